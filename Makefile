@@ -1,0 +1,45 @@
+# `make demo` and `make test` set up all that they need.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALLED := $(VENV)/installed
+export PYTHON
+
+.PHONY: test demo bench lint shaders setup system device clean
+
+test: device
+	$(BIN)/pytest -n auto --maxprocesses 8 $(ARGS)
+
+demo: device
+	$(BIN)/python examples/demo.py $(if $(IMAGE),"$(IMAGE)")
+
+bench: device
+	$(BIN)/python -m bench $(ARGS)
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+shaders:
+	@$(PYTHON) tools/build_shaders.py
+
+setup: $(INSTALLED)
+	@$(BIN)/python tools/build_shaders.py
+
+system:
+	@tools/system-packages.sh
+
+$(INSTALLED): pyproject.toml $(wildcard vkops/_runtime/native/*) | system
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("vkops needs Python 3.11 or later; name one with make PYTHON=...")'
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	@touch $@
+
+device: setup
+	@$(BIN)/python -c 'import vkops; d = vkops.default_device(); print("Running on", d.name + ".", \
+		"No GPU is in use: this is a CPU driver (lavapipe), so timings mean little." * (d.kind == "cpu"))'
+
+clean:
+	rm -rf $(VENV) spirv build dist bench/results

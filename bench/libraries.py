@@ -1,0 +1,45 @@
+"""The libraries under test: how each takes an array and waits for its work.
+
+`torch` and `cupy` are None where they are not installed.
+"""
+
+import importlib
+import importlib.util
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import vkops as vk
+
+
+def _optional(name: str) -> Any:
+    return importlib.import_module(name) if importlib.util.find_spec(name) else None
+
+
+torch = _optional("torch")
+cupy = _optional("cupy")
+
+
+class Library(NamedTuple):
+    version: str
+    upload: Callable[[Any], Any]
+    wait: Callable[[], Any]
+
+
+def available() -> dict[str, Library]:
+    """vkops and NumPy, and the peers that have a CUDA device."""
+    libraries = {
+        "vkops": Library(vk.__version__, vk.asarray, vk.synchronize),
+        "numpy": Library(np.__version__, np.asarray, lambda: None),
+    }
+    if torch and torch.cuda.is_available():
+        torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
+        libraries["torch"] = Library(
+            torch.__version__, lambda a: torch.from_numpy(a).cuda(), torch.cuda.synchronize
+        )
+    if cupy and cupy.is_available():
+        libraries["cupy"] = Library(
+            cupy.__version__, cupy.asarray, cupy.cuda.runtime.deviceSynchronize
+        )
+    return libraries

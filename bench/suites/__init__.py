@@ -1,0 +1,1 @@
+"""One module for each family. Its `cases(full)` yields Cases: at full size, or small ones."""

@@ -1,0 +1,62 @@
+"""What surrounds a kernel: the cost of a call, transfers, and start-up."""
+
+import subprocess
+import sys
+from collections.abc import Iterator
+
+import numpy as np
+
+import vkops as vk
+from bench.case import Case, Target, noise
+from bench.libraries import cupy, torch
+
+
+def fresh_process(library: str) -> str:
+    """Imports a library, adds, and reads the result."""
+    code = f"import numpy, {library} as xp; print(numpy.asarray(xp.asarray([1.0, 2.0]) + 1))"
+    return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
+
+
+def cases(full: bool) -> Iterator[Case]:
+    small = (noise(1024), noise(1024, seed=1))
+    yield Case(
+        "queued add, 1,024 elements",
+        small,
+        vk.add,
+        np.add,
+        {"cupy": lambda a, b: a + b, "torch": lambda a, b: a + b},
+        [Target(1, "cupy")],
+    )
+    yield Case(
+        "that add and reading its result",
+        small,
+        lambda a, b: np.asarray(a + b),
+        np.add,
+        {"cupy": lambda a, b: (a + b).get(), "torch": lambda a, b: (a + b).cpu()},
+        [Target(1, 80e-6)],
+    )
+    big = (noise(1 << (26 if full else 20)),)
+    yield Case(
+        "upload",
+        big,
+        vk.asarray,
+        np.copy,
+        {"cupy": lambda a: cupy.asarray(a), "torch": lambda a: torch.from_numpy(a).cuda()},
+        [Target(1, "cupy")],
+        on_host=True,
+    )
+    yield Case(
+        "download",
+        big,
+        np.asarray,
+        np.copy,
+        {"cupy": lambda a: a.get(), "torch": lambda a: a.cpu()},
+        [Target(1, "cupy")],
+    )
+    yield Case(
+        "import, first op and read-back",
+        (),
+        lambda: fresh_process("vkops"),
+        lambda: fresh_process("numpy"),
+        targets=[Target(1, 0.7)],
+    )

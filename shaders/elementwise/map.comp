@@ -1,0 +1,135 @@
+#version 460
+// Evaluates an expression at every element of arrays of one shape and any strides. An invocation
+// takes LANES neighbours in C order. The loader links each operand to a reader or a writer below.
+// features: int64 float64
+
+#extension GL_GOOGLE_include_directive : require
+#include "lib/expression.glsl"
+#include "lib/indexing.glsl"
+
+layout(local_size_x = 256) in;
+
+layout(constant_id = 0) const uint LANES = 4;
+layout(constant_id = 1) const uint INPUTS = 0;
+layout(constant_id = 2) const uint OUTPUTS = 1;
+// An invocation's lanes never cross the end of the innermost axis.
+layout(constant_id = 3) const bool WHOLE_ROWS = false;
+// The operands or their axes are too many for the push constants, and are all in the table.
+layout(constant_id = 4) const bool SPILLED = false;
+
+#include "lib/lanes.glsl"
+
+const uint MAX_OUTPUTS = 4, MAX_RANK = 3, GROUPS = (MAX_OUTPUTS + MAX_INPUTS) / 4;
+
+layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer Table {
+  Source inputs[MAX_INPUTS];
+  Target outputs[MAX_OUTPUTS];
+  Axes axes[GROUPS];
+};
+
+// Strides list the outputs, then the inputs, in groups of four. A scalar input is its own "address".
+layout(push_constant) uniform Push {
+  ivec4 strides[MAX_RANK];
+  Divisor sizes[MAX_RANK - 1];
+  Source inputs[3];
+  Target outputs[1];
+  Table table;
+  uint count;
+} p;
+
+uint first, valid;
+ivec4 offsets[GROUPS][LANES];
+
+uvec2 input_address(const uint k) {
+  if (SPILLED)
+    return uvec2(p.table.inputs[k]);
+  return k == 0 ? uvec2(p.inputs[0]) : k == 1 ? uvec2(p.inputs[1]) : uvec2(p.inputs[2]);
+}
+
+uvec2 output_address(const uint k) {
+  if (SPILLED)
+    return uvec2(p.table.outputs[k]);
+  return uvec2(p.outputs[0]);
+}
+
+ivec4 locate_group(const uint group, uint index) {
+  if (SPILLED)
+    return locate(p.table.axes[group], index);
+  ivec4 sum = ivec4(0);
+  [[unroll]] for (uint i = 0; i < MAX_RANK - 1; i++)
+    sum += p.strides[i] * int(peel(index, Divisor(p.sizes[i].size, p.sizes[i].multiplier, p.sizes[i].shift)));
+  return sum + p.strides[MAX_RANK - 1] * int(index);
+}
+
+// Lanes past the end repeat the last element's offsets.
+void locate_lanes(const uint group) {
+  offsets[group][0] = locate_group(group, first);
+  ivec4 step = p.strides[0];
+  if (SPILLED)
+    step = p.table.axes[group].axis[0].strides;
+  [[unroll]] for (uint lane = 1; lane < LANES; lane++) {
+    const uint ahead = min(lane, valid - 1);
+    if (WHOLE_ROWS)
+      offsets[group][lane] = offsets[group][0] + step * int(ahead);
+    else
+      offsets[group][lane] = locate_group(group, first + ahead);
+  }
+}
+
+int offset_of(const uint operand, const uint lane) { return offsets[operand / 4][lane][operand % 4]; }
+
+#define READER(name) void name(const uvec2 address, const uint operand, const uint size, out Bits lanes[LANES])
+#define WRITER(name) void name(const uvec2 address, const uint operand, const uint size, const Bits lanes[LANES])
+#define EACH_LANE [[unroll]] for (uint lane = 0; lane < LANES; lane++)
+
+// Contiguous and aligned.
+READER(read_flat) { load_lanes(advance(address, int(first), size), size, valid, lanes); }
+WRITER(write_flat) { store_lanes(advance(address, int(first), size), size, valid, lanes); }
+
+// Each row is contiguous and aligned.
+READER(read_rows) { load_lanes(advance(address, offset_of(operand, 0), size), size, valid, lanes); }
+WRITER(write_rows) { store_lanes(advance(address, offset_of(operand, 0), size), size, valid, lanes); }
+
+// Any strides.
+READER(read_strided) { EACH_LANE lanes[lane] = load(address, offset_of(operand, lane), size); }
+WRITER(write_strided) { EACH_LANE if (lane < valid) store(address, offset_of(operand, lane), size, lanes[lane]); }
+
+// Broadcast along the row.
+READER(read_repeated) {
+  const Bits bits = load(address, offset_of(operand, 0), size);
+  EACH_LANE lanes[lane] = bits;
+}
+
+READER(read_scalar) { EACH_LANE lanes[lane] = Bits(address, 0, 0); }
+
+#define EACH_OUTPUT(M) M(0) M(1) M(2) M(3)
+#define INPUT_HOOK(k) READER(read##k) {}
+#define OUTPUT_HOOK(k) \
+  layout(constant_id = 8 + k) const uint OUTPUT_SIZE##k = 0; \
+  layout(constant_id = 12 + k) const uint RESULT##k = 0; \
+  WRITER(write##k) {}
+EACH_INPUT(INPUT_HOOK)
+EACH_OUTPUT(OUTPUT_HOOK)
+
+#define LOCATE(group) if (4 * group < OUTPUTS + INPUTS) locate_lanes(group);
+#define READ(k) Bits input##k[LANES]; if (k < INPUTS) read##k(input_address(k), OUTPUTS + k, SIZE##k, input##k);
+#define FEED(k) if (k < INPUTS) registers[k] = input##k[lane];
+#define DECLARE(k) Bits output##k[LANES];
+#define COLLECT(k) if (k < OUTPUTS) output##k[lane] = registers[RESULT##k];
+#define WRITE(k) if (k < OUTPUTS) write##k(output_address(k), k, OUTPUT_SIZE##k, output##k);
+
+void main() {
+  first = INVOCATION_INDEX * LANES;
+  if (first >= p.count)
+    return;
+  valid = min(LANES, p.count - first);
+  LOCATE(0) LOCATE(1) LOCATE(2) LOCATE(3)
+  EACH_INPUT(READ)
+  EACH_OUTPUT(DECLARE)
+  EACH_LANE {
+    EACH_INPUT(FEED)
+    evaluate();
+    EACH_OUTPUT(COLLECT)
+  }
+  EACH_OUTPUT(WRITE)
+}

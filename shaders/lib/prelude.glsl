@@ -1,0 +1,24 @@
+// What every kernel starts with: extensions, array pointers, and its place in the grid.
+#ifndef PRELUDE_GLSL
+#define PRELUDE_GLSL
+
+#extension GL_EXT_buffer_reference2 : require
+#extension GL_EXT_buffer_reference_uvec2 : require
+#extension GL_EXT_control_flow_attributes : require
+#extension GL_EXT_shader_8bit_storage : require
+#extension GL_EXT_shader_16bit_storage : require
+#ifdef INT64
+#extension GL_EXT_shader_explicit_arithmetic_types_int64 : require
+#endif
+
+// The address of an array's first element. The loader places barriers by whether a pointer in the
+// push constants is `readonly`, so a kernel never writes through a Source.
+layout(buffer_reference, std430, buffer_reference_align = 4) readonly buffer Source { uint words[]; };
+layout(buffer_reference, std430, buffer_reference_align = 4) buffer Target { uint words[]; };
+
+// Launches are one-dimensional, and the launcher folds long ones into two dimensions. That can add a
+// few workgroups past the last, so every kernel checks its index against a count.
+#define WORKGROUP_INDEX (gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x)
+#define INVOCATION_INDEX (WORKGROUP_INDEX * gl_WorkGroupSize.x + gl_LocalInvocationID.x)
+
+#endif

@@ -1,0 +1,9 @@
+// Every exported function. A kernel that includes this can have any of them linked to its hooks.
+#ifndef ALL_GLSL
+#define ALL_GLSL
+
+#include "math/arithmetic.glsl"
+#include "math/casts.glsl"
+#include "math/comparison.glsl"
+
+#endif

@@ -1,0 +1,33 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import vkops as vk
+
+# New memory holds NaN patterns, and a write outside an array raises.
+os.environ["VKOPS_DEBUG"] = os.environ.get("VKOPS_DEBUG", "") + ",poison"
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=30,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+pytest.register_assert_rewrite("tests.support")
+
+
+def pytest_report_header():
+    return (
+        f"vkops device: {vk.default_device()}, VKOPS_DEBUG={os.environ['VKOPS_DEBUG'].strip(',')}"
+    )
+
+
+@pytest.fixture(autouse=True)
+def no_fault_is_left_behind():
+    """A queued fault or a validation message fails the test that caused it."""
+    yield
+    vk.synchronize()

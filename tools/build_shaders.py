@@ -1,0 +1,119 @@
+"""Compile shaders/ to SPIR-V with glslangValidator, skipping what is up to date.
+
+Each `family/name.comp` becomes `family/name.spv`. Comment lines in a shader ask for more:
+
+    // features: int64 float64   also build every combination, with -DINT64 and so on, as
+                                 `name+int64.spv`, `name+float64.spv`, `name+float64+int64.spv`
+    // variants: a b+c           build these in place of the plain one: `name+a.spv`, `name+b+c.spv`
+    // needs: a GL_SOME_ext      leave out the builds with `a` if glslang lacks that extension
+"""
+
+import argparse
+import functools
+import hashlib
+import itertools
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).resolve().parent.parent
+SHADERS = ROOT / "shaders"
+INCLUDE = re.compile(r'^\s*#include\s+"([^"]+)"', re.MULTILINE)
+
+
+class Build(NamedTuple):
+    source: Path
+    tags: tuple[str, ...]
+    target: Path
+
+
+def directive(source: Path, name: str) -> list[list[str]]:
+    """The words of each `// name:` line."""
+    lines = re.findall(rf"^// {name}:(.*)$", source.read_text("utf-8"), re.MULTILINE)
+    return [line.split() for line in lines]
+
+
+@functools.cache
+def digest(source: Path) -> str:
+    """A hash of a file and of everything that it includes."""
+    text = source.read_text("utf-8")
+    included = [SHADERS / name for name in INCLUDE.findall(text)]
+    parts = [text, *(digest(path) for path in included if path.exists())]
+    return hashlib.sha256("".join(parts).encode()).hexdigest()
+
+
+@functools.cache
+def has_extension(glslang: str, extension: str) -> bool:
+    probe = f"#version 460\n#extension {extension} : require\nvoid main() {{}}\n"
+    with tempfile.TemporaryDirectory() as folder:
+        command = [glslang, "--stdin", "-S", "comp", "--target-env", "vulkan1.2"]
+        done = subprocess.run(command, input=probe, text=True, capture_output=True, cwd=folder)
+    return done.returncode == 0
+
+
+def builds_of(source: Path, output: Path, glslang: str) -> Iterator[Build]:
+    features = [word for line in directive(source, "features") for word in line]
+    variants = [word.split("+") for line in directive(source, "variants") for word in line]
+    lacking = {tag for tag, name in directive(source, "needs") if not has_extension(glslang, name)}
+    stem = source.relative_to(SHADERS).with_suffix("").as_posix()
+    for variant, count in itertools.product(variants or [[]], range(len(features) + 1)):
+        for chosen in itertools.combinations(features, count):
+            tags = tuple(sorted([*variant, *chosen]))
+            if lacking.isdisjoint(tags):
+                yield Build(source, tags, output / ("+".join([stem, *tags]) + ".spv"))
+
+
+def compile_one(build: Build, glslang: str, toolchain: str) -> str:
+    """Bring one file up to date. Returns the tools' complaint, or nothing."""
+    stamp = build.target.with_suffix(".stamp")
+    state = toolchain + digest(build.source)
+    if build.target.exists() and stamp.exists() and stamp.read_text("utf-8") == state:
+        return ""
+    print(f"compiling {build.target.parent.name}/{build.target.name}\n", end="", flush=True)
+    build.target.parent.mkdir(parents=True, exist_ok=True)
+    stamp.unlink(missing_ok=True)
+    # Uncalled functions are kept for the loader, which links them to a kernel's hooks.
+    options = ["--quiet", "--target-env", "vulkan1.2", "--keep-uncalled", f"-I{SHADERS}"]
+    defines = [f"-D{tag.upper()}" for tag in build.tags]
+    commands = [[glslang, *options, *defines, "-o", str(build.target), str(build.source)]]
+    if validator := shutil.which("spirv-val", path=Path(glslang).parent):
+        commands.append([validator, "--target-env", "vulkan1.2", str(build.target)])
+    for command in commands:
+        done = subprocess.run(command, capture_output=True, text=True)
+        if done.returncode:
+            build.target.unlink(missing_ok=True)
+            return f"{build.target.name}:\n{done.stdout}{done.stderr}"
+    stamp.write_text(state, "utf-8")
+    return ""
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Compile shaders/ to SPIR-V.")
+    parser.add_argument("--output", type=Path, default=ROOT / "spirv")
+    parser.add_argument("--glslang", default="glslangValidator")
+    args = parser.parse_args()
+    glslang = shutil.which(args.glslang)
+    if glslang is None:
+        sys.exit(f"{args.glslang} was not found. On Debian or Ubuntu, install glslang-tools.")
+
+    version = subprocess.run([glslang, "--version"], capture_output=True, text=True).stdout
+    toolchain = version + digest(Path(__file__))
+    sources = sorted(SHADERS.rglob("*.comp"))
+    builds = [build for source in sources for build in builds_of(source, args.output, glslang)]
+    for stale in set(args.output.rglob("*.spv")) - {build.target for build in builds}:
+        stale.unlink()
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        complaints = pool.map(lambda build: compile_one(build, glslang, toolchain), builds)
+        if report := "".join(complaints):
+            sys.exit(report)
+
+
+if __name__ == "__main__":
+    main()

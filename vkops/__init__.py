@@ -1,0 +1,18 @@
+"""GPU arrays with NumPy's semantics, on every vendor's GPU, through Vulkan.
+
+Each module imported with `*` lists its public names in `__all__`.
+"""
+
+from vkops import _array as _array
+from vkops import _ops as _ops
+from vkops._array import Array as Array
+from vkops._errors import DeviceError as DeviceError
+from vkops._errors import FeatureError as FeatureError
+from vkops._ops.creation import *
+from vkops._ops.data_types import *
+from vkops._ops.elementwise.arithmetic import *
+from vkops._ops.elementwise.comparison import *
+from vkops._ops.manipulation import *
+from vkops._runtime.device import *
+
+__version__ = "0.1.0"

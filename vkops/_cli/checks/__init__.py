@@ -1,0 +1,45 @@
+"""One module for each family of kernels. Its `checks()` yields Checks."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+import vkops as vk
+from vkops import _dtypes
+
+
+class Check(NamedTuple):
+    """A result and NumPy's. `tolerance` is both relative and absolute."""
+
+    name: str
+    got: vk.Array
+    want: ArrayLike
+    tolerance: float = 0.0
+
+    def problem(self) -> str:
+        """How the two differ, or nothing."""
+        got, want = np.asarray(self.got), np.asarray(self.want)
+        if got.shape != want.shape:
+            return f"shape {got.shape}, not {want.shape}"
+        right = (got == want) | ((got != got) & (want != want))
+        if self.tolerance:
+            right |= np.isclose(got, want, self.tolerance, self.tolerance)
+        if right.all():
+            return ""
+        first = tuple(np.argwhere(~right)[0].tolist())
+        return f"{(~right).sum()} of {got.size} wrong; at {first}, {got[first]} for {want[first]}"
+
+
+def supported(*names: str) -> list[str]:
+    """Those of the dtypes that the default device has."""
+    features = vk.default_device().features
+    return [name for name in names if _dtypes.features_of(np.dtype(name)) <= features]
+
+
+def sample(shape: int | tuple[int, ...], dtype: str = "float32", seed: int = 0) -> NDArray[Any]:
+    """Seeded values: floats of order one, and integers below 100."""
+    rng = np.random.default_rng(seed)
+    if np.dtype(dtype).kind in "fc":
+        return rng.standard_normal(shape).astype(dtype)
+    return rng.integers(0, 2 if dtype == "bool" else 100, shape).astype(dtype)

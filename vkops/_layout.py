@@ -1,0 +1,238 @@
+"""Shapes, strides and views: where an array's elements lie, with no device involved."""
+
+import math
+import operator
+from collections.abc import Sequence
+from typing import NamedTuple, SupportsIndex, TypeAlias
+
+import numpy as np
+
+from vkops._dtypes import DType
+
+Shape: TypeAlias = tuple[int, ...]
+Strides: TypeAlias = tuple[int, ...]
+ShapeLike: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
+
+MAX_RANK = 32
+# Shaders index with 32-bit integers, and some drivers compute byte offsets in 32 bits too.
+MAX_SIZE = 2**31 - 1
+MAX_BYTES = 2**32
+# The widest load. A view's offset says how it is aligned, up to this many bytes.
+ALIGNMENT = 16
+
+
+class View(NamedTuple):
+    """Elements of some memory. Strides and offset count elements.
+
+    Within a plan, `slot` says which memory. An array's own view leaves it 0.
+    """
+
+    dtype: DType
+    shape: Shape
+    strides: Strides
+    offset: int = 0
+    slot: int = 0
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def is_contiguous(self) -> bool:
+        """Whether the elements lie side by side in C order."""
+        pairs = zip(self.shape, self.strides, contiguous_strides(self.shape), strict=True)
+        return 0 in self.shape or all(size == 1 or have == want for size, have, want in pairs)
+
+    @property
+    def is_broadcast(self) -> bool:
+        """Whether some axis repeats one element."""
+        pairs = zip(self.shape, self.strides, strict=True)
+        return 0 not in self.shape and any(size > 1 and stride == 0 for size, stride in pairs)
+
+    def is_aligned(self, nbytes: int) -> bool:
+        """Whether the first element's address is a multiple of `nbytes`, at most ALIGNMENT."""
+        return self.offset * self.dtype.itemsize % nbytes == 0
+
+    def extent(self) -> tuple[int, int]:
+        """The first byte that the view covers, and the one after its last."""
+        if 0 in self.shape:
+            return 0, 0
+        spans = [(size - 1) * stride for size, stride in zip(self.shape, self.strides, strict=True)]
+        low = self.offset + sum(span for span in spans if span < 0)
+        high = self.offset + sum(span for span in spans if span > 0)
+        return low * self.dtype.itemsize, (high + 1) * self.dtype.itemsize
+
+    def restrided(self, shape: Sequence[int], strides: Sequence[int], shift: int = 0) -> "View":
+        """Other elements of the same memory, starting `shift` elements later."""
+        return View(self.dtype, tuple(shape), tuple(strides), self.offset + shift, self.slot)
+
+    def transposed(self, axes: Sequence[int]) -> "View":
+        return self.restrided([self.shape[i] for i in axes], [self.strides[i] for i in axes])
+
+    def sliced(self, axis: int, start: int, length: int, step: int = 1) -> "View":
+        """`length` elements of one axis, which must all exist."""
+        shape, strides = list(self.shape), list(self.strides)
+        shift = start * strides[axis] if length else 0
+        shape[axis] = length
+        strides[axis] *= step if length > 1 else 1
+        return self.restrided(shape, strides, shift)
+
+    def broadcast_to(self, shape: Shape, op: str = "broadcast_to") -> "View":
+        if shape == self.shape:
+            return self
+        extra = len(shape) - self.ndim
+        if extra < 0 or any(
+            n not in (1, m) for n, m in zip(self.shape, shape[extra:], strict=True)
+        ):
+            raise ValueError(f"{op}: cannot broadcast shape {self.shape} to {shape}")
+        kept = (0 if n == 1 else stride for n, stride in zip(self.shape, self.strides, strict=True))
+        return self.restrided(shape, (0,) * extra + tuple(kept))
+
+    def reshaped(self, shape: Shape) -> "View | None":
+        """The same elements in C order in a shape of the same size; None if that needs a copy."""
+        if self.is_contiguous:
+            return self.restrided(shape, contiguous_strides(shape))
+        sizes, (steps,) = merge_axes(self.shape, [self.strides])
+        runs = list(zip(sizes, steps, strict=True))
+        left, stride, strides = 1, 1, []
+        for size in reversed(shape):
+            if left == 1 and size > 1:
+                left, stride = runs.pop()
+            if left % size:
+                return None
+            strides.append(stride)
+            left, stride = left // size, stride * size
+        return self.restrided(shape, strides[::-1])
+
+    def reinterpreted(self, dtype: DType) -> "View":
+        """The same bits as another dtype of the same size."""
+        return self._replace(dtype=dtype)
+
+
+def contiguous_strides(shape: Shape, order: Sequence[int] | None = None) -> Strides:
+    """Strides without gaps. `order` lists the axes from outermost to innermost; C order if None."""
+    strides, stride = [0] * len(shape), 1
+    for axis in reversed(range(len(shape)) if order is None else order):
+        strides[axis] = stride
+        stride *= shape[axis] or 1
+    return tuple(strides)
+
+
+def contiguous(shape: Shape, dtype: DType, order: Sequence[int] | None = None) -> View:
+    """The view of a new array. Refuses one that shaders could not address."""
+    check_limits(shape)
+    nbytes = math.prod(shape) * dtype.itemsize
+    if nbytes > MAX_BYTES:
+        raise MemoryError(
+            f"an array of shape {shape} and dtype {dtype} takes {nbytes} bytes, "
+            f"and the most for one array is {MAX_BYTES}"
+        )
+    return View(dtype, shape, contiguous_strides(shape, order))
+
+
+def check_limits(shape: Shape) -> None:
+    """Refuses a shape that shaders could not index."""
+    if len(shape) > MAX_RANK:
+        raise ValueError(f"an array has at most {MAX_RANK} dimensions, not {len(shape)}")
+    if math.prod(shape) > MAX_SIZE:
+        raise MemoryError(
+            f"an array of shape {shape} has {math.prod(shape)} elements, "
+            f"and the most for one array is {MAX_SIZE}"
+        )
+
+
+def as_ints(values: ShapeLike) -> tuple[int, ...]:
+    """A user's integer, or sequence of integers, as a tuple."""
+    if isinstance(values, Sequence) or (isinstance(values, np.ndarray) and values.ndim):
+        return tuple(operator.index(value) for value in values)
+    return (operator.index(values),)
+
+
+def as_shape(shape: ShapeLike, op: str) -> Shape:
+    """A user's shape as a tuple."""
+    sizes = as_ints(shape)
+    if any(size < 0 for size in sizes):
+        raise ValueError(f"{op}: negative dimensions are not allowed (shape {sizes})")
+    return sizes
+
+
+def as_axis(axis: SupportsIndex, ndim: int, op: str) -> int:
+    """A user's axis, counted from the front."""
+    index = operator.index(axis)
+    if not -ndim <= index < ndim:
+        raise np.exceptions.AxisError(index, ndim, op)
+    return index % ndim
+
+
+def as_axes(axes: ShapeLike | None, ndim: int, op: str) -> tuple[int, ...]:
+    """A user's axes in their order, counted from the front; all of them for None."""
+    if axes is None:
+        return tuple(range(ndim))
+    result = tuple(as_axis(axis, ndim, op) for axis in as_ints(axes))
+    if len(set(result)) < len(result):
+        raise ValueError(f"{op}: repeated axis in {axes}")
+    return result
+
+
+def broadcast_shapes(op: str, *shapes: Shape) -> Shape:
+    """The shape that NumPy's broadcasting gives."""
+    result = [1] * max(map(len, shapes), default=0)
+    for shape in shapes:
+        for axis, size in enumerate(shape, len(result) - len(shape)):
+            if result[axis] == 1:
+                result[axis] = size
+            elif size not in (1, result[axis]):
+                listed = " and ".join(map(str, shapes))
+                raise ValueError(f"{op}: shapes {listed} cannot be broadcast together")
+    return tuple(result)
+
+
+def merge_axes(shape: Shape, strides: Sequence[Strides]) -> tuple[Shape, list[Strides]]:
+    """The fewest axes, at least one, that visit every operand's elements in the same order."""
+    sizes: list[int] = []
+    steps: list[list[int]] = []
+    for axis, size in enumerate(shape):
+        if size == 1:
+            continue
+        step = [operand[axis] for operand in strides]
+        if sizes and steps[-1] == [size * stride for stride in step]:
+            sizes[-1] *= size
+            steps[-1] = step
+        else:
+            sizes.append(size)
+            steps.append(step)
+    if not sizes:
+        return (1,), [(1,)] * len(strides)
+    return tuple(sizes), list(zip(*steps, strict=True))
+
+
+def merge_views(views: Sequence[View]) -> list[View]:
+    """Views of one shape, with their axes merged alike."""
+    shape, strides = merge_axes(views[0].shape, [view.strides for view in views])
+    return [view.restrided(shape, steps) for view, steps in zip(views, strides, strict=True)]
+
+
+def memory_order(view: View) -> tuple[int, ...]:
+    """The axes from the longest stride to the shortest. Axes of size 1 keep their places."""
+    moving = [axis for axis, size in enumerate(view.shape) if size > 1]
+    ranked = iter(sorted(moving, key=lambda axis: -abs(view.strides[axis])))
+    return tuple(next(ranked) if size > 1 else axis for axis, size in enumerate(view.shape))
+
+
+def split_offset(view: View) -> tuple[int, View]:
+    """Bytes that are a multiple of ALIGNMENT, and the view from there on.
+
+    Views that differ only in the former run the same plan.
+    """
+    if 0 in view.shape:
+        return 0, View(view.dtype, view.shape, view.strides)
+    rest = view.offset % (ALIGNMENT // view.dtype.itemsize)
+    return (view.offset - rest) * view.dtype.itemsize, View(*view[:3], rest)
+
+
+def ceil_div(a: int, b: int) -> int:
+    return -(-a // b)

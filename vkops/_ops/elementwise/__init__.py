@@ -1,0 +1,1 @@
+"""Elementwise functions, in the groups of shaders/math/."""

@@ -1,0 +1,113 @@
+"""Elementwise expressions: graphs of the functions in shaders/math/, for a kernel to evaluate."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from vkops import _dtypes
+from vkops._dtypes import NAMES, DType
+from vkops._layout import Shape, View, broadcast_shapes
+from vkops._runtime.launch import Scalar
+
+# The limits of shaders/lib/expression.glsl.
+MAX_INPUTS = 12
+MAX_STEPS = 32
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Call:
+    """An exported shader function of up to three nodes."""
+
+    function: str
+    args: tuple["Node", ...]
+    dtype: DType
+    shape: Shape
+
+
+# A NumPy scalar is a literal, fixed in the plan.
+Leaf: TypeAlias = View | Scalar | np.generic
+Node: TypeAlias = Leaf | Call
+
+
+def call(op: str, *args: Node, dtype: DType | None = None) -> Call:
+    """`op` for the dtype of its arguments. The result has that dtype too, or else `dtype`."""
+    shape = broadcast_shapes(op, *(arg.shape for arg in args))
+    computed = args[0].dtype
+    return Call(f"{op}_{NAMES[computed]}", args, computed if dtype is None else dtype, shape)
+
+
+def cast(node: Node, dtype: DType) -> Node:
+    return node if node.dtype == dtype else call(f"to_{NAMES[dtype]}", node, dtype=dtype)
+
+
+def select(condition: Node, if_true: Node, if_false: Node) -> Call:
+    """NumPy's `where`, for a bool and two nodes of one dtype."""
+    args = (condition, if_true, if_false)
+    return Call("where", args, if_true.dtype, broadcast_shapes("where", *(a.shape for a in args)))
+
+
+class Listing:
+    """Expressions in straight-line form, with each distinct leaf and call once.
+
+    Attributes:
+        inputs: The leaves, in the order of their registers.
+        steps: The calls in order, each with the registers of its arguments.
+        results: The register of each root.
+    """
+
+    def __init__(self, roots: Sequence[Node]) -> None:
+        self.inputs: list[Leaf] = []
+        self.steps: list[tuple[Call, list[int]]] = []
+        self._registers: dict[Hashable, int] = {}
+        self.results = [self._register(root) for root in roots]
+
+    def _register(self, node: Node) -> int:
+        key = (node.dtype, node.tobytes()) if isinstance(node, np.generic) else node
+        if key not in self._registers:
+            if isinstance(node, Call):
+                arguments = [self._register(arg) for arg in node.args]
+                self._registers[key] = MAX_INPUTS + len(self.steps)
+                self.steps.append((node, arguments))
+            elif isinstance(node, View) or node.dtype != _dtypes.complex128:
+                self._registers[key] = len(self.inputs)
+                self.inputs.append(node)
+            else:
+                self._registers[key] = self._register(_from_parts(node))
+        return self._registers[key]
+
+    @property
+    def fits(self) -> bool:
+        """Whether one kernel can evaluate it."""
+        return len(self.inputs) <= MAX_INPUTS and len(self.steps) <= MAX_STEPS
+
+    @property
+    def features(self) -> frozenset[str]:
+        """The features of the build that has its functions."""
+        nodes = (node for step, _ in self.steps for node in (step, *step.args))
+        return _dtypes.features_of(*(node.dtype for node in nodes))
+
+    @property
+    def links(self) -> dict[str, str]:
+        """The function for each step's hook."""
+        return {f"step{i}": step.function for i, (step, _) in enumerate(self.steps)}
+
+    @property
+    def constants(self) -> dict[str, int]:
+        """The specialization constants of shaders/lib/expression.glsl."""
+        sizes = {f"SIZE{k}": leaf.dtype.itemsize for k, leaf in enumerate(self.inputs)}
+        wiring = {
+            f"WIRING{i}": int.from_bytes(arguments, "little")
+            for i, (_, arguments) in enumerate(self.steps)
+        }
+        return {"STEPS": len(self.steps), **sizes, **wiring}
+
+
+def _from_parts(scalar: Scalar | np.generic) -> Call:
+    """A complex128 scalar as two float64 ones, since a scalar travels in a pointer's 8 bytes."""
+    if isinstance(scalar, Scalar):
+        parts: list[Node] = [Scalar(_dtypes.float64, scalar.slot, offset) for offset in (0, 8)]
+    else:
+        parts = [scalar.real, scalar.imag]
+    return call("complex", *parts, dtype=_dtypes.complex128)

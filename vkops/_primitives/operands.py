@@ -1,0 +1,60 @@
+"""Turns what users pass (arrays, NumPy arrays, lists, numbers) into a primitive's operands."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from vkops import _dtypes
+from vkops._array import Array, host_array, upload
+from vkops._dtypes import DType, Promotable
+from vkops._primitives.apply import Operand
+from vkops._runtime.device import Device, default_device
+
+
+def device_of(values: Iterable[object]) -> Device:
+    """The device of the first array among the values, or else the default."""
+    for value in values:
+        if isinstance(value, Array):
+            return value._device
+    return default_device()
+
+
+def as_array(value: object, device: Device | None = None) -> Array:
+    """An array as it is; anything else uploaded, to the default device unless one is given."""
+    if isinstance(value, Array):
+        return value
+    device = device or default_device()
+    return upload(host_array(value, None, device), device)
+
+
+def as_arrays(*values: object) -> list[Array]:
+    """The values as arrays. Those on the host go to the device of the others."""
+    device = device_of(values)
+    return [as_array(value, device) for value in values]
+
+
+def classify(values: Sequence[Any], device: Device) -> tuple[list[Any], tuple[Promotable, ...]]:
+    """The values with all but the scalars made arrays, and how each of them promotes."""
+    operands, promotables = list(values), []
+    for index, value in enumerate(values):
+        if isinstance(value, Array):
+            promotable: Promotable | None = value._view.dtype
+        else:
+            promotable = _dtypes.promotable_of_scalar(type(value))
+        if promotable is None:
+            operands[index] = array = as_array(value, device)
+            promotable = array.dtype
+        promotables.append(promotable)
+    return operands, tuple(promotables)
+
+
+def with_scalars_as(operands: Iterable[Any], dtype: DType) -> list[Operand]:
+    """Classified operands, with each scalar converted. An integer that does not fit raises."""
+    return [each if isinstance(each, Array) else dtype.type(each) for each in operands]
+
+
+def promote(*values: object) -> tuple[list[Operand], DType]:
+    """The values as operands, and the dtype in which they meet, which the scalars now have."""
+    device = device_of(values)
+    operands, promotables = classify(values, device)
+    dtype = _dtypes.result_type(*promotables, default_int=device._default_int)
+    return with_scalars_as(operands, dtype), dtype

@@ -1,0 +1,64 @@
+"""A plan: the memory and the launches that a primitive lowers to, with no addresses in it yet."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from vkops._dtypes import DType
+from vkops._layout import Shape, View, contiguous
+from vkops._runtime import _native
+from vkops._runtime.device import Device
+from vkops._runtime.kernel import Shader, builtin_shader, variant
+from vkops._runtime.launch import Launch
+
+
+class Plan:
+    """What a lowering builds. Its first slots are the operands; `empty` adds more."""
+
+    def __init__(self, device: Device, operands: int) -> None:
+        self.device = device
+        self.operands = operands
+        self.sizes: list[int] = []
+        self.launches: list[Launch] = []
+
+    def empty(self, shape: Shape, dtype: DType, order: Sequence[int] | None = None) -> View:
+        """New memory. Unless it is a result, it lives from its first launch to its last."""
+        self.device._require_dtype(dtype)
+        view = contiguous(shape, dtype, order)
+        self.sizes.append(view.size * dtype.itemsize)
+        return view._replace(slot=self.operands + len(self.sizes) - 1)
+
+    def launch(
+        self,
+        shader: str | Shader,
+        groups: int,
+        /,
+        *,
+        tags: Iterable[str] = (),
+        links: Mapping[str, str] | None = None,
+        subgroup_size: int = 0,
+        work: int = 0,
+        **fields: Any,
+    ) -> None:
+        """Run `groups` workgroups of a shader; none does nothing.
+
+        Args:
+            shader: Its path under shaders/, without the suffix.
+            groups: Any number; the launcher folds them into a grid.
+            tags: The features and variants that pick one of the shader's builds.
+            links: For each hook, the function to call in its place.
+            subgroup_size: The size to ask for, where the device lets one choose.
+            work: For a kernel that memory does not bound, its time in bytes of memory traffic.
+            **fields: Specialization constants and push constants by name; see `Launch`.
+        """
+        if groups == 0:
+            return
+        if isinstance(shader, str):
+            shader = builtin_shader(variant(shader, tags))
+        interface = shader.interface
+        constants = {name: fields.pop(name) for name in interface.constants.keys() & fields.keys()}
+        pipeline = shader.pipeline(self.device, constants, links or {}, subgroup_size)
+        self.launches.append(Launch(pipeline, groups, interface.push, fields, work))
+
+    def compile(self, results: Sequence[int]) -> _native.Program:
+        """The program that runs the launches and returns the memory of the slots in `results`."""
+        return self.device._handle.program(self.operands, self.sizes, results, self.launches)

@@ -1,0 +1,136 @@
+"""Primitives that are one expression of their operands, and so can be fused into other kernels."""
+
+import functools
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from vkops import _dtypes
+from vkops._array import Array
+from vkops._dtypes import DType, Promotable
+from vkops._layout import Shape, View, broadcast_shapes
+from vkops._primitives.apply import Operand, Params, Primitive, apply
+from vkops._primitives.expression import Node, call, cast
+from vkops._primitives.mapping import assign, copy, evaluate
+from vkops._primitives.operands import classify, device_of, with_scalars_as
+from vkops._primitives.plan import Plan
+
+
+@dataclass(frozen=True, eq=False)
+class PointwisePrimitive(Primitive):
+    """`expression(*operands, **params)`, in new memory or, if it writes, in its first operand."""
+
+    expression: Callable[..., Node] = lambda x: x
+
+
+def pointwise(name: str, expression: Callable[..., Node]) -> PointwisePrimitive:
+    """The primitive that gives an expression's values in a new array."""
+
+    def lower(plan: Plan, *operands: Node, **params: Any) -> View:
+        return evaluate(plan, expression(*operands, **params))
+
+    return PointwisePrimitive(name, lower, pointwise=True, expression=expression)
+
+
+def pointwise_into(name: str, expression: Callable[..., Node]) -> PointwisePrimitive:
+    """The primitive that writes an expression of its other operands to the first."""
+
+    def lower(plan: Plan, target: View, *operands: Node, **params: Any) -> tuple[()]:
+        assign(plan, [target], [expression(*operands, **params)], name)
+        return ()
+
+    return PointwisePrimitive(name, lower, writes=1, pointwise=True, expression=expression)
+
+
+def _fill(plan: Plan, value: Node, shape: Shape, dtype: DType) -> View:
+    result = plan.empty(shape, dtype)
+    assign(plan, [result], [value], "full")
+    return result
+
+
+CAST = pointwise("astype", cast)
+ASSIGN = pointwise_into("assign", lambda value: value)
+COPY = Primitive("copy", copy)
+FILL = Primitive("full", _fill)
+EMPTY = Primitive("empty", Plan.empty)
+
+
+class Elementwise:
+    """A function of shaders/math/ with NumPy's promotion and broadcasting.
+
+    Args:
+        name: Its exported name, less the dtype.
+        kinds: The kinds of dtype that the shader has it for, among "biufc".
+        converts: For other kinds, the dtype that they are computed in.
+        result: The result's dtype from the computed one, if they differ.
+        expression: What to compute from the converted operands, if not one call of `name`.
+    """
+
+    by_name: ClassVar[dict[str, "Elementwise"]] = {}
+
+    def __init__(
+        self,
+        name: str,
+        kinds: str,
+        *,
+        converts: Mapping[str, DType] | None = None,
+        result: Callable[[DType], DType] | None = None,
+        expression: Callable[..., Node] | None = None,
+    ) -> None:
+        self.name = name
+        self.kinds = kinds
+        self.converts = {kind: to for some, to in (converts or {}).items() for kind in some}
+        self.result_dtype = result or (lambda dtype: dtype)
+        self._expression = expression
+        self.primitive = pointwise(name, self.expression)
+        self.into = pointwise_into(name, self.expression)
+        self.by_name[name] = self
+
+    def expression(self, *operands: Node, dtype: DType) -> Node:
+        """The op on nodes, computed in `dtype`."""
+        broadcast_shapes(self.name, *(operand.shape for operand in operands))
+        converted = [cast(operand, dtype) for operand in operands]
+        if self._expression is not None:
+            return self._expression(*converted)
+        return call(self.name, *converted, dtype=self.result_dtype(dtype))
+
+    def resolve(self, *values: object) -> tuple[list[Operand], DType]:
+        """The values as operands, and the dtype to compute in."""
+        device = device_of(values)
+        operands, promotables = classify(values, device)
+        dtype = _computed_dtype(self, device._default_int, *promotables)
+        return with_scalars_as(operands, dtype), dtype
+
+    def __call__(self, *values: object, out: Array | None = None) -> Array:
+        operands, dtype = self.resolve(*values)
+        params: Params = (("dtype", dtype),)
+        if out is None:
+            return apply(self.primitive, operands, params)[0]
+        if not isinstance(out, Array):
+            raise TypeError(f"{self.name}: out must be a vkops array, not {type(out).__name__}")
+        result = self.result_dtype(dtype)
+        if result is not out.dtype and not np.can_cast(result, out.dtype, "same_kind"):
+            raise TypeError(f"{self.name}: cannot write a {result} result to a {out.dtype} array")
+        apply(self.into, (out, *operands), params)
+        return out
+
+
+# Typed, because a dtype equals the Python type that it stands for.
+@functools.lru_cache(maxsize=4096, typed=True)
+def _computed_dtype(op: Elementwise, default_int: DType, *promotables: Promotable) -> DType:
+    try:
+        dtype = _dtypes.result_type(*promotables, default_int=default_int)
+    except TypeError as error:
+        raise TypeError(f"{op.name}: {error}") from None
+    if dtype.kind in op.kinds:
+        return dtype
+    if dtype.kind in op.converts:
+        return op.converts[dtype.kind]
+    raise TypeError(f"{op.name}: dtype {dtype} is not supported")
+
+
+def to_bool(_: DType) -> DType:
+    """The `result` of a predicate."""
+    return _dtypes.bool_

@@ -1,0 +1,1 @@
+"""Devices, kernels and launches. Only native/ sees Kompute or Vulkan."""

@@ -1,0 +1,156 @@
+"""Devices: listing them, choosing one, and opening it on first use."""
+
+import atexit
+import contextlib
+import functools
+import operator
+import threading
+from types import MappingProxyType
+from typing import TypeAlias
+
+from vkops import _dtypes
+from vkops._dtypes import DType
+from vkops._errors import DeviceError, FeatureError
+from vkops._runtime import _native
+from vkops._runtime.loader import find_adapters
+from vkops._runtime.settings import Settings, read_settings
+
+__all__ = ["Device", "default_device", "devices", "empty_cache", "memory_stats", "synchronize"]
+
+_PREFERENCE = ("discrete", "integrated", "virtual", "cpu")
+_VULKAN_NAMES = {"int64": "shaderInt64", "float64": "shaderFloat64"}
+_lock = threading.RLock()
+
+
+class Device:
+    """A GPU, or a CPU driver. Get one from `vkops.devices()` or from an array's `.device`.
+
+    Attributes:
+        index: Its place in `vkops.devices()`.
+        name: The name that its driver gives it.
+        kind: "discrete", "integrated", "virtual" or "cpu".
+        driver: The driver's name and version.
+        api_version: The Vulkan version, such as "1.3.230".
+        features: The optional features that it has and that VKOPS_DISABLE does not hide.
+        limits: Sizes of memory, workgroups and subgroups.
+    """
+
+    def __init__(self, index: int, adapter: _native.Adapter, settings: Settings) -> None:
+        version = adapter.api_version
+        self.index = index
+        self.name = adapter.name
+        self.kind = adapter.kind
+        self.driver = adapter.driver
+        self.api_version = f"{version >> 22 & 0x7F}.{version >> 12 & 0x3FF}.{version & 0xFFF}"
+        self.features = frozenset(adapter.features) - settings.disabled
+        self.limits = MappingProxyType(adapter.limits)
+        self._default_int = _dtypes.int64 if "int64" in self.features else _dtypes.int32
+        self._adapter = adapter
+        self._settings = settings
+        self._opened: _native.Device | None = None
+
+    @property
+    def _handle(self) -> _native.Device:
+        if self._opened is None:
+            with _lock:
+                if self._opened is None:
+                    limit, poison = self._settings.memory_limit, "poison" in self._settings.debug
+                    self._opened = self._adapter.open(set(self.features), limit, poison)
+                    atexit.register(_drain, self._opened)
+        return self._opened
+
+    def _require(self, feature: str, user: str) -> None:
+        if feature not in self.features:
+            hidden = feature in self._adapter.features
+            raise FeatureError(
+                f"{user} needs the Vulkan feature {_VULKAN_NAMES.get(feature, feature)}, which "
+                + ("VKOPS_DISABLE hides" if hidden else f"{self.name} lacks")
+            )
+
+    def _require_dtype(self, dtype: DType) -> None:
+        if dtype in _dtypes.FEATURES:
+            self._require(_dtypes.FEATURES[dtype], f"dtype {_dtypes.NAMES[dtype]}")
+
+    def __repr__(self) -> str:
+        return f"Device({self.index}, {self.name!r}, {self.kind})"
+
+    def __reduce__(self) -> tuple[object, tuple[int]]:
+        return as_device, (self.index,)
+
+
+DeviceLike: TypeAlias = Device | int | str | None
+
+
+def _drain(handle: _native.Device) -> None:
+    """Lets queued work finish while the driver is still whole. Nothing can act on an error now."""
+    with contextlib.suppress(DeviceError):
+        handle.empty_cache()
+
+
+@functools.cache
+def _list_devices() -> tuple[Device, ...]:
+    settings = read_settings()
+    adapters = find_adapters(validate="validate" in settings.debug)
+    adapters.sort(key=lambda adapter: _PREFERENCE.index(adapter.kind))
+    return tuple(Device(index, adapter, settings) for index, adapter in enumerate(adapters))
+
+
+def devices() -> list[Device]:
+    """The usable devices, best first: discrete GPUs, integrated ones, then CPU drivers."""
+    with _lock:
+        return list(_list_devices())
+
+
+@functools.cache
+def default_device() -> Device:
+    """The device that VKOPS_DEVICE picks by index or name, or else the best one."""
+    best = devices()[0]
+    choice = best._settings.device
+    return _find(choice, "VKOPS_DEVICE") if choice else best
+
+
+def as_device(device: DeviceLike) -> Device:
+    """The device that a `device=` argument means: one, its index, or part of its name."""
+    if isinstance(device, Device):
+        return device
+    if device is None:
+        return default_device()
+    return _find(device if isinstance(device, str) else str(operator.index(device)), "device")
+
+
+def _find(choice: str, source: str) -> Device:
+    known = devices()
+    for device in known:
+        if choice.lstrip("-").isdecimal():
+            if int(choice) == device.index:
+                return device
+        elif choice.lower() == device.kind or choice.lower() in device.name.lower():
+            return device
+    listed = ", ".join(f"{device.index}: {device.name}" for device in known)
+    raise ValueError(f"{source}={choice} matches no device; the devices are {listed}")
+
+
+def _open_handles(device: DeviceLike) -> list[_native.Device]:
+    chosen = devices() if device is None else [as_device(device)]
+    return [each._opened for each in chosen if each._opened is not None]
+
+
+def synchronize(device: DeviceLike = None) -> None:
+    """Wait until the work queued on a device, or on all of them, is done."""
+    for handle in _open_handles(device):
+        handle.synchronize()
+
+
+def empty_cache(device: DeviceLike = None) -> None:
+    """Return the cached memory of a device, or of all of them, to the driver."""
+    for handle in _open_handles(device):
+        handle.empty_cache()
+
+
+def memory_stats(device: DeviceLike = None) -> dict[str, int]:
+    """A device's memory, in bytes.
+
+    `in_use` is held by live arrays, and `peak_in_use` is the most that it has been. `reserved` is
+    taken from the driver: `in_use` and the cache. `staging` is host memory kept for transfers.
+    """
+    return as_device(device)._handle.memory_stats()

@@ -1,0 +1,80 @@
+"""Compiled shaders, and the pipelines that are made from them on first use."""
+
+import functools
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TypeAlias
+
+from vkops._errors import DeviceError
+from vkops._runtime import _native
+from vkops._runtime.device import Device
+from vkops._runtime.interface import Interface
+from vkops._runtime.linker import Linker
+from vkops._runtime.spirv import Module
+
+_PACKAGE = Path(__file__).parent.parent
+# A wheel has the shaders inside the package; a checkout has them beside it.
+SPIRV = _PACKAGE / "spirv" if (_PACKAGE / "spirv").is_dir() else _PACKAGE.parent / "spirv"
+MAX_PIPELINES = 1024
+
+_Links: TypeAlias = tuple[tuple[str, str], ...]
+
+
+class Shader:
+    """One SPIR-V module."""
+
+    def __init__(self, name: str, code: bytes) -> None:
+        module = Module(code)
+        self.name = name
+        self.interface = Interface(module)
+        self.linker = Linker(module)
+        constants = self.interface.constants.values()
+        self._defaults = [0] * (1 + max((constant.id for constant in constants), default=-1))
+        for constant in constants:
+            self._defaults[constant.id] = constant.default
+
+    def pipeline(
+        self,
+        device: Device,
+        constants: Mapping[str, float],
+        links: Mapping[str, str],
+        subgroup_size: int = 0,
+    ) -> _native.Pipeline:
+        """The pipeline for these specialization constants and hooks."""
+        words = self._defaults.copy()
+        for name, value in constants.items():
+            constant = self.interface.constants[name]
+            words[constant.id] = int.from_bytes(constant.dtype.type(value).tobytes(), "little")
+        return _pipeline(self, device, tuple(words), tuple(links.items()), subgroup_size)
+
+
+@functools.lru_cache(maxsize=MAX_PIPELINES)
+def _pipeline(
+    shader: Shader, device: Device, constants: tuple[int, ...], links: _Links, subgroup_size: int
+) -> _native.Pipeline:
+    for feature in sorted(shader.interface.features):
+        device._require(feature, f"the kernel {shader.name}")
+    code = shader.linker.link(dict(links), device.features)
+    if "subgroup_size_control" not in device.features:
+        subgroup_size = 0
+    label = f"{shader.name}({', '.join(name for _, name in links)})" if links else shader.name
+    return device._handle.pipeline(label, code, constants, subgroup_size)
+
+
+def variant(name: str, tags: Iterable[str]) -> str:
+    """The name of a shader's build for these features or variants."""
+    return "+".join([name, *sorted(tags)])
+
+
+@functools.cache
+def is_built(name: str) -> bool:
+    """Whether the build has this shader. One that needs a newer glslang may be absent."""
+    return (SPIRV / f"{name}.spv").exists()
+
+
+@functools.cache
+def builtin_shader(name: str) -> Shader:
+    """One of vkops's own shaders, such as "elementwise/map+int64"."""
+    if not is_built(name):
+        raise DeviceError(f"{SPIRV / name}.spv is missing; in a checkout, run `make shaders`")
+    return Shader(name.partition("+")[0], (SPIRV / f"{name}.spv").read_bytes())

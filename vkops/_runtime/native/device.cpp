@@ -1,0 +1,213 @@
+#include "device.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <cstring>
+
+namespace vkops {
+namespace {
+
+using namespace std::chrono_literals;
+using Memory = vk::MemoryPropertyFlagBits;
+
+// Blocking in the driver wakes up late, so short waits spin.
+constexpr auto SPIN_TIME = 300us;
+constexpr uint64_t WAIT_SLICE_NS = 50'000'000;
+constexpr uint32_t POISON = 0xffffffff;
+constexpr auto HOST_MEMORY = Memory::eHostVisible | Memory::eHostCoherent;
+
+// Matches `Faults` in shaders/lib/faults.glsl.
+struct IndexFault {
+  int64_t index;
+  uint32_t size, raised;
+};
+
+vk::MemoryPropertyFlags array_memory(const std::set<std::string> &features) {
+  if (features.count("unified_memory"))
+    return Memory::eDeviceLocal | HOST_MEMORY | Memory::eHostCached;
+  return Memory::eDeviceLocal;
+}
+
+Block *first_block(Allocator &pool, uint64_t bytes) {
+  Block *block = pool.grow(bytes, true, 0);
+  if (!block)
+    throw OutOfMemory("out of memory while opening the device");
+  return block;
+}
+
+} // namespace
+
+Buffer::Buffer(std::shared_ptr<Device> owner, Block *memory, uint64_t bytes)
+    : device(std::move(owner)), block(memory), size(bytes) {}
+
+Buffer::Buffer(Buffer &&other) noexcept
+    : device(std::move(other.device)), block(std::exchange(other.block, nullptr)), size(other.size) {}
+
+Buffer::~Buffer() {
+  if (block && !forked) {
+    const std::lock_guard lock(device->mutex_);
+    device->arrays_.release(block);
+  }
+}
+
+Device::Device(const Adapter &adapter, const std::set<std::string> &features, uint64_t memory_limit, bool poison)
+    : context(std::make_shared<Context>(adapter, features)), guard_(poison ? Allocator::ALIGNMENT : 0),
+      arrays_(context, {array_memory(features)}, memory_limit), internal_(context, {Memory::eDeviceLocal}, UINT64_MAX),
+      staging_(context, {HOST_MEMORY | Memory::eHostCached, HOST_MEMORY}, UINT64_MAX),
+      tables_(first_block(internal_, Stream::TABLE_BYTES)), faults_(first_block(staging_, sizeof(IndexFault))),
+      stream_(context, *tables_) {
+  std::memset(faults_->mapped(), 0, sizeof(IndexFault));
+}
+
+Device::~Device() {
+  internal_.release(tables_);
+  staging_.release(faults_);
+  for (Block *block : spent_staging_)
+    staging_.release(block);
+  for (const GuardCopy &guard : guard_copies_)
+    staging_.release(guard.copy);
+}
+
+void require_unforked() {
+  if (forked)
+    throw DeviceLost("vkops cannot be used in a process forked after it started; use multiprocessing's "
+                     "'spawn' or 'forkserver' start method");
+}
+
+void Device::require_usable() const {
+  require_unforked();
+  if (lost_)
+    throw DeviceLost("the device " + context->adapter.name +
+                     " was lost, and its arrays with it; restart the process to use it again");
+}
+
+Block *Device::take_block(Allocator &pool, uint64_t bytes) {
+  if (Block *block = pool.reuse(bytes))
+    return block;
+  if (Block *block = pool.grow(bytes, false, stream_.retire()))
+    return block;
+  const uint64_t all_work = stream_.flush();
+  while (!stream_.reached(all_work, WAIT_SLICE_NS)) {
+  }
+  collect();
+  arrays_.trim(all_work);
+  staging_.trim(all_work);
+  if (Block *block = pool.grow(bytes, true, all_work))
+    return block;
+  const uint64_t most = std::min(arrays_.limit, context->adapter.limits.at("memory"));
+  throw OutOfMemory(fmt::format("out of memory on {}: cannot allocate {} bytes, with {} in use and {} reserved of {}",
+                                context->adapter.name, bytes, arrays_.in_use, arrays_.reserved, most));
+}
+
+Block *Device::take_array_block(uint64_t bytes) {
+  Block *block = take_block(arrays_, bytes + 2 * guard_);
+  try {
+    if (guard_) {
+      stream_.fill(*block, POISON);
+      stream_.flush_if_due();
+    }
+  } catch (...) {
+    arrays_.release(block);
+    throw;
+  }
+  return block;
+}
+
+Buffer Device::allocate(uint64_t bytes) {
+  return {shared_from_this(), locked([&] { return take_array_block(bytes); }), bytes};
+}
+
+void Device::watch_guards(Block &block, uint64_t size, const std::string &kernel) {
+  Block *copy = take_block(staging_, 2 * guard_);
+  stream_.copy(block, 0, *copy, 0, guard_);
+  stream_.copy(block, guard_ + size, *copy, guard_, guard_);
+  guard_copies_.push_back({copy, kernel});
+}
+
+uint64_t Device::collect() {
+  const uint64_t completed = stream_.retire();
+  for (; !spent_staging_.empty() && spent_staging_.front()->last_use <= completed; spent_staging_.pop_front())
+    staging_.release(spent_staging_.front());
+  for (; !guard_copies_.empty() && guard_copies_.front().copy->last_use <= completed; guard_copies_.pop_front()) {
+    const auto &[copy, kernel] = guard_copies_.front();
+    if (std::any_of(copy->mapped(), copy->mapped() + 2 * guard_, [](std::byte b) { return b != std::byte(POISON); }))
+      overrun_ = kernel;
+    staging_.release(copy);
+  }
+  return completed;
+}
+
+void Device::wait(uint64_t value, const Interrupt &interrupt) {
+  checked([&] {
+    // A CPU driver needs the core that spinning would take.
+    if (context->adapter.kind != "cpu")
+      for (const auto end = std::chrono::steady_clock::now() + SPIN_TIME; std::chrono::steady_clock::now() < end;)
+        if (stream_.reached(value, 0))
+          return;
+    while (!stream_.reached(value, WAIT_SLICE_NS))
+      if (interrupt)
+        interrupt();
+  });
+}
+
+void Device::report_faults() {
+  locked([&] {
+    collect();
+    if (const auto messages = take_validation_messages(); !messages.empty())
+      throw std::runtime_error("Vulkan validation: " + messages.front());
+    if (!overrun_.empty())
+      throw std::runtime_error("kernel " + std::exchange(overrun_, {}) + " wrote outside its array");
+    auto &fault = *reinterpret_cast<IndexFault *>(faults_->mapped());
+    if (fault.raised) {
+      const IndexFault seen = std::exchange(fault, {});
+      throw std::out_of_range(fmt::format("index {} is out of bounds for an axis of size {} "
+                                          "(in an op queued since the last read-back)",
+                                          seen.index, seen.size));
+    }
+  });
+}
+
+void Device::synchronize(const Interrupt &interrupt) {
+  wait(locked([&] { return stream_.flush(); }), interrupt);
+  report_faults();
+}
+
+void Device::throttle(const Interrupt &interrupt) {
+  const uint64_t value = locked([&] {
+    collect();
+    return stream_.in_flight() > MAX_IN_FLIGHT / 2 ? stream_.open_value() - MAX_IN_FLIGHT / 2 : 0;
+  });
+  wait(value, interrupt);
+  locked([&] { return collect(); });
+}
+
+void Device::empty_cache(const Interrupt &interrupt) {
+  wait(locked([&] { return stream_.flush(); }), interrupt);
+  locked([&] {
+    const uint64_t completed = collect();
+    arrays_.trim(completed);
+    staging_.trim(completed);
+  });
+}
+
+std::map<std::string, uint64_t> Device::memory_stats() {
+  return locked([&] {
+    return std::map<std::string, uint64_t>{{"in_use", arrays_.in_use},
+                                           {"peak_in_use", arrays_.peak},
+                                           {"reserved", arrays_.reserved},
+                                           {"staging", staging_.reserved}};
+  });
+}
+
+void Device::set_profiling(bool on) {
+  locked([&] {
+    stream_.flush();
+    stream_.profiling = on;
+  });
+}
+
+std::vector<Timing> Device::take_timings() {
+  return locked([&] { return std::exchange(stream_.timings, {}); });
+}
+
+} // namespace vkops

@@ -1,0 +1,176 @@
+#include "loader.hpp"
+
+#include <atomic>
+#include <cstdio>
+#include <map>
+#include <mutex>
+#include <type_traits>
+
+VULKAN_HPP_DEFAULT_DISPATCH_LOADER_DYNAMIC_STORAGE
+
+namespace vkops {
+namespace {
+
+using Dispatcher = std::remove_reference_t<decltype(VULKAN_HPP_DEFAULT_DISPATCHER)>;
+
+thread_local bool inside_kompute = false;
+thread_local VkResult kompute_failure = VK_SUCCESS;
+thread_local uint32_t subgroup_size = 0;
+
+struct Fault {
+  std::atomic<int> times{0};
+  std::atomic<int> result{0};
+};
+std::map<std::string, Fault *> faults;
+
+template <auto Entry> struct Watched;
+
+template <class R, class... Args, R (VKAPI_PTR *Dispatcher::*Entry)(Args...)> struct Watched<Entry> {
+  static inline R(VKAPI_PTR *real)(Args...) = nullptr;
+  static inline Fault fault;
+
+  static R VKAPI_CALL call(Args... args) {
+    if constexpr (std::is_void_v<R>) {
+      if (kompute_failure == VK_SUCCESS)
+        real(args...);
+    } else {
+      if (kompute_failure != VK_SUCCESS)
+        return kompute_failure;
+      const bool injected = fault.times > 0 && fault.times-- > 0;
+      const VkResult result = injected ? VkResult(fault.result.load()) : real(args...);
+      if (inside_kompute && result < 0)
+        kompute_failure = result;
+      return result;
+    }
+  }
+
+  static void install(const char *name) {
+    real = std::exchange(VULKAN_HPP_DEFAULT_DISPATCHER.*Entry, &call);
+    faults[name] = &fault;
+  }
+};
+
+PFN_vkCreateComputePipelines real_create_pipelines;
+PFN_vkFreeCommandBuffers real_free_command_buffers;
+
+VkResult VKAPI_CALL create_pipeline(VkDevice device, VkPipelineCache cache, uint32_t,
+                                    const VkComputePipelineCreateInfo *asked, const VkAllocationCallbacks *callbacks,
+                                    VkPipeline *pipeline) {
+  VkComputePipelineCreateInfo info = *asked;
+  const vk::PipelineShaderStageRequiredSubgroupSizeCreateInfoEXT required(subgroup_size);
+  if (subgroup_size) {
+    info.stage.pNext = &required;
+    info.stage.flags |= VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT_EXT;
+  }
+  return real_create_pipelines(device, cache, 1, &info, callbacks, pipeline);
+}
+
+// A Sequence frees its command buffer even when its pool could not be made.
+void VKAPI_CALL free_command_buffers(VkDevice device, VkCommandPool pool, uint32_t count,
+                                     const VkCommandBuffer *buffers) {
+  if (pool != VK_NULL_HANDLE)
+    real_free_command_buffers(device, pool, count, buffers);
+}
+
+void watch_entries() {
+  Dispatcher &table = VULKAN_HPP_DEFAULT_DISPATCHER;
+  real_create_pipelines = std::exchange(table.vkCreateComputePipelines, &create_pipeline);
+  real_free_command_buffers = std::exchange(table.vkFreeCommandBuffers, &free_command_buffers);
+#define WATCH(entry) Watched<&Dispatcher::entry>::install(#entry)
+  WATCH(vkAllocateCommandBuffers);
+  WATCH(vkAllocateDescriptorSets);
+  WATCH(vkAllocateMemory);
+  WATCH(vkBindBufferMemory);
+  WATCH(vkCreateBuffer);
+  WATCH(vkCreateCommandPool);
+  WATCH(vkCreateComputePipelines);
+  WATCH(vkCreateDescriptorPool);
+  WATCH(vkCreateDescriptorSetLayout);
+  WATCH(vkCreateDevice);
+  WATCH(vkCreatePipelineCache);
+  WATCH(vkCreatePipelineLayout);
+  WATCH(vkCreateShaderModule);
+  WATCH(vkGetBufferMemoryRequirements);
+  WATCH(vkGetSemaphoreCounterValue);
+  WATCH(vkQueueSubmit);
+  WATCH(vkUpdateDescriptorSets);
+  WATCH(vkWaitSemaphores);
+#undef WATCH
+}
+
+std::mutex messages_mutex;
+std::vector<std::string> messages;
+
+VkBool32 VKAPI_CALL keep_message(VkDebugUtilsMessageSeverityFlagBitsEXT, VkDebugUtilsMessageTypeFlagsEXT,
+                                 const VkDebugUtilsMessengerCallbackDataEXT *data, void *) {
+  std::fprintf(stderr, "Vulkan validation: %s\n", data->pMessage);
+  const std::lock_guard lock(messages_mutex);
+  messages.emplace_back(data->pMessage);
+  return VK_FALSE;
+}
+
+} // namespace
+
+Instance::Instance(uintptr_t get_proc_address, bool validate) {
+  VULKAN_HPP_DEFAULT_DISPATCHER.init(reinterpret_cast<PFN_vkGetInstanceProcAddr>(get_proc_address));
+  std::vector<const char *> layers, extensions;
+  vk::InstanceCreateFlags flags;
+  // The loader hides MoltenVK from programs that do not ask for it.
+  for (const auto &extension : vk::enumerateInstanceExtensionProperties())
+    if (std::string(extension.extensionName.data()) == VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME) {
+      extensions.push_back(VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME);
+      flags |= vk::InstanceCreateFlagBits::eEnumeratePortabilityKHR;
+    }
+  if (validate) {
+    layers.push_back("VK_LAYER_KHRONOS_validation");
+    extensions.push_back(VK_EXT_DEBUG_UTILS_EXTENSION_NAME);
+  }
+  const vk::ApplicationInfo application("vkops", 0, "vkops", 0, VK_API_VERSION_1_2);
+  handle = vk::createInstance(vk::InstanceCreateInfo(flags, &application, layers, extensions));
+  VULKAN_HPP_DEFAULT_DISPATCHER.init(handle);
+  watch_entries();
+  if (validate) {
+    VkDebugUtilsMessengerCreateInfoEXT info{};
+    info.sType = VK_STRUCTURE_TYPE_DEBUG_UTILS_MESSENGER_CREATE_INFO_EXT;
+    info.messageSeverity =
+        VK_DEBUG_UTILS_MESSAGE_SEVERITY_WARNING_BIT_EXT | VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT;
+    info.messageType = VK_DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT | VK_DEBUG_UTILS_MESSAGE_TYPE_PERFORMANCE_BIT_EXT;
+    info.pfnUserCallback = keep_message;
+    messenger_ = handle.createDebugUtilsMessengerEXT(info);
+  }
+}
+
+Instance::~Instance() {
+  if (messenger_)
+    handle.destroy(messenger_);
+  handle.destroy();
+}
+
+std::vector<std::string> take_validation_messages() {
+  const std::lock_guard lock(messages_mutex);
+  return std::exchange(messages, {});
+}
+
+KomputeScope::KomputeScope() { inside_kompute = true; }
+
+KomputeScope::~KomputeScope() {
+  inside_kompute = false;
+  kompute_failure = VK_SUCCESS;
+}
+
+void KomputeScope::check(const char *what) const {
+  if (kompute_failure != VK_SUCCESS)
+    throw vk::SystemError(vk::make_error_code(vk::Result(kompute_failure)), what);
+}
+
+void require_subgroup_size(uint32_t size) { subgroup_size = size; }
+
+void inject_fault(const std::string &function, int result, int times) {
+  const auto found = faults.find(function);
+  if (found == faults.end())
+    throw std::invalid_argument(function + " is not a watched Vulkan function");
+  found->second->result = result;
+  found->second->times = times;
+}
+
+} // namespace vkops

@@ -1,0 +1,52 @@
+// The Vulkan instance, and the dispatcher table that both vkops and Kompute call through.
+#pragma once
+
+#include <kompute/Core.hpp>
+
+#include <stdexcept>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace vkops {
+
+struct DeviceLost : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+struct OutOfMemory : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+class Instance {
+public:
+  // `get_proc_address` is the loader's vkGetInstanceProcAddr. A process makes one Instance.
+  Instance(uintptr_t get_proc_address, bool validate);
+  Instance(const Instance &) = delete;
+  ~Instance();
+
+  vk::Instance handle;
+
+private:
+  vk::DebugUtilsMessengerEXT messenger_;
+};
+
+// What the validation layer has said since the last call.
+std::vector<std::string> take_validation_messages();
+
+// Kompute discards most VkResults. While one of these is in scope, the thread's first failure is
+// kept for check(), and later calls, which would use the handle that was never made, are skipped.
+class KomputeScope {
+public:
+  KomputeScope();
+  ~KomputeScope();
+  void check(const char *what) const;
+};
+
+// Makes the next pipelines of this thread ask for full subgroups of `size`; 0 asks for nothing.
+void require_subgroup_size(uint32_t size);
+
+// For tests: the next `times` calls of the named Vulkan function return `result`.
+void inject_fault(const std::string &function, int result, int times);
+
+} // namespace vkops

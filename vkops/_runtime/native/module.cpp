@@ -1,0 +1,182 @@
+// The Python binding. _native.pyi documents it.
+#include "program.hpp"
+
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/array.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/set.h>
+#include <nanobind/stl/shared_ptr.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include <cstring>
+
+namespace nb = nanobind;
+using namespace vkops;
+
+namespace {
+
+const Interrupt check_signals = [] {
+  const nb::gil_scoped_acquire gil;
+  if (PyErr_CheckSignals())
+    throw nb::python_error();
+};
+
+// The bytes of a contiguous Python buffer.
+struct HostBytes : Py_buffer {
+  HostBytes(nb::handle owner, int flags) {
+    if (PyObject_GetBuffer(owner.ptr(), this, flags))
+      throw nb::python_error();
+  }
+  ~HostBytes() { PyBuffer_Release(this); }
+  std::byte *data() const { return static_cast<std::byte *>(buf); }
+};
+
+// In a forked child, destroying a Vulkan object would reach into the parent's driver.
+template <class T, class... Args> std::shared_ptr<T> make_fork_safe(Args &&...args) {
+  return {new T(std::forward<Args>(args)...), [](T *object) {
+            if (!forked)
+              delete object;
+          }};
+}
+
+void translate(const std::exception_ptr &thrown, void *) {
+  const auto raise = [](const char *type, const char *message) {
+    PyErr_SetString(nb::module_::import_("vkops._errors").attr(type).ptr(), message);
+  };
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const OutOfMemory &error) {
+    PyErr_SetString(PyExc_MemoryError, error.what());
+  } catch (const DeviceLost &error) {
+    raise("DeviceError", error.what());
+  } catch (const vk::SystemError &error) {
+    if (error.code() == vk::Result::eErrorOutOfDeviceMemory || error.code() == vk::Result::eErrorOutOfHostMemory)
+      PyErr_SetString(PyExc_MemoryError, error.what());
+    else
+      raise("DeviceError", error.what());
+  }
+}
+
+// A list of tuples as a vector of the structs that have the same fields.
+template <class T, class... Fields> std::vector<T> structs(nb::handle rows) {
+  std::vector<T> result;
+  for (const nb::handle row : rows)
+    result.push_back(std::apply([](auto... fields) { return T{fields...}; }, nb::cast<std::tuple<Fields...>>(row)));
+  return result;
+}
+
+Launch read_launch(nb::handle record) {
+  const HostBytes bytes(record.attr("data"), PyBUF_SIMPLE);
+  return {nb::cast<std::shared_ptr<Pipeline>>(record.attr("pipeline")),
+          nb::cast<kp::Workgroup>(record.attr("groups")),
+          {bytes.data(), bytes.data() + bytes.len},
+          structs<Launch::Pointer, uint32_t, uint32_t, int64_t, int64_t, int64_t, bool>(record.attr("pointers")),
+          structs<Launch::Scalar, uint32_t, uint32_t, uint32_t, uint32_t>(record.attr("scalars")),
+          structs<Launch::Table, uint32_t, uint32_t>(record.attr("tables")),
+          nb::cast<std::vector<uint32_t>>(record.attr("faults")),
+          nb::cast<uint64_t>(record.attr("work"))};
+}
+
+std::vector<Buffer> run(const Program &program, const nb::list &values) {
+  std::vector<Operand> operands(values.size() / 2);
+  for (size_t i = 0; i < operands.size(); i++) {
+    const nb::object value = values[2 * i];
+    if (nb::isinstance<Buffer>(value)) {
+      operands[i] = {nb::inst_ptr<Buffer>(value), nb::cast<uint64_t>(values[2 * i + 1])};
+    } else {
+      const HostBytes scalar(value, PyBUF_SIMPLE);
+      std::memcpy(operands[i].scalar.data(), scalar.buf, std::min(size_t(scalar.len), operands[i].scalar.size()));
+    }
+  }
+  bool behind = false;
+  auto buffers = program.run(operands, behind);
+  if (behind) {
+    const nb::gil_scoped_release released;
+    program.device->throttle(check_signals);
+  }
+  return buffers;
+}
+
+} // namespace
+
+NB_MODULE(_native, m) {
+  using ReleaseGil = nb::call_guard<nb::gil_scoped_release>;
+  // Arrays that are alive at exit are no fault.
+  nb::set_leak_warnings(false);
+  nb::register_exception_translator(translate);
+
+  m.attr("PUSH_BYTES") = PUSH_BYTES;
+  m.def("mark_forked", [] { forked = true; });
+  m.def("inject_fault", inject_fault);
+  m.def("list_adapters", [](uintptr_t get_proc_address, bool validate) {
+    return list_adapters(make_fork_safe<Instance>(get_proc_address, validate));
+  });
+
+  nb::class_<Adapter>(m, "Adapter")
+      .def_ro("name", &Adapter::name)
+      .def_ro("kind", &Adapter::kind)
+      .def_ro("driver", &Adapter::driver)
+      .def_ro("api_version", &Adapter::api_version)
+      .def_ro("missing", &Adapter::missing)
+      .def_ro("features", &Adapter::features)
+      .def_ro("limits", &Adapter::limits)
+      .def_ro("matrix_tiles", &Adapter::matrix_tiles)
+      .def(
+          "open",
+          [](const Adapter &adapter, const std::set<std::string> &features, uint64_t memory_limit, bool poison) {
+            require_unforked();
+            return make_fork_safe<Device>(adapter, features, memory_limit, poison);
+          },
+          ReleaseGil());
+
+  nb::class_<Buffer>(m, "Buffer").def_ro("size", &Buffer::size);
+  nb::class_<Pipeline>(m, "Pipeline").def_ro("name", &Pipeline::name);
+  nb::class_<Program>(m, "Program").def("run", run);
+
+  nb::class_<Device>(m, "Device")
+      .def("allocate", &Device::allocate)
+      .def("upload",
+           [](Device &device, const Buffer &buffer, uint64_t offset, nb::handle source) {
+             const HostBytes bytes(source, PyBUF_SIMPLE);
+             const nb::gil_scoped_release released;
+             device.upload(buffer, offset, bytes.data(), bytes.len, check_signals);
+           })
+      .def("download",
+           [](Device &device, const Buffer &buffer, uint64_t offset, nb::handle target) {
+             const HostBytes bytes(target, PyBUF_WRITABLE);
+             const nb::gil_scoped_release released;
+             device.download(buffer, offset, bytes.data(), bytes.len, check_signals);
+           })
+      .def("pipeline",
+           [](Device &device, const std::string &name, nb::handle code, const std::vector<uint32_t> &constants,
+              uint32_t subgroup_size) {
+             const HostBytes bytes(code, PyBUF_SIMPLE);
+             std::vector<uint32_t> words(bytes.len / 4);
+             std::memcpy(words.data(), bytes.buf, 4 * words.size());
+             const nb::gil_scoped_release released;
+             return device.checked(
+                 [&] { return make_fork_safe<Pipeline>(device.context, name, words, constants, subgroup_size); });
+           })
+      .def("program",
+           [](Device &device, uint32_t operands, std::vector<uint64_t> sizes, std::vector<uint32_t> results,
+              const nb::list &records) {
+             std::vector<Launch> launches;
+             for (const nb::handle record : records)
+               launches.push_back(read_launch(record));
+             return Program(device.shared_from_this(), operands, std::move(sizes), std::move(results),
+                            std::move(launches));
+           })
+      .def(
+          "synchronize", [](Device &device) { device.synchronize(check_signals); }, ReleaseGil())
+      .def(
+          "empty_cache", [](Device &device) { device.empty_cache(check_signals); }, ReleaseGil())
+      .def("memory_stats", &Device::memory_stats)
+      .def("set_profiling", &Device::set_profiling)
+      .def("take_timings", &Device::take_timings);
+
+  nb::class_<Hazards>(m, "Hazards").def(nb::init<>()).def("needs_barrier", [](Hazards &hazards, nb::handle accesses) {
+    return hazards.needs_barrier(structs<Access, uint64_t, uint64_t, bool>(accesses));
+  });
+}

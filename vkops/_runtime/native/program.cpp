@@ -1,0 +1,121 @@
+#include "program.hpp"
+
+#include <cstring>
+
+namespace vkops {
+
+Program::Program(std::shared_ptr<Device> owner, uint32_t operands, std::vector<uint64_t> sizes,
+                 std::vector<uint32_t> results, std::vector<Launch> launches)
+    : device(std::move(owner)), operands_(operands), sizes_(std::move(sizes)), results_(std::move(results)),
+      launches_(std::move(launches)), expiring_(launches_.size()) {
+  std::vector<bool> needed_later(sizes_.size());
+  for (const uint32_t slot : results_)
+    needed_later.at(slot - operands_) = true;
+  for (size_t i = launches_.size(); i--;) {
+    const Launch &launch = launches_[i];
+    if (launch.bytes.size() < PUSH_BYTES || launch.bytes.size() > PUSH_BYTES + Stream::TABLE_BYTES)
+      throw std::invalid_argument(launch.pipeline->name + ": the launch's tables are too large");
+    for (const auto &pointer : launch.pointers) {
+      if (pointer.slot < operands_)
+        continue;
+      const uint32_t own = pointer.slot - operands_;
+      if (pointer.begin < 0 || uint64_t(pointer.end) > sizes_.at(own))
+        throw std::invalid_argument(launch.pipeline->name + ": a view reaches outside its memory");
+      if (!needed_later[own])
+        expiring_[i].push_back(pointer.slot);
+      needed_later[own] = true;
+    }
+  }
+}
+
+void Program::check(const std::vector<Operand> &operands) const {
+  if (operands.size() != operands_)
+    throw std::invalid_argument("wrong number of operands");
+  for (const Launch &launch : launches_)
+    for (const auto &pointer : launch.pointers) {
+      if (pointer.slot >= operands_)
+        continue;
+      const Buffer *buffer = operands[pointer.slot].buffer;
+      const auto base = int64_t(operands[pointer.slot].base);
+      if (!buffer || buffer->device != device || base + pointer.begin < 0 || base + pointer.end > int64_t(buffer->size))
+        throw std::invalid_argument(launch.pipeline->name + ": a view reaches outside its memory");
+    }
+}
+
+std::vector<Buffer> Program::run(const std::vector<Operand> &operands, bool &behind) const {
+  check(operands);
+  std::vector<Slot> slots(operands_ + sizes_.size());
+  for (uint32_t i = 0; i < operands_; i++)
+    if (const Buffer *buffer = operands[i].buffer)
+      slots[i] = {buffer->block, operands[i].base, buffer->size};
+  for (size_t i = 0; i < sizes_.size(); i++)
+    slots[operands_ + i].size = sizes_[i];
+
+  device->locked([&] {
+    try {
+      for (size_t i = 0; i < launches_.size(); i++) {
+        record(launches_[i], operands, slots);
+        for (const uint32_t slot : expiring_[i])
+          device->arrays_.release(std::exchange(slots[slot].block, nullptr));
+        device->stream_.flush_if_due();
+      }
+      for (const uint32_t slot : results_)
+        if (!slots[slot].block)
+          slots[slot].block = device->take_array_block(slots[slot].size);
+    } catch (...) {
+      for (size_t slot = operands_; slot < slots.size(); slot++)
+        if (slots[slot].block)
+          device->arrays_.release(slots[slot].block);
+      throw;
+    }
+    behind = device->stream_.in_flight() >= Device::MAX_IN_FLIGHT;
+  });
+
+  std::vector<Buffer> buffers;
+  buffers.reserve(results_.size());
+  for (const uint32_t slot : results_)
+    buffers.emplace_back(device, slots[slot].block, slots[slot].size);
+  return buffers;
+}
+
+void Program::record(const Launch &launch, const std::vector<Operand> &operands, std::vector<Slot> &slots) const {
+  // Allocating may submit the open batch, so it comes before anything is put in one.
+  for (const auto &pointer : launch.pointers)
+    if (!slots[pointer.slot].block)
+      slots[pointer.slot].block = device->take_array_block(slots[pointer.slot].size);
+
+  Stream &stream = device->stream_;
+  std::byte push[PUSH_BYTES];
+  std::memcpy(push, launch.bytes.data(), PUSH_BYTES);
+  const size_t table_size = launch.bytes.size() - PUSH_BYTES;
+  const auto tables = stream.reserve_tables(table_size);
+  std::copy(launch.bytes.begin() + PUSH_BYTES, launch.bytes.end(), tables.first);
+  const auto at = [&](uint32_t place) {
+    return place < PUSH_BYTES ? push + place : tables.first + (place - PUSH_BYTES);
+  };
+  const auto put_address = [&](uint32_t place, uint64_t address) { std::memcpy(at(place), &address, sizeof address); };
+
+  std::vector<Access> accesses;
+  accesses.reserve(launch.pointers.size());
+  for (const auto &pointer : launch.pointers) {
+    const Slot &slot = slots[pointer.slot];
+    const uint64_t start = slot.block->address() + device->guard_ + slot.base;
+    put_address(pointer.place, start + pointer.offset);
+    accesses.push_back({start + pointer.begin, start + pointer.end, pointer.write});
+    slot.block->last_use = stream.open_value();
+  }
+  for (const auto &scalar : launch.scalars)
+    std::memcpy(at(scalar.place), operands[scalar.slot].scalar.data() + scalar.offset, scalar.size);
+  for (const auto &table : launch.tables)
+    put_address(table.place, tables.second + (table.target - PUSH_BYTES));
+  for (const uint32_t place : launch.faults)
+    put_address(place, device->faults_->address());
+  stream.dispatch(launch.pipeline, launch.groups, push, accesses, launch.work);
+
+  if (device->guard_)
+    for (const auto &pointer : launch.pointers)
+      if (pointer.write)
+        device->watch_guards(*slots[pointer.slot].block, slots[pointer.slot].size, launch.pipeline->name);
+}
+
+} // namespace vkops

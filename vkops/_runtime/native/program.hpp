@@ -1,0 +1,67 @@
+// Stored launches, recorded again on each run with that run's addresses and scalars.
+#pragma once
+
+#include "device.hpp"
+
+namespace vkops {
+
+// Places in a launch's bytes count from the push constants, which the tables follow.
+struct Launch {
+  struct Pointer {
+    uint32_t place, slot;
+    int64_t offset, begin, end; // bytes from the slot's start: the pointer, and the range it reaches
+    bool write;
+  };
+  struct Scalar {
+    uint32_t place, slot, offset, size;
+  };
+  struct Table {
+    uint32_t place, target;
+  };
+
+  std::shared_ptr<Pipeline> pipeline;
+  kp::Workgroup groups;
+  std::vector<std::byte> bytes;
+  std::vector<Pointer> pointers;
+  std::vector<Scalar> scalars;
+  std::vector<Table> tables;
+  std::vector<uint32_t> faults; // places that take the address of the device's fault record
+  uint64_t work;
+};
+
+// A run's value for one slot: memory from `base` on, or the bytes of a scalar.
+struct Operand {
+  const Buffer *buffer = nullptr;
+  uint64_t base = 0;
+  std::array<std::byte, 16> scalar{};
+};
+
+class Program {
+public:
+  // Slots are the operands, then one per entry of `sizes`. Those in `results` are returned by run();
+  // the others live from their first launch to their last.
+  Program(std::shared_ptr<Device> device, uint32_t operands, std::vector<uint64_t> sizes, std::vector<uint32_t> results,
+          std::vector<Launch> launches);
+
+  // Queues the launches. `behind` is set when the caller should let the GPU catch up.
+  std::vector<Buffer> run(const std::vector<Operand> &operands, bool &behind) const;
+
+  const std::shared_ptr<Device> device;
+
+private:
+  struct Slot {
+    Block *block = nullptr;
+    uint64_t base = 0, size = 0;
+  };
+
+  void check(const std::vector<Operand> &operands) const;
+  void record(const Launch &launch, const std::vector<Operand> &operands, std::vector<Slot> &slots) const;
+
+  uint32_t operands_;
+  std::vector<uint64_t> sizes_;
+  std::vector<uint32_t> results_;
+  std::vector<Launch> launches_;
+  std::vector<std::vector<uint32_t>> expiring_; // per launch, the scratch slots that it uses last
+};
+
+} // namespace vkops

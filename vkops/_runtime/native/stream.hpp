@@ -1,0 +1,75 @@
+// The queue: records commands into kp::Sequences, and submits them in batches on one timeline semaphore.
+// Not thread-safe, except for reached(); Device holds the lock.
+#pragma once
+
+#include "allocator.hpp"
+#include "hazards.hpp"
+
+#include <kompute/Sequence.hpp>
+
+#include <deque>
+
+namespace vkops {
+
+// A kernel's name, and its start and end in nanoseconds on the device's clock.
+using Timing = std::tuple<std::string, uint64_t, uint64_t>;
+
+class Stream {
+public:
+  // The most that vkCmdUpdateBuffer carries.
+  static constexpr uint64_t TABLE_BYTES = 65536;
+
+  // `tables` is TABLE_BYTES of device memory, rewritten ahead of each batch that needs it.
+  Stream(std::shared_ptr<Context> context, const Block &tables);
+  ~Stream();
+
+  // Room for a launch's tables in the open batch: where to write them, and their device address.
+  std::pair<std::byte *, uint64_t> reserve_tables(uint64_t bytes);
+  // `work` is the launch's cost, in bytes of memory traffic or their equal in time.
+  void dispatch(const std::shared_ptr<Pipeline> &pipeline, const kp::Workgroup &groups, std::byte *push,
+                const std::vector<Access> &accesses, uint64_t work);
+  void copy(Block &from, uint64_t from_offset, Block &to, uint64_t to_offset, uint64_t bytes);
+  void fill(Block &block, uint32_t word);
+
+  // Submits the open batch if it is large, or large enough to feed a GPU that would otherwise idle.
+  void flush_if_due();
+  // Submits the open batch, and returns the timeline value at which all work so far is done.
+  uint64_t flush();
+  // The timeline value that the open batch will signal.
+  uint64_t open_value() const { return submitted_ + 1; }
+  // Frees finished batches, and returns the timeline's value.
+  uint64_t retire();
+  bool reached(uint64_t value, uint64_t timeout_ns) const;
+  size_t in_flight() const { return flying_.size(); }
+
+  bool profiling = false;
+  std::vector<Timing> timings;
+  bool failed = false; // a batch was dropped, so arrays may hold stale data
+
+private:
+  struct Batch {
+    vk::UniqueQueryPool timestamps;
+    std::shared_ptr<kp::Sequence> prologue, sequence;
+    vk::CommandBuffer commands;
+    std::vector<std::string> timed;
+    uint64_t value = 0, work = 0;
+    uint32_t length = 0;
+    const Pipeline *bound = nullptr;
+  };
+
+  std::shared_ptr<kp::Sequence> make_sequence() const;
+  template <class F> void record(const std::vector<Access> &accesses, uint64_t work, F &&command);
+  void submit();
+  void read_timestamps(const Batch &batch);
+
+  std::shared_ptr<Context> context_;
+  const Block &tables_;
+  vk::UniqueSemaphore timeline_;
+  Hazards hazards_;
+  std::vector<std::byte> table_bytes_;
+  Batch open_;
+  std::deque<Batch> flying_;
+  uint64_t submitted_ = 0;
+};
+
+} // namespace vkops

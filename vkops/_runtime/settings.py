@@ -1,0 +1,44 @@
+"""The VKOPS_* environment variables. They are read when the devices are first listed."""
+
+import os
+from collections.abc import Collection
+from typing import NamedTuple
+
+OPTIONAL_FEATURES = frozenset(
+    {
+        *("int8", "int16", "int64", "float16", "float64", "int64_atomics", "float32_atomics"),
+        *("float32_specials", "float64_specials", "float32_subnormals", "float64_subnormals"),
+        *("subgroup_vote", "subgroup_arithmetic", "subgroup_ballot", "subgroup_shuffle"),
+        *("subgroup_size_control", "cooperative_matrix_khr", "cooperative_matrix_nv"),
+        *("memory_model", "scalar_layout", "timestamps", "unified_memory"),
+    }
+)
+_NO_LIMIT = 2**63
+
+
+class Settings(NamedTuple):
+    device: str
+    disabled: frozenset[str]
+    debug: frozenset[str]
+    memory_limit: int
+
+
+def read_settings() -> Settings:
+    disabled = _words("VKOPS_DISABLE", {"all", *OPTIONAL_FEATURES})
+    limit = os.environ.get("VKOPS_MEMORY_LIMIT", "").strip()
+    if limit and not limit.isdecimal():
+        raise ValueError(f"VKOPS_MEMORY_LIMIT must be a whole number of bytes, not {limit!r}")
+    return Settings(
+        device=os.environ.get("VKOPS_DEVICE", "").strip(),
+        disabled=OPTIONAL_FEATURES if "all" in disabled else disabled,
+        debug=_words("VKOPS_DEBUG", {"poison", "validate"}),
+        memory_limit=min(int(limit), _NO_LIMIT) if limit else _NO_LIMIT,
+    )
+
+
+def _words(variable: str, known: Collection[str]) -> frozenset[str]:
+    words = frozenset(os.environ.get(variable, "").replace(",", " ").lower().split())
+    if unknown := words.difference(known):
+        choices = ", ".join(sorted(known))
+        raise ValueError(f"{variable}: unknown {', '.join(sorted(unknown))}; choose from {choices}")
+    return words

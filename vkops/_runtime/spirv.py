@@ -1,0 +1,124 @@
+"""Splits a SPIR-V module into its sections and functions."""
+
+import array
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import TypeAlias
+
+Instruction: TypeAlias = Sequence[int]
+
+MAGIC = 0x07230203
+HEADER_WORDS = 5
+
+
+class Op(IntEnum):
+    SOURCE_CONTINUED = 2
+    SOURCE = 3
+    SOURCE_EXTENSION = 4
+    NAME = 5
+    MEMBER_NAME = 6
+    ENTRY_POINT = 15
+    EXECUTION_MODE = 16
+    CAPABILITY = 17
+    TYPE_VOID = 19
+    TYPE_BOOL = 20
+    TYPE_INT = 21
+    TYPE_FLOAT = 22
+    TYPE_VECTOR = 23
+    TYPE_ARRAY = 28
+    TYPE_RUNTIME_ARRAY = 29
+    TYPE_STRUCT = 30
+    TYPE_POINTER = 32
+    TYPE_FUNCTION = 33
+    CONSTANT = 43
+    SPEC_CONSTANT_TRUE = 48
+    SPEC_CONSTANT_FALSE = 49
+    SPEC_CONSTANT = 50
+    FUNCTION = 54
+    FUNCTION_END = 56
+    FUNCTION_CALL = 57
+    VARIABLE = 59
+    DECORATE = 71
+    MEMBER_DECORATE = 72
+    MODULE_PROCESSED = 330
+
+
+_DEBUG = {
+    *(Op.SOURCE_CONTINUED, Op.SOURCE, Op.SOURCE_EXTENSION),
+    *(Op.NAME, Op.MEMBER_NAME, Op.MODULE_PROCESSED),
+}
+
+
+@dataclass
+class Function:
+    """Words `start` to `end` of the module."""
+
+    start: int
+    end: int = 0
+    signature: int = 0
+    calls: list[int] = field(default_factory=list)  # the words that name a callee
+    decorations: list[int] = field(default_factory=list)  # of the values that it defines
+
+
+def opcode(instruction: Instruction) -> int:
+    return instruction[0] & 0xFFFF
+
+
+def text(words: Instruction) -> str:
+    """A string operand."""
+    return array.array("I", words).tobytes().partition(b"\0")[0].decode(errors="replace")
+
+
+class Module:
+    """A parsed module. Everything ahead of the first function is in `debug` or `declarations`."""
+
+    def __init__(self, code: bytes) -> None:
+        if len(code) % 4 or len(code) < 4 * HEADER_WORDS:
+            raise ValueError(f"{len(code)} bytes cannot be a SPIR-V module")
+        self.words = array.array("I", code)
+        if self.words[0] != MAGIC:
+            raise ValueError("it does not start with SPIR-V's magic number")
+        self.debug: list[Instruction] = []
+        self.declarations: list[Instruction] = []
+        self.functions: dict[int, Function] = {}
+        self._parse()
+
+    def find(self, op: Op) -> Iterator[Instruction]:
+        """The declarations or debug instructions with one opcode."""
+        section = self.debug if op in _DEBUG else self.declarations
+        return (instruction for instruction in section if instruction[0] & 0xFFFF == op)
+
+    def _parse(self) -> None:
+        words = self.words.tolist()
+        # Plain ints: this loop sees every instruction, and enum look-ups would double its time.
+        begin, end, call = int(Op.FUNCTION), int(Op.FUNCTION_END), int(Op.FUNCTION_CALL)
+        types: set[int] = set()
+        owners: dict[int, Function] = {}
+        function: Function | None = None
+        at, total = HEADER_WORDS, len(words)
+        while at < total:
+            op, length = words[at] & 0xFFFF, words[at] >> 16
+            if length == 0 or at + length > total:
+                raise ValueError(f"the instruction at word {at} is cut short")
+            if op == begin:
+                function = self.functions[words[at + 2]] = Function(at, signature=words[at + 4])
+            if function is None:
+                (self.debug if op in _DEBUG else self.declarations).append(words[at : at + length])
+                if Op.TYPE_VOID <= op <= Op.TYPE_FUNCTION:
+                    types.add(words[at + 1])
+            elif op == end:
+                function.end = at + length
+            elif length > 2 and words[at + 1] in types:  # a result's type, then its id
+                owners[words[at + 2]] = function
+                if op == call:
+                    function.calls.append(at + 3)
+            at += length
+
+        shared = []
+        for instruction in self.declarations:
+            if opcode(instruction) == Op.DECORATE and instruction[1] in owners:
+                owners[instruction[1]].decorations.extend(instruction)
+            else:
+                shared.append(instruction)
+        self.declarations = shared
