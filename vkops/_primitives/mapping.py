@@ -1,4 +1,4 @@
-"""Lowers expressions to the elementwise kernel: the order of the walk, and each operand's reader."""
+"""Lowers expressions to the elementwise kernel: the order of the walk, and the readers."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any

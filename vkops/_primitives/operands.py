@@ -39,7 +39,8 @@ def classify(values: Sequence[Any], device: Device) -> tuple[list[Any], tuple[Pr
         if isinstance(value, Array):
             promotable: Promotable | None = value._view.dtype
         else:
-            promotable = _dtypes.promotable_of_scalar(type(value))
+            scalar_type: type = type(value)
+            promotable = _dtypes.promotable_of_scalar(scalar_type)
         if promotable is None:
             operands[index] = array = as_array(value, device)
             promotable = array.dtype
