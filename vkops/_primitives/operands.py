@@ -3,8 +3,10 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from numpy.typing import NDArray
+
 from vkops import _dtypes
-from vkops._array import Array, host_array, upload
+from vkops._array import Array, download, host_array, upload
 from vkops._dtypes import DType, Promotable
 from vkops._primitives.apply import Operand
 from vkops._runtime.device import Device, default_device
@@ -59,3 +61,8 @@ def promote(*values: object) -> tuple[list[Operand], DType]:
     operands, promotables = classify(values, device)
     dtype = _dtypes.result_type(*promotables, default_int=device._default_int)
     return with_scalars_as(operands, dtype), dtype
+
+
+def read_for_shape(array: Array, op: str) -> NDArray[Any]:
+    """The values of a contiguous array on which the shape of `op`'s result depends."""
+    return download(array)
