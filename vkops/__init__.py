@@ -8,6 +8,7 @@ from vkops import _ops as _ops
 from vkops._array import Array as Array
 from vkops._errors import DeviceError as DeviceError
 from vkops._errors import FeatureError as FeatureError
+from vkops._errors import TraceError as TraceError
 from vkops._ops.creation import *
 from vkops._ops.data_types import *
 from vkops._ops.elementwise.arithmetic import *

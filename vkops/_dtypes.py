@@ -6,6 +6,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike
 
+from vkops._tracing import TracedFloat
+
 DType: TypeAlias = np.dtype[Any]
 # What promotion sees of an operand: its dtype, or the Python type of a weak scalar.
 Promotable: TypeAlias = DType | type
@@ -65,7 +67,7 @@ def promotable_of_scalar(scalar_type: type) -> Promotable | None:
 
     NumPy's floating scalars are weak like Python's, so `x * np.sqrt(2)` keeps x's dtype.
     """
-    if issubclass(scalar_type, (float, np.floating)):
+    if issubclass(scalar_type, (float, np.floating, TracedFloat)):
         return float
     if issubclass(scalar_type, (complex, np.complexfloating)):
         return complex

@@ -7,3 +7,7 @@ class DeviceError(RuntimeError):
 
 class FeatureError(DeviceError, TypeError):
     """The device lacks an optional Vulkan feature that a dtype or a kernel needs."""
+
+
+class TraceError(TypeError, RuntimeError):
+    """A function does something that `jit` cannot replay, such as reading an array's values."""

@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import numpy.typing as npt
 
-from vkops import _dtypes
+from vkops import _dtypes, _tracing
 from vkops._array.core import Array
 from vkops._dtypes import DType
 from vkops._layout import contiguous
@@ -47,11 +47,15 @@ def upload(host: npt.NDArray[Any], device: Device) -> Array:
     view = contiguous(host.shape, dtype)
     buffer = device._handle.allocate(host.nbytes)
     device._handle.upload(buffer, 0, np.ascontiguousarray(host, dtype).data)
-    return Array(device, buffer, 0, view)
+    array, recorder = Array(device, buffer, 0, view), _tracing.state.recorder
+    return array if recorder is None else recorder.constant(array)
 
 
-def download(array: Array) -> npt.NDArray[Any]:
+def download(
+    array: Array, op: str = "reading a value (item, bool, float, print, numpy.asarray)"
+) -> npt.NDArray[Any]:
     """A copy of a contiguous array on the host, once the work queued on its device is done."""
+    _tracing.refuse_read(array._buffer, op)
     view = array._view
     host = np.empty(view.shape, view.dtype)
     start = array._base + view.offset * view.dtype.itemsize

@@ -15,11 +15,12 @@ from vkops._primitives.plan import Plan
 from vkops._runtime import _native
 from vkops._runtime.device import Device, default_device
 from vkops._runtime.launch import Scalar
+from vkops._tracing import TracedFloat, TracedMemory, escaped, state
 
 MAX_PLANS = 2048
 
 # A NumPy scalar's value is no part of a plan, so a new value lowers and compiles nothing.
-Operand: TypeAlias = Array | np.generic
+Operand: TypeAlias = Array | np.generic | TracedFloat
 Params: TypeAlias = tuple[tuple[str, Hashable], ...]
 
 
@@ -36,12 +37,17 @@ class Primitive:
         writes: How many of the first operands it changes. Any other operand that overlaps one of
             them is copied first.
         pointwise: Whether it reads an element only to write that one, so may read its target.
+        takes_expression: Whether its first operand may be any Node, which jit then fuses into it.
+        takes_epilogue: Whether `lower` takes `epilogue`, a function from a node that stands for the
+            result to the expression to store in its place.
     """
 
     name: str
     lower: Callable[..., View | tuple[View, ...]]
     writes: int = 0
     pointwise: bool = False
+    takes_expression: bool = False
+    takes_epilogue: bool = False
 
     def __call__(
         self, *operands: Operand, device: Device | None = None, **params: Hashable
@@ -79,6 +85,8 @@ def apply(
     primitive: Primitive, operands: Sequence[Operand], params: Params, device: Device | None = None
 ) -> list[Array]:
     """Queue a primitive on its operands' device, or else on `device`, or else on the default."""
+    if state.recorder is not None:
+        return state.recorder.apply(primitive, operands, params, device)
     signature: list[Any] = []
     values: list[Any] = []
     for operand in operands:
@@ -94,8 +102,13 @@ def apply(
             values += (operand, 0)
     device = device or default_device()
     copied = _overlapping(primitive, operands) if primitive.writes else ()
-    run, results = _compile(primitive, device, params, copied, *signature)
-    buffers = run(values)
+    try:
+        run, results = _compile(primitive, device, params, copied, *signature)
+        buffers = run(values)
+    except TypeError:
+        if any(isinstance(value, (TracedMemory, TracedFloat)) for value in values):
+            raise escaped() from None
+        raise
     return [
         Array(device, buffers[source], base, view)
         if source >= 0
@@ -117,18 +130,25 @@ def _compile(
         each._replace(slot=slot) if isinstance(each, View) else Scalar(as_dtype(each), slot)
         for slot, each in enumerate(signature)
     ]
-    if any(target.is_broadcast for target in signature[: primitive.writes]):
-        raise ValueError(f"{primitive.name}: a broadcast view is read-only")
     for slot in copied:
         operands[slot] = evaluate(plan, operands[slot])
-    lowered = primitive.lower(plan, *operands, **dict(params))
-    views = [lowered] if isinstance(lowered, View) else lowered
+    views = lower(plan, primitive, operands, params)
     fresh = sorted({view.slot for view in views if view.slot >= plan.operands})
     results = [
         (fresh.index(view.slot) if view.slot in fresh else ~view.slot, *split_offset(view))
         for view in views
     ]
     return _Compiled(plan.compile(fresh).run, results)
+
+
+def lower(
+    plan: Plan, primitive: Primitive, operands: Sequence[Any], params: Params
+) -> Sequence[View]:
+    """Add a primitive's launches to a plan, and return the views of its results."""
+    if any(target.is_broadcast for target in operands[: primitive.writes]):
+        raise ValueError(f"{primitive.name}: a broadcast view is read-only")
+    lowered = primitive.lower(plan, *operands, **dict(params))
+    return [lowered] if isinstance(lowered, View) else lowered
 
 
 def _overlapping(primitive: Primitive, operands: Sequence[Any]) -> tuple[int, ...]:
@@ -138,17 +158,22 @@ def _overlapping(primitive: Primitive, operands: Sequence[Any]) -> tuple[int, ..
         for slot, operand in enumerate(operands[primitive.writes :], primitive.writes)
         if isinstance(operand, Array)
         and any(
-            conflicts(operand, each, primitive.pointwise) for each in operands[: primitive.writes]
+            operand._buffer is each._buffer
+            and conflicts(whole_view(operand), whole_view(each), primitive.pointwise)
+            for each in operands[: primitive.writes]
         )
     )
 
 
-def conflicts(source: Array, target: Array, pointwise: bool) -> bool:
+def whole_view(array: Array) -> View:
+    """An array's view from the start of its buffer."""
+    view = array._view
+    return View(*view[:3], view.offset + array._base // view.dtype.itemsize)
+
+
+def conflicts(source: View, target: View, pointwise: bool) -> bool:
     """Whether writing `target` may change elements of `source` before they are read."""
-    if source._buffer is not target._buffer:
+    if source.slot != target.slot or (pointwise and source == target):
         return False
-    shift = source._base - target._base
-    if pointwise and shift == 0 and source._view == target._view:
-        return False
-    (begin, end), (target_begin, target_end) = source._view.extent(), target._view.extent()
-    return begin + shift < target_end and target_begin < end + shift
+    (begin, end), (target_begin, target_end) = source.extent(), target.extent()
+    return begin < target_end and target_begin < end

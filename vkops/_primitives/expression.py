@@ -68,8 +68,11 @@ class Listing:
         if key not in self._registers:
             if isinstance(node, Call):
                 arguments = [self._register(arg) for arg in node.args]
-                self._registers[key] = MAX_INPUTS + len(self.steps)
-                self.steps.append((node, arguments))
+                same = (node.function, *arguments)
+                if same not in self._registers:
+                    self._registers[same] = MAX_INPUTS + len(self.steps)
+                    self.steps.append((node, arguments))
+                self._registers[key] = self._registers[same]
             elif isinstance(node, View) or node.dtype != _dtypes.complex128:
                 self._registers[key] = len(self.inputs)
                 self.inputs.append(node)

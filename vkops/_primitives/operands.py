@@ -10,6 +10,7 @@ from vkops._array import Array, download, host_array, upload
 from vkops._dtypes import DType, Promotable
 from vkops._primitives.apply import Operand
 from vkops._runtime.device import Device, default_device
+from vkops._tracing import TracedFloat
 
 
 def device_of(values: Iterable[object]) -> Device:
@@ -50,9 +51,15 @@ def classify(values: Sequence[Any], device: Device) -> tuple[list[Any], tuple[Pr
     return operands, tuple(promotables)
 
 
+def as_scalar(value: Any, dtype: DType) -> Operand:
+    """A host number as an operand. Use this and not `dtype.type`, so that jit can trace floats."""
+    scalar: Operand = value.astype(dtype) if isinstance(value, TracedFloat) else dtype.type(value)
+    return scalar
+
+
 def with_scalars_as(operands: Iterable[Any], dtype: DType) -> list[Operand]:
     """Classified operands, with each scalar converted. An integer that does not fit raises."""
-    return [each if isinstance(each, Array) else dtype.type(each) for each in operands]
+    return [each if isinstance(each, Array) else as_scalar(each, dtype) for each in operands]
 
 
 def promote(*values: object) -> tuple[list[Operand], DType]:
@@ -65,4 +72,4 @@ def promote(*values: object) -> tuple[list[Operand], DType]:
 
 def read_for_shape(array: Array, op: str) -> NDArray[Any]:
     """The values of a contiguous array on which the shape of `op`'s result depends."""
-    return download(array)
+    return download(array, op)

@@ -52,8 +52,8 @@ def _fill(plan: Plan, value: Node, shape: Shape, dtype: DType) -> View:
 
 CAST = pointwise("astype", cast)
 ASSIGN = pointwise_into("assign", lambda value: value)
-COPY = Primitive("copy", copy)
-FILL = Primitive("full", _fill)
+COPY = PointwisePrimitive("copy", copy, pointwise=True)
+FILL = PointwisePrimitive("full", _fill, expression=lambda value, shape, dtype: cast(value, dtype))
 EMPTY = Primitive("empty", Plan.empty)
 
 
