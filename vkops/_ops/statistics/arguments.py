@@ -1,0 +1,38 @@
+"""The arguments that reductions and running reductions have in common."""
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from vkops._array import Array
+from vkops._dtypes import DType, as_dtype
+from vkops._primitives.pointwise import ASSIGN
+
+
+def total_dtype(op: str, array: Array, dtype: DTypeLike | None) -> DType:
+    """The dtype of a sum or a product: as asked, or else with integers widened to the default."""
+    if dtype is not None:
+        return requested_dtype(op, array, dtype)
+    kind, size = array.dtype.kind, array.device._default_int.itemsize
+    return array.dtype if kind in "fc" else as_dtype(f"{'u' if kind == 'u' else 'i'}{size}")
+
+
+def requested_dtype(op: str, array: Array, dtype: DTypeLike) -> DType:
+    """A `dtype=` argument, which the array's values must survive being cast to."""
+    wanted = as_dtype(dtype)
+    if array.dtype.kind == "c" and wanted.kind not in "bc":
+        raise TypeError(f"{op}: casting {array.dtype} to {wanted} would drop the imaginary part")
+    return wanted
+
+
+def delivered(op: str, result: Array, out: Array | None) -> Array:
+    """The result, or `out` with the result written to it."""
+    if out is None:
+        return result
+    if not isinstance(out, Array):
+        raise TypeError(f"{op}: out must be a vkops array, not {type(out).__name__}")
+    if out.shape != result.shape:
+        raise ValueError(f"{op}: out has shape {out.shape} but the result has {result.shape}")
+    if not np.can_cast(result.dtype, out.dtype, "same_kind"):
+        raise TypeError(f"{op}: cannot write a {result.dtype} result to a {out.dtype} array")
+    ASSIGN.results(out, result)
+    return out

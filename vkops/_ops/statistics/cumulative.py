@@ -1,0 +1,83 @@
+"""Running sums and products."""
+
+from numpy.typing import DTypeLike
+
+from vkops._array import Array, ArrayLike
+from vkops._layout import as_axis
+from vkops._ops.manipulation import reshape
+from vkops._ops.statistics.arguments import delivered, total_dtype
+from vkops._primitives.combining import Combiner
+from vkops._primitives.operands import as_array
+from vkops._primitives.scan import SCAN
+
+__all__ = ["cumprod", "cumsum", "cumulative_prod", "cumulative_sum"]
+
+
+def cumulative_sum(
+    x: ArrayLike,
+    /,
+    *,
+    axis: int | None = None,
+    dtype: DTypeLike | None = None,
+    out: Array | None = None,
+    include_initial: bool = False,
+) -> Array:
+    """Running sums along `axis`, which only a 1-d array may leave out.
+
+    The dtype is that of `sum`. `include_initial` puts a 0 before each line.
+    """
+    return _running("cumulative_sum", "add", x, axis, dtype, out, include_initial)
+
+
+def cumulative_prod(
+    x: ArrayLike,
+    /,
+    *,
+    axis: int | None = None,
+    dtype: DTypeLike | None = None,
+    out: Array | None = None,
+    include_initial: bool = False,
+) -> Array:
+    """Running products along `axis`, which only a 1-d array may leave out.
+
+    The dtype is that of `prod`. `include_initial` puts a 1 before each line.
+    """
+    return _running("cumulative_prod", "multiply", x, axis, dtype, out, include_initial)
+
+
+def cumsum(
+    a: ArrayLike, axis: int | None = None, dtype: DTypeLike | None = None, out: Array | None = None
+) -> Array:
+    """Running sums along `axis`, or over the flattened array if it is None."""
+    return _running("cumsum", "add", reshape(a, -1) if axis is None else a, axis, dtype, out)
+
+
+def cumprod(
+    a: ArrayLike, axis: int | None = None, dtype: DTypeLike | None = None, out: Array | None = None
+) -> Array:
+    """Running products along `axis`, or over the flattened array if it is None."""
+    return _running("cumprod", "multiply", reshape(a, -1) if axis is None else a, axis, dtype, out)
+
+
+def _running(
+    name: str,
+    op: Combiner,
+    x: ArrayLike,
+    axis: int | None,
+    dtype: DTypeLike | None,
+    out: Array | None,
+    include_initial: bool = False,
+) -> Array:
+    array = as_array(x)
+    if array.ndim == 0:
+        array = reshape(array, 1)
+    if axis is None and array.ndim > 1:
+        raise ValueError(f"{name}: an array of shape {array.shape} needs an axis")
+    result = SCAN(
+        array,
+        op=op,
+        axis=as_axis(0 if axis is None else axis, array.ndim, name),
+        dtype=total_dtype(name, array, dtype),
+        include_initial=bool(include_initial),
+    )
+    return delivered(name, result, out)

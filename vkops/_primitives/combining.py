@@ -1,0 +1,44 @@
+"""What reductions and scans share: identities, accumulators, and the sizes of teams."""
+
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from vkops import _dtypes
+from vkops._dtypes import DType
+
+# The associative functions of shaders/math/ that have an identity.
+Combiner: TypeAlias = Literal["add", "multiply", "maximum", "minimum"]
+
+# The size of a workgroup in shaders/reduce/.
+WORKGROUP = 256
+
+
+def accumulator_of(dtype: DType) -> DType:
+    """The dtype that holds running values on the way to a result in `dtype`."""
+    return _dtypes.float32 if dtype == _dtypes.float16 else dtype
+
+
+def identity(op: Combiner, dtype: DType) -> np.generic:
+    """What `op` gives for no elements."""
+    value: float
+    if op in ("add", "multiply"):
+        value = op == "multiply"
+    elif dtype.kind == "b":
+        value = op == "minimum"
+    elif dtype.kind == "f":
+        value = np.inf if op == "minimum" else -np.inf
+    else:
+        value = np.iinfo(dtype).max if op == "minimum" else np.iinfo(dtype).min
+    scalar: np.generic = dtype.type(value)
+    return scalar
+
+
+def as_bits(scalar: np.generic) -> list[int]:
+    """A scalar as the four words of a shader's `Bits`."""
+    return [int(word) for word in np.frombuffer(scalar.tobytes().ljust(16, b"\0"), "<u4")]
+
+
+def power_of_two(least: int, most: int) -> int:
+    """The first power of two from `least` on, or `most` if that is less."""
+    return min(1 << max(least - 1, 0).bit_length(), most)
