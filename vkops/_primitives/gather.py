@@ -1,0 +1,18 @@
+"""Reads the elements that index arrays pick."""
+
+from vkops._layout import View
+from vkops._primitives.apply import Primitive
+from vkops._primitives.plan import Plan
+from vkops._primitives.selection import Indexing, select, visit, widened
+
+
+def gather(plan: Plan, x: View, *indices: View, how: Indexing) -> View:
+    """New memory with the picked elements. A bad index gives zero, and is reported."""
+    selection = select(x, indices, how)
+    result = plan.empty(selection.shape, x.dtype)
+    if result.size:
+        visit(plan, "gather", *widened(selection, result), source=x, target=result)
+    return result
+
+
+GATHER = Primitive("gather", gather)
