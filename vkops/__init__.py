@@ -13,6 +13,7 @@ from vkops._ops.creation import *
 from vkops._ops.data_types import *
 from vkops._ops.elementwise.arithmetic import *
 from vkops._ops.elementwise.comparison import *
+from vkops._ops.elementwise.division import *
 from vkops._ops.indexing.functions import *
 from vkops._ops.manipulation import *
 from vkops._ops.statistics.cumulative import *

@@ -5,5 +5,6 @@
 #include "math/arithmetic.glsl"
 #include "math/casts.glsl"
 #include "math/comparison.glsl"
+#include "math/division.glsl"
 
 #endif
