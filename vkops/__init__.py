@@ -5,6 +5,7 @@ Each module imported with `*` lists its public names in `__all__`.
 
 from vkops import _array as _array
 from vkops import _ops as _ops
+from vkops import nn as nn
 from vkops._array import Array as Array
 from vkops._errors import DeviceError as DeviceError
 from vkops._errors import FeatureError as FeatureError
@@ -12,8 +13,12 @@ from vkops._errors import TraceError as TraceError
 from vkops._ops.creation import *
 from vkops._ops.data_types import *
 from vkops._ops.elementwise.arithmetic import *
+from vkops._ops.elementwise.bitwise import *
+from vkops._ops.elementwise.choice import *
 from vkops._ops.elementwise.comparison import *
 from vkops._ops.elementwise.division import *
+from vkops._ops.elementwise.representation import *
+from vkops._ops.elementwise.rounding import *
 from vkops._ops.indexing.functions import *
 from vkops._ops.manipulation import *
 from vkops._ops.statistics.cumulative import *

@@ -80,8 +80,12 @@ FOR_ALL(CAST, int64) FOR_ALL(CAST, uint64)
 FOR_ALL(CAST, float64) FOR_ALL(CAST, complex128)
 #endif
 
-// A complex number from the bits of its parts.
+// A complex number from the bits of its parts, and the reverse.
 EXPORT(complex_float32) { return Bits(a.x, b.x, 0, 0); }
 EXPORT(complex_float64) { return Bits(a.xy, b.xy); }
+EXPORT(real_complex64) { return Bits(a.x, 0, 0, 0); }
+EXPORT(imag_complex64) { return Bits(a.y, 0, 0, 0); }
+EXPORT(real_complex128) { return Bits(a.xy, 0, 0); }
+EXPORT(imag_complex128) { return Bits(a.zw, 0, 0); }
 
 #endif

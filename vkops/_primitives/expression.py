@@ -1,6 +1,6 @@
 """Elementwise expressions: graphs of the functions in shaders/math/, for a kernel to evaluate."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -46,6 +46,15 @@ def select(condition: Node, if_true: Node, if_false: Node) -> Call:
     """NumPy's `where`, for a bool and two nodes of one dtype."""
     args = (condition, if_true, if_false)
     return Call("where", args, if_true.dtype, broadcast_shapes("where", *(a.shape for a in args)))
+
+
+def by_parts(function: Callable[[Node], Node], node: Node) -> Node:
+    """A function of real numbers, on a real node or on each part of a complex one."""
+    if node.dtype.kind != "c":
+        return function(node)
+    real = _dtypes.real_dtype(node.dtype)
+    parts = (function(call(part, node, dtype=real)) for part in ("real", "imag"))
+    return call("complex", *parts, dtype=node.dtype)
 
 
 class Listing:

@@ -66,6 +66,9 @@ class Elementwise:
         converts: For other kinds, the dtype that they are computed in.
         result: The result's dtype from the computed one, if they differ.
         expression: What to compute from the converted operands, if not one call of `name`.
+
+    An op whose operands do not all meet in one dtype overrides `resolve` and `expression`. It is
+    called with the positional arguments of the public function of its name.
     """
 
     by_name: ClassVar[dict[str, "Elementwise"]] = {}
@@ -100,7 +103,7 @@ class Elementwise:
         """The values as operands, and the dtype to compute in."""
         device = device_of(values)
         operands, promotables = classify(values, device)
-        dtype = _computed_dtype(self, device._default_int, *promotables)
+        dtype = computed_dtype(self, device._default_int, *promotables)
         return with_scalars_as(operands, dtype), dtype
 
     def __call__(self, *values: object, out: Array | None = None) -> Array:
@@ -119,7 +122,8 @@ class Elementwise:
 
 # Typed, because a dtype equals the Python type that it stands for.
 @functools.lru_cache(maxsize=4096, typed=True)
-def _computed_dtype(op: Elementwise, default_int: DType, *promotables: Promotable) -> DType:
+def computed_dtype(op: Elementwise, default_int: DType, *promotables: Promotable) -> DType:
+    """The dtype in which an op computes on operands that promote like this."""
     try:
         dtype = _dtypes.result_type(*promotables, default_int=default_int)
     except TypeError as error:

@@ -1,13 +1,24 @@
 """Arithmetic."""
 
 from vkops._array import Array, ArrayLike
+from vkops._dtypes import int8
+from vkops._primitives.expression import Node, call
 from vkops._primitives.pointwise import Elementwise
 
-__all__ = ["add", "multiply", "subtract"]
+__all__ = ["add", "multiply", "square", "squared_difference", "subtract"]
+
+
+def _square(x: Node) -> Node:
+    return call("multiply", x, x)
+
 
 ADD = Elementwise("add", "biufc")
 SUBTRACT = Elementwise("subtract", "iufc")
 MULTIPLY = Elementwise("multiply", "biufc")
+SQUARE = Elementwise("square", "iufc", converts={"b": int8}, expression=_square)
+SQUARED_DIFFERENCE = Elementwise(
+    "squared_difference", "iufc", expression=lambda a, b: _square(call("subtract", a, b))
+)
 
 
 def add(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Array:
@@ -23,3 +34,13 @@ def subtract(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Ar
 def multiply(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Array:
     """`x1 * x2`. Integers wrap around."""
     return MULTIPLY(x1, x2, out=out)
+
+
+def square(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+    """`x * x`. Integers wrap around."""
+    return SQUARE(x, out=out)
+
+
+def squared_difference(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Array:
+    """`square(x1 - x2)`, in one pass."""
+    return SQUARED_DIFFERENCE(x1, x2, out=out)

@@ -1,27 +1,74 @@
-"""Comparisons, and the functions that choose by them."""
+"""Comparisons, exact and within a tolerance."""
+
+import math
+
+import numpy as np
 
 from vkops._array import Array, ArrayLike
-from vkops._primitives.pointwise import Elementwise, to_bool
+from vkops._dtypes import DType, bool_, float32, real_dtype
+from vkops._layout import broadcast_shapes
+from vkops._primitives.apply import Operand
+from vkops._primitives.expression import Node, call, cast
+from vkops._primitives.operands import classify, device_of, promote, with_scalars_as
+from vkops._primitives.pointwise import Elementwise, pointwise, to_bool
 
-__all__ = [
-    "equal",
-    "greater",
-    "greater_equal",
-    "less",
-    "less_equal",
-    "maximum",
-    "minimum",
-    "not_equal",
-]
+__all__ = ["equal", "greater", "greater_equal", "isclose", "less", "less_equal", "not_equal"]
 
-EQUAL = Elementwise("equal", "biufc", result=to_bool)
-NOT_EQUAL = Elementwise("not_equal", "biufc", result=to_bool)
-LESS = Elementwise("less", "biuf", result=to_bool)
-LESS_EQUAL = Elementwise("less_equal", "biuf", result=to_bool)
-GREATER = Elementwise("greater", "biuf", result=to_bool)
-GREATER_EQUAL = Elementwise("greater_equal", "biuf", result=to_bool)
-MAXIMUM = Elementwise("maximum", "biuf")
-MINIMUM = Elementwise("minimum", "biuf")
+
+class Comparison(Elementwise):
+    """As in NumPy, an integer array can be compared with a Python int that it could not hold."""
+
+    def __init__(self, name: str, kinds: str) -> None:
+        super().__init__(name, kinds, result=to_bool)
+
+    def resolve(self, *values: object) -> tuple[list[Operand], DType]:
+        try:
+            return super().resolve(*values)
+        except OverflowError:
+            operands, promotables = classify(values, device_of(values))
+            if not any(isinstance(each, np.dtype) and each.kind in "biu" for each in promotables):
+                raise
+        # Such an int lies beyond every element, as the infinity of its sign does.
+        beyond = [
+            (math.inf if operand > 0 else -math.inf) if promotable is int else operand
+            for operand, promotable in zip(operands, promotables, strict=True)
+        ]
+        return with_scalars_as(beyond, float32), float32
+
+
+def _close(a: Node, b: Node, rtol: Node, atol: Node, *, dtype: DType, equal_nan: bool) -> Node:
+    broadcast_shapes("isclose", a.shape, b.shape, rtol.shape, atol.shape)
+    a, b, real = cast(a, dtype), cast(b, dtype), _tolerance_dtype(dtype)
+    if dtype.kind in "fc":
+        distance = call("abs", call("subtract", a, b), dtype=real)
+        size = call("abs", b, dtype=real)
+    else:
+        # As an unsigned integer, the distance is exact however large the two are.
+        unsigned = np.dtype(f"u{dtype.itemsize}")
+        ends = (cast(call(end, a, b), unsigned) for end in ("maximum", "minimum"))
+        distance = call("subtract", *ends)
+        size = call("abs", cast(b, real))
+    allowed = call("add", cast(atol, real), call("multiply", cast(rtol, real), size))
+    close = call("less_equal", cast(distance, real), allowed, dtype=bool_)
+    close = call("logical_and", close, call("isfinite", b, dtype=bool_))
+    close = call("logical_or", close, call("equal", a, b, dtype=bool_))
+    if equal_nan:
+        both = call("logical_and", *(call("isnan", each, dtype=bool_) for each in (a, b)))
+        close = call("logical_or", close, both)
+    return close
+
+
+def _tolerance_dtype(dtype: DType) -> DType:
+    return real_dtype(dtype) if dtype.kind in "fc" else float32
+
+
+EQUAL = Comparison("equal", "biufc")
+NOT_EQUAL = Comparison("not_equal", "biufc")
+LESS = Comparison("less", "biuf")
+LESS_EQUAL = Comparison("less_equal", "biuf")
+GREATER = Comparison("greater", "biuf")
+GREATER_EQUAL = Comparison("greater_equal", "biuf")
+ISCLOSE = pointwise("isclose", _close)
 
 
 def equal(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Array:
@@ -54,11 +101,19 @@ def greater_equal(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) 
     return GREATER_EQUAL(x1, x2, out=out)
 
 
-def maximum(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Array:
-    """The larger of each pair, or NaN where either is NaN."""
-    return MAXIMUM(x1, x2, out=out)
-
-
-def minimum(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Array:
-    """The smaller of each pair, or NaN where either is NaN."""
-    return MINIMUM(x1, x2, out=out)
+def isclose(
+    a: ArrayLike,
+    b: ArrayLike,
+    rtol: ArrayLike = 1e-5,
+    atol: ArrayLike = 1e-8,
+    equal_nan: bool = False,
+) -> Array:
+    """`abs(a - b) <= atol + rtol * abs(b)`. An infinity is close only to itself."""
+    values = (a, b, rtol, atol)
+    operands, _ = classify(values, device_of(values))
+    try:
+        pair, dtype = promote(*operands[:2])
+    except OverflowError:
+        pair, dtype = with_scalars_as(operands[:2], float32), float32
+    tolerances = with_scalars_as(operands[2:], _tolerance_dtype(dtype))
+    return ISCLOSE(*pair, *tolerances, dtype=dtype, equal_nan=bool(equal_nan))

@@ -1,0 +1,51 @@
+"""The ops behind the activations of `vkops.nn.functional`, which `vkops.packed` runs too."""
+
+from collections.abc import Sequence
+
+from vkops._dtypes import DType, Promotable, bool_, float32
+from vkops._layout import Shape, broadcast_shapes
+from vkops._ops.elementwise.choice import Clip
+from vkops._primitives.apply import Operand
+from vkops._primitives.expression import Call, Node, call, cast
+from vkops._primitives.operands import as_array, device_of
+from vkops._primitives.pointwise import Elementwise
+
+
+class ClipBackward(Clip):
+    """`(grad, x, low, high)`. The dtype is that of the comparison; the result has grad's."""
+
+    def resolve(self, *values: object) -> tuple[list[Operand], DType]:
+        device = device_of(values)
+        grad, x = (as_array(value, device) for value in values[:2])
+        compared, dtype = super().resolve(x, *values[2:])
+        return [grad, *compared], dtype
+
+    def deciding(self, promotables: Sequence[Promotable]) -> Sequence[Promotable]:
+        x = promotables[0]
+        return [x] if not isinstance(x, type) and x.kind == "f" else promotables
+
+    def expression(self, *operands: Node, dtype: DType) -> Node:
+        shape = broadcast_shapes(self.name, *(operand.shape for operand in operands))
+        grad = operands[0]
+        x, low, high = (cast(operand, dtype) for operand in operands[1:])
+        below, above = call("less", x, low, dtype=bool_), call("greater", x, high, dtype=bool_)
+        return Call("zero_where", (grad, call("logical_or", below, above)), grad.dtype, shape)
+
+
+CLIP_BACKWARD = ClipBackward("clip_backward", "biuf")
+ELU_BACKWARD = Elementwise("elu_backward", "f", converts={"biu": float32})
+PRELU = Elementwise("prelu", "iuf")
+LEAKY_RELU = Elementwise("leaky_relu", "iuf", expression=lambda x, slope: call("prelu", x, slope))
+
+
+def prelu_weight_shape(x: Shape, weight: Shape) -> Shape:
+    """The shape in which a weight broadcasts against x. One of rank 1 goes along axis 1."""
+    if len(weight) != 1:
+        return weight
+    if len(x) < 2:
+        return () if weight == (1,) else weight
+    if weight[0] not in (1, x[1]):
+        raise ValueError(
+            f"prelu: weight has {weight[0]} channels but x has {x[1]} (shapes {weight} and {x})"
+        )
+    return (*weight, *(1,) * (len(x) - 2))

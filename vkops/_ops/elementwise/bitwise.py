@@ -1,0 +1,88 @@
+"""Operations on bits and on truth values."""
+
+from vkops._array import Array, ArrayLike
+from vkops._dtypes import bool_, int8
+from vkops._primitives.pointwise import Elementwise
+
+__all__ = [
+    "bitwise_and",
+    "bitwise_invert",
+    "bitwise_left_shift",
+    "bitwise_not",
+    "bitwise_or",
+    "bitwise_right_shift",
+    "bitwise_xor",
+    "invert",
+    "left_shift",
+    "logical_and",
+    "logical_not",
+    "logical_or",
+    "logical_xor",
+    "right_shift",
+]
+
+BITWISE_AND = Elementwise("bitwise_and", "biu")
+BITWISE_OR = Elementwise("bitwise_or", "biu")
+BITWISE_XOR = Elementwise("bitwise_xor", "biu")
+BITWISE_INVERT = Elementwise("bitwise_invert", "biu")
+BITWISE_LEFT_SHIFT = Elementwise("bitwise_left_shift", "iu", converts={"b": int8})
+BITWISE_RIGHT_SHIFT = Elementwise("bitwise_right_shift", "iu", converts={"b": int8})
+LOGICAL_AND = Elementwise("logical_and", "b", converts={"iufc": bool_})
+LOGICAL_OR = Elementwise("logical_or", "b", converts={"iufc": bool_})
+LOGICAL_XOR = Elementwise("logical_xor", "b", converts={"iufc": bool_})
+LOGICAL_NOT = Elementwise("logical_not", "b", converts={"iufc": bool_})
+
+
+def bitwise_and(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Array:
+    """`x1 & x2`, for integers and bools."""
+    return BITWISE_AND(x1, x2, out=out)
+
+
+def bitwise_or(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Array:
+    """`x1 | x2`, for integers and bools."""
+    return BITWISE_OR(x1, x2, out=out)
+
+
+def bitwise_xor(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Array:
+    """`x1 ^ x2`, for integers and bools."""
+    return BITWISE_XOR(x1, x2, out=out)
+
+
+def bitwise_invert(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+    """`~x`, for integers and bools."""
+    return BITWISE_INVERT(x, out=out)
+
+
+def bitwise_left_shift(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Array:
+    """`x1 << x2`. A count that is negative, or the width or more, gives 0."""
+    return BITWISE_LEFT_SHIFT(x1, x2, out=out)
+
+
+def bitwise_right_shift(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Array:
+    """`x1 >> x2`. A count that is negative, or the width or more, leaves the sign: 0 or -1."""
+    return BITWISE_RIGHT_SHIFT(x1, x2, out=out)
+
+
+def logical_and(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Array:
+    """Whether both are nonzero."""
+    return LOGICAL_AND(x1, x2, out=out)
+
+
+def logical_or(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Array:
+    """Whether either is nonzero."""
+    return LOGICAL_OR(x1, x2, out=out)
+
+
+def logical_xor(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Array:
+    """Whether exactly one is nonzero."""
+    return LOGICAL_XOR(x1, x2, out=out)
+
+
+def logical_not(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+    """Whether `x` is zero."""
+    return LOGICAL_NOT(x, out=out)
+
+
+invert = bitwise_not = bitwise_invert
+left_shift = bitwise_left_shift
+right_shift = bitwise_right_shift

@@ -1,0 +1,169 @@
+"""Functions whose every result is one of their operands."""
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from vkops._array import Array, ArrayLike
+from vkops._dtypes import DType, Promotable, bool_, real_dtype
+from vkops._layout import broadcast_shapes
+from vkops._primitives.apply import Operand
+from vkops._primitives.expression import Node, by_parts, call, cast, select
+from vkops._primitives.operands import as_array, classify, device_of, with_scalars_as
+from vkops._primitives.pointwise import COPY, Elementwise, computed_dtype, pointwise, pointwise_into
+
+__all__ = ["clip", "fmax", "fmin", "maximum", "minimum", "nan_to_num", "where"]
+
+
+class Where(Elementwise):
+    """The condition takes no part in promotion."""
+
+    def resolve(self, *values: object) -> tuple[list[Operand], DType]:
+        device = device_of(values)
+        operands, promotables = classify(values, device)
+        dtype = computed_dtype(self, device._default_int, *promotables[1:])
+        return with_scalars_as(operands[:1], bool_) + with_scalars_as(operands[1:], dtype), dtype
+
+    def expression(self, *operands: Node, dtype: DType) -> Node:
+        condition, *choices = operands
+        return select(cast(condition, bool_), *(cast(choice, dtype) for choice in choices))
+
+
+class Clip(Elementwise):
+    """An op on x and two bounds. A bound that is None, or an int past the end, becomes that end."""
+
+    def resolve(self, *values: object) -> tuple[list[Operand], DType]:
+        device = device_of(values)
+        # False leaves the others' promotion as it is.
+        bounds = [False if bound is None else bound for bound in values[1:]]
+        (x, low, high), promotables = classify([values[0], *bounds], device)
+        dtype = computed_dtype(self, device._default_int, *self.deciding(promotables))
+        lowest, highest = _ends(dtype)
+        if values[1] is None or (type(low) is int and low < lowest):
+            low = lowest
+        if values[2] is None or (type(high) is int and high > highest):
+            high = highest
+        return with_scalars_as((x, low, high), dtype), dtype
+
+    def deciding(self, promotables: Sequence[Promotable]) -> Sequence[Promotable]:
+        """Those of x and the bounds that decide the dtype."""
+        return promotables
+
+
+@functools.cache
+def _ends(dtype: DType) -> tuple[float, float]:
+    if dtype.kind in "iu":
+        return np.iinfo(dtype).min, np.iinfo(dtype).max
+    return (False, True) if dtype.kind == "b" else (-math.inf, math.inf)
+
+
+def _ignoring_nan(name: str, for_integers: str) -> Elementwise:
+    def expression(a: Node, b: Node) -> Node:
+        return call(name if a.dtype.kind == "f" else for_integers, a, b)
+
+    return Elementwise(name, "biuf", expression=expression)
+
+
+def _replace_specials(x: Node, *replacements: Node) -> Node:
+    broadcast_shapes("nan_to_num", x.shape, *(each.shape for each in replacements))
+    nan, posinf, neginf = (cast(each, real_dtype(x.dtype)) for each in replacements)
+
+    def replaced(part: Node) -> Node:
+        is_nan, is_inf, negative = (
+            call(test, part, dtype=bool_) for test in ("isnan", "isinf", "signbit")
+        )
+        return select(is_nan, nan, select(is_inf, select(negative, neginf, posinf), part))
+
+    return by_parts(replaced, x)
+
+
+MAXIMUM = Elementwise("maximum", "biuf")
+MINIMUM = Elementwise("minimum", "biuf")
+FMAX = _ignoring_nan("fmax", "maximum")
+FMIN = _ignoring_nan("fmin", "minimum")
+CLIP = Clip(
+    "clip", "biuf", expression=lambda x, low, high: call("minimum", call("maximum", x, low), high)
+)
+WHERE = Where("where", "biufc")
+NAN_TO_NUM = pointwise("nan_to_num", _replace_specials)
+NAN_TO_NUM_INTO = pointwise_into("nan_to_num", _replace_specials)
+
+
+def maximum(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Array:
+    """The larger of each pair, or NaN where either is NaN. -0.0 is below 0.0."""
+    return MAXIMUM(x1, x2, out=out)
+
+
+def minimum(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Array:
+    """The smaller of each pair, or NaN where either is NaN. -0.0 is below 0.0."""
+    return MINIMUM(x1, x2, out=out)
+
+
+def fmax(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Array:
+    """The larger of each pair, or the one that is not NaN."""
+    return FMAX(x1, x2, out=out)
+
+
+def fmin(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Array:
+    """The smaller of each pair, or the one that is not NaN."""
+    return FMIN(x1, x2, out=out)
+
+
+def clip(
+    x: ArrayLike,
+    /,
+    min: ArrayLike | None = None,
+    max: ArrayLike | None = None,
+    *,
+    a_min: ArrayLike | None = None,
+    a_max: ArrayLike | None = None,
+    out: Array | None = None,
+) -> Array:
+    """`minimum(maximum(x, min), max)`, where either bound may be None.
+
+    So NaN in any of them gives NaN, and `max` wins if it is below `min`. `a_min` and `a_max` are
+    NumPy's other names for the bounds.
+    """
+    if a_min is not None or a_max is not None:
+        if (min is not None and a_min is not None) or (max is not None and a_max is not None):
+            raise ValueError("clip: a bound was given under both of its names")
+        min, max = a_min if min is None else min, a_max if max is None else max
+    return CLIP(x, min, max, out=out)
+
+
+def where(
+    condition: ArrayLike, x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None
+) -> Array:
+    """`x1` where the condition is nonzero, and `x2` elsewhere."""
+    return WHERE(condition, x1, x2, out=out)
+
+
+def nan_to_num(
+    x: ArrayLike,
+    /,
+    copy: bool = True,
+    nan: ArrayLike = 0.0,
+    posinf: ArrayLike | None = None,
+    neginf: ArrayLike | None = None,
+) -> Array:
+    """`x` with NaN and the infinities replaced, by default with 0 and the largest finite values.
+
+    The parts of a complex number are replaced separately. With `copy=False`, `x` itself is changed.
+    """
+    array = as_array(x)
+    if array.dtype.kind not in "fc":
+        return COPY(array) if copy else array
+    limits = np.finfo(array.dtype)
+    values: list[Any] = [
+        nan,
+        limits.max if posinf is None else posinf,
+        limits.min if neginf is None else neginf,
+    ]
+    replacements = with_scalars_as(classify(values, array.device)[0], limits.dtype)
+    if copy:
+        return NAN_TO_NUM(array, *replacements)
+    NAN_TO_NUM_INTO.results(array, array, *replacements)
+    return array

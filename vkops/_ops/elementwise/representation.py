@@ -1,0 +1,130 @@
+"""Signs, classes, neighbours and parts: what a number's representation shows."""
+
+from vkops._array import Array, ArrayLike
+from vkops._dtypes import float32, real_dtype
+from vkops._layout import View
+from vkops._ops.creation import zeros
+from vkops._primitives.apply import ViewPrimitive
+from vkops._primitives.expression import call
+from vkops._primitives.operands import as_array
+from vkops._primitives.pointwise import Elementwise, to_bool
+
+__all__ = [
+    "abs",
+    "absolute",
+    "conj",
+    "conjugate",
+    "copysign",
+    "fabs",
+    "imag",
+    "isfinite",
+    "isinf",
+    "isnan",
+    "negative",
+    "nextafter",
+    "positive",
+    "real",
+    "sign",
+    "signbit",
+]
+
+
+def _part(view: View, index: int) -> View:
+    """The real parts of a complex view, at index 0, or its imaginary parts."""
+    strides = tuple(2 * stride for stride in view.strides)
+    return View(real_dtype(view.dtype), view.shape, strides, 2 * view.offset + index, view.slot)
+
+
+ABS = Elementwise("abs", "biufc", result=real_dtype)
+FABS = Elementwise("fabs", "f", converts={"biu": float32}, expression=lambda x: call("abs", x))
+NEGATIVE = Elementwise("negative", "iufc")
+POSITIVE = Elementwise("positive", "iufc", expression=lambda x: x)
+SIGN = Elementwise("sign", "iufc")
+SIGNBIT = Elementwise("signbit", "f", converts={"biu": float32}, result=to_bool)
+COPYSIGN = Elementwise("copysign", "f", converts={"biu": float32})
+NEXTAFTER = Elementwise("nextafter", "f", converts={"biu": float32})
+ISNAN = Elementwise("isnan", "biufc", result=to_bool)
+ISINF = Elementwise("isinf", "biufc", result=to_bool)
+ISFINITE = Elementwise("isfinite", "biufc", result=to_bool)
+CONJ = Elementwise(
+    "conj", "biufc", expression=lambda x: call("conj", x) if x.dtype.kind == "c" else x
+)
+PART = ViewPrimitive("complex_part", _part)
+
+
+def abs(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+    """The magnitude, which is real for a complex number. The lowest integer stays as it is."""
+    return ABS(x, out=out)
+
+
+def fabs(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+    """The magnitude of a real number, as a float."""
+    return FABS(x, out=out)
+
+
+def negative(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+    """`-x`. Integers wrap around."""
+    return NEGATIVE(x, out=out)
+
+
+def positive(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+    """`+x`: a copy."""
+    return POSITIVE(x, out=out)
+
+
+def sign(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+    """-1, 0, 1 or NaN; for a complex number other than 0, `x / abs(x)`."""
+    return SIGN(x, out=out)
+
+
+def signbit(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+    """Whether the sign bit is set, as it is in -0.0."""
+    return SIGNBIT(x, out=out)
+
+
+def copysign(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Array:
+    """The magnitude of `x1` with the sign bit of `x2`."""
+    return COPYSIGN(x1, x2, out=out)
+
+
+def nextafter(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Array:
+    """The float next to `x1` in the direction of `x2`."""
+    return NEXTAFTER(x1, x2, out=out)
+
+
+def isnan(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+    """Whether `x`, or either part of a complex number, is NaN."""
+    return ISNAN(x, out=out)
+
+
+def isinf(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+    """Whether `x`, or either part of a complex number, is infinite."""
+    return ISINF(x, out=out)
+
+
+def isfinite(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+    """Whether `x` has no part that is infinite or NaN."""
+    return ISFINITE(x, out=out)
+
+
+def conj(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+    """The complex conjugate; a copy of a real array."""
+    return CONJ(x, out=out)
+
+
+def real(x: ArrayLike, /) -> Array:
+    """A view of the real parts; a real array itself."""
+    array = as_array(x)
+    return PART(array, index=0) if array.dtype.kind == "c" else array
+
+
+def imag(x: ArrayLike, /) -> Array:
+    """A view of the imaginary parts; zeros for a real array."""
+    array = as_array(x)
+    if array.dtype.kind == "c":
+        return PART(array, index=1)
+    return zeros(array.shape, array.dtype, device=array.device)
+
+
+absolute = abs
+conjugate = conj

@@ -1,0 +1,107 @@
+"""Rounding to whole numbers and to decimal places."""
+
+import math
+import operator
+from typing import Any, SupportsIndex
+
+import numpy as np
+
+from vkops._array import Array, ArrayLike
+from vkops._dtypes import DType, bool_, float16, float32, real_dtype
+from vkops._primitives.apply import Operand
+from vkops._primitives.expression import Node, by_parts, call, cast, select
+from vkops._primitives.operands import as_array
+from vkops._primitives.pointwise import Elementwise
+
+__all__ = ["around", "ceil", "floor", "rint", "round", "trunc"]
+
+# The highest power of ten that a Python float holds.
+_MAX_DECIMALS = 308
+
+
+def _to_whole(name: str) -> Elementwise:
+    """An op that rounds floats, and copies integers."""
+    return Elementwise(
+        name, "biuf", expression=lambda x: call(name, x) if x.dtype.kind == "f" else x
+    )
+
+
+class Round(Elementwise):
+    """`round(x, decimals)`. The powers of ten are operands, so all places share one kernel."""
+
+    def resolve(self, *values: Any) -> tuple[list[Operand], DType]:
+        x, decimals = values
+        operands, dtype = super().resolve(x)
+        decimals = operator.index(decimals)
+        power = 10 ** abs(decimals) if abs(decimals) <= _MAX_DECIMALS else math.inf
+        if dtype.kind in "iu":
+            # Multiples of a power that does not fit are all 0.
+            multiple = 1 if decimals >= 0 else power if power <= np.iinfo(dtype).max else 0
+            return [*operands, dtype.type(multiple)], dtype
+        real = real_dtype(dtype)
+        if real == float16 and power > float(np.finfo(real).max):
+            real = float32
+        highest = float(np.finfo(real).max)
+        scale = power if power <= highest else math.inf
+        factors = (scale, 1, 1) if decimals >= 0 else (1, scale, min(scale, highest))
+        return [*operands, *map(real.type, factors)], dtype
+
+    def expression(self, *operands: Node, dtype: DType) -> Node:
+        x, *factors = operands
+        if dtype.kind in "iu":
+            return call("round_to_multiple", cast(x, dtype), *factors)
+        up, down, back_up = factors
+
+        def rounded(part: Node) -> Node:
+            scaled = call("divide", call("multiply", cast(part, up.dtype), up), down)
+            result = call("divide", call("multiply", call("rint", scaled), back_up), up)
+            # A value that overflows when scaled has no digits at that place.
+            return select(call("isfinite", scaled, dtype=bool_), cast(result, part.dtype), part)
+
+        return by_parts(rounded, cast(x, dtype))
+
+
+CEIL = _to_whole("ceil")
+FLOOR = _to_whole("floor")
+TRUNC = _to_whole("trunc")
+RINT = Elementwise(
+    "rint",
+    "fc",
+    converts={"biu": float32},
+    expression=lambda x: by_parts(lambda part: call("rint", part), x),
+)
+ROUND = Round("round", "iufc", converts={"b": float32})
+
+
+def ceil(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+    """The least whole number that is not below `x`. Integers keep their dtype."""
+    return CEIL(x, out=out)
+
+
+def floor(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+    """The greatest whole number that is not above `x`. Integers keep their dtype."""
+    return FLOOR(x, out=out)
+
+
+def trunc(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+    """`x` without its fraction. Integers keep their dtype."""
+    return TRUNC(x, out=out)
+
+
+def rint(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+    """The nearest whole number, as a float. Ties go to the even one."""
+    return RINT(x, out=out)
+
+
+def round(x: ArrayLike, /, decimals: SupportsIndex = 0, *, out: Array | None = None) -> Array:
+    """`x` rounded to `decimals` places, which may be negative. Ties go to the even digit.
+
+    Floats are scaled by a power of ten in their own dtype, as in NumPy. Integers stay exact.
+    """
+    array = as_array(x)
+    if operator.index(decimals) == 0 and array.dtype.kind in "fc":
+        return RINT(array, out=out)
+    return ROUND(array, decimals, out=out)
+
+
+around = round
