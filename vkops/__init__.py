@@ -22,6 +22,8 @@ from vkops._ops.elementwise.rounding import *
 from vkops._ops.indexing.functions import *
 from vkops._ops.manipulation import *
 from vkops._ops.statistics.cumulative import *
+from vkops._ops.statistics.moments import *
+from vkops._ops.statistics.reductions import *
 from vkops._runtime.device import *
 
 __version__ = "0.1.0"

@@ -10,9 +10,7 @@
 #include "math/arithmetic.glsl"
 #include "math/casts.glsl"
 #include "math/comparison.glsl"
-
-const uint WORKGROUP = 256;
-layout(local_size_x = WORKGROUP) in;
+#include "reduce/teams.glsl"
 
 layout(constant_id = 0) const uint LANES = 4;
 // Sizes in bytes of an input, a running value and an output.
@@ -33,7 +31,6 @@ layout(push_constant) uniform Push {
   Axes chunks;
   int source_step, target_step, totals_step;
   uint count, source_length, target_length;
-  // Powers of two: the invocations in a team, and the teams whose invocations alternate.
   uint team, width;
   uint exclusive, totals_only;
 } p;
@@ -79,10 +76,8 @@ void write_run(const int offset, const uint valid, const Bits run[LANES]) {
 }
 
 void main() {
-  const int team_bits = findLSB(p.team), width_bits = findLSB(p.width);
-  const uint row = gl_LocalInvocationID.x >> width_bits, member = row & (p.team - 1);
-  const uint chunk = WORKGROUP_INDEX * (WORKGROUP >> team_bits) + (row >> team_bits << width_bits) +
-                     (gl_LocalInvocationID.x & (p.width - 1));
+  const Seat seat = find_seat(p.team, p.width);
+  const uint chunk = seat.team, member = seat.member;
   const ivec4 at = locate(p.chunks, min(chunk, p.count - 1));
   const uint ahead = member * LANES, first = uint(at.w) + ahead;
 

@@ -1,11 +1,31 @@
 """The arguments that reductions and running reductions have in common."""
 
+from collections.abc import Hashable
+
 import numpy as np
 from numpy.typing import DTypeLike
 
 from vkops._array import Array
 from vkops._dtypes import DType, as_dtype
+from vkops._layout import ShapeLike, as_axes
+from vkops._primitives.apply import Primitive, apply
 from vkops._primitives.pointwise import ASSIGN
+
+
+def reduced(
+    primitive: Primitive,
+    array: Array,
+    axis: ShapeLike | None,
+    out: Array | None,
+    keepdims: bool,
+    **params: Hashable,
+) -> Array:
+    """Apply a reduction to a user's arguments."""
+    axes = tuple(sorted(as_axes(axis, array.ndim, primitive.name)))
+    result = apply(
+        primitive, [array], (("axes", axes), ("keepdims", bool(keepdims)), *params.items())
+    )
+    return delivered(primitive.name, result[0], out)
 
 
 def total_dtype(op: str, array: Array, dtype: DTypeLike | None) -> DType:

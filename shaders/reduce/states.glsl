@@ -1,0 +1,63 @@
+// What a reduction carries for some of a line's elements, and how two such states become one.
+#ifndef STATES_GLSL
+#define STATES_GLSL
+
+#include "math/all.glsl"
+
+struct State {
+  Bits value;
+  uint tag; // a position or a count, where the reduction needs one
+};
+
+// `in_order` promises that all of a's elements come before b's.
+#define MERGE(name) State name(const State a, const State b, const bool in_order)
+
+// Sums, products and extremes: the hook is a function of math/.
+EXPORT(combine) { return a; }
+MERGE(merge_values) { return State(combine(a.value, b.value, Bits(0)), 0); }
+
+// The place of an extreme, which is the tag. The hook says whether one value beats another.
+MERGE(merge_places) {
+  const bool wins = combine(b.value, a.value, Bits(0)).x != 0, loses = combine(a.value, b.value, Bits(0)).x != 0;
+  const bool earlier = b.tag < a.tag;
+  const bool chosen = wins || (!in_order && !loses && earlier);
+  return State(mix(a.value, b.value, bvec4(chosen)), chosen ? b.tag : a.tag);
+}
+EXPORT(take_tag) { return c; }
+
+// NaN beats every number, both ways.
+#define RIVALS(T) \
+  bool op_above(const T a, const T b) { const bool open = !op_less_equal(a, b), nan = is_nan(b); return open && !nan; } \
+  bool op_below(const T a, const T b) { const bool open = !op_less_equal(b, a), nan = is_nan(b); return open && !nan; }
+EACH_FLOAT_TYPE(RIVALS)
+FOR_FLOATS(COMPARISON, above)
+FOR_FLOATS(COMPARISON, below)
+
+// Moments: a mean and the sum of squared distances from it, side by side like a complex number's
+// parts, with the count as the tag. They merge by the formula of Chan, Golub and LeVeque.
+#define MOMENTS(T, Pair, real, pair) \
+  MERGE(merge_moments_##real) { \
+    const Pair x = decode_##pair(a.value), y = decode_##pair(b.value); \
+    const uint count = a.tag + b.tag; \
+    const T share = T(b.tag) / T(max(count, 1u)), gap = y.x - x.x; \
+    return State(encode_##pair(Pair(x.x + gap * share, x.y + y.y + gap * (gap * (T(a.tag) * share)))), count); \
+  } \
+  EXPORT(take_squares_##real) { \
+    const Pair x = decode_##pair(a); \
+    return encode_##real(is_finite(x.x) ? x.y : T(NAN)); \
+  }
+MOMENTS(float, vec2, float32, complex64)
+WITH_FLOAT64(MOMENTS(double, dvec2, float64, complex128))
+
+// Moments are taken of the distance from a line's first element, so that a large mean costs no
+// digits. Integers are subtracted exactly, and only then rounded.
+#define INTEGER_DISTANCE(T, Unsigned) \
+  float distance_from(const T x, const T origin) { \
+    return x < origin ? -float(Unsigned(origin - x)) : float(Unsigned(x - origin)); \
+  }
+INTEGER_DISTANCE(int, uint) INTEGER_DISTANCE(uint, uint)
+WITH_INT64(INTEGER_DISTANCE(int64_t, uint64_t) INTEGER_DISTANCE(uint64_t, uint64_t))
+#define DISTANCE(name, T) EXPORT(name##_##T) { return encode_float32(distance_from(decode_##T(a), decode_##T(b))); }
+FOR_INTEGERS(DISTANCE, offset_from)
+
+#endif
