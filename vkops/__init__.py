@@ -17,8 +17,10 @@ from vkops._ops.elementwise.bitwise import *
 from vkops._ops.elementwise.choice import *
 from vkops._ops.elementwise.comparison import *
 from vkops._ops.elementwise.division import *
+from vkops._ops.elementwise.exponentials import *
 from vkops._ops.elementwise.representation import *
 from vkops._ops.elementwise.rounding import *
+from vkops._ops.elementwise.trigonometry import *
 from vkops._ops.indexing.functions import *
 from vkops._ops.manipulation import *
 from vkops._ops.statistics.cumulative import *

@@ -8,6 +8,7 @@
 #include "math/casts.glsl"
 #include "math/comparison.glsl"
 #include "math/division.glsl"
+#include "math/inexact.glsl"
 #include "math/representation.glsl"
 #include "math/rounding.glsl"
 

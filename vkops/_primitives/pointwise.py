@@ -138,3 +138,8 @@ def computed_dtype(op: Elementwise, default_int: DType, *promotables: Promotable
 def to_bool(_: DType) -> DType:
     """The `result` of a predicate."""
     return _dtypes.bool_
+
+
+def inexact(name: str, kinds: str) -> Elementwise:
+    """An op on floats, and complex numbers if `kinds` has "c", that takes integers as float32."""
+    return Elementwise(name, kinds, converts={"biu": _dtypes.float32})

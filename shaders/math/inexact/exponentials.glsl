@@ -1,0 +1,59 @@
+// exp and its relatives. With x = n ln 2 + r and |r| <= ln 2 / 2, exp(x) = 2^n (1 + expm1(r)).
+
+// Past these, exp has overflowed or underflowed.
+const Real K(EXP2_REACH) = K(BIAS) + K(FRACTION_BITS) + 10, K(EXP_REACH) = K(EXP2_REACH) * K(LN2).x;
+
+// r, as two terms of any sizes. |x| is at most 3 BIAS ln 2.
+Pair reduce_by_ln2(const Real x, out int n) {
+  precise Real rounded = x * K(LOG2_E).x + K(ROUNDER), count = rounded - K(ROUNDER);
+  precise Real head = x - count * K(LN2_PARTS).x, tail = count * -K(LN2_PARTS).y;
+  n = rounded_integer(rounded);
+  return Pair(head, tail);
+}
+
+Real small_expm1(const Real r) { return fma(r * r, exp_series(r), r); }
+
+// expm1(r).
+Real reduced_expm1(const Real x, out int n) {
+  const Pair terms = reduce_by_ln2(x, n);
+  precise Real r = terms.x + terms.y;
+  return small_expm1(r);
+}
+
+// exp(x) 2^shift, for a small shift and an x that is not NaN.
+Real shifted_exp(const Real x, const int shift) {
+  int n;
+  precise Real growth = 1 + reduced_expm1(clamp(x, -K(EXP_REACH), K(EXP_REACH)), n);
+  return shifted_far(growth, n + shift);
+}
+
+// exp of a Pair, to little more than half an ULP, so that a result that can be exact is.
+Real pair_exp(const Pair x) {
+  int n;
+  const Pair terms = reduce_by_ln2(clamp(x.x, -K(EXP_REACH), K(EXP_REACH)), n);
+  const Pair r = whole_sum(terms.x, terms.y + (abs(x.x) < K(EXP_REACH) ? x.y : 0));
+  const Pair linear = ordered_sum(Real(1), r.x);
+  return shifted_far(rounded_sum(linear, fma(r.x * r.x, exp_series(r.x), r.y * linear.x)), n);
+}
+
+Real op_exp(const Real x) { return is_nan(x) ? x : shifted_exp(x, 0); }
+
+Real op_exp2(const Real x) {
+  precise Real bounded = clamp(x, -K(EXP2_REACH), K(EXP2_REACH)), rounded = bounded + K(ROUNDER);
+  precise Real growth = 1 + small_expm1((bounded - (rounded - K(ROUNDER))) * K(LN2).x);
+  return is_nan(x) ? x : shifted_far(growth, rounded_integer(rounded));
+}
+
+// 2^n (expm1(r) + 1 - 2^-n), in which 1 - 2^-n is exact wherever that matters.
+Real op_expm1(const Real x) {
+  int n;
+  const Real small = reduced_expm1(clamp(x, -2 * K(SATURATED), K(EXP_REACH)), n);
+  precise Real sum = small + (1 - shifted(Real(1), -min(n, K(BIAS) - 1)));
+  return is_nan(x) || x == 0 ? x : shifted_far(sum, n);
+}
+
+Real op_erf(const Real x) {
+  const Real a = min(abs(x), K(ERF_LIMIT));
+  const Real near = fma(a, erf_series(a * a), a), far = fma(-shifted_exp(-a * a, 0), erfc_series(a - 1), Real(1));
+  return is_nan(x) ? x : times_sign(a < 1 ? near : far, x);
+}

@@ -1,0 +1,123 @@
+"""Powers, roots, exponentials and logarithms. All but `pow` give float32 for integers."""
+
+import numpy as np
+
+from vkops._array import Array, ArrayLike
+from vkops._dtypes import DType, int8
+from vkops._primitives.apply import Operand
+from vkops._primitives.pointwise import Elementwise, inexact
+
+__all__ = [
+    "erf",
+    "exp",
+    "exp2",
+    "expm1",
+    "hypot",
+    "log",
+    "log1p",
+    "log2",
+    "log10",
+    "logaddexp",
+    "pow",
+    "power",
+    "rsqrt",
+    "sqrt",
+]
+
+
+class _Power(Elementwise):
+    def resolve(self, *values: object) -> tuple[list[Operand], DType]:
+        operands, dtype = super().resolve(*values)
+        if isinstance(exponent := operands[1], np.signedinteger) and exponent < 0:
+            raise ValueError(
+                f"pow: an integer cannot be raised to the negative power {exponent}; "
+                "make either one a float"
+            )
+        return operands, dtype
+
+
+POW = _Power("pow", "iufc", converts={"b": int8})
+SQRT = inexact("sqrt", "fc")
+RSQRT = inexact("rsqrt", "f")
+HYPOT = inexact("hypot", "f")
+EXP = inexact("exp", "fc")
+EXP2 = inexact("exp2", "fc")
+EXPM1 = inexact("expm1", "fc")
+LOG = inexact("log", "fc")
+LOG2 = inexact("log2", "fc")
+LOG10 = inexact("log10", "fc")
+LOG1P = inexact("log1p", "fc")
+LOGADDEXP = inexact("logaddexp", "f")
+ERF = inexact("erf", "f")
+
+
+def pow(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Array:
+    """`x1 ** x2`. A negative real base has a power only if the exponent is whole.
+
+    Integers wrap around. A negative integer exponent raises ValueError if it is a scalar; in an
+    array it gives the true power truncated, which is 0 unless the base is 1 or -1.
+    """
+    return POW(x1, x2, out=out)
+
+
+def sqrt(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+    """The square root. For a complex number, the one whose real part is not negative."""
+    return SQRT(x, out=out)
+
+
+def rsqrt(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+    """`1 / sqrt(x)`."""
+    return RSQRT(x, out=out)
+
+
+def hypot(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Array:
+    """`sqrt(x1**2 + x2**2)`, without overflow or underflow on the way."""
+    return HYPOT(x1, x2, out=out)
+
+
+def exp(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+    """`e ** x`."""
+    return EXP(x, out=out)
+
+
+def exp2(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+    """`2 ** x`."""
+    return EXP2(x, out=out)
+
+
+def expm1(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+    """`exp(x) - 1`, accurate near 0."""
+    return EXPM1(x, out=out)
+
+
+def log(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+    """The natural logarithm. Its complex branch cut is the negative real axis."""
+    return LOG(x, out=out)
+
+
+def log2(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+    """The logarithm to base 2."""
+    return LOG2(x, out=out)
+
+
+def log10(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+    """The logarithm to base 10."""
+    return LOG10(x, out=out)
+
+
+def log1p(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+    """`log(1 + x)`, accurate near 0."""
+    return LOG1P(x, out=out)
+
+
+def logaddexp(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Array:
+    """`log(exp(x1) + exp(x2))`, without overflow or underflow on the way."""
+    return LOGADDEXP(x1, x2, out=out)
+
+
+def erf(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+    """The error function."""
+    return ERF(x, out=out)
+
+
+power = pow
