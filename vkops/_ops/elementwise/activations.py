@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
-from vkops._dtypes import DType, Promotable, bool_, float32
+from vkops._array import Array
+from vkops._dtypes import DType, Promotable, bool_, float32, result_type
 from vkops._layout import Shape, broadcast_shapes
 from vkops._ops.elementwise.choice import Clip
 from vkops._primitives.apply import Operand
 from vkops._primitives.expression import Call, Node, call, cast
-from vkops._primitives.operands import as_array, device_of
+from vkops._primitives.operands import as_scalar, classify, device_of
 from vkops._primitives.pointwise import Elementwise
 
 
@@ -16,7 +17,9 @@ class ClipBackward(Clip):
 
     def resolve(self, *values: object) -> tuple[list[Operand], DType]:
         device = device_of(values)
-        grad, x = (as_array(value, device) for value in values[:2])
+        (grad, x), promotables = classify(values[:2], device)
+        if not isinstance(grad, Array):
+            grad = as_scalar(grad, result_type(*promotables, default_int=device._default_int))
         compared, dtype = super().resolve(x, *values[2:])
         return [grad, *compared], dtype
 

@@ -1,5 +1,7 @@
 """Activations and their gradients."""
 
+from typing import cast
+
 from vkops._array import Array, ArrayLike
 from vkops._ops.elementwise.activations import (
     CLIP_BACKWARD,
@@ -29,9 +31,12 @@ def elu_backward(grad: ArrayLike, y: ArrayLike, alpha: float = 1.0) -> Array:
     return ELU_BACKWARD(grad, y, alpha)
 
 
-def leaky_relu(input: ArrayLike, negative_slope: ArrayLike = 0.01) -> Array:
-    """`negative_slope * input` where `input` is negative, and `input` elsewhere."""
-    return LEAKY_RELU(input, negative_slope)
+def leaky_relu(input: ArrayLike, negative_slope: ArrayLike = 0.01, inplace: bool = False) -> Array:
+    """`negative_slope * input` where `input` is negative, and `input` elsewhere.
+
+    With `inplace`, the result is written to `input`, which must be a vkops array.
+    """
+    return LEAKY_RELU(input, negative_slope, out=cast(Array, input) if inplace else None)
 
 
 def prelu(input: ArrayLike, weight: ArrayLike) -> Array:
