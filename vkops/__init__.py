@@ -24,6 +24,7 @@ from vkops._ops.elementwise.rounding import *
 from vkops._ops.elementwise.trigonometry import *
 from vkops._ops.indexing.functions import *
 from vkops._ops.manipulation import *
+from vkops._ops.sorting import *
 from vkops._ops.statistics.cumulative import *
 from vkops._ops.statistics.moments import *
 from vkops._ops.statistics.reductions import *
