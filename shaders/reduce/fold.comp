@@ -50,7 +50,7 @@ layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer Ta
 
 // Outputs lie by chunk, then by line. A column is LINES lines.
 layout(push_constant) uniform Push {
-  Bits identity, divisor;
+  Bits identity, argument;
   Input inputs[2];
   Table table;
   Target target, tag_target;
@@ -80,8 +80,8 @@ READER(read_scalar) { EACH_LANE lanes[lane] = Bits(address, 0, 0); }
 EACH_INPUT(INPUT_HOOK)
 EXPORT(center) { return a; }
 MERGE(merge) { return a; }
-// From the last state to the result. Each gets the value so far, the divisor and the tag.
-#define EACH_FINISH(M) M(0) M(1) M(2) M(3)
+// From the last state to the result. Each gets the value so far, `argument` and the tag.
+#define EACH_FINISH(M) M(0) M(1) M(2)
 #define FINISH_HOOK(i) EXPORT(finish##i) { return a; }
 EACH_FINISH(FINISH_HOOK)
 
@@ -190,7 +190,7 @@ State merge_team(State state, const uint member) {
   return state;
 }
 
-#define FINISH(i) value = finish##i(value, p.divisor, Bits(states[line].tag, 0, 0, 0));
+#define FINISH(i) value = finish##i(value, p.argument, Bits(states[line].tag, 0, 0, 0));
 #define WRITE(pointer, size, lanes) \
   if (ACROSS) store_lanes(advance(uvec2(pointer), int(unit * LANES), size), size, LANES, lanes); \
   else store(pointer, unit, size, lanes[0]);

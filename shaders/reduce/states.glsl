@@ -35,6 +35,7 @@ FOR_FLOATS(COMPARISON, below)
 
 // Moments: a mean and the sum of squared distances from it, side by side like a complex number's
 // parts, with the count as the tag. They merge by the formula of Chan, Golub and LeVeque.
+// The variance takes the correction to that count as its second argument.
 #define MOMENTS(T, Pair, real, pair) \
   MERGE(merge_moments_##real) { \
     const Pair x = decode_##pair(a.value), y = decode_##pair(b.value); \
@@ -42,9 +43,10 @@ FOR_FLOATS(COMPARISON, below)
     const T share = T(b.tag) / T(max(count, 1u)), gap = y.x - x.x; \
     return State(encode_##pair(Pair(x.x + gap * share, x.y + y.y + gap * (gap * (T(a.tag) * share)))), count); \
   } \
-  EXPORT(take_squares_##real) { \
+  EXPORT(take_variance_##real) { \
     const Pair x = decode_##pair(a); \
-    return encode_##real(is_finite(x.x) ? x.y : T(NAN)); \
+    const T freedom = op_maximum(T(c.x) - decode_##real(b), T(0)); \
+    return encode_##real(is_finite(x.x) ? op_divide(x.y, freedom) : T(NAN)); \
   }
 MOMENTS(float, vec2, float32, complex64)
 WITH_FLOAT64(MOMENTS(double, dvec2, float64, complex128))

@@ -15,6 +15,7 @@ from vkops._primitives.expression import Listing, Node
 from vkops._primitives.indexer import axes_table, divisor
 from vkops._primitives.mapping import TUNED_SIZE
 from vkops._primitives.plan import Plan
+from vkops._runtime.launch import Scalar
 
 # The inputs that the push constants of shaders/reduce/fold.comp have room for.
 PUSHED_INPUTS = 2
@@ -44,7 +45,7 @@ class Fold:
         links: The functions for the hooks `merge`, `combine` and, if values are centered, `center`.
         dtype: The result's.
         finish: The functions that lead from a whole line's state to its result.
-        divisor: Their second argument.
+        argument: Their second argument.
         tagged: Whether states have tags.
         by_position: Whether those are positions, so that reduced axes must be walked in C order.
     """
@@ -53,7 +54,7 @@ class Fold:
     links: Mapping[str, str]
     dtype: DType
     finish: Sequence[str] = ()
-    divisor: np.generic = field(default_factory=np.uint32)
+    argument: np.generic | Scalar = field(default_factory=np.uint32)
     tagged: bool = False
     by_position: bool = False
 
@@ -241,7 +242,7 @@ def _launch(
         SPILLED=spilled,
         NESTED=nested,
         identity=as_bits(how.identity),
-        divisor=as_bits(how.divisor),
+        argument=how.argument if isinstance(how.argument, Scalar) else as_bits(how.argument),
         target=outputs[0],
         tag_target=outputs[1] if len(outputs) > 1 else None,
         columns=divisor(schedule.columns),

@@ -14,6 +14,7 @@ from vkops._primitives.expression import Listing, Node, call, cast, select
 from vkops._primitives.folding import Fold, fold
 from vkops._primitives.mapping import evaluate
 from vkops._primitives.plan import Plan
+from vkops._runtime.launch import Scalar
 
 Axes = tuple[int, ...]
 
@@ -40,7 +41,7 @@ def _extreme(plan: Plan, x: Node, op: Combiner, axes: Axes, keepdims: bool) -> V
 
 def _mean(plan: Plan, x: Node, axes: Axes, keepdims: bool, dtype: DType) -> View:
     running = accumulator_of(dtype)
-    how = _plain("add", running, dtype, "divide", divisor=running.type(_count(x, axes)))
+    how = _plain("add", running, dtype, "divide", argument=running.type(_count(x, axes)))
     return fold(plan, how, _converted(plan, x, dtype, running), axes, keepdims)
 
 
@@ -67,25 +68,25 @@ def _place(plan: Plan, x: Node, op: Combiner, axes: Axes, keepdims: bool) -> Vie
 
 
 def _variance(
-    plan: Plan, x: Node, axes: Axes, keepdims: bool, dtype: DType, correction: float, root: bool
+    plan: Plan, x: Node, correction: Scalar, axes: Axes, keepdims: bool, dtype: DType, root: bool
 ) -> View:
-    """The variance, or its root, in one pass for real values. `dtype` is real."""
+    """The variance, or its root, in one pass for real values. It runs in `correction`'s dtype."""
+    running = correction.dtype
     if x.dtype.kind == "c":
         parts = [_fitted(plan, x, functools.partial(_part, name)) for name in ("real", "imag")]
-        spreads = [_variance(plan, p, axes, keepdims, dtype, correction, False) for p in parts]
+        spreads = [_variance(plan, p, correction, axes, keepdims, running, False) for p in parts]
         total = call("add", *spreads)
-        return evaluate(plan, call("sqrt", total) if root else total)
-    running = _dtypes.float64 if _dtypes.float64 in (x.dtype, dtype) else _dtypes.float32
+        return evaluate(plan, cast(call("sqrt", total) if root else total, dtype))
     pair, name = _dtypes.promote_types(running, _dtypes.complex64), NAMES[running]
     exact = x.dtype.kind in "iu" and running == _dtypes.float32
     center = f"offset_from_{NAMES[x.dtype]}" if exact else f"subtract_{name}"
-    steps = ["take_squares", "divide", "sqrt"] if root else ["take_squares", "divide"]
+    steps = ["take_variance", "sqrt"] if root else ["take_variance"]
     how = Fold(
         pair.type(0),
         {"merge": f"merge_moments_{name}", "center": center},
         dtype,
         finish=_finish(steps, running, dtype),
-        divisor=running.type(max(_count(x, axes) - correction, 0)),
+        argument=correction,
         tagged=True,
     )
     return fold(plan, how, x if exact else _converted(plan, x, running), axes, keepdims)

@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike
 from vkops._array import Array
 from vkops._dtypes import DType, as_dtype
 from vkops._layout import ShapeLike, as_axes
-from vkops._primitives.apply import Primitive, apply
+from vkops._primitives.apply import Operand, Primitive, apply
 from vkops._primitives.pointwise import ASSIGN
 
 
@@ -18,12 +18,15 @@ def reduced(
     axis: ShapeLike | None,
     out: Array | None,
     keepdims: bool,
+    *scalars: Operand,
     **params: Hashable,
 ) -> Array:
     """Apply a reduction to a user's arguments."""
     axes = tuple(sorted(as_axes(axis, array.ndim, primitive.name)))
     result = apply(
-        primitive, [array], (("axes", axes), ("keepdims", bool(keepdims)), *params.items())
+        primitive,
+        [array, *scalars],
+        (("axes", axes), ("keepdims", bool(keepdims)), *params.items()),
     )
     return delivered(primitive.name, result[0], out)
 

@@ -9,7 +9,7 @@ from vkops._layout import ShapeLike
 from vkops._ops.statistics.arguments import reduced, requested_dtype
 from vkops._primitives import reduce
 from vkops._primitives.apply import Primitive
-from vkops._primitives.operands import as_array
+from vkops._primitives.operands import as_array, as_scalar
 
 __all__ = ["logsumexp", "mean", "std", "var"]
 
@@ -39,7 +39,7 @@ def var(
     ddof: float = 0,
     keepdims: bool = False,
     *,
-    correction: float = 0,
+    correction: float | None = None,
 ) -> Array:
     """The variance over some axes, or over all of them.
 
@@ -58,7 +58,7 @@ def std(
     ddof: float = 0,
     keepdims: bool = False,
     *,
-    correction: float = 0,
+    correction: float | None = None,
 ) -> Array:
     """The standard deviation: the square root of `var` with the same arguments."""
     return _spread(reduce.STD, x, axis, dtype, out, ddof, keepdims, correction)
@@ -88,14 +88,16 @@ def _spread(
     out: Array | None,
     ddof: float,
     keepdims: bool,
-    correction: float,
+    correction: float | None,
 ) -> Array:
-    if ddof and correction:
+    if correction is not None and ddof != 0:
         raise ValueError(f"{primitive.name}: give either ddof or correction, not both")
     array = as_array(x)
-    real = _dtypes.real_dtype(array.dtype if dtype is None else _dtypes.as_dtype(dtype))
-    if real.kind != "f":
-        real = _floating(primitive.name, array, dtype)
-    return reduced(
-        primitive, array, axis, out, keepdims, dtype=real, correction=float(ddof or correction)
+    given = array.dtype if dtype is None else _dtypes.as_dtype(dtype)
+    real = _dtypes.real_dtype(
+        given if given.kind in "fc" else _floating(primitive.name, array, dtype)
     )
+    wide = _dtypes.float64 in (real, _dtypes.real_dtype(array.dtype))
+    lost = ddof if correction is None else correction
+    operand = as_scalar(lost, _dtypes.float64 if wide else _dtypes.float32)
+    return reduced(primitive, array, axis, out, keepdims, operand, dtype=real)
