@@ -11,6 +11,7 @@ from vkops._array import Array as Array
 from vkops._errors import DeviceError as DeviceError
 from vkops._errors import FeatureError as FeatureError
 from vkops._errors import TraceError as TraceError
+from vkops._ops.constants import *
 from vkops._ops.creation import *
 from vkops._ops.data_types import *
 from vkops._ops.elementwise.arithmetic import *
@@ -23,7 +24,9 @@ from vkops._ops.elementwise.representation import *
 from vkops._ops.elementwise.rounding import *
 from vkops._ops.elementwise.trigonometry import *
 from vkops._ops.indexing.functions import *
+from vkops._ops.joining import *
 from vkops._ops.manipulation import *
+from vkops._ops.ranges import *
 from vkops._ops.sorting import *
 from vkops._ops.statistics.cumulative import *
 from vkops._ops.statistics.moments import *

@@ -3,7 +3,7 @@
 import math
 import operator
 from collections.abc import Sequence
-from typing import NamedTuple, SupportsIndex, TypeAlias
+from typing import NamedTuple, SupportsIndex, TypeAlias, cast
 
 import numpy as np
 
@@ -145,11 +145,16 @@ def check_limits(shape: Shape) -> None:
         )
 
 
+def is_sequence(value: object) -> bool:
+    """Whether a user's argument holds several values: a list, say, or an array that is not 0-d."""
+    return isinstance(value, Sequence) or bool(getattr(value, "shape", ()))
+
+
 def as_ints(values: ShapeLike) -> tuple[int, ...]:
     """A user's integer, or sequence of integers, as a tuple."""
-    if isinstance(values, Sequence) or (isinstance(values, np.ndarray) and values.ndim):
-        return tuple(operator.index(value) for value in values)
-    return (operator.index(values),)
+    if is_sequence(values):
+        return tuple(map(operator.index, cast(Sequence[SupportsIndex], values)))
+    return (operator.index(cast(SupportsIndex, values)),)
 
 
 def as_shape(shape: ShapeLike, op: str) -> Shape:

@@ -1,19 +1,22 @@
-"""The Array class: its data, its attributes, and its methods."""
+"""The Array class: its data, its attributes, and indexing."""
 
+from collections.abc import Iterator
+from types import ModuleType
 from typing import Any
 
-import numpy as np
-from numpy.typing import DTypeLike, NDArray
-
 import vkops
+from vkops._array.exporting import Exporting
+from vkops._array.methods import Methods
 from vkops._array.operators import Operators
 from vkops._dtypes import DType
-from vkops._layout import Shape, ShapeLike, View, split_offset
+from vkops._layout import Shape, View, split_offset
 from vkops._runtime import _native
 from vkops._runtime.device import Device, DeviceLike
 
+API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
 
-class Array(Operators):
+
+class Array(Operators, Methods, Exporting):
     """An n-dimensional array in a device's memory.
 
     Make one with `vkops.asarray`, and read it with `numpy.asarray`. Ops are queued and return at
@@ -77,7 +80,24 @@ class Array(Operators):
     @property
     def T(self) -> "Array":
         """A view with the axes reversed."""
-        return vkops.permute_dims(self, range(self.ndim)[::-1])
+        return vkops.transpose(self)
+
+    @property
+    def mT(self) -> "Array":
+        """A view with the last two axes swapped."""
+        if self.ndim < 2:
+            raise ValueError(f"mT: an array of shape {self.shape} has fewer than two dimensions")
+        return vkops.swapaxes(self, -1, -2)
+
+    @property
+    def real(self) -> "Array":
+        """See `vkops.real`."""
+        return vkops.real(self)
+
+    @property
+    def imag(self) -> "Array":
+        """See `vkops.imag`."""
+        return vkops.imag(self)
 
     def to_device(self, device: DeviceLike, /, *, stream: None = None) -> "Array":
         """This array if it is on `device`, and otherwise a copy there, made through the host."""
@@ -85,19 +105,12 @@ class Array(Operators):
             raise ValueError("to_device: vkops has no streams, so stream must be None")
         return vkops.asarray(self, device=device)
 
-    def astype(self, dtype: DTypeLike, *, copy: bool = True) -> "Array":
-        """See `vkops.astype`."""
-        return vkops.astype(self, dtype, copy=copy)
-
-    def reshape(self, *shape: Any) -> "Array":
-        """See `vkops.reshape`. The sizes may be given one by one."""
-        sizes: ShapeLike = shape[0] if len(shape) == 1 else shape
-        return vkops.reshape(self, sizes)
-
-    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
-        if copy is False:
-            raise ValueError("a vkops array reaches NumPy only as a copy")
-        return np.asarray(vkops._array.download(vkops.ascontiguousarray(self)), dtype)
+    def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
+        if api_version is not None and api_version not in API_VERSIONS:
+            raise ValueError(
+                f"version {api_version!r} of the Array API is not among {', '.join(API_VERSIONS)}"
+            )
+        return vkops
 
     def __getitem__(self, key: Any) -> "Array":
         return vkops._ops.indexing.getitem(self, key)
@@ -110,8 +123,16 @@ class Array(Operators):
             raise TypeError("len() of a 0-d array")
         return self.shape[0]
 
-    def __bool__(self) -> bool:
-        return bool(np.asarray(self))
+    def __iter__(self) -> Iterator["Array"]:
+        if not self.shape:
+            raise TypeError("iteration over a 0-d array")
+        return (self[index] for index in range(self.shape[0]))
 
-    def __repr__(self) -> str:
-        return "Array" + np.array_repr(np.asarray(self)).removeprefix("array")
+    def __contains__(self, value: Any) -> bool:
+        return bool((self == value).any())
+
+    def __copy__(self) -> "Array":
+        return vkops.copy(self)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Array":
+        return vkops.copy(self)

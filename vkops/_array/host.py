@@ -1,43 +1,83 @@
 """Moves values between the host and a device."""
 
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 import numpy.typing as npt
 
+import vkops
 from vkops import _dtypes, _tracing
 from vkops._array.core import Array
-from vkops._dtypes import DType
-from vkops._layout import contiguous
+from vkops._dtypes import DType, Promotable
+from vkops._layout import MAX_RANK, contiguous
 from vkops._runtime.device import Device
+from vkops._tracing import TracedFloat
 
 ArrayLike: TypeAlias = Array | npt.ArrayLike
+
+_PYTHON_NUMBERS = (bool, int, float, complex)
+
+
+def from_host(values: Any, dtype: DType | None, device: Device) -> Array:
+    """A new array of host values. Arrays and traced floats inside lists stay on the device."""
+    leaves = _Leaves(values)
+    dtype = leaves.dtype(device) if dtype is None else dtype
+    if leaves.on_device:
+        return _stacked(values, dtype, device)
+    # From the Python values themselves, so that an integer that does not fit raises.
+    host = np.asarray(values, dtype)
+    if host.flags.c_contiguous or not host.flags.f_contiguous:
+        return upload(host, device)
+    return upload(host.T, device).T
 
 
 def host_array(values: object, dtype: DType | None, device: Device) -> npt.NDArray[Any]:
     """`values` as a NumPy array. Python numbers take vkops's default dtypes; arrays keep theirs."""
-    if dtype is None:
-        host = np.asarray(values)
-        dtype = _dtypes.as_dtype(host.dtype)
-        if not _holds_python_numbers(values):
-            return host
-        defaults = {"f": _dtypes.float32, "c": _dtypes.complex64}
-        dtype = device._default_int if dtype == _dtypes.int64 else defaults.get(dtype.kind, dtype)
-        if dtype.kind != "i" or dtype == host.dtype:
-            return host.astype(dtype, copy=False)
-    elif not _holds_python_numbers(values):
-        _dtypes.as_dtype(np.asarray(values).dtype)
-    # From the Python values themselves, so that an integer that does not fit raises.
-    return np.asarray(values, dtype)
+    leaves = _Leaves(values)
+    return np.asarray(values, leaves.dtype(device) if dtype is None else dtype)
 
 
-def _holds_python_numbers(values: object) -> bool:
-    """Whether `values` is a Python number or nested sequences of them, going by the first."""
-    while isinstance(values, (list, tuple, range)):
-        if not values:
-            return True
-        values = values[0]
-    return isinstance(values, (int, float, complex)) and not isinstance(values, np.generic)
+class _Leaves:
+    """What nested lists hold: the dtypes of arrays, and the types of Python numbers."""
+
+    def __init__(self, values: object) -> None:
+        self.dtypes: set[DType] = set()
+        self.numbers: set[type] = set()
+        self.on_device = False
+        self._visit([values], 0)
+
+    def _visit(self, items: Sequence[Any], depth: int) -> None:
+        if depth > MAX_RANK:
+            raise ValueError(f"an array has at most {MAX_RANK} dimensions; the lists nest deeper")
+        types = set(map(type, items))
+        self.numbers.update(types.intersection(_PYTHON_NUMBERS))
+        if types.issubset(_PYTHON_NUMBERS):
+            return
+        for item in items:
+            if isinstance(item, (list, tuple, range)):
+                self._visit(item, depth + 1)
+            elif isinstance(item, Array):
+                self.on_device = True
+                self.dtypes.add(item.dtype)
+            elif isinstance(item, TracedFloat):
+                self.on_device = True
+                self.numbers.add(float)
+            elif isinstance(item, _PYTHON_NUMBERS) and not isinstance(item, np.generic):
+                self.numbers.add(next(each for each in _PYTHON_NUMBERS if isinstance(item, each)))
+            else:
+                self.dtypes.add(_dtypes.as_dtype(np.asarray(item).dtype))
+
+    def dtype(self, device: Device) -> DType:
+        """The dtype in which they meet; float32 if there are none."""
+        found: list[Promotable] = [*self.dtypes, *self.numbers]
+        return _dtypes.result_type(*found or [float], default_int=device._default_int)
+
+
+def _stacked(values: Any, dtype: DType, device: Device) -> Array:
+    if isinstance(values, TracedFloat):
+        return vkops.full((), values, dtype, device=device)
+    return vkops.stack([vkops.asarray(each, dtype, device=device) for each in values])
 
 
 def upload(host: npt.NDArray[Any], device: Device) -> Array:

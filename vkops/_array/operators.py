@@ -3,42 +3,50 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+import numpy as np
+
 import vkops
+from vkops._tracing import TracedFloat
 
 if TYPE_CHECKING:
     from vkops._array.core import Array
 
-_Method: TypeAlias = Callable[[Any, Any], "Array"]
+_Unary: TypeAlias = Callable[[Any], "Array"]
+_Binary: TypeAlias = Callable[[Any, Any], "Array"]
 
 
-def _defers(other: object) -> bool:
-    """Whether `other` asks, by NumPy's convention, that its own operator be tried."""
-    return getattr(other, "__array_ufunc__", True) is None
-
-
-def _forward(name: str) -> _Method:
-    def method(self: Any, other: Any) -> Any:
-        return NotImplemented if _defers(other) else getattr(vkops, name)(self, other)
+def _unary(name: str) -> _Unary:
+    def method(self: Any) -> Any:
+        return getattr(vkops, name)(self)
 
     return method
 
 
-def _arithmetic(name: str) -> tuple[_Method, _Method, _Method]:
-    def reflected(self: Any, other: Any) -> Any:
-        return getattr(vkops, name)(other, self)
+def _forward(name: str) -> _Binary:
+    def method(self: Any, other: Any) -> Any:
+        return getattr(vkops, name)(self, other) if isinstance(other, OPERANDS) else NotImplemented
 
+    return method
+
+
+def _reflected(name: str) -> _Binary:
+    def method(self: Any, other: Any) -> Any:
+        return getattr(vkops, name)(other, self) if isinstance(other, OPERANDS) else NotImplemented
+
+    return method
+
+
+def _arithmetic(name: str) -> tuple[_Binary, _Binary, _Binary]:
     def in_place(self: Any, other: Any) -> Any:
         return getattr(vkops, name)(self, other, out=self)
 
-    return _forward(name), reflected, in_place
+    return _forward(name), _reflected(name), in_place
 
 
 class Operators:
     """The operators of Array."""
 
     __slots__ = ()
-    # NumPy's operators give way to ours.
-    __array_priority__ = 100
 
     __add__, __radd__, __iadd__ = _arithmetic("add")
     __sub__, __rsub__, __isub__ = _arithmetic("subtract")
@@ -50,6 +58,9 @@ class Operators:
     __and__, __rand__, __iand__ = _arithmetic("bitwise_and")
     __or__, __ror__, __ior__ = _arithmetic("bitwise_or")
     __xor__, __rxor__, __ixor__ = _arithmetic("bitwise_xor")
+    __lshift__, __rlshift__, __ilshift__ = _arithmetic("bitwise_left_shift")
+    __rshift__, __rrshift__, __irshift__ = _arithmetic("bitwise_right_shift")
+    __matmul__, __rmatmul__, __imatmul__ = _arithmetic("matmul")
 
     __eq__ = _forward("equal")  # type: ignore[assignment]
     __ne__ = _forward("not_equal")  # type: ignore[assignment]
@@ -57,3 +68,18 @@ class Operators:
     __le__ = _forward("less_equal")
     __gt__ = _forward("greater")
     __ge__ = _forward("greater_equal")
+
+    __neg__ = _unary("negative")
+    __pos__ = _unary("positive")
+    __abs__ = _unary("abs")
+    __invert__ = _unary("bitwise_invert")
+
+    def __divmod__(self, other: Any) -> tuple["Array", "Array"]:
+        return self // other, self % other
+
+    def __rdivmod__(self, other: Any) -> tuple["Array", "Array"]:
+        return other // self, other % self
+
+
+# Any other type, such as a sparse or a Dask array, gets to try its own operator.
+OPERANDS = (Operators, float, int, complex, np.generic, np.ndarray, list, tuple, range, TracedFloat)

@@ -1,18 +1,33 @@
-"""Creation functions."""
+"""Creation functions: arrays from host values, copies, and arrays of one value."""
 
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from vkops import _dtypes
-from vkops._array import Array, ArrayLike, host_array, upload
+from vkops._array import Array, ArrayLike, from_host, host_array
 from vkops._layout import ShapeLike, as_shape
-from vkops._primitives.operands import as_array
+from vkops._primitives.operands import as_array, as_scalar, device_of
 from vkops._primitives.pointwise import CAST, COPY, EMPTY, FILL
 from vkops._runtime.device import DeviceLike, as_device
+from vkops._tracing import TracedFloat
 
-__all__ = ["asarray", "ascontiguousarray", "empty", "full", "ones", "zeros"]
+__all__ = [
+    "array",
+    "asarray",
+    "ascontiguousarray",
+    "copy",
+    "empty",
+    "empty_like",
+    "from_dlpack",
+    "full",
+    "full_like",
+    "ones",
+    "ones_like",
+    "zeros",
+    "zeros_like",
+]
 
 
 def asarray(
@@ -37,10 +52,44 @@ def asarray(
         return CAST(obj, dtype=obj.dtype if wanted is None else wanted)
     if copy is False:
         raise ValueError("asarray: moving values to a device needs a copy")
-    target = as_device(device)
-    return upload(
-        host_array(np.asarray(obj) if isinstance(obj, Array) else obj, wanted, target), target
-    )
+    if isinstance(obj, Array):
+        return from_host(np.asarray(obj), wanted, as_device(device))
+    if device is None and isinstance(obj, (list, tuple)):
+        device = device_of(obj[:1])
+    return from_host(obj, wanted, as_device(device))
+
+
+def array(
+    obj: ArrayLike,
+    /,
+    dtype: DTypeLike | None = None,
+    *,
+    device: DeviceLike = None,
+    copy: bool | None = True,
+    ndmin: int = 0,
+) -> Array:
+    """Like `asarray`, but a copy by default, and with leading axes added to make `ndmin`."""
+    x = asarray(obj, dtype, device=device, copy=copy)
+    return x if x.ndim >= ndmin else x[(None,) * (ndmin - x.ndim)]
+
+
+def copy(a: ArrayLike, /, order: Literal["C", "F", "K"] = "K") -> Array:
+    """A copy in new memory: in C order, in Fortran order, or for "K" in the order that `a` has."""
+    x = as_array(a)
+    if order == "K":
+        return CAST(x, dtype=x.dtype)
+    if order not in ("C", "F"):
+        raise ValueError(f"copy: order must be 'C', 'F' or 'K', not {order!r}")
+    return COPY(x) if order == "C" else COPY(x.T).T
+
+
+def from_dlpack(x: Any, /, *, device: DeviceLike = None, copy: bool | None = None) -> Array:
+    """An array with the values of another library's array, copied through the host."""
+    if isinstance(x, Array):
+        return asarray(x, device=device, copy=copy)
+    if copy is False:
+        raise BufferError("from_dlpack: moving values to a device needs a copy")
+    return asarray(np.from_dlpack(x, device="cpu"), device=device)
 
 
 def ascontiguousarray(a: ArrayLike, /) -> Array:
@@ -64,13 +113,18 @@ def full(
 ) -> Array:
     """An array filled with one value, whose dtype it takes by default."""
     wanted = None if dtype is None else _dtypes.as_dtype(dtype)
-    if isinstance(fill_value, Array):
-        value = asarray(fill_value, wanted, device=device)
-        return FILL(value, shape=as_shape(shape, "full"), dtype=value.dtype)
-    target = as_device(device)
-    host = host_array(fill_value, wanted, target)
-    operand: Any = upload(host, target) if host.ndim else host[()]
-    return FILL(operand, shape=as_shape(shape, "full"), dtype=operand.dtype, device=target)
+    sizes = as_shape(shape, "full")
+    if isinstance(fill_value, TracedFloat):
+        wanted = _dtypes.float32 if wanted is None else wanted
+        return FILL(
+            as_scalar(fill_value, wanted), shape=sizes, dtype=wanted, device=as_device(device)
+        )
+    if isinstance(fill_value, (int, float, complex, np.generic)):
+        target = as_device(device)
+        scalar: Any = host_array(fill_value, wanted, target)[()]
+        return FILL(scalar, shape=sizes, dtype=_dtypes.as_dtype(scalar.dtype), device=target)
+    value = asarray(fill_value, wanted, device=device)
+    return FILL(value, shape=sizes, dtype=value.dtype)
 
 
 def zeros(shape: ShapeLike, dtype: DTypeLike | None = None, *, device: DeviceLike = None) -> Array:
@@ -81,3 +135,63 @@ def zeros(shape: ShapeLike, dtype: DTypeLike | None = None, *, device: DeviceLik
 def ones(shape: ShapeLike, dtype: DTypeLike | None = None, *, device: DeviceLike = None) -> Array:
     """An array of ones. The default dtype is float32."""
     return full(shape, 1.0, dtype, device=device)
+
+
+def empty_like(
+    x: ArrayLike,
+    /,
+    dtype: DTypeLike | None = None,
+    *,
+    shape: ShapeLike | None = None,
+    device: DeviceLike = None,
+) -> Array:
+    """`empty` with the shape, dtype and device of `x`, unless others are given."""
+    return empty(**_like(x, shape, dtype, device))
+
+
+def full_like(
+    x: ArrayLike,
+    /,
+    fill_value: ArrayLike,
+    dtype: DTypeLike | None = None,
+    *,
+    shape: ShapeLike | None = None,
+    device: DeviceLike = None,
+) -> Array:
+    """`full` with the shape, dtype and device of `x`, unless others are given."""
+    return full(fill_value=fill_value, **_like(x, shape, dtype, device))
+
+
+def zeros_like(
+    x: ArrayLike,
+    /,
+    dtype: DTypeLike | None = None,
+    *,
+    shape: ShapeLike | None = None,
+    device: DeviceLike = None,
+) -> Array:
+    """`zeros` with the shape, dtype and device of `x`, unless others are given."""
+    return zeros(**_like(x, shape, dtype, device))
+
+
+def ones_like(
+    x: ArrayLike,
+    /,
+    dtype: DTypeLike | None = None,
+    *,
+    shape: ShapeLike | None = None,
+    device: DeviceLike = None,
+) -> Array:
+    """`ones` with the shape, dtype and device of `x`, unless others are given."""
+    return ones(**_like(x, shape, dtype, device))
+
+
+def _like(
+    x: ArrayLike, shape: ShapeLike | None, dtype: DTypeLike | None, device: DeviceLike
+) -> dict[str, Any]:
+    model = x if isinstance(x, (Array, np.ndarray)) else as_array(x)
+    return {
+        "shape": model.shape if shape is None else shape,
+        "dtype": model.dtype if dtype is None else dtype,
+        "device": device_of([model]) if device is None else device,
+    }

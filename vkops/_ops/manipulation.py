@@ -1,16 +1,50 @@
-"""Manipulation functions."""
+"""Manipulation functions that change an array's shape or the order of its axes, as views."""
 
 import math
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any, SupportsIndex
 
+from vkops import _layout
 from vkops._array import Array, ArrayLike
-from vkops._layout import ShapeLike, View, as_axes, as_ints, as_shape
+from vkops._layout import Shape, ShapeLike, View, as_axes, as_axis, as_ints, as_shape
 from vkops._primitives.apply import ViewPrimitive
-from vkops._primitives.operands import as_array
+from vkops._primitives.operands import as_array, as_arrays
 from vkops._primitives.pointwise import COPY
 
-__all__ = ["broadcast_to", "permute_dims", "reshape"]
+__all__ = [
+    "atleast_1d",
+    "atleast_2d",
+    "atleast_3d",
+    "broadcast_arrays",
+    "broadcast_shapes",
+    "broadcast_to",
+    "diagonal",
+    "expand_dims",
+    "flip",
+    "fliplr",
+    "flipud",
+    "moveaxis",
+    "permute_dims",
+    "ravel",
+    "reshape",
+    "rot90",
+    "squeeze",
+    "swapaxes",
+    "transpose",
+]
+
+
+def _diagonal(view: View, offset: int) -> View:
+    """A diagonal of the last two axes, in their place."""
+    (*batch, rows, columns), (*steps, down, across) = view.shape, view.strides
+    row, column = max(-offset, 0), max(offset, 0)
+    length = max(0, min(rows - row, columns - column))
+    return view.restrided((*batch, length), (*steps, down + across), row * down + column * across)
+
 
 BROADCAST = ViewPrimitive("broadcast_to", View.broadcast_to)
+DIAGONAL = ViewPrimitive("diagonal", _diagonal)
 PERMUTE = ViewPrimitive("permute_dims", View.transposed)
 RESHAPE = ViewPrimitive("reshape", lambda view, shape: view.reshaped(shape))
 
@@ -42,3 +76,129 @@ def reshape(x: ArrayLike, /, shape: ShapeLike, *, copy: bool | None = None) -> A
             raise ValueError(f"reshape: going from {array.shape} to {sizes} needs a copy")
         array = COPY(array)
     return RESHAPE(array, shape=sizes)
+
+
+def broadcast_arrays(*arrays: ArrayLike) -> tuple[Array, ...]:
+    """Read-only views of the arrays, repeated to one shape."""
+    converted = as_arrays(*arrays)
+    shape = _layout.broadcast_shapes("broadcast_arrays", *(x.shape for x in converted))
+    return tuple(BROADCAST(x, shape=shape) for x in converted)
+
+
+def broadcast_shapes(*shapes: ShapeLike) -> tuple[int, ...]:
+    """The shape to which arrays of these shapes broadcast."""
+    op = "broadcast_shapes"
+    return _layout.broadcast_shapes(op, *(as_shape(shape, op) for shape in shapes))
+
+
+def transpose(a: ArrayLike, /, axes: ShapeLike | None = None) -> Array:
+    """A view of `a` with its axes in the given order, or reversed."""
+    x = as_array(a)
+    return PERMUTE(x, axes=tuple(range(x.ndim))[::-1]) if axes is None else permute_dims(x, axes)
+
+
+def swapaxes(a: ArrayLike, /, axis1: SupportsIndex, axis2: SupportsIndex) -> Array:
+    """A view of `a` with two axes swapped."""
+    x = as_array(a)
+    one, other = as_axis(axis1, x.ndim, "swapaxes"), as_axis(axis2, x.ndim, "swapaxes")
+    order = list(range(x.ndim))
+    order[one], order[other] = other, one
+    return PERMUTE(x, axes=tuple(order))
+
+
+def moveaxis(x: ArrayLike, /, source: ShapeLike, destination: ShapeLike) -> Array:
+    """A view of `x` with some axes moved to new places. The others keep their order."""
+    array = as_array(x)
+    moved, places = (as_axes(axes, array.ndim, "moveaxis") for axes in (source, destination))
+    if len(moved) != len(places):
+        raise ValueError(
+            f"moveaxis: source {source} and destination {destination} differ in length"
+        )
+    order = [axis for axis in range(array.ndim) if axis not in moved]
+    for place, axis in sorted(zip(places, moved, strict=True)):
+        order.insert(place, axis)
+    return PERMUTE(array, axes=tuple(order))
+
+
+def ravel(a: ArrayLike, /) -> Array:
+    """The elements in C order along one axis. It is a view where the strides allow."""
+    return reshape(a, -1)
+
+
+def expand_dims(x: ArrayLike, /, axis: ShapeLike = 0) -> Array:
+    """A view of `x` with axes of size 1 at these places of the result."""
+    array = as_array(x)
+    ndim = array.ndim + len(as_ints(axis))
+    added, sizes = as_axes(axis, ndim, "expand_dims"), iter(array.shape)
+    return RESHAPE(array, shape=tuple(1 if each in added else next(sizes) for each in range(ndim)))
+
+
+def squeeze(x: ArrayLike, /, axis: ShapeLike | None = None) -> Array:
+    """A view of `x` without the given axes of size 1, or without all of them."""
+    array = as_array(x)
+    axes = as_axes(axis, array.ndim, "squeeze")
+    if axis is not None and any(array.shape[each] != 1 for each in axes):
+        raise ValueError(f"squeeze: axis {axis} of shape {array.shape} does not have size 1")
+    kept = (size for each, size in enumerate(array.shape) if size != 1 or each not in axes)
+    return RESHAPE(array, shape=tuple(kept))
+
+
+def atleast_1d(*arrays: ArrayLike) -> Any:
+    """Views with at least one axis: one array for one argument, and otherwise a tuple."""
+    return _widened(arrays, lambda shape: shape or (1,))
+
+
+def atleast_2d(*arrays: ArrayLike) -> Any:
+    """Views with at least two axes: a vector becomes a row."""
+    return _widened(arrays, lambda shape: (1,) * (2 - len(shape)) + shape)
+
+
+def atleast_3d(*arrays: ArrayLike) -> Any:
+    """Views with at least three axes: (N,) becomes (1, N, 1), and (M, N) becomes (M, N, 1)."""
+    return _widened(arrays, lambda s: s if len(s) > 2 else (1,) * (2 - len(s)) + s + (1,))
+
+
+def _widened(arrays: Sequence[ArrayLike], widen: Callable[[Shape], Shape]) -> Any:
+    views = tuple(RESHAPE(x, shape=widen(x.shape)) for x in as_arrays(*arrays))
+    return views[0] if len(views) == 1 else views
+
+
+def flip(x: ArrayLike, /, axis: ShapeLike | None = None) -> Array:
+    """A view of `x` reversed along the given axes, or along all."""
+    array = as_array(x)
+    axes = as_axes(axis, array.ndim, "flip")
+    return array[tuple(slice(None, None, -1 if i in axes else 1) for i in range(array.ndim))]
+
+
+def flipud(m: ArrayLike, /) -> Array:
+    """A view of `m` reversed along its first axis."""
+    return flip(m, 0)
+
+
+def fliplr(m: ArrayLike, /) -> Array:
+    """A view of `m` reversed along its second axis."""
+    return flip(m, 1)
+
+
+def rot90(m: ArrayLike, /, k: SupportsIndex = 1, axes: Sequence[int] = (0, 1)) -> Array:
+    """A view of `m` turned by `k` quarter turns, from the first of `axes` towards the second."""
+    x = as_array(m)
+    plane, turns = as_axes(axes, x.ndim, "rot90"), operator.index(k) % 4
+    if len(plane) != 2:
+        raise ValueError(f"rot90: axes must name two axes, not {axes}")
+    flipped = flip(x, ((), plane[1], plane, plane[0])[turns])
+    return swapaxes(flipped, *plane) if turns % 2 else flipped
+
+
+def diagonal(
+    a: ArrayLike, /, offset: SupportsIndex = 0, axis1: SupportsIndex = 0, axis2: SupportsIndex = 1
+) -> Array:
+    """A writable view of the elements `a[i, i + offset]`. The diagonal is its last axis."""
+    x = as_array(a)
+    plane = as_axes((axis1, axis2), x.ndim, "diagonal")
+    return DIAGONAL(moveaxis(x, plane, (-2, -1)), offset=operator.index(offset))
+
+
+def slice_along(x: Array, axis: int, start: int | None, stop: int | None, step: int = 1) -> Array:
+    """`x[start:stop:step]` on one axis, counted from the front."""
+    return x[(*(slice(None),) * axis, slice(start, stop, step))]

@@ -6,7 +6,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from vkops import _dtypes
-from vkops._array import Array, download, host_array, upload
+from vkops._array import Array, download, from_host
 from vkops._dtypes import DType, Promotable
 from vkops._primitives.apply import Operand
 from vkops._runtime.device import Device, default_device
@@ -25,8 +25,7 @@ def as_array(value: object, device: Device | None = None) -> Array:
     """An array as it is; anything else uploaded, to the default device unless one is given."""
     if isinstance(value, Array):
         return value
-    device = device or default_device()
-    return upload(host_array(value, None, device), device)
+    return from_host(value, None, device or default_device())
 
 
 def as_arrays(*values: object) -> list[Array]:

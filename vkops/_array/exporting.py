@@ -1,0 +1,102 @@
+"""The ways in which an array's values reach the host: NumPy, Python numbers, text and DLPack."""
+
+import operator
+from typing import Any, SupportsIndex
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+import vkops
+from vkops._array import printing
+
+# DLPack's device type for host memory, and its first device.
+_DLPACK_HOST = (1, 0)
+
+
+class Exporting:
+    """The methods of Array that wait for the device and copy values from it."""
+
+    __slots__ = ()
+
+    def item(self: Any, *index: SupportsIndex | tuple[SupportsIndex, ...]) -> Any:
+        """The only element as a Python number; or the one at a flat index, or at one per axis."""
+        if len(index) == 1 and not isinstance(index[0], tuple):
+            flat = operator.index(index[0])
+            if not -self.size <= flat < self.size:
+                raise IndexError(f"item: index {flat} is out of bounds for size {self.size}")
+            return self[np.unravel_index(flat % self.size, self.shape)].item()
+        chosen = self[index[0] if len(index) == 1 else index] if index else self
+        if chosen.size != 1:
+            raise ValueError(f"item: an array of shape {chosen.shape} is not one number")
+        return np.asarray(chosen).item()
+
+    def tolist(self) -> Any:
+        """The values as nested lists of Python numbers."""
+        return np.asarray(self).tolist()
+
+    def tobytes(self) -> bytes:
+        """The values' bytes, in C order."""
+        return np.asarray(self).tobytes()
+
+    def __array__(
+        self: Any, dtype: DTypeLike | None = None, copy: bool | None = None
+    ) -> NDArray[Any]:
+        if copy is False:
+            raise ValueError("a vkops array reaches NumPy only as a copy")
+        return np.asarray(vkops._array.download(vkops.ascontiguousarray(self)), dtype)
+
+    def __dlpack__(
+        self,
+        /,
+        *,
+        stream: Any = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        if copy is False:
+            raise BufferError("__dlpack__: a vkops array is exported only as a copy on the host")
+        if dl_device is not None and tuple(dl_device) != _DLPACK_HOST:
+            raise BufferError(f"__dlpack__: can export to the host only, not to {dl_device}")
+        options = {} if max_version is None else {"max_version": max_version, "copy": copy}
+        return np.asarray(self).__dlpack__(stream=stream, **options)  # type: ignore[arg-type]
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return _DLPACK_HOST
+
+    def __bool__(self: Any) -> bool:
+        if self.size != 1:
+            raise ValueError(
+                f"the truth value of an array of shape {self.shape} is ambiguous; "
+                "use .any(), .all() or .size"
+            )
+        return bool(self.item())
+
+    def __int__(self) -> int:
+        return int(self._number("int", "biuf"))
+
+    def __float__(self) -> float:
+        return float(self._number("float", "biuf"))
+
+    def __complex__(self) -> complex:
+        return complex(self._number("complex", "biufc"))
+
+    def __index__(self) -> int:
+        return int(self._number("an index", "iu"))
+
+    def _number(self: Any, wanted: str, kinds: str) -> Any:
+        if self.ndim or self.dtype.kind not in kinds:
+            raise TypeError(
+                f"cannot convert an array of shape {self.shape} and dtype {self.dtype} to {wanted}"
+                + ("; only a 0-d array converts" if self.ndim else "")
+            )
+        return self.item()
+
+    def __repr__(self: Any) -> str:
+        return printing.array_repr(self)
+
+    def __str__(self: Any) -> str:
+        return printing.array_str(self)
+
+    def __format__(self: Any, spec: str) -> str:
+        return format(self._number("a formatted number", "biufc"), spec) if spec else str(self)

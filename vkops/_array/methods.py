@@ -1,0 +1,181 @@
+"""NumPy's methods of an array, each of which calls the function of the same meaning."""
+
+from typing import TYPE_CHECKING, Any, Literal, SupportsIndex
+
+from numpy.typing import DTypeLike
+
+import vkops
+from vkops._layout import ShapeLike
+
+if TYPE_CHECKING:
+    from vkops._array import Array, ArrayLike
+
+
+def _call(name: str, *args: Any, **options: Any) -> "Array":
+    result: Array = getattr(vkops, name)(*args, **options)
+    return result
+
+
+def _spread(values: tuple[Any, ...]) -> Any:
+    """Integers that were given one by one, or as one sequence."""
+    return values[0] if len(values) == 1 else values
+
+
+class Methods:
+    """The methods of Array that have a function of the same name."""
+
+    __slots__ = ()
+
+    def astype(self: Any, dtype: DTypeLike, *, copy: bool = True) -> "Array":
+        """See `vkops.astype`."""
+        return vkops.astype(self, dtype, copy=copy)
+
+    def copy(self: Any, order: Literal["C", "F", "K"] = "C") -> "Array":
+        """A copy in new memory, in C order by default. See `vkops.copy`."""
+        return vkops.copy(self, order)
+
+    def fill(self: Any, value: "ArrayLike") -> None:
+        """Set every element to `value`."""
+        self[...] = value
+
+    def reshape(self: Any, *shape: Any, copy: bool | None = None) -> "Array":
+        """See `vkops.reshape`. The sizes may be given one by one."""
+        return vkops.reshape(self, _spread(shape), copy=copy)
+
+    def ravel(self: Any) -> "Array":
+        """See `vkops.ravel`."""
+        return vkops.ravel(self)
+
+    def flatten(self: Any) -> "Array":
+        """A copy with one axis, in C order."""
+        return vkops.reshape(self, -1, copy=True)
+
+    def transpose(self: Any, *axes: Any) -> "Array":
+        """See `vkops.transpose`. The axes may be given one by one."""
+        return vkops.transpose(self, _spread(axes) if axes else None)
+
+    def swapaxes(self: Any, axis1: SupportsIndex, axis2: SupportsIndex, /) -> "Array":
+        """See `vkops.swapaxes`."""
+        return vkops.swapaxes(self, axis1, axis2)
+
+    def squeeze(self: Any, axis: ShapeLike | None = None) -> "Array":
+        """See `vkops.squeeze`."""
+        return vkops.squeeze(self, axis)
+
+    def diagonal(self: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> "Array":
+        """See `vkops.diagonal`."""
+        return vkops.diagonal(self, offset, axis1, axis2)
+
+    def repeat(self: Any, repeats: "ArrayLike", axis: int | None = None) -> "Array":
+        """See `vkops.repeat`."""
+        return _call("repeat", self, repeats, axis=axis)
+
+    def take(self: Any, indices: "ArrayLike", axis: int | None = None) -> "Array":
+        """See `vkops.take`."""
+        return vkops.take(self, indices, axis=axis)
+
+    def nonzero(self: Any) -> tuple["Array", ...]:
+        """See `vkops.nonzero`."""
+        return tuple(_call("nonzero", self))
+
+    def clip(
+        self: Any, min: "ArrayLike | None" = None, max: "ArrayLike | None" = None, **options: Any
+    ) -> "Array":
+        """See `vkops.clip`."""
+        return _call("clip", self, min, max, **options)
+
+    def round(self: Any, decimals: int = 0) -> "Array":
+        """See `vkops.round`."""
+        return _call("round", self, decimals)
+
+    def conj(self: Any) -> "Array":
+        """See `vkops.conj`."""
+        return _call("conj", self)
+
+    conjugate = conj
+
+    def dot(self: Any, other: "ArrayLike", /) -> "Array":
+        """See `vkops.dot`."""
+        return _call("dot", self, other)
+
+    def trace(self: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> "Array":
+        """See `vkops.trace`."""
+        return _call("trace", self, offset, axis1, axis2)
+
+    def sum(
+        self: Any, axis: ShapeLike | None = None, dtype: DTypeLike | None = None, **options: Any
+    ) -> "Array":
+        """See `vkops.sum`."""
+        return _call("sum", self, axis=axis, dtype=dtype, **options)
+
+    def prod(
+        self: Any, axis: ShapeLike | None = None, dtype: DTypeLike | None = None, **options: Any
+    ) -> "Array":
+        """See `vkops.prod`."""
+        return _call("prod", self, axis=axis, dtype=dtype, **options)
+
+    def mean(
+        self: Any, axis: ShapeLike | None = None, dtype: DTypeLike | None = None, **options: Any
+    ) -> "Array":
+        """See `vkops.mean`."""
+        return _call("mean", self, axis=axis, dtype=dtype, **options)
+
+    def var(
+        self: Any, axis: ShapeLike | None = None, dtype: DTypeLike | None = None, **options: Any
+    ) -> "Array":
+        """See `vkops.var`."""
+        return _call("var", self, axis=axis, dtype=dtype, **options)
+
+    def std(
+        self: Any, axis: ShapeLike | None = None, dtype: DTypeLike | None = None, **options: Any
+    ) -> "Array":
+        """See `vkops.std`."""
+        return _call("std", self, axis=axis, dtype=dtype, **options)
+
+    def max(self: Any, axis: ShapeLike | None = None, **options: Any) -> "Array":
+        """See `vkops.max`."""
+        return _call("max", self, axis=axis, **options)
+
+    def min(self: Any, axis: ShapeLike | None = None, **options: Any) -> "Array":
+        """See `vkops.min`."""
+        return _call("min", self, axis=axis, **options)
+
+    def all(self: Any, axis: ShapeLike | None = None, **options: Any) -> "Array":
+        """See `vkops.all`."""
+        return _call("all", self, axis=axis, **options)
+
+    def any(self: Any, axis: ShapeLike | None = None, **options: Any) -> "Array":
+        """See `vkops.any`."""
+        return _call("any", self, axis=axis, **options)
+
+    def argmax(self: Any, axis: int | None = None, **options: Any) -> "Array":
+        """See `vkops.argmax`."""
+        return _call("argmax", self, axis=axis, **options)
+
+    def argmin(self: Any, axis: int | None = None, **options: Any) -> "Array":
+        """See `vkops.argmin`."""
+        return _call("argmin", self, axis=axis, **options)
+
+    def cumsum(
+        self: Any, axis: int | None = None, dtype: DTypeLike | None = None, **options: Any
+    ) -> "Array":
+        """See `vkops.cumsum`."""
+        return vkops.cumsum(self, axis, dtype, **options)
+
+    def cumprod(
+        self: Any, axis: int | None = None, dtype: DTypeLike | None = None, **options: Any
+    ) -> "Array":
+        """See `vkops.cumprod`."""
+        return vkops.cumprod(self, axis, dtype, **options)
+
+    def sort(self: Any, axis: int = -1, **options: Any) -> None:
+        """Sort in place. See `vkops.sort`."""
+        self[...] = _call("sort", self, axis=axis, **options)
+
+    def argsort(self: Any, axis: int = -1, **options: Any) -> "Array":
+        """See `vkops.argsort`."""
+        return _call("argsort", self, axis=axis, **options)
+
+    def searchsorted(self: Any, v: "ArrayLike", side: str = "left", **options: Any) -> "Array":
+        """See `vkops.searchsorted`."""
+        return _call("searchsorted", self, v, side=side, **options)

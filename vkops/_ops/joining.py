@@ -1,0 +1,175 @@
+"""Manipulation functions that join arrays, or split one into views."""
+
+import itertools
+import operator
+from collections.abc import Iterable, Sequence
+from typing import Any, SupportsIndex
+
+from numpy.typing import DTypeLike
+
+from vkops import _dtypes
+from vkops._array import Array, ArrayLike
+from vkops._layout import ShapeLike, as_axis, as_ints, is_sequence
+from vkops._ops.manipulation import (
+    atleast_1d,
+    atleast_2d,
+    atleast_3d,
+    expand_dims,
+    moveaxis,
+    ravel,
+    slice_along,
+)
+from vkops._primitives.assembly import ASSEMBLE
+from vkops._primitives.operands import as_array, as_arrays
+
+__all__ = [
+    "append",
+    "array_split",
+    "column_stack",
+    "concat",
+    "concatenate",
+    "dsplit",
+    "dstack",
+    "hsplit",
+    "hstack",
+    "split",
+    "stack",
+    "unstack",
+    "vsplit",
+    "vstack",
+]
+
+_Arrays = Array | Iterable[ArrayLike]
+
+
+def concat(
+    arrays: _Arrays, /, axis: SupportsIndex | None = 0, *, dtype: DTypeLike | None = None
+) -> Array:
+    """The arrays joined along an existing axis, or flattened and joined if `axis` is None."""
+    pieces = _pieces("concat", arrays)
+    if axis is None:
+        pieces, axis = [ravel(piece) for piece in pieces], 0
+    if any(piece.ndim == 0 for piece in pieces):
+        raise ValueError("concat: 0-d arrays have no axis to join along; use stack")
+    first = pieces[0].shape
+    along = as_axis(axis, len(first), "concat")
+    for shape in (piece.shape for piece in pieces):
+        others_match = shape[:along] == first[:along] and shape[along + 1 :] == first[along + 1 :]
+        if len(shape) != len(first) or not others_match:
+            raise ValueError(
+                f"concat: shapes {first} and {shape} differ on an axis other than {along}"
+            )
+    return _joined("concat", pieces, along, dtype)
+
+
+concatenate = concat
+
+
+def stack(arrays: _Arrays, /, axis: SupportsIndex = 0, *, dtype: DTypeLike | None = None) -> Array:
+    """Arrays of one shape, joined along a new axis."""
+    pieces = _pieces("stack", arrays)
+    for piece in pieces:
+        if piece.shape != pieces[0].shape:
+            raise ValueError(f"stack: shapes {pieces[0].shape} and {piece.shape} differ")
+    along = as_axis(axis, pieces[0].ndim + 1, "stack")
+    return _joined("stack", [expand_dims(piece, along) for piece in pieces], along, dtype)
+
+
+def hstack(tup: _Arrays, /, *, dtype: DTypeLike | None = None) -> Array:
+    """The arrays joined along their second axis, or vectors along their only one."""
+    pieces = [atleast_1d(piece) for piece in _pieces("hstack", tup)]
+    return concat(pieces, 0 if pieces[0].ndim == 1 else 1, dtype=dtype)
+
+
+def vstack(tup: _Arrays, /, *, dtype: DTypeLike | None = None) -> Array:
+    """The arrays joined along their first axis. Vectors are rows."""
+    return concat(map(atleast_2d, _pieces("vstack", tup)), 0, dtype=dtype)
+
+
+def dstack(tup: _Arrays, /) -> Array:
+    """The arrays joined along their third axis, which `atleast_3d` gives them."""
+    return concat(map(atleast_3d, _pieces("dstack", tup)), 2)
+
+
+def column_stack(tup: _Arrays, /) -> Array:
+    """The arrays joined along their second axis. Vectors are columns."""
+    pieces = _pieces("column_stack", tup)
+    return concat([atleast_2d(piece).T if piece.ndim < 2 else piece for piece in pieces], 1)
+
+
+def append(arr: ArrayLike, /, values: ArrayLike, axis: SupportsIndex | None = None) -> Array:
+    """A copy of `arr` with `values` after it along an axis. With no axis, both are flattened."""
+    return concat([arr, values], axis)
+
+
+def _pieces(op: str, arrays: _Arrays) -> list[Array]:
+    if not (pieces := as_arrays(*arrays)):
+        raise ValueError(f"{op}: needs at least one array")
+    return pieces
+
+
+def _joined(op: str, pieces: Sequence[Array], axis: int, dtype: DTypeLike | None) -> Array:
+    if dtype is None:
+        dtypes = dict.fromkeys(piece.dtype for piece in pieces)
+        try:
+            dtype = _dtypes.result_type(*dtypes, default_int=pieces[0].device._default_int)
+        except TypeError as error:
+            raise TypeError(f"{op}: {error}") from None
+    shape, boxes, end = pieces[0].shape, [], 0
+    whole = [(0, size) for size in shape]
+    for piece in pieces:
+        whole[axis] = (end, piece.shape[axis])
+        boxes.append(tuple(whole))
+        end += piece.shape[axis]
+    joined = (*shape[:axis], end, *shape[axis + 1 :])
+    return ASSEMBLE(*pieces, boxes=tuple(boxes), shape=joined, dtype=_dtypes.as_dtype(dtype))
+
+
+def unstack(x: ArrayLike, /, *, axis: SupportsIndex = 0) -> tuple[Array, ...]:
+    """A view for each index along an axis."""
+    array = as_array(x)
+    return tuple(moveaxis(array, as_axis(axis, array.ndim, "unstack"), 0))
+
+
+def split(
+    ary: ArrayLike, /, indices_or_sections: ShapeLike, axis: SupportsIndex = 0
+) -> list[Array]:
+    """Views of `ary` along an axis: a number of equal ones, or those between the given indices."""
+    return _split("split", as_array(ary), indices_or_sections, axis, equal=True)
+
+
+def array_split(
+    ary: ArrayLike, /, indices_or_sections: ShapeLike, axis: SupportsIndex = 0
+) -> list[Array]:
+    """Like `split`, but where the size does not divide, the first views are longer by one."""
+    return _split("array_split", as_array(ary), indices_or_sections, axis, equal=False)
+
+
+def hsplit(ary: ArrayLike, /, indices_or_sections: ShapeLike) -> list[Array]:
+    """`split` along the second axis, or along a vector's only one."""
+    x = as_array(ary)
+    return split(x, indices_or_sections, 1 if x.ndim > 1 else 0)
+
+
+def vsplit(ary: ArrayLike, /, indices_or_sections: ShapeLike) -> list[Array]:
+    """`split` along the first axis."""
+    return split(ary, indices_or_sections, 0)
+
+
+def dsplit(ary: ArrayLike, /, indices_or_sections: ShapeLike) -> list[Array]:
+    """`split` along the third axis."""
+    return split(ary, indices_or_sections, 2)
+
+
+def _split(op: str, x: Array, where: Any, axis: SupportsIndex, equal: bool) -> list[Array]:
+    along = as_axis(axis, x.ndim, op)
+    size = x.shape[along]
+    if is_sequence(where):
+        cuts = as_ints(where)
+    else:
+        count = operator.index(where)
+        if count < 1 or (equal and size % count):
+            parts = f"{count} equal parts" if equal else f"{count} parts"
+            raise ValueError(f"{op}: cannot split axis {along} of shape {x.shape} into {parts}")
+        cuts = tuple(i * (size // count) + min(i, size % count) for i in range(1, count))
+    return [slice_along(x, along, *span) for span in itertools.pairwise((0, *cuts, size))]

@@ -1,0 +1,147 @@
+"""Creation functions for evenly spaced values and grids of them."""
+
+import math
+import operator
+from typing import Any, Literal, SupportsIndex
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from vkops import _dtypes
+from vkops._array import Array, ArrayLike
+from vkops._dtypes import DType
+from vkops._layout import MAX_SIZE, as_shape
+from vkops._ops.creation import asarray, empty
+from vkops._ops.manipulation import broadcast_arrays, reshape
+from vkops._primitives.operands import as_arrays, as_scalar, classify, device_of
+from vkops._primitives.ramp import IOTA, RAMP
+from vkops._runtime.device import Device, DeviceLike, as_device
+
+__all__ = ["arange", "linspace", "meshgrid"]
+
+
+def arange(
+    start: float,
+    /,
+    stop: float | None = None,
+    step: float = 1,
+    dtype: DTypeLike | None = None,
+    *,
+    device: DeviceLike = None,
+) -> Array:
+    """The values from `start` up to but without `stop`, `step` apart; or from 0 up to `start`.
+
+    The default dtype is the default integer if all three are integers, and otherwise float32.
+    """
+    target = as_device(device)
+    start, stop, step = map(_real, (0, start, step) if stop is None else (start, stop, step))
+    if step == 0:
+        raise ZeroDivisionError("arange: step is zero")
+    whole = all(isinstance(each, int) for each in (start, stop, step))
+    steps = -((start - stop) // step) if whole else (stop - start) / step
+    if not steps <= MAX_SIZE:
+        raise ValueError(f"arange: from {start} to {stop} by {step} is more than {MAX_SIZE} values")
+    # The quotient can underflow, and `start` is still in the range.
+    count = math.ceil(max(steps, start < stop if step > 0 else start > stop))
+    default = target._default_int if whole else _dtypes.float32
+    wanted = default if dtype is None else _dtypes.as_dtype(dtype)
+    if count == 0:
+        return empty(0, wanted, device=target)
+    if whole and wanted.kind in "iu":
+        return _integers(int(start), int(step), count, wanted, target)
+    computed = _widest_float(wanted, target)
+    ends = (as_scalar(start, computed), as_scalar(step if count > 1 else 0, computed))
+    return RAMP(*ends, count=count, dtype=wanted, device=target)
+
+
+def _real(value: Any) -> float:
+    number = value.item() if isinstance(value, (Array, np.ndarray, np.generic)) else value
+    if isinstance(number, (str, bytes, complex)):
+        raise TypeError(f"arange: needs real numbers, not {type(number).__name__}")
+    return number if isinstance(number, int) else float(number)
+
+
+def _integers(start: int, step: int, count: int, dtype: DType, device: Device) -> Array:
+    limits = np.iinfo(dtype)
+    for end in (start, start + (count - 1) * step):
+        if not limits.min <= end <= limits.max:
+            raise OverflowError(f"arange: {end} is out of bounds for {dtype}")
+    if (start, step, dtype) == (0, 1, _dtypes.int32):
+        return IOTA(count=count, device=device)
+    # Every value fits, so arithmetic that wraps around gives it.
+    wrapped = np.uint64(step % 2**64).astype(dtype)
+    return RAMP(dtype.type(start), wrapped, count=count, dtype=dtype, device=device)
+
+
+def _widest_float(dtype: DType, device: Device) -> DType:
+    """What to compute in, so that each value is rounded only once where the device allows."""
+    real = _dtypes.float64 if "float64" in device.features else _dtypes.float32
+    return _dtypes.promote_types(real, dtype)
+
+
+def linspace(
+    start: ArrayLike,
+    stop: ArrayLike,
+    /,
+    num: SupportsIndex = 50,
+    endpoint: bool = True,
+    *,
+    dtype: DTypeLike | None = None,
+    device: DeviceLike = None,
+) -> Array:
+    """`num` evenly spaced values from `start` to `stop`, which `endpoint=False` leaves out.
+
+    The ends may be arrays, in which case the values run along a new first axis. An integer dtype
+    rounds down.
+    """
+    (count,) = as_shape(operator.index(num), "linspace")
+    target = device_of((start, stop)) if device is None else as_device(device)
+    (first, last), promotables = classify((start, stop), target)
+    natural = _dtypes.result_type(*promotables, float, default_int=target._default_int)
+    wanted = natural if dtype is None else _dtypes.as_dtype(dtype)
+    if natural.kind == "c" and wanted.kind != "c":
+        raise TypeError(f"linspace: complex ends do not fit dtype {wanted}")
+    computed, gaps = _widest_float(wanted, target), max(count - bool(endpoint), 1)
+    if isinstance(first, Array) or isinstance(last, Array):
+        first, last = broadcast_arrays(
+            *(asarray(x, computed, device=target) for x in (first, last))
+        )
+        index = reshape(IOTA(count=count, device=target), (count, *(1,) * first.ndim))
+        values: Array = first + index * ((last - first) / gaps)
+        if endpoint and count > 1:
+            values[-1] = last
+    else:
+        first, last = (x.item() if isinstance(x, np.generic) else x for x in (first, last))
+        step = (last - first) / gaps
+        ends = (first, step, last if endpoint else first + (count - 1) * step)
+        values = RAMP(
+            *(as_scalar(each, computed) for each in ends),
+            count=count,
+            dtype=computed if wanted.kind in "iu" else wanted,
+            device=target,
+        )
+    return asarray(values // 1 if wanted.kind in "iu" else values, wanted)
+
+
+def meshgrid(
+    *arrays: ArrayLike,
+    indexing: Literal["xy", "ij"] = "xy",
+    sparse: bool = False,
+    copy: bool = True,
+) -> tuple[Array, ...]:
+    """Coordinate arrays for the grid that the vectors span.
+
+    With "ij" the grid's axes are in the vectors' order, and "xy" swaps the first two. `sparse`
+    leaves the results to broadcast, and `copy=False` gives views.
+    """
+    if indexing not in ("xy", "ij"):
+        raise ValueError(f"meshgrid: indexing must be 'xy' or 'ij', not {indexing!r}")
+    axes = list(range(len(arrays)))
+    if indexing == "xy":
+        axes[:2] = axes[:2][::-1]
+    grids = tuple(
+        reshape(vector, [-1 if each == axis else 1 for each in range(len(axes))])
+        for vector, axis in zip(as_arrays(*arrays), axes, strict=True)
+    )
+    grids = grids if sparse else broadcast_arrays(*grids)
+    return tuple(grid.copy() for grid in grids) if copy else grids
