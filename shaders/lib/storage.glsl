@@ -22,31 +22,35 @@ uvec2 advance(const uvec2 address, const int index, const uint size) {
   return uvec2(low, address.y + uint(index >> min(32 - shift, 31)) + carry);
 }
 
-// `size` is 1, 2, 4, 8 or 16, and the address is a multiple of it.
-Bits load_at(const uvec2 address, const uint size) {
+// `size` is 1, 2, 4, 8 or 16, and the address is a multiple of it. An index that is never negative
+// needs no `advance`, and leaves the driver to form the address.
+Bits load_nth(const uvec2 address, const uint index, const uint size) {
   if (size == 1)
-    return Bits(uint(Bytes1(address).v[0]), 0, 0, 0);
+    return Bits(uint(Bytes1(address).v[index]), 0, 0, 0);
   if (size == 2)
-    return Bits(uint(Bytes2(address).v[0]), 0, 0, 0);
+    return Bits(uint(Bytes2(address).v[index]), 0, 0, 0);
   if (size == 4)
-    return Bits(Bytes4(address).v[0], 0, 0, 0);
+    return Bits(Bytes4(address).v[index], 0, 0, 0);
   if (size == 8)
-    return Bits(Bytes8(address).v[0], 0, 0);
-  return Bytes16(address).v[0];
+    return Bits(Bytes8(address).v[index], 0, 0);
+  return Bytes16(address).v[index];
 }
 
-void store_at(const uvec2 address, const uint size, const Bits bits) {
+void store_nth(const uvec2 address, const uint index, const uint size, const Bits bits) {
   if (size == 1)
-    Bytes1(address).v[0] = uint8_t(bits.x);
+    Bytes1(address).v[index] = uint8_t(bits.x);
   else if (size == 2)
-    Bytes2(address).v[0] = uint16_t(bits.x);
+    Bytes2(address).v[index] = uint16_t(bits.x);
   else if (size == 4)
-    Bytes4(address).v[0] = bits.x;
+    Bytes4(address).v[index] = bits.x;
   else if (size == 8)
-    Bytes8(address).v[0] = bits.xy;
+    Bytes8(address).v[index] = bits.xy;
   else
-    Bytes16(address).v[0] = bits;
+    Bytes16(address).v[index] = bits;
 }
+
+Bits load_at(const uvec2 address, const uint size) { return load_nth(address, 0, size); }
+void store_at(const uvec2 address, const uint size, const Bits bits) { store_nth(address, 0, size, bits); }
 
 // Macros, because glslang makes a variable of every pointer that is passed to a function.
 #define load(pointer, index, size) load_at(advance(uvec2(pointer), int(index), size), size)

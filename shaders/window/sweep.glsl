@@ -1,0 +1,135 @@
+// Folds every window of an NHWC array into one state. _primitives/sweep.py chooses the constants.
+//
+// An invocation takes LANES channels of a tile of TILE_ROWS x TILE_COLUMNS windows, and walks the taps
+// in unrolled blocks, so that a cell is loaded once for all of the tile's windows that hold it. A tile is
+// longer than 1 only on an axis whose stride equals its dilation. Every window meets its taps in reverse
+// row-major order. Invocations run over channels, then down a strip of STRIP tiles, which share cells
+// through the cache, then along the row.
+//
+// A kernel includes this, defines the five functions declared below, and calls `sweep`.
+#ifndef WINDOW_SWEEP_GLSL
+#define WINDOW_SWEEP_GLSL
+
+#include "lib/indexing.glsl"
+#include "lib/storage.glsl"
+#include "window/geometry.glsl"
+
+// These leave the constant ids from 8 on to the kernel.
+layout(constant_id = 0) const uint WORKGROUP = 128;
+layout(local_size_x_id = 0) in;
+layout(constant_id = 1) const uint LANES = 1;
+layout(constant_id = 2) const uint TILE_ROWS = 1;
+layout(constant_id = 3) const uint TILE_COLUMNS = 1;
+// A block is one row high, or else the whole window.
+layout(constant_id = 4) const uint BLOCK_ROWS = 1;
+layout(constant_id = 5) const uint BLOCK_COLUMNS = 1;
+// The last block of a row of taps is not full.
+layout(constant_id = 6) const bool RAGGED = false;
+layout(constant_id = 7) const uint STRIP = 1;
+
+struct Sweep {
+  Slide rows, columns;
+  Divisor groups, tiles_in_row;
+  uint images;
+};
+
+// A pixel, or a tap, and a group of LANES channels.
+struct Place {
+  uint image, row, column, group;
+};
+
+#define UNROLLED(i, count) [[unroll]] for (uint i = 0; i < count; i++)
+
+void read_cell(const Place pixel, const bool inside, out Bits cell[LANES]);
+void read_tap(const Place tap, out Bits weight[LANES]);
+void begin_window(const Place window, const bool exists, out Bits state[LANES]);
+Bits visit(const Bits state, const Bits cell, const Bits weight);
+void end_window(const Place window, const Bits state[LANES]);
+
+// Group `index` of an array of elements of `size` bytes. A group has at most 16 bytes.
+void load_group(const uvec2 address, const uint index, const uint size, out Bits lanes[LANES]) {
+  const uvec4 wide = load_nth(address, index, LANES * size);
+  UNROLLED(lane, LANES) lanes[lane] = extract_lane(wide, lane, size);
+}
+
+void store_group(const uvec2 address, const uint index, const uint size, const Bits lanes[LANES]) {
+  uvec4 wide = uvec4(0);
+  UNROLLED(lane, LANES) wide = insert_lane(wide, lane, size, lanes[lane]);
+  store_nth(address, index, LANES * size, wide);
+}
+
+uint group_index(const Place place, const uint rows, const uint columns, const uint groups) {
+  return ((place.image * rows + place.row) * (columns * groups) + place.group) + place.column * groups;
+}
+
+// A group's index in the array that the windows slide over, and in one with an element for each window.
+uint cell_index(const Sweep s, const Place pixel) {
+  return group_index(pixel, s.rows.size, s.columns.size, s.groups.size);
+}
+
+uint window_index(const Sweep s, const Place window) {
+  return group_index(window, s.rows.windows, s.columns.windows, s.groups.size);
+}
+
+Bits states[TILE_ROWS * TILE_COLUMNS][LANES];
+
+void visit_block(const Sweep s, const Place tile, const uint top, const uint left) {
+  const uint width = RAGGED ? s.columns.taps - left : BLOCK_COLUMNS;
+  Bits weights[BLOCK_ROWS * BLOCK_COLUMNS][LANES];
+  UNROLLED(p, BLOCK_ROWS) UNROLLED(q, BLOCK_COLUMNS)
+    read_tap(Place(0, top + p, left + min(q, width - 1), tile.group), weights[p * BLOCK_COLUMNS + q]);
+
+  const uint CELL_ROWS = TILE_ROWS + BLOCK_ROWS - 1, CELL_COLUMNS = TILE_COLUMNS + BLOCK_COLUMNS - 1;
+  UNROLLED(up, CELL_ROWS) {
+    const uint r = CELL_ROWS - 1 - up, row = position_of(s.rows, tile.row, top + r);
+    Bits cells[CELL_COLUMNS][LANES];
+    UNROLLED(c, CELL_COLUMNS) {
+      const uint column = position_of(s.columns, tile.column, left + c);
+      const bool inside = all(lessThan(uvec2(row, column), uvec2(s.rows.size, s.columns.size)));
+      read_cell(Place(tile.image, row, column, tile.group), inside, cells[c]);
+    }
+    UNROLLED(p, BLOCK_ROWS) UNROLLED(back, BLOCK_COLUMNS) {
+      const uint i = r - p, q = BLOCK_COLUMNS - 1 - back;
+      if (i < TILE_ROWS && q < width)
+        UNROLLED(j, TILE_COLUMNS) UNROLLED(lane, LANES) {
+          const uint k = i * TILE_COLUMNS + j;
+          states[k][lane] = visit(states[k][lane], cells[j + q][lane], weights[p * BLOCK_COLUMNS + q][lane]);
+        }
+    }
+  }
+}
+
+#define EACH_WINDOW(statement) \
+  UNROLLED(i, TILE_ROWS) UNROLLED(j, TILE_COLUMNS) { \
+    const uint k = i * TILE_COLUMNS + j; \
+    const Place window = Place(tile.image, tile.row + i, tile.column + j, tile.group); \
+    const bool exists = window.row < s.rows.windows && window.column < s.columns.windows; \
+    statement; \
+  }
+
+void sweep(const Sweep s) {
+  const uint strips = (s.rows.windows - 1) / (STRIP * TILE_ROWS) + 1;
+  uint index = INVOCATION_INDEX;
+  Place tile;
+  tile.group = peel(index, s.groups);
+  const uint down = index % STRIP;
+  index /= STRIP;
+  tile.column = peel(index, s.tiles_in_row) * TILE_COLUMNS;
+  tile.image = index / strips;
+  tile.row = ((index - tile.image * strips) * STRIP + down) * TILE_ROWS;
+  if (tile.image >= s.images || tile.row >= s.rows.windows)
+    return;
+
+  EACH_WINDOW(begin_window(window, exists, states[k]))
+  if (BLOCK_ROWS > 1) {
+    visit_block(s, tile, 0, 0);
+  } else {
+    const int last = int((s.columns.taps - 1) / BLOCK_COLUMNS * BLOCK_COLUMNS);
+    for (int top = int(s.rows.taps) - 1; top >= 0; top--)
+      for (int left = last; left >= 0; left -= int(BLOCK_COLUMNS))
+        visit_block(s, tile, top, left);
+  }
+  EACH_WINDOW(if (exists) end_window(window, states[k]))
+}
+
+#endif

@@ -1,0 +1,91 @@
+"""Launches kernels built on shaders/window/sweep.glsl, and chooses how they tile their work."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from vkops._layout import ALIGNMENT, MAX_SIZE, ceil_div
+from vkops._primitives.indexer import divisor
+from vkops._primitives.mapping import TUNED_SIZE
+from vkops._primitives.plan import Plan
+from vkops._primitives.window import Slide
+
+WORKGROUP = 128
+MAX_LANES = 4
+# The longest unrolled run of taps on an axis.
+MAX_BLOCK = 7
+# The most weights that an invocation holds in registers.
+MAX_WEIGHTS = 49
+# With this many groups of channels, the invocations at one pixel fill whole memory transactions.
+MANY_GROUPS = 8
+# The windows in a tile, and the tiles in a strip.
+TILE = 8
+STRIP = 4
+
+
+class Tiling(NamedTuple):
+    """The constants of sweep.glsl. The default suits any window, in one pipeline."""
+
+    lanes: int = 1
+    tile: tuple[int, int] = (1, 1)
+    block: tuple[int, int] = (1, 1)
+    strip: int = 1
+    workgroup: int = WORKGROUP
+
+
+def choose_tiling(images: int, rows: Slide, columns: Slide, channels: int, itemsize: int) -> Tiling:
+    """The tiling for arrays whose widest element has `itemsize` bytes."""
+    if images * rows.windows * columns.windows * channels < TUNED_SIZE:
+        return Tiling()
+    lanes = min(channels & -channels, MAX_LANES, ALIGNMENT // itemsize)
+    many = channels // lanes >= MANY_GROUPS
+    down, across = (
+        each.stride == each.dilation and each.windows >= TILE for each in (rows, columns)
+    )
+    width = ceil_div(columns.taps, ceil_div(columns.taps, MAX_BLOCK))
+    whole = max(rows.taps, columns.taps) <= MAX_BLOCK and rows.taps * width * lanes <= MAX_WEIGHTS
+    if whole and down:
+        tile = (TILE // 2, 2) if many and across else (TILE, 1)
+    else:
+        tile = (1, TILE if across else 1)
+    strip = STRIP if many and rows.windows >= STRIP * tile[0] else 1
+    return Tiling(lanes, tile, (rows.taps if whole else 1, width), strip)
+
+
+def sweep(
+    plan: Plan,
+    shader: str,
+    tiling: Tiling,
+    images: int,
+    slides: Sequence[Slide],
+    channels: int,
+    /,
+    **fields: Any,
+) -> None:
+    """Run a kernel over the windows of contiguous NHWC arrays, aligned for `tiling.lanes`."""
+    (rows, columns), (tile_rows, tile_columns) = slides, tiling.tile
+    groups, tiles_in_row = channels // tiling.lanes, ceil_div(columns.windows, tile_columns)
+    across = images * tiles_in_row * groups
+    # Filling the last strip must not take an invocation's index past what a Divisor divides.
+    strip = tiling.strip if across * (rows.windows + tiling.strip) <= MAX_SIZE else 1
+    invocations = across * ceil_div(rows.windows, strip * tile_rows) * strip
+    plan.launch(
+        shader,
+        ceil_div(invocations, tiling.workgroup),
+        work=images * rows.windows * columns.windows * channels * rows.taps * columns.taps // 2,
+        WORKGROUP=tiling.workgroup,
+        LANES=tiling.lanes,
+        TILE_ROWS=tile_rows,
+        TILE_COLUMNS=tile_columns,
+        BLOCK_ROWS=tiling.block[0],
+        BLOCK_COLUMNS=tiling.block[1],
+        RAGGED=columns.taps % tiling.block[1] != 0,
+        STRIP=strip,
+        sweep={
+            "rows": rows.fields(),
+            "columns": columns.fields(),
+            "groups": divisor(groups),
+            "tiles_in_row": divisor(tiles_in_row),
+            "images": images,
+        },
+        **fields,
+    )
