@@ -1,0 +1,77 @@
+#version 460
+// Writes many copies of one block, which it reads only once for every COPIES of them. An invocation
+// takes ITEMS elements, `slots` apart. In a block of indices these are all of one axis, and each
+// copy moves them to its place along that axis.
+
+#extension GL_GOOGLE_include_directive : require
+#include "lib/indexing.glsl"
+#include "lib/storage.glsl"
+
+layout(local_size_x = 256) in;
+
+layout(constant_id = 0) const uint ITEMS = 4;
+layout(constant_id = 1) const uint COPIES = 16;
+layout(constant_id = 2) const uint SOURCE_SIZE = 4;
+layout(constant_id = 3) const uint TARGET_SIZE = 4;
+layout(constant_id = 4) const bool INDICES = false;
+
+// Along an axis of `size` cells, copy c is number c / inner % count.
+struct Tiling {
+  uvec2 size;
+  Divisor inner, count;
+};
+
+layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer Tilings { Tiling axis[]; };
+
+layout(push_constant) uniform Push {
+  Source source;
+  Target target;
+  Axes block_axes;
+  Tilings tilings;
+  Divisor slots, rank;
+  uint invocations, block_size, copies;
+} p;
+
+#define EACH_ITEM [[unroll]] for (uint item = 0; item < ITEMS; item++)
+#define DIVISOR(d) Divisor(d.size, d.multiplier, d.shift)
+
+uvec2 shift_of(const uint copy, const Tiling tiling) {
+  uint outer = quotient(copy, tiling.inner);
+  const uint number = peel(outer, tiling.count);
+  uvec2 shift;
+  umulExtended(number, tiling.size.x, shift.y, shift.x);
+  return uvec2(shift.x, shift.y + number * tiling.size.y);
+}
+
+Bits shifted(const Bits index, const uvec2 shift) {
+  uint carry;
+  const uint low = uaddCarry(index.x, shift.x, carry);
+  return Bits(low, index.y + shift.y + carry, 0, 0);
+}
+
+void main() {
+  uint group = INVOCATION_INDEX;
+  if (group >= p.invocations)
+    return;
+  const uint slot = peel(group, DIVISOR(p.slots));
+  int offsets[ITEMS];
+  EACH_ITEM offsets[item] = locate(p.block_axes, min(slot + item * p.slots.size, p.block_size - 1)).x;
+  Bits items[ITEMS];
+  EACH_ITEM items[item] = load(p.source, offsets[item], SOURCE_SIZE);
+
+  Tiling tiling;
+  if (INDICES) {
+    uint entry = slot;
+    const uint k = peel(entry, DIVISOR(p.rank));
+    tiling = Tiling(p.tilings.axis[k].size, DIVISOR(p.tilings.axis[k].inner), DIVISOR(p.tilings.axis[k].count));
+  }
+  const uint end = min((group + 1) * COPIES, p.copies);
+  for (uint copy = group * COPIES; copy < end; copy++) {
+    const uvec2 shift = INDICES ? shift_of(copy, tiling) : uvec2(0);
+    EACH_ITEM {
+      const uint place = slot + item * p.slots.size;
+      if (place < p.block_size)
+        store(p.target, copy * p.block_size + place, TARGET_SIZE, INDICES ? shifted(items[item], shift) : items[item]);
+    }
+  }
+}
