@@ -30,6 +30,7 @@ from vkops._ops.manipulation import *
 from vkops._ops.ranges import *
 from vkops._ops.sorting import *
 from vkops._ops.statistics.cumulative import *
+from vkops._ops.statistics.differences import *
 from vkops._ops.statistics.moments import *
 from vkops._ops.statistics.reductions import *
 from vkops._runtime.device import *

@@ -4,7 +4,11 @@ import numpy as np
 import pytest
 
 import vkops as vk
-from tests.support import LAYOUTS, assert_close, assert_same, on_device, sample
+from tests.support import LAYOUTS, assert_close, assert_same, on_device, run_python, sample
+from vkops._dtypes import uint8
+from vkops._layout import contiguous
+from vkops._primitives.plan import Plan
+from vkops._primitives.reduce import ARGMAX
 
 
 def every_choice_of_axes(ndim):
@@ -181,6 +185,23 @@ def test_logsumexp_does_not_overflow(dtype, rtol):
     assert_close(vk.logsumexp(a, 1), want, rtol=rtol)
     assert_close(vk.logsumexp(a.T, 0, keepdims=True), want[None], rtol=rtol)
     assert_same(vk.logsumexp(a[:, :0], 1), np.full(7, -np.inf, dtype))
+
+
+@pytest.mark.parametrize("shape", [(1 << 24, 1), (4096, 4096), (17, 1 << 16), (129, 1 << 10)])
+def test_scratch_is_smaller_than_the_input(shape):
+    plan, view = Plan(vk.default_device(), 1), contiguous(shape, uint8)
+    result = ARGMAX.lower(plan, view, axes=(0,), keepdims=False)
+    assert sum(plan.sizes) - result.size * result.dtype.itemsize < view.size
+
+
+def test_a_device_without_int64_counts_in_int32():
+    code = """
+        x = vk.asarray(np.array([[3, 0, 7], [2, 9, 9]], "uint8"))
+        for y in vk.sum(x), vk.argmax(x), vk.count_nonzero(x), vk.var(x[:, 0]), vk.cumsum(x)[-1]:
+            print(y.dtype, y.item())
+    """
+    want = ["uint32 30", "int32 4", "int32 5", "float32 0.25", "uint32 30"]
+    assert run_python(code, VKOPS_DISABLE="all").splitlines() == want
 
 
 def test_numpy_spellings():

@@ -1,0 +1,56 @@
+"""Differences between neighbours."""
+
+import operator
+
+from vkops import _dtypes
+from vkops._array import Array, ArrayLike
+from vkops._layout import as_axis
+from vkops._ops.elementwise.arithmetic import subtract
+from vkops._ops.elementwise.comparison import not_equal
+from vkops._ops.joining import concat
+from vkops._ops.manipulation import broadcast_to, slice_along
+from vkops._primitives.operands import as_array, device_of, promote
+from vkops._primitives.pointwise import FILL
+
+__all__ = ["diff"]
+
+
+def diff(
+    x: ArrayLike,
+    /,
+    n: int = 1,
+    axis: int = -1,
+    prepend: ArrayLike | None = None,
+    append: ArrayLike | None = None,
+) -> Array:
+    """Each element along `axis` less the one before it, `n` times over. Bools give `!=`.
+
+    `prepend` and `append` are joined to the axis first, and a scalar fills one slice of it. As in
+    NumPy, `n=0` gives `x` itself.
+    """
+    if operator.index(n) < 0:
+        raise ValueError(f"diff: n must not be negative, but is {n}")
+    array = as_array(x, device_of((prepend, append)))
+    along = as_axis(axis, array.ndim, "diff")
+    if n == 0:
+        return array
+    pieces = [_piece(each, array, along) for each in (prepend, array, append) if each is not None]
+    result = concat(pieces, along) if len(pieces) > 1 else array
+    step = not_equal if result.dtype.kind == "b" else subtract
+    for _ in range(min(n, max(result.shape[along], 1))):
+        result = step(slice_along(result, along, 1, None), slice_along(result, along, None, -1))
+    return result
+
+
+def _piece(value: ArrayLike, array: Array, axis: int) -> Array:
+    """What to join to `array`. As in NumPy, a Python integer widens bools and integers."""
+    shape = (*array.shape[:axis], 1, *array.shape[axis + 1 :])
+    scalar_type: type = type(value)
+    weak = _dtypes.promotable_of_scalar(scalar_type)
+    if weak is not None and (
+        weak is not int or array.dtype.kind in "fc" or array.dtype == _dtypes.uint64
+    ):
+        (_, scalar), dtype = promote(array, value)
+        return FILL(scalar, shape=shape, dtype=dtype, device=array.device)
+    piece = as_array(value, array.device)
+    return piece if piece.ndim else broadcast_to(piece, shape)
