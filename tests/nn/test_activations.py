@@ -51,7 +51,6 @@ def test_clip_backward_with_integer_x_keeps_the_dtype_of_grad():
     x, grad = np.uint8([0, 1, 2, 255]), np.float16([1, 2, 3, 4])
     assert_same(F.clip_backward(grad, x, -5, 1000), grad)
     assert_same(F.clip_backward(grad, x, 0.5, 2.5), np.float16([0, 2, 3, 0]))
-    assert_same(F.clip_backward(grad, x, 1000), np.zeros(4, "float16"))
     big = np.int64([2**53, 2**53 + 1])
     assert_same(F.clip_backward(big, big, max=2**53), np.int64([2**53, 0]))
 

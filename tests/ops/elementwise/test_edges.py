@@ -148,6 +148,14 @@ def test_allclose_is_a_python_bool():
     assert vk.allclose(values, values) is False
 
 
+def test_array_equal_compares_shapes_and_values():
+    values = np.float32([1, 2, np.nan])
+    assert vk.array_equal(values[:2], [1, 2]) is True
+    assert not vk.array_equal(values[:1], values[0])
+    assert not vk.array_equal(values, values)
+    assert vk.array_equal(values, values, equal_nan=True)
+
+
 @pytest.mark.parametrize("dtype", ["complex64", "complex128"])
 def test_the_parts_of_a_complex_array_are_views(dtype):
     values = sample((3, 5), dtype)

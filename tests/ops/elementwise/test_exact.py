@@ -1,5 +1,6 @@
 """Every op whose result is exact, against NumPy: one row for each."""
 
+import inspect
 import itertools
 from collections.abc import Callable
 from typing import NamedTuple
@@ -39,12 +40,13 @@ class Row(NamedTuple):
     # NumPy leaves the sign of a zero open where both zeros tie.
     zero_signs: bool = True
 
-    def ours(self, *operands):
-        return (getattr(vk, self.name, None) or getattr(functional, self.name))(*operands)
-
     def numpy(self, *operands):
         with np.errstate(all="ignore"):
             return (self.reference or getattr(np, self.name))(*operands)
+
+
+def public(name):
+    return getattr(vk, name, None) or getattr(functional, name)
 
 
 def multiply(a, b):
@@ -171,7 +173,7 @@ def assert_exact(got, want, zero_signs=True):
 )
 def test_values_are_numpys(row, dtype, layout):
     operands = operands_for(dtype, row.arity)
-    got = row.ours(on_device(operands[0], layout), *map(on_device, operands[1:]))
+    got = public(row.name)(on_device(operands[0], layout), *map(on_device, operands[1:]))
     assert_exact(got, row.numpy(*operands), row.zero_signs)
 
 
@@ -183,11 +185,10 @@ def test_every_op_has_a_row():
 @pytest.mark.parametrize("name", sorted(Elementwise.by_name))
 def test_the_shaders_have_every_dtype_that_an_op_accepts(name):
     op = Elementwise.by_name[name]
-    arity = {"clip_backward": 4, "elu_backward": 3}.get(name) or next(
-        (row.arity for row in ROWS if row.name == name), 1
-    )
+    arguments = inspect.getfullargspec(public(name)).args
     for dtype in (np.dtype(each) for each in DTYPES if np.dtype(each).kind in op.kinds):
-        values = [vk.empty(1, dtype)] * arity + ([1] if name == "round" else [])
+        x = vk.empty(1, dtype)
+        values = [1 if each == "decimals" else x for each in arguments if each != "inplace"]
         operands, computed = op.resolve(*values)
         leaves = [contiguous((1,), operand.dtype) for operand in operands]
         listing = Listing([op.expression(*leaves, dtype=computed)])
@@ -207,12 +208,10 @@ def test_the_shaders_have_every_dtype_that_an_op_accepts(name):
     ],
 )
 @given(data=st.data())
-def test_any_values(name, dtype, data):
-    options = {"allow_subnormal": dtype == "float16"} if "float" in dtype else {}
-    arrays = npst.arrays(dtype, 16, elements=options)
-    a, b = data.draw(arrays), data.draw(arrays)
+def test_any_bits(name, dtype, data):
+    a, b = np.frombuffer(data.draw(st.binary(min_size=256, max_size=256)), dtype).reshape(2, -1)
     row = next(row for row in ROWS if row.name == name)
-    assert_exact(row.ours(a, b), row.numpy(a, b))
+    assert_exact(public(row.name)(a, b), row.numpy(a, b))
 
 
 @given(

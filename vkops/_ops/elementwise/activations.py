@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from vkops._array import Array
 from vkops._dtypes import DType, Promotable, bool_, float32, result_type
 from vkops._layout import Shape, broadcast_shapes
@@ -25,7 +27,10 @@ class ClipBackward(Clip):
 
     def deciding(self, promotables: Sequence[Promotable]) -> Sequence[Promotable]:
         x = promotables[0]
-        return [x] if not isinstance(x, type) and x.kind == "f" else promotables
+        if isinstance(x, type) or x.kind != "f":
+            return promotables
+        # Real bounds are rounded to x's dtype. Complex ones stay, to be refused.
+        return [x, *(bound for bound in promotables[1:] if np.dtype(bound).kind == "c")]
 
     def expression(self, *operands: Node, dtype: DType) -> Node:
         shape = broadcast_shapes(self.name, *(operand.shape for operand in operands))

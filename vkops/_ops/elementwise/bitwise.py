@@ -1,7 +1,9 @@
 """Operations on bits and on truth values."""
 
 from vkops._array import Array, ArrayLike
-from vkops._dtypes import bool_, int8
+from vkops._dtypes import DType, bool_, int8
+from vkops._primitives.apply import Operand
+from vkops._primitives.operands import classify, device_of, with_scalars_as
 from vkops._primitives.pointwise import Elementwise
 
 __all__ = [
@@ -21,16 +23,25 @@ __all__ = [
     "right_shift",
 ]
 
+
+class Logical(Elementwise):
+    """Each operand becomes a truth value by itself, so they need no common dtype."""
+
+    def resolve(self, *values: object) -> tuple[list[Operand], DType]:
+        operands, _ = classify(values, device_of(values))
+        return with_scalars_as(operands, bool_), bool_
+
+
 BITWISE_AND = Elementwise("bitwise_and", "biu")
 BITWISE_OR = Elementwise("bitwise_or", "biu")
 BITWISE_XOR = Elementwise("bitwise_xor", "biu")
 BITWISE_INVERT = Elementwise("bitwise_invert", "biu")
 BITWISE_LEFT_SHIFT = Elementwise("bitwise_left_shift", "iu", converts={"b": int8})
 BITWISE_RIGHT_SHIFT = Elementwise("bitwise_right_shift", "iu", converts={"b": int8})
-LOGICAL_AND = Elementwise("logical_and", "b", converts={"iufc": bool_})
-LOGICAL_OR = Elementwise("logical_or", "b", converts={"iufc": bool_})
-LOGICAL_XOR = Elementwise("logical_xor", "b", converts={"iufc": bool_})
-LOGICAL_NOT = Elementwise("logical_not", "b", converts={"iufc": bool_})
+LOGICAL_AND = Logical("logical_and", "b")
+LOGICAL_OR = Logical("logical_or", "b")
+LOGICAL_XOR = Logical("logical_xor", "b")
+LOGICAL_NOT = Logical("logical_not", "b")
 
 
 def bitwise_and(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Array:

@@ -7,12 +7,23 @@ import numpy as np
 from vkops._array import Array, ArrayLike
 from vkops._dtypes import DType, bool_, float32, real_dtype
 from vkops._layout import broadcast_shapes
+from vkops._ops.statistics import reductions
 from vkops._primitives.apply import Operand
 from vkops._primitives.expression import Node, call, cast
-from vkops._primitives.operands import classify, device_of, promote, with_scalars_as
+from vkops._primitives.operands import as_arrays, classify, device_of, promote, with_scalars_as
 from vkops._primitives.pointwise import Elementwise, pointwise, to_bool
 
-__all__ = ["equal", "greater", "greater_equal", "isclose", "less", "less_equal", "not_equal"]
+__all__ = [
+    "allclose",
+    "array_equal",
+    "equal",
+    "greater",
+    "greater_equal",
+    "isclose",
+    "less",
+    "less_equal",
+    "not_equal",
+]
 
 
 class Comparison(Elementwise):
@@ -117,3 +128,22 @@ def isclose(
         pair, dtype = with_scalars_as(operands[:2], float32), float32
     tolerances = with_scalars_as(operands[2:], _tolerance_dtype(dtype))
     return ISCLOSE(*pair, *tolerances, dtype=dtype, equal_nan=bool(equal_nan))
+
+
+def allclose(
+    a: ArrayLike,
+    b: ArrayLike,
+    rtol: ArrayLike = 1e-5,
+    atol: ArrayLike = 1e-8,
+    equal_nan: bool = False,
+) -> bool:
+    """Whether `isclose` holds everywhere. It waits for the device."""
+    return bool(reductions.all(isclose(a, b, rtol, atol, equal_nan)))
+
+
+def array_equal(a1: ArrayLike, a2: ArrayLike, equal_nan: bool = False) -> bool:
+    """Whether two arrays have the same shape and values. It waits for the device."""
+    a, b = as_arrays(a1, a2)
+    if a.shape != b.shape:
+        return False
+    return bool(reductions.all(equal(a, b) | (a != a) & (b != b) if equal_nan else equal(a, b)))
