@@ -5,6 +5,7 @@ The reference is NumPy in long double, which must be wider than a double, as it 
 """
 
 import argparse
+import decimal
 import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
@@ -37,6 +38,16 @@ def log1p(x: Values) -> Values:
     if x.dtype.kind == "c":
         near_zero = np.log1p(x.real * (2 + x.real) + x.imag**2) / 2
         result.real = np.where(abs(x) < 0.5, near_zero, result.real)
+    return result
+
+
+def logaddexp(x: Values, y: Values) -> Values:
+    """Where long double would cancel, by the decimal module."""
+    result: Values = np.logaddexp(x, y)
+    for i in np.flatnonzero(abs(result) < -np.maximum(x, y) / 32):
+        with decimal.localcontext(prec=60 - int(np.log10(-max(x[i], y[i])))):
+            total = sum(decimal.Decimal(float(each[i])).exp() for each in (x, y))
+            result[i] = np.longdouble(f"{decimal.Decimal(total).ln():.25e}")
     return result
 
 
@@ -81,6 +92,24 @@ def two(rng: Rng, count: int, dtype: np.dtype[Any]) -> list[Values]:
     return [numbers(rng, count, dtype), numbers(rng, count, dtype)]
 
 
+def log_shares(rng: Rng, count: int, dtype: np.dtype[Any]) -> list[Values]:
+    """Some of the pairs are the logarithms of two numbers whose sum is 1, or close to it."""
+    x, y = two(rng, count, dtype)
+    some, info = count // 50, np.finfo(dtype)
+    share = np.exp2((info.minexp + 2) * rng.random(some) ** 4 - 1)
+    x[:some] = np.log(share)
+    miss = rng.choice([-1, 1], some) * np.exp2(-rng.uniform(0, 2 * info.nmant, some))
+    y[:some] = np.log1p(-np.exp(x[:some].astype(np.longdouble))) * (1 + miss)
+    return [x, y]
+
+
+def moderate_phases(rng: Rng, count: int, dtype: np.dtype[Any]) -> list[Values]:
+    [x] = one(rng, count, dtype)
+    if dtype.kind == "c":
+        x.imag = rng.uniform(-2, 2, count)
+    return [x]
+
+
 def powers(rng: Rng, count: int, dtype: np.dtype[Any]) -> list[Values]:
     """Real exponents are chosen so that half of the results spread over the whole range."""
     if dtype.kind == "c":
@@ -109,12 +138,10 @@ FUNCTIONS = [
     Function("sqrt", np.sqrt),
     Function("rsqrt", lambda x: 1 / np.sqrt(x), "f"),
     Function("hypot", np.hypot, "f", two),
-    *(
-        Function(name, getattr(np, name))
-        for name in ("exp", "exp2", "expm1", "log", "log2", "log10")
-    ),
+    *(Function(name, getattr(np, name)) for name in ("exp", "expm1", "log", "log2", "log10")),
+    Function("exp2", np.exp2, operands=moderate_phases),
     Function("log1p", log1p),
-    Function("logaddexp", np.logaddexp, "f", two),
+    Function("logaddexp", logaddexp, "f", log_shares),
     Function("erf", erf, "f"),
     *(Function(name, getattr(np, name)) for name in ("sin", "cos", "tan", "asin", "acos", "atan")),
     Function("atan2", np.atan2, "f", two),

@@ -27,6 +27,7 @@ class Format(NamedTuple):
     Attributes:
         ln2_grid: Bits after the point in the part of ln 2 whose multiples must be exact.
         half_pi_grids: The same for the three such parts of pi/2.
+        words: The length of a fraction in words.glsl.
         turn_words: Words of 1/(2 pi) that reducing the largest number reads.
         erf_limit: Where erf rounds to 1.
     """
@@ -37,6 +38,7 @@ class Format(NamedTuple):
     dtype: type[np.floating[Any]]
     ln2_grid: int
     half_pi_grids: tuple[int, int, int]
+    words: int
     turn_words: int
     erf_limit: int
 
@@ -59,8 +61,8 @@ class Format(NamedTuple):
         )
 
 
-FLOAT = Format("float", "vec", "", np.float32, 15, (11, 24, 37), 8, 4)
-DOUBLE = Format("double", "dvec", "lf", np.float64, 41, (26, 53, 86), 38, 6)
+FLOAT = Format("float", "vec", "", np.float32, 15, (11, 24, 37), 3, 8, 4)
+DOUBLE = Format("double", "dvec", "lf", np.float64, 41, (26, 53, 86), 6, 38, 6)
 
 
 class Series(NamedTuple):
@@ -134,6 +136,12 @@ def wrapped(text: str, indent: str) -> str:
     return textwrap.fill(text, 116, initial_indent=indent, subsequent_indent="    ")
 
 
+def words_of(value: Number, places: range) -> str:
+    """The rest of an array that holds the value's digits in base 2^32 at these places."""
+    words = [int(mp.ldexp(value, 32 * place)) % 2**32 for place in places]
+    return wrapped(", ".join(f"{word:#010x}u" for word in words) + "};", "    ")
+
+
 def declarations(form: Format) -> Iterator[str]:
     wide = {"PI": mp.pi, "LN2": mp.ln2, "LOG2_E": 1 / mp.ln2, "LOG10_E": 1 / mp.ln10}
     for name, value in (wide | {"THIRD": mp.mpf(1) / 3}).items():
@@ -143,10 +151,11 @@ def declarations(form: Format) -> Iterator[str]:
     bits = np.finfo(form.dtype).bits
     yield f"const {form.scalar} ERF_LIMIT_{bits} = {form.erf_limit};"
     with mp.workprec(32 * form.turn_words + 64):
-        words = [int(mp.ldexp(1 / (2 * mp.pi), 32 * i)) % 2**32 for i in range(form.turn_words)]
+        turns = words_of(1 / (2 * mp.pi), range(form.turn_words))
     yield "// 1 / (2 pi), starting with the word before the point."
-    yield f"const uint TURNS_PER_RADIAN_{bits}[] = {{"
-    yield wrapped(", ".join(f"{word:#010x}u" for word in words) + "};", "    ")
+    yield f"const uint TURNS_PER_RADIAN_{bits}[] = {{\n{turns}"
+    yield "// ln 2 / 2, ending with the word after the point."
+    yield f"const uint HALF_LN2_WORDS_{bits}[] = {{\n{words_of(mp.ln2 / 2, range(form.words, 0, -1))}"
     for series in all_series(form):
         *lower, highest = map(form.literal, fit(series, form))
         steps = "".join(f", {coefficient})" for coefficient in reversed(lower))

@@ -5,7 +5,7 @@
 
 #include "math/floats.glsl"
 
-// 1 / y within a few ULP, for y in [1, 2). Vulkan promises doubles only the accuracy of floats.
+// 1 / y within a few ULP, for y well inside float's range. Vulkan promises doubles only the accuracy of floats.
 float rough_inverse(const float y) { return 1 / y; }
 #ifdef FLOAT64
 double rough_inverse(const double y) {

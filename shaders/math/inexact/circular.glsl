@@ -3,32 +3,25 @@
 // Payne and Hanek's reduction: multiplies the significand, as an integer, by those bits of 1 / (2 pi)
 // that decide the fraction of a turn. They are enough for the number nearest to a multiple of pi/2.
 Pair reduce_far_angle(const Real a, out int quadrant) {
-  const int first_bit = exponent_of(a) - K(FRACTION_BITS) + 32, first = min(first_bit >> 5, K(TURNS_PER_RADIAN).length() - K(TURN_WORDS) - 1);
+  const int first_bit = exponent_of(a) - K(FRACTION_BITS) + 32, shift = first_bit & 31;
+  // The table slides into place by powers of two. A variable index makes some drivers build it in
+  // memory, and take seconds to compile that.
+  const int size = K(TURNS_PER_RADIAN).length();
+  uint table[size] = K(TURNS_PER_RADIAN);
+  [[unroll]] for (int step = size < 16 ? 4 : 16; step > 0; step >>= 1)
+    [[unroll]] for (int i = 0; i < size - step; i++)
+      table[i] = (first_bit & 32 * step) != 0 ? table[i + step] : table[i];
+  Words window, raised;
+  EACH_WORD(i) {
+    window[i] = table[K(WORDS) - 1 - i] << shift | table[K(WORDS) - i] >> 1 >> 31 - shift;
+    raised[i] = i == 0 ? 0 : window[max(i - 1, 0)];
+  }
   const uvec2 significand = integer_significand(a);
-  // The fraction's words come last first. `carried` is what the products so far add to the next two.
-  uint turn[K(TURN_WORDS)], next = K(TURNS_PER_RADIAN)[first + K(TURN_WORDS)];
-  uvec2 carried = uvec2(0);
-  [[unroll]] for (int i = K(TURN_WORDS) - 1; i >= 0; i--) {
-    const uint word = K(TURNS_PER_RADIAN)[first + i];
-    const uint window = word << (first_bit & 31) | next >> 1 >> (~first_bit & 31);
-    uvec2 high, low, carry;
-    umulExtended(uvec2(window), significand, high, low);
-    low = uaddCarry(low, carried, carry);
-    high += carry;
-    turn[i] = low.x;
-    carried.x = uaddCarry(high.x, low.y, carry.x);
-    carried.y = high.y + carry.x;
-    next = word;
-  }
-  quadrant = int((turn[0] + 0x20000000u) >> 30);
-  // Pieces of 16 bits convert exactly, so leading ones of a small negative fraction cancel exactly.
-  Pair fraction = Pair(Real(int(turn[0] << 2) >> 18) / 65536, 0);
-  [[unroll]] for (int i = 1; i < 2 * K(TURN_WORDS); i++) {
-    const Real piece = Real(i % 2 == 0 ? turn[i / 2] >> 16 : turn[i / 2] & 0xffffu);
-    const Pair sum = ordered_sum(fraction.x, shifted(piece, -16 * (i + 1)));
-    fraction = Pair(sum.x, fraction.y + sum.y);
-  }
-  return is_finite(a) ? pair_product(fraction, 2 * K(PI)) : Pair(NAN);
+  Words turn = multiple(window, significand.x);
+  add_multiple(turn, raised, significand.y);
+  quadrant = int((turn[K(WORDS) - 1] + 0x20000000u) >> 30);
+  turn[K(WORDS) - 1] -= uint(quadrant) << 30;
+  return is_finite(a) ? pair_product(signed_value(turn), 2 * K(PI)) : Pair(NAN);
 }
 
 // r. The first three products are exact, and so are the first two differences.
@@ -36,8 +29,8 @@ Pair reduce_angle(const Real x, out int quadrant) {
   const Real a = abs(x);
   [[dont_flatten]] if ((top_word(x) & ~SIGN_BIT) >= top_word(K(NEAR_TURNS)))
     return reduce_far_angle(a, quadrant);
-  precise Real rounded = a * (2 / K(PI).x) + K(ROUNDER), count = rounded - K(ROUNDER);
-  precise Real rest = (a - count * K(HALF_PI_PARTS).x) - count * K(HALF_PI_PARTS).y;
+  precise Real rounded = fma(a, 2 / K(PI).x, K(ROUNDER)), count = rounded - K(ROUNDER);
+  precise Real rest = fma(count, -K(HALF_PI_PARTS).y, fma(count, -K(HALF_PI_PARTS).x, a));
   quadrant = rounded_integer(rounded);
   const Pair third = ordered_sum(rest, count * -K(HALF_PI_PARTS).z);
   const Pair fourth = ordered_sum(third.x, count * -K(HALF_PI_PARTS).w);
@@ -99,4 +92,3 @@ Real op_atan2(const Real y, const Real x) {
 }
 
 Real op_atan(const Real x) { return op_atan2(x, Real(1)); }
-Real op_angle(const Real x) { return is_nan(x) ? x : sign_bit(x) ? K(PI).x : Real(0); }

@@ -11,6 +11,9 @@ const float ERF_LIMIT_32 = 4;
 // 1 / (2 pi), starting with the word before the point.
 const uint TURNS_PER_RADIAN_32[] = {
     0x00000000u, 0x28be60dbu, 0x9391054au, 0x7f09d5f4u, 0x7d4d3770u, 0x36d8a566u, 0x4f10e410u, 0x7f9458eau};
+// ln 2 / 2, ending with the word after the point.
+const uint HALF_LN2_WORDS_32[] = {
+    0xe4f1d9ccu, 0xe8e7bcd5u, 0x58b90bfbu};
 
 // exp(x) - 1 = x + x^2 P(x), for x from -0.347 to 0.347.
 float exp_series(const float t) {
@@ -87,6 +90,9 @@ const uint TURNS_PER_RADIAN_64[] = {
     0x4baed121u, 0x3a671c09u, 0xad17df90u, 0x4e64758eu, 0x60d4ce7du, 0x272117e2u, 0xef7e4a0eu, 0xc7fe25ffu,
     0xf7816603u, 0xfbcbc462u, 0xd6829b47u, 0xdb4d9fb3u, 0xc9f2c26du, 0xd3d18fd9u, 0xa797fa8bu, 0x5d49eeb1u,
     0xfaf97c5eu, 0xcf41ce7du, 0xe294a4bau, 0x9afed7ecu, 0x47e35742u, 0x1580cc11u};
+// ln 2 / 2, ending with the word after the point.
+const uint HALF_LN2_WORDS_64[] = {
+    0x394c5b16u, 0xa079a193u, 0x01f97b57u, 0xe4f1d9ccu, 0xe8e7bcd5u, 0x58b90bfbu};
 
 // exp(x) - 1 = x + x^2 P(x), for x from -0.347 to 0.347.
 double exp_series(const double t) {

@@ -2,7 +2,7 @@
 // API standard. Parts are scaled so that nothing overflows or underflows unless the result does.
 
 Real op_abs(const Pair z) { return op_hypot(z.x, z.y); }
-Real op_angle(const Pair z) { return op_atan2(z.y, z.x); }
+Real angle_of(const Pair z) { return op_atan2(z.y, z.x); }
 
 Real larger_part(const Pair z) { return max(abs(z.x), abs(z.y)); }
 bool has_nan(const Pair z) { return is_nan(z.x) || is_nan(z.y); }
@@ -87,14 +87,14 @@ Real log_size(const Pair z, const bool plus_one) {
   return has_inf(z) ? Real(INFINITY) : has_nan(z) ? Real(NAN) : result;
 }
 
-Pair op_log(const Pair z) { return Pair(log_size(z, false), op_angle(z)); }
+Pair op_log(const Pair z) { return Pair(log_size(z, false), angle_of(z)); }
 Pair op_log2(const Pair z) { return op_log(z) * K(LOG2_E).x; }
 Pair op_log10(const Pair z) { return op_log(z) * K(LOG10_E).x; }
 
 Pair op_log1p(const Pair z) {
   const bool small = !has_nan(z) && larger_part(z) < 0.5;
   const Pair sum = Pair(1 + z.x, z.y);
-  return Pair(log_size(small ? z : sum, small), op_angle(sum));
+  return Pair(log_size(small ? z : sum, small), angle_of(sum));
 }
 
 // Small whole exponents multiply, as in NumPy, which keeps powers of Gaussian integers exact.
@@ -138,8 +138,8 @@ Pair op_tanh(const Pair z) {
   if (is_inf(z.x))
     return Pair(sign(z.x), times_sign(Real(0), is_nan(z.y) ? 0 : z.y));
   const Pair phase = cis(z.y), hyperbolic = cosh_and_sinh(z.x);
-  const Real inverse = rough_reciprocal(fma(hyperbolic.y, hyperbolic.y, phase.x * phase.x));
-  Pair result = Pair(hyperbolic.x * hyperbolic.y, phase.x * phase.y) * inverse;
+  const Real below = fma(hyperbolic.y, hyperbolic.y, phase.x * phase.x);
+  Pair result = Pair(op_divide(hyperbolic.x * hyperbolic.y, below), op_divide(phase.x * phase.y, below));
   if (abs(z.x) > K(SATURATED))
     result = Pair(sign(z.x), phase.x * phase.y * shifted_exp(-2 * abs(z.x), 2));
   result = is_nan(z.x) || !is_finite(z.y) ? Pair(NAN) : result;

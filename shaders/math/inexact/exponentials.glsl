@@ -5,8 +5,8 @@ const Real K(EXP2_REACH) = K(BIAS) + K(FRACTION_BITS) + 10, K(EXP_REACH) = K(EXP
 
 // r, as two terms of any sizes. |x| is at most 3 BIAS ln 2.
 Pair reduce_by_ln2(const Real x, out int n) {
-  precise Real rounded = x * K(LOG2_E).x + K(ROUNDER), count = rounded - K(ROUNDER);
-  precise Real head = x - count * K(LN2_PARTS).x, tail = count * -K(LN2_PARTS).y;
+  precise Real rounded = fma(x, K(LOG2_E).x, K(ROUNDER)), count = rounded - K(ROUNDER);
+  precise Real head = fma(count, -K(LN2_PARTS).x, x), tail = count * -K(LN2_PARTS).y;
   n = rounded_integer(rounded);
   return Pair(head, tail);
 }
@@ -27,13 +27,13 @@ Real shifted_exp(const Real x, const int shift) {
   return shifted_far(growth, n + shift);
 }
 
-// exp of a Pair, to little more than half an ULP, so that a result that can be exact is.
-Real pair_exp(const Pair x) {
+// exp(x) 2^shift, to little more than half an ULP, so that a result that can be exact is.
+Real pair_exp(const Pair x, const int shift) {
   int n;
   const Pair terms = reduce_by_ln2(clamp(x.x, -K(EXP_REACH), K(EXP_REACH)), n);
   const Pair r = whole_sum(terms.x, terms.y + (abs(x.x) < K(EXP_REACH) ? x.y : 0));
   const Pair linear = ordered_sum(Real(1), r.x);
-  return shifted_far(rounded_sum(linear, fma(r.x * r.x, exp_series(r.x), r.y * linear.x)), n);
+  return shifted_far(rounded_sum(linear, fma(r.x * r.x, exp_series(r.x), r.y * linear.x)), n + shift);
 }
 
 Real op_exp(const Real x) { return is_nan(x) ? x : shifted_exp(x, 0); }

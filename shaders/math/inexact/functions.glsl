@@ -1,6 +1,7 @@
 // All the functions for one precision, each file using those above it. See ../inexact.glsl.
 
 #include "math/inexact/pairs.glsl"
+#include "math/inexact/words.glsl"
 #include "math/inexact/roots.glsl"
 #include "math/inexact/exponentials.glsl"
 #include "math/inexact/logarithms.glsl"
@@ -13,3 +14,5 @@
 #undef Real
 #undef Pair
 #undef K
+#undef Words
+#undef EACH_WORD

@@ -2,7 +2,7 @@
 
 // (cosh x, sinh x), from exp(|x|) / 2, which overflows only when they do.
 Pair cosh_and_sinh(const Real x) {
-  const Real a = abs(x), rising = shifted_exp(a, -1), falling = 0.25 * rough_reciprocal(min(rising, K(HUGE)));
+  const Real a = abs(x), rising = shifted_exp(a, -1), falling = 0.25 * rough_inverse(min(rising, K(HUGE)));
   const Real square = a * a, sine = a < 1 ? fma(a * square, sinh_series(square), a) : rising - falling;
   const Real cosine = square < 1 / K(DOMINANT) ? Real(1) : max(rising + falling, 1);
   return is_nan(x) ? Pair(x) : Pair(cosine, times_sign(sine, x));
@@ -16,7 +16,7 @@ Real op_tanh(const Real x) {
   const Real a = abs(x), square = a * a;
   int n;
   const Real small = reduced_expm1(2 * min(a, K(SATURATED)), n), octave = shifted(Real(1), n);
-  const Real far = fma(Real(-2), rough_reciprocal(fma(small, octave, octave + 1)), Real(1));
+  const Real far = fma(Real(-2), rough_inverse(fma(small, octave, octave + 1)), Real(1));
   return times_sign(a >= 0.625 && !is_nan(x) ? far : fma(a * square, tanh_series(square), a), x);
 }
 

@@ -8,26 +8,19 @@ Real reduce_by_two(const Real x, out int n) {
   return f;
 }
 
-// x 2^-n, where n is chosen so that a subnormal becomes normal, unless the driver flushes it.
-Real normalized(const Real x, out int n) {
-  const bool small = x < 1 / K(HUGE);
-  n = small ? -K(FRACTION_BITS) : 0;
-  precise Real product = x * (small ? shifted(Real(1), K(FRACTION_BITS)) : 1);
-  return product;
-}
-
 // Any logarithm of a normalized x that is not ordinary.
 Real special_log(const Real x) { return x == 0 ? -Real(INFINITY) : x < 0 ? Real(NAN) : x; }
 
 // log(1 + f) - f. As 2 s = f - s f, the error of s reaches only this small part of the result.
 Real log_curvature(const Real f) {
-  const Real s = f * rough_reciprocal(2 + f), square = s * s;
+  const Real s = f * rough_inverse(2 + f), square = s * s;
   return s * fma(2 * square, atanh_series(square), -f);
 }
 
 Real assemble_log(const Real f, const int n) {
-  precise Real count = Real(n), sum = (fma(count, K(LN2_PARTS).y, log_curvature(f)) + f) + count * K(LN2_PARTS).x;
-  return sum;
+  precise Real count = Real(n), sum = fma(count, K(LN2_PARTS).y, log_curvature(f)) + f;
+  precise Real whole = fma(count, K(LN2_PARTS).x, sum);
+  return whole;
 }
 
 // log(x 2^shift), for an ordinary head.

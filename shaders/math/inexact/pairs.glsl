@@ -4,7 +4,7 @@
 // Where the exponent starts in the top word.
 const int K(EXPONENT_SHIFT) = K(FRACTION_BITS) % 32;
 
-int exponent_of(const Real x) { return int((top_word(x) & ~SIGN_BIT) >> K(EXPONENT_SHIFT)) - K(BIAS); }
+int exponent_of(const Real x) { return exponent_field(x) - K(BIAS); }
 
 // x 2^n, for a 2^n that is a normal number.
 Real shifted(const Real x, const int n) {
@@ -23,6 +23,14 @@ bool is_ordinary(const Real x) { return top_word(x) - (1u << K(EXPONENT_SHIFT)) 
 
 Real negated_if(const Real x, const bool condition) { return with_top_word(x, top_word(x) ^ (condition ? SIGN_BIT : 0u)); }
 Real times_sign(const Real x, const Real of) { return with_top_word(x, top_word(x) ^ (top_word(of) & SIGN_BIT)); }
+
+// x 2^-n, with an even n that makes a subnormal normal, even on a driver that would flush it.
+Real normalized(const Real x, out int n) {
+  const bool subnormal = exponent_field(x) == 0;
+  n = subnormal ? 1 - K(BIAS) : 0;
+  precise Real raised = with_exponent_field(x, K(BIAS)) - 1;
+  return subnormal ? times_sign(raised, x) : x;
+}
 
 // a + b exactly, if |a| >= |b| or a is zero.
 Pair ordered_sum(const Real a, const Real b) {
@@ -55,7 +63,7 @@ Pair pair_product(const Pair a, const Pair b) {
 
 // For operands and a result that are far from overflow and underflow.
 Pair pair_quotient(const Pair a, const Pair b) {
-  precise Real inverse = rough_reciprocal(b.x), head = a.x * inverse;
+  precise Real inverse = rough_inverse(b.x), head = a.x * inverse;
   const Pair product = whole_product(head, b.x);
   precise Real rest = (((a.x - product.x) - product.y) + a.y) - head * b.y;
   return ordered_sum(head, rest * inverse);

@@ -1,22 +1,31 @@
 // Square roots, and the lengths of vectors.
 
-// One Newton step on the exact residual rounds correctly in all but the hardest cases, and so on
-// every perfect square. The residual is in range because x is first scaled to near 1.
+// For an x near 1. One Newton step on the exact residual rounds correctly in all but the
+// hardest cases, and so on every perfect square.
+Real plain_sqrt(const Real x) {
+  precise Real inverse = rough_rsqrt(x), root = x * inverse, head = leading_half(root), tail = root - head;
+  precise Real residual = fma(-tail, root + head, fma(-head, head, x));
+  return fma(residual, 0.5 * inverse, root);
+}
+
+// The m in [1, 4) for which a normalized x 2^shift = m 4^n.
+Real reduce_by_four(const Real x, const int shift, out int n) {
+  n = (exponent_of(x) + shift) >> 1;
+  return with_exponent_field(x, K(BIAS) + (exponent_of(x) & 1));
+}
+
 Real op_sqrt(const Real x) {
-  const int half_exponent = exponent_of(x) >> 1;
-  const Real level = shifted(shifted(x, -half_exponent), -half_exponent);
-  precise Real inverse = rough_rsqrt(level), root = level * inverse, head = leading_half(root), tail = root - head;
-  precise Real residual = ((level - head * head) - (head + head) * tail) - tail * tail;
-  const Real result = shifted(fma(residual, 0.5 * inverse, root), half_exponent);
-  return is_ordinary(level) ? result : level < 0 ? Real(NAN) : level;
+  int shift, n;
+  const Real normal = normalized(x, shift), root = plain_sqrt(reduce_by_four(normal, shift, n));
+  return is_ordinary(normal) ? shifted(root, n) : normal < 0 ? Real(NAN) : normal;
 }
 
 Real op_rsqrt(const Real x) {
-  const Real scale = abs(x) < 1 ? K(HUGE) : 1 / K(HUGE);
-  precise Real level = (x * scale) * scale, result = rough_rsqrt(level) * scale;
-  if (is_ordinary(level))
-    return result;
-  return is_nan(x) || level < 0 ? Real(NAN) : level == 0 ? times_sign(Real(INFINITY), x) : Real(0);
+  int shift, n;
+  const Real normal = normalized(x, shift), inverse = rough_rsqrt(reduce_by_four(normal, shift, n));
+  if (is_ordinary(normal))
+    return shifted(inverse, -n);
+  return is_nan(x) || normal < 0 ? Real(NAN) : is_zero(x) ? times_sign(Real(INFINITY), x) : Real(0);
 }
 
 Real op_hypot(const Real x, const Real y) {
