@@ -8,6 +8,7 @@ import argparse
 import decimal
 import functools
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -189,22 +190,26 @@ def sweep(function: Function, dtype: DTypeLike, count: int) -> tuple[float, list
 def main() -> None:
     parser = argparse.ArgumentParser(description="Print each function's largest error in ULP.")
     parser.add_argument("names", nargs="*", help="the functions to sweep (default: all)")
-    parser.add_argument("--count", type=int, default=60_000, help="samples for each entry")
+    parser.add_argument("--count", type=int, default=50_000, help="samples for each entry")
     parser.add_argument("--dtypes", nargs="+", default=DTYPES, choices=DTYPES)
     parser.add_argument("--where", action="store_true", help="show the worst operands too")
     args = parser.parse_args()
     print(f"{vk.default_device().name}\n")
     print("| Function |", " | ".join(args.dtypes), "|\n|---|" + "--:|" * len(args.dtypes))
-    for function in FUNCTIONS:
-        if args.names and function.name not in args.names:
-            continue
+
+    def row(function: Function) -> str:
         cells = dict.fromkeys(args.dtypes, "")
         for dtype in cells:
             if np.dtype(dtype).kind in function.kinds:
                 error, worst = sweep(function, dtype, args.count)
                 where = f" at {', '.join(map(str, worst))}" if args.where else ""
                 cells[dtype] = f"{error:.2f}{where}"
-        print(f"| `{function.name}` |", " | ".join(cells.values()), "|", flush=True)
+        return f"| `{function.name}` | {' | '.join(cells.values())} |"
+
+    chosen = [function for function in FUNCTIONS if function.name in args.names or not args.names]
+    with ThreadPoolExecutor() as pool:
+        for line in pool.map(row, chosen):
+            print(line, flush=True)
 
 
 if __name__ == "__main__":

@@ -155,7 +155,8 @@ def declarations(form: Format) -> Iterator[str]:
     yield "// 1 / (2 pi), starting with the word before the point."
     yield f"const uint TURNS_PER_RADIAN_{bits}[] = {{\n{turns}"
     yield "// ln 2 / 2, ending with the word after the point."
-    yield f"const uint HALF_LN2_WORDS_{bits}[] = {{\n{words_of(mp.ln2 / 2, range(form.words, 0, -1))}"
+    yield f"const uint HALF_LN2_WORDS_{bits}[] = {{"
+    yield words_of(mp.ln2 / 2, range(form.words, 0, -1))
     for series in all_series(form):
         *lower, highest = map(form.literal, fit(series, form))
         steps = "".join(f", {coefficient})" for coefficient in reversed(lower))
