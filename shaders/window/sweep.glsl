@@ -1,10 +1,10 @@
 // Folds every window of an NHWC array into one state. _primitives/sweep.py chooses the constants.
 //
 // An invocation takes LANES channels of a tile of TILE_ROWS x TILE_COLUMNS windows, and walks the taps
-// in unrolled blocks, so that a cell is loaded once for all of the tile's windows that hold it. A tile is
-// longer than 1 only on an axis whose stride equals its dilation. Every window meets its taps in reverse
-// row-major order. Invocations run over channels, then down a strip of STRIP tiles, which share cells
-// through the cache, then along the row.
+// in unrolled blocks, so that a cell is loaded once for all of the tile's windows that hold it. For that, a
+// tile's windows lie one dilation apart, so it is longer than 1 only on an axis whose stride divides its
+// dilation. Every window meets its taps in reverse row-major order. Invocations run over channels, then
+// down a strip of STRIP tiles, which share cells through the cache, then along the row.
 //
 // A kernel includes this, defines the five functions declared below, and calls `sweep`.
 #ifndef WINDOW_SWEEP_GLSL
@@ -14,7 +14,7 @@
 #include "lib/storage.glsl"
 #include "window/geometry.glsl"
 
-// These leave the constant ids from 8 on to the kernel.
+// These leave the constant ids from 10 on to the kernel.
 layout(constant_id = 0) const uint WORKGROUP = 128;
 layout(local_size_x_id = 0) in;
 layout(constant_id = 1) const uint LANES = 1;
@@ -26,10 +26,13 @@ layout(constant_id = 5) const uint BLOCK_COLUMNS = 1;
 // The last block of a row of taps is not full.
 layout(constant_id = 6) const bool RAGGED = false;
 layout(constant_id = 7) const uint STRIP = 1;
+// From one of a tile's windows to the next, in windows. That many tiles interleave.
+layout(constant_id = 8) const uint ROW_SPACING = 1;
+layout(constant_id = 9) const uint COLUMN_SPACING = 1;
 
 struct Sweep {
   Slide rows, columns;
-  Divisor groups, tiles_in_row;
+  Divisor groups, tiles_in_row, strips;
   uint images;
 };
 
@@ -102,21 +105,24 @@ void visit_block(const Sweep s, const Place tile, const uint top, const uint lef
 #define EACH_WINDOW(statement) \
   UNROLLED(i, TILE_ROWS) UNROLLED(j, TILE_COLUMNS) { \
     const uint k = i * TILE_COLUMNS + j; \
-    const Place window = Place(tile.image, tile.row + i, tile.column + j, tile.group); \
+    const Place window = Place(tile.image, tile.row + i * ROW_SPACING, tile.column + j * COLUMN_SPACING, tile.group); \
     const bool exists = window.row < s.rows.windows && window.column < s.columns.windows; \
     statement; \
   }
 
+uint first_window(const uint tile, const uint count, const uint spacing) {
+  return tile / spacing * (count * spacing) + tile % spacing;
+}
+
 void sweep(const Sweep s) {
-  const uint strips = (s.rows.windows - 1) / (STRIP * TILE_ROWS) + 1;
   uint index = INVOCATION_INDEX;
   Place tile;
   tile.group = peel(index, s.groups);
   const uint down = index % STRIP;
   index /= STRIP;
-  tile.column = peel(index, s.tiles_in_row) * TILE_COLUMNS;
-  tile.image = index / strips;
-  tile.row = ((index - tile.image * strips) * STRIP + down) * TILE_ROWS;
+  tile.column = first_window(peel(index, s.tiles_in_row), TILE_COLUMNS, COLUMN_SPACING);
+  tile.row = first_window(peel(index, s.strips) * STRIP + down, TILE_ROWS, ROW_SPACING);
+  tile.image = index;
   if (tile.image >= s.images || tile.row >= s.rows.windows)
     return;
 

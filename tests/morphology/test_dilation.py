@@ -95,8 +95,9 @@ def test_every_dtype_at_its_edges(dtype):
         ((1, 19, 21, 48), (7, 7), "float32", {"padding": ((4, 3), (3, 5))}),
         ((131, 135, 1), (5, 5), "float32", {"padding": "valid"}),
         ((1, 75, 77, 3), (2, 11), "float16", {}),
-        ((1, 45, 47, 32), (2, 3), "uint8", {"strides": 2, "dilations": 2}),
-        ((1, 67, 63, 4), (3, 2), "float64", {"dilations": (1, 3)}),
+        ((1, 45, 47, 32), (2, 3), "uint8", {"strides": 2, "dilations": (4, 2)}),
+        ((1, 67, 63, 4), (3, 2), "float64", {"dilations": (2, 3)}),
+        ((1, 67, 67, 8), (2, 9), "int16", {"strides": (2, 1), "dilations": (1, 3)}),
     ],
 )
 def test_tiled_kernels(shape, taps, dtype, window):

@@ -38,9 +38,7 @@ def choose_tiling(images: int, rows: Slide, columns: Slide, channels: int, items
         return Tiling()
     lanes = min(channels & -channels, MAX_LANES, ALIGNMENT // itemsize)
     many = channels // lanes >= MANY_GROUPS
-    down, across = (
-        each.stride == each.dilation and each.windows >= TILE for each in (rows, columns)
-    )
+    down, across = _can_tile(rows), _can_tile(columns)
     width = ceil_div(columns.taps, ceil_div(columns.taps, MAX_BLOCK))
     whole = max(rows.taps, columns.taps) <= MAX_BLOCK and rows.taps * width * lanes <= MAX_WEIGHTS
     if whole and down:
@@ -62,30 +60,46 @@ def sweep(
     **fields: Any,
 ) -> None:
     """Run a kernel over the windows of contiguous NHWC arrays, aligned for `tiling.lanes`."""
-    (rows, columns), (tile_rows, tile_columns) = slides, tiling.tile
-    groups, tiles_in_row = channels // tiling.lanes, ceil_div(columns.windows, tile_columns)
+    (rows, columns), groups = slides, channels // tiling.lanes
+    tiles_down, row_spacing = _tiles(rows, tiling.tile[0])
+    tiles_in_row, column_spacing = _tiles(columns, tiling.tile[1])
     across = images * tiles_in_row * groups
     # Filling the last strip must not take an invocation's index past what a Divisor divides.
-    strip = tiling.strip if across * (rows.windows + tiling.strip) <= MAX_SIZE else 1
-    invocations = across * ceil_div(rows.windows, strip * tile_rows) * strip
+    strip = tiling.strip if across * (tiles_down + tiling.strip) <= MAX_SIZE else 1
+    strips = ceil_div(tiles_down, strip)
     plan.launch(
         shader,
-        ceil_div(invocations, tiling.workgroup),
+        ceil_div(across * strips * strip, tiling.workgroup),
         work=images * rows.windows * columns.windows * channels * rows.taps * columns.taps // 2,
         WORKGROUP=tiling.workgroup,
         LANES=tiling.lanes,
-        TILE_ROWS=tile_rows,
-        TILE_COLUMNS=tile_columns,
+        TILE_ROWS=tiling.tile[0],
+        TILE_COLUMNS=tiling.tile[1],
         BLOCK_ROWS=tiling.block[0],
         BLOCK_COLUMNS=tiling.block[1],
         RAGGED=columns.taps % tiling.block[1] != 0,
         STRIP=strip,
+        ROW_SPACING=row_spacing,
+        COLUMN_SPACING=column_spacing,
         sweep={
             "rows": rows.fields(),
             "columns": columns.fields(),
             "groups": divisor(groups),
             "tiles_in_row": divisor(tiles_in_row),
+            "strips": divisor(strips),
             "images": images,
         },
         **fields,
     )
+
+
+def _can_tile(axis: Slide) -> bool:
+    """Whether a tile's worth of windows lie one dilation apart, and so share their cells."""
+    spacing, rest = divmod(axis.dilation, axis.stride)
+    return rest == 0 and axis.windows >= TILE * spacing
+
+
+def _tiles(axis: Slide, length: int) -> tuple[int, int]:
+    """How many tiles of `length` windows cover an axis, and the spacing of a tile's windows."""
+    spacing = axis.dilation // axis.stride if length > 1 else 1
+    return ceil_div(axis.windows, length * spacing) * spacing, spacing
