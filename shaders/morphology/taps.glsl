@@ -37,30 +37,39 @@ FLOAT_TAPS(float64)
 CONTEST(float64, float64, double, true, decode_float64(b) + decode_float64(c))
 #endif
 
-// Sums saturate: x is first clamped to where adding the weight stays in range.
-#define INTEGER_TAPS(name, Wide, T, low, high) \
+// Sums of short integers fit an int. The state starts at one end of the range, so only the other end
+// needs a clamp, and an absent cell is a value too far past the first end to count.
+const int FAR = 1 << 20;
+#define SHORT_INTEGER_TAPS(name, low, high) \
+  EXPORT(dilate_##name) { return encode_int32(max(int(a.x), min((b.z == 0 ? int(b.x) : -FAR) + int(c.x), high))); } \
+  EXPORT(erode_##name) { return encode_int32(min(int(a.x), max((b.z == 0 ? int(b.x) : FAR) - int(c.x), low))); } \
+  CONTEST(name, int32, int, b.z == 0, clamp(int(b.x) + int(c.x), low, high))
+
+SHORT_INTEGER_TAPS(bool, 0, 1)
+SHORT_INTEGER_TAPS(uint8, 0, 0xff)
+SHORT_INTEGER_TAPS(uint16, 0, 0xffff)
+SHORT_INTEGER_TAPS(int8, ~0x7f, 0x7f)
+SHORT_INTEGER_TAPS(int16, ~0x7fff, 0x7fff)
+
+// Longer ones saturate another way: x is first clamped to where adding the weight stays in range.
+#define INTEGER_TAPS(name, T, low, high) \
   T raised_##name(const T x, const T w) { return clamp(x, low - min(w, T(0)), high - max(w, T(0))) + w; } \
   T lowered_##name(const T x, const T w) { return clamp(x, low + max(w, T(0)), high + min(w, T(0))) - w; } \
   EXPORT(dilate_##name) { \
-    const Bits best = encode_##Wide(max(decode_##Wide(a), raised_##name(decode_##Wide(b), decode_##Wide(c)))); \
+    const Bits best = encode_##name(max(decode_##name(a), raised_##name(decode_##name(b), decode_##name(c)))); \
     return b.z == 0 ? best : a; \
   } \
   EXPORT(erode_##name) { \
-    const Bits best = encode_##Wide(min(decode_##Wide(a), lowered_##name(decode_##Wide(b), decode_##Wide(c)))); \
+    const Bits best = encode_##name(min(decode_##name(a), lowered_##name(decode_##name(b), decode_##name(c)))); \
     return b.z == 0 ? best : a; \
   } \
-  CONTEST(name, Wide, T, b.z == 0, raised_##name(decode_##Wide(b), decode_##Wide(c)))
+  CONTEST(name, name, T, b.z == 0, raised_##name(decode_##name(b), decode_##name(c)))
 
-INTEGER_TAPS(bool, uint32, uint, 0u, 1u)
-INTEGER_TAPS(uint8, uint32, uint, 0u, 0xffu)
-INTEGER_TAPS(uint16, uint32, uint, 0u, 0xffffu)
-INTEGER_TAPS(uint32, uint32, uint, 0u, ~0u)
-INTEGER_TAPS(int8, int32, int, ~0x7f, 0x7f)
-INTEGER_TAPS(int16, int32, int, ~0x7fff, 0x7fff)
-INTEGER_TAPS(int32, int32, int, ~0x7fffffff, 0x7fffffff)
+INTEGER_TAPS(uint32, uint, 0u, ~0u)
+INTEGER_TAPS(int32, int, ~0x7fffffff, 0x7fffffff)
 #ifdef INT64
-INTEGER_TAPS(uint64, uint64, uint64_t, 0ul, ~0ul)
-INTEGER_TAPS(int64, int64, int64_t, ~0x7fffffffffffffffl, 0x7fffffffffffffffl)
+INTEGER_TAPS(uint64, uint64_t, 0ul, ~0ul)
+INTEGER_TAPS(int64, int64_t, ~0x7fffffffffffffffl, 0x7fffffffffffffffl)
 #endif
 
 #endif
