@@ -7,6 +7,7 @@ from vkops import _array as _array
 from vkops import _ops as _ops
 from vkops import nn as nn
 from vkops import packed as packed
+from vkops import random as random
 from vkops import sparse as sparse
 from vkops._array import Array as Array
 from vkops._errors import DeviceError as DeviceError

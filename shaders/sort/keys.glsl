@@ -28,6 +28,10 @@ uvec2 key_of(const uvec2 element, const Order order) {
   return SIZE == 8 ? key : uvec2(key.y, 0);
 }
 
+bool is_nan_key(const uvec2 key, const Order order) {
+  return order.infinity != 0 && key == uvec2(order.nan, SIZE == 8 ? order.nan : 0);
+}
+
 #define load_element(index) load(p.elements, index, SIZE).xy
 #define load_key(index) key_of(load_element(index), ORDER)
 

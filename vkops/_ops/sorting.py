@@ -1,15 +1,25 @@
-"""Sorting functions."""
+"""Sorting functions, and the search of what is sorted."""
 
 import operator
-from typing import NamedTuple, SupportsIndex
+from typing import Any, Literal, NamedTuple, SupportsIndex
 
-from vkops._array import Array, ArrayLike
+import numpy as np
+from numpy.typing import NDArray
+
+from vkops import _dtypes
+from vkops._array import Array, ArrayLike, upload
+from vkops._dtypes import DType
 from vkops._layout import as_axis
+from vkops._ops.indexing.functions import take
 from vkops._ops.manipulation import reshape
-from vkops._primitives.operands import as_array
+from vkops._primitives.operands import as_array, as_scalar, device_of
+from vkops._primitives.pointwise import FILL
+from vkops._primitives.search import SEARCH
 from vkops._primitives.sort import SORT, Order
+from vkops._runtime.device import Device
+from vkops._tracing import TracedFloat
 
-__all__ = ["argsort", "sort", "topk"]
+__all__ = ["argsort", "searchsorted", "sort", "topk"]
 
 _KINDS = (None, "quicksort", "mergesort", "heapsort", "stable")
 
@@ -82,3 +92,62 @@ def topk(
         )
     order, dtype = Order(bool(largest), nan_first=bool(largest)), array.device._default_int
     return TopK(*SORT.results(array, axis=axis, order=order, indices=dtype, keep=keep))
+
+
+def searchsorted(
+    x1: ArrayLike,
+    x2: ArrayLike,
+    /,
+    side: Literal["left", "right"] = "left",
+    sorter: ArrayLike | None = None,
+) -> Array:
+    """For each value of `x2`, the index at which to insert it so that the 1-D `x1` stays sorted.
+
+    A value goes before those that equal it, or after them if `side` is "right". If `x1` is not in
+    the ascending order of `sort`, `sorter` gives the indices that put it in that order.
+    """
+    if side not in ("left", "right"):
+        raise ValueError(f"searchsorted: side must be 'left' or 'right', not {side!r}")
+    row, values, dtype = comparable("searchsorted", x1, x2)
+    if dtype.kind == "c":
+        raise TypeError(f"searchsorted: complex numbers have no order (dtype {dtype})")
+    if row.ndim != 1:
+        raise ValueError(f"searchsorted: x1 must have one dimension, not shape {row.shape}")
+    if sorter is not None:
+        shape = sorter.shape if isinstance(sorter, Array) else np.shape(sorter)
+        if shape != row.shape:
+            raise ValueError(f"searchsorted: sorter has shape {shape} but x1 has {row.shape}")
+        row = take(row, sorter)
+    return SEARCH(row, values, dtype=dtype, right=side == "right")
+
+
+def comparable(op: str, x1: ArrayLike, x2: ArrayLike) -> tuple[Array, Array, DType]:
+    """Two arguments as arrays, and the dtype in which to compare them."""
+    device = device_of((x1, x2))
+    first, second = (_like(one, other, device) for one, other in ((x1, x2), (x2, x1)))
+    try:
+        return first, second, _dtypes.promote_types(first.dtype, second.dtype)
+    except TypeError as error:
+        raise TypeError(f"{op}: {error}") from None
+
+
+def _like(value: object, other: object, device: Device) -> Array:
+    """As an array. Python numbers take the other's integer dtype if they fit, or its 64 bits."""
+    dtype = other.dtype if isinstance(other, (Array, np.ndarray)) else _dtypes.float32
+    dtype = _dtypes.as_dtype(dtype)
+    real = _dtypes.promote_types(_dtypes.real_dtype(dtype), _dtypes.float32)
+    if isinstance(value, (float, np.floating, TracedFloat)):
+        return FILL(as_scalar(value, real), shape=(), dtype=real, device=device)
+    if isinstance(value, (int, complex, list, tuple, range)):
+        host = np.asarray(value)
+        if host.size == 0 or (
+            host.dtype.kind in "iu" and dtype.kind in "iu" and _fits(host, dtype)
+        ):
+            return upload(host.astype(dtype), device)
+        if host.dtype.kind in "fc" and real == _dtypes.float64:
+            return upload(host, device)
+    return as_array(value, device)
+
+
+def _fits(integers: NDArray[Any], dtype: DType) -> bool:
+    return np.iinfo(dtype).min <= int(integers.min()) and int(integers.max()) <= np.iinfo(dtype).max

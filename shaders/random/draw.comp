@@ -1,0 +1,108 @@
+#version 460
+// Fills an array with random words or floats. Block i of the stream gives the LANES elements from
+// i * LANES on, through the sampler that the loader links. An invocation takes BLOCKS blocks.
+// features: float64
+
+#extension GL_GOOGLE_include_directive : require
+#include "math/inexact.glsl"
+#include "random/philox.glsl"
+
+layout(local_size_x = 256) in;
+layout(constant_id = 0) const uint SIZE = 4;
+layout(constant_id = 1) const uint LANES = 4;
+layout(constant_id = 2) const uint BLOCKS = 4;
+
+#include "lib/lanes.glsl"
+
+// The parameters are the bits of scalars in the result's dtype: low and high, or mean and deviation.
+layout(push_constant) uniform Push {
+  State state;
+  Target result;
+  uvec2 parameters[2];
+  uint count;
+} p;
+
+#define PARAMETER(T, i) decode_##T(Bits(p.parameters[i], 0, 0))
+
+// Lanes of up to 4 bytes take a word each, and those of 8 bytes two.
+#define SAMPLER(name) uvec4 name(const uvec4 block)
+SAMPLER(sampler_hook) { return block; }
+
+// A multiple of the last place of 1/2, in [0, 1).
+float fraction(const uint bits) { return float(bits >> 8) * (1.0 / 16777216.0); }
+// In (0, 1]. Small values keep all their bits, which make a normal's tails.
+float positive_fraction(const uint bits) { return (float(bits) + 0.5) * (1.0 / 4294967296.0); }
+
+#ifdef FLOAT64
+double fraction(const uvec2 bits) { return (double(bits.y) * 2097152.0lf + double(bits.x >> 11)) * (1.0lf / 9007199254740992.0lf); }
+double positive_fraction(const uvec2 bits) {
+  return (double(bits.y) * 4294967296.0lf + (double(bits.x) + 0.5lf)) * (1.0lf / 18446744073709551616.0lf);
+}
+#endif
+
+// Box and Muller's pair of normals. The angle is drawn as a quadrant and the rest, so it needs no
+// reduction; the quadrant takes bits that `fraction` leaves.
+#define NORMAL_PAIR(Real, Pair, Word, quarter_turn) \
+  Pair normal_pair(const Word radial, const Word angular) { \
+    const Real radius = op_sqrt(-2 * op_log(positive_fraction(radial))); \
+    const Real angle = (fraction(angular) - 0.5) * quarter_turn; \
+    const int quadrant = int(uvec2(angular).x); \
+    return radius * Pair(quadrant_sine(angle, quadrant + 1), quadrant_sine(angle, quadrant)); \
+  }
+NORMAL_PAIR(float, vec2, uint, (PI_32.x / 2))
+WITH_FLOAT64(NORMAL_PAIR(double, dvec2, uvec2, (PI_64.x / 2)))
+
+// A uniform value that rounds up to `high` becomes `low`.
+#define LANE_FUNCTIONS(T, Real) \
+  Bits uniform_lane_##T(const Real u) { \
+    const Real low = PARAMETER(T, 0), high = PARAMETER(T, 1); \
+    precise Real value = low + (high - low) * u; \
+    const Bits bits = encode_##T(value); \
+    return decode_##T(bits) == high ? encode_##T(low) : bits; \
+  } \
+  Bits normal_lane_##T(const Real z) { \
+    precise Real value = PARAMETER(T, 0) + PARAMETER(T, 1) * z; \
+    return encode_##T(value); \
+  }
+
+#define NARROW_SAMPLERS(T) \
+  LANE_FUNCTIONS(T, float) \
+  SAMPLER(uniform_##T) { \
+    return uvec4(uniform_lane_##T(fraction(block.x)).x, uniform_lane_##T(fraction(block.y)).x, \
+                 uniform_lane_##T(fraction(block.z)).x, uniform_lane_##T(fraction(block.w)).x); \
+  } \
+  SAMPLER(normal_##T) { \
+    const vec4 z = vec4(normal_pair(block.x, block.y), normal_pair(block.z, block.w)); \
+    return uvec4(normal_lane_##T(z.x).x, normal_lane_##T(z.y).x, normal_lane_##T(z.z).x, normal_lane_##T(z.w).x); \
+  }
+NARROW_SAMPLERS(float16)
+NARROW_SAMPLERS(float32)
+
+#ifdef FLOAT64
+LANE_FUNCTIONS(float64, double)
+SAMPLER(uniform_float64) {
+  return uvec4(uniform_lane_float64(fraction(block.xy)).xy, uniform_lane_float64(fraction(block.zw)).xy);
+}
+SAMPLER(normal_float64) {
+  const dvec2 z = normal_pair(block.xy, block.zw);
+  return uvec4(normal_lane_float64(z.x).xy, normal_lane_float64(z.y).xy);
+}
+#endif
+
+SAMPLER(bits_uint32) { return block; }
+
+void main() {
+  const uvec4 counter = p.state.counter;
+  const uvec2 key = p.state.key;
+  [[dont_unroll]] for (uint i = 0; i < BLOCKS; i++) {
+    const uint block = (WORKGROUP_INDEX * BLOCKS + i) * gl_WorkGroupSize.x + gl_LocalInvocationID.x;
+    const uint first = block * LANES;
+    if (first >= p.count)
+      return;
+    const uvec4 words = sampler_hook(philox(counted_on(counter, block), key));
+    Bits lanes[LANES];
+    [[unroll]] for (uint lane = 0; lane < LANES; lane++)
+      lanes[lane] = extract_lane(words, lane, 16 / LANES);
+    store_lanes(advance(uvec2(p.result), int(first), SIZE), SIZE, min(LANES, p.count - first), lanes);
+  }
+}

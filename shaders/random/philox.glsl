@@ -1,0 +1,34 @@
+// Philox4x32-10 (Salmon, Moraes, Dror and Shaw, 2011): 128 random bits for each key and counter.
+#ifndef RANDOM_PHILOX_GLSL
+#define RANDOM_PHILOX_GLSL
+
+#include "lib/storage.glsl"
+
+const uint ROUNDS = 10;
+const uvec2 MULTIPLIERS = uvec2(0xd2511f53u, 0xcd9e8d57u), KEY_STEPS = uvec2(0x9e3779b9u, 0xbb67ae85u);
+
+// A generator's state. The counter's low word comes first.
+layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer State {
+  uvec4 counter;
+  uvec2 key;
+};
+
+uvec4 counted_on(uvec4 counter, uint blocks) {
+  [[unroll]] for (uint i = 0; i < 4; i++) {
+    uint carry;
+    counter[i] = uaddCarry(counter[i], blocks, carry);
+    blocks = carry;
+  }
+  return counter;
+}
+
+uvec4 philox(uvec4 counter, uvec2 key) {
+  [[unroll]] for (uint round = 0; round < ROUNDS; round++, key += KEY_STEPS) {
+    uvec2 high, low;
+    umulExtended(counter.xz, MULTIPLIERS, high, low);
+    counter = uvec4(high.y ^ counter.y ^ key.x, low.y, high.x ^ counter.w ^ key.y, low.x);
+  }
+  return counter;
+}
+
+#endif

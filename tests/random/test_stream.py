@@ -1,0 +1,152 @@
+"""The bits, the state, and the generator as an object."""
+
+import copy
+
+import numpy as np
+import pytest
+
+import vkops as vk
+from tests.support import assert_same, run_python
+from vkops._primitives.random import DRAW
+
+# From the authors' Random123 library: counter, key, block.
+KNOWN_ANSWERS = [
+    ([0] * 4, [0] * 2, [0x6627E8D5, 0xE169C58D, 0xBC57AC4C, 0x9B00DBD8]),
+    ([2**32 - 1] * 4, [2**32 - 1] * 2, [0x408F276D, 0x41C83B0E, 0xA20BC7C6, 0x6D5451FD]),
+    (
+        [0x243F6A88, 0x85A308D3, 0x13198A2E, 0x03707344],
+        [0xA4093822, 0x299F31D0],
+        [0xD16CFE09, 0x94FDCCEB, 0x5001E420, 0x24126EA1],
+    ),
+]
+
+
+def words_of(counter):
+    return [counter >> 32 * i & 0xFFFFFFFF for i in range(4)]
+
+
+def number_of(words):
+    return sum(int(word) << 32 * i for i, word in enumerate(words))
+
+
+def philox(state, blocks):
+    """The next blocks of a state, one to a row."""
+    state = np.asarray(state).astype("uint64")
+    counters = [words_of(number_of(state[:4]) + i) for i in range(blocks)]
+    (a, b, c, d), key, low = np.array(counters, "uint64").T, state[4:], np.uint64(0xFFFFFFFF)
+    for _ in range(10):
+        first, second = a * np.uint64(0xD2511F53), c * np.uint64(0xCD9E8D57)
+        a, b, c, d = second >> 32 ^ b ^ key[0], second & low, first >> 32 ^ d ^ key[1], first & low
+        key = key + np.array([0x9E3779B9, 0xBB67AE85], "uint64") & low
+    return np.stack([a, b, c, d], -1).astype("uint32")
+
+
+def bits(state, count):
+    return DRAW(state, sampler="bits", shape=(count,), dtype=vk.uint32)
+
+
+@pytest.mark.parametrize(("counter", "key", "block"), KNOWN_ANSWERS)
+def test_known_answers(counter, key, block):
+    assert_same(bits(vk.asarray(counter + key, "uint32"), 4), np.array(block, "uint32"))
+
+
+@pytest.mark.parametrize("counter", [5, 2**32 - 3, 2**96 - 700, 2**128 - 2])
+def test_blocks_follow_the_counter_through_its_carries(counter):
+    start = np.array([*words_of(counter), 11, 12], "uint32")
+    state = vk.asarray(start)
+    assert_same(bits(state, 9001), philox(start, 2251).ravel()[:9001])
+    assert_same(state, np.array([*words_of(counter + 2251), 11, 12], "uint32"))
+
+
+def test_floats_are_the_leading_bits():
+    rng = vk.random.default_rng(1)
+    want = (philox(rng._state, 25).ravel() >> 8).astype("float32") / 2**24
+    assert_same(rng.random(100), want)
+    want = (philox(rng._state, 50).view("uint64").ravel() >> 11) / 2**53
+    assert_same(rng.random(100, "float64"), want)
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [("float32", 1e-6), ("float64", 2e-15)])
+def test_normals_are_box_and_mullers(dtype, tolerance):
+    rng, info = vk.random.default_rng(2), np.finfo(dtype)
+    radial, angular = philox(rng._state, 500).view(f"uint{info.bits}").reshape(-1, 2).T
+    radius = np.sqrt(-2 * np.log((radial.astype(dtype) + 0.5).astype("float64") / 2**info.bits))
+    rest = (angular >> info.nexp) / 2 ** (info.nmant + 1) - 0.5
+    want = radius * np.exp(0.5j * np.pi * rest) * np.array([1, 1j, -1, -1j])[angular % 4]
+    got = np.asarray(rng.standard_normal(2 * want.size, dtype))
+    np.testing.assert_allclose(got, want.view("float64"), rtol=tolerance, atol=0)
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "dtype"),
+    [
+        (0, 2, "bool"),
+        (-128, 128, "int8"),
+        (3, 256, "uint8"),
+        (-7, 1000, "int16"),
+        (5, 6, "int32"),
+        (0, 2**32, "uint32"),
+        (-(2**31), 2**30, "int32"),
+        (-5, 2**32 + 5, "int64"),
+        (-(2**63), 2**63, "int64"),
+        (0, 2**64, "uint64"),
+        (1, 3 * 2**62 + 12345, "uint64"),
+    ],
+)
+def test_integers_are_exact_shares_of_128_bits(low, high, dtype):
+    rng = vk.random.default_rng(3)
+    for endpoint in (False, True):
+        want = [low + (number_of(block) * (high - low) >> 128) for block in philox(rng._state, 300)]
+        got = rng.integers(low, high - endpoint, 300, dtype, endpoint)
+        assert_same(got, np.array(want, dtype))
+
+
+def draws(rng):
+    made = rng.random(5), rng.normal(size=5), rng.integers(9, size=5), rng.permutation(5)
+    return np.concatenate([np.asarray(each) for each in made]).tolist()
+
+
+def test_a_seed_fixes_the_stream_and_every_call_moves_on():
+    seeds = [0, 1, 2**32, 2**200, [1, 2], np.random.SeedSequence(1).spawn(1)[0], None, None]
+    generators = [vk.random.default_rng(seed) for seed in seeds]
+    streams = [tuple(draws(rng)) for rng in generators * 2]
+    assert len(set(streams)) == len(streams)
+    assert tuple(draws(vk.random.default_rng(np.int64(1)))) == streams[1]
+    assert vk.random.default_rng(generators[0]) is generators[0]
+
+
+def test_a_seeds_numbers_never_change():
+    state = [0, 0, *np.random.SeedSequence(7).generate_state(4)]
+    assert_same(bits(vk.random.default_rng(7)._state, 8), philox(state, 2).ravel())
+
+
+@pytest.mark.parametrize(("seed", "error"), [(-1, ValueError), (1.5, TypeError), ("a", TypeError)])
+def test_bad_seeds_are_refused(seed, error):
+    with pytest.raises(error):
+        vk.random.default_rng(seed)
+
+
+@pytest.mark.parametrize("clone", [copy.deepcopy])
+def test_a_copy_goes_on_from_the_same_place(clone):
+    rng = vk.random.default_rng(4)
+    rng.random(3)
+    other = clone(rng)
+    assert draws(rng) == draws(other)
+
+
+def test_a_pickle_of_an_unknown_format_is_refused():
+    rng = vk.random.default_rng(4)
+    with pytest.raises(ValueError, match="saved in format 2"):
+        rng.__setstate__(rng.__getstate__() | {"format": 2})
+
+
+def test_the_numbers_need_no_optional_feature():
+    code = """
+        rng = vk.random.default_rng(6)
+        made = rng.integers(10**6, size=4), rng.permutation(9), rng.choice(3, 9, p=[0.5, 0, 0.5])
+        print([each.tolist() for each in (*made, rng.normal(np.float64(1), size=2))], made[0].dtype)
+        """
+    rng = vk.random.default_rng(6)
+    made = rng.integers(10**6, size=4), rng.permutation(9), rng.choice(3, 9, p=[0.5, 0, 0.5])
+    want = [each.tolist() for each in (*made, rng.normal(1, size=2))]
+    assert run_python(code, VKOPS_DISABLE="int64,float64") == f"{want} int32"

@@ -1,0 +1,25 @@
+"""The generator's bits, its state, and its floats."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+import vkops as vk
+from vkops._cli.checks import Check, supported
+from vkops._primitives.random import DRAW
+
+
+def checks() -> Iterator[Check]:
+    block = DRAW(vk.zeros(6, vk.uint32), sampler="bits", shape=(4,), dtype=vk.uint32)
+    yield Check("Philox's known answer", block, [0x6627E8D5, 0xE169C58D, 0xBC57AC4C, 0x9B00DBD8])
+
+    rng = vk.random.default_rng(0)
+    parts = vk.concat([rng.integers(1000, size=50_000) for _ in range(4)])
+    whole = vk.random.default_rng(0).integers(1000, size=200_000)
+    yield Check("draws continue the stream", parts, np.asarray(whole))
+    yield Check("a permutation", vk.sort(rng.permutation(10_000)), np.arange(10_000))
+
+    for dtype in supported("float32", "float64"):
+        z = rng.standard_normal(1 << 18, dtype)
+        moments = vk.stack([vk.mean(z), vk.std(z)])
+        yield Check(f"{dtype} normal mean and deviation", moments, [0, 1], tolerance=0.01)

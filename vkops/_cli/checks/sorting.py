@@ -1,0 +1,21 @@
+"""Sorts in one tile and in passes, selection, and searches."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+import vkops as vk
+from vkops._cli.checks import Check, sample, supported
+
+
+def checks() -> Iterator[Check]:
+    for dtype in supported("float32", "int64"):
+        for shape in (300, 100), (1, 100_001):
+            a = sample(shape, dtype)
+            yield Check(f"{dtype} sort of {shape}", vk.sort(a), np.sort(a))
+            yield Check(f"{dtype} argsort of {shape}", vk.argsort(a), np.argsort(a, kind="stable"))
+
+    a = sample((3, 40_000))
+    yield Check("topk", vk.topk(a, 50).indices, np.argsort(-a, kind="stable")[:, :50])
+    row = np.sort(a[0])
+    yield Check("searchsorted", vk.searchsorted(row, a[1]), np.searchsorted(row, a[1]))

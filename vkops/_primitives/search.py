@@ -1,0 +1,65 @@
+"""What is found in a sorted row: the places of values, and the edges of runs."""
+
+from vkops import _dtypes
+from vkops._dtypes import DType
+from vkops._layout import View, ceil_div
+from vkops._primitives.apply import Primitive
+from vkops._primitives.expression import Node, cast
+from vkops._primitives.mapping import as_contiguous
+from vkops._primitives.plan import Plan
+from vkops._primitives.sort import ASCENDING, WORKGROUP
+
+
+def search(
+    plan: Plan,
+    row: View,
+    values: Node,
+    *,
+    dtype: DType,
+    right: bool = False,
+    membership: bool = False,
+    invert: bool = False,
+) -> View:
+    """For each value, the number of elements before it; or with `membership`, whether it is there.
+
+    Both are cast to `dtype`. With `right`, equal elements count as before. NaN is never a member.
+    """
+    elements, wanted = (as_contiguous(plan, cast(each, dtype)) for each in (row, values))
+    result = plan.empty(wanted.shape, _dtypes.bool_ if membership else plan.device._default_int)
+    plan.launch(
+        "sort/search",
+        ceil_div(result.size, WORKGROUP),
+        work=32 * result.size * row.size.bit_length(),
+        SIZE=dtype.itemsize,
+        MEMBERSHIP=membership,
+        elements=elements,
+        values=wanted,
+        result=result,
+        order=ASCENDING.fields(dtype),
+        row_length=row.size,
+        count=result.size,
+        right=right,
+        invert=invert,
+        index_size=result.dtype.itemsize,
+    )
+    return result
+
+
+def _edges(plan: Plan, row: View, *, equal_nan: bool) -> View:
+    """For each gap of a row, the two ends included, whether a run of equal elements stops there."""
+    edges = plan.empty((row.size + 1,), _dtypes.bool_)
+    plan.launch(
+        "sort/edges",
+        ceil_div(edges.size, WORKGROUP),
+        SIZE=row.dtype.itemsize,
+        elements=as_contiguous(plan, row),
+        edges=edges,
+        order=ASCENDING.fields(row.dtype),
+        row_length=row.size,
+        equal_nan=equal_nan,
+    )
+    return edges
+
+
+SEARCH = Primitive("searchsorted", search)
+EDGES = Primitive("run_edges", _edges)

@@ -1,0 +1,5 @@
+"""Random numbers, made on the device. It follows `numpy.random`'s Generator."""
+
+from vkops.random._generator import Generator, default_rng
+
+__all__ = ["Generator", "default_rng"]

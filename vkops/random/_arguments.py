@@ -1,0 +1,125 @@
+"""Checks the arguments of a generator's methods, and turns them into operands.
+
+The values of a device array are checked too, except while jit traces, when they are not known.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from vkops import _dtypes, _tracing
+from vkops._array import Array, host_array, upload
+from vkops._dtypes import DType
+from vkops._layout import Shape, ShapeLike, as_shape, broadcast_shapes
+from vkops._ops.data_types import astype
+from vkops._ops.statistics import reductions
+from vkops._primitives.apply import Operand
+from vkops._primitives.operands import as_scalar, classify
+from vkops._runtime.device import Device
+from vkops._tracing import TracedFloat
+
+
+def known(value: object) -> NDArray[Any] | None:
+    """An argument's values on the host, unless jit hides them."""
+    hidden = isinstance(value, (Array, TracedFloat)) and _tracing.state.recorder is not None
+    return None if hidden else np.asarray(value)
+
+
+def known_minimum(value: Operand) -> float:
+    """The least element; infinity if there is none, or if jit hides it."""
+    if isinstance(value, Array):
+        if _tracing.state.recorder is not None or value.size == 0:
+            return math.inf
+        value = reductions.min(value)
+    host = known(value)
+    return math.inf if host is None else float(host)
+
+
+def result_shape(op: str, size: ShapeLike | None, *parameters: Operand) -> Shape:
+    """`size`, to which the parameters must broadcast; or else their own shape."""
+    own = broadcast_shapes(op, *(each.shape for each in parameters if isinstance(each, Array)))
+    if size is None:
+        return own
+    shape = as_shape(size, op)
+    if broadcast_shapes(op, own, shape) != shape:
+        raise ValueError(f"{op}: parameters of shape {own} do not broadcast to size {shape}")
+    return shape
+
+
+def float_parameters(
+    op: str, device: Device, dtype: DTypeLike | None, *values: object
+) -> tuple[list[Operand], DType]:
+    """The values in the result's dtype, and that dtype: by default theirs, or float32."""
+    operands, promotables = classify(values, device)
+    common = _dtypes.result_type(*promotables, float, default_int=device._default_int)
+    wanted = common if dtype is None else _dtypes.as_dtype(dtype)
+    if common.kind != "f":
+        raise TypeError(f"{op}: the parameters must be real, not {common}")
+    if wanted.kind != "f":
+        raise TypeError(f"{op}: dtype must be float16, float32 or float64, not {wanted}")
+    return [
+        astype(each, wanted, copy=False) if isinstance(each, Array) else as_scalar(each, wanted)
+        for each in operands
+    ], wanted
+
+
+def integer_bounds(
+    device: Device, dtype: DType, low: object, high: object, endpoint: bool
+) -> list[Operand]:
+    """The bounds of `integers`. A `high` just past the dtype's end wraps, as the kernel expects."""
+    if dtype.kind not in "biu":
+        raise TypeError(f"integers: dtype must be bool or an integer, not {dtype}")
+    bounds = [_as_bound(each) for each in (low, high)]
+    broadcast_shapes("integers", *(each.shape for each in bounds))
+    first, end = map(known, bounds)
+    least, most = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    if first is not None and first.size and int(first.min()) < least:
+        raise ValueError(f"integers: low is out of bounds for {dtype} ({first.min()})")
+    if end is not None and end.size and int(end.max()) > most + (not endpoint):
+        raise ValueError(f"integers: high is out of bounds for {dtype} ({end.max()})")
+    if first is not None and end is not None and np.any(first > end if endpoint else first >= end):
+        raise ValueError(f"integers: low {'>' if endpoint else '>='} high ({first} and {end})")
+    return [each if isinstance(each, Array) else _wrapped(each, dtype, device) for each in bounds]
+
+
+def _as_bound(value: object) -> Array | NDArray[Any]:
+    """A device array, or exact integers on the host. Whole floats, such as 1e6, are integers."""
+    if isinstance(value, (Array, np.ndarray)) and value.dtype.kind in "biu":
+        return value
+    if isinstance(value, Array):
+        raise TypeError(f"integers: the bounds must be integers, not {value.dtype}")
+    given = np.asarray(value, object)
+    whole = np.array([int(each) for each in given.flat], object).reshape(given.shape)
+    if np.any(whole != given):
+        raise TypeError(f"integers: the bounds must be integers, not {value!r}")
+    return whole
+
+
+def _wrapped(bound: NDArray[Any], dtype: DType, device: Device) -> Operand:
+    if bound.dtype == object:
+        bound = np.asarray(bound % 2**64, np.uint64)
+    wrapped: Any = bound.astype(dtype if dtype.kind != "b" else _dtypes.uint8)
+    return upload(wrapped, device) if wrapped.ndim else wrapped[()]
+
+
+def probabilities(p: object, device: Device, population: int, distinct: int) -> Array:
+    """`choice`'s probabilities in float32, at least `distinct` of which must be above zero."""
+    given = p if isinstance(p, Array) else np.asarray(p)
+    if given.dtype.kind not in "biuf":
+        raise TypeError(f"choice: p must be real, not {given.dtype}")
+    if given.shape != (population,):
+        raise ValueError(f"choice: p must have shape ({population},), not {given.shape}")
+    if (host := known(given)) is not None:
+        if not (host >= 0).all():
+            raise ValueError("choice: p has entries that are negative or NaN")
+        total = host.sum(dtype=np.float64)
+        coarsest = np.float16 if host.dtype == np.float16 else np.float32
+        if not abs(total - 1) <= math.sqrt(np.finfo(coarsest).eps):
+            raise ValueError(f"choice: p must sum to 1, not to {total}")
+        if (possible := np.count_nonzero(host.astype(np.float32))) < distinct:
+            raise ValueError(f"choice: p has {possible} entries above 0, fewer than {distinct}")
+    if isinstance(given, Array):
+        return astype(given, _dtypes.float32, copy=False)
+    return upload(host_array(given, _dtypes.float32, device), device)
