@@ -10,6 +10,7 @@ from vkops import packed as packed
 from vkops import random as random
 from vkops import sparse as sparse
 from vkops._array import Array as Array
+from vkops._array.pickling import _unpickle as _unpickle
 from vkops._errors import DeviceError as DeviceError
 from vkops._errors import FeatureError as FeatureError
 from vkops._errors import TraceError as TraceError
@@ -26,13 +27,18 @@ from vkops._ops.elementwise.representation import *
 from vkops._ops.elementwise.rounding import *
 from vkops._ops.elementwise.trigonometry import *
 from vkops._ops.indexing.functions import *
+from vkops._ops.inspection import *
 from vkops._ops.joining import *
 from vkops._ops.manipulation import *
+from vkops._ops.matrices import *
+from vkops._ops.padding import *
 from vkops._ops.ranges import *
+from vkops._ops.repeating import *
 from vkops._ops.sorting import *
 from vkops._ops.statistics.cumulative import *
 from vkops._ops.statistics.differences import *
 from vkops._ops.statistics.moments import *
+from vkops._ops.statistics.order import *
 from vkops._ops.statistics.reductions import *
 from vkops._runtime.device import *
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from types import ModuleType
-from typing import Any
+from typing import Any, SupportsIndex
 
 import vkops
+from vkops._array import dispatch, pickling
 from vkops._array.exporting import Exporting
 from vkops._array.methods import Methods
-from vkops._array.operators import Operators
+from vkops._array.operators import OPERANDS, Operators
 from vkops._dtypes import DType
 from vkops._layout import Shape, View, split_offset
 from vkops._runtime import _native
@@ -24,6 +25,9 @@ class Array(Operators, Methods, Exporting):
     """
 
     __slots__ = ("__weakref__", "_base", "_buffer", "_device", "_view")
+
+    __array_ufunc__ = dispatch.call_ufunc
+    __array_function__ = dispatch.call_function
 
     def __init__(self, device: Device, buffer: _native.Buffer, base: int, view: View) -> None:
         # `view` starts `base` bytes into the buffer, as split_offset gives them.
@@ -129,7 +133,10 @@ class Array(Operators, Methods, Exporting):
         return (self[index] for index in range(self.shape[0]))
 
     def __contains__(self, value: Any) -> bool:
-        return bool((self == value).any())
+        return isinstance(value, OPERANDS) and bool((self == value).any())
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
+        return pickling.reduce(self, int(protocol))
 
     def __copy__(self) -> "Array":
         return vkops.copy(self)

@@ -30,6 +30,10 @@ class Methods:
         """See `vkops.astype`."""
         return vkops.astype(self, dtype, copy=copy)
 
+    def view(self: Any, dtype: DTypeLike | None = None) -> "Array":
+        """The same memory as another dtype. A change of element size rescales the last axis."""
+        return vkops._ops.data_types.view_as(self, self.dtype if dtype is None else dtype)
+
     def copy(self: Any, order: Literal["C", "F", "K"] = "C") -> "Array":
         """A copy in new memory, in C order by default. See `vkops.copy`."""
         return vkops.copy(self, order)

@@ -1,11 +1,17 @@
 """Data type functions."""
 
 import builtins
+from dataclasses import dataclass
+from typing import Any, Literal
 
+import numpy as np
 from numpy.typing import DTypeLike
 
+from vkops import _dtypes
 from vkops._array import Array, ArrayLike
 from vkops._dtypes import (
+    DType,
+    Promotable,
     as_dtype,
     bool_,
     complex64,
@@ -22,23 +28,30 @@ from vkops._dtypes import (
     uint32,
     uint64,
 )
+from vkops._layout import View
 from vkops._ops.creation import asarray
-from vkops._primitives.operands import as_array
+from vkops._primitives.apply import ViewPrimitive
+from vkops._primitives.operands import as_array, device_of
 from vkops._runtime.device import DeviceLike
 
 __all__ = [
     "astype",
     "bool",
     "bool_",
+    "can_cast",
     "complex64",
     "complex128",
+    "finfo",
     "float16",
     "float32",
     "float64",
+    "iinfo",
     "int8",
     "int16",
     "int32",
     "int64",
+    "isdtype",
+    "result_type",
     "uint8",
     "uint16",
     "uint32",
@@ -46,6 +59,32 @@ __all__ = [
 ]
 
 bool = bool_
+
+
+@dataclass(frozen=True)
+class FloatInfo:
+    """The limits of a floating-point dtype, as Python numbers. The names are NumPy's."""
+
+    dtype: DType
+    bits: int
+    nmant: int
+    precision: int
+    eps: float
+    max: float
+    min: float
+    smallest_normal: float
+    tiny: float
+    resolution: float
+
+
+@dataclass(frozen=True)
+class IntegerInfo:
+    """The limits of an integer dtype."""
+
+    dtype: DType
+    bits: int
+    max: int
+    min: int
 
 
 def astype(
@@ -62,3 +101,78 @@ def astype(
             f"astype: {array.dtype} to {wanted} would drop the imaginary part; use real"
         )
     return asarray(array, wanted, device=device, copy=copy or None)
+
+
+def can_cast(
+    from_: Array | DTypeLike,
+    to: DTypeLike,
+    /,
+    casting: Literal["no", "equiv", "safe", "same_kind", "unsafe"] = "safe",
+) -> builtins.bool:
+    """Whether NumPy's casting rule allows the cast; by default, whether it keeps every value."""
+    return np.can_cast(_dtype_of(from_), as_dtype(to), casting)
+
+
+def finfo(type: Array | DTypeLike, /) -> FloatInfo:
+    """The limits of a floating-point dtype, or of a complex dtype's parts."""
+    info = np.finfo(_dtype_of(type))
+    limits = (info.eps, info.max, info.min, info.smallest_normal, info.tiny, info.resolution)
+    return FloatInfo(info.dtype, info.bits, info.nmant, info.precision, *map(float, limits))
+
+
+def iinfo(type: Array | DTypeLike, /) -> IntegerInfo:
+    """The limits of an integer dtype."""
+    info = np.iinfo(_dtype_of(type))
+    return IntegerInfo(info.dtype, info.bits, info.max, info.min)
+
+
+def isdtype(dtype: DTypeLike, kind: DTypeLike | tuple[DTypeLike, ...]) -> builtins.bool:
+    """Whether `dtype` is `kind`: a dtype, the name of a kind, or any of a tuple of those.
+
+    The names are "bool", "signed integer", "unsigned integer", "integral", "real floating",
+    "complex floating" and "numeric".
+    """
+    return np.isdtype(as_dtype(dtype), kind)
+
+
+def result_type(*arrays_and_dtypes: Array | DTypeLike | complex) -> DType:
+    """The dtype in which arrays, dtypes and Python numbers meet in arithmetic."""
+    if not arrays_and_dtypes:
+        raise ValueError("result_type: needs at least one array or dtype")
+    return _dtypes.result_type(
+        *map(_promotable, arrays_and_dtypes), default_int=device_of(arrays_and_dtypes)._default_int
+    )
+
+
+def _promotable(value: Any) -> Promotable:
+    scalar_type: type = type(value)
+    scalar = _dtypes.promotable_of_scalar(scalar_type)
+    return _dtype_of(value) if scalar is None else scalar
+
+
+def _dtype_of(value: Any) -> DType:
+    return as_dtype(value.dtype if isinstance(value, (Array, np.ndarray, np.generic)) else value)
+
+
+def _reinterpret(view: View, dtype: DType) -> View:
+    old, new = view.dtype.itemsize, dtype.itemsize
+    if old == new:
+        return view.reinterpreted(dtype)
+    problem = f"view: cannot see shape {view.shape} of {view.dtype} as {dtype}: "
+    if not view.shape or (view.strides[-1] != 1 and view.shape[-1] > 1 and view.size):
+        raise ValueError(problem + "that needs a contiguous last axis")
+    steps = [s if n > 1 else 0 for n, s in zip(view.shape[:-1], view.strides, strict=False)]
+    if any(count * old % new for count in (view.shape[-1], view.offset, *steps)):
+        raise ValueError(problem + f"each row must start and end at a multiple of {new} bytes")
+    length, offset, *strides = (n * old // new for n in (view.shape[-1], view.offset, *steps))
+    return View(dtype, (*view.shape[:-1], length), (*strides, 1), offset, view.slot)
+
+
+REINTERPRET = ViewPrimitive("view", _reinterpret)
+
+
+def view_as(x: Array, dtype: DTypeLike) -> Array:
+    """`x.view(dtype)`."""
+    wanted = as_dtype(dtype)
+    x.device._require_dtype(wanted)
+    return REINTERPRET(x, dtype=wanted)

@@ -2,8 +2,8 @@
 
 import itertools
 import operator
-from collections.abc import Iterable, Sequence
-from typing import Any, SupportsIndex
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, SupportsIndex, TypeAlias
 
 from numpy.typing import DTypeLike
 
@@ -39,7 +39,12 @@ __all__ = [
     "vstack",
 ]
 
-_Arrays = Array | Iterable[ArrayLike]
+_Arrays: TypeAlias = Array | Iterable[ArrayLike]
+# A slice of an axis, and the length that it fills: its own, or any for a slice of one element.
+Span: TypeAlias = tuple[slice, int]
+
+# Each axis of a pass multiplies the number of its launches.
+_AXES_PER_PASS = 3
 
 
 def concat(
@@ -123,6 +128,26 @@ def _joined(op: str, pieces: Sequence[Array], axis: int, dtype: DTypeLike | None
         end += piece.shape[axis]
     joined = (*shape[:axis], end, *shape[axis + 1 :])
     return ASSEMBLE(*pieces, boxes=tuple(boxes), shape=joined, dtype=_dtypes.as_dtype(dtype))
+
+
+def rearranged(x: Array, spans: Mapping[int, Sequence[Span]]) -> Array:
+    """`x` with some axes replaced by slices of themselves, laid end to end."""
+    axes = list(spans)
+    for first in range(0, len(axes), _AXES_PER_PASS):
+        layout: list[Sequence[Span]] = [[(slice(None), size)] for size in x.shape]
+        for axis in axes[first : first + _AXES_PER_PASS]:
+            layout[axis] = [span for span in spans[axis] if span[1]]
+        lengths = [[length for _, length in row] for row in layout]
+        places = [zip(itertools.accumulate(row, initial=0), row, strict=False) for row in lengths]
+        keys = itertools.product(*([key for key, _ in row] for row in layout))
+        x = ASSEMBLE(
+            *(x[key] for key in keys),
+            boxes=tuple(itertools.product(*places)),
+            shape=tuple(map(sum, lengths)),
+            dtype=x.dtype,
+            device=x.device,
+        )
+    return x
 
 
 def unstack(x: ArrayLike, /, *, axis: SupportsIndex = 0) -> tuple[Array, ...]:

@@ -1,0 +1,108 @@
+"""Sends NumPy's ufuncs and functions, when they get a vkops array, to ours of the same name.
+
+Where there is none the answer is NotImplemented, from which NumPy makes a TypeError.
+"""
+
+import functools
+import inspect
+from collections.abc import Callable, Collection, Mapping
+from typing import Any
+
+import numpy as np
+
+import vkops
+from vkops._array.operators import OPERANDS
+
+_UFUNC_METHODS = {
+    ("add", "reduce"): "sum",
+    ("multiply", "reduce"): "prod",
+    ("maximum", "reduce"): "max",
+    ("minimum", "reduce"): "min",
+    ("logical_and", "reduce"): "all",
+    ("logical_or", "reduce"): "any",
+    ("add", "accumulate"): "cumsum",
+    ("multiply", "accumulate"): "cumprod",
+}
+
+# NumPy's own code for these reads only an array's attributes.
+_ON_ATTRIBUTES = frozenset({"iscomplexobj", "isrealobj", "ndim", "shape", "size"})
+
+# NumPy's names for parameters that the Array API calls otherwise.
+_RENAMED = {"newshape": "shape"}
+
+
+def call_ufunc(self: Any, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+    """`__array_ufunc__`."""
+    name = ufunc.__name__
+    if getattr(np, name, None) is not ufunc or not all(isinstance(x, OPERANDS) for x in inputs):
+        return NotImplemented
+    if "out" in options:
+        options["out"] = options["out"][0]
+    if (name, method) in _UFUNC_METHODS:
+        options.setdefault("axis", 0)
+        return getattr(vkops, _UFUNC_METHODS[name, method])(*inputs, **options)
+    if method not in ("__call__", "outer") or not hasattr(vkops, name):
+        return NotImplemented
+    if (dtype := options.pop("dtype", None)) is not None:
+        inputs = tuple(vkops.asarray(x, dtype, device=self.device) for x in inputs)
+    if method == "outer":
+        first, second = (vkops.asarray(x, device=self.device) for x in inputs)
+        inputs = (first.reshape(first.shape + (1,) * second.ndim), second)
+    return getattr(vkops, name)(*inputs, **options)
+
+
+def call_function(
+    self: Any,
+    function: Any,
+    types: Collection[type],
+    args: tuple[Any, ...],
+    options: Mapping[str, Any],
+) -> Any:
+    """`__array_function__`."""
+    name = function.__name__
+    if function.__module__ != "numpy" or not all(issubclass(t, OPERANDS) for t in types):
+        return NotImplemented
+    if name in _ON_ATTRIBUTES:
+        return function.__wrapped__(*args, **options)
+    ours = getattr(vkops, name, None)
+    if not inspect.isfunction(ours):
+        return NotImplemented
+    args, options = _translated(function, ours, args, options)
+    return ours(*args, **options)
+
+
+def _translated(
+    theirs: Callable[..., Any],
+    ours: Callable[..., Any],
+    args: tuple[Any, ...],
+    options: Mapping[str, Any],
+) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    """The arguments of a call of NumPy's function, as ours takes them."""
+    their_parameters, our_parameters = _parameters(theirs), _parameters(ours)
+    kinds = [parameter.kind for parameter in our_parameters.values()]
+    named = dict(options)
+    if their_parameters and inspect.Parameter.VAR_POSITIONAL not in kinds:
+        named |= zip(their_parameters, args, strict=False)
+        leading = list(their_parameters)[: kinds.count(inspect.Parameter.POSITIONAL_ONLY)]
+        args = tuple(named.pop(name) for name in leading if name in named)
+    passed = {}
+    for name, value in named.items():
+        if _RENAMED.get(name, name) in our_parameters:
+            passed[_RENAMED.get(name, name)] = value
+        elif not _is_default(value, their_parameters.get(name)):
+            raise TypeError(f"numpy.{theirs.__name__}: {name} is not supported for vkops arrays")
+    return args, passed
+
+
+def _is_default(value: Any, parameter: inspect.Parameter | None) -> bool:
+    default = None if parameter is None else parameter.default
+    return value is default or (isinstance(value, str) and value == default)
+
+
+@functools.lru_cache(maxsize=1024)
+def _parameters(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
+    try:
+        return inspect.signature(function).parameters
+    except ValueError:
+        # Before NumPy 2.4, its functions written in C have no signature.
+        return {}

@@ -1,0 +1,41 @@
+"""The stored form of an array, which every later release must open.
+
+A pickle holds one call, `vkops._unpickle(version, *fields)`, with only Python's own types in it.
+A change of the fields takes a new version, and the code that reads the old ones stays.
+
+Version 1: the dtype as NumPy's array interface spells it ("<f4"), the shape, the bytes in C order.
+"""
+
+import pickle
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+import vkops
+
+if TYPE_CHECKING:
+    from vkops._array.core import Array
+
+VERSION = 1
+
+
+def reduce(x: "Array", protocol: int) -> tuple[Any, ...]:
+    """What `__reduce_ex__` returns. From protocol 5 on, the bytes can travel out of band."""
+    raw = np.asarray(x).reshape(-1).view(np.uint8)
+    data = pickle.PickleBuffer(raw.data) if protocol >= 5 else raw.tobytes()
+    return _unpickle, (VERSION, x.dtype.str, x.shape, data)
+
+
+def _unpickle(version: int, *fields: Any) -> "Array":
+    """The stored array, on the default device of the process that loads it."""
+    if version != VERSION:
+        raise pickle.UnpicklingError(
+            f"this array is stored in format {version}, and vkops {vkops.__version__} reads "
+            f"formats up to {VERSION}; upgrade vkops"
+        )
+    dtype, shape, data = fields
+    return vkops.asarray(np.frombuffer(data, dtype).reshape(shape))
+
+
+# Pickles name the package, so that this file is free to move.
+_unpickle.__module__ = "vkops"
