@@ -26,7 +26,9 @@ from vkops._ops.elementwise.exponentials import *
 from vkops._ops.elementwise.representation import *
 from vkops._ops.elementwise.rounding import *
 from vkops._ops.elementwise.trigonometry import *
+from vkops._ops.indexing.counting import *
 from vkops._ops.indexing.functions import *
+from vkops._ops.indexing.masks import *
 from vkops._ops.inspection import *
 from vkops._ops.joining import *
 from vkops._ops.manipulation import *

@@ -60,8 +60,6 @@ def _spread(plan: Plan, values: Node, selection: Selection, op: str) -> View:
     """The values in the array's dtype and the selection's shape."""
     node = cast(values, selection.array.dtype)
     view = node if isinstance(node, View) else evaluate(plan, node)
-    while view.ndim > len(selection.shape) and view.shape[0] == 1:
-        view = view.restrided(view.shape[1:], view.strides[1:])
     return view.broadcast_to(selection.shape, op)
 
 

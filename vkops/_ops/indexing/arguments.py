@@ -1,14 +1,17 @@
 """Turns the indices and the values that users pass into operands."""
 
-from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from vkops import _dtypes
-from vkops._array import Array, upload
+from vkops._array import Array, from_host, upload
+from vkops._ops.indexing.slicing import SLICE
+from vkops._primitives.apply import Operand
+from vkops._primitives.operands import as_scalar
 from vkops._primitives.selection import Indexing
+from vkops._runtime.device import Device
 
 # Indices stay on the host until their axis is known, so that they can be checked there.
 Indices: TypeAlias = Array | NDArray[Any]
@@ -20,27 +23,39 @@ def as_indices(values: object, op: str, kinds: str = "iu") -> Indices:
     if indices.size == 0 and not isinstance(values, (Array, np.ndarray)):
         return np.zeros(indices.shape, _dtypes.int32)
     if indices.dtype.kind not in kinds:
-        wanted = "integers or booleans" if "b" in kinds else "integers"
-        raise IndexError(f"{op}: indices must be {wanted}, not {indices.dtype}")
+        wanted = "integers, slices, None, ... or booleans" if "b" in kinds else "integers"
+        given = indices.dtype if indices.ndim or indices is values else type(values).__name__
+        raise IndexError(f"{op}: indices must be {wanted}, not {given}")
     return indices
 
 
-def out_of_bounds(op: str, index: int, axis: int, size: int) -> IndexError:
-    return IndexError(f"{op}: index {index} is out of bounds for axis {axis} with size {size}")
-
-
-def index_operand(indices: Indices, x: Array, axis: int, op: str, wraps: bool = True) -> Array:
-    """Indices into an axis of `x`, on its device. Those from the host are checked at once."""
+def index_operand(
+    indices: Indices, size: int, device: Device, axis: int, op: str, wraps: bool = True
+) -> Array:
+    """Indices into an axis of this size, on the device. Those from the host are checked at once."""
     if isinstance(indices, Array):
         return indices
-    size = x.shape[axis]
-    for extreme in (int(indices.min()), int(indices.max())) if indices.size else ():
-        if not (-size if wraps else 0) <= extreme < size:
-            raise out_of_bounds(op, extreme, axis, size)
-    return upload(indices.astype(_dtypes.int32), x.device)
+    for index in (int(indices.min()), int(indices.max())) if indices.size else ():
+        if not (-size if wraps else 0) <= index < size:
+            raise IndexError(
+                f"{op}: index {index} is out of bounds for axis {axis} with size {size}"
+            )
+    return upload(indices.astype(_dtypes.int32), device)
 
 
-def index_operands(indices: Sequence[Indices], x: Array, how: Indexing) -> list[Array]:
-    """`index_operand` for each of the axes of `how`."""
-    pairs = zip(indices, how.axes, strict=True)
-    return [index_operand(each, x, axis, how.op, how.wraps) for each, axis in pairs]
+def sole_index(indices: Indices, x: Array, how: Indexing) -> Array:
+    """`index_operand` for the one axis of `how`."""
+    (axis,) = how.axes
+    return index_operand(indices, x.shape[axis], x.device, axis, how.op, how.wraps)
+
+
+def value_operand(value: Any, x: Array, op: str) -> Operand:
+    """What to write to `x`, less any leading axes of size 1. Host values take its dtype."""
+    scalar_type: type = type(value)
+    if _dtypes.promotable_of_scalar(scalar_type) is not None:
+        return as_scalar(value, x.dtype)
+    array = value if isinstance(value, Array) else from_host(value, x.dtype, x.device)
+    if array.dtype.kind == "c" and x.dtype.kind not in "bc":
+        raise TypeError(f"{op}: writing {array.dtype} to {x.dtype} would drop the imaginary part")
+    leading = next((axis for axis, size in enumerate(array.shape) if size != 1), array.ndim)
+    return SLICE(array, key=(0,) * leading) if leading else array

@@ -1,16 +1,22 @@
 """Functions that read or write at indices."""
 
-from typing import SupportsIndex
+from typing import Any, SupportsIndex
 
+import numpy as np
+
+from vkops import _dtypes
 from vkops._array import Array, ArrayLike
 from vkops._layout import as_axis
-from vkops._ops.indexing.arguments import Indices, as_indices, index_operands
+from vkops._ops.elementwise.arithmetic import ADD
+from vkops._ops.indexing.arguments import Indices, as_indices, sole_index, value_operand
+from vkops._ops.indexing.keys import parse
 from vkops._ops.manipulation import reshape
 from vkops._primitives.gather import GATHER
-from vkops._primitives.operands import as_array, device_of
+from vkops._primitives.operands import as_array, classify, device_of
+from vkops._primitives.scatter import SCATTER, SCATTER_ADD
 from vkops._primitives.selection import Indexing
 
-__all__ = ["take", "take_along_axis"]
+__all__ = ["put_along_axis", "scatter_add", "take", "take_along_axis"]
 
 
 def take(x: ArrayLike, indices: ArrayLike, /, axis: SupportsIndex | None = None) -> Array:
@@ -23,7 +29,7 @@ def take(x: ArrayLike, indices: ArrayLike, /, axis: SupportsIndex | None = None)
         array = reshape(array, -1)
     along = as_axis(0 if axis is None else axis, array.ndim, "take")
     how = Indexing("take", (along,), along)
-    return GATHER(array, *index_operands([as_indices(indices, "take")], array, how), how=how)
+    return GATHER(array, sole_index(as_indices(indices, "take"), array, how), how=how)
 
 
 def take_along_axis(x: ArrayLike, indices: ArrayLike, /, axis: SupportsIndex | None = -1) -> Array:
@@ -36,7 +42,43 @@ def take_along_axis(x: ArrayLike, indices: ArrayLike, /, axis: SupportsIndex | N
     if axis is None:
         array = reshape(array, -1)
     how = _along_axis("take_along_axis", array, chosen, axis)
-    return GATHER(array, *index_operands([chosen], array, how), how=how)
+    return GATHER(array, sole_index(chosen, array, how), how=how)
+
+
+def put_along_axis(
+    x: Array, indices: ArrayLike, values: ArrayLike, /, axis: SupportsIndex | None
+) -> None:
+    """Write `values` to the elements that `take_along_axis` would read. The last duplicate wins."""
+    op = "put_along_axis"
+    _check_target(op, x)
+    array, chosen = x if axis is not None else reshape(x, -1), as_indices(indices, op)
+    how = _along_axis(op, array, chosen, axis)
+    SCATTER.results(array, value_operand(values, x, op), sole_index(chosen, array, how), how=how)
+    if array._buffer is not x._buffer:
+        x[...] = reshape(array, x.shape)
+
+
+def scatter_add(x: Array, key: Any, values: ArrayLike, /) -> None:
+    """`x[key] += values`, in which every duplicate index counts, as in `numpy.add.at`.
+
+    The key is anything that `[]` takes. Float sums have the same bits on every run.
+    """
+    _check_target("scatter_add", x)
+    (operand,), (promotable,) = classify([values], x.device)
+    summed = _dtypes.result_type(x.dtype, promotable, default_int=x.device._default_int)
+    if not np.can_cast(summed, x.dtype, "same_kind"):
+        raise TypeError(f"scatter_add: cannot write a {summed} result to a {x.dtype} array")
+    parsed, source = parse(x, key, "scatter_add"), value_operand(operand, x, "scatter_add")
+    if parsed.pickers:
+        array, indices, how = parsed.resolve("scatter_add")
+        SCATTER_ADD.results(array, source, *indices, how=how)
+    else:
+        ADD(parsed.view, source, out=parsed.view)
+
+
+def _check_target(op: str, x: object) -> None:
+    if not isinstance(x, Array):
+        raise TypeError(f"{op}: the array to change must be a vkops array, not {type(x).__name__}")
 
 
 def _along_axis(op: str, x: Array, indices: Indices, axis: SupportsIndex | None) -> Indexing:

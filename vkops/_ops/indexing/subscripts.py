@@ -1,61 +1,70 @@
 """Reading and writing through `[]`."""
 
-import operator
 from typing import Any
 
-from vkops._array import Array
-from vkops._layout import View
-from vkops._ops.creation import asarray
-from vkops._primitives.apply import ViewPrimitive
-from vkops._primitives.pointwise import ASSIGN
-
-
-def _slice(view: View, key: tuple[Any, ...]) -> View:
-    """The view that integers, slices, None and an ellipsis select."""
-    consumed = sum(item is not None and item is not Ellipsis for item in key)
-    if consumed > view.ndim:
-        raise IndexError(f"too many indices: {consumed} for shape {view.shape}")
-    if sum(item is Ellipsis for item in key) > 1:
-        raise IndexError("an index can have only one ellipsis")
-    shape: list[int] = []
-    strides: list[int] = []
-    axis = shift = 0
-    for item in key:
-        if item is None:
-            shape.append(1)
-            strides.append(0)
-        elif item is Ellipsis:
-            end = axis + view.ndim - consumed
-            shape += view.shape[axis:end]
-            strides += view.strides[axis:end]
-            axis = end
-        else:
-            size, stride = view.shape[axis], view.strides[axis]
-            if isinstance(item, slice):
-                chosen = range(size)[item]
-                shape.append(len(chosen))
-                strides.append(stride * chosen.step if len(chosen) > 1 else stride)
-                shift += chosen.start * stride
-            else:
-                index = operator.index(item)
-                if not -size <= index < size:
-                    raise IndexError(
-                        f"index {index} is out of bounds for axis {axis} with size {size}"
-                    )
-                shift += index % size * stride
-            axis += 1
-    return view.restrided((*shape, *view.shape[axis:]), (*strides, *view.strides[axis:]), shift)
-
-
-SLICE = ViewPrimitive("getitem", _slice)
+from vkops._array import Array, upload
+from vkops._layout import Shape
+from vkops._ops.elementwise.choice import WHERE
+from vkops._ops.indexing.arguments import value_operand
+from vkops._ops.indexing.keys import Key, parse
+from vkops._ops.indexing.slicing import SLICE
+from vkops._primitives.apply import Operand
+from vkops._primitives.gather import GATHER
+from vkops._primitives.pointwise import ASSIGN, CAST
+from vkops._primitives.scatter import SCATTER
 
 
 def getitem(x: Array, key: Any) -> Array:
     """`x[key]`."""
-    return SLICE(x, key=key if isinstance(key, tuple) else (key,))
+    parsed = parse(x, key, "getitem")
+    if not parsed.pickers:
+        return parsed.view
+    array, indices, how = parsed.resolve("getitem")
+    return GATHER(array, *indices, how=how)
 
 
 def setitem(x: Array, key: Any, value: Any) -> None:
     """`x[key] = value`."""
-    source = value if isinstance(value, Array) else asarray(value, x.dtype, device=x.device)
-    ASSIGN.results(getitem(x, key), source)
+    parsed, source = parse(x, key, "setitem"), value_operand(value, x, "setitem")
+    if not parsed.pickers:
+        # `x[1:] += 1` ends by assigning the view to itself.
+        if not _is_same_view(source, parsed.view):
+            ASSIGN.results(parsed.view, source)
+    elif _fills_mask(parsed, source.shape if isinstance(source, Array) else ()):
+        _fill_mask(parsed, source)
+    else:
+        array, indices, how = parsed.resolve("setitem")
+        distinct = all(picker.is_mask for picker in parsed.pickers)
+        SCATTER.results(array, source, *indices, how=how, distinct=distinct)
+
+
+def _is_same_view(source: Operand, target: Array) -> bool:
+    return (
+        isinstance(source, Array)
+        and source._buffer is target._buffer
+        and (source._base, source._view) == (target._base, target._view)
+        and not target._view.is_broadcast
+    )
+
+
+def _fills_mask(key: Key, value_shape: Shape) -> bool:
+    """Whether the key has one mask, whose true elements all get the same value."""
+    picker = key.pickers[0]
+    if len(key.pickers) > 1 or not picker.is_mask or not picker.indices.size:
+        return False
+    after = key.view.shape[picker.axis + picker.indices.ndim :]
+    pairs = zip(value_shape[::-1], after[::-1], strict=False)
+    return len(value_shape) <= len(after) and all(n in (1, size) for n, size in pairs)
+
+
+def _fill_mask(key: Key, value: Operand) -> None:
+    """One pass that needs no count of the mask, and so does not wait for the device."""
+    target, (mask, axis, _) = key.view, key.pickers[0]
+    if target._view.is_broadcast:
+        raise ValueError("setitem: a broadcast view is read-only")
+    if isinstance(value, Array) and value.dtype != target.dtype:
+        value = CAST(value, dtype=target.dtype)
+    if not isinstance(mask, Array):
+        mask = upload(mask, target.device)
+    spread = SLICE(mask, key=(..., *[None] * (target.ndim - axis - mask.ndim)))
+    WHERE(spread, value, target, out=target)
