@@ -36,6 +36,7 @@ from vkops._ops.matrices import *
 from vkops._ops.padding import *
 from vkops._ops.ranges import *
 from vkops._ops.repeating import *
+from vkops._ops.sets import *
 from vkops._ops.sorting import *
 from vkops._ops.statistics.cumulative import *
 from vkops._ops.statistics.differences import *

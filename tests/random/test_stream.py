@@ -1,6 +1,7 @@
 """The bits, the state, and the generator as an object."""
 
 import copy
+import pickle
 
 import numpy as np
 import pytest
@@ -126,7 +127,7 @@ def test_bad_seeds_are_refused(seed, error):
         vk.random.default_rng(seed)
 
 
-@pytest.mark.parametrize("clone", [copy.deepcopy])
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda rng: pickle.loads(pickle.dumps(rng))])
 def test_a_copy_goes_on_from_the_same_place(clone):
     rng = vk.random.default_rng(4)
     rng.random(3)

@@ -19,3 +19,7 @@ def checks() -> Iterator[Check]:
     yield Check("topk", vk.topk(a, 50).indices, np.argsort(-a, kind="stable")[:, :50])
     row = np.sort(a[0])
     yield Check("searchsorted", vk.searchsorted(row, a[1]), np.searchsorted(row, a[1]))
+
+    labels = sample(10_000, "int32")
+    yield Check("isin", vk.isin(labels, labels[:30]), np.isin(labels, labels[:30]))
+    yield Check("unique", vk.unique_counts(labels).counts, np.unique_counts(labels).counts)

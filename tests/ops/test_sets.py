@@ -1,0 +1,114 @@
+import numpy as np
+import pytest
+
+import vkops as vk
+from tests.support import DTYPES, LAYOUTS, assert_same, edge_values, on_device, run_python, sample
+
+EVERYTHING = {"return_index": True, "return_inverse": True, "return_counts": True}
+
+
+def repeats(shape, dtype, seed=0):
+    """Few distinct values. Complex ones hold no NaN, whose place NumPy and vkops choose apart."""
+    pool = np.concatenate([edge_values(dtype), sample(20, dtype, seed)])
+    if pool.dtype.kind == "c":
+        pool = pool[~np.isnan(pool)]
+    if pool.dtype.kind == "f":
+        pool = np.append(pool, np.finfo(dtype).smallest_subnormal)
+    return np.random.default_rng(seed).choice(pool, shape)
+
+
+def assert_all_same(results, wanted):
+    for got, want in zip(results, wanted, strict=True):
+        assert_same(got, want)
+
+
+def check_standard_functions(a, layout="contiguous"):
+    x = on_device(a, layout)
+    values, indices, inverse, counts = np.unique(a, **EVERYTHING, equal_nan=False)
+    got = vk.unique_all(x)
+    assert got._fields == ("values", "indices", "inverse_indices", "counts")
+    assert_all_same(got, (values, indices, inverse, counts))
+    assert_all_same(vk.unique_inverse(x), (values, inverse))
+    assert_all_same(vk.unique_counts(x), (values, counts))
+    assert_same(vk.unique_values(x), values)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_unique_of_every_dtype(dtype):
+    check_standard_functions(repeats((10, 30), dtype))
+
+
+@pytest.mark.parametrize("shape", [(), (0,), (2, 0), (1,), (9000,)])
+def test_unique_of_any_size(shape):
+    check_standard_functions(repeats(shape, "float32"))
+
+
+@pytest.mark.parametrize("layout", LAYOUTS[1:])
+def test_first_occurrences_count_in_c_order(layout):
+    check_standard_functions(repeats((10, 30), "float32"), layout)
+
+
+def test_numpys_unique_counts_nans_as_one():
+    a = repeats(300, "float32")
+    assert_same(vk.unique(a), np.unique(a), zero_signs=False)
+    assert_all_same(vk.unique(a, **EVERYTHING), np.unique(a, **EVERYTHING))
+    assert_same(vk.unique(a, return_counts=True)[1], np.unique(a, return_counts=True)[1])
+    assert vk.unique(a, equal_nan=False).size == np.unique(a, equal_nan=False).size
+
+
+def test_complex_nans():
+    z = [complex(1, np.nan), 2j, complex(np.nan, 0), complex(1, np.nan), 2j]
+    assert_same(vk.unique_all(z).indices, [1, 0, 3, 2])
+    assert_all_same(vk.unique(z, **EVERYTHING)[1:], ([1, 0], [1, 0, 1, 1, 0], [2, 3]))
+
+
+@pytest.mark.parametrize(
+    ("shape", "axis", "dtype"),
+    [
+        ((40, 3), 0, "int64"),
+        ((2, 30, 2), -2, "float32"),
+        ((30, 2), 0, "complex64"),
+        ((9,), 0, "int64"),
+        ((0, 3), 0, "int64"),
+        ((3, 0), 0, "int64"),
+    ],
+)
+def test_unique_slices(shape, axis, dtype):
+    a = (sample(shape, "bool") * 3 - 1).astype(dtype)
+    assert_all_same(vk.unique(a, **EVERYTHING, axis=axis), np.unique(a, **EVERYTHING, axis=axis))
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_isin_of_every_dtype(dtype):
+    a = np.concatenate([edge_values(dtype), sample(20, dtype)]).reshape(-1, 1)
+    b = np.concatenate([edge_values(dtype)[::2], a[-5:, 0]])
+    assert_same(vk.isin(a, b), np.isin(a, b))
+    assert_same(vk.isin(b, a, invert=True), np.isin(b, a, invert=True))
+
+
+@pytest.mark.parametrize(
+    ("a", "b"),
+    [
+        (np.array([1, 44], "uint8"), [1, 300]),
+        (np.array([1, 2], "int32"), np.array([[1.5], [2.0]], "float32")),
+        (np.array([0.1, 0.2]), [0.1]),
+        (np.array([1.0, 2.0], "float32"), [1j, 2]),
+        (np.array([1, 2]), []),
+        (np.array([1, 2]), 2),
+        (2, np.array([1, 2])),
+        (np.zeros((0, 2), "float32"), [1.0]),
+    ],
+)
+def test_isin_of_mixed_arguments(a, b):
+    assert_same(vk.isin(a, b), np.isin(a, b))
+
+
+def test_sets_need_no_optional_feature():
+    run_python(
+        """
+        got = vk.unique_all([5, 3, 5])
+        assert [each.tolist() for each in got] == [[3, 5], [1, 0], [1, 0, 1], [1, 2]]
+        assert {each.dtype for each in (*got, vk.searchsorted([1], 2))} == {vk.int32}
+        """,
+        VKOPS_DISABLE="all",
+    )

@@ -1,0 +1,191 @@
+"""Set functions. All of them sort, and then look for runs of equal elements."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple, SupportsIndex
+
+from vkops import _dtypes, _tracing
+from vkops._array import Array, ArrayLike
+from vkops._layout import as_axis
+from vkops._ops.creation import empty, zeros
+from vkops._ops.elementwise.choice import where
+from vkops._ops.elementwise.representation import imag, isnan, real
+from vkops._ops.indexing.functions import take
+from vkops._ops.indexing.masks import nonzero
+from vkops._ops.manipulation import permute_dims, reshape
+from vkops._ops.sorting import comparable, sort
+from vkops._ops.statistics.cumulative import cumulative_sum
+from vkops._primitives.operands import as_array
+from vkops._primitives.search import EDGES, SEARCH
+from vkops._primitives.sort import SORT
+
+__all__ = ["isin", "unique", "unique_all", "unique_counts", "unique_inverse", "unique_values"]
+
+
+class UniqueAllResult(NamedTuple):
+    """The distinct values, where each first occurs, each element's value, and each one's count."""
+
+    values: Array
+    indices: Array
+    inverse_indices: Array
+    counts: Array
+
+
+class UniqueCountsResult(NamedTuple):
+    """The distinct values, and how often each occurs."""
+
+    values: Array
+    counts: Array
+
+
+class UniqueInverseResult(NamedTuple):
+    """The distinct values, and for each element the index of its value."""
+
+    values: Array
+    inverse_indices: Array
+
+
+class _Groups:
+    """Records, given as 1-D columns, sorted into runs of equal ones.
+
+    Attributes:
+        order: The stable order of the records, by their first column and then by the next.
+        edges: For each gap in that order, the two ends included, whether a run stops there.
+    """
+
+    def __init__(self, columns: Sequence[Array], equal_nan: bool) -> None:
+        *others, last = (part for column in columns for part in _real_parts(column))
+        leading, self.order = SORT.results(last, axis=0, indices=_dtypes.int32)
+        for column in reversed(others):
+            keys = take(column, self.order)
+            leading, self.order = SORT.results(keys, self.order, axis=0, indices=_dtypes.int32)
+        self.edges = EDGES(leading, equal_nan=equal_nan)
+        for column in [*others, last][1:]:
+            self.edges |= EDGES(take(column, self.order), equal_nan=equal_nan)
+
+    def labels(self) -> Array:
+        """For each record, the number of its run."""
+        labels = empty(self.order.shape, self.order.device._default_int, device=self.order.device)
+        labels[self.order] = cumulative_sum(self.edges[:-1], dtype=_dtypes.int32) - 1
+        return labels
+
+
+def _real_parts(x: Array) -> tuple[Array, ...]:
+    return (real(x), imag(x)) if x.dtype.kind == "c" else (x,)
+
+
+def _columns(x: Array, axis: int) -> list[Array]:
+    """The columns of a table whose records are the slices along an axis."""
+    others = [each for each in range(x.ndim) if each != axis]
+    width = math.prod(x.shape[each] for each in others)
+    table = reshape(permute_dims(x, (*others, axis)), (width, x.shape[axis]))
+    return [table[each] for each in range(width)] or [zeros(x.shape[axis], device=x.device)]
+
+
+def _unique(
+    op: str,
+    x: ArrayLike,
+    *,
+    indices: bool = False,
+    inverse: bool = False,
+    counts: bool = False,
+    axis: SupportsIndex | None = None,
+    equal_nan: bool = False,
+) -> list[Array]:
+    """The distinct values, and then what is asked for."""
+    array = as_array(x)
+    _tracing.refuse_read(array._buffer, op)
+    along = 0 if axis is None else as_axis(axis, array.ndim, op)
+    records = reshape(array, -1) if axis is None else array
+    if records.ndim == 1 and records.dtype.kind != "c" and not indices and not inverse:
+        ordered = sort(records)
+        edges = EDGES(ordered, equal_nan=equal_nan)
+        if not counts:
+            return [ordered[edges[:-1]]]
+        (bounds,) = nonzero(edges)
+        return [take(ordered, bounds[:-1]), bounds[1:] - bounds[:-1]]
+
+    equal_nan, keys = equal_nan and records.ndim == 1, records
+    if equal_nan and records.dtype.kind == "c":
+        keys = where(isnan(records), complex(math.nan, math.nan), records)
+    groups = _Groups(_columns(keys, along), equal_nan)
+    (bounds,) = nonzero(groups.edges)
+    firsts = take(groups.order, bounds[:-1])
+    results = [take(records, firsts, along)]
+    if indices:
+        results.append(firsts.astype(bounds.dtype))
+    if inverse:
+        results.append(
+            reshape(groups.labels(), array.shape if axis is None else array.shape[along])
+        )
+    if counts:
+        results.append(bounds[1:] - bounds[:-1])
+    return results
+
+
+def unique_values(x: ArrayLike, /) -> Array:
+    """The distinct elements, in ascending order. Each NaN is distinct, and -0.0 equals 0.0."""
+    return _unique("unique_values", x)[0]
+
+
+def unique_counts(x: ArrayLike, /) -> UniqueCountsResult:
+    """`unique_values`, and how often each occurs."""
+    return UniqueCountsResult(*_unique("unique_counts", x, counts=True))
+
+
+def unique_inverse(x: ArrayLike, /) -> UniqueInverseResult:
+    """`unique_values`, and indices into them, in the shape of `x`, that rebuild it."""
+    return UniqueInverseResult(*_unique("unique_inverse", x, inverse=True))
+
+
+def unique_all(x: ArrayLike, /) -> UniqueAllResult:
+    """`unique_values`, the flat index at which each first occurs, the inverse, and the counts."""
+    return UniqueAllResult(*_unique("unique_all", x, indices=True, inverse=True, counts=True))
+
+
+def unique(
+    x: ArrayLike,
+    /,
+    return_index: bool = False,
+    return_inverse: bool = False,
+    return_counts: bool = False,
+    axis: SupportsIndex | None = None,
+    *,
+    equal_nan: bool = True,
+    sorted: bool = True,
+) -> Any:
+    """The distinct elements, or the distinct slices along an axis, as in NumPy.
+
+    The result is an array, or a tuple of it and those parts of `unique_all` that are asked for.
+    With `equal_nan`, all NaN elements count as one; a slice of higher rank that holds a NaN is
+    always distinct. The values are in ascending order, whatever `sorted` says.
+    """
+    results = _unique(
+        "unique",
+        x,
+        indices=return_index,
+        inverse=return_inverse,
+        counts=return_counts,
+        axis=axis,
+        equal_nan=bool(equal_nan),
+    )
+    return tuple(results) if len(results) > 1 else results[0]
+
+
+def isin(
+    x1: ArrayLike, x2: ArrayLike, /, assume_unique: bool = False, invert: bool = False
+) -> Array:
+    """For each element of `x1`, whether it equals some element of `x2`; or with `invert`, none.
+
+    NaN equals nothing. `assume_unique` has no effect.
+    """
+    values, members, dtype = comparable("isin", x1, x2)
+    members = reshape(members, -1)
+    if dtype.kind == "c":
+        # Equal numbers get equal labels, which have an order.
+        both = empty(members.size + values.size, dtype, device=values.device)
+        both[: members.size], both[members.size :] = members, reshape(values, -1)
+        labels = _Groups([both], equal_nan=False).labels()
+        members, values = labels[: members.size], reshape(labels[members.size :], values.shape)
+        dtype = labels.dtype
+    return SEARCH(sort(members), values, dtype=dtype, membership=True, invert=bool(invert))
