@@ -1,13 +1,22 @@
 """Manipulation functions that repeat an array's elements, or move them round."""
 
-from vkops._array import Array, ArrayLike
-from vkops._layout import ShapeLike, as_axis, as_ints, as_shape
-from vkops._ops.creation import copy, empty
-from vkops._ops.joining import rearranged
-from vkops._ops.manipulation import broadcast_to, ravel, reshape
-from vkops._primitives.operands import as_array
+from typing import Any, SupportsIndex
 
-__all__ = ["roll", "tile"]
+import numpy as np
+
+from vkops import _dtypes
+from vkops._array import Array, ArrayLike
+from vkops._layout import MAX_SIZE, ShapeLike, as_axis, as_ints, as_shape
+from vkops._ops.creation import asarray, copy, empty
+from vkops._ops.indexing.functions import take
+from vkops._ops.joining import rearranged, stack
+from vkops._ops.manipulation import broadcast_to, ravel, reshape
+from vkops._ops.ranges import arange
+from vkops._ops.sorting import searchsorted
+from vkops._ops.statistics.cumulative import cumsum
+from vkops._primitives.operands import as_array, device_of, read_for_shape
+
+__all__ = ["repeat", "roll", "tile"]
 
 
 def tile(x: ArrayLike, repetitions: ShapeLike, /) -> Array:
@@ -18,6 +27,50 @@ def tile(x: ArrayLike, repetitions: ShapeLike, /) -> Array:
     pairs = list(zip(counts, sizes, strict=True))
     axes = [axis for count, size in pairs for axis in ((1, count), (size, size))]
     return _spread(array, axes, tuple(count * size for count, size in pairs))
+
+
+def repeat(x: ArrayLike, repeats: ArrayLike, /, axis: SupportsIndex | None = None) -> Array:
+    """Each element of `x` repeated along an axis, or along the flattened array.
+
+    `repeats` is one count, or one for each index. Counts on the device make this wait for them.
+    """
+    array = as_array(x, device_of((x, repeats)))
+    if axis is None or array.ndim == 0:
+        array = ravel(array)
+    along = as_axis(0 if axis is None else axis, array.ndim, "repeat")
+    size = array.shape[along]
+    counts = repeats if isinstance(repeats, Array) else np.asarray(repeats)
+    if counts.dtype.kind not in "biu" and counts.size:
+        raise TypeError(f"repeat: counts must be integers, not {counts.dtype}")
+    if counts.shape not in ((), (1,), (size,)):
+        raise ValueError(
+            f"repeat: counts of shape {counts.shape} do not match axis {along} of {array.shape}"
+        )
+    total = _total(counts) if counts.size else 0
+    if counts.size > 1:
+        ends = cumsum(asarray(counts, _dtypes.int32, device=array.device), dtype=_dtypes.int32)
+        places = arange(total, dtype=_dtypes.int32, device=array.device)
+        return take(array, searchsorted(ends, places, side="right"), along)
+    axes = [(each, each) for each in array.shape]
+    axes.insert(along + 1, (1, total))
+    return _spread(array, axes, (*array.shape[:along], size * total, *array.shape[along + 1 :]))
+
+
+def _total(counts: Any) -> int:
+    """The sum of counts on either side, once they are known to be usable."""
+    if isinstance(counts, Array):
+        # While no count is too large, the first sum that is turns negative.
+        ends = cumsum(counts, dtype=_dtypes.int32)
+        facts = [counts.min() < 0, (counts.max() > MAX_SIZE) | (ends.min() < 0), ends[-1]]
+        negative, too_many, total = read_for_shape(stack(facts), "repeat").tolist()
+    else:
+        negative, total = counts.min() < 0, counts.sum(dtype=float)
+        too_many = total > MAX_SIZE
+    if negative:
+        raise ValueError("repeat: counts cannot be negative")
+    if too_many:
+        raise MemoryError(f"repeat: the counts add up to more than {MAX_SIZE}")
+    return int(total)
 
 
 def _spread(x: Array, axes: list[tuple[int, int]], shape: tuple[int, ...]) -> Array:
