@@ -31,6 +31,7 @@ from vkops._ops.indexing.functions import *
 from vkops._ops.indexing.masks import *
 from vkops._ops.inspection import *
 from vkops._ops.joining import *
+from vkops._ops.linear_algebra import *
 from vkops._ops.manipulation import *
 from vkops._ops.matrices import *
 from vkops._ops.padding import *

@@ -1,0 +1,39 @@
+#version 460
+// float16 matrix products on cooperative matrices. A workgroup takes one tile of one layer.
+// variants: khr nv
+// needs: khr GL_KHR_cooperative_matrix
+
+#extension GL_GOOGLE_include_directive : require
+#include "matmul/cooperative_tile.glsl"
+#include "matmul/product.glsl"
+
+// `place` and `ends` are (line, k). A run is 8 or 1 here, and single elements are gathered.
+uvec4 load_octet(const uvec2 address, const uint start, const Strides strides, const uvec2 place, const uvec2 ends,
+                 const uint run, const bool along_k) {
+  const uint index = run_index(start, strides, place.x, place.y, run, along_k);
+  uvec4 octet = uvec4(0);
+  if (run == OCTET) {
+    if (all(lessThan(place, ends)))
+      octet = Bytes16(address).v[index];
+  } else {
+    [[unroll]] for (uint i = 0; i < OCTET; i++)
+      if (all(lessThan(place + (along_k ? uvec2(0, i) : uvec2(i, 0)), ends)))
+        octet = insert_lane(octet, i, 2, load_ahead(address, index + i * (along_k ? strides.k : strides.line), 2));
+  }
+  return octet;
+}
+
+uvec4 load_a(const uint row, const uint k) {
+  const Strides strides = Strides(p.a_strides.batch, p.a_strides.line, p.a_strides.k);
+  return load_octet(uvec2(p.a), a_start, strides, uvec2(row, k), uvec2(p.rows, k_end), A_RUN, A_ALONG_K);
+}
+
+uvec4 load_b(const uint column, const uint k) {
+  const Strides strides = Strides(p.b_strides.batch, p.b_strides.line, p.b_strides.k);
+  return load_octet(uvec2(p.b), b_start, strides, uvec2(column, k), uvec2(p.columns, k_end), B_RUN, B_ALONG_K);
+}
+
+void main() {
+  const uvec2 corner = enter_tile(uvec2(TILE_ROWS, TILE_COLUMNS));
+  multiply_tile(corner, k_begin, k_end);
+}

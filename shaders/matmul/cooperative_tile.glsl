@@ -1,0 +1,142 @@
+// As tile.glsl, for float16 operands on cooperative matrices, with float32 sums. Each subgroup takes
+// a block of fragments. A kernel includes this first, and is built with KHR or NV.
+#ifndef COOPERATIVE_TILE_GLSL
+#define COOPERATIVE_TILE_GLSL
+
+#extension GL_KHR_memory_scope_semantics : require
+#extension GL_KHR_shader_subgroup_basic : require
+#extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
+
+#ifdef KHR
+#extension GL_KHR_cooperative_matrix : require
+#define FragmentA coopmat<float16_t, gl_ScopeSubgroup, FRAGMENT_ROWS, FRAGMENT_DEPTH, gl_MatrixUseA>
+#define FragmentB coopmat<float16_t, gl_ScopeSubgroup, FRAGMENT_DEPTH, FRAGMENT_COLUMNS, gl_MatrixUseB>
+#define FragmentSums coopmat<float, gl_ScopeSubgroup, FRAGMENT_ROWS, FRAGMENT_COLUMNS, gl_MatrixUseAccumulator>
+#define BY_ROWS gl_CooperativeMatrixLayoutRowMajor
+#define BY_COLUMNS gl_CooperativeMatrixLayoutColumnMajor
+#else
+#extension GL_NV_cooperative_matrix : require
+#define FragmentA fcoopmatNV<16, gl_ScopeSubgroup, FRAGMENT_ROWS, FRAGMENT_DEPTH>
+#define FragmentB fcoopmatNV<16, gl_ScopeSubgroup, FRAGMENT_DEPTH, FRAGMENT_COLUMNS>
+#define FragmentSums fcoopmatNV<32, gl_ScopeSubgroup, FRAGMENT_ROWS, FRAGMENT_COLUMNS>
+#define BY_ROWS false
+#define BY_COLUMNS true
+#define coopMatLoad coopMatLoadNV
+#define coopMatStore coopMatStoreNV
+#define coopMatMulAdd coopMatMulAddNV
+#endif
+
+#include "lib/prelude.glsl"
+#include "matmul/staging.glsl"
+
+// The bits of eight elements from (line, k) on; zeros past the last line and from `end` on.
+uvec4 load_a(const uint row, const uint k);
+uvec4 load_b(const uint column, const uint k);
+// Four sums side by side in a row. They may lie outside the result.
+void store_sums(const uint row, const uint column, const vec4 sums);
+
+// A shape that the device reports, and how many such fragments a subgroup's block has each way.
+layout(constant_id = 11) const uint FRAGMENT_ROWS = 16;
+layout(constant_id = 12) const uint FRAGMENT_COLUMNS = 16;
+layout(constant_id = 13) const uint FRAGMENT_DEPTH = 16;
+layout(constant_id = 14) const uint DOWN = 2;
+layout(constant_id = 15) const uint ACROSS = 2;
+// In 16-byte units: enough for the stages, and for one fragment of sums from each subgroup.
+layout(constant_id = 16) const uint SHARED = 1024;
+
+const uint OCTET = 8;
+const uint A_LOADS = (TILE_ROWS * TILE_DEPTH / OCTET + THREADS - 1) / THREADS;
+const uint B_LOADS = (TILE_COLUMNS * TILE_DEPTH / OCTET + THREADS - 1) / THREADS;
+
+// Operands keep the orientation that they have in memory, with one octet of padding against bank conflicts.
+const uint A_PITCH = (A_ALONG_K ? TILE_DEPTH : TILE_ROWS) / OCTET + 1;
+const uint B_PITCH = (B_ALONG_K ? TILE_DEPTH : TILE_COLUMNS) / OCTET + 1;
+const uint B_FIRST = (A_ALONG_K ? TILE_ROWS : TILE_DEPTH) * A_PITCH;
+const uint STAGE = B_FIRST + (B_ALONG_K ? TILE_COLUMNS : TILE_DEPTH) * B_PITCH;
+shared uvec4 staged[SHARED];
+
+uint octet_at(const uvec2 place, const uint pitch, const bool along_k) {
+  return along_k ? place.x * pitch + place.y / OCTET : place.y * pitch + place.x / OCTET;
+}
+
+uvec4 next_a[A_LOADS], next_b[B_LOADS];
+
+void fetch(const uvec2 corner, const uint k) {
+  EACH_LOAD(A_LOADS, TILE_ROWS, OCTET) {
+    const uvec2 place = place_of_load(i, TILE_ROWS, OCTET, A_ALONG_K);
+    next_a[i] = load_a(corner.x + place.x, k + place.y);
+  }
+  EACH_LOAD(B_LOADS, TILE_COLUMNS, OCTET) {
+    const uvec2 place = place_of_load(i, TILE_COLUMNS, OCTET, B_ALONG_K);
+    next_b[i] = load_b(corner.y + place.x, k + place.y);
+  }
+}
+
+// Sums over k from `begin` to `end`, for the tile whose first row and column are `corner`.
+void multiply_tile(const uvec2 corner, const uint begin, const uint end) {
+  const uvec2 block_size = uvec2(DOWN * FRAGMENT_ROWS, ACROSS * FRAGMENT_COLUMNS);
+  const uint blocks_across = TILE_COLUMNS / block_size.y;
+  const uvec2 block = uvec2(gl_SubgroupID / blocks_across, gl_SubgroupID % blocks_across) * block_size;
+  const uint a_block = octet_at(uvec2(block.x, 0), A_PITCH, A_ALONG_K);
+  const uint b_block = B_FIRST + octet_at(uvec2(block.y, 0), B_PITCH, B_ALONG_K);
+  FragmentSums sums[DOWN * ACROSS];
+  [[unroll]] for (uint i = 0; i < DOWN * ACROSS; i++)
+    sums[i] = FragmentSums(0.0);
+
+  fetch(corner, begin);
+  uint first = 0;
+  [[dont_unroll]] for (uint step = begin; step < end; step += TILE_DEPTH) {
+    EACH_LOAD(A_LOADS, TILE_ROWS, OCTET)
+      staged[first + octet_at(place_of_load(i, TILE_ROWS, OCTET, A_ALONG_K), A_PITCH, A_ALONG_K)] = next_a[i];
+    EACH_LOAD(B_LOADS, TILE_COLUMNS, OCTET)
+      staged[first + B_FIRST + octet_at(place_of_load(i, TILE_COLUMNS, OCTET, B_ALONG_K), B_PITCH, B_ALONG_K)] = next_b[i];
+    barrier();
+    if (step + TILE_DEPTH < end)
+      fetch(corner, step + TILE_DEPTH);
+    [[unroll]] for (uint k = 0; k < TILE_DEPTH; k += FRAGMENT_DEPTH) {
+      FragmentA a[DOWN];
+      [[unroll]] for (uint i = 0; i < DOWN; i++) {
+        const uint at = first + a_block + octet_at(uvec2(i * FRAGMENT_ROWS, k), A_PITCH, A_ALONG_K);
+        if (A_ALONG_K)
+          coopMatLoad(a[i], staged, at, A_PITCH, BY_ROWS);
+        else
+          coopMatLoad(a[i], staged, at, A_PITCH, BY_COLUMNS);
+      }
+      [[unroll]] for (uint j = 0; j < ACROSS; j++) {
+        const uint at = first + b_block + octet_at(uvec2(j * FRAGMENT_COLUMNS, k), B_PITCH, B_ALONG_K);
+        FragmentB b;
+        if (B_ALONG_K)
+          coopMatLoad(b, staged, at, B_PITCH, BY_COLUMNS);
+        else
+          coopMatLoad(b, staged, at, B_PITCH, BY_ROWS);
+        [[unroll]] for (uint i = 0; i < DOWN; i++)
+          sums[i * ACROSS + j] = coopMatMulAdd(a[i], b, sums[i * ACROSS + j]);
+      }
+    }
+    if (STAGES == 1)
+      barrier();
+    else
+      first = STAGE - first;
+  }
+  barrier();
+
+  // Which invocation holds which sum is the driver's secret, so they pass through shared memory. The
+  // loop stays rolled, since an epilogue can be long.
+  const uint quads_across = FRAGMENT_COLUMNS / 4, quads = FRAGMENT_ROWS * quads_across, own = gl_SubgroupID * quads;
+  const uint subgroup_size = THREADS / (TILE_ROWS / block_size.x * blocks_across);
+  [[dont_unroll]] for (uint n = 0; n < DOWN * ACROSS; n++) {
+    [[unroll]] for (uint i = 0; i < DOWN * ACROSS; i++)
+      if (i == n)
+        coopMatStore(sums[i], staged, own, quads_across, BY_ROWS);
+    subgroupBarrier();
+    const uvec2 origin = corner + block + uvec2(n / ACROSS * FRAGMENT_ROWS, n % ACROSS * FRAGMENT_COLUMNS);
+    [[unroll]] for (uint taken = 0; taken < quads; taken += subgroup_size) {
+      const uint quad = taken + gl_SubgroupInvocationID;
+      if (quad < quads)
+        store_sums(origin.x + quad / quads_across, origin.y + quad % quads_across * 4, uintBitsToFloat(staged[own + quad]));
+    }
+    subgroupBarrier();
+  }
+}
+
+#endif

@@ -1,0 +1,78 @@
+#version 460
+// Products with too little reuse for tiles: vectors, small matrices, and the sum over a product's
+// spans. A team of invocations shares the inner axis of LANES sums, and adds its parts in a tree.
+// variants: f32 u32 c64 int64+u64 float64+f64 float64+c128
+
+#extension GL_GOOGLE_include_directive : require
+#include "matmul/product.glsl"
+
+const uint WORKGROUP = 256;
+layout(local_size_x = WORKGROUP) in;
+
+// Both operands are loaded in runs of K_RUN along k. If that is 1, b is loaded in runs of LANES columns.
+layout(constant_id = 3) const uint K_RUN = 1;
+layout(constant_id = 4) const uint TEAM = 1;
+// A team's members are neighbours, as suits a b that follows k. Otherwise the teams interleave.
+layout(constant_id = 5) const bool B_ALONG_K = true;
+// b holds [batch, k, rows, columns], which is summed over k, and there is no a.
+layout(constant_id = 6) const bool SPANS = false;
+
+// The steps whose loads are in flight together.
+const uint AHEAD = 4;
+const uint TEAMS = WORKGROUP / TEAM, B_RUN = K_RUN * LANES;
+
+shared Number parts[TEAM > 1 ? WORKGROUP * LANES : 1];
+
+Quad sum_part(const uint row, const uint column, const uint member) {
+  const uint line = SPANS ? row * p.columns + column : column;
+  Quad sums = Quad(0);
+  for (uint step = k_begin + member * K_RUN; step < k_end; step += AHEAD * TEAM * K_RUN) {
+    Quad a[AHEAD], b[AHEAD];
+    [[unroll]] for (uint i = 0; i < AHEAD; i++) {
+      const uint k = step + i * TEAM * K_RUN;
+      a[i] = b[i] = Quad(0);
+      if (k < k_end) {
+        if (!SPANS)
+          a[i] = load_run(uvec2(p.a), run_index(a_start, p.a_strides, row, k, K_RUN, true), K_RUN, SOURCE_SIZE);
+        b[i] = load_run(uvec2(p.b), run_index(b_start, p.b_strides, line, k, B_RUN, LANES == 1), B_RUN, SOURCE_SIZE);
+      }
+    }
+    [[unroll]] for (uint i = 0; i < AHEAD; i++) {
+      if (SPANS)
+        sums += b[i];
+      else
+        [[unroll]] for (uint j = 0; j < K_RUN; j++)
+          sums = multiply_add(a[i][j], K_RUN == 1 ? b[i] : Quad(b[i][j], b[i][j], b[i][j], b[i][j]), sums);
+    }
+  }
+  return sums;
+}
+
+void main() {
+  const uint t = gl_LocalInvocationID.x;
+  const uint member = B_ALONG_K ? t % TEAM : t / TEAMS, team = B_ALONG_K ? t / TEAM : t % TEAMS;
+  const uint index = p.first + WORKGROUP_INDEX * TEAMS + team, per_row = p.columns / LANES;
+  const uint column = index % per_row * LANES, row = index / per_row % p.rows;
+  Quad sums = Quad(0);
+  if (index < p.end) {
+    enter_layer(index / per_row / p.rows);
+    sums = sum_part(row, column, member);
+  }
+
+  // Each level adds four parts, where there are as many.
+  const uint spacing = B_ALONG_K ? 1 : TEAMS;
+  [[unroll]] for (uint left = TEAM; left > 1; left /= 4) {
+    const uint kept = max(left / 4, 1);
+    if (member >= kept && member < left)
+      [[unroll]] for (uint lane = 0; lane < LANES; lane++)
+        parts[lane * WORKGROUP + t] = sums[lane];
+    barrier();
+    if (member < kept)
+      [[unroll]] for (uint i = 1; i < 4; i++)
+        if (i < left)
+          [[unroll]] for (uint lane = 0; lane < LANES; lane++)
+            sums[lane] += parts[lane * WORKGROUP + t + i * kept * spacing];
+  }
+  if (index < p.end && member == 0)
+    store_sums(row, column, sums);
+}

@@ -1,0 +1,84 @@
+// The type in which a build of a product kernel sums, and four of them. Narrower integers sum as
+// uint and wrap when they are stored, bools are counted, and float16 sums as float.
+#ifndef NUMBERS_GLSL
+#define NUMBERS_GLSL
+
+#include "lib/dtypes.glsl"
+
+#if defined(U32)
+#define Number uint
+#define Quad uvec4
+#define decode_number decode_uint32
+#define encode_number encode_uint32
+#elif defined(U64)
+#define Number uint64_t
+#define Quad u64vec4
+#define decode_number decode_uint64
+#define encode_number encode_uint64
+#elif defined(F64)
+#define Number double
+#define Quad dvec4
+#define decode_number decode_float64
+#define encode_number encode_float64
+#elif defined(C64)
+#define Number vec2
+#define Quad mat4x2
+#define decode_number decode_complex64
+#define encode_number encode_complex64
+#elif defined(C128)
+#define Number dvec2
+#define Quad dmat4x2
+#define decode_number decode_complex128
+#define encode_number encode_complex128
+#else
+#define HALVES_WIDEN
+#define Number float
+#define Quad vec4
+#define decode_number decode_float32
+#define encode_number encode_float32
+#endif
+
+// sums + a * b. Drivers fuse the two steps where the hardware can.
+Quad multiply_add(const Number a, const Quad b, const Quad sums) {
+#if defined(C64) || defined(C128)
+  return sums + a.x * b + Quad(Number(-b[0].y, b[0].x), Number(-b[1].y, b[1].x), Number(-b[2].y, b[2].x),
+                               Number(-b[3].y, b[3].x)) * a.y;
+#else
+  return sums + a * b;
+#endif
+}
+
+Number widen(const Bits bits, const uint size) {
+#ifdef HALVES_WIDEN
+  if (size == 2)
+    return decode_float16(bits);
+#endif
+  return decode_number(bits);
+}
+
+// As `load`, for an index that is not negative, which makes the address cheaper.
+Bits load_ahead(const uvec2 address, const uint index, const uint size) {
+  if (size == 1)
+    return Bits(uint(Bytes1(address).v[index]), 0, 0, 0);
+  if (size == 2)
+    return Bits(uint(Bytes2(address).v[index]), 0, 0, 0);
+  if (size == 4)
+    return Bits(Bytes4(address).v[index], 0, 0, 0);
+  if (size == 8)
+    return Bits(Bytes8(address).v[index], 0, 0);
+  return Bytes16(address).v[index];
+}
+
+// A run of 1 or 4 elements of `size` bytes, at an index that counts runs. Four fill at most 16 bytes.
+Quad load_run(const uvec2 address, const uint index, const uint run, const uint size) {
+  const Bits wide = load_ahead(address, index, run * size);
+  Quad values = Quad(0);
+  if (run == 1)
+    values[0] = widen(wide, size);
+  else
+    [[unroll]] for (uint i = 0; i < 4; i++)
+      values[i] = widen(extract_lane(wide, i, size), size);
+  return values;
+}
+
+#endif

@@ -1,0 +1,76 @@
+// What the matmul kernels are told: a batch of products of strided matrices, each cut along its
+// inner axis into spans. A layer is one span of one product, and the target is [layers, rows, columns].
+#ifndef PRODUCT_GLSL
+#define PRODUCT_GLSL
+
+#include "lib/indexing.glsl"
+#include "matmul/numbers.glsl"
+
+layout(constant_id = 1) const uint SOURCE_SIZE = 4;
+// The batch has several axes, and `batches` gives its offsets.
+layout(constant_id = 2) const bool BATCH_TABLE = false;
+
+layout(buffer_reference) buffer MoreInputs;
+
+// An operand's lines are the rows of a and the columns of b. Strides are not negative, and count the
+// runs in which the operand is loaded, except that along a run they count 1 for the whole run.
+struct Strides {
+  uint batch, line, k;
+};
+
+layout(push_constant) uniform Push {
+  Source a, b;
+  Axes batches;
+  Target target;
+  Source inputs[2];
+  MoreInputs more;
+  int input_strides[6];
+  Strides a_strides, b_strides;
+  uint rows, columns, depth, span;
+  uint first, end; // the tiles, or the groups of sums, of this launch
+} p;
+
+#include "matmul/epilogue.glsl"
+
+uint layer, k_begin, k_end, a_start, b_start;
+
+void enter_layer(const uint index) {
+  const uint spans = (p.depth + p.span - 1) / p.span, batch = index / spans;
+  layer = index;
+  k_begin = (index - batch * spans) * p.span;
+  k_end = min(k_begin + p.span, p.depth);
+  uvec2 starts = batch * uvec2(p.a_strides.batch, p.b_strides.batch);
+  if (BATCH_TABLE)
+    starts = uvec2(locate(p.batches, batch).xy);
+  a_start = starts.x;
+  b_start = starts.y;
+}
+
+// The index of the run that starts at (line, k).
+#define run_index(start, strides, line_, k_, run, along_k) \
+  (start + (along_k ? (line_) * strides.line + (k_) / run * strides.k : (line_) / run * strides.line + (k_) * strides.k))
+
+// Tiles are taken in bands of this many rows, so that those that run together share cached operands.
+const uint BAND = 8;
+
+// Enters this workgroup's layer, and gives its tile's first row and column.
+uvec2 enter_tile(const uvec2 tile) {
+  const uvec2 tiles = (uvec2(p.rows, p.columns) + tile - 1) / tile;
+  // A workgroup past the last repeats its place, and sums and stores nothing.
+  const uint index = min(p.first + WORKGROUP_INDEX, p.end - 1), within = index % (tiles.x * tiles.y);
+  enter_layer(index / (tiles.x * tiles.y));
+  const uint top = within / (BAND * tiles.y) * BAND, height = min(BAND, tiles.x - top);
+  const uint in_band = within - top * tiles.y;
+  if (p.first + WORKGROUP_INDEX >= p.end) {
+    k_end = k_begin;
+    return uvec2(p.rows, p.columns);
+  }
+  return uvec2(top + in_band % height, in_band / height) * tile;
+}
+
+void store_sums(const uint row, const uint column, const Quad sums) {
+  if (row < p.rows && column < p.columns)
+    finish((layer * p.rows + row) * p.columns + column, uvec3(layer, row, column), min(LANES, p.columns - column), sums);
+}
+
+#endif

@@ -1,0 +1,103 @@
+// One workgroup's tile of a matrix product, summed in registers from operands in shared memory. The
+// next step's loads are in flight while this step is summed. The kernel that includes this defines
+// the three functions declared below, so the operands need not be matrices in memory.
+#ifndef TILE_GLSL
+#define TILE_GLSL
+
+#include "matmul/numbers.glsl"
+#include "matmul/staging.glsl"
+
+// A_RUN or B_RUN elements, 1 or 4, from (line, k) on; zeros past the last line and from `end` on.
+Quad load_a(const uint row, const uint k);
+Quad load_b(const uint column, const uint k);
+// Four sums side by side in a row. They may lie outside the result.
+void store_sums(const uint row, const uint column, const Quad sums);
+
+// An invocation's share of the tile, in fours that lie evenly spread over it.
+layout(constant_id = 11) const uint ROW_QUADS = 1;
+layout(constant_id = 12) const uint COLUMN_QUADS = 1;
+
+const uint DOWN = TILE_ROWS / 4 / ROW_QUADS, ACROSS = TILE_COLUMNS / 4 / COLUMN_QUADS;
+const uint A_LOADS = (TILE_ROWS * TILE_DEPTH / A_RUN + THREADS - 1) / THREADS;
+const uint B_LOADS = (TILE_COLUMNS * TILE_DEPTH / B_RUN + THREADS - 1) / THREADS;
+
+// Both operands lie k by k, with the lines side by side. Each k is padded by one quad.
+const uint A_PITCH = TILE_ROWS / 4 + 1, B_PITCH = TILE_COLUMNS / 4 + 1;
+const uint B_FIRST = TILE_DEPTH * A_PITCH, STAGE = B_FIRST + TILE_DEPTH * B_PITCH;
+shared Quad staged[STAGES * STAGE];
+
+// The place of k among a step's rows. Where loads follow k in fours, those that one instruction
+// stores become neighbours, and with the padding they fall in different banks.
+uint row_of(const uint k, const uint run, const bool along_k) {
+  return along_k && run == 4 ? k % 4 * (TILE_DEPTH / 4) + k / 4 : k;
+}
+
+void stage(const uint first, const uint pitch, const uvec2 place, const uint run, const bool along_k, const Quad values) {
+  if (run == 4 && !along_k)
+    staged[first + place.y * pitch + place.x / 4] = values;
+  else
+    [[unroll]] for (uint j = 0; j < run; j++)
+      staged[first + (row_of(place.y, run, along_k) + row_of(j, run, along_k)) * pitch + place.x / 4][place.x % 4] = values[j];
+}
+
+Quad next_a[A_LOADS], next_b[B_LOADS];
+
+void fetch(const uvec2 corner, const uint k) {
+  EACH_LOAD(A_LOADS, TILE_ROWS, A_RUN) {
+    const uvec2 place = place_of_load(i, TILE_ROWS, A_RUN, A_ALONG_K);
+    next_a[i] = load_a(corner.x + place.x, k + place.y);
+  }
+  EACH_LOAD(B_LOADS, TILE_COLUMNS, B_RUN) {
+    const uvec2 place = place_of_load(i, TILE_COLUMNS, B_RUN, B_ALONG_K);
+    next_b[i] = load_b(corner.y + place.x, k + place.y);
+  }
+}
+
+// Sums over k from `begin` to `end`, for the tile whose first row and column are `corner`.
+void multiply_tile(const uvec2 corner, const uint begin, const uint end) {
+  // Each pair of invocations shares its columns, and two pairs their rows: shared memory serves such
+  // reads together.
+  const uint t = gl_LocalInvocationID.x, across = t / 2 % ACROSS, down = t / 2 / ACROSS * 2 + t % 2;
+  Quad sums[4 * ROW_QUADS * COLUMN_QUADS];
+  [[unroll]] for (uint i = 0; i < 4 * ROW_QUADS * COLUMN_QUADS; i++)
+    sums[i] = Quad(0);
+
+  fetch(corner, begin);
+  uint first = 0;
+  [[dont_unroll]] for (uint step = begin; step < end; step += TILE_DEPTH) {
+    EACH_LOAD(A_LOADS, TILE_ROWS, A_RUN)
+      stage(first, A_PITCH, place_of_load(i, TILE_ROWS, A_RUN, A_ALONG_K), A_RUN, A_ALONG_K, next_a[i]);
+    EACH_LOAD(B_LOADS, TILE_COLUMNS, B_RUN)
+      stage(first + B_FIRST, B_PITCH, place_of_load(i, TILE_COLUMNS, B_RUN, B_ALONG_K), B_RUN, B_ALONG_K, next_b[i]);
+    barrier();
+    if (step + TILE_DEPTH < end)
+      fetch(corner, step + TILE_DEPTH);
+    [[unroll]] for (uint k = 0; k < TILE_DEPTH; k++) {
+      Quad b[COLUMN_QUADS];
+      [[unroll]] for (uint j = 0; j < COLUMN_QUADS; j++)
+        b[j] = staged[first + across + (B_FIRST + row_of(k, B_RUN, B_ALONG_K) * B_PITCH + j * ACROSS)];
+      [[unroll]] for (uint i = 0; i < ROW_QUADS; i++) {
+        const Quad a = staged[first + down + (row_of(k, A_RUN, A_ALONG_K) * A_PITCH + i * DOWN)];
+        [[unroll]] for (uint n = 0; n < 4 * COLUMN_QUADS; n++) {
+          const uint at = i * 4 * COLUMN_QUADS + n;
+          sums[at] = multiply_add(a[n / COLUMN_QUADS], b[n % COLUMN_QUADS], sums[at]);
+        }
+      }
+    }
+    if (STAGES == 1)
+      barrier();
+    else
+      first = STAGE - first;
+  }
+
+  // The loop stays rolled, since an epilogue can be long. Moving the sums up keeps them in registers.
+  [[dont_unroll]] for (uint i = 0; i < 4 * ROW_QUADS; i++) {
+    const uint row = corner.x + (down + i / 4 * DOWN) * 4 + i % 4;
+    [[unroll]] for (uint j = 0; j < COLUMN_QUADS; j++)
+      store_sums(row, corner.y + (across + j * ACROSS) * 4, sums[j]);
+    [[unroll]] for (uint n = COLUMN_QUADS; n < 4 * ROW_QUADS * COLUMN_QUADS; n++)
+      sums[n - COLUMN_QUADS] = sums[n];
+  }
+}
+
+#endif

@@ -1,0 +1,167 @@
+"""The tiles of shaders/matmul/tile.glsl and cooperative_tile.glsl, and the choice among them."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from vkops import _dtypes
+from vkops._dtypes import DType
+from vkops._layout import ceil_div
+from vkops._runtime.device import Device
+from vkops._runtime.kernel import is_built, variant
+
+# Vulkan does not tell how many cores a device has. Too high a guess costs little.
+CORES = {"discrete": 128, "integrated": 16, "virtual": 16, "cpu": 2}
+# The most of the inner axis for one workgroup, which bounds its loop, and the least to split off.
+MAX_SPAN = 1 << 15
+MIN_SPAN = 64
+# The costs of a split, in multiply-adds of one core: the second launch, and each partial sum.
+SPLIT_COST = 450_000
+PARTIAL_COST = 80
+# The most sums that an invocation's registers hold.
+MAX_SUMS = 128
+
+
+class Tile(NamedTuple):
+    """A workgroup's share of the result, and its step along the inner axis.
+
+    Attributes:
+        part: The rows and columns of one invocation, or with cooperative matrices of one subgroup.
+        stages: The copies of a step's operands in shared memory.
+        speed: Its rate on a full device, against plain float32 at the device's peak.
+        crowd: How many such workgroups a core needs at once to reach that rate.
+    """
+
+    rows: int
+    columns: int
+    depth: int
+    part: tuple[int, int]
+    stages: int
+    speed: float = 1.0
+    crowd: int = 1
+
+    @property
+    def parts(self) -> int:
+        return self.rows // self.part[0] * (self.columns // self.part[1])
+
+
+TILES = (
+    Tile(128, 128, 16, (8, 8), 2, 0.68, 1),
+    Tile(128, 128, 8, (8, 8), 1, 0.6, 1),
+    Tile(128, 64, 16, (8, 8), 2, 0.64, 2),
+    Tile(64, 64, 16, (8, 4), 2, 0.52, 2),
+    Tile(32, 64, 16, (4, 4), 2, 0.4, 2),
+    Tile(32, 32, 16, (4, 4), 1, 0.33, 4),
+    Tile(16, 64, 16, (4, 4), 1, 0.3, 4),
+    Tile(64, 16, 16, (4, 4), 1, 0.3, 4),
+)
+# Sums of 8 and 16 bytes leave registers for fewer of them.
+WIDE_TILES = (Tile(64, 64, 8, (4, 4), 1, 0.3, 1), Tile(32, 32, 8, (4, 4), 1, 0.2, 4))
+COOPERATIVE_TILES = (
+    Tile(128, 256, 32, (64, 64), 1, 4.2, 1),
+    Tile(128, 128, 32, (64, 64), 2, 4.0, 2),
+    Tile(64, 64, 32, (32, 32), 1, 2.2, 4),
+    Tile(32, 32, 32, (16, 16), 1, 1.0, 4),
+)
+
+
+class Cooperative(NamedTuple):
+    """The cooperative matrices in use: the shader's variant, and a fragment's M, N and K."""
+
+    extension: str
+    fragment: tuple[int, int, int]
+
+
+def cooperative_support(device: Device) -> Cooperative | None:
+    """What float16 products run on, if both the device and the build have an extension."""
+    limits = device.limits
+    fixed = limits["min_subgroup_size"] == limits["max_subgroup_size"]
+    if not {"float16", "memory_model"} <= device.features:
+        return None
+    if not fixed and "subgroup_size_control" not in device.features:
+        return None
+    for extension in ("khr", "nv"):
+        feature = f"cooperative_matrix_{extension}"
+        if feature in device.features and is_built(variant("matmul/cooperative", [extension])):
+            reported = device._adapter.matrix_tiles.get(feature, [])
+            if usable := [shape for shape in reported if set(shape) <= {8, 16, 32}]:
+                return Cooperative(extension, max(usable))
+    return None
+
+
+def plain_tiles(device: Device, sums: DType) -> list[Tile]:
+    """The tiles of tile.glsl that the device has room for."""
+    return [
+        tile
+        for tile in (TILES if sums.itemsize == 4 else WIDE_TILES)
+        if tile.stages * tile.depth * (tile.rows + tile.columns + 8) * sums.itemsize
+        <= device.limits["shared_memory"]
+    ]
+
+
+def cooperative_tiles(device: Device, support: Cooperative) -> list[Tile]:
+    """The tiles of cooperative_tile.glsl that the device has room and fragments for."""
+    limits = device.limits
+    return [
+        tile
+        for tile in COOPERATIVE_TILES
+        if all(n % m == 0 for n, m in zip((*tile.part, tile.depth), support.fragment, strict=True))
+        and tile.part[0] * tile.part[1] <= MAX_SUMS * limits["subgroup_size"]
+        and tile.parts * limits["subgroup_size"] <= limits["workgroup_size"]
+        and _shared_bytes(tile, support) <= limits["shared_memory"]
+    ]
+
+
+def _shared_bytes(tile: Tile, support: Cooperative) -> int:
+    """Room for the padded operands in either orientation, and for the sums on their way out."""
+    halves = sum(n * tile.depth + 8 * max(n, tile.depth) for n in (tile.rows, tile.columns))
+    sums = tile.parts * support.fragment[0] * support.fragment[1]
+    return max(tile.stages * halves * _dtypes.float16.itemsize, sums * _dtypes.float32.itemsize)
+
+
+def tile_constants(device: Device, tile: Tile, support: Cooperative | None) -> dict[str, int]:
+    """The specialization constants that give a kernel this tile."""
+    shape = {
+        "TILE_ROWS": tile.rows,
+        "TILE_COLUMNS": tile.columns,
+        "TILE_DEPTH": tile.depth,
+        "STAGES": tile.stages,
+    }
+    rows, columns = tile.part
+    if support is None:
+        return shape | {"THREADS": tile.parts, "ROW_QUADS": rows // 4, "COLUMN_QUADS": columns // 4}
+    return shape | {
+        "THREADS": tile.parts * device.limits["subgroup_size"],
+        "FRAGMENT_ROWS": support.fragment[0],
+        "FRAGMENT_COLUMNS": support.fragment[1],
+        "FRAGMENT_DEPTH": support.fragment[2],
+        "DOWN": rows // support.fragment[0],
+        "ACROSS": columns // support.fragment[1],
+        "SHARED": _shared_bytes(tile, support) // 16,
+    }
+
+
+def choose_tile(
+    device: Device, tiles: Sequence[Tile], batch: int, rows: int, columns: int, depth: int
+) -> tuple[Tile, int]:
+    """The tile, and the span of the inner axis for each workgroup, that should finish soonest."""
+    cores = CORES[device.kind]
+
+    def cost(choice: tuple[Tile, int]) -> float:
+        tile, span = choice
+        spans = ceil_div(depth, span)
+        groups = batch * spans * ceil_div(rows, tile.rows) * ceil_div(columns, tile.columns)
+        turns = ceil_div(groups, cores)
+        turns_taken = max(turns, (turns + tile.crowd) / 2)
+        summing = turns_taken * tile.rows * tile.columns * (span + 2 * tile.depth) / tile.speed
+        partials = spans * batch * rows * columns
+        return summing + (SPLIT_COST + PARTIAL_COST * partials / cores if spans > 1 else 0)
+
+    fewest = ceil_div(depth, MAX_SPAN)
+    most = max(fewest, min(depth // MIN_SPAN, 4 * cores))
+    counts = {fewest, *(n for e in range(10) for n in (1 << e, 3 << e) if fewest < n <= most)}
+    choices = [
+        (tile, ceil_div(depth, count * tile.depth) * tile.depth)
+        for tile in tiles
+        for count in sorted(counts)
+    ]
+    return min(choices, key=cost)
