@@ -34,6 +34,8 @@ _RENAMED = {"newshape": "shape"}
 def call_ufunc(self: Any, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
     """`__array_ufunc__`."""
     name = ufunc.__name__
+    if ufunc is np.add and method == "at":
+        return vkops.scatter_add(*inputs)
     if getattr(np, name, None) is not ufunc or not all(isinstance(x, OPERANDS) for x in inputs):
         return NotImplemented
     if "out" in options:

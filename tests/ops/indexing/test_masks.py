@@ -48,3 +48,11 @@ def test_0d_arrays():
         assert_same(vk.flatnonzero(value), np.flatnonzero(value))
     with pytest.raises(ValueError, match="at least one dimension"):
         vk.nonzero(3)
+
+
+def test_where_with_a_condition_alone_is_nonzero():
+    mask = sample((4, 5), "bool")
+    for got, want in zip(np.where(vk.asarray(mask)), np.where(mask), strict=True):
+        assert_same(got, want)
+    with pytest.raises(ValueError, match="both x1 and x2"):
+        vk.where(mask, 1)

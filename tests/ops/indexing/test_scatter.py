@@ -114,3 +114,9 @@ def test_put_along_axis(index_shape, axis, layout):
     vk.put_along_axis(x, on_device(i, layout), values, axis)
     np.put_along_axis(a, i, values, axis)
     assert_same(x, a)
+
+
+def test_numpys_add_at_stays_on_the_device():
+    x = vk.zeros((2, 3))
+    np.add.at(x, (slice(None), [2, 0, 2]), 1.5)
+    assert_same(x, np.array([[1.5, 0, 3]] * 2, "float32"))

@@ -3,13 +3,14 @@
 import functools
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 
 from vkops._array import Array, ArrayLike
 from vkops._dtypes import DType, Promotable, bool_, real_dtype
 from vkops._layout import broadcast_shapes
+from vkops._ops.indexing.masks import nonzero
 from vkops._primitives.apply import Operand
 from vkops._primitives.expression import Node, by_parts, call, cast, select
 from vkops._primitives.operands import as_array, classify, device_of, with_scalars_as
@@ -134,10 +135,25 @@ def clip(
     return CLIP(x, min, max, out=out)
 
 
+@overload
+def where(condition: ArrayLike, /) -> tuple[Array, ...]: ...
+@overload
 def where(
     condition: ArrayLike, x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None
-) -> Array:
-    """`x1` where the condition is nonzero, and `x2` elsewhere."""
+) -> Array: ...
+def where(
+    condition: ArrayLike,
+    x1: ArrayLike | None = None,
+    x2: ArrayLike | None = None,
+    /,
+    *,
+    out: Array | None = None,
+) -> Array | tuple[Array, ...]:
+    """`x1` where the condition is nonzero, and `x2` elsewhere. With neither, `nonzero`."""
+    if x1 is None or x2 is None:
+        if x1 is not x2 or out is not None:
+            raise ValueError("where: give both x1 and x2, or the condition alone")
+        return nonzero(condition)
     return WHERE(condition, x1, x2, out=out)
 
 
