@@ -1,6 +1,5 @@
 #version 460
-// Marks where runs of equal elements begin and end in a row. An invocation takes one of the
-// row_length + 1 gaps; the first and the last are always edges.
+// Marks the elements of a row that begin a run of equal ones. An invocation takes one element.
 
 #extension GL_GOOGLE_include_directive : require
 #include "sort/keys.glsl"
@@ -15,13 +14,10 @@ layout(push_constant) uniform Push {
 } p;
 
 void main() {
-  const uint gap = INVOCATION_INDEX;
-  if (gap > p.row_length)
+  const uint index = INVOCATION_INDEX;
+  if (index >= p.row_length)
     return;
-  bool edge = true;
-  if (gap > 0 && gap < p.row_length) {
-    const uvec2 key = load_key(gap);
-    edge = key != load_key(gap - 1) || (p.equal_nan == 0 && is_nan_key(key, ORDER));
-  }
-  store(p.edges, gap, 1, Bits(uint(edge), 0, 0, 0));
+  const uvec2 key = load_key(index), previous = load_key(max(index, 1) - 1);
+  const bool edge = index == 0 || key != previous || (p.equal_nan == 0 && is_nan_key(key, ORDER));
+  store(p.edges, index, 1, Bits(uint(edge), 0, 0, 0));
 }

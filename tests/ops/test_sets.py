@@ -43,6 +43,11 @@ def test_unique_of_any_size(shape):
     check_standard_functions(repeats(shape, "float32"))
 
 
+def test_runs_of_every_length():
+    check_standard_functions(np.repeat(np.arange(70, dtype="float32"), np.arange(70)))
+    check_standard_functions(np.ones(4096, "float32"))
+
+
 @pytest.mark.parametrize("layout", LAYOUTS[1:])
 def test_first_occurrences_count_in_c_order(layout):
     check_standard_functions(repeats((10, 30), "float32"), layout)

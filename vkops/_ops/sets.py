@@ -11,12 +11,11 @@ from vkops._ops.creation import empty, zeros
 from vkops._ops.elementwise.choice import where
 from vkops._ops.elementwise.representation import imag, isnan, real
 from vkops._ops.indexing.functions import take
-from vkops._ops.indexing.masks import nonzero
 from vkops._ops.manipulation import permute_dims, reshape
 from vkops._ops.sorting import comparable, sort
 from vkops._ops.statistics.cumulative import cumulative_sum
-from vkops._primitives.operands import as_array
-from vkops._primitives.search import EDGES, SEARCH
+from vkops._primitives.operands import as_array, read_for_shape
+from vkops._primitives.search import EDGES, RUNS, SEARCH
 from vkops._primitives.sort import SORT
 
 __all__ = ["isin", "unique", "unique_all", "unique_counts", "unique_inverse", "unique_values"]
@@ -45,29 +44,23 @@ class UniqueInverseResult(NamedTuple):
     inverse_indices: Array
 
 
-class _Groups:
-    """Records, given as 1-D columns, sorted into runs of equal ones.
+def _sorted_records(columns: Sequence[Array], equal_nan: bool) -> tuple[Array, Array]:
+    """Sorts records, given as 1-D columns, by their first column and then by the next.
 
-    Attributes:
-        order: The stable order of the records, by their first column and then by the next.
-        edges: For each gap in that order, the two ends included, whether a run stops there.
+    Returns the number of each one's run in that order, from 1 on, and the order.
     """
+    *others, last = (part for column in columns for part in _real_parts(column))
+    order = SORT(last, axis=0, values=False, indices=_dtypes.int32)
+    for column in reversed(others):
+        order = SORT(take(column, order), order, axis=0, values=False, indices=_dtypes.int32)
+    edges = EDGES(take(last, order), equal_nan=equal_nan)
+    for column in others:
+        edges |= EDGES(take(column, order), equal_nan=equal_nan)
+    return _numbered(edges), order
 
-    def __init__(self, columns: Sequence[Array], equal_nan: bool) -> None:
-        *others, last = (part for column in columns for part in _real_parts(column))
-        leading, self.order = SORT.results(last, axis=0, indices=_dtypes.int32)
-        for column in reversed(others):
-            keys = take(column, self.order)
-            leading, self.order = SORT.results(keys, self.order, axis=0, indices=_dtypes.int32)
-        self.edges = EDGES(leading, equal_nan=equal_nan)
-        for column in [*others, last][1:]:
-            self.edges |= EDGES(take(column, self.order), equal_nan=equal_nan)
 
-    def labels(self) -> Array:
-        """For each record, the number of its run."""
-        labels = empty(self.order.shape, self.order.device._default_int, device=self.order.device)
-        labels[self.order] = cumulative_sum(self.edges[:-1], dtype=_dtypes.int32) - 1
-        return labels
+def _numbered(edges: Array) -> Array:
+    return cumulative_sum(edges, dtype=_dtypes.int32)
 
 
 def _real_parts(x: Array) -> tuple[Array, ...]:
@@ -97,30 +90,28 @@ def _unique(
     _tracing.refuse_read(array._buffer, op)
     along = 0 if axis is None else as_axis(axis, array.ndim, op)
     records = reshape(array, -1) if axis is None else array
-    if records.ndim == 1 and records.dtype.kind != "c" and not indices and not inverse:
-        ordered = sort(records)
-        edges = EDGES(ordered, equal_nan=equal_nan)
-        if not counts:
-            return [ordered[edges[:-1]]]
-        (bounds,) = nonzero(edges)
-        return [take(ordered, bounds[:-1]), bounds[1:] - bounds[:-1]]
-
-    equal_nan, keys = equal_nan and records.ndim == 1, records
-    if equal_nan and records.dtype.kind == "c":
-        keys = where(isnan(records), complex(math.nan, math.nan), records)
-    groups = _Groups(_columns(keys, along), equal_nan)
-    (bounds,) = nonzero(groups.edges)
-    firsts = take(groups.order, bounds[:-1])
-    results = [take(records, firsts, along)]
-    if indices:
-        results.append(firsts.astype(bounds.dtype))
-    if inverse:
-        results.append(
-            reshape(groups.labels(), array.shape if axis is None else array.shape[along])
-        )
-    if counts:
-        results.append(bounds[1:] - bounds[:-1])
-    return results
+    equal_nan, is_complex = equal_nan and records.ndim == 1, records.dtype.kind == "c"
+    operands: Sequence[Array]
+    if indices or inverse or is_complex or records.ndim > 1:
+        nan = complex(math.nan, math.nan)
+        keys = where(isnan(records), nan, records) if equal_nan and is_complex else records
+        operands = _sorted_records(_columns(keys, along), equal_nan)
+    else:
+        records = sort(records)
+        operands = [_numbered(EDGES(records, equal_nan=equal_nan))]
+    index = array.device._default_int
+    firsts, *rest = RUNS.results(
+        *operands,
+        runs=int(read_for_shape(operands[0][-1:], op).sum()),
+        firsts=index if indices else _dtypes.int32,
+        labels=index if inverse else None,
+        counts=index if counts else None,
+    )
+    # Freed before the values are allocated.
+    del operands
+    if inverse and axis is None:
+        rest[0] = reshape(rest[0], array.shape)
+    return [take(records, firsts, along), *([firsts] if indices else []), *rest]
 
 
 def unique_values(x: ArrayLike, /) -> Array:
@@ -185,7 +176,7 @@ def isin(
         # Equal numbers get equal labels, which have an order.
         both = empty(members.size + values.size, dtype, device=values.device)
         both[: members.size], both[members.size :] = members, reshape(values, -1)
-        labels = _Groups([both], equal_nan=False).labels()
+        dtype, runs = _dtypes.int32, _sorted_records([both], equal_nan=False)
+        labels = RUNS(*runs, runs=0, firsts=None, labels=dtype, counts=None)
         members, values = labels[: members.size], reshape(labels[members.size :], values.shape)
-        dtype = labels.dtype
     return SEARCH(sort(members), values, dtype=dtype, membership=True, invert=bool(invert))

@@ -1,4 +1,6 @@
-"""What is found in a sorted row: the places of values, and the edges of runs."""
+"""What is found in a sorted row: the places of values, and its runs of equal elements."""
+
+from typing import Any
 
 from vkops import _dtypes
 from vkops._dtypes import DType
@@ -46,8 +48,8 @@ def search(
 
 
 def _edges(plan: Plan, row: View, *, equal_nan: bool) -> View:
-    """For each gap of a row, the two ends included, whether a run of equal elements stops there."""
-    edges = plan.empty((row.size + 1,), _dtypes.bool_)
+    """For each element, whether it begins a run."""
+    edges = plan.empty(row.shape, _dtypes.bool_)
     plan.launch(
         "sort/edges",
         ceil_div(edges.size, WORKGROUP),
@@ -61,5 +63,38 @@ def _edges(plan: Plan, row: View, *, equal_nan: bool) -> View:
     return edges
 
 
+def _runs(
+    plan: Plan,
+    numbers: View,
+    payload: View | None = None,
+    *,
+    runs: int,
+    firsts: DType | None,
+    labels: DType | None,
+    counts: DType | None,
+) -> tuple[View, ...]:
+    """Each run's first place, each place's run, and each run's length, where a dtype is given.
+
+    `numbers` is the running sum of the edges, and `runs` its last element. `payload` holds the
+    elements' places before the sort.
+    """
+    wanted = {"firsts": (runs, firsts), "labels": (numbers.size, labels), "counts": (runs, counts)}
+    fields: dict[str, Any] = {}
+    for name, (size, dtype) in wanted.items():
+        fields[name] = None if dtype is None else plan.empty((size,), dtype)
+        fields[f"{name}_size"] = 0 if dtype is None else dtype.itemsize
+    plan.launch(
+        "sort/runs",
+        ceil_div(numbers.size, WORKGROUP),
+        numbers=numbers,
+        payload=payload,
+        has_payload=payload is not None,
+        row_length=numbers.size,
+        **fields,
+    )
+    return tuple(fields[name] for name in wanted if fields[name])
+
+
 SEARCH = Primitive("searchsorted", search)
 EDGES = Primitive("run_edges", _edges)
+RUNS = Primitive("runs", _runs)
