@@ -1,27 +1,23 @@
-"""Functions between integers and counts: bins, segments, classes and repetitions."""
+"""Functions between integers and counts: bins, segments and classes."""
 
-import math
 import operator
 from typing import SupportsIndex
 
-import numpy as np
 from numpy.typing import DTypeLike
 
 from vkops import _dtypes
-from vkops._array import Array, ArrayLike, upload
-from vkops._layout import MAX_SIZE, as_axis, check_limits
+from vkops._array import Array, ArrayLike
+from vkops._layout import as_axis, check_limits
 from vkops._ops.creation import asarray, zeros
 from vkops._ops.indexing.arguments import Indices, as_indices, sole_index
-from vkops._ops.indexing.functions import scatter_add, take
-from vkops._ops.manipulation import broadcast_to, expand_dims, reshape
+from vkops._ops.manipulation import expand_dims
 from vkops._ops.statistics import reductions
-from vkops._ops.statistics.cumulative import cumulative_sum
 from vkops._primitives.histogram import HISTOGRAM
 from vkops._primitives.operands import as_array, device_of, read_for_shape
 from vkops._primitives.scatter import SCATTER, SCATTER_ADD
 from vkops._primitives.selection import Indexing
 
-__all__ = ["bincount", "one_hot", "repeat", "segment_sum"]
+__all__ = ["bincount", "one_hot", "segment_sum"]
 
 
 def bincount(
@@ -32,13 +28,18 @@ def bincount(
     Weights are summed in float32, unless they are wider floats or complex. The result's length
     depends on the values, so this waits for the device; `segment_sum` need not.
     """
-    device, values = device_of((x, weights)), _as_integers(x, "bincount", "x")
+    device, values = device_of((x, weights)), as_indices(x, "bincount", "biufc")
+    if values.dtype.kind in "fc":
+        raise TypeError(f"bincount: x must hold integers, not {values.dtype}")
     if values.ndim != 1:
         raise ValueError(f"bincount: x must have one dimension, not shape {values.shape}")
-    bins = max(_size(minlength, "bincount", "minlength"), _cover(values, "bincount", "x"))
+    least, greatest = _extremes(values, "bincount")
+    if least < 0:
+        raise ValueError(f"bincount: x cannot be negative, but holds {least}")
+    bins = max(_size(minlength, "bincount", "minlength"), greatest + 1)
     check_limits((bins,))
-    if not isinstance(values, Array):
-        values = upload(values.astype(_dtypes.int32), device)
+    if values.dtype.kind == "b" or not isinstance(values, Array):
+        values = asarray(values, _dtypes.int32, device=device)
     if weights is None:
         return HISTOGRAM(values, bins=bins)
     data = as_array(weights, device)
@@ -97,54 +98,6 @@ def one_hot(
     return result
 
 
-def repeat(x: ArrayLike, repeats: ArrayLike, /, axis: SupportsIndex | None = None) -> Array:
-    """Each slice of `x` along an axis several times in a row; with no axis, each element.
-
-    `repeats` is one count, or one for each slice. Counts on a device are waited for.
-    """
-    array, counts = as_array(x, device_of((x, repeats))), _as_integers(repeats, "repeat", "repeats")
-    if axis is None or array.ndim == 0:
-        array = reshape(array, -1)
-    along = as_axis(0 if axis is None else axis, array.ndim, "repeat")
-    before, size, after = array.shape[:along], array.shape[along], array.shape[along + 1 :]
-    if counts.shape not in ((), (1,), (size,)):
-        raise ValueError(
-            f"repeat: repeats must be one count or {size}, for axis {along} of shape "
-            f"{array.shape}, not of shape {counts.shape}"
-        )
-    most = max(0, _cover(counts, "repeat", "repeats") - 1)
-    if counts.size > 1 and most:
-        return take(array, _sources(counts, most, array), axis=along)
-    slices = reshape(array, (math.prod(before) * size, 1, math.prod(after)))
-    repeated = broadcast_to(slices, (slices.shape[0], most, slices.shape[2]))
-    return reshape(repeated, (*before, size * most, *after), copy=True)
-
-
-def _sources(counts: Indices, most: int, x: Array) -> Array:
-    """Each index as often as its count says: the number of slices that end at or before a place."""
-    check_limits((most,))
-    counts = asarray(counts, _dtypes.int32, device=x.device)
-    if most * counts.size > MAX_SIZE:
-        # A rough total shows whether the exact one fits in 32 bits.
-        rough = read_for_shape(reductions.sum(counts, dtype=_dtypes.float32), "repeat")
-        if rough > 1.5 * MAX_SIZE:
-            check_limits((int(rough),))
-    ends = cumulative_sum(counts, dtype=_dtypes.uint32)
-    total = int(read_for_shape(ends[-1], "repeat"))
-    endings = zeros(total + 1, _dtypes.int32, device=x.device)
-    scatter_add(endings, ends, 1)
-    return cumulative_sum(endings[:total], dtype=_dtypes.int32)
-
-
-def _as_integers(values: ArrayLike, op: str, name: str) -> Indices:
-    array = values if isinstance(values, Array) else np.asarray(values)
-    if array.size == 0 and not isinstance(values, (Array, np.ndarray)):
-        return array.astype(_dtypes.int32)
-    if array.dtype.kind not in "biu":
-        raise TypeError(f"{op}: {name} must hold integers, not {array.dtype}")
-    return array.astype(_dtypes.uint8) if array.dtype.kind == "b" else array
-
-
 def _extremes(values: Indices, op: str) -> tuple[int, int]:
     """The least and the greatest of some integers; of none, 0 and -1."""
     if values.size == 0:
@@ -153,14 +106,6 @@ def _extremes(values: Indices, op: str) -> tuple[int, int]:
         return int(values.min()), int(values.max())
     least, greatest = reductions.min(values), reductions.max(values)
     return int(read_for_shape(least, op)), int(read_for_shape(greatest, op))
-
-
-def _cover(values: Indices, op: str, name: str) -> int:
-    """The length of the shortest range from 0 that holds these integers."""
-    least, greatest = _extremes(values, op)
-    if least < 0:
-        raise ValueError(f"{op}: {name} cannot be negative, but holds {least}")
-    return greatest + 1
 
 
 def _size(value: SupportsIndex, op: str, name: str) -> int:
