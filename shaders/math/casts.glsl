@@ -5,11 +5,17 @@
 
 #include "lib/dtypes.glsl"
 
+#ifdef INT64
+// Word by word: Mesa 22.3 gets unsigned comparisons of int64_t(x) with a constant wrong.
+int64_t as_int64(const int x) { return packInt2x32(ivec2(x, x >> 31)); }
+#define PLAIN_TO_INT64(T) int64_t as_int64(const T x) { return int64_t(x); }
+PLAIN_TO_INT64(bool) PLAIN_TO_INT64(int64_t) EACH_UNSIGNED_TYPE(PLAIN_TO_INT64)
+#endif
+
 #define PLAIN_TO_INTEGER(T) \
   int as_int32(const T x) { return int(x); } \
   uint as_uint32(const T x) { return uint(x); } \
-  WITH_INT64(int64_t as_int64(const T x) { return int64_t(x); }) \
-  WITH_INT64(uint64_t as_uint64(const T x) { return uint64_t(x); }) \
+  WITH_INT64(uint64_t as_uint64(const T x) { return uint64_t(as_int64(x)); }) \
   bool as_bool(const T x) { return bool(x); } \
   float as_float16(const T x) { return float(x); }
 PLAIN_TO_INTEGER(bool) EACH_INTEGER_TYPE(PLAIN_TO_INTEGER)
