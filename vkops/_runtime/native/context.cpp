@@ -260,20 +260,20 @@ Context::Context(const Adapter &chosen, const std::set<std::string> &features)
   });
   queue = std::make_shared<vk::Queue>(device->getQueue(queue_family, 0));
 
-  const KomputeScope scope;
-  float unused = 0;
-  placeholder = std::make_shared<kp::Tensor>(physical, device, &unused, 1, uint32_t(sizeof unused),
-                                             kp::Tensor::TensorDataTypes::eFloat, kp::Tensor::TensorTypes::eStorage);
-  scope.check("opening the device");
+  in_kompute("opening the device", [&] {
+    float unused = 0;
+    placeholder = std::make_shared<kp::Tensor>(physical, device, &unused, 1, uint32_t(sizeof unused),
+                                               kp::Tensor::TensorDataTypes::eFloat, kp::Tensor::TensorTypes::eStorage);
+  });
 }
 
 Pipeline::Pipeline(std::shared_ptr<Context> owner, std::string label, const std::vector<uint32_t> &spirv,
                    const std::vector<uint32_t> &constants, uint32_t subgroup_size)
     : context(std::move(owner)), name(std::move(label)), algorithm(context->device) {
-  const KomputeScope scope;
-  require_subgroup_size(subgroup_size);
-  algorithm.rebuild({context->placeholder}, spirv, {1, 1, 1}, constants, std::vector<uint32_t>(PUSH_BYTES / 4));
-  scope.check("creating a pipeline");
+  in_kompute("creating a pipeline", [&] {
+    require_subgroup_size(subgroup_size);
+    algorithm.rebuild({context->placeholder}, spirv, {1, 1, 1}, constants, std::vector<uint32_t>(PUSH_BYTES / 4));
+  });
 }
 
 } // namespace vkops

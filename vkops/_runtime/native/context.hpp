@@ -44,7 +44,7 @@ struct Context {
   std::shared_ptr<kp::Tensor> placeholder;
 };
 
-struct Pipeline {
+struct Pipeline : public std::enable_shared_from_this<Pipeline> {
   Pipeline(std::shared_ptr<Context> context, std::string name, const std::vector<uint32_t> &spirv,
            const std::vector<uint32_t> &constants, uint32_t subgroup_size);
 

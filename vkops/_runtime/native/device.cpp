@@ -100,6 +100,9 @@ Block *Device::take_block(Allocator &pool, uint64_t bytes) {
 }
 
 Block *Device::take_array_block(uint64_t bytes) {
+  if (const uint64_t most = context->adapter.limits.at("max_allocation"); bytes > most)
+    throw OutOfMemory(fmt::format("an array of {} bytes is larger than the {} that {} allows for one allocation", bytes,
+                                  most, context->adapter.name));
   Block *block = take_block(arrays_, bytes + 2 * guard_);
   try {
     if (guard_) {

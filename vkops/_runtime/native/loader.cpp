@@ -51,6 +51,7 @@ template <class R, class... Args, R (VKAPI_PTR *Dispatcher::*Entry)(Args...)> st
 };
 
 PFN_vkCreateComputePipelines real_create_pipelines;
+PFN_vkCreateCommandPool real_create_command_pool;
 PFN_vkFreeCommandBuffers real_free_command_buffers;
 
 VkResult VKAPI_CALL create_pipeline(VkDevice device, VkPipelineCache cache, uint32_t,
@@ -65,6 +66,14 @@ VkResult VKAPI_CALL create_pipeline(VkDevice device, VkPipelineCache cache, uint
   return real_create_pipelines(device, cache, 1, &info, callbacks, pipeline);
 }
 
+// Lets a Sequence be recorded again, which costs far less than making a new one.
+VkResult VKAPI_CALL create_command_pool(VkDevice device, const VkCommandPoolCreateInfo *asked,
+                                        const VkAllocationCallbacks *callbacks, VkCommandPool *pool) {
+  VkCommandPoolCreateInfo info = *asked;
+  info.flags |= VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT;
+  return real_create_command_pool(device, &info, callbacks, pool);
+}
+
 // A Sequence frees its command buffer even when its pool could not be made.
 void VKAPI_CALL free_command_buffers(VkDevice device, VkCommandPool pool, uint32_t count,
                                      const VkCommandBuffer *buffers) {
@@ -75,6 +84,7 @@ void VKAPI_CALL free_command_buffers(VkDevice device, VkCommandPool pool, uint32
 void watch_entries() {
   Dispatcher &table = VULKAN_HPP_DEFAULT_DISPATCHER;
   real_create_pipelines = std::exchange(table.vkCreateComputePipelines, &create_pipeline);
+  real_create_command_pool = std::exchange(table.vkCreateCommandPool, &create_command_pool);
   real_free_command_buffers = std::exchange(table.vkFreeCommandBuffers, &free_command_buffers);
 #define WATCH(entry) Watched<&Dispatcher::entry>::install(#entry)
   WATCH(vkAllocateCommandBuffers);
@@ -151,16 +161,20 @@ std::vector<std::string> take_validation_messages() {
   return std::exchange(messages, {});
 }
 
-KomputeScope::KomputeScope() { inside_kompute = true; }
-
-KomputeScope::~KomputeScope() {
+void in_kompute(const char *what, const std::function<void()> &body) {
+  std::exception_ptr thrown;
+  inside_kompute = true;
+  try {
+    body();
+  } catch (...) {
+    thrown = std::current_exception();
+  }
   inside_kompute = false;
-  kompute_failure = VK_SUCCESS;
-}
-
-void KomputeScope::check(const char *what) const {
-  if (kompute_failure != VK_SUCCESS)
-    throw vk::SystemError(vk::make_error_code(vk::Result(kompute_failure)), what);
+  // What Kompute throws after a failure is only its consequence.
+  if (const VkResult failure = std::exchange(kompute_failure, VK_SUCCESS))
+    throw vk::SystemError(vk::make_error_code(vk::Result(failure)), what);
+  if (thrown)
+    std::rethrow_exception(thrown);
 }
 
 void require_subgroup_size(uint32_t size) { subgroup_size = size; }

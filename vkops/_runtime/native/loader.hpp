@@ -3,6 +3,7 @@
 
 #include <kompute/Core.hpp>
 
+#include <functional>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -34,14 +35,9 @@ private:
 // What the validation layer has said since the last call.
 std::vector<std::string> take_validation_messages();
 
-// Kompute discards most VkResults. While one of these is in scope, the thread's first failure is
-// kept for check(), and later calls, which would use the handle that was never made, are skipped.
-class KomputeScope {
-public:
-  KomputeScope();
-  ~KomputeScope();
-  void check(const char *what) const;
-};
+// Kompute discards most VkResults. Within `body`, the first failure is kept, and later calls, which would
+// use the handle that was never made, are skipped. That failure is then thrown, as one in doing `what`.
+void in_kompute(const char *what, const std::function<void()> &body);
 
 // Makes the next pipelines of this thread ask for full subgroups of `size`; 0 asks for nothing.
 void require_subgroup_size(uint32_t size);

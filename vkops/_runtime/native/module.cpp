@@ -69,7 +69,8 @@ template <class T, class... Fields> std::vector<T> structs(nb::handle rows) {
 
 Launch read_launch(nb::handle record) {
   const HostBytes bytes(record.attr("data"), PyBUF_SIMPLE);
-  return {nb::cast<std::shared_ptr<Pipeline>>(record.attr("pipeline")),
+  // Not a pointer that owns the Python object: batches drop theirs under the device's lock, without the GIL.
+  return {nb::cast<Pipeline &>(record.attr("pipeline")).shared_from_this(),
           nb::cast<kp::Workgroup>(record.attr("groups")),
           {bytes.data(), bytes.data() + bytes.len},
           structs<Launch::Pointer, uint32_t, uint32_t, int64_t, int64_t, int64_t, bool>(record.attr("pointers")),

@@ -52,17 +52,23 @@ Stream::~Stream() {
   (void)VULKAN_HPP_DEFAULT_DISPATCHER.vkDeviceWaitIdle(*context_->device);
 }
 
-std::shared_ptr<kp::Sequence> Stream::make_sequence() const {
-  const KomputeScope scope;
-  auto sequence =
-      std::make_shared<kp::Sequence>(context_->physical, context_->device, context_->queue, context_->queue_family);
-  scope.check("starting a batch");
+std::shared_ptr<kp::Sequence> Stream::take_sequence() {
+  if (!spare_sequences_.empty()) {
+    auto sequence = std::move(spare_sequences_.back());
+    spare_sequences_.pop_back();
+    return sequence;
+  }
+  std::shared_ptr<kp::Sequence> sequence;
+  in_kompute("starting a batch", [&] {
+    sequence =
+        std::make_shared<kp::Sequence>(context_->physical, context_->device, context_->queue, context_->queue_family);
+  });
   return sequence;
 }
 
 template <class F> void Stream::record(const std::vector<Access> &accesses, uint64_t work, F &&command) {
   if (!open_.sequence) {
-    auto sequence = make_sequence();
+    auto sequence = take_sequence();
     append(*sequence, [this](const vk::CommandBuffer &commands) { open_.commands = commands; });
     open_.sequence = std::move(sequence);
   }
@@ -145,7 +151,7 @@ uint64_t Stream::flush() {
 void Stream::submit() {
   std::vector<vk::CommandBuffer> buffers;
   if (!table_bytes_.empty()) {
-    open_.prologue = make_sequence();
+    open_.prologue = take_sequence();
     append(*open_.prologue, [&](const vk::CommandBuffer &commands) {
       buffers.push_back(commands);
       device_barrier(commands);
@@ -170,9 +176,16 @@ uint64_t Stream::retire() {
   if (flying_.empty())
     return submitted_;
   const uint64_t completed = context_->device->getSemaphoreCounterValue(*timeline_);
-  for (; !flying_.empty() && flying_.front().value <= completed; flying_.pop_front())
-    if (!flying_.front().timed.empty())
-      read_timestamps(flying_.front());
+  for (; !flying_.empty() && flying_.front().value <= completed; flying_.pop_front()) {
+    const Batch &batch = flying_.front();
+    if (!batch.timed.empty())
+      read_timestamps(batch);
+    for (const auto &sequence : {batch.prologue, batch.sequence})
+      if (sequence) {
+        sequence->clear();
+        spare_sequences_.push_back(sequence);
+      }
+  }
   return completed;
 }
 

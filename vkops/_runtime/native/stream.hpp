@@ -57,7 +57,7 @@ private:
     const Pipeline *bound = nullptr;
   };
 
-  std::shared_ptr<kp::Sequence> make_sequence() const;
+  std::shared_ptr<kp::Sequence> take_sequence();
   template <class F> void record(const std::vector<Access> &accesses, uint64_t work, F &&command);
   void submit();
   void read_timestamps(const Batch &batch);
@@ -69,6 +69,7 @@ private:
   std::vector<std::byte> table_bytes_;
   Batch open_;
   std::deque<Batch> flying_;
+  std::vector<std::shared_ptr<kp::Sequence>> spare_sequences_;
   uint64_t submitted_ = 0;
 };
 
