@@ -134,3 +134,10 @@ def run_python(code, **environment):
     """Run code, with `np`, `vk` and `pytest` imported, in a fresh process; return its output."""
     program = "import numpy as np, pytest, vkops as vk\n" + textwrap.dedent(code)
     return run_command("-c", program, **environment).stdout.strip()
+
+
+def launches(function, *args, **kwargs):
+    """The names of the kernels that a call launches."""
+    with vk.profile() as profile:
+        function(*args, **kwargs)
+    return [event.name for event in profile.events]

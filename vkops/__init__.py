@@ -15,6 +15,7 @@ from vkops._errors import DeviceError as DeviceError
 from vkops._errors import FeatureError as FeatureError
 from vkops._errors import TraceError as TraceError
 from vkops._ops.constants import *
+from vkops._jit import *
 from vkops._ops.creation import *
 from vkops._ops.data_types import *
 from vkops._ops.elementwise.arithmetic import *
@@ -44,6 +45,8 @@ from vkops._ops.statistics.differences import *
 from vkops._ops.statistics.moments import *
 from vkops._ops.statistics.order import *
 from vkops._ops.statistics.reductions import *
+from vkops._profile import *
 from vkops._runtime.device import *
+from vkops._user_kernel import *
 
 __version__ = "0.1.0"

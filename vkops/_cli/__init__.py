@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from vkops._cli import check, info
+from vkops._cli import check, compile, info
 from vkops._errors import DeviceError
 
 
@@ -11,7 +11,7 @@ def main() -> int:
     """Run the command that the arguments name, and return the exit status."""
     parser = argparse.ArgumentParser(prog="python -m vkops")
     commands = parser.add_subparsers(required=True, metavar="command")
-    for module in (info, check):
+    for module in (info, check, compile):
         name = module.__name__.rpartition(".")[2]
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.configure(command)

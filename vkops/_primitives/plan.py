@@ -8,7 +8,7 @@ from vkops._layout import Shape, View, contiguous
 from vkops._runtime import _native
 from vkops._runtime.device import Device
 from vkops._runtime.kernel import Shader, builtin_shader, variant
-from vkops._runtime.launch import Launch
+from vkops._runtime.launch import Launch, fold
 
 
 class Plan:
@@ -57,7 +57,7 @@ class Plan:
         interface = shader.interface
         constants = {name: fields.pop(name) for name in interface.constants.keys() & fields.keys()}
         pipeline = shader.pipeline(self.device, constants, links or {}, subgroup_size)
-        self.launches.append(Launch(pipeline, groups, interface.push, fields, work))
+        self.launches.append(Launch(pipeline, fold(groups), interface.push, fields, work))
 
     def compile(self, results: Sequence[int]) -> _native.Program:
         """The program that runs the launches and returns the memory of the slots in `results`."""

@@ -10,8 +10,12 @@ from vkops._runtime.spirv import Instruction, Module, Op, opcode, text
 
 _SPEC_ID, _ARRAY_STRIDE, _NON_WRITABLE, _OFFSET = 1, 6, 24, 35
 _PUSH_CONSTANT = 9
+# Kompute passes one word for every id up to the highest.
+MAX_CONSTANTS = 1024
+# Shader, subgroup basics, 16- and 8-bit storage, and buffer addresses: every device has these.
+BASELINE_CAPABILITIES = {1, 61, 4433, 4448, 5347}
 # The device feature behind each optional capability.
-_CAPABILITIES = {
+CAPABILITIES = {
     9: "float16",
     10: "float64",
     11: "int64",
@@ -24,6 +28,7 @@ _CAPABILITIES = {
     65: "subgroup_shuffle",
     66: "subgroup_shuffle",
     5345: "memory_model",
+    5346: "memory_model",
     5357: "cooperative_matrix_nv",
     6022: "cooperative_matrix_khr",
     6033: "float32_atomics",
@@ -56,6 +61,11 @@ class Pointer(NamedTuple):
 Type: TypeAlias = Number | Repeated | Struct | Pointer
 
 
+def is_faults(kind: Type) -> bool:
+    """Whether this is the pointer of lib/faults.glsl, which the runtime fills in."""
+    return isinstance(kind, Pointer) and kind.target.name == "Faults"
+
+
 class SpecConstant(NamedTuple):
     id: int
     dtype: DType
@@ -79,7 +89,7 @@ class Interface:
         self._structs: dict[int, Struct] = {}
 
         capabilities = (declared[1] for declared in module.find(Op.CAPABILITY))
-        self.features = {_CAPABILITIES[each] for each in capabilities if each in _CAPABILITIES}
+        self.features = {CAPABILITIES[each] for each in capabilities if each in CAPABILITIES}
         self.push = Struct("push constants", writable=False)
         for variable in module.find(Op.VARIABLE):
             if variable[3] == _PUSH_CONSTANT:
@@ -93,6 +103,10 @@ class Interface:
 
     def _spec_constant(self, declared: Instruction) -> SpecConstant:
         constant_id = self._decorations[declared[2], _SPEC_ID][0]
+        if constant_id >= MAX_CONSTANTS or len(declared) > 4:
+            raise ValueError(
+                f"specialization constants must be 32-bit, with ids below {MAX_CONSTANTS}"
+            )
         if opcode(declared) != Op.SPEC_CONSTANT:
             return SpecConstant(constant_id, bool_, int(opcode(declared) == Op.SPEC_CONSTANT_TRUE))
         return SpecConstant(constant_id, _number(self._types[declared[1]]).dtype, declared[3])

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from vkops._dtypes import DType
 from vkops._layout import ALIGNMENT, View, ceil_div
 from vkops._runtime import _native
-from vkops._runtime.interface import Number, Pointer, Repeated, Struct, Type
+from vkops._runtime.interface import Number, Repeated, Struct, Type, is_faults
 
 # The least that Vulkan promises for each dimension of a grid.
 MAX_GROUPS = 65535
@@ -40,21 +40,25 @@ class Launch:
     def __init__(
         self,
         pipeline: _native.Pipeline,
-        groups: int,
+        grid: tuple[int, int, int],
         push: Struct,
         fields: Mapping[str, Any],
         work: int = 0,
     ) -> None:
-        rows = ceil_div(groups, MAX_GROUPS)
         self.pipeline = pipeline
-        self.groups = (ceil_div(groups, rows), rows, 1)
+        self.groups = grid
         self.data = bytearray(_native.PUSH_BYTES)
-        self.pointers: list[tuple[int, int, int, int, int, bool]] = []
-        self.scalars: list[tuple[int, int, int, int]] = []
+        self.pointers: list[tuple[int, ...]] = []
+        self.scalars: list[tuple[int, ...]] = []
         self.tables: list[tuple[int, int]] = []
         self.faults: list[int] = []
         self._pack(0, push, fields, "push constants")
         self.work = max(work, sum(end - begin for _, _, _, begin, end, _ in self.pointers))
+
+    def renumber(self, numbers: Mapping[int, int]) -> None:
+        """Move the launch to a plan that numbers the slots differently."""
+        self.pointers = [(place, numbers[slot], *rest) for place, slot, *rest in self.pointers]
+        self.scalars = [(place, numbers[slot], *rest) for place, slot, *rest in self.scalars]
 
     def _pack(self, place: int, kind: Type, value: Any, name: str) -> None:
         if isinstance(value, Scalar):
@@ -91,7 +95,7 @@ class Launch:
         for name, (offset, kind) in struct.members.items():
             if name in values:
                 self._pack(place + offset, kind, values[name], name)
-            elif isinstance(kind, Pointer) and kind.target.name == "Faults":
+            elif is_faults(kind):
                 self.faults.append(place + offset)
             else:
                 raise self._error(f"no value for {name}")
@@ -102,6 +106,12 @@ class Launch:
 
     def _error(self, message: str) -> TypeError:
         return TypeError(f"{self.pipeline.name}: {message}")
+
+
+def fold(groups: int) -> tuple[int, int, int]:
+    """A grid of at least this many workgroups, numbered by the shaders' WORKGROUP_INDEX."""
+    rows = ceil_div(groups, MAX_GROUPS)
+    return ceil_div(groups, rows), rows, 1
 
 
 def size_of(kind: Type, value: Any = None) -> int:

@@ -1,0 +1,51 @@
+import json
+
+import numpy as np
+import pytest
+
+import vkops as vk
+from tests.support import assert_same
+
+
+def test_each_launch_of_the_block_is_an_event_in_order():
+    x = vk.asarray(np.ones(50_000, "float32"))
+    x - x
+    with vk.profile() as profile:
+        y = (x + x) * x
+    x - x
+    first, second = profile.events
+    assert "add_float32" in first.name
+    assert "multiply_float32" in second.name
+    assert first.start == 0
+    assert 0 < first.duration <= second.start + 1e-6 < 10
+    assert profile.total == first.duration + second.duration
+    assert_same(y, np.full(50_000, 2, "float32"))
+
+
+def test_the_table_sums_each_kernel_over_several_batches():
+    x = vk.asarray([1.0])
+    with vk.profile() as profile:
+        for _ in range(600):
+            x + x
+    _, row, total = str(profile).splitlines()
+    assert row.split()[1:3] == ["100.0%", "600"]
+    assert float(total.split()[0]) == pytest.approx(profile.total * 1e6, abs=0.1)
+
+
+def test_the_chrome_trace_has_microseconds(tmp_path):
+    x = vk.asarray([1.0])
+    with vk.profile() as profile:
+        x + x
+    profile.export_chrome_trace(tmp_path / "trace.json")
+    (event,) = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
+    assert (event["ph"], event["name"]) == ("X", profile.events[0].name)
+    assert event["dur"] == profile.total * 1e6
+
+
+def test_a_nested_profile_raises_and_ends_the_outer_one():
+    with pytest.raises(RuntimeError, match="profiled already"), vk.profile(), vk.profile():
+        pass
+    with vk.profile() as profile:
+        pass
+    assert profile.events == []
+    assert "0.0" in profile.table()

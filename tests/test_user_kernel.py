@@ -1,0 +1,184 @@
+import array
+import codecs
+import sys
+
+import numpy as np
+import pytest
+
+import vkops as vk
+from tests.support import LAYOUTS, ROOT, assert_same, on_device, run_command, sample
+from vkops._cli import main
+
+HEADER = """#version 460
+#extension GL_GOOGLE_include_directive : require
+#include "lib/prelude.glsl"
+layout(local_size_x = 64) in;
+layout(buffer_reference, std430) readonly buffer In { float v[]; };
+layout(buffer_reference, std430) buffer Out { float v[]; };
+"""
+# y = SIGN * (scale * x + y) + shift.x * shift.y. The comment below is not ASCII.
+AXPY = f"""{HEADER}
+layout(constant_id = 0) const int SIGN = 1; // ± déjà
+layout(push_constant) uniform Push {{ In x; Out y; ivec2 shift; uint count; float scale; }} p;
+void main() {{
+  const uint i = INVOCATION_INDEX;
+  if (i < p.count)
+    p.y.v[i] = SIGN * (p.scale * p.x.v[i] + p.y.v[i]) + p.shift.x * p.shift.y;
+}}
+"""
+X, Y = (sample((9, 11), "int8", seed).astype("float32") for seed in (0, 1))
+
+
+def run_compile(*arguments):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sys, "argv", ["vkops", "compile", *map(str, arguments)])
+        return main()
+
+
+def build(folder, source, *options):
+    path = folder / "axpy.comp"
+    path.write_bytes(source if isinstance(source, bytes) else source.encode())
+    assert run_compile(path, *options) == 0
+    return path.with_suffix(".spv")
+
+
+@pytest.fixture(scope="module")
+def spirv(tmp_path_factory):
+    return build(tmp_path_factory.mktemp("kernel"), AXPY)
+
+
+@pytest.fixture(scope="module")
+def axpy(spirv):
+    kernel = vk.Kernel(spirv)
+
+    def launch(x, y, groups=2, **values):
+        kernel(groups, **{"x": x, "y": y, "shift": (0, 0), "count": 99, "scale": 2.0} | values)
+        return y
+
+    return launch
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_the_shader_sees_any_array_in_c_order(axpy, layout):
+    assert_same(axpy(on_device(X, layout), on_device(Y, layout)), 2 * X + Y)
+
+
+def test_vectors_and_specialization_constants_go_by_name(axpy):
+    got = axpy(vk.asarray(X), vk.asarray(Y), shift=[3, -2], SIGN=-1, scale=1)
+    assert_same(got, -(X + Y) - 6)
+
+
+def test_an_input_that_overlaps_the_output_is_copied(axpy):
+    x = vk.asarray(X.ravel())
+    assert_same(axpy(x[:-4], x[4:], count=95), 2 * X.ravel()[:-4] + X.ravel()[4:])
+
+
+def test_no_workgroup_does_nothing_and_many_are_folded(axpy):
+    assert_same(axpy(vk.asarray(X), vk.asarray(Y), groups=0), Y)
+    assert_same(axpy(vk.asarray(X), vk.asarray(Y), groups=70_000), 2 * X + Y)
+
+
+def test_it_works_under_jit(axpy):
+    f = vk.jit(lambda x, y, scale: axpy(x + 1, y * 3, scale=scale) - 1)
+    for scale in (2.0, 5.0):
+        assert_same(f(vk.asarray(X), vk.asarray(Y), scale), scale * (X + 1) + 3 * Y - 1)
+
+
+@pytest.mark.parametrize(
+    ("values", "error", "message"),
+    [
+        ({"scal": 1.0}, TypeError, r"must be \['x', 'y', 'shift', 'count', 'scale'\]"),
+        ({"count": 1.5}, TypeError, "count takes a uint32, not a float"),
+        ({"count": -1}, OverflowError, "count is a uint32, and cannot be -1"),
+        ({"shift": (1, 2, 3)}, TypeError, "shift takes 2 values"),
+        ({"x": X}, TypeError, "x takes a vkops array, not ndarray"),
+        ({"groups": -1}, ValueError, "one to three counts"),
+        ({"groups": (1, 70_000)}, ValueError, "more than 65535 along one axis"),
+    ],
+)
+def test_values_are_checked_against_the_spirv(axpy, values, error, message):
+    with pytest.raises(error, match=message):
+        axpy(**{"x": vk.asarray(X), "y": vk.asarray(Y)} | values)
+
+
+def test_arrays_are_checked_against_the_spirv(axpy):
+    with pytest.raises(TypeError, match="x points to float32, not int32"):
+        axpy(vk.asarray(X.astype("int32")), vk.asarray(Y))
+    with pytest.raises(ValueError, match="read-only"):
+        axpy(vk.asarray(X), vk.broadcast_to(vk.asarray(Y[0]), Y.shape))
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda code: b"", "0 bytes"),
+        (lambda code: AXPY.encode(), "python -m vkops compile"),
+        (lambda code: b"\0" * len(code), "magic number"),
+        (lambda code: code[:20], "entry point"),
+        (lambda code: code[:-4], "cut short"),
+        (lambda code: code[:-9], "cannot be a SPIR-V module"),
+    ],
+)
+def test_a_file_that_is_not_spirv_is_refused(spirv, tmp_path, damage, message):
+    (tmp_path / "bad.spv").write_bytes(damage(spirv.read_bytes()))
+    with pytest.raises(ValueError, match=f"bad.spv is not valid SPIR-V.*{message}"):
+        vk.Kernel(tmp_path / "bad.spv")
+
+
+def test_the_reader_raises_only_value_errors_on_mutated_files(spirv, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", "")  # without spirv-val, so that the reader stands alone
+    rng, original = np.random.default_rng(0), array.array("I", spirv.read_bytes())
+    refused = 0
+    for _ in range(1500):
+        words = original[: rng.choice([len(original), rng.integers(len(original))], p=[0.9, 0.1])]
+        for at in rng.integers(len(words) or 1, size=3 * bool(words)):
+            words[at] = rng.choice([rng.integers(64), words[at] ^ 1 << rng.integers(32), 2**32 - 1])
+        (tmp_path / "bad.spv").write_bytes(words)
+        try:
+            vk.Kernel(tmp_path / "bad.spv")
+        except ValueError as error:
+            refused += "is not valid SPIR-V" in str(error)
+    assert refused > 500
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        codecs.BOM_UTF8 + AXPY.encode(),
+        AXPY.replace("\n", "\r\n").encode("cp1252"),
+        AXPY.replace("\n", "\r").encode(),
+    ],
+)
+def test_source_as_editors_save_it_compiles_alike(spirv, tmp_path, saved):
+    assert build(tmp_path, saved).read_bytes() == spirv.read_bytes()
+
+
+def test_includes_and_defines(spirv, tmp_path):
+    (tmp_path / "beside.glsl").write_text("#define SIGN_TYPE GIVEN\n")
+    source = AXPY.replace("layout(constant_id", '#include "beside.glsl"\nlayout(constant_id')
+    built = build(tmp_path, source.replace("const int", "const SIGN_TYPE"), "-DGIVEN=int")
+    assert built.read_bytes() == spirv.read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        (AXPY.encode("utf-16"), "is UTF-16"),
+        (f"{HEADER}void main() {{ oops; }}".encode(), "bad.comp:7: 'oops'"),
+        (
+            f"{HEADER}layout(binding = 0) buffer B {{ int n; }}; void main() {{ n++; }}".encode(),
+            "binds descriptors",
+        ),
+        (AXPY.replace("float scale;", "float scale; vec4 more[7];").encode(), "144 bytes, of 128"),
+    ],
+)
+def test_a_source_that_cannot_be_used_leaves_the_old_output(tmp_path, capsys, source, message):
+    (tmp_path / "bad.comp").write_bytes(source)
+    (tmp_path / "bad.spv").write_text("old")
+    assert run_compile(tmp_path / "bad.comp") == 2
+    assert message in capsys.readouterr().err
+    assert (tmp_path / "bad.spv").read_text() == "old"
+
+
+def test_the_example_matches_numpy():
+    assert "match NumPy's" in run_command(ROOT / "examples/mandelbrot.py").stdout

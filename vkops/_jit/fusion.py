@@ -1,0 +1,211 @@
+"""Lowers the records of a trace to launches, fusing as it goes.
+
+An elementwise result is not stored but kept as an expression, which its readers take in. It is
+stored when something needs it in memory, when computing it again would cost more, or before an
+array that it reads is overwritten. A matmul is put off likewise, in case an epilogue follows.
+"""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from vkops._jit.rewriting import arrays_of, replace_arrays, seen_through
+from vkops._jit.tracer import Record
+from vkops._jit.usage import Usage, find_usage
+from vkops._layout import View
+from vkops._primitives.apply import conflicts, lower
+from vkops._primitives.expression import Listing, Node, cast
+from vkops._primitives.mapping import TUNED_SIZE, assign, evaluate
+from vkops._primitives.plan import Plan
+from vkops._primitives.pointwise import PointwisePrimitive
+
+# An expression this short is cheaper to repeat for each element than to store and load.
+CHEAP_STEPS = 3
+
+
+class _Pending(NamedTuple):
+    whole: View  # where it would be stored
+    node: Node
+
+
+class Fuser:
+    """Adds the launches for `records` to `plan`, whose first slots are those of the trace.
+
+    Attributes:
+        aliases: For a slot of the trace, the plan's slot that a lowering made in its place.
+    """
+
+    def __init__(self, plan: Plan, records: Sequence[Record], results: Sequence[View]) -> None:
+        self.aliases: dict[int, int] = {}
+        self._plan = plan
+        self._usage = find_usage(records, results)
+        self._pending: dict[int, _Pending] = {}
+        self._products: dict[int, Record] = {}
+        for self._index, record in enumerate(records):
+            if isinstance(record.primitive, PointwisePrimitive):
+                self._add_pointwise(record.primitive, record)
+            else:
+                self._add_other(record)
+            for slot in [s for s in self._pending if self._usage[s].last_read <= self._index]:
+                del self._pending[slot]
+        for view in results:
+            self._store(view.slot)
+
+    def _add_pointwise(self, primitive: PointwisePrimitive, record: Record) -> None:
+        target = record.operands[0] if primitive.writes else record.results[0]
+        assert isinstance(target, View)
+        operands = record.operands[primitive.writes :]
+        while True:
+            inputs = [self._read(operand) for operand in operands]
+            node = cast(primitive.expression(*inputs, **dict(record.params)), target.dtype)
+            inlined = [x.slot for x in operands if isinstance(x, View) and x.slot in self._pending]
+            if Listing([node]).fits or not inlined:
+                break
+            self._store(max(inlined, key=lambda slot: _length(self._pending[slot].node)))
+
+        replaced = self._pending.get(target.slot)
+        if primitive.writes and not (replaced and replaced.whole == target):
+            self._write(target, node)
+            return
+        self._pending[target.slot] = _Pending(target, node)
+        usage = self._usage[target.slot]
+        if usage.last_write <= self._index and _worth_storing(target, node, usage):
+            self._store(target.slot)
+
+    def _write(self, target: View, node: Node) -> None:
+        self._compute_products(arrays_of(node))
+        self._before_writing(target.slot)
+        if any(conflicts(x.broadcast_to(target.shape), target, True) for x in arrays_of(node)):
+            node = evaluate(self._plan, node)
+        assign(self._plan, [target], [node])
+
+    def _add_other(self, record: Record) -> None:
+        primitive = record.primitive
+        targets = [x for x in record.operands[: primitive.writes] if isinstance(x, View)]
+        for target in targets:
+            self._before_writing(target.slot)
+        operands: list[Node] = list(targets)
+        for position in range(len(targets), len(record.operands)):
+            node = self._read_for(record, position)
+            arrays = arrays_of(node)
+            self._compute_products(arrays)
+            if any(conflicts(x, target, primitive.pointwise) for x in arrays for target in targets):
+                node = evaluate(self._plan, node)
+            operands.append(node)
+
+        if primitive.takes_epilogue:
+            slot = record.results[0].slot
+            self._products[slot] = record._replace(operands=operands)
+            if self._usage[slot].needs_memory or len(self._usage[slot].sinks) > 1:
+                self._store(slot)
+        else:
+            self._adopt(record, lower(self._plan, primitive, operands, record.params))
+
+    def _read_for(self, record: Record, position: int) -> Node:
+        """An operand of a primitive that is not elementwise."""
+        operand = record.operands[position]
+        if not isinstance(operand, View):
+            return operand
+        if any(view.slot == operand.slot for view in record.results):
+            self._store(operand.slot)
+        if position == 0 and record.primitive.takes_expression:
+            node = self._read(operand)
+            if arrays_of(node):
+                return node
+        self._store(operand.slot)
+        return operand
+
+    def _read(self, operand: Node) -> Node:
+        """An operand as an expression of what is in memory."""
+        if isinstance(operand, View) and operand.slot in self._pending:
+            whole, node = self._pending[operand.slot]
+            if (seen := seen_through(node, whole, operand)) is not None:
+                return seen
+            self._store(operand.slot)
+        return operand
+
+    def _before_writing(self, slot: int) -> None:
+        """Store the slot, and everything still to be used that reads its present values."""
+        self._store(slot)
+        for other, (_, node) in list(self._pending.items()):
+            if self._usage[other].last_read > self._index and self._reads(arrays_of(node), slot):
+                self._store(other)
+        for other, product in list(self._products.items()):
+            if self._usage[other].last_read > self._index and self._reads(product.results, slot):
+                self._store(other)
+
+    def _reads(self, arrays: Iterable[Node], slot: int) -> bool:
+        """Whether any of the arrays lies in `slot`, or is a product of one that does."""
+        return any(
+            x.slot == slot
+            or (x.slot in self._products and self._reads(self._products[x.slot].operands, slot))
+            for x in arrays
+            if isinstance(x, View)
+        )
+
+    def _store(self, slot: int) -> None:
+        """See that a slot's values are in its memory."""
+        if product := self._products.pop(slot, None):
+            self._adopt(product, lower(self._plan, *product[:3]))
+        elif (pending := self._pending.pop(slot, None)) and not self._store_as_epilogue(*pending):
+            self._compute_products(arrays_of(pending.node))
+            assign(self._plan, [pending.whole], [pending.node])
+
+    def _store_as_epilogue(self, whole: View, node: Node) -> bool:
+        arrays = arrays_of(node)
+        for array in reversed(arrays):
+            product = self._products.get(array.slot)
+            alone = sum(x.slot == array.slot for x in arrays) == 1
+            if product and alone and array == product.results[0] and array[1:3] == whole[1:3]:
+                break
+        else:
+            return False
+        self._compute_products(x for x in arrays if x != array)
+
+        def epilogue(value: Node) -> Node:
+            return replace_arrays(node, lambda x: value if x == array else x, whole.shape)
+
+        params = (*product.params, ("epilogue", epilogue))
+        lowered = lower(self._plan, product.primitive, product.operands, params)
+        self._adopt(product._replace(results=[whole]), lowered)
+        return True
+
+    def _compute_products(self, arrays: Iterable[View]) -> None:
+        for array in arrays:
+            if array.slot in self._products:
+                self._store(array.slot)
+
+    def _adopt(self, record: Record, lowered: Sequence[View]) -> None:
+        """Put what a lowering gave where the trace expects the record's results."""
+        operands = {x.slot for x in record.operands if isinstance(x, View)}
+        for expected, view in zip(record.results, lowered, strict=True):
+            if expected.slot in operands:
+                continue
+            if view.slot >= self._plan.operands and view[:4] == expected[:4]:
+                self.aliases[expected.slot] = view.slot
+            else:
+                assign(self._plan, [expected], [view])
+
+
+def _length(node: Node) -> int:
+    listing = Listing([node])
+    return len(listing.inputs) + len(listing.steps)
+
+
+def _worth_storing(whole: View, node: Node, usage: Usage) -> bool:
+    """Whether to store an elementwise result now, and not leave it to its readers."""
+    if usage.needs_memory:
+        return True
+    steps, views = len(Listing([node]).steps), {view for _, view in usage.reads}
+    # How often it would be computed, counted only where its uses branch.
+    repeats = max(len(usage.sinks), len(views)) if len(usage.reads) > 1 else 1
+    loaded = sum(_bytes_of(x) for x in arrays_of(node))
+    if (repeats - 1) * loaded >= (repeats + 1) * _bytes_of(whole):
+        return True
+    return steps > CHEAP_STEPS and (len(views) > 1 or usage.widest > max(whole.size, TUNED_SIZE))
+
+
+def _bytes_of(view: View) -> int:
+    """The memory that a view reads, counting a repeated element once."""
+    sizes = (size for size, stride in zip(view.shape, view.strides, strict=True) if stride)
+    return math.prod(sizes) * view.dtype.itemsize

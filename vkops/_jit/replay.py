@@ -1,0 +1,111 @@
+"""A traced function as one native program, and the running of it on a call's arguments."""
+
+import itertools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from vkops._array import Array
+from vkops._jit.floats import FloatTape
+from vkops._jit.fusion import Fuser
+from vkops._jit.tracer import Tracer
+from vkops._jit.tree import flatten, unflatten
+from vkops._jit.usage import live_records
+from vkops._layout import View, split_offset
+from vkops._primitives.apply import conflicts, whole_view
+from vkops._primitives.plan import Plan
+from vkops._primitives.pointwise import COPY
+from vkops._tracing import TracedFloat, state
+
+
+class Replay:
+    """What `call(leaves)` does, for leaves like these: arrays, and floats."""
+
+    def __init__(self, call: Callable[[Sequence[Any]], Any], leaves: Sequence[Any]) -> None:
+        tracer = Tracer()
+        stand_ins = [
+            tracer.argument(leaf) if isinstance(leaf, Array) else TracedFloat(None)
+            for leaf in leaves
+        ]
+        outputs: list[Array | TracedFloat] = []
+        state.recorder = tracer
+        try:
+            self._structure = flatten(call(stand_ins), _is_traced, outputs)
+            results = [_fresh(tracer, x) for x in outputs if isinstance(x, Array)]
+        finally:
+            state.recorder = None
+
+        self._device = tracer.device
+        self._is_array = [isinstance(output, Array) for output in outputs]
+        self._captured = list(tracer.captured)
+        self._captured_values = [value for buffer in self._captured for value in (buffer, 0)]
+        self._scalars = len(tracer.scalars)
+        self._tape = FloatTape(
+            [leaf for leaf in stand_ins if isinstance(leaf, TracedFloat)],
+            [*tracer.scalars.values(), *(x for x in outputs if isinstance(x, TracedFloat))],
+        )
+        self._compile(tracer, results)
+
+    def _compile(self, tracer: Tracer, results: Sequence[View]) -> None:
+        memories = [*tracer.arguments, *tracer.captured.values()]
+        records = live_records(tracer.records, {*memories, *(view.slot for view in results)})
+        targets = (x for record in records for x in record.operands[: record.primitive.writes])
+        written = {target.slot for target in targets if isinstance(target, View)}
+        self._written = {index for index, slot in enumerate(memories) if slot in written}
+
+        fused = Plan(tracer.device, len(tracer.sizes))
+        aliases = Fuser(fused, records, results).aliases
+        # A native program takes its operands first, and the trace found its own as it went.
+        operands = [*memories, *tracer.scalars]
+        sizes = [*tracer.sizes, *fused.sizes]
+        own = sorted(set(range(len(sizes))).difference(operands, aliases))
+        numbers = {slot: number for number, slot in enumerate((*operands, *own))}
+        numbers |= {slot: numbers[actual] for slot, actual in aliases.items()}
+        plan = Plan(tracer.device, len(operands))
+        plan.sizes, plan.launches = [sizes[slot] for slot in own], fused.launches
+        for launch in plan.launches:
+            launch.renumber(numbers)
+
+        returned = sorted({numbers[view.slot] for view in results})
+        self._results = [(returned.index(numbers[x.slot]), *split_offset(x)) for x in results]
+        self._run = plan.compile(returned).run
+
+    def suits(self, arrays: Sequence[Array]) -> bool:
+        """False if the function writes to memory that it has under two names.
+
+        The trace took those for different memory, and so may have reordered their uses.
+        """
+        if not self._written:
+            return True
+        buffers = [*(array._buffer for array in arrays), *self._captured]
+        if len(set(buffers)) == len(buffers):
+            return True
+        return not any(
+            other >= len(arrays) or conflicts(whole_view(array), whole_view(arrays[other]), False)
+            for index, array in enumerate(arrays)
+            for other in range(index + 1, len(buffers))
+            if buffers[other] is array._buffer and self._written & {index, other}
+        )
+
+    def __call__(self, arrays: Sequence[Array], floats: Sequence[float]) -> Any:
+        values: list[Any] = []
+        for array in arrays:
+            values += (array._buffer, array._base)
+        values += self._captured_values
+        numbers = iter(self._tape.run(floats))
+        for scalar in itertools.islice(numbers, self._scalars):
+            values += (scalar, 0)
+        buffers = self._run(values)
+        results = (Array(self._device, buffers[i], base, view) for i, base, view in self._results)
+        leaves = (next(results if is_array else numbers) for is_array in self._is_array)
+        return unflatten(self._structure, leaves)
+
+
+def _is_traced(value: object) -> bool:
+    return isinstance(value, (Array, TracedFloat))
+
+
+def _fresh(tracer: Tracer, result: Array) -> View:
+    """Where a result lies, copied if that is memory which a later call could change."""
+    slot = tracer.view(result).slot
+    outside = slot in tracer.arguments or result._buffer in tracer.captured
+    return tracer.view(COPY(result) if outside else result)

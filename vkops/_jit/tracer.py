@@ -1,0 +1,123 @@
+"""Runs a function on stand-ins, and notes the primitives that it calls."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+
+from vkops._array import Array
+from vkops._dtypes import as_dtype
+from vkops._layout import View, split_offset
+from vkops._primitives.apply import Operand, Params, Primitive, lower, mixed_devices, whole_view
+from vkops._primitives.expression import Node
+from vkops._primitives.plan import Plan
+from vkops._primitives.pointwise import COPY
+from vkops._runtime import _native
+from vkops._runtime.device import Device, default_device
+from vkops._runtime.launch import Scalar
+from vkops._tracing import TracedFloat, TracedMemory, escaped
+
+
+class Record(NamedTuple):
+    """One call of a primitive, on the slots of the trace."""
+
+    primitive: Primitive
+    operands: Sequence[Node]
+    params: Params
+    results: Sequence[View]
+
+
+class _Sketch(Plan):
+    """A plan that only finds the results of a lowering, and so makes no pipeline."""
+
+    def launch(self, *args: Any, **fields: Any) -> None:
+        """Leaves the launch out."""
+
+
+class Tracer:
+    """The recorder of one trace.
+
+    Attributes:
+        sizes: The bytes of each slot; 0 for those that a replay is handed.
+        arguments: The slot of each array argument.
+        captured: The slot of each buffer that the function reached by itself.
+        scalars: The value for each slot of a host scalar.
+    """
+
+    def __init__(self) -> None:
+        self.records: list[Record] = []
+        self.sizes: list[int] = []
+        self.arguments: list[int] = []
+        self.captured: dict[_native.Buffer, int] = {}
+        self.scalars: dict[int, np.generic | TracedFloat] = {}
+        self._scalar_slots: dict[Hashable, int] = {}
+        self._device: Device | None = None
+
+    @property
+    def device(self) -> Device:
+        return self._device or default_device()
+
+    def argument(self, array: Array) -> Array:
+        """The stand-in for an array argument."""
+        self._use(array._device, "jit")
+        self.arguments.append(self._new_slot())
+        return self._stand_in(array._view._replace(slot=self.arguments[-1]))
+
+    def constant(self, array: Array) -> Array:
+        # The function may write to it, and must find the same values on every call.
+        return COPY(array)
+
+    def apply(
+        self,
+        primitive: Primitive,
+        operands: Sequence[Operand],
+        params: Params,
+        device: Device | None,
+    ) -> list[Array]:
+        for each in (device, *(x._device for x in operands if isinstance(x, Array))):
+            self._use(each, primitive.name)
+        self._use(self.device, primitive.name)
+        nodes = [self.view(x) if isinstance(x, Array) else self._scalar(x) for x in operands]
+        sketch = _Sketch(self.device, len(self.sizes))
+        results = lower(sketch, primitive, nodes, params)
+        self.sizes += sketch.sizes
+        self.records.append(Record(primitive, nodes, params, results))
+        # A result that lies in a captured operand's memory keeps that operand's buffer.
+        memories = {
+            node.slot: x._buffer
+            for node, x in zip(nodes, operands, strict=True)
+            if isinstance(x, Array)
+        }
+        return [self._stand_in(view, memories.get(view.slot)) for view in results]
+
+    def view(self, array: Array) -> View:
+        """Where an array lies among the slots."""
+        memory: object = array._buffer
+        if not isinstance(memory, TracedMemory):
+            if array._buffer not in self.captured:
+                self.captured[array._buffer] = self._new_slot()
+            return whole_view(array)._replace(slot=self.captured[array._buffer])
+        if memory.recorder is not self:
+            raise escaped()
+        return whole_view(array)._replace(slot=memory.slot)
+
+    def _scalar(self, value: np.generic | TracedFloat) -> Scalar:
+        key = id(value) if isinstance(value, TracedFloat) else (value.dtype, value.tobytes())
+        if key not in self._scalar_slots:
+            slot = self._scalar_slots[key] = self._new_slot()
+            self.scalars[slot] = value
+        return Scalar(as_dtype(cast(np.dtype[Any], value.dtype)), self._scalar_slots[key])
+
+    def _stand_in(self, view: View, memory: _native.Buffer | None = None) -> Array:
+        memory = memory or cast(_native.Buffer, TracedMemory(self, view.slot))
+        return Array(self.device, memory, *split_offset(view))
+
+    def _new_slot(self) -> int:
+        self.sizes.append(0)
+        return len(self.sizes) - 1
+
+    def _use(self, device: Device | None, op: str) -> None:
+        if self._device is None:
+            self._device = device
+        elif device is not None and device is not self._device:
+            raise mixed_devices(op, self._device, device)
