@@ -14,8 +14,8 @@ from vkops._array.pickling import _unpickle as _unpickle
 from vkops._errors import DeviceError as DeviceError
 from vkops._errors import FeatureError as FeatureError
 from vkops._errors import TraceError as TraceError
-from vkops._ops.constants import *
 from vkops._jit import *
+from vkops._ops.constants import *
 from vkops._ops.creation import *
 from vkops._ops.data_types import *
 from vkops._ops.elementwise.arithmetic import *

@@ -1,0 +1,82 @@
+import gc
+
+import numpy as np
+import pytest
+
+import vkops as vk
+from tests.support import run_python
+
+MIB = 1 << 20
+
+
+def test_stats_follow_arrays_and_the_cache():
+    gc.collect()
+    vk.empty_cache()
+    before = vk.memory_stats()
+    x = vk.empty(64 * MIB, dtype="uint8")
+    view = x[5:]
+    del x
+    held = vk.memory_stats()
+    assert 64 * MIB <= held["in_use"] - before["in_use"] < 65 * MIB
+    assert min(held["reserved"], held["peak_in_use"]) >= held["in_use"]
+    del view
+    assert vk.memory_stats() == held | {"in_use": before["in_use"]}
+    vk.empty_cache()
+    assert vk.memory_stats()["reserved"] == before["reserved"]
+
+
+def test_a_freed_block_is_split_and_joined_again():
+    vk.empty(64 * MIB, dtype="uint8")
+    reserved = vk.memory_stats()["reserved"]
+    parts = [vk.empty(15 * MIB, dtype="uint8") for _ in range(4)]
+    del parts[::2], parts
+    vk.empty(64 * MIB, dtype="uint8")
+    assert vk.memory_stats()["reserved"] == reserved
+
+
+@pytest.mark.parametrize(
+    ("shape", "dtype", "error", "message"),
+    [
+        (2**31, "uint8", MemoryError, "2147483648 elements"),
+        (2**30 + 1, "float32", MemoryError, "4294967300 bytes"),
+        ((1,) * 33, "uint8", ValueError, "at most 32 dimensions"),
+    ],
+)
+def test_an_array_past_the_limits_is_refused_at_once(shape, dtype, error, message):
+    with pytest.raises(error, match=message):
+        vk.empty(shape, dtype=dtype)
+
+
+def test_running_out_trims_the_cache_then_raises_and_leaves_arrays_whole():
+    run_python(
+        """
+        kept = vk.asarray(np.arange(1000))
+        small = [vk.empty(1 << 19, dtype="uint8") for _ in range(80)]
+        del small
+        big = vk.empty(50 << 20, dtype="uint8")
+        with pytest.raises(MemoryError, match=r"allocate 5242.* in use .* of 67108864"):
+            big + big
+        assert (np.asarray(kept + 1) == np.arange(1, 1001)).all()
+        """,
+        VKOPS_MEMORY_LIMIT=str(64 * MIB),
+    )
+
+
+def test_100000_ops_with_changing_shapes_hold_memory_flat():
+    output = run_python(
+        """
+        import resource
+        x, rng = vk.asarray(np.ones(4096, "float32")), np.random.default_rng(0)
+        for phase in range(2):
+            for size in rng.integers(1, 4096, 10_000).tolist():
+                (x[:size] + 1.0) + 2.0 + 3.0 + 4.0 + 5.0
+            vk.synchronize()
+            stats = vk.memory_stats()
+            resident = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+            print(stats["in_use"], stats["reserved"], resident)
+        """,
+        VKOPS_DEBUG="",
+    )
+    halfway, end = np.array(output.split(), int).reshape(2, 3)
+    assert halfway[:2].tolist() == end[:2].tolist()
+    assert end[2] <= 1.03 * halfway[2]

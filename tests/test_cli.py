@@ -1,0 +1,35 @@
+import pkgutil
+import re
+
+import numpy as np
+
+import vkops as vk
+from tests.support import run_command
+from vkops._cli import checks, main
+
+
+def test_info_lists_devices_features_and_limits():
+    output = run_command("-m", "vkops", "info").stdout
+    for device in vk.devices():
+        for word in (device.name, device.driver, *device.features, "shared memory"):
+            assert word in output
+
+
+def test_check_passes_every_family_with_only_numpy():
+    code = """
+import runpy, sys
+sys.modules.update(dict.fromkeys(["scipy", "pytest", "hypothesis", "mpmath", "PIL", "skimage"]))
+sys.argv = ["vkops", "check"]
+runpy.run_module("vkops", run_name="__main__")
+"""
+    output = run_command("-c", code).stdout
+    for family in pkgutil.iter_modules(checks.__path__):
+        assert re.search(rf"^ *{family.name} +[1-9]\d* passed", output, re.MULTILINE), output
+
+
+def test_check_names_a_mismatch_and_fails(monkeypatch, capsys):
+    wrong = checks.Check("a sum", vk.asarray([1.0, 2.0]), np.array([1.0, 3.0]))
+    monkeypatch.setattr("vkops._cli.checks.runtime.checks", lambda: [wrong])
+    monkeypatch.setattr("sys.argv", ["vkops", "check", "runtime"])
+    assert main() == 1
+    assert "a sum: 1 of 2 wrong; at (1,), 2.0 for 3.0" in capsys.readouterr().out
