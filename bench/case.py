@@ -15,6 +15,13 @@ class Prepared(NamedTuple):
     prepare: Callable[..., Callable[[], Any]]
 
 
+class SelfTimed(NamedTuple):
+    """What a run returns if it has timed itself."""
+
+    value: Any
+    seconds: float
+
+
 Run = Callable[..., Any] | Prepared
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from bench.case import Case, Prepared, Run
+from bench.case import Case, Prepared, Run, SelfTimed
 from bench.libraries import Library
 
 # Clocks ramp up, so a figure is the median of several rounds, after as long a warm-up.
@@ -26,7 +26,9 @@ def timed(run: Callable[[], Any], wait: Callable[[], Any], calls: int) -> float:
 
 
 def seconds_per_call(run: Callable[[], Any], wait: Callable[[], Any]) -> float:
-    timed(run, wait, 1)
+    if isinstance(run(), SelfTimed):
+        return statistics.median(float(run().seconds) for _ in range(3))
+    wait()
     calls = 1
     while (each := timed(run, wait, calls)) * calls < ROUND_SECONDS:
         calls = min(8 * calls, int(1.2 * ROUND_SECONDS / each) + 1)
@@ -39,6 +41,8 @@ def bind(case: Case, run: Run, library: Library) -> Callable[[], Any]:
 
 
 def matches(ours: Any, reference: Any, tolerance: float) -> bool:
+    if isinstance(reference, SelfTimed):
+        return matches(ours.value, reference.value, tolerance)
     if isinstance(reference, tuple):
         return all(matches(a, b, tolerance) for a, b in zip(ours, reference, strict=True))
     got, want = np.asarray(ours), np.asarray(reference)
@@ -55,11 +59,12 @@ def measure(case: Case, libraries: dict[str, Library], check: bool) -> dict[str,
         reference = bind(case, case.numpy, libraries["numpy"])
         start = time.perf_counter()
         want = reference()
-        seconds["numpy"] = time.perf_counter() - start
+        elapsed = time.perf_counter() - start
         if not (case.check or functools.partial(matches, tolerance=case.tolerance))(ours(), want):
             raise ArithmeticError("the result differs from NumPy's")
         # A long NumPy run is timed once.
-        if seconds["numpy"] < ROUND_SECONDS:
+        seconds["numpy"] = want.seconds if isinstance(want, SelfTimed) else elapsed
+        if elapsed < ROUND_SECONDS:
             seconds["numpy"] = seconds_per_call(reference, libraries["numpy"].wait)
     seconds["vkops"] = seconds_per_call(ours, libraries["vkops"].wait)
     for name, run in case.peers.items():

@@ -1,20 +1,18 @@
 """What surrounds a kernel: the cost of a call, transfers, and start-up."""
 
-import subprocess
-import sys
 from collections.abc import Iterator
 
 import numpy as np
 
 import vkops as vk
-from bench.case import Case, Target, noise
+from bench.case import Case, SelfTimed, Target, noise
 from bench.libraries import cupy, torch
+from bench.processes import in_fresh_process
 
 
-def fresh_process(library: str) -> str:
-    """Imports a library, adds, and reads the result."""
-    code = f"import numpy, {library} as xp; print(numpy.asarray(xp.asarray([1.0, 2.0]) + 1))"
-    return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
+def start_up(library: str) -> SelfTimed:
+    """Imports a library, and NumPy with it, adds, and reads the result."""
+    return in_fresh_process("", f"float((__import__('{library}').asarray([1.0, 2.0]) + 1)[1])")
 
 
 def cases(full: bool) -> Iterator[Case]:
@@ -56,7 +54,7 @@ def cases(full: bool) -> Iterator[Case]:
     yield Case(
         "import, first op and read-back",
         (),
-        lambda: fresh_process("vkops"),
-        lambda: fresh_process("numpy"),
+        lambda: start_up("vkops"),
+        lambda: start_up("numpy"),
         targets=[Target(1, 0.7)],
     )

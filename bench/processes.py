@@ -1,0 +1,18 @@
+"""Work that can be done only once in a process, such as a first call."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Mapping
+
+from bench.case import SelfTimed
+
+
+def in_fresh_process(
+    setup: str, work: str, environment: Mapping[str, str] | None = None
+) -> SelfTimed:
+    """Time `work`, an expression that gives a number, in a new Python that has run `setup`."""
+    code = f"{setup}\nimport time; t = time.perf_counter(); print({work}, time.perf_counter() - t)"
+    command, variables = [sys.executable, "-c", code], {**os.environ, **(environment or {})}
+    value, seconds = subprocess.check_output(command, env=variables).split()
+    return SelfTimed(float(value), float(seconds))
