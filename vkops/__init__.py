@@ -18,6 +18,7 @@ from vkops._jit import *
 from vkops._ops.constants import *
 from vkops._ops.creation import *
 from vkops._ops.data_types import *
+from vkops._ops.einsum import *
 from vkops._ops.elementwise.arithmetic import *
 from vkops._ops.elementwise.bitwise import *
 from vkops._ops.elementwise.choice import *

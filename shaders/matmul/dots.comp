@@ -37,13 +37,16 @@ Quad sum_part(const uint row, const uint column, const uint member) {
         b[i] = load_run(uvec2(p.b), run_index(b_start, p.b_strides, line, k, B_RUN, LANES == 1), B_RUN, SOURCE_SIZE);
       }
     }
+    // Summing these apart shortens the chain of roundings.
+    Quad part = Quad(0);
     [[unroll]] for (uint i = 0; i < AHEAD; i++) {
       if (SPANS)
-        sums += b[i];
+        part += b[i];
       else
         [[unroll]] for (uint j = 0; j < K_RUN; j++)
-          sums = multiply_add(a[i][j], K_RUN == 1 ? b[i] : Quad(b[i][j], b[i][j], b[i][j], b[i][j]), sums);
+          part = multiply_add(a[i][j], K_RUN == 1 ? b[i] : Quad(b[i][j], b[i][j], b[i][j], b[i][j]), part);
     }
+    sums += part;
   }
   return sums;
 }

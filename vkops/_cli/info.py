@@ -4,6 +4,8 @@ import argparse
 import textwrap
 
 import vkops as vk
+from vkops._primitives.matmul.tiles import cooperative_support
+from vkops._runtime.kernel import is_built
 from vkops._runtime.settings import OPTIONAL_FEATURES
 
 
@@ -35,4 +37,14 @@ def _facts(device: vk.Device) -> dict[str, str]:
         "subgroup size": "{subgroup_size} ({min_subgroup_size} to {max_subgroup_size})".format(
             **limits
         ),
+        "float16 matmul": _matmul_path(device),
     }
+
+
+def _matmul_path(device: vk.Device) -> str:
+    if support := cooperative_support(device):
+        fragment = "x".join(map(str, support.fragment))
+        return f"cooperative matrix ({support.extension.upper()}, {fragment})"
+    if "cooperative_matrix_khr" in device.features and not is_built("matmul/cooperative+khr"):
+        return "plain tiles; cooperative matrix needs a build made with a newer glslang"
+    return "plain tiles"

@@ -1,19 +1,114 @@
-"""Linear algebra functions."""
+"""Linear algebra functions. Each product is matmul of some views, or an elementwise product."""
+
+import math
+import operator
+from collections.abc import Iterable, Sequence
+from typing import Any, SupportsIndex
 
 from vkops._array import Array, ArrayLike
+from vkops._layout import ShapeLike, as_axes, as_axis, broadcast_shapes
+from vkops._ops.elementwise.arithmetic import multiply
+from vkops._ops.elementwise.representation import conj
+from vkops._ops.manipulation import moveaxis, permute_dims, reshape, swapaxes
+from vkops._ops.statistics.arguments import delivered
 from vkops._primitives.apply import apply
 from vkops._primitives.matmul.primitive import MATMUL
-from vkops._primitives.operands import as_arrays
+from vkops._primitives.operands import as_array, as_arrays
 
-__all__ = ["matmul"]
+__all__ = ["dot", "inner", "matmul", "matrix_transpose", "outer", "tensordot", "vecdot"]
 
 
-def matmul(x1: ArrayLike, x2: ArrayLike, /) -> Array:
+def matmul(x1: ArrayLike, x2: ArrayLike, /, out: Array | None = None) -> Array:
     """The matrix product over the last two axes, with the others broadcast.
 
     A 1-d operand is a row on the left and a column on the right, and that axis is left out of the
     result. float16 is summed in float32, integers wrap, and bools give `any` of `and`.
     """
-    if isinstance(x1, Array) and isinstance(x2, Array):
-        return apply(MATMUL, (x1, x2), ())[0]
-    return MATMUL(*as_arrays(x1, x2))
+    operands = (x1, x2) if isinstance(x1, Array) and isinstance(x2, Array) else as_arrays(x1, x2)
+    return delivered("matmul", apply(MATMUL, operands, ())[0], out)
+
+
+def matrix_transpose(x: ArrayLike, /) -> Array:
+    """A view of `x` with its last two axes swapped."""
+    array = as_array(x)
+    if array.ndim < 2:
+        raise ValueError(f"matrix_transpose: shape {array.shape} has fewer than two dimensions")
+    return swapaxes(array, -2, -1)
+
+
+def tensordot(
+    x1: ArrayLike, x2: ArrayLike, /, axes: SupportsIndex | Sequence[ShapeLike] = 2
+) -> Array:
+    """The sum of products over pairs of axes. The result has the other axes of `x1`, then of `x2`.
+
+    `axes` is a list of axes for each operand, or a number n for the last n axes of `x1` and the
+    first n of `x2`. Paired axes have equal sizes.
+    """
+    a, b = as_arrays(x1, x2)
+    if isinstance(axes, Iterable) and getattr(axes, "ndim", 1) > 0:
+        if len(listed := list(axes)) != 2:
+            raise ValueError(f"tensordot: axes must hold one list for each operand, not {axes}")
+        return _contracted("tensordot", a, b, listed[0], listed[1])
+    count = operator.index(axes)  # type: ignore[arg-type]
+    if not 0 <= count <= min(a.ndim, b.ndim):
+        raise ValueError(f"tensordot: cannot pair {count} axes of shapes {a.shape} and {b.shape}")
+    return _contracted("tensordot", a, b, range(a.ndim - count, a.ndim), range(count))
+
+
+def vecdot(x1: ArrayLike, x2: ArrayLike, /, *, axis: SupportsIndex = -1) -> Array:
+    """The sum of `conj(x1) * x2` along an axis of each, with the other axes broadcast."""
+    a, b = as_arrays(x1, x2)
+    shapes = f"shapes {a.shape} and {b.shape}"
+    a, b = (moveaxis(x, as_axis(axis, x.ndim, "vecdot"), -1) for x in (a, b))
+    if a.shape[-1] != b.shape[-1]:
+        raise ValueError(f"vecdot: the sizes along axis {axis} differ ({shapes})")
+    shape = broadcast_shapes("vecdot", a.shape[:-1], b.shape[:-1])
+    rows = conj(a) if a.dtype.kind == "c" else a
+    return reshape(MATMUL(rows[..., None, :], b[..., None]), shape)
+
+
+def dot(a: ArrayLike, b: ArrayLike, /, out: Array | None = None) -> Array:
+    """The sum of products over the last axis of `a` and the last but one, or only, axis of `b`.
+
+    Up to two dimensions it is `matmul`, and with a scalar it is `multiply`.
+    """
+    return delivered("dot", _along_last("dot", a, b, -2), out)
+
+
+def inner(a: ArrayLike, b: ArrayLike, /) -> Array:
+    """The sum of products over the last axes, with no conjugate. With a scalar it is `multiply`."""
+    return _along_last("inner", a, b, -1)
+
+
+def outer(a: ArrayLike, b: ArrayLike, /, out: Array | None = None) -> Array:
+    """The matrix of `a[i] * b[j]`, for the flattened operands."""
+    x, y = as_arrays(a, b)
+    return delivered("outer", multiply(reshape(x, (x.size, 1)), reshape(y, (1, y.size))), out)
+
+
+def _along_last(op: str, a: Any, b: Any, b_axis: int) -> Array:
+    if any(not isinstance(x, Iterable) or getattr(x, "ndim", 1) == 0 for x in (a, b)):
+        return multiply(a, b)
+    x, y = as_arrays(a, b)
+    return _contracted(op, x, y, -1, max(b_axis, -y.ndim))
+
+
+def _contracted(op: str, a: Array, b: Array, a_axes: ShapeLike, b_axes: ShapeLike) -> Array:
+    mine, theirs = as_axes(a_axes, a.ndim, op), as_axes(b_axes, b.ndim, op)
+    if [a.shape[axis] for axis in mine] != [b.shape[axis] for axis in theirs]:
+        raise ValueError(
+            f"{op}: axes {mine} of shape {a.shape} do not match axes {theirs} of shape {b.shape}"
+        )
+    rows = [axis for axis in range(a.ndim) if axis not in mine]
+    columns = [axis for axis in range(b.ndim) if axis not in theirs]
+    product = MATMUL(as_matrices(a, (), rows, mine), as_matrices(b, (), theirs, columns))
+    return reshape(product, [a.shape[axis] for axis in rows] + [b.shape[axis] for axis in columns])
+
+
+def as_matrices(
+    x: Array, batch: Sequence[int], rows: Sequence[int], columns: Sequence[int]
+) -> Array:
+    """`x` as a batch of matrices, whose rows and columns are each some of its axes, flattened."""
+    groups = [*([axis] for axis in batch), rows, columns]
+    shape = [math.prod(x.shape[axis] for axis in group) for group in groups]
+    return reshape(permute_dims(x, (*batch, *rows, *columns)), shape)

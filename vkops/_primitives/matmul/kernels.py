@@ -100,7 +100,9 @@ def _run(view: View, along_k: bool, wanted: int) -> int:
 
 def _dots(plan: Plan, product: Product) -> _Kernel:
     a, b, depth = product.a, product.b, product.depth
-    along_k = _along_k(b)
+    # With one column, the neighbouring sums are those of the batch.
+    by_batch = product.columns == 1 and product.batch > 1
+    along_k = _along_k(b.transposed([-3, -1]) if by_batch else b)
     k_run = min(_run(a, True, 4), _run(b, True, 4)) if a and along_k else 1
     lanes = 1 if along_k or product.columns % 4 else _run(b, False, 4)
     items = product.rows * product.columns // lanes
@@ -108,7 +110,8 @@ def _dots(plan: Plan, product: Product) -> _Kernel:
     # The invocations for each sum that fill the device, and the least that use whole cache lines.
     wanted = ceil_div(tiles.CORES[plan.device.kind] * CORE_INVOCATIONS, product.batch * items)
     least = power_of_two(loads // AHEAD, 32) if along_k else 1
-    most = WORKGROUP // (1 if along_k else power_of_two(product.columns // lanes, 8))
+    side_by_side = product.batch if by_batch else product.columns // lanes
+    most = WORKGROUP // (1 if along_k else power_of_two(side_by_side, 8))
     team = power_of_two(min(max(wanted, ceil_div(loads, MAX_LOADS)), ceil_div(loads, AHEAD)), most)
     team = max(team, least)
     # A second launch pays only where it spares each invocation many loads.
