@@ -108,6 +108,17 @@ def test_isin_of_mixed_arguments(a, b):
     assert_same(vk.isin(a, b), np.isin(a, b))
 
 
+def test_jit_takes_searches_and_names_the_op_whose_shape_it_cannot_know():
+    def search(x, value):
+        return vk.searchsorted(vk.sort(x), value), vk.isin(x, value)
+
+    x, jitted = vk.asarray([3.0, 1.0, 2.0]), vk.jit(search)
+    assert_all_same(jitted(x, 2.0), (1, [False, False, True]))
+    assert_all_same(jitted(x, 3.0), (2, [True, False, False]))
+    with pytest.raises(vk.TraceError, match="unique_counts needs"):
+        vk.jit(vk.unique_counts)(x)
+
+
 def test_sets_need_no_optional_feature():
     run_python(
         """

@@ -141,6 +141,27 @@ def test_a_pickle_of_an_unknown_format_is_refused():
         rng.__setstate__(rng.__getstate__() | {"format": 2})
 
 
+def test_jit_draws_what_eager_calls_would():
+    def step(rng, scale, p):
+        rng.random(7)
+        noise = rng.normal(0.0, scale, 3) + rng.uniform(-scale, p) + rng.uniform(0.0, scale)
+        return noise, rng.choice(3, 4, p=p), rng.integers(rng.permutation(4) + 1)
+
+    eager, passed, captured = (vk.random.default_rng(5) for _ in range(3))
+    with_argument, with_capture = vk.jit(step), vk.jit(lambda *args: step(captured, *args))
+    p = vk.asarray([0.25, 0.25, 0.5])
+    for scale in (1.0, 2.5, 2.5):
+        wanted = step(eager, scale, p)
+        for results in (with_argument(passed, scale, p), with_capture(scale, p)):
+            for got, want in zip(results, wanted, strict=True):
+                assert_same(got, want)
+
+
+def test_jit_refuses_to_freeze_entropy():
+    with pytest.raises(vk.TraceError, match="make it outside"):
+        vk.jit(lambda x: x + vk.random.default_rng().random())(vk.zeros(2))
+
+
 def test_the_numbers_need_no_optional_feature():
     code = """
         rng = vk.random.default_rng(6)

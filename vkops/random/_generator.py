@@ -32,6 +32,8 @@ class Generator:
     float32 unless asked otherwise, and a single value is a 0-d array.
     """
 
+    # Pickles name the class by its public path.
+    __module__ = "vkops.random"
     __slots__ = ("_state",)
     _jit_fields = ("_state",)
 
