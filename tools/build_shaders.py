@@ -98,6 +98,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Compile shaders/ to SPIR-V.")
     parser.add_argument("--output", type=Path, default=ROOT / "spirv")
     parser.add_argument("--glslang", default="glslangValidator")
+    parser.add_argument("--only", metavar="TAG", help="compile only the builds with this tag")
     args = parser.parse_args()
     glslang = shutil.which(args.glslang)
     if glslang is None:
@@ -109,6 +110,7 @@ def main() -> None:
     builds = [build for source in sources for build in builds_of(source, args.output, glslang)]
     for stale in set(args.output.rglob("*.spv")) - {build.target for build in builds}:
         stale.unlink()
+    builds = [build for build in builds if args.only in (None, *build.tags)]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         complaints = pool.map(lambda build: compile_one(build, glslang, toolchain), builds)
         if report := "".join(complaints):
