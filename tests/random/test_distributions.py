@@ -80,7 +80,11 @@ def test_array_parameters_broadcast_and_give_what_scalars_give():
 def test_shapes_and_dtypes(rng):
     for one in (rng.random(), rng.normal(), rng.uniform(np.float64(0), np.int64(2))):
         assert (one.shape, one.dtype) == ((), vk.float32)
-    for one in (rng.integers(5), rng.choice(5), rng.choice(2, replace=False, p=[0.5, 0.5])):
+    for one in (
+        rng.integers(5),
+        rng.choice(np.array(5)),
+        rng.choice(2, replace=False, p=[0.5, 0.5]),
+    ):
         assert (one.shape, one.dtype) == ((), vk.int64)
     assert rng.normal(np.zeros(3), size=(2, 3)).dtype == vk.float64
     assert rng.uniform([1, 2], 5).dtype == vk.float32

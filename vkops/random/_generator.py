@@ -170,6 +170,7 @@ class Generator:
             shuffle: Has no effect: a sample is always in random order.
         """
         array, along = None, 0
+        a = a[()] if isinstance(a, np.ndarray) else a
         if isinstance(a, (int, np.integer)):
             population = operator.index(a)
         else:
