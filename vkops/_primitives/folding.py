@@ -32,6 +32,8 @@ BUSY_INVOCATIONS = 1 << 19
 FINISHING_READS = 16
 # The invocations whose reads should be neighbours in memory.
 NEIGHBOURS = 32
+# Across lines, more of them are, until they cover this many bytes, where work is plentiful.
+RUN_BYTES = 512
 # Up to this many reads in all, waiting for them costs more than their scattering does.
 FEW_READS = 1 << 16
 
@@ -155,7 +157,9 @@ def _schedule(listing: Listing, kept: _Walk, reduced: _Walk, tuned: bool) -> _Sc
 
     reads = max(MIN_READS, power_of_two(columns * length // BUSY_INVOCATIONS, MAX_READS))
     largest_team = power_of_two(ceil_div(length, MIN_READS), WORKGROUP)
-    width = power_of_two(kept.shape[-1] // lines, NEIGHBOURS) if across else 1
+    covering = RUN_BYTES // (lanes * listing.inputs[leader].dtype.itemsize)
+    most = min(max(NEIGHBOURS, covering), WORKGROUP) if reads == MAX_READS else NEIGHBOURS
+    width = power_of_two(kept.shape[-1] // lines, most) if across else 1
     if columns * length <= FEW_READS:
         width = min(width, WORKGROUP // largest_team)
     team = power_of_two(ceil_div(length, reads), WORKGROUP // width)

@@ -19,8 +19,8 @@ from vkops._primitives.mapping import MIN_LANES, TUNED_SIZE, evaluate
 from vkops._primitives.plan import Plan
 
 # The elements that an invocation takes, and the most bytes that they may fill.
-LANES = 16
-RUN_BYTES = 64
+LANES = 8
+RUN_BYTES = 32
 # The most lines that a workgroup takes side by side, where those are neighbours in memory.
 MAX_WIDTH = 32
 
