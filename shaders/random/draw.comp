@@ -40,11 +40,16 @@ double positive_fraction(const uvec2 bits) {
 }
 #endif
 
-// Box and Muller's pair of normals. The angle is drawn as a quadrant and the rest, so it needs no
-// reduction; the quadrant takes bits that `fraction` leaves.
+// Below every squared radius but 0, which has no reciprocal root.
+const float LEAST_SQUARE = 1e-20;
+
+// Box and Muller's pair of normals. No argument is special, so the logarithm and the root need none
+// of their guards. The angle is drawn as a quadrant, from bits that `fraction` leaves, and the rest.
 #define NORMAL_PAIR(Real, Pair, Word, quarter_turn) \
   Pair normal_pair(const Word radial, const Word angular) { \
-    const Real radius = op_sqrt(-2 * op_log(positive_fraction(radial))); \
+    int octaves; \
+    const Real rest = reduce_by_two(positive_fraction(radial), octaves), square = -2 * assemble_log(rest, octaves); \
+    const Real radius = square * rough_rsqrt(max(square, Real(LEAST_SQUARE))); \
     const Real angle = (fraction(angular) - 0.5) * quarter_turn; \
     const int quadrant = int(uvec2(angular).x); \
     return radius * Pair(quadrant_sine(angle, quadrant + 1), quadrant_sine(angle, quadrant)); \
@@ -95,8 +100,7 @@ void main() {
   const uvec4 counter = p.state.counter;
   const uvec2 key = p.state.key;
   [[dont_unroll]] for (uint i = 0; i < BLOCKS; i++) {
-    const uint block = (WORKGROUP_INDEX * BLOCKS + i) * gl_WorkGroupSize.x + gl_LocalInvocationID.x;
-    const uint first = block * LANES;
+    const uint block = BLOCK_INDEX(i), first = block * LANES;
     if (first >= p.count)
       return;
     const uvec4 words = sampler_hook(philox(counted_on(counter, block), key));

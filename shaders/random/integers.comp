@@ -1,6 +1,6 @@
 #version 460
-// Uniform integers. An invocation reads one block as a fraction of 128 bits, and multiplies it by the
-// number of values. Each value's chance is then within 2^-128 of its share, and nothing is redrawn.
+// Uniform integers. Each is one block, read as a fraction of 128 bits, times the number of values. So a
+// value's chance is within 2^-128 of its share, and nothing is redrawn. An invocation takes BLOCKS blocks.
 
 #extension GL_GOOGLE_include_directive : require
 #include "random/philox.glsl"
@@ -8,6 +8,7 @@
 layout(local_size_x = 256) in;
 // The bytes in a result and in a bound.
 layout(constant_id = 0) const uint SIZE = 4;
+layout(constant_id = 1) const uint BLOCKS = 4;
 
 // A bound is an array in the result's shape if its flag is set, and else a scalar in the pointer's
 // place. Differences wrap, so a `high` one past the dtype's end may be given as its lowest value.
@@ -28,6 +29,15 @@ uvec2 sum(const uvec2 a, const uvec2 b) {
 // The whole part of fraction * (largest + 1).
 uvec2 scaled(const uvec4 fraction, const uvec2 largest) {
   uvec2 carried = uvec2(0);
+  // The usual case, in which the factor and what is carried fit in a word.
+  [[dont_flatten]] if (largest.y == 0 && largest.x != ~0u) {
+    [[unroll]] for (uint i = 0; i < 4; i++) {
+      uvec2 product;
+      umulExtended(fraction[i], largest.x + 1, product.y, product.x);
+      carried.x = sum(product, carried).y;
+    }
+    return carried;
+  }
   [[unroll]] for (uint i = 0; i < 4; i++) {
     uvec2 high, low;
     umulExtended(uvec2(fraction[i]), largest, high, low);
@@ -37,18 +47,22 @@ uvec2 scaled(const uvec4 fraction, const uvec2 largest) {
   return carried;
 }
 
-uvec2 bound(const uvec2 address, const uint is_array) {
+uvec2 bound(const uvec2 address, const uint is_array, const uint index) {
   if (is_array != 0)
-    return load(address, INVOCATION_INDEX, SIZE).xy;
+    return load(address, index, SIZE).xy;
   return address;
 }
 
 void main() {
-  if (INVOCATION_INDEX >= p.count)
-    return;
-  const uvec2 low = bound(uvec2(p.low), p.low_is_array), high = bound(uvec2(p.high), p.high_is_array);
-  const uvec2 mask = SIZE == 8 ? uvec2(~0u) : uvec2(~0u >> (32 - 8 * min(SIZE, 4)), 0);
-  const uvec2 largest = sum(sum(high, ~low), uvec2(p.endpoint, 0)) & mask;
-  const uvec4 block = philox(counted_on(p.state.counter, INVOCATION_INDEX), p.state.key);
-  store(p.result, INVOCATION_INDEX, SIZE, Bits(sum(low, scaled(block, largest)), 0, 0));
+  const uvec4 counter = p.state.counter;
+  const uvec2 key = p.state.key, mask = SIZE == 8 ? uvec2(~0u) : uvec2(~0u >> (32 - 8 * min(SIZE, 4)), 0);
+  [[dont_unroll]] for (uint i = 0; i < BLOCKS; i++) {
+    const uint index = BLOCK_INDEX(i);
+    if (index >= p.count)
+      return;
+    const uvec2 low = bound(uvec2(p.low), p.low_is_array, index), high = bound(uvec2(p.high), p.high_is_array, index);
+    const uvec2 largest = sum(sum(high, ~low), uvec2(p.endpoint, 0)) & mask;
+    const uvec4 block = philox(counted_on(counter, index), key);
+    store(p.result, index, SIZE, Bits(sum(low, scaled(block, largest)), 0, 0));
+  }
 }

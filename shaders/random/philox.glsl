@@ -13,6 +13,9 @@ layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer St
   uvec2 key;
 };
 
+// The i-th of an invocation's BLOCKS blocks. Neighbouring invocations take neighbouring ones.
+#define BLOCK_INDEX(i) ((WORKGROUP_INDEX * BLOCKS + (i)) * gl_WorkGroupSize.x + gl_LocalInvocationID.x)
+
 uvec4 counted_on(uvec4 counter, uint blocks) {
   [[unroll]] for (uint i = 0; i < 4; i++) {
     uint carry;

@@ -78,6 +78,15 @@ def test_normals_are_box_and_mullers(dtype, tolerance):
     np.testing.assert_allclose(got, want.view("float64"), rtol=tolerance, atol=0)
 
 
+@pytest.mark.parametrize(("counter", "word"), [(38471471, 2**32 - 20), (17758991, 121)])
+def test_the_highest_and_the_lowest_words_give_finite_normals(counter, word):
+    rng = vk.random.default_rng(0)
+    rng._state[:] = [counter, 0, 0, 0, 0, 0]
+    assert philox(rng._state, 1)[0, 0] == word
+    radius = np.sqrt(-2 * np.log(np.float32((word + 0.5) / 2**32)))
+    np.testing.assert_allclose(np.hypot(*rng.standard_normal(2).tolist()), radius, rtol=1e-6)
+
+
 @pytest.mark.parametrize(
     ("low", "high", "dtype"),
     [

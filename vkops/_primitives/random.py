@@ -14,9 +14,9 @@ from vkops._primitives.plan import Plan
 from vkops._primitives.sort import sort_rows
 from vkops._runtime.launch import Scalar
 
-# The size of a workgroup in shaders/random/, and the blocks for each invocation of draw.comp.
+# The size of a workgroup in shaders/random/, and the blocks for each invocation.
 WORKGROUP = 256
-BLOCKS = 4
+BLOCKS = 8
 # A permutation sorts by this many random words, so that ties, which favour one order, are rare.
 KEY_WORDS = 2
 
@@ -72,8 +72,9 @@ def _integers(
     result = plan.empty(shape, dtype)
     plan.launch(
         "random/integers",
-        ceil_div(result.size, WORKGROUP),
+        ceil_div(result.size, WORKGROUP * BLOCKS),
         SIZE=dtype.itemsize,
+        BLOCKS=BLOCKS,
         state=state,
         low=bound(low),
         high=bound(high),

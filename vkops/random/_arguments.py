@@ -91,6 +91,8 @@ def _as_bound(value: object) -> Array | NDArray[Any]:
     if isinstance(value, Array):
         raise TypeError(f"integers: the bounds must be integers, not {value.dtype}")
     given = np.asarray(value, object)
+    if isinstance(value, int):
+        return given
     whole = np.array([int(each) for each in given.flat], object).reshape(given.shape)
     if np.any(whole != given):
         raise TypeError(f"integers: the bounds must be integers, not {value!r}")
