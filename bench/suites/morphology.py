@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.case import Case, Prepared, Target, noise
+from bench.libraries import cupy
 from vkops import morphology
 
 # NumPy takes this many rows at a time, so that they stay in the cache for all the taps.
@@ -63,7 +64,10 @@ def grey_dilation(x: Any, f: Any) -> Any:
     ndimage = importlib.import_module("cupyx.scipy.ndimage")
     units = tuple(axis for axis, size in enumerate(x.shape) if size == 1)
     image, structure = x.squeeze(units), f[None, ::-1, ::-1, :1].squeeze(units).copy()
-    return lambda: ndimage.grey_dilation(image, structure=structure, mode="nearest")
+    footprint = cupy.ones(structure.shape, bool)
+    return lambda: ndimage.grey_dilation(
+        image, footprint=footprint, structure=structure, mode="nearest"
+    )
 
 
 def cases(full: bool) -> Iterator[Case]:

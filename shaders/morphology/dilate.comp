@@ -9,11 +9,11 @@
 #include "morphology/taps.glsl"
 #include "window/sweep.glsl"
 
-layout(constant_id = 14) const bool VALUES = true;
-layout(constant_id = 15) const bool WINNERS = false;
+layout(constant_id = 15) const bool VALUES = true;
+layout(constant_id = 16) const bool WINNERS = false;
 // The widened value of a window with no usable tap.
-layout(constant_id = 16) const uint EMPTY_LOW = 0;
-layout(constant_id = 17) const uint EMPTY_HIGH = 0;
+layout(constant_id = 17) const uint EMPTY_LOW = 0;
+layout(constant_id = 18) const uint EMPTY_HIGH = 0;
 
 layout(push_constant) uniform Push {
   Source x, weights;

@@ -6,11 +6,11 @@
 
 // The bytes in an element of the input, of the result, and of the winners, which are tap numbers in
 // row-major order. A window with no usable tap has a winner of all ones.
-layout(constant_id = 10) const uint SIZE = 4;
-layout(constant_id = 11) const uint RESULT_SIZE = 4;
-layout(constant_id = 12) const uint WINNER_SIZE = 1;
+layout(constant_id = 11) const uint SIZE = 4;
+layout(constant_id = 12) const uint RESULT_SIZE = 4;
+layout(constant_id = 13) const uint WINNER_SIZE = 1;
 // Start from what the result holds: the work of earlier pieces of the window.
-layout(constant_id = 13) const bool RESUME = false;
+layout(constant_id = 14) const bool RESUME = false;
 
 // From the input's dtype to the 32- or 64-bit one of the arithmetic, and from that to the result's.
 EXPORT(widen) { return a; }

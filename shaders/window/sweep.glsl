@@ -14,21 +14,22 @@
 #include "lib/storage.glsl"
 #include "window/geometry.glsl"
 
-// These leave the constant ids from 10 on to the kernel.
+// These leave the constant ids from 11 on to the kernel.
 layout(constant_id = 0) const uint WORKGROUP = 128;
 layout(local_size_x_id = 0) in;
 layout(constant_id = 1) const uint LANES = 1;
 layout(constant_id = 2) const uint TILE_ROWS = 1;
 layout(constant_id = 3) const uint TILE_COLUMNS = 1;
-// A block is one row high, or else the whole window.
+// A block is one row high or as wide as the window, which keeps the taps in order.
 layout(constant_id = 4) const uint BLOCK_ROWS = 1;
 layout(constant_id = 5) const uint BLOCK_COLUMNS = 1;
-// The last block of a row of taps is not full.
+// The last block is not full.
 layout(constant_id = 6) const bool RAGGED = false;
 layout(constant_id = 7) const uint STRIP = 1;
 // From one of a tile's windows to the next, in windows. That many tiles interleave.
 layout(constant_id = 8) const uint ROW_SPACING = 1;
 layout(constant_id = 9) const uint COLUMN_SPACING = 1;
+layout(constant_id = 10) const bool ONE_BLOCK = false;
 
 struct Sweep {
   Slide rows, columns;
@@ -74,32 +75,41 @@ uint window_index(const Sweep s, const Place window) {
   return group_index(window, s.rows.windows, s.columns.windows, s.groups.size);
 }
 
-Bits states[TILE_ROWS * TILE_COLUMNS][LANES];
+Bits states[TILE_ROWS * TILE_COLUMNS][LANES], weights[BLOCK_ROWS * BLOCK_COLUMNS][LANES];
 
-void visit_block(const Sweep s, const Place tile, const uint top, const uint left) {
-  const uint width = RAGGED ? s.columns.taps - left : BLOCK_COLUMNS;
-  Bits weights[BLOCK_ROWS * BLOCK_COLUMNS][LANES];
-  UNROLLED(p, BLOCK_ROWS) UNROLLED(q, BLOCK_COLUMNS)
-    read_tap(Place(0, top + p, left + min(q, width - 1), tile.group), weights[p * BLOCK_COLUMNS + q]);
-
-  const uint CELL_ROWS = TILE_ROWS + BLOCK_ROWS - 1, CELL_COLUMNS = TILE_COLUMNS + BLOCK_COLUMNS - 1;
-  UNROLLED(up, CELL_ROWS) {
-    const uint r = CELL_ROWS - 1 - up, row = position_of(s.rows, tile.row, top + r);
-    Bits cells[CELL_COLUMNS][LANES];
-    UNROLLED(c, CELL_COLUMNS) {
-      const uint column = position_of(s.columns, tile.column, left + c);
-      const bool inside = all(lessThan(uvec2(row, column), uvec2(s.rows.size, s.columns.size)));
-      read_cell(Place(tile.image, row, column, tile.group), inside, cells[c]);
-    }
-    UNROLLED(p, BLOCK_ROWS) UNROLLED(back, BLOCK_COLUMNS) {
-      const uint i = r - p, q = BLOCK_COLUMNS - 1 - back;
-      if (i < TILE_ROWS && q < width)
-        UNROLLED(j, TILE_COLUMNS) UNROLLED(lane, LANES) {
-          const uint k = i * TILE_COLUMNS + j;
-          states[k][lane] = visit(states[k][lane], cells[j + q][lane], weights[p * BLOCK_COLUMNS + q][lane]);
-        }
-    }
+// Row `r` of the cells under a block of taps, whose first tap is `corner` and whose size is `extent`.
+void visit_row(const Sweep s, const Place tile, const uvec2 corner, const uvec2 extent, const uint r) {
+  const uint CELL_COLUMNS = TILE_COLUMNS + BLOCK_COLUMNS - 1, row = position_of(s.rows, tile.row, corner.x + r);
+  Bits cells[CELL_COLUMNS][LANES];
+  UNROLLED(c, CELL_COLUMNS) {
+    const uint column = position_of(s.columns, tile.column, corner.y + c);
+    const bool inside = all(lessThan(uvec2(row, column), uvec2(s.rows.size, s.columns.size)));
+    read_cell(Place(tile.image, row, column, tile.group), inside, cells[c]);
   }
+  UNROLLED(p, BLOCK_ROWS) {
+    const uint i = r - p;
+    if (i < TILE_ROWS && p < extent.x)
+      UNROLLED(back, BLOCK_COLUMNS) {
+        const uint q = BLOCK_COLUMNS - 1 - back;
+        if (q < extent.y)
+          UNROLLED(j, TILE_COLUMNS) UNROLLED(lane, LANES) {
+            const uint k = i * TILE_COLUMNS + j;
+            states[k][lane] = visit(states[k][lane], cells[j + q][lane], weights[p * BLOCK_COLUMNS + q][lane]);
+          }
+      }
+  }
+}
+
+void visit_block(const Sweep s, const Place tile, const uvec2 corner) {
+  const uvec2 full = uvec2(BLOCK_ROWS, BLOCK_COLUMNS), left = uvec2(s.rows.taps, s.columns.taps) - corner;
+  const uvec2 extent = !RAGGED ? full : BLOCK_ROWS > 1 ? uvec2(left.x, full.y) : uvec2(1, left.y);
+  UNROLLED(p, BLOCK_ROWS) UNROLLED(q, BLOCK_COLUMNS) {
+    const uvec2 tap = corner + min(uvec2(p, q), extent - 1);
+    read_tap(Place(0, tap.x, tap.y, tile.group), weights[p * BLOCK_COLUMNS + q]);
+  }
+  // NVIDIA's compiler does not unroll a loop this large, and then keeps the arrays in memory.
+#define ROW(r) if (r < TILE_ROWS + BLOCK_ROWS - 1) visit_row(s, tile, corner, extent, r);
+  ROW(13) ROW(12) ROW(11) ROW(10) ROW(9) ROW(8) ROW(7) ROW(6) ROW(5) ROW(4) ROW(3) ROW(2) ROW(1) ROW(0)
 }
 
 #define EACH_WINDOW(statement) \
@@ -127,14 +137,11 @@ void sweep(const Sweep s) {
     return;
 
   EACH_WINDOW(begin_window(window, exists, states[k]))
-  if (BLOCK_ROWS > 1) {
-    visit_block(s, tile, 0, 0);
-  } else {
-    const int last = int((s.columns.taps - 1) / BLOCK_COLUMNS * BLOCK_COLUMNS);
-    for (int top = int(s.rows.taps) - 1; top >= 0; top--)
-      for (int left = last; left >= 0; left -= int(BLOCK_COLUMNS))
-        visit_block(s, tile, top, left);
-  }
+  const int bottom = int((s.rows.taps - 1) / BLOCK_ROWS * BLOCK_ROWS);
+  const int right = int((s.columns.taps - 1) / BLOCK_COLUMNS * BLOCK_COLUMNS);
+  for (int top = ONE_BLOCK ? 0 : bottom; top >= 0; top -= int(BLOCK_ROWS))
+    for (int left = ONE_BLOCK || BLOCK_ROWS > 1 ? 0 : right; left >= 0; left -= int(BLOCK_COLUMNS))
+      visit_block(s, tile, uvec2(top, left));
   EACH_WINDOW(if (exists) end_window(window, states[k]))
 }
 
