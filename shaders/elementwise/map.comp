@@ -31,7 +31,7 @@ layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer Ta
 layout(push_constant) uniform Push {
   ivec4 strides[MAX_RANK];
   Divisor sizes[MAX_RANK - 1];
-  Source inputs[3];
+  Source inputs[4]; // there are no strides for the last
   Target outputs[1];
   Table table;
   uint count;
@@ -43,7 +43,7 @@ ivec4 offsets[GROUPS][LANES];
 uvec2 input_address(const uint k) {
   if (SPILLED)
     return uvec2(p.table.inputs[k]);
-  return k == 0 ? uvec2(p.inputs[0]) : k == 1 ? uvec2(p.inputs[1]) : uvec2(p.inputs[2]);
+  return uvec2(p.inputs[min(k, 3)]);
 }
 
 uvec2 output_address(const uint k) {

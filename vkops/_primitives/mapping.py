@@ -112,7 +112,9 @@ def _launch(plan: Plan, listing: Listing, outputs: list[View], arrays: list[View
         constants |= {f"OUTPUT_SIZE{k}": output.dtype.itemsize, f"RESULT{k}": register}
 
     strides = [x.strides if isinstance(x, View) else (0,) * len(shape) for x in (*outputs, *inputs)]
-    spilled = len(shape) > MAX_RANK or len(outputs) > 1 or len(inputs) > 3
+    # The push constants have room for a fourth input, but not for its strides.
+    room = 4 if links.get("read3") in ("read_flat", "read_scalar") else 3
+    spilled = len(shape) > MAX_RANK or len(outputs) > 1 or len(inputs) > room
     fields: dict[str, Any] = {"inputs": inputs, "outputs": outputs}
     if spilled:
         groups = [strides[first : first + 4] for first in range(0, len(strides), 4)]
@@ -121,7 +123,7 @@ def _launch(plan: Plan, listing: Listing, outputs: list[View], arrays: list[View
     else:
         padded = (*reversed(shape), *(1,) * MAX_RANK)
         fields["sizes"] = [divisor(size) for size in padded[: MAX_RANK - 1]]
-        fields["strides"] = list(zip(*strides, strict=True))[::-1]
+        fields["strides"] = list(zip(*strides[:4], strict=True))[::-1]
         fields["table"] = None
     fields |= constants
     plan.launch(
