@@ -31,7 +31,7 @@ double rough_inverse(const double y) {
 // Correctly rounded. The significands are divided so that the quotient is in [1, 2). One Newton step
 // leaves it in doubt only next to a tie, which the exact residual then decides.
 #define FLOAT_DIVIDE(T, FRACTION, BIAS) \
-  T op_divide(const T a, const T b) { \
+  T divide_any(const T a, const T b) { \
     const bool negative = sign_bit(a) != sign_bit(b); \
     if (is_zero(a) || is_zero(b) || !is_finite(a) || !is_finite(b)) { \
       const bool huge = is_inf(a) || is_zero(b), tiny = is_zero(a) || is_inf(b); \
@@ -53,8 +53,32 @@ double rough_inverse(const double y) {
       excess = -excess; \
     } \
     return with_sign_bit(from_significand(q, a_exponent - b_exponent, excess), negative); \
-  } \
-  T op_reciprocal(const T x) { return op_divide(T(1), x); }
+  }
+EACH_FLOAT_FORMAT(DIVISION_RESIDUAL) EACH_FLOAT_FORMAT(FLOAT_DIVIDE)
+
+// Whether a float's size is in [2^-125, 2^126). There Vulkan bounds the error of a division, and a
+// value a few ULP smaller is not flushed.
+bool is_moderate(const uint bits) { return (bits << 1) - (2u << 24) < 251u << 24; }
+
+// Where fma is fused, one Newton step nearly always rounds correctly. The significands' residual proves
+// it in integers: q is within a few ULP on any driver, so the residual fits in the 32 bits that are kept.
+float op_divide(const float a, const float b) {
+  const float inverse = 1 / b;
+  precise float q = a * inverse;
+  q = fma(fma(-q, b, a), inverse, q);
+  const uvec3 bits = floatBitsToUint(vec3(a, b, q)), field = bits >> 23, m = bits & 0x7fffffu | 0x800000u;
+  const uint residual = (m.x << ((field.x - field.y - field.z + 127 + 23) & 31)) - m.z * m.y;
+  const bvec4 sound = bvec4(is_moderate(bits.x), is_moderate(bits.y), is_moderate(bits.z), residual + m.y / 2 < m.y);
+  [[dont_flatten]] if (!all(sound))
+    return divide_any(a, b);
+  return q;
+}
+float op_reciprocal(const float x) { return op_divide(1.0, x); }
+
+#ifdef FLOAT64
+double op_divide(const double a, const double b) { return divide_any(a, b); }
+double op_reciprocal(const double x) { return divide_any(1.0lf, x); }
+#endif
 
 // Exact. A long division of the significands, with as many bits a step as rough_inverse gets right.
 #define FLOAT_FMOD(T, FRACTION, BIAS) \
@@ -94,8 +118,7 @@ double rough_inverse(const double y) {
     precise T whole = floor(q), fraction = q - whole; \
     return with_sign_bit(!is_finite(q) ? q : fraction > 0.5 ? whole + 1 : whole, negative); \
   }
-EACH_FLOAT_FORMAT(DIVISION_RESIDUAL) EACH_FLOAT_FORMAT(FLOAT_DIVIDE) EACH_FLOAT_FORMAT(FLOAT_FMOD)
-EACH_FLOAT_TYPE(FLOAT_FLOORED)
+EACH_FLOAT_FORMAT(FLOAT_FMOD) EACH_FLOAT_TYPE(FLOAT_FLOORED)
 
 // Smith's method, as in NumPy, on operands that are first moved away from the ends of the range.
 #define COMPLEX_DIVIDE(T, C, BIAS) \

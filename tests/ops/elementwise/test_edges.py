@@ -23,6 +23,18 @@ def test_ops_that_work_on_bits_keep_subnormals(name, dtype):
     assert_same(getattr(vk, name)(a, b), want)
 
 
+def test_float32_quotients_round_correctly_next_to_ties_and_powers_of_two():
+    rng = np.random.default_rng(0)
+    quotients, divisors = rng.uniform(1, 2, (2, 20_000)).astype("float32")
+    near_ties = ((quotients.astype("float64") + 2.0**-24) * divisors).astype("float32")
+    assert_same(vk.divide(near_ties, divisors), near_ties / divisors)
+    powers = np.float32(2.0 ** np.array([-126, -125, -60, 0, 1, 125, 126, 127]))
+    neighbours = (powers.view("int32")[:, None] + np.arange(-4, 5, dtype="int32")).view("float32")
+    a, b = (grid.ravel() for grid in np.meshgrid(neighbours, neighbours))
+    with np.errstate(all="ignore"):
+        assert_same(vk.divide(a, b), a / b)
+
+
 def test_a_subnormal_rounds_away_from_zero():
     tiny = np.float32([1e-45, -1e-45])
     assert_same(vk.ceil(tiny), np.float32([1, -0.0]))
