@@ -49,7 +49,8 @@ def densifying(label: str, shape: tuple[int, ...], split: int, nnz: int) -> Case
         return dense
 
     def in_torch(indices: Any, values: Any) -> Callable[[], Any]:
-        a = torch.sparse_coo_tensor(indices.T.long(), values, shape, check_invariants=False)
+        with torch.sparse.check_sparse_tensor_invariants():
+            a = torch.sparse_coo_tensor(indices.T.long(), values, shape)
         return functools.partial(a.to_dense)
 
     ours, peers = on_coo(COO.to_dense, shape), {"torch": Prepared(in_torch)}

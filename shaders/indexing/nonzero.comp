@@ -1,21 +1,24 @@
 #version 460
-// The coordinates of a contiguous mask's true elements, in order. A workgroup takes a tile, and an
-// invocation LANES neighbours. One launch counts each tile's; once the counts are summed, another
-// lists them in shared memory, from where neighbouring invocations write neighbouring results.
+// The coordinates of a contiguous mask's true elements, in order. An invocation takes LANES neighbours
+// of a tile. One launch packs them into bits and counts each tile's. Once the counts are summed,
+// another lists a tile's in shared memory, from where neighbouring invocations write neighbours.
 
 #extension GL_GOOGLE_include_directive : require
 #include "lib/indexing.glsl"
 #include "lib/storage.glsl"
 
 const uint WORKGROUP = 256, LANES = 16, TILE = WORKGROUP * LANES;
+// The tiles that one workgroup counts.
+const uint COUNTED = 4;
 layout(local_size_x = WORKGROUP) in;
 
 // The size in bytes of a coordinate.
 layout(constant_id = 0) const uint SIZE = 4;
 
 layout(push_constant) uniform Push {
+  // The mask's bytes for `count`, and its bits for `list`.
   Source mask, tile_ends;
-  Target target;
+  Target target, bits;
   // The mask's axes, each with the offset of its coordinates in the target.
   Axes axes;
   uint size, tiles, found;
@@ -29,22 +32,33 @@ uint byte_flags(const uint word) {
   return tops * 0x00204081u >> 28;
 }
 
-uint read_flags(const uint first) {
-  if (first >= p.size)
-    return 0;
-  const uvec4 wide = load(p.mask, first / LANES, LANES);
+// The lanes from element `first` on, one bit for each.
+uint lane_flags(const uvec4 wide, const uint first) {
   const uint flags = byte_flags(wide.x) | byte_flags(wide.y) << 4 | byte_flags(wide.z) << 8 | byte_flags(wide.w) << 12;
-  return bitfieldExtract(flags, 0, int(min(LANES, p.size - first)));
+  return bitfieldExtract(flags, 0, int(min(LANES, p.size - min(first, p.size))));
 }
 
-void count(const uint tile, const uint flags) {
-  if (gl_LocalInvocationID.x == 0)
-    posted[0] = 0;
+void count() {
+  const uint me = gl_LocalInvocationID.x, first_tile = WORKGROUP_INDEX * COUNTED;
+  uvec4 wide[COUNTED];
+  [[unroll]] for (uint i = 0; i < COUNTED; i++)
+    wide[i] = load(p.mask, min((first_tile + i) * WORKGROUP + me, (p.size - 1) / LANES), LANES);
+  // Two counts share a word.
+  if (me < COUNTED / 2)
+    posted[me] = 0;
   barrier();
-  atomicAdd(posted[0], bitCount(flags));
+  uint pair = 0;
+  [[unroll]] for (uint i = 0; i < COUNTED; i++) {
+    const uint word = (first_tile + i) * WORKGROUP + me, flags = lane_flags(wide[i], word * LANES);
+    if (first_tile + i < p.tiles)
+      store(p.bits, word, 2, Bits(flags, 0, 0, 0));
+    pair = pair >> 16 | bitCount(flags) << 16;
+    if (i % 2 == 1)
+      atomicAdd(posted[i / 2], pair);
+  }
   barrier();
-  if (gl_LocalInvocationID.x == 0 && tile < p.tiles)
-    p.target.words[tile] = posted[0];
+  if (me < COUNTED && first_tile + me < p.tiles)
+    p.target.words[first_tile + me] = bitfieldExtract(posted[me / 2], int(me % 2 * 16), 16);
 }
 
 // The sum of `value` over the invocations before this one, taken four ways at each step.
@@ -62,13 +76,13 @@ uint sum_before(const uint value) {
   return sum - value;
 }
 
-void list(const uint tile, const uint flags) {
+void list() {
+  const uint tile = WORKGROUP_INDEX, flags = tile < p.tiles ? load(p.mask, INVOCATION_INDEX, 2).x : 0;
   const uint begin = tile > 0 && tile < p.tiles ? p.tile_ends.words[tile - 1] : 0;
   const uint end = tile < p.tiles ? min(p.tile_ends.words[tile], p.found) : 0;
   uint next = sum_before(bitCount(flags));
-  [[unroll]] for (uint lane = 0; lane < LANES; lane++)
-    if ((flags >> lane & 1) != 0)
-      posted[next++] = tile * TILE + gl_LocalInvocationID.x * LANES + lane;
+  for (uint rest = flags; rest != 0; rest &= rest - 1)
+    posted[next++] = INVOCATION_INDEX * LANES + findLSB(rest);
   barrier();
   const uint outermost = p.axes.rank - 1;
   const int outermost_offset = p.axes.axis[outermost].strides.x;
@@ -82,6 +96,6 @@ void list(const uint tile, const uint flags) {
   }
 }
 
-void visit(const uint tile, const uint flags) {}
+void visit() {}
 
-void main() { visit(WORKGROUP_INDEX, read_flags(INVOCATION_INDEX * LANES)); }
+void main() { visit(); }

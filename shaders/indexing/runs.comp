@@ -63,9 +63,24 @@ void read_entries() {
 }
 
 void keep_last() {
+  read_entries();
   Bits values[LANES];
   EACH_LANE values[lane] = ends_run(lane) ? load(p.values, value_offsets[lane], VALUE_SIZE) : Bits(0);
   EACH_LANE if (ends_run(lane)) store(p.target, target_offset(lane), VALUE_SIZE, values[lane]);
+}
+
+// In place of sorted entries, `rows` has for each key 1 + the row of its last entry, or 0 if none.
+// The lanes are `chunks` apart.
+void keep_claimed() {
+  uint rows[LANES];
+  Bits values[LANES];
+  EACH_LANE keys[lane] = chunk + lane * p.chunks;
+  EACH_LANE rows[lane] = keys[lane] < p.count ? load(p.rows, keys[lane], 4).x : 0;
+  EACH_LANE {
+    const int offset = int(rows[lane] - 1) * p.row_step + column_offsets.x;
+    values[lane] = rows[lane] > 0 ? load(p.values, offset, VALUE_SIZE) : Bits(0);
+  }
+  EACH_LANE if (rows[lane] > 0) store(p.target, target_offset(lane), VALUE_SIZE, values[lane]);
 }
 
 void pass_on(const uint entry, const uint key, const Bits sum) {
@@ -78,6 +93,7 @@ void pass_on(const uint entry, const uint key, const Bits sum) {
 bool completes_run(const uint lane) { return ends_run(lane) && keys[lane] != key_before; }
 
 void add_up() {
+  read_entries();
   Bits sums[LANES], olds[LANES], head = p.zero;
   EACH_LANE sums[lane] = keys[lane] != p.no_key ? load(p.values, value_offsets[lane], VALUE_SIZE) : Bits(0);
   EACH_LANE olds[lane] = completes_run(lane) ? load(p.target, target_offset(lane), TARGET_SIZE) : Bits(0);
@@ -106,6 +122,5 @@ void main() {
     return;
   column = peel(chunk, Divisor(p.columns.size, p.columns.multiplier, p.columns.shift));
   column_offsets = locate(p.column_axes, column).xy;
-  read_entries();
   write();
 }

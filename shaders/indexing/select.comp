@@ -32,7 +32,7 @@ layout(push_constant) uniform Push {
   Axes picked_axes, dense_axes;
   Picks picks;
   Faults faults;
-  uint first, count;
+  uint count;
   int key_shift, bad_key;
 } p;
 
@@ -46,7 +46,7 @@ bvec4 live, good;
 // The first operand's offsets at the four places. The table is read once for all of them.
 ivec4 walk(const uvec2 table) {
   Axes axes = Axes(table);
-  uvec4 rest = p.first + place;
+  uvec4 rest = place;
   ivec4 offsets = ivec4(0);
   const uint outermost = axes.rank - 1;
   for (uint i = 0; i < outermost; i++) {
@@ -115,6 +115,11 @@ void add_atomically() {
 // The picked offsets themselves, as keys to sort by.
 void write_keys() {
   EACH_ITEM if (live[item]) p.target.words[place[item]] = uint(good[item] ? picked[item] + p.key_shift : p.bad_key);
+}
+
+// For each key, the last place that has it.
+void claim() {
+  EACH_ITEM if (live[item] && good[item]) atomicMax(p.target.words[picked[item] + p.key_shift], place[item] + 1);
 }
 
 void move() {}

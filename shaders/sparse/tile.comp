@@ -14,6 +14,10 @@ layout(constant_id = 1) const uint COPIES = 16;
 layout(constant_id = 2) const uint SOURCE_SIZE = 4;
 layout(constant_id = 3) const uint TARGET_SIZE = 4;
 layout(constant_id = 4) const bool INDICES = false;
+// Copies of the block, which is contiguous, start within a line. Each copy is read afresh, from the
+// cache, rotated so that neighbouring invocations write whole lines.
+layout(constant_id = 5) const bool ROTATED = false;
+const uint LINE = 32;
 
 // Along an axis of `size` cells, copy c is number c / inner % count.
 struct Tiling {
@@ -35,6 +39,11 @@ layout(push_constant) uniform Push {
 #define EACH_ITEM [[unroll]] for (uint item = 0; item < ITEMS; item++)
 #define DIVISOR(d) Divisor(d.size, d.multiplier, d.shift)
 
+Tiling tiling_at(uint place) {
+  const uint k = peel(place, DIVISOR(p.rank));
+  return Tiling(p.tilings.axis[k].size, DIVISOR(p.tilings.axis[k].inner), DIVISOR(p.tilings.axis[k].count));
+}
+
 uvec2 shift_of(const uint copy, const Tiling tiling) {
   uint outer = quotient(copy, tiling.inner);
   const uint number = peel(outer, tiling.count);
@@ -54,24 +63,33 @@ void main() {
   if (group >= p.invocations)
     return;
   const uint slot = peel(group, DIVISOR(p.slots));
-  int offsets[ITEMS];
-  EACH_ITEM offsets[item] = locate(p.block_axes, min(slot + item * p.slots.size, p.block_size - 1)).x;
+  uint places[ITEMS];
   Bits items[ITEMS];
-  EACH_ITEM items[item] = load(p.source, offsets[item], SOURCE_SIZE);
-
   Tiling tiling;
-  if (INDICES) {
-    uint entry = slot;
-    const uint k = peel(entry, DIVISOR(p.rank));
-    tiling = Tiling(p.tilings.axis[k].size, DIVISOR(p.tilings.axis[k].inner), DIVISOR(p.tilings.axis[k].count));
+  if (!ROTATED) {
+    int offsets[ITEMS];
+    EACH_ITEM places[item] = min(slot + item * p.slots.size, p.block_size - 1);
+    EACH_ITEM offsets[item] = locate(p.block_axes, places[item]).x;
+    EACH_ITEM items[item] = load(p.source, offsets[item], SOURCE_SIZE);
+    if (INDICES)
+      tiling = tiling_at(slot);
   }
+
   const uint end = min((group + 1) * COPIES, p.copies);
   for (uint copy = group * COPIES; copy < end; copy++) {
-    const uvec2 shift = INDICES ? shift_of(copy, tiling) : uvec2(0);
-    EACH_ITEM {
-      const uint place = slot + item * p.slots.size;
-      if (place < p.block_size)
-        store(p.target, copy * p.block_size + place, TARGET_SIZE, INDICES ? shifted(items[item], shift) : items[item]);
+    const uint start = copy * p.block_size;
+    if (ROTATED) {
+      const uint turn = (0 - start) % LINE;
+      EACH_ITEM {
+        const uint place = min(slot + item * p.slots.size, p.block_size - 1) + turn;
+        places[item] = min(place, place - p.block_size);
+        items[item] = load(p.source, places[item], SOURCE_SIZE);
+      }
+      if (INDICES)
+        tiling = tiling_at(slot + turn);
     }
+    const uvec2 shift = INDICES ? shift_of(copy, tiling) : uvec2(0);
+    EACH_ITEM if (slot + item * p.slots.size < p.block_size)
+      store(p.target, start + places[item], TARGET_SIZE, INDICES ? shifted(items[item], shift) : items[item]);
   }
 }

@@ -39,7 +39,7 @@ def assert_tiled(a, reps):
 
 
 @pytest.mark.parametrize("reps", [(2, 1), (1, 2), (1, 1), (7, 5)])
-@pytest.mark.parametrize("nnz", [1, 6, 2051])
+@pytest.mark.parametrize("nnz", [1, 6, 128, 2051])
 def test_entries_come_tile_by_tile(reps, nnz):
     assert_tiled(COO(*entries((50, 70), 2, nnz), (50, 70)), reps)
 

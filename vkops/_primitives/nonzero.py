@@ -12,29 +12,32 @@ from vkops._primitives.scan import scan
 
 # Of shaders/indexing/nonzero.comp.
 TILE = 4096
+TILES_COUNTED = 4
 
 
 def count_tiles(plan: Plan, x: View) -> tuple[View, View]:
-    """A non-empty array as a contiguous mask, and its true elements up to the end of each tile."""
+    """A bit for each element of a non-empty array, and how many are set up to each tile's end."""
     mask = as_contiguous(plan, cast(x, _dtypes.bool_), ALIGNMENT)
     counts = plan.empty((ceil_div(mask.size, TILE),), _dtypes.uint32)
+    bits = plan.empty((counts.size * TILE // 8,), _dtypes.uint8)
     plan.launch(
         "indexing/nonzero",
-        counts.size,
+        ceil_div(counts.size, TILES_COUNTED),
         links={"visit": "count"},
         mask=mask,
         tile_ends=None,
         target=counts,
+        bits=bits,
         axes=None,
         size=mask.size,
         tiles=counts.size,
         found=0,
     )
-    return mask, scan(plan, "add", counts, 0)
+    return bits, scan(plan, "add", counts, 0)
 
 
 def list_true(
-    plan: Plan, mask: View, tile_ends: View, found: int, shape: Shape, dtype: DType
+    plan: Plan, bits: View, tile_ends: View, found: int, shape: Shape, dtype: DType
 ) -> View:
     """[len(shape), found]: the coordinates in `shape` of what `count_tiles` counted."""
     result = plan.empty((len(shape), found), dtype)
@@ -44,11 +47,12 @@ def list_true(
             tile_ends.size,
             links={"visit": "list"},
             SIZE=dtype.itemsize,
-            mask=mask,
+            mask=bits,
             tile_ends=tile_ends,
             target=result,
+            bits=None,
             axes=axes_table(shape, tuple(range(0, result.size, found)), merge=False),
-            size=mask.size,
+            size=0,
             tiles=tile_ends.size,
             found=found,
         )

@@ -1,6 +1,7 @@
 """Writes or adds values to the elements that index arrays pick, with the same result on every run.
 
-Where two places may pick one element and their order matters, they are sorted by that element.
+Where two places may pick one element and their order matters, each gets that element's key.
+The places are then sorted by key, or claim their key in a table.
 """
 
 import math
@@ -8,12 +9,12 @@ from typing import Any, NamedTuple
 
 from vkops import _dtypes
 from vkops._dtypes import NAMES, DType
-from vkops._layout import Shape, Strides, View, ceil_div
+from vkops._layout import Shape, Strides, View, ceil_div, contiguous
 from vkops._primitives.apply import Primitive
 from vkops._primitives.combining import accumulator_of, as_bits
 from vkops._primitives.expression import Node, cast
 from vkops._primitives.indexer import axes_table, divisor
-from vkops._primitives.mapping import copy, evaluate
+from vkops._primitives.mapping import assign, copy, evaluate
 from vkops._primitives.plan import Plan
 from vkops._primitives.selection import Indexing, Selection, select, visit, widened
 from vkops._primitives.sort import sort_rows
@@ -21,6 +22,10 @@ from vkops._primitives.sort import sort_rows
 # Of shaders/indexing/runs.comp.
 WORKGROUP = 256
 LANES = 16
+# Writes need no long runs, and keep fewer values in registers.
+WRITE_LANES = 4
+# A table of claims is used if it has at most this many keys for each entry.
+KEYS_PER_ENTRY = 4
 
 
 def scatter(
@@ -36,10 +41,7 @@ def scatter(
         if distinct or not any(source.strides[axis] for axis in _entry_axes(selection)):
             visit(plan, "scatter", *widened(selection, source), source=source, target=x)
         else:
-            runs = _sort_into_runs(plan, *widened(*_in_rows(plan, selection, source)))
-            _launch(
-                plan, runs, {"write": "keep_last"}, zero=(), partial_keys=None, partial_sums=None
-            )
+            _keep_last(plan, *widened(*_in_rows(plan, selection, source)))
     return ()
 
 
@@ -52,7 +54,8 @@ def scatter_add(plan: Plan, x: View, values: Node, *indices: View, how: Indexing
     if x.dtype.kind in "iu" and x.dtype.itemsize >= 4:
         visit(plan, "add_atomically", selection, source, source=source, target=x)
     else:
-        _add_runs(plan, _sort_into_runs(plan, *_in_rows(plan, selection, source)))
+        entries, rows = _keyed(*_in_rows(plan, selection, source))
+        _add_runs(plan, rows, *_sorted_keys(plan, entries, rows))
     return ()
 
 
@@ -81,14 +84,12 @@ def _in_rows(plan: Plan, selection: Selection, source: View) -> tuple[Selection,
     return selection.along(order), source if evenly_spaced else copy(plan, source)
 
 
-class _Runs(NamedTuple):
-    """Entries, each of which takes a row of `values` to the row of `target` that its key names.
+class _Rows(NamedTuple):
+    """A row of values for each entry, and the rows of a target, which keys below `no_key` name.
 
-    That row starts at `(key - key_shift) * key_step`, and has the strides `column_strides`.
+    A key's row starts at `(key - key_shift) * key_step`, and has the strides `column_strides`.
     """
 
-    keys: View
-    rows: View | None
     values: View
     target: View
     column_strides: Strides
@@ -97,16 +98,16 @@ class _Runs(NamedTuple):
     key_step: int
 
     @property
+    def entries(self) -> int:
+        return self.values.shape[0]
+
+    @property
     def columns(self) -> Shape:
         return self.values.shape[1:]
 
-    @property
-    def chunks(self) -> int:
-        return ceil_div(self.keys.size, LANES)
 
-
-def _sort_into_runs(plan: Plan, selection: Selection, source: View) -> _Runs:
-    """The runs for a selection and values as `_in_rows` gives them."""
+def _keyed(selection: Selection, source: View) -> tuple[Selection, _Rows]:
+    """From what `_in_rows` gives: the entries, whose shifted offsets are keys; and the rows."""
     entry_axes = _entry_axes(selection)
     column_axes = [axis for axis in range(source.ndim) if axis not in entry_axes]
     entries, columns = selection.along(entry_axes), selection.along(column_axes)
@@ -114,44 +115,68 @@ def _sort_into_runs(plan: Plan, selection: Selection, source: View) -> _Runs:
     entries = entries.in_units_of(step)
     spans = [(size - 1) * stride for size, stride in entries.steps]
     shift, no_key = -sum(span for span in spans if span < 0), sum(map(abs, spans)) + 1
-
-    keys = plan.empty((math.prod(entries.shape),), _dtypes.uint32)
-    visit(
-        plan, "write_keys", entries, keys, source=None, target=keys, key_shift=shift, bad_key=no_key
-    )
-    ordered, rows = sort_rows(plan, keys, indices=_dtypes.uint32, bits=no_key.bit_length())
-    values = source.reshaped((keys.size, *columns.shape))
-    assert ordered is not None
+    values = source.reshaped((math.prod(entries.shape), *columns.shape))
     assert values is not None
-    return _Runs(ordered, rows, values, selection.array, columns.strides, no_key, shift, step)
+    return entries, _Rows(values, selection.array, columns.strides, no_key, shift, step)
 
 
-def _add_runs(plan: Plan, runs: _Runs) -> None:
-    """Sum each run in a tree, and add the total to the target with one rounding."""
-    dtype = runs.target.dtype
+def _visit_keys(plan: Plan, move: str, entries: Selection, rows: _Rows, target: View) -> None:
+    places = contiguous((rows.entries,), _dtypes.uint32)
+    fields = {"key_shift": rows.key_shift, "bad_key": rows.no_key}
+    visit(plan, move, entries, places, source=None, target=target, **fields)
+
+
+def _sorted_keys(plan: Plan, entries: Selection, rows: _Rows) -> tuple[View, View | None]:
+    """The entries' keys in order, and the entry that each came from."""
+    keys = plan.empty((rows.entries,), _dtypes.uint32)
+    _visit_keys(plan, "write_keys", entries, rows, keys)
+    ordered, order = sort_rows(plan, keys, indices=_dtypes.uint32, bits=rows.no_key.bit_length())
+    assert ordered is not None
+    return ordered, order
+
+
+def _keep_last(plan: Plan, selection: Selection, source: View) -> None:
+    entries, rows = _keyed(selection, source)
+    no_sums: dict[str, Any] = {"zero": (), "partial_keys": None, "partial_sums": None}
+    if rows.no_key <= KEYS_PER_ENTRY * rows.entries:
+        claims = plan.empty((rows.no_key,), _dtypes.uint32)
+        assign(plan, [claims], [claims.dtype.type(0)])
+        _visit_keys(plan, "claim", entries, rows, claims)
+        _launch(plan, rows, None, claims, WRITE_LANES, links={"write": "keep_claimed"}, **no_sums)
+    else:
+        keys, order = _sorted_keys(plan, entries, rows)
+        _launch(plan, rows, keys, order, WRITE_LANES, links={"write": "keep_last"}, **no_sums)
+
+
+def _add_runs(plan: Plan, rows: _Rows, keys: View, order: View | None) -> None:
+    """Sum each run of equal keys in a tree, and add the total to the target with one rounding."""
+    dtype, chunks = rows.target.dtype, ceil_div(keys.size, LANES)
     summed = accumulator_of(dtype)
     links = {"write": "add_up", "add": f"add_{NAMES[summed]}"}
-    casts = [("widen_value", runs.values.dtype, summed), ("widen_target", dtype, summed)]
+    casts = [("widen_value", rows.values.dtype, summed), ("widen_target", dtype, summed)]
     for hook, given, wanted in (*casts, ("narrow", summed, dtype)):
         if given != wanted:
             links[hook] = f"to_{NAMES[wanted]}_{NAMES[given]}"
-    keys = sums = None
-    if runs.chunks > 1:
-        keys = plan.empty((2 * runs.chunks,), _dtypes.uint32)
-        sums = plan.empty((2 * runs.chunks, *runs.columns), summed)
+    partial_keys = partial_sums = None
+    if chunks > 1:
+        partial_keys = plan.empty((2 * chunks,), _dtypes.uint32)
+        partial_sums = plan.empty((2 * chunks, *rows.columns), summed)
     _launch(
         plan,
-        runs,
-        links,
+        rows,
+        keys,
+        order,
+        LANES,
+        links=links,
         tags=_dtypes.features_of(dtype),
         SUM_SIZE=summed.itemsize,
         TARGET_SIZE=dtype.itemsize,
         zero=as_bits(_neutral_zero(summed)),
-        partial_keys=keys,
-        partial_sums=sums,
+        partial_keys=partial_keys,
+        partial_sums=partial_sums,
     )
-    if keys and sums:
-        _add_runs(plan, runs._replace(keys=keys, rows=None, values=sums))
+    if partial_keys and partial_sums:
+        _add_runs(plan, rows._replace(values=partial_sums), partial_keys, None)
 
 
 def _neutral_zero(dtype: DType) -> Any:
@@ -159,27 +184,30 @@ def _neutral_zero(dtype: DType) -> Any:
     return -dtype.type(0) if dtype.kind in "fc" else dtype.type(0)
 
 
-def _launch(plan: Plan, runs: _Runs, links: dict[str, str], **fields: Any) -> None:
-    columns = math.prod(runs.columns)
+def _launch(
+    plan: Plan, rows: _Rows, keys: View | None, order: View | None, lanes: int, **fields: Any
+) -> None:
+    """Run over the sorted keys or, with none, over every key that there is."""
+    count = rows.no_key if keys is None else keys.size
+    chunks, columns = ceil_div(count, lanes), math.prod(rows.columns)
     plan.launch(
         "indexing/runs",
-        ceil_div(runs.chunks * columns, WORKGROUP),
-        links=links,
-        LANES=LANES,
-        VALUE_SIZE=runs.values.dtype.itemsize,
-        keys=runs.keys,
-        rows=runs.rows,
-        has_rows=runs.rows is not None,
-        values=runs.values,
-        target=runs.target,
-        column_axes=axes_table(runs.columns, runs.values.strides[1:], runs.column_strides),
+        ceil_div(chunks * columns, WORKGROUP),
+        LANES=lanes,
+        VALUE_SIZE=rows.values.dtype.itemsize,
+        keys=keys,
+        rows=order,
+        has_rows=order is not None,
+        values=rows.values,
+        target=rows.target,
+        column_axes=axes_table(rows.columns, rows.values.strides[1:], rows.column_strides),
         columns=divisor(columns),
-        count=runs.keys.size,
-        chunks=runs.chunks,
-        no_key=runs.no_key,
-        row_step=runs.values.strides[0],
-        key_step=runs.key_step,
-        key_shift=runs.key_shift,
+        count=count,
+        chunks=chunks,
+        no_key=rows.no_key,
+        row_step=rows.values.strides[0],
+        key_step=rows.key_step,
+        key_shift=rows.key_shift,
         **fields,
     )
 

@@ -143,7 +143,7 @@ def visit(plan: Plan, move: str, selection: Selection, dense: View, **fields: An
         }
         for indices, size, stride in selection.picks
     ]
-    fields = {"first": 0, "count": dense.size, "key_shift": 0, "bad_key": 0} | fields
+    fields = {"count": dense.size, "key_shift": 0, "bad_key": 0} | fields
     plan.launch(
         "indexing/select",
         ceil_div(fields["count"], PLACES_PER_WORKGROUP),

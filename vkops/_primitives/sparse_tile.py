@@ -12,8 +12,10 @@ from vkops._primitives.selection import Selection, widened
 
 # Of shaders/sparse/tile.comp.
 WORKGROUP = 256
-ITEMS = 4
-COPIES = 16
+COPIES = 8
+# The most elements, and the most bytes, that an invocation takes of the block.
+MAX_ITEMS = 8
+ITEM_BYTES = 32
 # Invocations that write side by side start at a multiple of this many elements.
 LINE = 32
 
@@ -54,14 +56,17 @@ def tile_values(plan: Plan, values: View, reps: Shape) -> View:
 
 
 def _launch(plan: Plan, block: View, copies: int, rank: int, **fields: Any) -> None:
-    slots = ceil_div(block.size, ITEMS)
-    multiple = math.lcm(rank, LINE) if slots >= WORKGROUP * rank else rank
+    items = min(MAX_ITEMS, ITEM_BYTES // block.dtype.itemsize)
+    slots = ceil_div(block.size, items)
+    in_lines = slots >= math.lcm(rank, LINE)
+    multiple = math.lcm(rank, LINE) if in_lines else rank
     slots = ceil_div(slots, multiple) * multiple
     invocations = slots * ceil_div(copies, COPIES)
     plan.launch(
         "sparse/tile",
         ceil_div(invocations, WORKGROUP),
-        ITEMS=ITEMS,
+        ITEMS=items,
+        ROTATED=in_lines and block.is_contiguous and block.size % LINE != 0,
         COPIES=COPIES,
         SOURCE_SIZE=block.dtype.itemsize,
         block_axes=axes_table(block.shape, block.strides),

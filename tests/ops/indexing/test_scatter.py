@@ -17,14 +17,11 @@ def skewed(count, size):
 
 
 @pytest.mark.parametrize("row", [(), (3,), (8,)])
-def test_the_last_duplicate_wins(row):
-    a, i, values = (
-        sample((700, *row), "float32"),
-        skewed(20_000, 700),
-        sample((20_000, *row), "float32"),
-    )
-    x = vk.asarray(a)
-    x[vk.asarray(i - 700 * (np.arange(20_000) % 2))] = values
+@pytest.mark.parametrize("size", [700, 30_000], ids=["claimed", "sorted"])
+def test_the_last_duplicate_wins(row, size):
+    a, values = sample((size, *row), "float32"), sample((6001, *row), "float32", 1)
+    x, i = on_device(a, "reversed" if row == (3,) else "contiguous"), skewed(6001, size)
+    x[vk.asarray(i - size * (np.arange(6001) % 2))] = values
     a[i] = values
     assert_same(x, a)
 

@@ -46,14 +46,12 @@ def coordinates(mask: Indices, shape: Shape, dtype: DType, device: Device, op: s
     """
     if mask.size == 0:
         return EMPTY(shape=(len(shape), 0), dtype=dtype, device=device)
-    flags, tile_ends = COUNT_TILES.results(
-        mask if isinstance(mask, Array) else upload(mask, device)
-    )
+    bits, tile_ends = COUNT_TILES.results(mask if isinstance(mask, Array) else upload(mask, device))
     if isinstance(mask, Array):
         found = int(read_for_shape(SLICE(tile_ends, key=(-1,)), op))
     else:
         found = int(np.count_nonzero(mask))
-    return LIST_TRUE(flags, tile_ends, found=found, shape=shape, dtype=dtype)
+    return LIST_TRUE(bits, tile_ends, found=found, shape=shape, dtype=dtype)
 
 
 def rows_of(matrix: Array) -> tuple[Array, ...]:
