@@ -27,7 +27,7 @@ Pair reduce_far_angle(const Real a, out int quadrant) {
 // r. The first three products are exact, and so are the first two differences.
 Pair reduce_angle(const Real x, out int quadrant) {
   const Real a = abs(x);
-  [[dont_flatten]] if ((top_word(x) & ~SIGN_BIT) >= top_word(K(NEAR_TURNS)))
+  [[dont_flatten]] if (!is_below(x, K(NEAR_TURNS)))
     return reduce_far_angle(a, quadrant);
   precise Real rounded = fma(a, 2 / K(PI).x, K(ROUNDER)), count = rounded - K(ROUNDER);
   precise Real rest = fma(count, -K(HALF_PI_PARTS).y, fma(count, -K(HALF_PI_PARTS).x, a));
@@ -83,12 +83,18 @@ Real op_acos(const Real x) {
   return x < 0 ? rounded_sum(K(PI), -2 * angle) : 2 * angle;
 }
 
+// For an x from 0 to 1.
+Real small_atan(const Real x) { return fma(x * (x * x), atan_series(x * x), x); }
+
 Real op_atan2(const Real y, const Real x) {
-  const Real a = abs(x), b = abs(y), ratio = op_divide(min(a, b), max(a, b)), square = ratio * ratio;
-  const Real octant = b == 0 ? Real(0) : a == b ? K(PI).x / 4 : fma(ratio * square, atan_series(square), ratio);
+  const Real a = abs(x), b = abs(y), ratio = op_divide(min(a, b), max(a, b));
+  const Real octant = b == 0 ? Real(0) : a == b ? K(PI).x / 4 : small_atan(ratio);
   const bool steep = b > a, behind = sign_bit(x);
   const Real angle = rounded_sum(K(PI) * (steep ? 0.5 : behind ? 1 : 0), negated_if(octant, steep != behind));
   return is_nan(x) || is_nan(y) ? Real(NAN) : times_sign(angle, y);
 }
 
-Real op_atan(const Real x) { return op_atan2(x, Real(1)); }
+Real op_atan(const Real x) {
+  const Real a = abs(x), octant = small_atan(a > 1 ? rough_inverse(min(a, K(HUGE))) : a);
+  return is_nan(x) ? x : times_sign(a > 1 ? rounded_sum(K(PI) / 2, -octant) : octant, x);
+}

@@ -11,7 +11,8 @@ Pair asin_legs(const Pair z) {
   const Real height = op_asinh(dot(below, above.yx)) + (large ? 2 * K(LN2).x : 0);
   if (has_inf(z) || has_nan(z))
     return Pair(is_zero(z.x) ? 1 : a.y, has_inf(z) ? INFINITY : NAN);
-  return Pair(large ? a.y : dot(below, above), height);
+  // Halves of the parts of a tiny z could be flushed.
+  return larger_part(z) < 1 / K(DOMINANT) ? Pair(1, a.y) : Pair(large ? a.y : dot(below, above), height);
 }
 
 Pair op_asin(const Pair z) {

@@ -15,6 +15,7 @@ const float HUGE_32 = 4294967296.0, NEAR_TURNS_32 = 6400.0;
 // The word with the sign and the exponent, and the word with the last bit.
 uint top_word(const float x) { return floatBitsToUint(x); }
 float with_top_word(const float x, const uint word) { return uintBitsToFloat(word); }
+uint low_word(const float x) { return floatBitsToUint(x); }
 int rounded_integer(const float rounded) { return floatBitsToInt(rounded) - 0x4b400000; }
 uvec2 integer_significand(const float x) { return uvec2(floatBitsToUint(x) & 0x7fffffu | 0x800000u, 0); }
 // The product of two of these is exact.
@@ -30,7 +31,8 @@ const double HUGE_64 = 18446744073709551616.0lf, NEAR_TURNS_64 = 1.6e6lf;
 
 uint top_word(const double x) { return unpackDouble2x32(x).y; }
 double with_top_word(const double x, const uint word) { return packDouble2x32(uvec2(unpackDouble2x32(x).x, word)); }
-int rounded_integer(const double rounded) { return int(unpackDouble2x32(rounded).x); }
+uint low_word(const double x) { return unpackDouble2x32(x).x; }
+int rounded_integer(const double rounded) { return int(low_word(rounded)); }
 uvec2 integer_significand(const double x) { return unpackDouble2x32(x) & uvec2(~0u, 0xfffffu) | uvec2(0, 0x100000u); }
 double leading_half(const double x) { return packDouble2x32(unpackDouble2x32(x) & uvec2(0xf8000000u, ~0u)); }
 

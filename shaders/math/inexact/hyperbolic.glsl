@@ -14,9 +14,7 @@ Real op_sinh(const Real x) { return cosh_and_sinh(x).y; }
 // Away from zero, 1 - 2 / (exp(2 |x|) + 1). NaN takes the series, which passes it on.
 Real op_tanh(const Real x) {
   const Real a = abs(x), square = a * a;
-  int n;
-  const Real small = reduced_expm1(2 * min(a, K(SATURATED)), n), octave = shifted(Real(1), n);
-  const Real far = fma(Real(-2), rough_inverse(fma(small, octave, octave + 1)), Real(1));
+  const Real far = fma(Real(-2), rough_inverse(plain_exp(2 * min(a, K(SATURATED))) + 1), Real(1));
   return times_sign(a >= 0.625 && !is_nan(x) ? far : fma(a * square, tanh_series(square), a), x);
 }
 

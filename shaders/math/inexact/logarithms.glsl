@@ -31,21 +31,43 @@ Real log_of_pair(const Pair x, const int shift) {
   return assemble_log(f, n + shift);
 }
 
-// log(x 2^shift), for an ordinary x, with about 10 bits more than a Real has.
-Pair fine_log(const Real x, const int shift) {
-  int n;
-  const Real f = reduce_by_two(x, n);
-  const Pair s = pair_quotient(Pair(f, 0), ordered_sum(Real(2), f)), square = pair_product(s, s);
+// 2 atanh(s) + n ln 2, with about 10 bits more than a Real has.
+Pair assemble_fine_log(const Pair s, const int n) {
+  const Pair square = pair_product(s, s);
   const Pair series = ordered_sum(K(THIRD).x, fma(square.x, fine_atanh_series(square.x), K(THIRD).y));
   const Pair half_log = pair_sum(s, pair_product(pair_product(s, square), series));
-  precise Pair octaves = Real(n + shift) * K(LN2_PARTS);
+  precise Pair octaves = Real(n) * K(LN2_PARTS);
   return pair_sum(octaves, 2 * half_log);
 }
 
+// log(x 2^shift), for an ordinary x.
+Pair fine_log(const Real x, const int shift) {
+  int n;
+  const Real f = reduce_by_two(x, n);
+  return assemble_fine_log(pair_quotient(Pair(f, 0), ordered_sum(Real(2), f)), n + shift);
+}
+
+// For an x from 0 to 1.
+Pair fine_log1p(const Real x) {
+  const int n = int(x > 0.41421356);
+  return assemble_fine_log(pair_quotient(ordered_sum(Real(-n), x), ordered_sum(Real(2 + n), x)), n);
+}
+
+// log(x 2^shift), for an ordinary x.
+Real plain_log(const Real x, const int shift) {
+  int n;
+  const Real f = reduce_by_two(x, n);
+  return assemble_log(f, n + shift);
+}
+
 Real op_log(const Real x) {
-  int shift, n;
-  const Real normal = normalized(x, shift), f = reduce_by_two(normal, n);
-  return is_ordinary(normal) ? assemble_log(f, n + shift) : special_log(normal);
+  Real logarithm = plain_log(x, 0);
+  [[dont_flatten]] if (!is_ordinary(x)) {
+    int shift;
+    const Real normal = normalized(x, shift);
+    logarithm = is_ordinary(normal) ? plain_log(normal, shift) : special_log(normal);
+  }
+  return logarithm;
 }
 
 Real op_log2(const Real x) {

@@ -12,6 +12,11 @@ Real shifted(const Real x, const int n) {
   return product;
 }
 
+// x 2^n, for an x and a result that are normal. `rounded` is n + ROUNDER, whose other bits shift out.
+Real shifted_normal(const Real x, const Real rounded) {
+  return with_top_word(x, top_word(x) + (low_word(rounded) << K(EXPONENT_SHIFT)));
+}
+
 // x 2^n, for an n of up to twice that range.
 Real shifted_far(const Real x, const int n) { return shifted(shifted(x, n >> 1), n - (n >> 1)); }
 
@@ -20,6 +25,14 @@ int leveling_shift(const Real x) { return clamp(-exponent_of(x), 1 - K(BIAS), K(
 
 // Whether x is normal, finite and above zero, in one comparison.
 bool is_ordinary(const Real x) { return top_word(x) - (1u << K(EXPONENT_SHIFT)) < 2u * K(BIAS) << K(EXPONENT_SHIFT); }
+
+// Whether low <= x < high, in one comparison, for bounds that are not negative and have short fractions.
+bool is_within(const Real x, const Real low, const Real high) {
+  return top_word(x) - top_word(low) < top_word(high) - top_word(low);
+}
+
+// Whether |x| < bound, which is false for NaN on any driver.
+bool is_below(const Real x, const Real bound) { return top_word(x) << 1 < top_word(bound) << 1; }
 
 Real negated_if(const Real x, const bool condition) { return with_top_word(x, top_word(x) ^ (condition ? SIGN_BIT : 0u)); }
 Real times_sign(const Real x, const Real of) { return with_top_word(x, top_word(x) ^ (top_word(of) & SIGN_BIT)); }

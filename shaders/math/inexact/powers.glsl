@@ -51,8 +51,13 @@ Real op_logaddexp(const Real x, const Real y) {
     return is_nan(x) || is_nan(y) ? Real(NAN) : is_zero(high) ? 0 : high;
   // Two tiny terms are scaled up, so that the second is not flushed. log1p is linear there.
   const int shift = abs(high) < 1 && gap.x < -4 * K(SATURATED) ? K(FRACTION_BITS) + 2 : 0;
-  precise Real rise = op_log1p(pair_exp(gap, shift)), sum = shifted(high, shift) + rise;
-  [[dont_flatten]] if (abs(sum) < rise)
-    return op_log1p(excess_over_one(-high, -low));
+  precise Real ratio = pair_exp(gap, shift), rise = op_log1p(ratio), sum = shifted(high, shift) + rise;
+  [[dont_flatten]] if (abs(sum) < rise) {
+    // Ten more bits are nearly always enough. The logarithm of `ratio` shows how it was rounded.
+    const Real lost = pair_sum(gap, -fine_log(ratio, 0)).x * ratio * rough_inverse(1 + ratio);
+    sum = rounded_sum(pair_sum(Pair(high, 0), fine_log1p(ratio)), lost);
+    [[dont_flatten]] if (512 * abs(sum) < rise || rise < 1 / K(DOMINANT))
+      return op_log1p(excess_over_one(-high, -low));
+  }
   return shifted(sum, -shift);
 }

@@ -192,6 +192,10 @@ def test_logaddexp_counts_a_term_that_is_itself_subnormal(dtype):
     )
 
 
+def test_complex_asin_keeps_a_part_whose_half_is_subnormal():
+    assert_accurate("asin", np.array([-9e-35 + 1.8e-38j], "complex64"))
+
+
 @pytest.mark.parametrize("dtype", INTEGERS)
 def test_integer_powers_are_exact_and_wrap_around(dtype):
     base, exponent = all_pairs(edge_values(dtype))
