@@ -33,6 +33,13 @@ def test_clip_backward_of_any_shape_and_bounds(shape, layout, low, high):
     assert_same(got, np.where(clipped, 0, grad))
 
 
+@pytest.mark.parametrize("high_shape", [(5, 7), (7,)])
+def test_clip_backward_takes_arrays_as_bounds(high_shape):
+    grad, x = sample((5, 7), "float32"), sample((5, 7), "float32", seed=1)
+    low, high = -abs(sample((5, 1), "float32", seed=2)), abs(sample(high_shape, "float32", seed=3))
+    assert_same(F.clip_backward(grad, x, low, high), np.where((x < low) | (x > high), 0, grad))
+
+
 def test_clip_backward_selects_and_passes_on_bounds_and_nan():
     x = np.float32([-2, -1, 1, 2, nan, inf])
     grad = np.float32([inf, 3, -inf, nan, 5, 6])
