@@ -1,0 +1,120 @@
+"""How many kernels a jitted function takes, and that it still gives what the eager one does."""
+
+import numpy as np
+import pytest
+
+import vkops as vk
+from tests.support import assert_close, assert_same, launches, sample
+from vkops._primitives.expression import MAX_INPUTS, MAX_STEPS
+
+A, B = sample((6, 8), "float32"), sample((6, 8), "float32", seed=1)
+
+
+def check(function, kernels, *arrays):
+    arrays = [vk.asarray(each) for each in arrays or (A, B)]
+    jitted = vk.jit(function)
+    assert_close(jitted(*arrays), np.asarray(function(*arrays)), rtol=1e-5, atol=1e-5)
+    assert len(launches(jitted, *arrays)) == kernels
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda a, b: vk.sqrt(abs(vk.exp(vk.tanh(a * b + a) * a) - b)),
+        lambda a, b: (a[0] + 1) * (b[:, :1] - 2),
+        lambda a, b: (a * b).T[::-2] + (a - 1).reshape(8, 6)[:4],
+        lambda a, b: vk.where(a > b, a.astype("int8") + 1, 0).astype("float16"),
+        lambda a, b: a[1:-1] + 0.25 * (a[:-2] + a[2:]) + vk.zeros(8),
+    ],
+)
+def test_chains_with_broadcasts_views_casts_and_choices_are_one_kernel(function):
+    check(function, 1)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda a, b: vk.sum((a - b) ** 2),
+        lambda a, b: vk.max(abs(a - b[0]), axis=1),
+        lambda a, b: vk.any((a > 2) & (b < 0), axis=0),
+    ],
+)
+def test_a_chain_folds_into_the_reduction_that_consumes_it(function):
+    check(function, 1)
+
+
+@pytest.mark.parametrize(
+    ("function", "kernels"),
+    [
+        (lambda a, b: vk.maximum(a @ b.T + b[:, 0], 0), 1),
+        (lambda a, b: vk.tanh(a @ b.T * 0.1) + a[:, :6], 1),
+        (lambda a, b: (a.reshape(2, 3, 8) @ b.T - 1).astype("float16"), 1),
+        (lambda a, b: (a @ b.T + 1) @ b + a, 2),
+        (lambda a, b: a @ b.T + b @ a.T, 2),
+        (lambda a, b: (lambda product: product * product.T)(a @ b.T), 2),
+    ],
+)
+def test_bias_and_activation_fold_into_a_matmul(function, kernels):
+    check(function, kernels)
+
+
+def test_dead_work_is_dropped():
+    def function(a, b):
+        unused = vk.sort(a @ b.T)
+        unused += 1
+        return a + b
+
+    check(function, 1)
+
+
+def test_a_chain_too_long_for_one_kernel_is_cut():
+    def many_steps(a, b):
+        for _ in range(MAX_STEPS):
+            a = abs(a) - b
+        return a
+
+    check(many_steps, 2)
+    check(lambda a: sum(a[1:], a[0]), 2, sample((MAX_INPUTS + 4, 5), "float32"))
+
+
+def test_a_value_is_taken_before_its_source_is_overwritten():
+    def function(a, b):
+        a = a.copy()
+        doubled, product = a * 2, a @ b.T
+        a[1:] += a[:-1]
+        a[0] = 7
+        return doubled[:, :6] + product + a[:, :6]
+
+    x, y = vk.asarray(A), vk.asarray(B)
+    assert_close(vk.jit(function)(x, y), function(A, B), rtol=1e-5, atol=1e-5)
+
+
+def test_intermediates_share_memory():
+    @vk.jit
+    def function(x):
+        for _ in range(20):
+            x = vk.cumulative_sum(x, axis=1)
+        return x
+
+    x = vk.zeros((1 << 16, 16))
+    function(x)
+    vk.empty_cache()
+    before = vk.memory_stats()["reserved"]
+    assert not vk.any(function(x))
+    assert vk.memory_stats()["reserved"] - before <= 8 * x.nbytes
+
+
+def test_random_numbers_advance_on_every_call():
+    ours, eager = vk.random.default_rng(3), vk.random.default_rng(3)
+    draw = vk.jit(lambda: (ours.random(5), ours.random(2))[0] * 2)
+    for _ in range(3):
+        assert_same(draw(), np.asarray((eager.random(5), eager.random(2))[0] * 2))
+
+
+@pytest.mark.parametrize(
+    ("function", "op"),
+    [(vk.nonzero, "nonzero"), (vk.unique_values, "unique"), (lambda x: x[x > 0], "getitem")],
+)
+def test_a_shape_that_depends_on_data_names_its_op(function, op):
+    with pytest.raises(vk.TraceError, match=f"{op}.* needs an array's values.*vkops.where"):
+        vk.jit(function)(vk.asarray(A))
