@@ -16,18 +16,27 @@ layout(constant_id = 2) const uint OUTPUTS = 1;
 layout(constant_id = 3) const bool WHOLE_ROWS = false;
 // The operands or their axes are too many for the push constants, and are all in the table.
 layout(constant_id = 4) const bool SPILLED = false;
+// The number of axes, or 0 if the table gives it.
+layout(constant_id = 5) const uint RANK = 0;
 
 #include "lib/lanes.glsl"
 
 const uint MAX_OUTPUTS = 4, MAX_RANK = 3, GROUPS = (MAX_OUTPUTS + MAX_INPUTS) / 4;
 
+// Axes go from the innermost out. Strides list the outputs, then the inputs, in groups of four.
+struct TableAxis {
+  ivec4 strides[GROUPS];
+  Divisor size;
+};
+
 layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer Table {
   Source inputs[MAX_INPUTS];
   Target outputs[MAX_OUTPUTS];
-  Axes axes[GROUPS];
+  uint rank;
+  TableAxis axis[];
 };
 
-// Strides list the outputs, then the inputs, in groups of four. A scalar input is its own "address".
+// A scalar input is its own "address".
 layout(push_constant) uniform Push {
   ivec4 strides[MAX_RANK];
   Divisor sizes[MAX_RANK - 1];
@@ -52,27 +61,44 @@ uvec2 output_address(const uint k) {
   return uvec2(p.outputs[0]);
 }
 
-ivec4 locate_group(const uint group, uint index) {
+Divisor size_of(const uint axis) {
   if (SPILLED)
-    return locate(p.table.axes[group], index);
-  ivec4 sum = ivec4(0);
-  [[unroll]] for (uint i = 0; i < MAX_RANK - 1; i++)
-    sum += p.strides[i] * int(peel(index, Divisor(p.sizes[i].size, p.sizes[i].multiplier, p.sizes[i].shift)));
-  return sum + p.strides[MAX_RANK - 1] * int(index);
+    return Divisor(p.table.axis[axis].size.size, p.table.axis[axis].size.multiplier, p.table.axis[axis].size.shift);
+  return axis == 0 ? Divisor(p.sizes[0].size, p.sizes[0].multiplier, p.sizes[0].shift)
+                   : Divisor(p.sizes[1].size, p.sizes[1].multiplier, p.sizes[1].shift);
+}
+
+ivec4 strides_of(const uint axis, const uint group) {
+  if (SPILLED)
+    return p.table.axis[axis].strides[group];
+  return axis == 0 ? p.strides[0] : axis == 1 ? p.strides[1] : p.strides[2];
+}
+
+#define EACH_GROUP [[unroll]] for (uint group = 0; group < GROUPS; group++) if (4 * group < OUTPUTS + INPUTS)
+
+// Sets a lane's offsets to those of the element at a flat index.
+void locate_lane(const uint lane, uint index) {
+  const uint outermost = (RANK == 0 ? p.table.rank : RANK) - 1;
+  EACH_GROUP offsets[group][lane] = ivec4(0);
+  for (uint axis = 0; axis < outermost; axis++) {
+    const int coordinate = int(peel(index, size_of(axis)));
+    EACH_GROUP offsets[group][lane] += strides_of(axis, group) * coordinate;
+  }
+  EACH_GROUP offsets[group][lane] += strides_of(outermost, group) * int(index);
 }
 
 // Lanes past the end repeat the last element's offsets.
-void locate_lanes(const uint group) {
-  offsets[group][0] = locate_group(group, first);
-  ivec4 step = p.strides[0];
-  if (SPILLED)
-    step = p.table.axes[group].axis[0].strides;
-  [[unroll]] for (uint lane = 1; lane < LANES; lane++) {
-    const uint ahead = min(lane, valid - 1);
-    if (WHOLE_ROWS)
-      offsets[group][lane] = offsets[group][0] + step * int(ahead);
-    else
-      offsets[group][lane] = locate_group(group, first + ahead);
+void locate_lanes() {
+  locate_lane(0, first);
+  uint row = first;
+  if (WHOLE_ROWS || peel(row, size_of(0)) + LANES <= size_of(0).size) {
+    [[unroll]] for (uint lane = 1; lane < LANES; lane++) {
+      const int ahead = int(RANK == 1 ? min(lane, valid - 1) : lane);
+      EACH_GROUP offsets[group][lane] = offsets[group][0] + strides_of(0, group) * ahead;
+    }
+  } else {
+    [[unroll]] for (uint lane = 1; lane < LANES; lane++)
+      locate_lane(lane, first + min(lane, valid - 1));
   }
 }
 
@@ -111,7 +137,6 @@ READER(read_scalar) { EACH_LANE lanes[lane] = Bits(address, 0, 0); }
 EACH_INPUT(INPUT_HOOK)
 EACH_OUTPUT(OUTPUT_HOOK)
 
-#define LOCATE(group) if (4 * group < OUTPUTS + INPUTS) locate_lanes(group);
 #define READ(k) Bits input##k[LANES]; if (k < INPUTS) read##k(input_address(k), OUTPUTS + k, SIZE##k, input##k);
 #define FEED(k) if (k < INPUTS) registers[k] = input##k[lane];
 #define DECLARE(k) Bits output##k[LANES];
@@ -123,7 +148,7 @@ void main() {
   if (first >= p.count)
     return;
   valid = min(LANES, p.count - first);
-  LOCATE(0) LOCATE(1) LOCATE(2) LOCATE(3)
+  locate_lanes();
   EACH_INPUT(READ)
   EACH_OUTPUT(DECLARE)
   EACH_LANE {

@@ -5,7 +5,7 @@ from typing import Any
 
 from vkops._layout import ALIGNMENT, Shape, View, ceil_div, memory_order, merge_views
 from vkops._primitives.expression import Listing, Node, cast
-from vkops._primitives.indexer import axes_table, divisor
+from vkops._primitives.indexer import divisor
 from vkops._primitives.plan import Plan
 
 # The limits of shaders/elementwise/map.comp.
@@ -112,19 +112,21 @@ def _launch(plan: Plan, listing: Listing, outputs: list[View], arrays: list[View
         constants |= {f"OUTPUT_SIZE{k}": output.dtype.itemsize, f"RESULT{k}": register}
 
     strides = [x.strides if isinstance(x, View) else (0,) * len(shape) for x in (*outputs, *inputs)]
+    by_axis, sizes = list(zip(*strides, strict=True))[::-1], [divisor(n) for n in reversed(shape)]
     # The push constants have room for a fourth input, but not for its strides.
     room = 4 if links.get("read3") in ("read_flat", "read_scalar") else 3
     spilled = len(shape) > MAX_RANK or len(outputs) > 1 or len(inputs) > room
     fields: dict[str, Any] = {"inputs": inputs, "outputs": outputs}
     if spilled:
-        groups = [strides[first : first + 4] for first in range(0, len(strides), 4)]
-        table = fields | {"axes": [axes_table(shape, *group, merge=False) for group in groups]}
+        axes = [
+            {"size": size, "strides": [steps[k : k + 4] for k in range(0, len(steps), 4)]}
+            for size, steps in zip(sizes, by_axis, strict=True)
+        ]
+        table = fields | {"rank": len(shape), "axis": axes}
         fields = {"table": table, "inputs": (), "outputs": (), "strides": (), "sizes": ()}
     else:
-        padded = (*reversed(shape), *(1,) * MAX_RANK)
-        fields["sizes"] = [divisor(size) for size in padded[: MAX_RANK - 1]]
-        fields["strides"] = list(zip(*strides[:4], strict=True))[::-1]
-        fields["table"] = None
+        padded = [*sizes, divisor(1)][: MAX_RANK - 1]
+        fields |= {"table": None, "sizes": padded, "strides": [steps[:4] for steps in by_axis]}
     fields |= constants
     plan.launch(
         "elementwise/map",
@@ -136,6 +138,7 @@ def _launch(plan: Plan, listing: Listing, outputs: list[View], arrays: list[View
         OUTPUTS=len(outputs),
         WHOLE_ROWS=whole_rows,
         SPILLED=spilled,
+        RANK=len(shape) if tuned else 0 if spilled else MAX_RANK,
         count=count,
         **fields,
     )
