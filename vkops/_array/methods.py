@@ -11,11 +11,6 @@ if TYPE_CHECKING:
     from vkops._array import Array, ArrayLike
 
 
-def _call(name: str, *args: Any, **options: Any) -> "Array":
-    result: Array = getattr(vkops, name)(*args, **options)
-    return result
-
-
 def _spread(values: tuple[Any, ...]) -> Any:
     """Integers that were given one by one, or as one sequence."""
     return values[0] if len(values) == 1 else values
@@ -72,7 +67,7 @@ class Methods:
 
     def repeat(self: Any, repeats: "ArrayLike", axis: int | None = None) -> "Array":
         """See `vkops.repeat`."""
-        return _call("repeat", self, repeats, axis=axis)
+        return vkops.repeat(self, repeats, axis=axis)
 
     def take(self: Any, indices: "ArrayLike", axis: int | None = None) -> "Array":
         """See `vkops.take`."""
@@ -80,85 +75,85 @@ class Methods:
 
     def nonzero(self: Any) -> tuple["Array", ...]:
         """See `vkops.nonzero`."""
-        return tuple(_call("nonzero", self))
+        return vkops.nonzero(self)
 
     def clip(
         self: Any, min: "ArrayLike | None" = None, max: "ArrayLike | None" = None, **options: Any
     ) -> "Array":
         """See `vkops.clip`."""
-        return _call("clip", self, min, max, **options)
+        return vkops.clip(self, min, max, **options)
 
     def round(self: Any, decimals: int = 0) -> "Array":
         """See `vkops.round`."""
-        return _call("round", self, decimals)
+        return vkops.round(self, decimals)
 
     def conj(self: Any) -> "Array":
         """See `vkops.conj`."""
-        return _call("conj", self)
+        return vkops.conj(self)
 
     conjugate = conj
 
     def dot(self: Any, other: "ArrayLike", /) -> "Array":
         """See `vkops.dot`."""
-        return _call("dot", self, other)
+        return vkops.dot(self, other)
 
     def trace(self: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> "Array":
         """See `vkops.trace`."""
-        return _call("trace", self, offset, axis1, axis2)
+        return vkops.trace(self, offset, axis1, axis2)
 
     def sum(
         self: Any, axis: ShapeLike | None = None, dtype: DTypeLike | None = None, **options: Any
     ) -> "Array":
         """See `vkops.sum`."""
-        return _call("sum", self, axis=axis, dtype=dtype, **options)
+        return vkops.sum(self, axis=axis, dtype=dtype, **options)
 
     def prod(
         self: Any, axis: ShapeLike | None = None, dtype: DTypeLike | None = None, **options: Any
     ) -> "Array":
         """See `vkops.prod`."""
-        return _call("prod", self, axis=axis, dtype=dtype, **options)
+        return vkops.prod(self, axis=axis, dtype=dtype, **options)
 
     def mean(
         self: Any, axis: ShapeLike | None = None, dtype: DTypeLike | None = None, **options: Any
     ) -> "Array":
         """See `vkops.mean`."""
-        return _call("mean", self, axis=axis, dtype=dtype, **options)
+        return vkops.mean(self, axis=axis, dtype=dtype, **options)
 
     def var(
         self: Any, axis: ShapeLike | None = None, dtype: DTypeLike | None = None, **options: Any
     ) -> "Array":
         """See `vkops.var`."""
-        return _call("var", self, axis=axis, dtype=dtype, **options)
+        return vkops.var(self, axis=axis, dtype=dtype, **options)
 
     def std(
         self: Any, axis: ShapeLike | None = None, dtype: DTypeLike | None = None, **options: Any
     ) -> "Array":
         """See `vkops.std`."""
-        return _call("std", self, axis=axis, dtype=dtype, **options)
+        return vkops.std(self, axis=axis, dtype=dtype, **options)
 
     def max(self: Any, axis: ShapeLike | None = None, **options: Any) -> "Array":
         """See `vkops.max`."""
-        return _call("max", self, axis=axis, **options)
+        return vkops.max(self, axis=axis, **options)
 
     def min(self: Any, axis: ShapeLike | None = None, **options: Any) -> "Array":
         """See `vkops.min`."""
-        return _call("min", self, axis=axis, **options)
+        return vkops.min(self, axis=axis, **options)
 
     def all(self: Any, axis: ShapeLike | None = None, **options: Any) -> "Array":
         """See `vkops.all`."""
-        return _call("all", self, axis=axis, **options)
+        return vkops.all(self, axis=axis, **options)
 
     def any(self: Any, axis: ShapeLike | None = None, **options: Any) -> "Array":
         """See `vkops.any`."""
-        return _call("any", self, axis=axis, **options)
+        return vkops.any(self, axis=axis, **options)
 
     def argmax(self: Any, axis: int | None = None, **options: Any) -> "Array":
         """See `vkops.argmax`."""
-        return _call("argmax", self, axis=axis, **options)
+        return vkops.argmax(self, axis=axis, **options)
 
     def argmin(self: Any, axis: int | None = None, **options: Any) -> "Array":
         """See `vkops.argmin`."""
-        return _call("argmin", self, axis=axis, **options)
+        return vkops.argmin(self, axis=axis, **options)
 
     def cumsum(
         self: Any, axis: int | None = None, dtype: DTypeLike | None = None, **options: Any
@@ -174,12 +169,14 @@ class Methods:
 
     def sort(self: Any, axis: int = -1, **options: Any) -> None:
         """Sort in place. See `vkops.sort`."""
-        self[...] = _call("sort", self, axis=axis, **options)
+        self[...] = vkops.sort(self, axis=axis, **options)
 
     def argsort(self: Any, axis: int = -1, **options: Any) -> "Array":
         """See `vkops.argsort`."""
-        return _call("argsort", self, axis=axis, **options)
+        return vkops.argsort(self, axis=axis, **options)
 
-    def searchsorted(self: Any, v: "ArrayLike", side: str = "left", **options: Any) -> "Array":
+    def searchsorted(
+        self: Any, v: "ArrayLike", side: Literal["left", "right"] = "left", **options: Any
+    ) -> "Array":
         """See `vkops.searchsorted`."""
-        return _call("searchsorted", self, v, side=side, **options)
+        return vkops.searchsorted(self, v, side=side, **options)

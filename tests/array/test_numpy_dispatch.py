@@ -1,0 +1,102 @@
+import inspect
+
+import numpy as np
+import pytest
+import scipy.special
+
+import vkops as vk
+from tests.support import assert_close, assert_same, sample
+
+HOST = sample((3, 4), "float32", seed=1)
+
+CALLS = {
+    "sin": np.sin,
+    "an alias": np.absolute,
+    "a host array on the left": lambda x: HOST + x,
+    "a host scalar on the left": lambda x: np.float32(2) * x,
+    "a comparison": lambda x: np.less(HOST, x),
+    "a host matrix on the left": lambda x: HOST.T @ x,
+    "out": lambda x: np.add(x, 1, out=x),
+    "dtype": lambda x: np.add(x > 0, x > 1, dtype="int8"),
+    "reduce": np.add.reduce,
+    "reduce an axis": lambda x: np.maximum.reduce(x, axis=1, keepdims=True),
+    "accumulate": lambda x: np.add.accumulate(x, 1),
+    "outer": lambda x: np.multiply.outer(x[0], HOST),
+    "sum": np.sum,
+    "positional options": lambda x: np.sum(x, 1, None, None, True),
+    "the array by name": lambda x: np.mean(a=x, axis=0),
+    "ddof": lambda x: np.std(x, 0, ddof=1),
+    "clip": lambda x: np.clip(x, a_min=0, a_max=None),
+    "concatenate": lambda x: np.concatenate([HOST, x], 1),
+    "where": lambda x: np.where(x > 0, x, HOST),
+    "a default that we lack": lambda x: np.reshape(x, (2, 6), order="C"),
+    "keywords that NumPy collects": lambda x: np.pad(x, 1, constant_values=2),
+    "any number of arrays": lambda x: np.meshgrid(x[0], x[1], indexing="ij")[0],
+    "zeros_like": lambda x: np.zeros_like(x, "int8"),
+    "take": lambda x: np.take(x, [2, 0], 1),
+    "sort": lambda x: np.sort(x, 0, kind="stable"),
+    "like": lambda x: np.ones((2, 3), "float32", like=x),
+}
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_numpys_functions_stay_on_the_device(name):
+    values = sample((3, 4), "float32")
+    assert_close(CALLS[name](vk.asarray(values)), CALLS[name](values), rtol=1e-5, atol=1e-6)
+
+
+def test_questions_about_attributes_are_answered():
+    x = vk.zeros((2, 3), "complex64")
+    assert (np.shape(x), np.ndim(x), np.size(x, 1), np.iscomplexobj(x)) == ((2, 3), 2, 3, True)
+    assert np.result_type(x, np.float64) == vk.complex128
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        np.fft.fft,
+        np.linalg.trace,
+        np.sinc,
+        np.spacing,
+        scipy.special.round,
+        np.subtract.reduce,
+        lambda x: np.multiply.at(x, [0], 1),
+        lambda x: np.add(x, 1, where=x > 0),
+        lambda x: np.reshape(x, -1, order="F"),
+        lambda x: np.sum(x, initial=1),
+        lambda x: np.add(x, 1, out=np.zeros((2, 2))),
+    ],
+)
+def test_what_is_not_supported_raises_and_never_runs_on_the_host(call):
+    with pytest.raises(TypeError):
+        call(vk.zeros((2, 2)))
+
+
+def test_every_function_with_a_numpy_name_can_take_numpys_required_arguments():
+    shared = [name for name in dir(vk) if hasattr(getattr(np, name, None), "__wrapped__")]
+    assert len(shared) > 70
+    for name in shared:
+        theirs = getattr(np, name)
+        ours = getattr(vk, theirs.__name__)
+        parameters = vk._array.dispatch._parameters(theirs).values()
+        required = [p for p in parameters if p.default is p.empty and p.kind < p.VAR_POSITIONAL]
+        if required:
+            args, options = vk._array.dispatch._translated(theirs, ours, tuple(required), {})
+            inspect.signature(ours).bind(*args, **options)
+
+
+def test_other_array_types_get_their_turn():
+    class Other:
+        def __array_ufunc__(self, *args, **options):
+            return "ufunc"
+
+        def __array_function__(self, *args):
+            return "function"
+
+        def __radd__(self, other):
+            return "operator"
+
+    x = vk.zeros(2)
+    got = [np.add(x, Other()), np.concatenate([x, Other()]), x + Other()]
+    assert got == ["ufunc", "function", "operator"]
+    assert_same(x, np.zeros(2, "float32"))
