@@ -56,6 +56,12 @@ def features_of(*dtypes: DType) -> frozenset[str]:
     return frozenset(FEATURES[dtype] for dtype in dtypes if dtype in FEATURES)
 
 
+def check_cast(op: str, source: DType, target: DType) -> None:
+    """Refuses the one cast that is never made silently: from complex to real."""
+    if source.kind == "c" and target.kind not in "bc":
+        raise TypeError(f"{op}: casting {source} to {target} would drop the imaginary part")
+
+
 def real_dtype(dtype: DType) -> DType:
     """The dtype of a complex number's parts; any other dtype itself."""
     return {complex64: float32, complex128: float64}.get(dtype, dtype)

@@ -11,6 +11,7 @@ def test_0_d_arrays_are_python_numbers():
     assert (bool(vk.asarray(0.5)), bool(vk.asarray([0]))) == (True, False)
     assert (int(vk.asarray(-2.75)), int(vk.asarray(2**64 - 1, "uint64"))) == (-2, 2**64 - 1)
     assert (float(vk.asarray(3)), complex(vk.asarray(1 - 2j))) == (3.0, 1 - 2j)
+    assert (round(vk.asarray(2.5)), round(vk.asarray(0.126), 2)) == (2, 0.13)
     assert "abc"[vk.asarray(1)] == "b"
     assert f"{vk.asarray(0.125):.2e} {vk.asarray([1])}" == "1.25e-01 [1]"
     assert vk.zeros(vk.asarray([2, 3])).shape == (2, 3)

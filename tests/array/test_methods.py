@@ -112,3 +112,12 @@ def test_attributes():
     assert x.to_device(x.device) is x
     with pytest.raises(ValueError, match="fewer than two"):
         _ = x[0, 0].mT
+
+
+def test_the_parts_of_a_complex_array_can_be_assigned():
+    z = vk.asarray([1 + 2j])
+    z.real += 1
+    z.imag = 5
+    assert z.tolist() == [2 + 5j]
+    with pytest.raises(TypeError, match="no imaginary part"):
+        z.real.imag = 1

@@ -32,7 +32,7 @@ CALLS = {
     "a default that we lack": lambda x: np.reshape(x, (2, 6), order="C"),
     "keywords that NumPy collects": lambda x: np.pad(x, 1, constant_values=2),
     "any number of arrays": lambda x: np.meshgrid(x[0], x[1], indexing="ij")[0],
-    "zeros_like": lambda x: np.zeros_like(x, "int8"),
+    "zeros_like": lambda x: np.zeros_like(x, "int8", order="C"),
     "take": lambda x: np.take(x, [2, 0], 1),
     "sort": lambda x: np.sort(x, 0, kind="stable"),
     "like": lambda x: np.ones((2, 3), "float32", like=x),

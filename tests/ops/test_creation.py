@@ -263,3 +263,25 @@ def test_meshgrid(options):
         assert isinstance(got, tuple)
         for pair in zip(got, want, strict=True):
             assert_same(*pair)
+
+
+def test_another_librarys_array_is_asked_for_its_values_once():
+    calls = []
+
+    class Lazy:
+        def __array__(self, dtype=None, copy=None):
+            calls.append(dtype)
+            return np.int8([1, 2])
+
+    assert_same(vk.asarray(Lazy()), np.int8([1, 2]))
+    assert len(calls) == 1
+
+
+def test_floats_traced_by_jit_make_arrays():
+    @vk.jit
+    def make(x, a):
+        filled = [vk.full(2, a), vk.full_like(x, a), vk.asarray([a, 1]), vk.asarray(a)[None]]
+        return vk.concat([*filled, vk.pad(x, (1, 0), constant_values=a), vk.linspace(0, a, 3)])
+
+    for a in (2.0, 3.0):
+        assert make(vk.zeros(1), a).tolist() == [a, a, a, a, 1, a, a, 0, 0, a / 2, a]

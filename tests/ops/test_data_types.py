@@ -70,9 +70,15 @@ def test_can_cast_and_isdtype():
     assert not vk.isdtype(vk.bool, "numeric")
 
 
-def test_astype_refuses_to_drop_an_imaginary_part():
-    with pytest.raises(TypeError, match="imaginary part"):
-        vk.asarray([1j]).astype("float32")
+@pytest.mark.parametrize("cast", [vk.astype, vk.asarray, lambda x, to: vk.stack([x], dtype=to)])
+def test_no_cast_drops_an_imaginary_part(cast):
+    for x in (vk.asarray([1j]), np.asarray([1j])):
+        with pytest.raises(TypeError, match="imaginary part"):
+            cast(x, "float32")
+
+
+def test_astype_takes_python_floats_at_their_full_precision():
+    assert_same(vk.astype([0.1], "float64"), [0.1])
 
 
 @pytest.mark.parametrize("dtype", ["int32", "uint8", "float16", "complex64"])

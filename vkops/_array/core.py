@@ -98,10 +98,20 @@ class Array(Operators, Methods, Exporting):
         """See `vkops.real`."""
         return vkops.real(self)
 
+    @real.setter
+    def real(self, value: Any) -> None:
+        vkops.real(self)[...] = value
+
     @property
     def imag(self) -> "Array":
         """See `vkops.imag`."""
         return vkops.imag(self)
+
+    @imag.setter
+    def imag(self, value: Any) -> None:
+        if self.dtype.kind != "c":
+            raise TypeError(f"imag: a {self.dtype} array has no imaginary part to set")
+        vkops.imag(self)[...] = value
 
     def to_device(self, device: DeviceLike, /, *, stream: None = None) -> "Array":
         """This array if it is on `device`, and otherwise a copy there, made through the host."""

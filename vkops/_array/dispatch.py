@@ -91,14 +91,17 @@ def _translated(
     for name, value in named.items():
         if _RENAMED.get(name, name) in our_parameters:
             passed[_RENAMED.get(name, name)] = value
-        elif not _is_default(value, their_parameters.get(name)):
+        elif not _is_default(name, value, their_parameters.get(name)):
             raise TypeError(f"numpy.{theirs.__name__}: {name} is not supported for vkops arrays")
     return args, passed
 
 
-def _is_default(value: Any, parameter: inspect.Parameter | None) -> bool:
+def _is_default(name: str, value: Any, parameter: inspect.Parameter | None) -> bool:
+    """Whether an option that we lack asks for what we do anyway."""
     default = None if parameter is None else parameter.default
-    return value is default or (isinstance(value, str) and value == default)
+    if isinstance(value, str):
+        return value == default or (name, value) == ("order", "C")
+    return value is default
 
 
 @functools.lru_cache(maxsize=1024)

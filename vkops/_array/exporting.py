@@ -84,6 +84,10 @@ class Exporting:
     def __index__(self) -> int:
         return int(self._number("an index", "iu"))
 
+    def __round__(self: Any, ndigits: SupportsIndex | None = None) -> Any:
+        number = self._number("a rounded number", "iuf")
+        return round(number) if ndigits is None else round(number, ndigits)
+
     def _number(self: Any, wanted: str, kinds: str) -> Any:
         if self.ndim or self.dtype.kind not in kinds:
             raise TypeError(

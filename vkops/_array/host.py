@@ -21,8 +21,11 @@ _PYTHON_NUMBERS = (bool, int, float, complex)
 
 def from_host(values: Any, dtype: DType | None, device: Device) -> Array:
     """A new array of host values. Arrays and traced floats inside lists stay on the device."""
+    if hasattr(values, "__array__") and not isinstance(values, TracedFloat):
+        # Only once, since another library may compute or decode its values on each request.
+        values = np.asarray(values)
     leaves = _Leaves(values)
-    dtype = leaves.dtype(device) if dtype is None else dtype
+    dtype = leaves.dtype(device, dtype)
     if leaves.on_device:
         return _stacked(values, dtype, device)
     # From the Python values themselves, so that an integer that does not fit raises.
@@ -34,8 +37,7 @@ def from_host(values: Any, dtype: DType | None, device: Device) -> Array:
 
 def host_array(values: object, dtype: DType | None, device: Device) -> npt.NDArray[Any]:
     """`values` as a NumPy array. Python numbers take vkops's default dtypes; arrays keep theirs."""
-    leaves = _Leaves(values)
-    return np.asarray(values, leaves.dtype(device) if dtype is None else dtype)
+    return np.asarray(values, _Leaves(values).dtype(device, dtype))
 
 
 class _Leaves:
@@ -68,8 +70,12 @@ class _Leaves:
             else:
                 self.dtypes.add(_dtypes.as_dtype(np.asarray(item).dtype))
 
-    def dtype(self, device: Device) -> DType:
-        """The dtype in which they meet; float32 if there are none."""
+    def dtype(self, device: Device, wanted: DType | None) -> DType:
+        """The wanted dtype, or else the one in which they meet; float32 if there are none."""
+        if wanted is not None:
+            for source in self.dtypes:
+                _dtypes.check_cast("asarray", source, wanted)
+            return wanted
         found: list[Promotable] = [*self.dtypes, *self.numbers]
         return _dtypes.result_type(*found or [float], default_int=device._default_int)
 

@@ -49,7 +49,9 @@ def asarray(
             return obj
         if copy is False:
             raise ValueError(f"asarray: going from {obj.dtype} to {wanted} needs a copy")
-        return CAST(obj, dtype=obj.dtype if wanted is None else wanted)
+        wanted = obj.dtype if wanted is None else wanted
+        _dtypes.check_cast("asarray", obj.dtype, wanted)
+        return CAST(obj, dtype=wanted)
     if copy is False:
         raise ValueError("asarray: moving values to a device needs a copy")
     if isinstance(obj, Array):

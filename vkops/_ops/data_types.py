@@ -31,7 +31,7 @@ from vkops._dtypes import (
 from vkops._layout import View
 from vkops._ops.creation import asarray
 from vkops._primitives.apply import ViewPrimitive
-from vkops._primitives.operands import as_array, device_of
+from vkops._primitives.operands import device_of
 from vkops._runtime.device import DeviceLike
 
 __all__ = [
@@ -95,12 +95,10 @@ def astype(
     Integers wrap. Floats are truncated to integers, and NaN gives 0. With `copy=False`, `x` itself
     is returned if it has the dtype already.
     """
-    array, wanted = as_array(x), as_dtype(dtype)
-    if array.dtype.kind == "c" and wanted.kind not in "bc":
-        raise TypeError(
-            f"astype: {array.dtype} to {wanted} would drop the imaginary part; use real"
-        )
-    return asarray(array, wanted, device=device, copy=copy or None)
+    wanted = as_dtype(dtype)
+    if isinstance(x, Array):
+        _dtypes.check_cast("astype", x.dtype, wanted)
+    return asarray(x, wanted, device=device, copy=copy or None)
 
 
 def can_cast(

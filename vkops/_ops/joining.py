@@ -9,6 +9,7 @@ from numpy.typing import DTypeLike
 
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike
+from vkops._dtypes import DType
 from vkops._layout import ShapeLike, as_axis, as_ints, is_sequence
 from vkops._ops.manipulation import (
     atleast_1d,
@@ -114,12 +115,6 @@ def _pieces(op: str, arrays: _Arrays) -> list[Array]:
 
 
 def _joined(op: str, pieces: Sequence[Array], axis: int, dtype: DTypeLike | None) -> Array:
-    if dtype is None:
-        dtypes = dict.fromkeys(piece.dtype for piece in pieces)
-        try:
-            dtype = _dtypes.result_type(*dtypes, default_int=pieces[0].device._default_int)
-        except TypeError as error:
-            raise TypeError(f"{op}: {error}") from None
     shape, boxes, end = pieces[0].shape, [], 0
     whole = [(0, size) for size in shape]
     for piece in pieces:
@@ -127,7 +122,21 @@ def _joined(op: str, pieces: Sequence[Array], axis: int, dtype: DTypeLike | None
         boxes.append(tuple(whole))
         end += piece.shape[axis]
     joined = (*shape[:axis], end, *shape[axis + 1 :])
-    return ASSEMBLE(*pieces, boxes=tuple(boxes), shape=joined, dtype=_dtypes.as_dtype(dtype))
+    return ASSEMBLE(
+        *pieces, boxes=tuple(boxes), shape=joined, dtype=_joined_dtype(op, pieces, dtype)
+    )
+
+
+def _joined_dtype(op: str, pieces: Sequence[Array], dtype: DTypeLike | None) -> DType:
+    sources = dict.fromkeys(piece.dtype for piece in pieces)
+    if dtype is not None:
+        for source in sources:
+            _dtypes.check_cast(op, source, _dtypes.as_dtype(dtype))
+        return _dtypes.as_dtype(dtype)
+    try:
+        return _dtypes.result_type(*sources, default_int=pieces[0].device._default_int)
+    except TypeError as error:
+        raise TypeError(f"{op}: {error}") from None
 
 
 def rearranged(x: Array, spans: Mapping[int, Sequence[Span]]) -> Array:

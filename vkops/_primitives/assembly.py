@@ -1,5 +1,6 @@
 """Puts an array together from pieces: what concat, stack, roll and pad lower to."""
 
+import itertools
 from collections.abc import Sequence
 from typing import TypeAlias
 
@@ -13,16 +14,25 @@ from vkops._primitives.plan import Plan
 # The start and the length on each axis.
 Box: TypeAlias = tuple[tuple[int, int], ...]
 
+# How many neighbouring pieces of one shape share a launch.
+PER_LAUNCH = 1
+
 
 def assemble(plan: Plan, *pieces: Node, boxes: Sequence[Box], shape: Shape, dtype: DType) -> View:
     """New memory with each piece broadcast and cast into its box. The boxes tile the shape."""
     result = plan.empty(shape, dtype, _order(pieces, len(shape)))
-    for piece, box in zip(pieces, boxes, strict=True):
-        target = result
-        for axis, (start, length) in enumerate(box):
-            target = target.sliced(axis, start, length)
-        assign(plan, [target], [piece])
+    placed = [(_within(result, box), piece) for piece, box in zip(pieces, boxes, strict=True)]
+    for _, alike in itertools.groupby(placed, key=lambda pair: pair[0].shape):
+        targets, nodes = zip(*alike, strict=True)
+        for first in range(0, len(targets), PER_LAUNCH):
+            assign(plan, targets[first : first + PER_LAUNCH], nodes[first : first + PER_LAUNCH])
     return result
+
+
+def _within(view: View, box: Box) -> View:
+    for axis, (start, length) in enumerate(box):
+        view = view.sliced(axis, start, length)
+    return view
 
 
 def _order(pieces: Sequence[Node], ndim: int) -> Sequence[int] | None:

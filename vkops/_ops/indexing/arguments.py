@@ -55,7 +55,6 @@ def value_operand(value: Any, x: Array, op: str) -> Operand:
     if _dtypes.promotable_of_scalar(scalar_type) is not None:
         return as_scalar(value, x.dtype)
     array = value if isinstance(value, Array) else from_host(value, x.dtype, x.device)
-    if array.dtype.kind == "c" and x.dtype.kind not in "bc":
-        raise TypeError(f"{op}: writing {array.dtype} to {x.dtype} would drop the imaginary part")
+    _dtypes.check_cast(op, array.dtype, x.dtype)
     leading = next((axis for axis, size in enumerate(array.shape) if size != 1), array.ndim)
     return SLICE(array, key=(0,) * leading) if leading else array

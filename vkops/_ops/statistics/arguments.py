@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from vkops._array import Array
-from vkops._dtypes import DType, as_dtype
+from vkops._dtypes import DType, as_dtype, check_cast
 from vkops._layout import ShapeLike, as_axes
 from vkops._primitives.apply import Operand, Primitive, apply
 from vkops._primitives.pointwise import ASSIGN
@@ -42,8 +42,7 @@ def total_dtype(op: str, array: Array, dtype: DTypeLike | None) -> DType:
 def requested_dtype(op: str, array: Array, dtype: DTypeLike) -> DType:
     """A `dtype=` argument, which the array's values must survive being cast to."""
     wanted = as_dtype(dtype)
-    if array.dtype.kind == "c" and wanted.kind not in "bc":
-        raise TypeError(f"{op}: casting {array.dtype} to {wanted} would drop the imaginary part")
+    check_cast(op, array.dtype, wanted)
     return wanted
 
 
