@@ -9,6 +9,7 @@ from vkops._array import Array, ArrayLike
 from vkops._dtypes import DType, promotable_of_scalar
 from vkops._layout import Shape, ShapeLike, as_shape, broadcast_shapes
 from vkops._ops.elementwise.activations import PRELU, prelu_weight_shape
+from vkops._ops.elementwise.choice import WHERE
 from vkops._ops.manipulation import reshape
 from vkops._primitives.operands import as_array
 from vkops._primitives.pointwise import Elementwise
@@ -155,10 +156,9 @@ def _describe(op: Callable[..., Array]) -> tuple[Elementwise, dict[str, Any]]:
             for parameter in inspect.signature(op).parameters.values()
             if parameter.kind != parameter.KEYWORD_ONLY and parameter.name != "inplace"
         ]
-        defaults = {parameter.name: parameter.default for parameter in operands[2:]}
-        takes_two = len(operands) >= 2 and inspect.Parameter.empty not in defaults.values()
-        if takes_two and op.__name__ in Elementwise.by_name:
-            return Elementwise.by_name[op.__name__], defaults
+        elementwise = Elementwise.by_name.get(op.__name__)
+        if elementwise and elementwise is not WHERE and len(operands) >= 2:
+            return elementwise, {parameter.name: parameter.default for parameter in operands[2:]}
     raise TypeError(
         "packed.binary: expected an elementwise vkops function of two operands, such as "
         f"vkops.add, not {op!r}"

@@ -206,12 +206,12 @@ def test_casts_round_and_wrap_as_in_numpy(source, target):
         values = np.concatenate([values, ties, np.nextafter(ties, 0), np.nextafter(ties, 2)])
     with np.errstate(all="ignore"):
         want = values.astype(target)
-    assert_same(vk.astype(values, target), want)
+    assert_same(vk.astype(vk.asarray(values), target), want)
 
 
 def test_floats_cast_to_integers_without_undefined_results():
     values = np.float32([1.9, -1.9, np.nan, 3e9, -np.inf])
-    assert_same(vk.astype(values, "int32"), np.int32([1, -1, 0, 2**31 - 1, -(2**31)]))
+    assert_same(vk.astype(vk.asarray(values), "int32"), np.int32([1, -1, 0, 2**31 - 1, -(2**31)]))
 
 
 def test_out_receives_the_result():
