@@ -1,7 +1,7 @@
 #version 460
-// Writes many copies of one block, which it reads only once for every COPIES of them. An invocation
-// takes ITEMS elements, `slots` apart. In a block of indices these are all of one axis, and each
-// copy moves them to its place along that axis.
+// Writes many copies of one block. An invocation takes ITEMS elements, `span` apart, for a group of
+// COPIES copies. The groups for one piece of the block run side by side, and so share it in the cache.
+// In a block of indices the items are all of one axis, and each copy moves them along that axis.
 
 #extension GL_GOOGLE_include_directive : require
 #include "lib/indexing.glsl"
@@ -32,7 +32,7 @@ layout(push_constant) uniform Push {
   Target target;
   Axes block_axes;
   Tilings tilings;
-  Divisor slots, rank;
+  Divisor span, groups, rank;
   uint invocations, block_size, copies;
 } p;
 
@@ -59,16 +59,17 @@ Bits shifted(const Bits index, const uvec2 shift) {
 }
 
 void main() {
-  uint group = INVOCATION_INDEX;
-  if (group >= p.invocations)
+  uint piece = INVOCATION_INDEX;
+  if (piece >= p.invocations)
     return;
-  const uint slot = peel(group, DIVISOR(p.slots));
+  const uint lane = peel(piece, DIVISOR(p.span)), group = peel(piece, DIVISOR(p.groups));
+  const uint slot = piece * ITEMS * p.span.size + lane;
   uint places[ITEMS];
   Bits items[ITEMS];
   Tiling tiling;
   if (!ROTATED) {
     int offsets[ITEMS];
-    EACH_ITEM places[item] = min(slot + item * p.slots.size, p.block_size - 1);
+    EACH_ITEM places[item] = min(slot + item * p.span.size, p.block_size - 1);
     EACH_ITEM offsets[item] = locate(p.block_axes, places[item]).x;
     EACH_ITEM items[item] = load(p.source, offsets[item], SOURCE_SIZE);
     if (INDICES)
@@ -81,7 +82,7 @@ void main() {
     if (ROTATED) {
       const uint turn = (0 - start) % LINE;
       EACH_ITEM {
-        const uint place = min(slot + item * p.slots.size, p.block_size - 1) + turn;
+        const uint place = min(slot + item * p.span.size, p.block_size - 1) + turn;
         places[item] = min(place, place - p.block_size);
         items[item] = load(p.source, places[item], SOURCE_SIZE);
       }
@@ -89,7 +90,7 @@ void main() {
         tiling = tiling_at(slot + turn);
     }
     const uvec2 shift = INDICES ? shift_of(copy, tiling) : uvec2(0);
-    EACH_ITEM if (slot + item * p.slots.size < p.block_size)
+    EACH_ITEM if (slot + item * p.span.size < p.block_size)
       store(p.target, start + places[item], TARGET_SIZE, INDICES ? shifted(items[item], shift) : items[item]);
   }
 }

@@ -14,8 +14,10 @@ from vkops._primitives.selection import Selection, widened
 WORKGROUP = 256
 COPIES = 8
 # The most elements, and the most bytes, that an invocation takes of the block.
-MAX_ITEMS = 8
-ITEM_BYTES = 32
+MAX_ITEMS = 4
+ITEM_BYTES = 16
+# The most invocations that share a piece of the block, for each axis of its indices.
+SPAN = 256
 # Invocations that write side by side start at a multiple of this many elements.
 LINE = 32
 
@@ -60,8 +62,8 @@ def _launch(plan: Plan, block: View, copies: int, rank: int, **fields: Any) -> N
     slots = ceil_div(block.size, items)
     in_lines = slots >= math.lcm(rank, LINE)
     multiple = math.lcm(rank, LINE) if in_lines else rank
-    slots = ceil_div(slots, multiple) * multiple
-    invocations = slots * ceil_div(copies, COPIES)
+    span, groups = min(ceil_div(slots, multiple) * multiple, SPAN * rank), ceil_div(copies, COPIES)
+    invocations = ceil_div(slots, span) * groups * span
     plan.launch(
         "sparse/tile",
         ceil_div(invocations, WORKGROUP),
@@ -70,7 +72,8 @@ def _launch(plan: Plan, block: View, copies: int, rank: int, **fields: Any) -> N
         COPIES=COPIES,
         SOURCE_SIZE=block.dtype.itemsize,
         block_axes=axes_table(block.shape, block.strides),
-        slots=divisor(slots),
+        span=divisor(span),
+        groups=divisor(groups),
         rank=divisor(rank),
         invocations=invocations,
         block_size=block.size,
