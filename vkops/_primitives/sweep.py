@@ -11,15 +11,15 @@ from vkops._primitives.window import Slide
 
 WORKGROUP = 128
 MAX_LANES = 4
-# The longest unrolled run of taps on an axis.
+# The most rows in a block of taps, and the most columns in a block of one row.
 MAX_BLOCK = 7
 # The most weights that an invocation holds in registers.
 MAX_WEIGHTS = 49
 # With this many groups of channels, the invocations at one pixel fill whole memory transactions.
 MANY_GROUPS = 8
-# The windows in a tile, and the tiles in a strip.
+# The longest side of a tile, and the height of a strip, in windows.
 TILE = 8
-STRIP = 4
+STRIP = 8
 
 
 class Tiling(NamedTuple):
@@ -39,14 +39,14 @@ def choose_tiling(images: int, rows: Slide, columns: Slide, channels: int, items
     lanes = min(channels & -channels, MAX_LANES, ALIGNMENT // itemsize)
     many = channels // lanes >= MANY_GROUPS
     down, across = _can_tile(rows), _can_tile(columns)
-    width = ceil_div(columns.taps, ceil_div(columns.taps, MAX_BLOCK))
-    whole = max(rows.taps, columns.taps) <= MAX_BLOCK and rows.taps * width * lanes <= MAX_WEIGHTS
-    if whole and down:
-        tile = (TILE // 2, 2) if many and across else (TILE, 1)
+    height = min(MAX_BLOCK, MAX_WEIGHTS // (columns.taps * lanes)) if down else 0
+    if height >= rows.taps or (height > 1 and not many):
+        block = _even_part(rows.taps, height), columns.taps
+        tile = (TILE if lanes == 1 else TILE // 2), (2 if across else 1)
     else:
-        tile = (1, TILE if across else 1)
-    strip = STRIP if many and rows.windows >= STRIP * tile[0] else 1
-    return Tiling(lanes, tile, (rows.taps if whole else 1, width), strip)
+        block, tile = (1, _even_part(columns.taps, MAX_BLOCK)), (1, TILE if across else 1)
+    strip = STRIP // tile[0] if many and rows.windows >= STRIP else 1
+    return Tiling(lanes, tile, block, strip)
 
 
 def sweep(
@@ -104,3 +104,8 @@ def _tiles(axis: Slide, length: int) -> tuple[int, int]:
     """How many tiles of `length` windows cover an axis, and the spacing of a tile's windows."""
     spacing = axis.dilation // axis.stride if length > 1 else 1
     return ceil_div(axis.windows, length * spacing) * spacing, spacing
+
+
+def _even_part(count: int, most: int) -> int:
+    """The size, at most `most`, that cuts `count` into the fewest and most even parts."""
+    return ceil_div(count, ceil_div(count, most))
