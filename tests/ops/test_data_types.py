@@ -4,7 +4,17 @@ import numpy as np
 import pytest
 
 import vkops as vk
-from tests.support import COMPLEX, DTYPES, FLOATS, INTEGERS, assert_same, run_python, sample
+from tests.support import (
+    COMPLEX,
+    DTYPES,
+    FLOATS,
+    INTEGERS,
+    SIGNED,
+    UNSIGNED,
+    assert_same,
+    run_python,
+    sample,
+)
 
 
 def test_dtypes_are_numpys_in_any_spelling():
@@ -59,6 +69,12 @@ def test_iinfo():
         assert (got.dtype, got.bits, got.min, got.max) == (dtype, want.bits, want.min, want.max)
     with pytest.raises(ValueError, match="integer"):
         vk.iinfo(vk.float32)
+
+
+def test_can_cast_follows_promotion_within_a_kind():
+    for kind in (["bool"], SIGNED + UNSIGNED[:3], UNSIGNED, FLOATS + COMPLEX):
+        for source, target in itertools.product(kind, repeat=2):
+            assert vk.can_cast(source, target) == (vk.result_type(source, target) == target)
 
 
 def test_can_cast_and_isdtype():

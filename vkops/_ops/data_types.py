@@ -96,7 +96,9 @@ def astype(
     is returned if it has the dtype already.
     """
     wanted = as_dtype(dtype)
-    if isinstance(x, Array):
+    if isinstance(x, (Array, np.ndarray, np.generic)):
+        # A host array is cast on the device too, where every value has a defined result.
+        x = asarray(x, device=device)
         _dtypes.check_cast("astype", x.dtype, wanted)
     return asarray(x, wanted, device=device, copy=copy or None)
 
