@@ -3,6 +3,7 @@ import pytest
 
 import vkops as vk
 from tests.support import LAYOUTS, SIZES, assert_same, on_device, sample
+from vkops._primitives.mapping import PEELED_SIZE
 
 VIEWS = {
     "transpose": lambda xp, x: xp.transpose(x),
@@ -99,6 +100,17 @@ def test_concat_of_large_arrays_at_odd_offsets(axis):
     a, b = sample((129, 129), "float32"), sample((129, 129), "float32", seed=1)
     joined = vk.concat([vk.asarray(a), on_device(b, "transposed"), a], axis)
     assert_same(joined, np.concat([a, b, a], axis))
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float32"])
+def test_concat_of_long_runs_that_start_between_wide_stores(dtype):
+    values = sample((2, PEELED_SIZE + 1), dtype)
+    assert_same(vk.concat(vk.asarray(values)), values.ravel())
+
+
+def test_stack_interleaves_more_large_arrays_than_one_launch_takes():
+    values = sample((5, 20_001), "int16")
+    assert_same(vk.stack(vk.asarray(values), -1), values.T)
 
 
 def test_concat_of_many_arrays():

@@ -8,14 +8,11 @@ from vkops._dtypes import DType
 from vkops._layout import Shape, View, memory_order
 from vkops._primitives.apply import Primitive
 from vkops._primitives.expression import Node
-from vkops._primitives.mapping import assign
+from vkops._primitives.mapping import MAX_OUTPUTS, TUNED_SIZE, assign
 from vkops._primitives.plan import Plan
 
 # The start and the length on each axis.
 Box: TypeAlias = tuple[tuple[int, int], ...]
-
-# How many neighbouring pieces of one shape share a launch.
-PER_LAUNCH = 1
 
 
 def assemble(plan: Plan, *pieces: Node, boxes: Sequence[Box], shape: Shape, dtype: DType) -> View:
@@ -24,8 +21,11 @@ def assemble(plan: Plan, *pieces: Node, boxes: Sequence[Box], shape: Shape, dtyp
     placed = [(_within(result, box), piece) for piece, box in zip(pieces, boxes, strict=True)]
     for _, alike in itertools.groupby(placed, key=lambda pair: pair[0].shape):
         targets, nodes = zip(*alike, strict=True)
-        for first in range(0, len(targets), PER_LAUNCH):
-            assign(plan, targets[first : first + PER_LAUNCH], nodes[first : first + PER_LAUNCH])
+        # Large pieces that interleave share a launch, and so fill each cache line together.
+        interleaved = targets[0].size >= TUNED_SIZE and not targets[0].is_contiguous
+        count = MAX_OUTPUTS if interleaved else 1
+        for first in range(0, len(targets), count):
+            assign(plan, targets[first : first + count], nodes[first : first + count])
     return result
 
 

@@ -15,6 +15,8 @@ MAX_RANK = 3
 MIN_LANES = 4
 # Below this size a launch costs more than its work, so all layouts share a few general pipelines.
 TUNED_SIZE = 1 << 14
+# From this size on, wide stores repay a second launch for the elements before the first of them.
+PEELED_SIZE = 1 << 20
 # A transposed operand is walked in squares of this side, one for each workgroup.
 TILE = 32
 
@@ -51,7 +53,7 @@ def assign(plan: Plan, targets: Sequence[View], nodes: Sequence[Node], op: str =
         return
     order = memory_order(targets[0])
     views = merge_views([view.transposed(order) for view in (*targets, *arrays)])
-    for piece in _tiled(views):
+    for piece in _aligned(views) if views[0].ndim == 1 else _tiled(views):
         _launch(plan, listing, piece[: len(targets)], piece[len(targets) :])
 
 
@@ -63,6 +65,16 @@ def common_order(shape: Shape, leaves: Sequence[Node]) -> Sequence[int]:
         if isinstance(leaf, View) and leaf.shape == shape and not leaf.is_broadcast
     }
     return orders.pop() if len(orders) == 1 else range(len(shape))
+
+
+def _aligned(views: list[View]) -> Iterator[list[View]]:
+    """Views of one axis, cut where the first is aligned: only narrow stores are slow."""
+    target = views[0]
+    head = -target.offset % (ALIGNMENT // target.dtype.itemsize)
+    if head and target.is_contiguous and target.size >= PEELED_SIZE:
+        yield [view.sliced(0, 0, head) for view in views]
+        views = [view.sliced(0, head, target.size - head) for view in views]
+    yield views
 
 
 def _tiled(views: list[View]) -> Iterator[list[View]]:
