@@ -7,18 +7,19 @@
 #include "matmul/cooperative_tile.glsl"
 #include "matmul/product.glsl"
 
-// `place` and `ends` are (line, k). A run is 8 or 1 here, and single elements are gathered.
+// `place` and `ends` are (line, k). Lines past the last repeat it, and their sums are never stored.
+// A run is 8 or 1 here, and single elements are gathered.
 uvec4 load_octet(const uvec2 address, const uint start, const Strides strides, const uvec2 place, const uvec2 ends,
                  const uint run, const bool along_k) {
-  const uint index = run_index(start, strides, place.x, place.y, run, along_k);
-  uvec4 octet = uvec4(0);
   if (run == OCTET) {
-    if (all(lessThan(place, ends)))
-      octet = Bytes16(address).v[index];
-  } else {
-    [[unroll]] for (uint i = 0; i < OCTET; i++)
-      if (all(lessThan(place + (along_k ? uvec2(0, i) : uvec2(i, 0)), ends)))
-        octet = insert_lane(octet, i, 2, load_ahead(address, index + i * (along_k ? strides.k : strides.line), 2));
+    const uint line = min(place.x, ends.x - (along_k ? 1 : OCTET));
+    return Bytes16(address).v[run_index(start, strides, line, place.y, OCTET, along_k)];
+  }
+  uvec4 octet = uvec4(0);
+  [[unroll]] for (uint i = 0; i < OCTET; i++) {
+    const uvec2 wanted = place + (along_k ? uvec2(0, i) : uvec2(i, 0)), at = min(wanted, ends - 1);
+    const Bits bits = load_ahead(address, start + at.x * strides.line + at.y * strides.k, 2);
+    octet = insert_lane(octet, i, 2, wanted.y < ends.y ? bits : Bits(0));
   }
   return octet;
 }

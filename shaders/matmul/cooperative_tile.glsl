@@ -29,7 +29,8 @@
 #include "lib/prelude.glsl"
 #include "matmul/staging.glsl"
 
-// The bits of eight elements from (line, k) on; zeros past the last line and from `end` on.
+// The bits of eight elements from (line, k) on, where the line may lie past the last. With a run of 1
+// they can reach past `end`, and must be zeros there. These should not branch.
 uvec4 load_a(const uint row, const uint k);
 uvec4 load_b(const uint column, const uint k);
 // Four sums side by side in a row. They may lie outside the result.
@@ -61,15 +62,29 @@ uint octet_at(const uvec2 place, const uint pitch, const bool along_k) {
 
 uvec4 next_a[A_LOADS], next_b[B_LOADS];
 
-void fetch(const uvec2 corner, const uint k) {
-  EACH_LOAD(A_LOADS, TILE_ROWS, OCTET) {
+void fetch(const uvec2 corner, const uint step, const uint end) {
+  EACH_LOAD(A_LOADS) {
     const uvec2 place = place_of_load(i, TILE_ROWS, OCTET, A_ALONG_K);
-    next_a[i] = load_a(corner.x + place.x, k + place.y);
+    next_a[i] = load_a(corner.x + place.x, within(step + place.y, end, A_RUN, A_ALONG_K));
   }
-  EACH_LOAD(B_LOADS, TILE_COLUMNS, OCTET) {
+  EACH_LOAD(B_LOADS) {
     const uvec2 place = place_of_load(i, TILE_COLUMNS, OCTET, B_ALONG_K);
-    next_b[i] = load_b(corner.y + place.x, k + place.y);
+    next_b[i] = load_b(corner.y + place.x, within(step + place.y, end, B_RUN, B_ALONG_K));
   }
+}
+
+// Moves what was fetched to shared memory, with zeros from the `left`-th k of the step on.
+void stage(const uint first, const uint left) {
+  if (stages_loads(TILE_ROWS, OCTET))
+    EACH_LOAD(A_LOADS) {
+      const uvec2 place = place_of_load(i, TILE_ROWS, OCTET, A_ALONG_K);
+      staged[first + octet_at(place, A_PITCH, A_ALONG_K)] = left == TILE_DEPTH || place.y < left ? next_a[i] : uvec4(0);
+    }
+  if (stages_loads(TILE_COLUMNS, OCTET))
+    EACH_LOAD(B_LOADS) {
+      const uvec2 place = place_of_load(i, TILE_COLUMNS, OCTET, B_ALONG_K);
+      staged[first + B_FIRST + octet_at(place, B_PITCH, B_ALONG_K)] = left == TILE_DEPTH || place.y < left ? next_b[i] : uvec4(0);
+    }
 }
 
 // Sums over k from `begin` to `end`, for the tile whose first row and column are `corner`.
@@ -83,16 +98,16 @@ void multiply_tile(const uvec2 corner, const uint begin, const uint end) {
   [[unroll]] for (uint i = 0; i < DOWN * ACROSS; i++)
     sums[i] = FragmentSums(0.0);
 
-  fetch(corner, begin);
+  fetch(corner, begin, end);
   uint first = 0;
   [[dont_unroll]] for (uint step = begin; step < end; step += TILE_DEPTH) {
-    EACH_LOAD(A_LOADS, TILE_ROWS, OCTET)
-      staged[first + octet_at(place_of_load(i, TILE_ROWS, OCTET, A_ALONG_K), A_PITCH, A_ALONG_K)] = next_a[i];
-    EACH_LOAD(B_LOADS, TILE_COLUMNS, OCTET)
-      staged[first + B_FIRST + octet_at(place_of_load(i, TILE_COLUMNS, OCTET, B_ALONG_K), B_PITCH, B_ALONG_K)] = next_b[i];
+    if (step + TILE_DEPTH <= end)
+      stage(first, TILE_DEPTH);
+    else
+      stage(first, end - step);
     barrier();
     if (step + TILE_DEPTH < end)
-      fetch(corner, step + TILE_DEPTH);
+      fetch(corner, step + TILE_DEPTH, end);
     [[unroll]] for (uint k = 0; k < TILE_DEPTH; k += FRAGMENT_DEPTH) {
       FragmentA a[DOWN];
       [[unroll]] for (uint i = 0; i < DOWN; i++) {

@@ -27,24 +27,26 @@ Quad sum_part(const uint row, const uint column, const uint member) {
   const uint line = SPANS ? row * p.columns + column : column;
   Quad sums = Quad(0);
   for (uint step = k_begin + member * K_RUN; step < k_end; step += AHEAD * TEAM * K_RUN) {
-    Quad a[AHEAD], b[AHEAD];
+    // A load behind a branch of its own is waited for at once, so one past the end repeats the last.
+    Bits a[AHEAD], b[AHEAD];
     [[unroll]] for (uint i = 0; i < AHEAD; i++) {
-      const uint k = step + i * TEAM * K_RUN;
-      a[i] = b[i] = Quad(0);
-      if (k < k_end) {
-        if (!SPANS)
-          a[i] = load_run(uvec2(p.a), run_index(a_start, p.a_strides, row, k, K_RUN, true), K_RUN, SOURCE_SIZE);
-        b[i] = load_run(uvec2(p.b), run_index(b_start, p.b_strides, line, k, B_RUN, LANES == 1), B_RUN, SOURCE_SIZE);
-      }
+      const uint k = min(step + i * TEAM * K_RUN, k_end - K_RUN);
+      if (!SPANS)
+        a[i] = load_ahead(uvec2(p.a), run_index(a_start, p.a_strides, row, k, K_RUN, true), K_RUN * SOURCE_SIZE);
+      b[i] = load_ahead(uvec2(p.b), run_index(b_start, p.b_strides, line, k, B_RUN, LANES == 1), B_RUN * SOURCE_SIZE);
     }
     // Summing these apart shortens the chain of roundings.
     Quad part = Quad(0);
     [[unroll]] for (uint i = 0; i < AHEAD; i++) {
-      if (SPANS)
-        part += b[i];
-      else
+      const uint kept = step + i * TEAM * K_RUN < k_end ? ~0u : 0u;
+      const Quad y = widen_run(b[i] & kept, B_RUN, SOURCE_SIZE);
+      if (SPANS) {
+        part += y;
+      } else {
+        const Quad x = widen_run(a[i] & kept, K_RUN, SOURCE_SIZE);
         [[unroll]] for (uint j = 0; j < K_RUN; j++)
-          part = multiply_add(a[i][j], K_RUN == 1 ? b[i] : Quad(b[i][j], b[i][j], b[i][j], b[i][j]), part);
+          part = multiply_add(x[j], K_RUN == 1 ? y : Quad(y[j], y[j], y[j], y[j]), part);
+      }
     }
     sums += part;
   }

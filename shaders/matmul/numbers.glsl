@@ -69,15 +69,14 @@ Bits load_ahead(const uvec2 address, const uint index, const uint size) {
   return Bytes16(address).v[index];
 }
 
-// A run of 1 or 4 elements of `size` bytes, at an index that counts runs. Four fill at most 16 bytes.
-Quad load_run(const uvec2 address, const uint index, const uint run, const uint size) {
-  const Bits wide = load_ahead(address, index, run * size);
+// A run of 1 or 4 elements of `size` bytes, from the bits of one load.
+Quad widen_run(const Bits bits, const uint run, const uint size) {
   Quad values = Quad(0);
   if (run == 1)
-    values[0] = widen(wide, size);
+    values[0] = widen(bits, size);
   else
     [[unroll]] for (uint i = 0; i < 4; i++)
-      values[i] = widen(extract_lane(wide, i, size), size);
+      values[i] = widen(extract_lane(bits, i, size), size);
   return values;
 }
 

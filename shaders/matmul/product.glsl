@@ -53,18 +53,16 @@ void enter_layer(const uint index) {
 // Tiles are taken in bands of this many rows, so that those that run together share cached operands.
 const uint BAND = 8;
 
-// Enters this workgroup's layer, and gives its tile's first row and column.
+// Enters this workgroup's layer, and gives its tile's first row and column. A workgroup past the
+// last gets a tile outside the result.
 uvec2 enter_tile(const uvec2 tile) {
   const uvec2 tiles = (uvec2(p.rows, p.columns) + tile - 1) / tile;
-  // A workgroup past the last repeats its place, and sums and stores nothing.
-  const uint index = min(p.first + WORKGROUP_INDEX, p.end - 1), within = index % (tiles.x * tiles.y);
+  const uint index = min(p.first + WORKGROUP_INDEX, p.end - 1), in_layer = index % (tiles.x * tiles.y);
   enter_layer(index / (tiles.x * tiles.y));
-  const uint top = within / (BAND * tiles.y) * BAND, height = min(BAND, tiles.x - top);
-  const uint in_band = within - top * tiles.y;
-  if (p.first + WORKGROUP_INDEX >= p.end) {
-    k_end = k_begin;
-    return uvec2(p.rows, p.columns);
-  }
+  const uint top = in_layer / (BAND * tiles.y) * BAND, height = min(BAND, tiles.x - top);
+  const uint in_band = in_layer - top * tiles.y;
+  if (p.first + WORKGROUP_INDEX >= p.end)
+    return tiles * tile;
   return uvec2(top + in_band % height, in_band / height) * tile;
 }
 

@@ -16,19 +16,23 @@ layout(constant_id = 8) const uint B_RUN = 1;
 layout(constant_id = 9) const bool A_ALONG_K = true;
 layout(constant_id = 10) const bool B_ALONG_K = false;
 
-// Whether an invocation makes its i-th load of a step. A small tile has fewer runs than invocations.
-bool takes_load(const uint i, const uint lines, const uint run) {
-  const uint runs = lines * TILE_DEPTH / run;
-  return (i + 1) * THREADS <= runs || i * THREADS + gl_LocalInvocationID.x < runs;
-}
-
-// The line and the k within the step at which that load starts. All sizes are powers of two.
+// The line, and the k within the step, at which an invocation's i-th load starts. All sizes are powers
+// of two. Where a small tile has fewer runs than there are invocations, some load the same one.
 uvec2 place_of_load(const uint i, const uint lines, const uint run, const bool along_k) {
-  const uint across = (along_k ? TILE_DEPTH : lines) / run, t = gl_LocalInvocationID.x;
+  const uint across = (along_k ? TILE_DEPTH : lines) / run, t = gl_LocalInvocationID.x % min(THREADS, lines * TILE_DEPTH / run);
   const uvec2 place = uvec2(t / across + i * THREADS / across, (t % across + i * THREADS % across) * run);
   return along_k ? place : place.yx;
 }
 
-#define EACH_LOAD(loads, lines, run) [[unroll]] for (uint i = 0; i < loads; i++) if (takes_load(i, lines, run))
+// Of invocations that load the same run, the first stages it.
+bool stages_loads(const uint lines, const uint run) {
+  const uint runs = lines * TILE_DEPTH / run;
+  return THREADS <= runs || gl_LocalInvocationID.x < runs;
+}
+
+// A load behind a branch of its own is waited for at once, so one past `end` repeats the last run.
+uint within(const uint k, const uint end, const uint run, const bool along_k) { return min(k, end - (along_k ? run : 1)); }
+
+#define EACH_LOAD(loads) [[unroll]] for (uint i = 0; i < loads; i++)
 
 #endif

@@ -1,15 +1,19 @@
 // One workgroup's tile of a matrix product, summed in registers from operands in shared memory. The
 // next step's loads are in flight while this step is summed. The kernel that includes this defines
-// the three functions declared below, so the operands need not be matrices in memory.
+// the functions declared below, so the operands need not be matrices in memory.
 #ifndef TILE_GLSL
 #define TILE_GLSL
 
 #include "matmul/numbers.glsl"
 #include "matmul/staging.glsl"
 
-// A_RUN or B_RUN elements, 1 or 4, from (line, k) on; zeros past the last line and from `end` on.
-Quad load_a(const uint row, const uint k);
-Quad load_b(const uint column, const uint k);
+// The bits of A_RUN or B_RUN elements, 1 or 4, from (line, k) on. The line may lie past the last.
+// These should neither branch nor look at the bits: either makes the invocation wait for memory.
+Bits load_a(const uint row, const uint k);
+Bits load_b(const uint column, const uint k);
+// The numbers in those bits, a step later. This is the place to put in zeros for padding.
+Quad decode_a(const Bits bits, const uint row, const uint k);
+Quad decode_b(const Bits bits, const uint column, const uint k);
 // Four sums side by side in a row. They may lie outside the result.
 void store_sums(const uint row, const uint column, const Quad sums);
 
@@ -32,7 +36,7 @@ uint row_of(const uint k, const uint run, const bool along_k) {
   return along_k && run == 4 ? k % 4 * (TILE_DEPTH / 4) + k / 4 : k;
 }
 
-void stage(const uint first, const uint pitch, const uvec2 place, const uint run, const bool along_k, const Quad values) {
+void stage_run(const uint first, const uint pitch, const uvec2 place, const uint run, const bool along_k, const Quad values) {
   if (run == 4 && !along_k)
     staged[first + place.y * pitch + place.x / 4] = values;
   else
@@ -40,17 +44,33 @@ void stage(const uint first, const uint pitch, const uvec2 place, const uint run
       staged[first + (row_of(place.y, run, along_k) + row_of(j, run, along_k)) * pitch + place.x / 4][place.x % 4] = values[j];
 }
 
-Quad next_a[A_LOADS], next_b[B_LOADS];
+Bits next_a[A_LOADS], next_b[B_LOADS];
 
-void fetch(const uvec2 corner, const uint k) {
-  EACH_LOAD(A_LOADS, TILE_ROWS, A_RUN) {
+void fetch(const uvec2 corner, const uint step, const uint end) {
+  EACH_LOAD(A_LOADS) {
     const uvec2 place = place_of_load(i, TILE_ROWS, A_RUN, A_ALONG_K);
-    next_a[i] = load_a(corner.x + place.x, k + place.y);
+    next_a[i] = load_a(corner.x + place.x, within(step + place.y, end, A_RUN, A_ALONG_K));
   }
-  EACH_LOAD(B_LOADS, TILE_COLUMNS, B_RUN) {
+  EACH_LOAD(B_LOADS) {
     const uvec2 place = place_of_load(i, TILE_COLUMNS, B_RUN, B_ALONG_K);
-    next_b[i] = load_b(corner.y + place.x, k + place.y);
+    next_b[i] = load_b(corner.y + place.x, within(step + place.y, end, B_RUN, B_ALONG_K));
   }
+}
+
+// Moves what was fetched to shared memory, with zeros from the `left`-th k of the step on.
+void stage(const uint first, const uvec2 corner, const uint step, const uint left) {
+  if (stages_loads(TILE_ROWS, A_RUN))
+    EACH_LOAD(A_LOADS) {
+      const uvec2 place = place_of_load(i, TILE_ROWS, A_RUN, A_ALONG_K);
+      const Quad values = decode_a(next_a[i], corner.x + place.x, step + place.y);
+      stage_run(first, A_PITCH, place, A_RUN, A_ALONG_K, left == TILE_DEPTH || place.y < left ? values : Quad(0));
+    }
+  if (stages_loads(TILE_COLUMNS, B_RUN))
+    EACH_LOAD(B_LOADS) {
+      const uvec2 place = place_of_load(i, TILE_COLUMNS, B_RUN, B_ALONG_K);
+      const Quad values = decode_b(next_b[i], corner.y + place.x, step + place.y);
+      stage_run(first + B_FIRST, B_PITCH, place, B_RUN, B_ALONG_K, left == TILE_DEPTH || place.y < left ? values : Quad(0));
+    }
 }
 
 // Sums over k from `begin` to `end`, for the tile whose first row and column are `corner`.
@@ -62,16 +82,16 @@ void multiply_tile(const uvec2 corner, const uint begin, const uint end) {
   [[unroll]] for (uint i = 0; i < 4 * ROW_QUADS * COLUMN_QUADS; i++)
     sums[i] = Quad(0);
 
-  fetch(corner, begin);
+  fetch(corner, begin, end);
   uint first = 0;
   [[dont_unroll]] for (uint step = begin; step < end; step += TILE_DEPTH) {
-    EACH_LOAD(A_LOADS, TILE_ROWS, A_RUN)
-      stage(first, A_PITCH, place_of_load(i, TILE_ROWS, A_RUN, A_ALONG_K), A_RUN, A_ALONG_K, next_a[i]);
-    EACH_LOAD(B_LOADS, TILE_COLUMNS, B_RUN)
-      stage(first + B_FIRST, B_PITCH, place_of_load(i, TILE_COLUMNS, B_RUN, B_ALONG_K), B_RUN, B_ALONG_K, next_b[i]);
+    if (step + TILE_DEPTH <= end)
+      stage(first, corner, step, TILE_DEPTH);
+    else
+      stage(first, corner, step, end - step);
     barrier();
     if (step + TILE_DEPTH < end)
-      fetch(corner, step + TILE_DEPTH);
+      fetch(corner, step + TILE_DEPTH, end);
     [[unroll]] for (uint k = 0; k < TILE_DEPTH; k++) {
       Quad b[COLUMN_QUADS];
       [[unroll]] for (uint j = 0; j < COLUMN_QUADS; j++)
