@@ -58,11 +58,13 @@ Pair exp_with_phase(const Pair z, const Pair phase) {
 Pair op_exp(const Pair z) { return exp_with_phase(z, cis(z.y)); }
 
 Pair op_exp2(const Pair z) {
-  const Pair phase = cis(z.y * K(LN2).x);
+  // A tiny angle is its own sine, and takes its factor last so that it is not flushed.
+  const bool tiny = is_below(z.y, 1 / K(DOMINANT));
+  const Pair phase = cis(tiny ? z.y : z.y * K(LN2).x);
   // The rounding error of x ln 2, which exp would magnify.
   const Pair x = pair_product(Pair(clamp(z.x, -K(HUGE), K(HUGE)), 0), K(LN2));
   const Real lost = abs(z.x) < 4 * K(BIAS) ? x.y : 0;
-  return exp_with_phase(Pair(is_finite(z.x) ? x.x : z.x, z.y), phase * (1 + lost));
+  return exp_with_phase(Pair(is_finite(z.x) ? x.x : z.x, z.y), phase * (1 + lost)) * Pair(1, tiny ? K(LN2).x : 1);
 }
 
 // Near zero the real part is expm1(x) cos y - (1 - cos y).

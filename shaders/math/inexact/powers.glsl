@@ -7,7 +7,7 @@ Real op_pow(const Real x, const Real y) {
   if (is_nan(x) || is_nan(y))
     return (is_nan(x) ? !is_nan(y) && y == 0 : x == 1) ? Real(1) : Real(NAN);
   int shift;
-  const Real base = normalized(abs(x), shift);
+  const Real base = abs(normalized(x, shift));
   // An exponent past this bound is even, and takes every base but 1 out of range.
   const Real exponent = clamp(y, -K(HUGE), K(HUGE));
   const bool whole = trunc(exponent) == exponent, odd = whole && 2 * trunc(0.5 * exponent) != exponent;

@@ -56,11 +56,18 @@ Words multiple(const Words a, const uint factor) {
   return sum;
 }
 
-Words product(const Words a, const Words b) {
+Words shifted_down(Words a, const uint top) {
+  EACH_WORD(i) a[i] = i + 1 < K(WORDS) ? a[min(i + 1, K(WORDS) - 1)] : top;
+  return a;
+}
+
+// Unrolled, this takes drivers seconds to compile.
+Words product(const Words a, Words b) {
   Words sum = multiple(a, 0);
-  EACH_WORD(j) {
-    const uint overflow = add_multiple(sum, a, b[j]);
-    EACH_WORD(i) sum[i] = i + 1 < K(WORDS) ? sum[min(i + 1, K(WORDS) - 1)] : overflow;
+  [[dont_unroll]] for (int i = 0; i < K(WORDS); i++) {
+    const uint overflow = add_multiple(sum, a, b[0]);
+    sum = shifted_down(sum, overflow);
+    b = shifted_down(b, 0);
   }
   return sum;
 }
