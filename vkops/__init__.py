@@ -5,6 +5,7 @@ Each module imported with `*` lists its public names in `__all__`.
 
 from vkops import _array as _array
 from vkops import _ops as _ops
+from vkops import ndimage as ndimage
 from vkops import nn as nn
 from vkops import packed as packed
 from vkops import random as random
