@@ -26,8 +26,10 @@ NARROW_BATCH = 8
 # An invocation makes more than MIN_READS reads only where that leaves BUSY_INVOCATIONS of them.
 # MAX_READS also bounds the additions in a row, and with them a sum's rounding error.
 MIN_READS = 4
-MAX_READS = 32
+MAX_READS = 128
 BUSY_INVOCATIONS = 1 << 19
+# Wide reads with no expression to evaluate fill the bus from fewer, which leave fewer states.
+STREAMING_INVOCATIONS = 1 << 17
 # This many reads in a row take less time than another launch.
 FINISHING_READS = 16
 # The invocations whose reads should be neighbours in memory.
@@ -155,10 +157,11 @@ def _schedule(listing: Listing, kept: _Walk, reduced: _Walk, tuned: bool) -> _Sc
     lines, run = (lanes, 1) if across else (1, lanes)
     columns, length = kept.size // lines, ceil_div(reduced.size, run)
 
-    reads = max(MIN_READS, power_of_two(columns * length // BUSY_INVOCATIONS, MAX_READS))
+    busy = STREAMING_INVOCATIONS if lanes > 1 and not listing.steps else BUSY_INVOCATIONS
+    reads = max(MIN_READS, power_of_two(columns * length // busy, MAX_READS))
     largest_team = power_of_two(ceil_div(length, MIN_READS), WORKGROUP)
     covering = RUN_BYTES // (lanes * listing.inputs[leader].dtype.itemsize)
-    most = min(max(NEIGHBOURS, covering), WORKGROUP) if reads == MAX_READS else NEIGHBOURS
+    most = min(max(NEIGHBOURS, covering), WORKGROUP) if reads > FINISHING_READS else NEIGHBOURS
     width = power_of_two(kept.shape[-1] // lines, most) if across else 1
     if columns * length <= FEW_READS:
         width = min(width, WORKGROUP // largest_team)
