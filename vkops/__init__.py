@@ -4,6 +4,7 @@ Each module imported with `*` lists its public names in `__all__`.
 """
 
 from vkops import _array as _array
+from vkops import _autograd as _autograd
 from vkops import _ops as _ops
 from vkops import ndimage as ndimage
 from vkops import nn as nn
@@ -12,6 +13,7 @@ from vkops import random as random
 from vkops import sparse as sparse
 from vkops._array import Array as Array
 from vkops._array.pickling import _unpickle as _unpickle
+from vkops._autograd import *
 from vkops._errors import DeviceError as DeviceError
 from vkops._errors import FeatureError as FeatureError
 from vkops._errors import TraceError as TraceError

@@ -239,5 +239,10 @@ def split_offset(view: View) -> tuple[int, View]:
     return (view.offset - rest) * view.dtype.itemsize, View(*view[:3], rest)
 
 
+def joined_offset(base: int, view: View) -> View:
+    """Undoes `split_offset`."""
+    return View(*view[:3], view.offset + base // view.dtype.itemsize)
+
+
 def ceil_div(a: int, b: int) -> int:
     return -(-a // b)

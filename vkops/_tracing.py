@@ -1,17 +1,27 @@
-"""What the layers below `jit` know of a trace: that one is running, and its stand-ins."""
+"""What the layers below `jit` know of a trace: that one is running, its stand-ins, its cells."""
 
 import operator
 import threading
 from collections.abc import Callable, Sequence
-from typing import Any, NoReturn, Protocol
+from typing import Any, Generic, NoReturn, Protocol, TypeVar
 
 import numpy as np
 
 from vkops._errors import TraceError
 
+T = TypeVar("T")
+
 
 class Recorder(Protocol):
     """Takes the place of the device while a function is traced."""
+
+    ran_backward: bool
+
+    def read(self, cell: "Cell[T]") -> T:
+        """A cell's value as the function sees it."""
+
+    def write(self, cell: "Cell[T]", value: T) -> None:
+        """Note a new value for a cell, which each replay then sets."""
 
     def apply(self, primitive: Any, operands: Any, params: Any, device: Any) -> list[Any]:
         """Note a call of a primitive, and return arrays that stand for its results."""
@@ -22,9 +32,32 @@ class Recorder(Protocol):
 
 class _State(threading.local):
     recorder: Recorder | None = None
+    grad_enabled = True
 
 
 state = _State()
+
+
+class Cell(Generic[T]):
+    """Python state that a trace does not freeze.
+
+    An array or a float that a traced function gets from a cell is one more argument. Any other
+    value is part of the signature. What the function sets is set again by every replay.
+    """
+
+    __slots__ = ("value",)
+
+    def __init__(self, value: T) -> None:
+        self.value = value
+
+    def get(self) -> T:
+        return self.value if state.recorder is None else state.recorder.read(self)
+
+    def set(self, value: T) -> None:
+        if state.recorder is None:
+            self.value = value
+        else:
+            state.recorder.write(self, value)
 
 
 class TracedMemory:
@@ -33,6 +66,7 @@ class TracedMemory:
     def __init__(self, recorder: Recorder, slot: int) -> None:
         self.recorder = recorder
         self.slot = slot
+        self.version = 0
 
 
 def escaped() -> TraceError:

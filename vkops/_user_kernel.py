@@ -65,7 +65,7 @@ class Kernel:
         found.sort(key=lambda each: not each[0])
         writes = sum(written for written, _, _ in found)
         if writes not in self._primitives:
-            self._primitives[writes] = Primitive(self._shader.name, self._lower, writes)
+            self._primitives[writes] = Primitive(f"kernel {self._shader.name}", self._lower, writes)
         self._primitives[writes].results(
             *(operand for _, _, operand in found),
             grid=self._grid(groups),

@@ -7,24 +7,26 @@ from typing import Any, SupportsIndex
 import vkops
 from vkops._array import dispatch, pickling
 from vkops._array.exporting import Exporting
+from vkops._array.history import Gradients, History
 from vkops._array.methods import Methods
 from vkops._array.operators import OPERANDS, Operators
 from vkops._dtypes import DType
 from vkops._layout import Shape, View, split_offset
 from vkops._runtime import _native
 from vkops._runtime.device import Device, DeviceLike
+from vkops._tracing import state
 
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
 
 
-class Array(Operators, Methods, Exporting):
+class Array(Operators, Methods, Exporting, Gradients):
     """An n-dimensional array in a device's memory.
 
     Make one with `vkops.asarray`, and read it with `numpy.asarray`. Ops are queued and return at
     once; reading a value waits for them.
     """
 
-    __slots__ = ("__weakref__", "_base", "_buffer", "_device", "_view")
+    __slots__ = ("__weakref__", "_base", "_buffer", "_device", "_history", "_view")
 
     __array_ufunc__ = dispatch.call_ufunc
     __array_function__ = dispatch.call_function
@@ -35,11 +37,16 @@ class Array(Operators, Methods, Exporting):
         self._buffer = buffer
         self._base = base
         self._view = view
+        self._history: History | None = None
 
     def _viewed(self, view: View) -> "Array":
         """An array on the same memory. `view` derives from this array's own."""
         shift, rest = split_offset(view)
-        return Array(self._device, self._buffer, self._base + shift, rest)
+        array = Array(self._device, self._buffer, self._base + shift, rest)
+        history = self._history = self._history or History(self)
+        if view.dtype == history.view.dtype and (not history.source or state.grad_enabled):
+            array._history = history
+        return array
 
     @property
     def dtype(self) -> DType:
@@ -152,4 +159,4 @@ class Array(Operators, Methods, Exporting):
         return vkops.copy(self)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Array":
-        return vkops.copy(self)
+        return vkops.copy(self.detach()).requires_grad_(self.requires_grad)

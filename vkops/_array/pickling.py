@@ -4,6 +4,7 @@ A pickle holds one call, `vkops._unpickle(version, *fields)`, with only Python's
 A change of the fields takes a new version, and the code that reads the old ones stays.
 
 Version 1: the dtype as NumPy's array interface spells it ("<f4"), the shape, the bytes in C order.
+An array that requires gradients has that attribute set afterwards, and so opens as a leaf.
 """
 
 import pickle
@@ -23,7 +24,8 @@ def reduce(x: "Array", protocol: int) -> tuple[Any, ...]:
     """What `__reduce_ex__` returns. From protocol 5 on, the bytes can travel out of band."""
     raw = np.asarray(x).reshape(-1).view(np.uint8)
     data = pickle.PickleBuffer(raw.data) if protocol >= 5 else raw.tobytes()
-    return _unpickle, (VERSION, x.dtype.str, x.shape, data)
+    call = _unpickle, (VERSION, x.dtype.str, x.shape, data)
+    return (*call, (None, {"requires_grad": True})) if x.requires_grad else call
 
 
 def _unpickle(version: int, *fields: Any) -> "Array":

@@ -21,7 +21,8 @@ def array_repr(x: "Array") -> str:
     """What NumPy's `repr` gives, but always with the dtype."""
     text = _PREFIX + _values(x, separator=", ", prefix=_PREFIX, suffix=",") + ","
     hides_shape = _is_summarized(x) or (x.size == 0 and x.ndim > 1)
-    extras = (f"shape={x.shape}, " if hides_shape else "") + f"dtype={x.dtype})"
+    extras = f"shape={x.shape}, " * hides_shape + f"dtype={x.dtype}"
+    extras += ", requires_grad=True" * x.requires_grad + ")"
     fits = len(text.rpartition("\n")[2]) + 1 + len(extras) <= np.get_printoptions()["linewidth"]
     return text + (" " if fits else "\n" + " " * len(_PREFIX)) + extras
 

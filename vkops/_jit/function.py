@@ -11,12 +11,14 @@ from typing import Any, ParamSpec, TypeVar, overload
 import numpy as np
 
 from vkops._array import Array
+from vkops._jit.outside import form_of
 from vkops._jit.replay import Replay
-from vkops._jit.tree import flatten, unflatten
 from vkops._primitives.operands import as_array, device_of
 from vkops._tracing import state
+from vkops._tree import flatten, unflatten
 
 MAX_TRACES = 64
+MAX_VARIANTS = 8
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -70,7 +72,7 @@ class _Traces:
     def __init__(self, function: Callable[..., Any], static_names: set[str]) -> None:
         self._function = function
         self._static = _static_keys(function, static_names)
-        self._replays: OrderedDict[Hashable, Replay] = OrderedDict()
+        self._replays: OrderedDict[Hashable, list[Replay]] = OrderedDict()
         self._lock = threading.Lock()
 
     def call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -88,7 +90,7 @@ class _Traces:
                     leaf if isinstance(leaf, Array) else as_array(leaf, device_of(leaves))
                 )
                 arrays.append(array)
-                forms.append((index, array._view, array._device))
+                forms.append((index, form_of(array)))
             else:
                 floats.append(leaf)
 
@@ -100,28 +102,32 @@ class _Traces:
 
         if os.environ.get("VKOPS_JIT") == "0":
             return call_with(leaves)
-        key = (structures, *kwargs, *forms)
-        replay = self._find(key) or self._keep(key, Replay(call_with, leaves))
+        variants = self._variants((structures, state.grad_enabled, *kwargs, *forms))
+        for replay in variants:
+            if (values := replay.outside.values(arrays)) is not None:
+                break
+        else:
+            replay = Replay(call_with, leaves)
+            variants[:] = [replay, *variants[: MAX_VARIANTS - 1]]
+            if (values := replay.outside.values(arrays)) is None:
+                return call_with(leaves)
+        arrays += [value for value in values if isinstance(value, Array)]
+        floats += [value for value in values if isinstance(value, float)]
         return replay(arrays, floats) if replay.suits(arrays) else call_with(leaves)
 
-    def _find(self, key: Hashable) -> Replay | None:
+    def _variants(self, key: Hashable) -> list[Replay]:
+        """The traces for one signature, which differ in the state that they found outside."""
         with self._lock:
             try:
-                replay = self._replays.get(key)
+                variants = self._replays.setdefault(key, [])
             except TypeError as error:
                 raise TypeError(
                     f"jit: an argument that is not an array or a float must be hashable ({error})"
                 ) from None
-            if replay:
-                self._replays.move_to_end(key)
-            return replay
-
-    def _keep(self, key: Hashable, replay: Replay) -> Replay:
-        with self._lock:
-            self._replays[key] = replay
+            self._replays.move_to_end(key)
             if len(self._replays) > MAX_TRACES:
                 self._replays.popitem(last=False)
-        return replay
+            return variants
 
 
 def _static_keys(function: Callable[..., Any], names: set[str]) -> set[int | str]:

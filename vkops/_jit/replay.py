@@ -5,42 +5,61 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from vkops._array import Array
+from vkops._array.history import source_of
 from vkops._jit.floats import FloatTape
 from vkops._jit.fusion import Fuser
+from vkops._jit.outside import Outside, give_role
 from vkops._jit.tracer import Tracer
-from vkops._jit.tree import flatten, unflatten
 from vkops._jit.usage import live_records
 from vkops._layout import View, split_offset
 from vkops._primitives.apply import conflicts, whole_view
 from vkops._primitives.plan import Plan
 from vkops._primitives.pointwise import COPY
 from vkops._tracing import TracedFloat, state
+from vkops._tree import flatten, unflatten
 
 
 class Replay:
-    """What `call(leaves)` does, for leaves like these: arrays, and floats."""
+    """What `call(leaves)` does, for leaves like these: arrays, and floats.
+
+    Attributes:
+        outside: The state around the function that it depends on and changes.
+    """
 
     def __init__(self, call: Callable[[Sequence[Any]], Any], leaves: Sequence[Any]) -> None:
         tracer = Tracer()
-        stand_ins = [
-            tracer.argument(leaf) if isinstance(leaf, Array) else TracedFloat(None)
-            for leaf in leaves
-        ]
+        stand_ins = [tracer.argument(leaf) for leaf in leaves]
+        arguments = [x for x in stand_ins if isinstance(x, Array)]
+        for stand_in, leaf in zip(stand_ins, leaves, strict=True):
+            if isinstance(leaf, Array):
+                give_role(stand_in, leaf)
+        sources = [source_of(x) for x in arguments]
         outputs: list[Array | TracedFloat] = []
         state.recorder = tracer
         try:
-            self._structure = flatten(call(stand_ins), _is_traced, outputs)
-            results = [_fresh(tracer, x) for x in outputs if isinstance(x, Array)]
+            returned = call(stand_ins)
+            self._structure = flatten((returned, [*tracer.writes.values()]), _is_traced, outputs)
+            results = [_fresh(tracer, x.detach()) for x in outputs if isinstance(x, Array)]
+            tracked = any(map(source_of, outputs)) or sources != [source_of(x) for x in arguments]
         finally:
             state.recorder = None
+            self.outside = Outside(tracer, arguments)
 
+        # A replay records nothing, so a call that backward may yet go through runs op by op.
+        self._needs_tape = (
+            state.grad_enabled
+            and (tracked or self.outside.differentiable)
+            and not tracer.ran_backward
+        )
+        if self._needs_tape:
+            return
         self._device = tracer.device
         self._is_array = [isinstance(output, Array) for output in outputs]
         self._captured = list(tracer.captured)
         self._captured_values = [value for buffer in self._captured for value in (buffer, 0)]
         self._scalars = len(tracer.scalars)
         self._tape = FloatTape(
-            [leaf for leaf in stand_ins if isinstance(leaf, TracedFloat)],
+            tracer.floats,
             [*tracer.scalars.values(), *(x for x in outputs if isinstance(x, TracedFloat))],
         )
         self._compile(tracer, results)
@@ -70,10 +89,12 @@ class Replay:
         self._run = plan.compile(returned).run
 
     def suits(self, arrays: Sequence[Array]) -> bool:
-        """False if the function writes to memory that it has under two names.
+        """False if the call must be taped, or writes to memory that it has under two names.
 
         The trace took those for different memory, and so may have reordered their uses.
         """
+        if self._needs_tape or not self.outside.are_distinct(arrays):
+            return False
         if not self._written:
             return True
         buffers = [*(array._buffer for array in arrays), *self._captured]
@@ -97,7 +118,9 @@ class Replay:
         buffers = self._run(values)
         results = (Array(self._device, buffers[i], base, view) for i, base, view in self._results)
         leaves = (next(results if is_array else numbers) for is_array in self._is_array)
-        return unflatten(self._structure, leaves)
+        returned, cells = unflatten(self._structure, leaves)
+        self.outside.set(arrays, cells)
+        return returned
 
 
 def _is_traced(value: object) -> bool:

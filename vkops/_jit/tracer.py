@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from vkops._array import Array
+from vkops._array.history import Source, source_of
 from vkops._dtypes import as_dtype
 from vkops._layout import View, split_offset
 from vkops._primitives.apply import Operand, Params, Primitive, lower, mixed_devices, whole_view
@@ -15,7 +16,7 @@ from vkops._primitives.pointwise import COPY
 from vkops._runtime import _native
 from vkops._runtime.device import Device, default_device
 from vkops._runtime.launch import Scalar
-from vkops._tracing import TracedFloat, TracedMemory, escaped
+from vkops._tracing import Cell, TracedFloat, TracedMemory, escaped
 
 
 class Record(NamedTuple):
@@ -42,6 +43,10 @@ class Tracer:
         arguments: The slot of each array argument.
         captured: The slot of each buffer that the function reached by itself.
         scalars: The value for each slot of a host scalar.
+        floats: The stand-in for each float argument.
+        reads: The value that each cell had, if the function got it before setting it.
+        writes: The last value set in each cell.
+        sources: Each array that the function reached by itself, and its source at that time.
     """
 
     def __init__(self) -> None:
@@ -50,6 +55,12 @@ class Tracer:
         self.arguments: list[int] = []
         self.captured: dict[_native.Buffer, int] = {}
         self.scalars: dict[int, np.generic | TracedFloat] = {}
+        self.floats: list[TracedFloat] = []
+        self.reads: dict[Cell[Any], Any] = {}
+        self.writes: dict[Cell[Any], Any] = {}
+        self.sources: dict[int, tuple[Array, Source | None]] = {}
+        self.ran_backward = False
+        self._cells: dict[Cell[Any], Any] = {}
         self._scalar_slots: dict[Hashable, int] = {}
         self._device: Device | None = None
 
@@ -57,11 +68,23 @@ class Tracer:
     def device(self) -> Device:
         return self._device or default_device()
 
-    def argument(self, array: Array) -> Array:
-        """The stand-in for an array argument."""
-        self._use(array._device, "jit")
+    def argument(self, value: Any) -> Any:
+        """The stand-in for an array or a float that each replay is handed."""
+        if not isinstance(value, Array):
+            self.floats.append(TracedFloat(None))
+            return self.floats[-1]
+        self._use(value._device, "jit")
         self.arguments.append(self._new_slot())
-        return self._stand_in(array._view._replace(slot=self.arguments[-1]))
+        return self._stand_in(value._view._replace(slot=self.arguments[-1]))
+
+    def read(self, cell: Cell[Any]) -> Any:
+        if cell not in self._cells:
+            value = self.reads[cell] = cell.value
+            self._cells[cell] = self.argument(value) if isinstance(value, (Array, float)) else value
+        return self._cells[cell]
+
+    def write(self, cell: Cell[Any], value: Any) -> None:
+        self._cells[cell] = self.writes[cell] = value
 
     def constant(self, array: Array) -> Array:
         # The function may write to it, and must find the same values on every call.
@@ -82,6 +105,8 @@ class Tracer:
         results = lower(sketch, primitive, nodes, params)
         self.sizes += sketch.sizes
         self.records.append(Record(primitive, nodes, params, results))
+        for target in operands[: primitive.writes]:
+            cast(Array, target)._buffer.version += 1
         # A result that lies in a captured operand's memory keeps that operand's buffer.
         memories = {
             node.slot: x._buffer
@@ -94,6 +119,7 @@ class Tracer:
         """Where an array lies among the slots."""
         memory: object = array._buffer
         if not isinstance(memory, TracedMemory):
+            self.sources.setdefault(id(array), (array, source_of(array)))
             if array._buffer not in self.captured:
                 self.captured[array._buffer] = self._new_slot()
             return whole_view(array)._replace(slot=self.captured[array._buffer])

@@ -7,11 +7,12 @@ from numpy.typing import DTypeLike
 
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike, from_host, host_array
+from vkops._array.history import source_of
 from vkops._layout import ShapeLike, as_shape
 from vkops._primitives.operands import as_array, as_scalar, device_of
 from vkops._primitives.pointwise import CAST, COPY, EMPTY, FILL
 from vkops._runtime.device import DeviceLike, as_device
-from vkops._tracing import TracedFloat
+from vkops._tracing import TracedFloat, state
 
 __all__ = [
     "array",
@@ -37,12 +38,19 @@ def asarray(
     *,
     device: DeviceLike = None,
     copy: bool | None = None,
+    requires_grad: bool = False,
 ) -> Array:
     """An array with the values of `obj`.
 
     NumPy arrays keep their dtype. Python floats become float32, integers int64, and complex numbers
     complex64. A vkops array is returned as it is, unless `dtype`, `device` or `copy` ask for more.
+    With `requires_grad` the result is a leaf for `backward`, unless `obj` requires gradients.
     """
+    if requires_grad:
+        x = asarray(obj, dtype, device=device, copy=copy)
+        if x.requires_grad:
+            return x
+        return (COPY(x) if x._view.is_broadcast else x.detach()).requires_grad_()
     wanted = None if dtype is None else _dtypes.as_dtype(dtype)
     if isinstance(obj, Array) and (device is None or as_device(device) is obj.device):
         if not copy and (wanted is None or wanted == obj.dtype):
@@ -55,7 +63,10 @@ def asarray(
     if copy is False:
         raise ValueError("asarray: moving values to a device needs a copy")
     if isinstance(obj, Array):
-        return from_host(np.asarray(obj), wanted, as_device(device))
+        moved = from_host(np.asarray(obj), wanted, as_device(device))
+        if (source := source_of(obj)) and state.grad_enabled:
+            source.node.tape_move(obj, moved)
+        return moved
     if device is None and isinstance(obj, (list, tuple)):
         device = device_of(obj[:1])
     return from_host(obj, wanted, as_device(device))
@@ -69,10 +80,12 @@ def array(
     device: DeviceLike = None,
     copy: bool | None = True,
     ndmin: int = 0,
+    requires_grad: bool = False,
 ) -> Array:
     """Like `asarray`, but a copy by default, and with leading axes added to make `ndmin`."""
     x = asarray(obj, dtype, device=device, copy=copy)
-    return x if x.ndim >= ndmin else x[(None,) * (ndmin - x.ndim)]
+    x = x if x.ndim >= ndmin else x[(None,) * (ndmin - x.ndim)]
+    return asarray(x, requires_grad=requires_grad)
 
 
 def copy(a: ArrayLike, /, order: Literal["C", "F", "K"] = "K") -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 
 from vkops._array import Array
 from vkops._dtypes import as_dtype
-from vkops._layout import View, check_limits, split_offset
+from vkops._layout import View, check_limits, joined_offset, split_offset
 from vkops._primitives.mapping import evaluate
 from vkops._primitives.plan import Plan
 from vkops._runtime import _native
@@ -85,6 +85,18 @@ def apply(
     primitive: Primitive, operands: Sequence[Operand], params: Params, device: Device | None = None
 ) -> list[Array]:
     """Queue a primitive on its operands' device, or else on `device`, or else on the default."""
+    for operand in operands:
+        history = operand._history if isinstance(operand, Array) else None
+        if history and history.source and state.grad_enabled:
+            results: list[Array] = history.source.node.tape(primitive, operands, params, device)
+            return results
+    return apply_untaped(primitive, operands, params, device)
+
+
+def apply_untaped(
+    primitive: Primitive, operands: Sequence[Operand], params: Params, device: Device | None
+) -> list[Array]:
+    """`apply`, with no regard to gradients."""
     if state.recorder is not None:
         return state.recorder.apply(primitive, operands, params, device)
     signature: list[Any] = []
@@ -167,8 +179,7 @@ def _overlapping(primitive: Primitive, operands: Sequence[Any]) -> tuple[int, ..
 
 def whole_view(array: Array) -> View:
     """An array's view from the start of its buffer."""
-    view = array._view
-    return View(*view[:3], view.offset + array._base // view.dtype.itemsize)
+    return joined_offset(array._base, array._view)
 
 
 def conflicts(source: View, target: View, pointwise: bool) -> bool:

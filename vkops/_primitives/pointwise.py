@@ -23,6 +23,8 @@ class PointwisePrimitive(Primitive):
     """`expression(*operands, **params)`, in new memory or, if it writes, in its first operand."""
 
     expression: Callable[..., Node] = lambda x: x
+    # For one that writes, its twin whose result is new memory.
+    afresh: Primitive | None = None
 
 
 def pointwise(name: str, expression: Callable[..., Node]) -> PointwisePrimitive:
@@ -41,7 +43,8 @@ def pointwise_into(name: str, expression: Callable[..., Node]) -> PointwisePrimi
         assign(plan, [target], [expression(*operands, **params)], name)
         return ()
 
-    return PointwisePrimitive(name, lower, writes=1, pointwise=True, expression=expression)
+    afresh = pointwise(name, expression)
+    return PointwisePrimitive(name, lower, 1, pointwise=True, expression=expression, afresh=afresh)
 
 
 def _fill(plan: Plan, value: Node, shape: Shape, dtype: DType) -> View:

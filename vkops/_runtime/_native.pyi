@@ -23,6 +23,8 @@ class Adapter:
 
 class Buffer:
     size: int
+    # Grows with each program that writes to it.
+    version: int
 
 class Pipeline:
     name: str

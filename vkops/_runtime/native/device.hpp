@@ -28,6 +28,7 @@ struct Buffer {
   std::shared_ptr<Device> device;
   Block *block;
   uint64_t size;
+  uint64_t version = 0; // grows with each program that writes to it, for autograd
 };
 
 class Device : public std::enable_shared_from_this<Device> {

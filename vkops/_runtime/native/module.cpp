@@ -132,7 +132,7 @@ NB_MODULE(_native, m) {
           },
           ReleaseGil());
 
-  nb::class_<Buffer>(m, "Buffer").def_ro("size", &Buffer::size);
+  nb::class_<Buffer>(m, "Buffer").def_ro("size", &Buffer::size).def_rw("version", &Buffer::version);
   nb::class_<Pipeline>(m, "Pipeline").def_ro("name", &Pipeline::name);
   nb::class_<Program>(m, "Program").def("run", run);
 

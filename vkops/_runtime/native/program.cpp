@@ -16,8 +16,11 @@ Program::Program(std::shared_ptr<Device> owner, uint32_t operands, std::vector<u
     if (launch.bytes.size() < PUSH_BYTES || launch.bytes.size() > PUSH_BYTES + Stream::TABLE_BYTES)
       throw std::invalid_argument(launch.pipeline->name + ": the launch's tables are too large");
     for (const auto &pointer : launch.pointers) {
-      if (pointer.slot < operands_)
+      if (pointer.slot < operands_) {
+        if (pointer.write)
+          written_.insert(pointer.slot);
         continue;
+      }
       const uint32_t own = pointer.slot - operands_;
       if (pointer.begin < 0 || uint64_t(pointer.end) > sizes_.at(own))
         throw std::invalid_argument(launch.pipeline->name + ": a view reaches outside its memory");
@@ -71,6 +74,8 @@ std::vector<Buffer> Program::run(const std::vector<Operand> &operands, bool &beh
     behind = device->stream_.in_flight() >= Device::MAX_IN_FLIGHT;
   });
 
+  for (const uint32_t slot : written_)
+    operands[slot].buffer->version++;
   std::vector<Buffer> buffers;
   buffers.reserve(results_.size());
   for (const uint32_t slot : results_)

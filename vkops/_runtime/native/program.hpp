@@ -31,7 +31,7 @@ struct Launch {
 
 // A run's value for one slot: memory from `base` on, or the bytes of a scalar.
 struct Operand {
-  const Buffer *buffer = nullptr;
+  Buffer *buffer = nullptr;
   uint64_t base = 0;
   std::array<std::byte, 16> scalar{};
 };
@@ -62,6 +62,7 @@ private:
   std::vector<uint32_t> results_;
   std::vector<Launch> launches_;
   std::vector<std::vector<uint32_t>> expiring_; // per launch, the scratch slots that it uses last
+  std::set<uint32_t> written_;                  // operands
 };
 
 } // namespace vkops

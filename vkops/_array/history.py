@@ -1,0 +1,91 @@
+"""An array's side of autograd: where its values came from, and the attributes that show it."""
+
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+import vkops
+from vkops._layout import View
+
+if TYPE_CHECKING:
+    from vkops._array.core import Array
+
+
+class Source(NamedTuple):
+    """One result of a node of the graph in `vkops._autograd`."""
+
+    node: Any
+    output: int = 0
+
+
+class History:
+    """What an array, the root, shares with all views of it.
+
+    Gradients follow memory and not views. So views need no rules of their own, and a write through
+    one of them is seen by all.
+    """
+
+    __slots__ = ("base", "owner", "source", "view")
+
+    def __init__(self, root: "Array", source: Source | None = None) -> None:
+        self.owner = id(root)
+        self.base = root._base
+        self.view: View = root._view
+        self.source = source
+
+    def has_root(self, array: "Array") -> bool:
+        return self.owner == id(array) and (self.base, self.view) == (array._base, array._view)
+
+
+def source_of(value: object) -> Source | None:
+    """Where an array's memory got its values, if it requires a gradient."""
+    history = getattr(value, "_history", None)
+    return history and history.source
+
+
+class Gradients:
+    """The attributes and methods of Array that belong to autograd."""
+
+    __slots__ = ()
+
+    @property
+    def requires_grad(self: Any) -> bool:
+        """Whether ops on this array are recorded for `backward`. It can be set on a leaf."""
+        return source_of(self) is not None
+
+    @requires_grad.setter
+    def requires_grad(self: Any, wanted: bool) -> None:
+        vkops._autograd.set_requires_grad(self, wanted)
+
+    def requires_grad_(self, requires_grad: bool = True) -> Self:
+        """Set `requires_grad`, and return this array."""
+        self.requires_grad = requires_grad
+        return self
+
+    @property
+    def grad(self: Any) -> "Array | None":
+        """For a leaf, the sum of what `backward` has given it. Set it to None to start again."""
+        leaf = vkops._autograd.leaf_of(self)
+        return None if leaf is None else leaf.grad.get()
+
+    @grad.setter
+    def grad(self: Any, value: "Array | None") -> None:
+        vkops._autograd.set_grad(self, value)
+
+    def detach(self: Any) -> "Array":
+        """An array on the same memory, through which no gradient flows."""
+        return vkops.Array(self._device, self._buffer, self._base, self._view)
+
+    def backward(
+        self: Any,
+        gradient: Any = None,
+        retain_graph: bool | None = None,
+        create_graph: bool = False,
+    ) -> None:
+        """Add this array's gradient with respect to each leaf to that leaf's `grad`.
+
+        Args:
+            gradient: The weight of each element; needed unless there is only one.
+            retain_graph: Keep the saved arrays for another pass. By default, as `create_graph`.
+            create_graph: Record this pass too, so that the gradients can be differentiated.
+        """
+        retain = create_graph if retain_graph is None else retain_graph
+        vkops._autograd.backward(self, gradient, retain, create_graph)

@@ -1,0 +1,117 @@
+"""The backward pass. It never recurses, so a graph may be of any depth."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+import vkops as vk
+from vkops._array import Array, ArrayLike
+from vkops._autograd.graph import Link, Node, link_of
+from vkops._autograd.leaves import Leaf
+from vkops._autograd.mode import grad_mode
+from vkops._autograd.totals import Total
+from vkops._errors import TraceError
+from vkops._tracing import state
+
+
+def backward(output: Array, gradient: ArrayLike | None, retain: bool, create_graph: bool) -> None:
+    """See `Array.backward`. If the pass raises, no `grad` has changed."""
+    start = link_of(output)
+    if start is None:
+        raise RuntimeError(
+            "backward: this array does not depend on any that requires gradients, "
+            "or was computed under no_grad"
+        )
+    if gradient is None and output.size != 1:
+        raise RuntimeError(f"backward: an array of shape {output.shape} needs a gradient argument")
+    nodes = ancestors(start)
+    if state.recorder is not None:
+        state.recorder.ran_backward = True
+    if any(n.recorder is not state.recorder and not isinstance(n, Leaf) for n in nodes):
+        raise TraceError(
+            "backward cannot cross the edge of a jit function; pass leaves, or detached arrays, "
+            "and compute the whole loss on one side"
+        )
+    leaves = [node for node in nodes if isinstance(node, Leaf)]
+    with grad_mode(create_graph):
+        seed = seed_for(output, gradient)
+        found = propagate(start, seed, nodes, leaves, retain)
+        for leaf in leaves:
+            if leaf in found:
+                _accumulate(leaf, found.pop(leaf), create_graph)
+
+
+def seed_for(output: Array, gradient: ArrayLike | None) -> Array:
+    """The gradient that a pass starts from, in memory of its own."""
+    if gradient is None:
+        return vk.ones_like(output)
+    seed = vk.asarray(gradient, output.dtype, device=output.device, copy=True)
+    if seed.shape != output.shape:
+        raise ValueError(
+            f"backward: gradient has shape {seed.shape} but the array has {output.shape}"
+        )
+    return seed
+
+
+def ancestors(start: Link, oldest: int = 0) -> list[Node]:
+    """The nodes that `start` depends on, oldest first, not looking past those before `oldest`."""
+    seen, waiting = {start.source.node}, [start.source.node]
+    while waiting:
+        node = waiting.pop()
+        for link in node.links if node.number >= oldest else ():
+            if link and link.source.node not in seen:
+                seen.add(link.source.node)
+                waiting.append(link.source.node)
+    return sorted(seen, key=lambda node: node.number)
+
+
+def propagate(
+    start: Link, seed: Array, nodes: Sequence[Node], wanted: Collection[Node], retain: bool
+) -> dict[Node, Array]:
+    """The gradients of those `wanted` nodes that any reaches. No two of them share memory."""
+    ends, useful = set(wanted), set(wanted)
+    for node in nodes:
+        if any(link and link.source.node in useful for link in node.links):
+            useful.add(node)
+    totals: dict[Node, dict[int, Total]] = {}
+
+    def send(link: Link, gradient: Array) -> None:
+        node, output = link.source
+        totals.setdefault(node, {}).setdefault(output, Total(link.root)).add(link.view, gradient)
+
+    def pass_on(node: Node) -> None:
+        needs = [bool(link and link.source.node in useful) for link in node.links]
+        pulled = node.pull(_values(totals.pop(node)), needs)
+        if not retain:
+            node.release()
+        for link, need, gradient in zip(node.links, needs, pulled, strict=True):
+            if link and need and gradient is not None:
+                send(link, gradient)
+
+    send(start, seed)
+    for node in reversed(nodes):
+        if node in totals and node in useful and node not in ends:
+            pass_on(node)
+    taken: set[object] = set()
+    return {n: _unshared(_values(totals.pop(n))[0], taken) for n in wanted if n in totals}
+
+
+def _values(totals: Mapping[int, Total]) -> dict[int, Array]:
+    return {output: total.value for output, total in totals.items() if total.value is not None}
+
+
+def _unshared(gradient: Array, taken: set[object]) -> Array:
+    """The gradient, copied unless it is the whole of some memory that no other one has."""
+    root = gradient._history.view if gradient._history else gradient._view
+    if gradient._buffer in taken or gradient._view.is_broadcast or root.size != gradient.size:
+        return vk.copy(gradient)
+    taken.add(gradient._buffer)
+    return gradient if gradient.requires_grad else gradient.detach()
+
+
+def _accumulate(leaf: Leaf, gradient: Array, create_graph: bool) -> None:
+    before = leaf.grad.get()
+    if before is None:
+        leaf.grad.set(gradient)
+    elif create_graph or before.requires_grad:
+        leaf.grad.set(before + gradient)
+    else:
+        before += gradient

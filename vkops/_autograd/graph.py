@@ -1,0 +1,148 @@
+"""The parts of the graph: nodes, the links between them, and the arrays that they save."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import vkops as vk
+from vkops._array import Array
+from vkops._array.history import History, Source
+from vkops._layout import View, joined_offset
+from vkops._runtime.device import Device
+from vkops._tracing import state
+
+_numbers = itertools.count()
+
+
+class Link(NamedTuple):
+    """An operand: the elements `view` of a source's result, which lies at `root`."""
+
+    source: Source
+    root: View
+    view: View
+
+
+def link_of(value: object) -> Link | None:
+    """The link to an operand, if it requires a gradient."""
+    if not isinstance(value, Array) or not (history := value._history) or not history.source:
+        return None
+    root = joined_offset(history.base, history.view)
+    return Link(history.source, root, joined_offset(value._base, value._view))
+
+
+class Node:
+    """One step of a computation. Nodes are numbered in the order in which they were made."""
+
+    __slots__ = ("links", "name", "number", "recorder")
+
+    def __init__(self, name: str, links: Sequence[Link | None] = ()) -> None:
+        self.name = name
+        self.links = links
+        self.number = next(_numbers)
+        self.recorder = state.recorder
+
+    def pull(self, gradients: Mapping[int, Array], needs: Sequence[bool]) -> Sequence[Array | None]:
+        """A gradient for each link that `needs` one, from those of some results. None is zero.
+
+        The engine casts each one, and broadcasts or sums it to its operand's shape.
+        """
+        raise RuntimeError(f"backward: {self.name} is not differentiable; detach its operands")
+
+    def release(self) -> None:
+        """Let go of the saved arrays."""
+
+    def attach(self, results: Sequence[Array]) -> None:
+        """Become the source of those results that are floats."""
+        for output, result in enumerate(results):
+            if result.dtype.kind == "f":
+                result._history = History(result, Source(self, output))
+            elif result.dtype.kind == "c":
+                raise complex_refused(self.name)
+
+    @staticmethod
+    def tape(*call: Any) -> list[Array]:
+        """How `apply`, which knows only the node of an operand, reaches the tape."""
+        return vk._autograd.tape.tape(*call)
+
+    @staticmethod
+    def tape_move(array: Array, moved: Array) -> None:
+        """Record that `moved` is a copy of `array` on another device."""
+        Passage("to_device", [link_of(array)], array.device).attach([moved])
+
+
+class Passage(Node):
+    """A node whose result is its operand's values."""
+
+    __slots__ = ("_device",)
+
+    def __init__(self, name: str, links: Sequence[Link | None], device: Device) -> None:
+        super().__init__(name, links)
+        self._device = device
+
+    def pull(self, gradients: Mapping[int, Array], needs: Sequence[bool]) -> Sequence[Array | None]:
+        return [gradients[0].to_device(self._device)]
+
+
+def complex_refused(op: str) -> TypeError:
+    return TypeError(f"{op}: gradients do not flow through complex arrays; detach the operands")
+
+
+class Saved(NamedTuple):
+    """An array that a node needs for its gradients. It does not keep the node alive."""
+
+    array: Array
+    version: int
+
+    @classmethod
+    def of(cls, array: Array) -> "Saved":
+        return cls(array.detach(), array._buffer.version)
+
+    def restored(self, op: str, link: Link | None) -> Array:
+        """The array, joined to the graph again if this pass is being recorded."""
+        if self.array._buffer.version != self.version:
+            raise RuntimeError(
+                f"backward: an array of shape {self.array.shape} that {op} saved has been changed "
+                "in place since; change a copy of it, or change it after backward"
+            )
+        array = self.array.detach()
+        if link and state.grad_enabled:
+            history = array._history = History(array, link.source)
+            history.base, history.view = 0, link.root
+        return array
+
+
+class SavingNode(Node):
+    """A node that keeps some of its operands and results, which are numbered in that order."""
+
+    __slots__ = ("_saved",)
+
+    def __init__(self, name: str, links: Sequence[Link | None], kept: Mapping[int, Any]) -> None:
+        super().__init__(name, links)
+        self._saved: dict[int, Any] | None = {
+            place: Saved.of(value) if isinstance(value, Array) else value
+            for place, value in kept.items()
+        }
+
+    def restored(self) -> dict[int, Any]:
+        if self._saved is None:
+            raise RuntimeError(
+                f"backward: the arrays that {self.name} saved were freed by an earlier pass; "
+                "give that one retain_graph=True"
+            )
+        return {
+            place: value.restored(self.name, self._link(place, value.array))
+            if isinstance(value, Saved)
+            else value
+            for place, value in self._saved.items()
+        }
+
+    def release(self) -> None:
+        if self._saved and any(isinstance(value, Saved) for value in self._saved.values()):
+            self._saved = None
+
+    def _link(self, place: int, array: Array) -> Link | None:
+        if place < len(self.links):
+            return self.links[place]
+        view = joined_offset(array._base, array._view)
+        is_float = view.dtype.kind == "f"
+        return Link(Source(self, place - len(self.links)), view, view) if is_float else None

@@ -1,0 +1,5 @@
+"""The rules of the array API's primitives. `vkops.nn` and `vkops.sparse` define their own."""
+
+from vkops._autograd.rules import elementwise, images, indexing, linear, reductions
+
+__all__ = ["elementwise", "images", "indexing", "linear", "reductions"]

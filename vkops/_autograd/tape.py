@@ -1,0 +1,99 @@
+"""Records a primitive's call, when an operand requires a gradient."""
+
+from collections.abc import Mapping, Sequence
+
+from vkops._array import Array
+from vkops._array.history import History, Source, source_of
+from vkops._autograd.graph import Link, Node, SavingNode, complex_refused, link_of
+from vkops._autograd.leaves import Leaf
+from vkops._autograd.registry import RULES
+from vkops._autograd.totals import Total
+from vkops._layout import View, contiguous, joined_offset
+from vkops._primitives.apply import Operand, Params, Primitive, apply, apply_untaped
+from vkops._primitives.pointwise import ASSIGN, COPY, PointwisePrimitive
+from vkops._runtime.device import Device
+
+
+class Call(SavingNode):
+    """A call of a primitive. If that writes, the result is the target's new values."""
+
+    __slots__ = ("_params", "_rule", "_views")
+
+    def __init__(
+        self, name: str, operands: Sequence[Operand], params: Params, results: Sequence[Array]
+    ) -> None:
+        links = [link_of(operand) for operand in operands]
+        self._rule = RULES.get(name)
+        self._params = params
+        self._views = [x._view if isinstance(x, Array) else None for x in operands]
+        values = (*operands, *results)
+        kept = self._rule.kept(tuple(map(bool, links))) if self._rule else ()
+        super().__init__(name, links, {place: values[place] for place in kept})
+
+    def pull(self, gradients: Mapping[int, Array], needs: Sequence[bool]) -> Sequence[Array | None]:
+        if self._rule is None or list(gradients) != [0] or not self._rule.covers(needs):
+            return super().pull(gradients, needs)
+        params = dict(self._params)
+        return self._rule.pull(gradients[0], needs, self.restored(), self._views, params)
+
+
+class Write(Node):
+    """A root after a write to a part of it. The links are the root before, and the new values."""
+
+    __slots__ = ("_part", "_root")
+
+    def __init__(self, before: Source | None, values: Source, root: View, part: View) -> None:
+        whole = contiguous(part.shape, part.dtype)
+        super().__init__(
+            "a write", [before and Link(before, root, root), Link(values, whole, whole)]
+        )
+        self._root, self._part = root, part
+
+    def pull(self, gradients: Mapping[int, Array], needs: Sequence[bool]) -> Sequence[Array | None]:
+        total = Total(self._root, gradients[0])
+        part = total.part(self._part)
+        inside = COPY(part)
+        part[...] = 0
+        return [total.value, inside]
+
+
+def tape(
+    primitive: Primitive, operands: Sequence[Operand], params: Params, device: Device | None
+) -> list[Array]:
+    """Apply a primitive, and make the call the source of what it gives and what it changes."""
+    targets = [x for x in operands[: primitive.writes] if isinstance(x, Array)]
+    for target in targets:
+        _check_writable(primitive.name, target)
+    if isinstance(primitive, PointwisePrimitive) and primitive.afresh and primitive is not ASSIGN:
+        # The op's rule may need the values that the write is about to replace.
+        memory, inputs = targets[0]._buffer, operands[1:]
+        inputs = [COPY(x) if isinstance(x, Array) and x._buffer is memory else x for x in inputs]
+        return ASSIGN.results(targets[0], *apply(primitive.afresh, inputs, params, device))
+
+    results = apply_untaped(primitive, operands, params, device)
+    if any(each.dtype.kind in "fc" for each in (*results, *targets)):
+        node = Call(primitive.name, operands, params, results)
+        node.attach(results)
+        for output, target in enumerate(targets, len(results)):
+            if target.dtype.kind == "f":
+                _record_write(target, Source(node, output))
+    return results
+
+
+def _check_writable(op: str, target: Array) -> None:
+    source = source_of(target)
+    if source and isinstance(source.node, Leaf):
+        raise RuntimeError(
+            f"{op}: a leaf that requires gradients can be changed only under vkops.no_grad()"
+        )
+    if target.dtype.kind == "c":
+        raise complex_refused(op)
+    if target._history and target._history.view.is_broadcast:
+        raise ValueError(f"{op}: a broadcast view is read-only")
+
+
+def _record_write(target: Array, values: Source) -> None:
+    history = target._history = target._history or History(target)
+    root = joined_offset(history.base, history.view)
+    part = joined_offset(target._base, target._view)
+    history.source = values if part == root else Source(Write(history.source, values, root, part))

@@ -1,0 +1,63 @@
+"""Adds up the gradient of a root from those of its views. This is the rule of every view."""
+
+import vkops as vk
+from vkops._array import Array
+from vkops._layout import View, broadcast_shapes, memory_order
+from vkops._runtime.device import Device
+
+
+class Total:
+    """The gradient so far of the array that lies at `root`; `value` has that array's shape."""
+
+    def __init__(self, root: View, value: Array | None = None) -> None:
+        self.value = value
+        self._root = root
+        # Once a part is added in place: memory of our own, laid out as the root's is.
+        self._memory: Array | None = None
+
+    def add(self, view: View, gradient: Array) -> None:
+        """Add the gradient of `view`, given in any shape that broadcasts with it."""
+        distinct = [n if s or not n else 1 for n, s in zip(view.shape, view.strides, strict=True)]
+        gradient = _summed_to(gradient, view, distinct)
+        view = view.restrided(distinct, view.strides)
+        whole = None if self._memory is not None else _rearranged(gradient, view, self._root)
+        if whole is not None:
+            self.value = whole if self.value is None else self.value + whole
+        else:
+            part = self.part(view, gradient.device)
+            part += gradient
+
+    def part(self, view: View, device: Device | None = None) -> Array:
+        """The elements of the total that a view of the root shows, to be changed in place."""
+        root, before = self._root, self.value
+        begin, end = (nbytes // root.dtype.itemsize for nbytes in root.extent())
+        if self._memory is None:
+            device = device if before is None else before.device
+            self._memory = vk.empty(end - begin, root.dtype, device=device)
+            self.value = self._memory._viewed(root._replace(offset=root.offset - begin))
+            self.value[...] = 0 if before is None else before
+        return self._memory._viewed(view._replace(offset=view.offset - begin))
+
+
+def _summed_to(gradient: Array, view: View, shape: list[int]) -> Array:
+    """A gradient that broadcasts with the view, summed to `shape` and in the view's dtype."""
+    if gradient.shape != view.shape or view.shape != tuple(shape):
+        full = broadcast_shapes("backward", gradient.shape, view.shape)
+        padded = (*(1,) * (len(full) - len(shape)), *shape)
+        gradient = vk.broadcast_to(gradient, full)
+        if axes := tuple(axis for axis, size in enumerate(full) if size != padded[axis]):
+            gradient = vk.sum(gradient, axes)
+        gradient = vk.reshape(gradient, shape)
+    return gradient if gradient.dtype == view.dtype else vk.astype(gradient, view.dtype)
+
+
+def _rearranged(gradient: Array, view: View, root: View) -> Array | None:
+    """The gradient in the root's shape, if the view only transposes and reshapes the root."""
+    if view == root:
+        return gradient
+    order, root_order = memory_order(view), memory_order(root)
+    flat, flat_root = view.transposed(order), root.transposed(root_order)
+    if view.size != root.size or not (flat.is_contiguous and flat_root.is_contiguous):
+        return None
+    as_root = vk.reshape(vk.permute_dims(gradient, order), flat_root.shape)
+    return vk.permute_dims(as_root, [root_order.index(axis) for axis in range(root.ndim)])
