@@ -12,10 +12,10 @@ from vkops._primitives.selection import Selection, widened
 
 # Of shaders/sparse/tile.comp.
 WORKGROUP = 256
-COPIES = 8
+COPIES = 4
 # The most elements, and the most bytes, that an invocation takes of the block.
-MAX_ITEMS = 4
-ITEM_BYTES = 16
+MAX_ITEMS = 8
+ITEM_BYTES = 32
 # The most invocations that share a piece of the block, for each axis of its indices.
 SPAN = 256
 # Invocations that write side by side start at a multiple of this many elements.
