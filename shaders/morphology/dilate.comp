@@ -14,6 +14,8 @@ layout(constant_id = 16) const bool WINNERS = false;
 // The widened value of a window with no usable tap.
 layout(constant_id = 17) const uint EMPTY_LOW = 0;
 layout(constant_id = 18) const uint EMPTY_HIGH = 0;
+// Load the nearest pixel in place of one outside the image, and then discard it. Long tiles gain by that.
+layout(constant_id = 19) const bool BRANCHLESS = false;
 
 layout(push_constant) uniform Push {
   Source x, weights;
@@ -26,7 +28,11 @@ EXPORT(meet) { return a; }
 
 void read_cell(const Place pixel, const bool inside, out Bits cell[LANES]) {
   UNROLLED(lane, LANES) cell[lane] = ABSENT;
-  if (inside) {
+  if (BRANCHLESS) {
+    const uvec2 nearest = min(uvec2(pixel.row, pixel.column), uvec2(p.sweep.rows.size, p.sweep.columns.size) - 1);
+    load_group(uvec2(p.x), cell_index(p.sweep, Place(pixel.image, nearest.x, nearest.y, pixel.group)), SIZE, cell);
+    UNROLLED(lane, LANES) cell[lane] = convert(widen, cell[lane]) | (inside ? Bits(0) : ABSENT);
+  } else if (inside) {
     load_group(uvec2(p.x), cell_index(p.sweep, pixel), SIZE, cell);
     UNROLLED(lane, LANES) cell[lane] = convert(widen, cell[lane]);
   }

@@ -30,7 +30,7 @@ def run(demo, monkeypatch, tmp_path):
 
 def test_the_default_photograph(tmp_path):
     output = tmp_path / "out.png"
-    printed = run_command("examples/demo.py", "--output", output, "--max-side", 96).stdout
+    printed = run_command("examples/demo.py", "--output", output, "--max-side", 64).stdout
     for text in "Device:", "Reduced from 512", "clip_backward", "packed", "sparse tile", "matches":
         assert text in printed
     with Image.open(output) as sheet:

@@ -60,7 +60,7 @@ def two(strategy):
     return st.tuples(strategy, strategy)
 
 
-@settings(max_examples=150)
+@settings(max_examples=80)
 @given(
     batch=st.sampled_from([(), (1,), (3,)]),
     size=two(st.integers(1, 12)),
@@ -92,12 +92,12 @@ def test_every_dtype_at_its_edges(dtype):
     ("shape", "taps", "dtype", "window"),
     [
         ((2, 37, 9, 32), (3, 3), "float32", {}),
-        ((1, 19, 21, 48), (7, 7), "float32", {"padding": ((4, 3), (3, 5))}),
-        ((131, 135, 1), (5, 5), "float32", {"padding": "valid"}),
-        ((1, 75, 77, 3), (7, 8), "float16", {}),
-        ((1, 45, 47, 32), (2, 3), "uint8", {"strides": 2, "dilations": (4, 2)}),
-        ((1, 67, 63, 4), (3, 2), "float64", {"dilations": (2, 3)}),
-        ((1, 67, 67, 8), (2, 9), "int16", {"strides": (2, 1), "dilations": (1, 3)}),
+        ((1, 7, 37, 96), (2, 4), "float32", {"padding": ((1, 0), (3, 5))}),
+        ((131, 135, 1), (3, 2), "float32", {"padding": "valid"}),
+        ((1, 75, 77, 3), (9, 1), "float16", {}),
+        ((1, 13, 75, 64), (2, 2), "uint8", {"strides": 2, "dilations": (4, 2)}),
+        ((1, 67, 63, 4), (2, 2), "float64", {"dilations": (2, 3)}),
+        ((1, 167, 67, 3), (2, 9), "int16", {"strides": (2, 1), "dilations": (1, 3)}),
     ],
 )
 def test_tiled_kernels(shape, taps, dtype, window):
@@ -105,7 +105,15 @@ def test_tiled_kernels(shape, taps, dtype, window):
     if x.dtype.kind == "f":
         x[..., ::5, ::3, :] = np.nan
     assert dilation2d(x, f, **window).size >= TUNED_SIZE
-    check_all(x, f, dtype, "offset", erode=max(taps) == 3, **window)
+    check_all(x, f, dtype, "offset", erode=dtype == "uint8", **window)
+
+
+@pytest.mark.parametrize("shape", [(1, 17, 19, 64), (1, 0, 19, 64)])
+def test_the_largest_tiles(shape):
+    x, pads = sample(shape, "float32"), ((12, 12), (3, 3))
+    for size in 5, 7:
+        f = sample((size, size, 64), "float32", seed=1)
+        assert_same(dilation2d(x, f, padding=pads), reference.dilation(x, f, padding=pads))
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ from vkops._primitives.indexer import divisor
 from vkops._primitives.mapping import TUNED_SIZE, as_contiguous, assign
 from vkops._primitives.plan import Plan
 from vkops._primitives.reduce import reduce
-from vkops._primitives.sweep import choose_tiling, sweep
+from vkops._primitives.sweep import LONG_TILE, choose_tiling, sweep
 from vkops._primitives.window import MAX_TAPS, Slide, pieces
 
 # The sizes of workgroups in shaders/morphology/.
@@ -70,7 +70,7 @@ def _meet_taps(
     if 0 in _windows_shape(x, slides):
         return
     images, channels, wide = math.prod(x.shape[:-3]), x.shape[-1], _widened(dtype)
-    tiling = choose_tiling(images, *slides, channels, dtype.itemsize)
+    tiling = choose_tiling(images, *slides, channels, dtype.itemsize, light=winners is None)
     cells, weights = (
         as_contiguous(plan, cast(each, dtype), tiling.lanes * dtype.itemsize)
         for each in (x, filter)
@@ -92,6 +92,7 @@ def _meet_taps(
             RESUME=done > 0,
             VALUES=values is not None,
             WINNERS=winners is not None,
+            BRANCHLESS=tiling.tile[1] == LONG_TILE and x.size > 0,
             EMPTY_LOW=empty[0],
             EMPTY_HIGH=empty[1],
             x=cells,

@@ -14,11 +14,13 @@ MAX_LANES = 4
 # The most rows in a block of taps, and the most columns in a block of one row.
 MAX_BLOCK = 7
 # The most weights that an invocation holds in registers.
-MAX_WEIGHTS = 49
+MAX_WEIGHTS = 50
 # With this many groups of channels, the invocations at one pixel fill whole memory transactions.
 MANY_GROUPS = 8
-# The longest side of a tile, and the height of a strip, in windows.
+# The long side of a tile, and the height of a strip, in windows. sweep.glsl unrolls up to
+# TILE + MAX_BLOCK - 1 rows of cells.
 TILE = 8
+LONG_TILE = 16
 STRIP = 8
 
 
@@ -32,21 +34,28 @@ class Tiling(NamedTuple):
     workgroup: int = WORKGROUP
 
 
-def choose_tiling(images: int, rows: Slide, columns: Slide, channels: int, itemsize: int) -> Tiling:
-    """The tiling for arrays whose widest element has `itemsize` bytes."""
+def choose_tiling(
+    images: int, rows: Slide, columns: Slide, channels: int, itemsize: int, light: bool = False
+) -> Tiling:
+    """The tiling for arrays whose widest element has `itemsize` bytes.
+
+    Loads from the cache bound a sweep, so tiles are as large as the registers allow. A `light`
+    kernel, whose states and cells are one value each, has room for larger ones.
+    """
     if images * rows.windows * columns.windows * channels < TUNED_SIZE:
         return Tiling()
     lanes = min(channels & -channels, MAX_LANES, ALIGNMENT // itemsize)
     many = channels // lanes >= MANY_GROUPS
-    down, across = _can_tile(rows), _can_tile(columns)
-    height = min(MAX_BLOCK, MAX_WEIGHTS // (columns.taps * lanes)) if down else 0
+    room = MAX_WEIGHTS * (2 if light and many else 1) // lanes
+    height = min(MAX_BLOCK, room // columns.taps) if _can_tile(rows, TILE) else 0
     if height >= rows.taps or (height > 1 and not many):
         block = _even_part(rows.taps, height), columns.taps
-        tile = (TILE if lanes == 1 else TILE // 2), (2 if across else 1)
+        down, across = (4, 2) if lanes > 1 else (TILE, 2) if light else (4, 4)
     else:
-        block, tile = (1, _even_part(columns.taps, MAX_BLOCK)), (1, TILE if across else 1)
-    strip = STRIP // tile[0] if many and rows.windows >= STRIP else 1
-    return Tiling(lanes, tile, block, strip)
+        block = 1, _even_part(columns.taps, MAX_BLOCK)
+        down, across = 1, LONG_TILE if light and many and _can_tile(columns, LONG_TILE) else TILE
+    strip = STRIP // down if many and rows.windows >= STRIP else 1
+    return Tiling(lanes, (down, across if _can_tile(columns, across) else 1), block, strip)
 
 
 def sweep(
@@ -94,10 +103,10 @@ def sweep(
     )
 
 
-def _can_tile(axis: Slide) -> bool:
-    """Whether a tile's worth of windows lie one dilation apart, and so share their cells."""
+def _can_tile(axis: Slide, length: int) -> bool:
+    """Whether `length` windows lie one dilation apart, and so share their cells."""
     spacing, rest = divmod(axis.dilation, axis.stride)
-    return rest == 0 and axis.windows >= TILE * spacing
+    return rest == 0 and axis.windows >= length * spacing
 
 
 def _tiles(axis: Slide, length: int) -> tuple[int, int]:
