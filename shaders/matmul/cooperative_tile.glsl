@@ -36,13 +36,14 @@ uvec4 load_b(const uint column, const uint k);
 // Four sums side by side in a row. They may lie outside the result.
 void store_sums(const uint row, const uint column, const vec4 sums);
 
-// A shape that the device reports, and how many such fragments a subgroup's block has each way.
+// A shape that the device reports, and how many such fragments a subgroup's block has each way. A step
+// is two fragments deep.
 layout(constant_id = 11) const uint FRAGMENT_ROWS = 16;
 layout(constant_id = 12) const uint FRAGMENT_COLUMNS = 16;
 layout(constant_id = 13) const uint FRAGMENT_DEPTH = 16;
 layout(constant_id = 14) const uint DOWN = 2;
 layout(constant_id = 15) const uint ACROSS = 2;
-// In 16-byte units: enough for the stages, and for one fragment of sums from each subgroup.
+// In 16-byte units: enough for a step's operands, and for one fragment of sums from each subgroup.
 layout(constant_id = 16) const uint SHARED = 1024;
 
 const uint OCTET = 8;
@@ -53,7 +54,6 @@ const uint B_LOADS = (TILE_COLUMNS * TILE_DEPTH / OCTET + THREADS - 1) / THREADS
 const uint A_PITCH = (A_ALONG_K ? TILE_DEPTH : TILE_ROWS) / OCTET + 1;
 const uint B_PITCH = (B_ALONG_K ? TILE_DEPTH : TILE_COLUMNS) / OCTET + 1;
 const uint B_FIRST = (A_ALONG_K ? TILE_ROWS : TILE_DEPTH) * A_PITCH;
-const uint STAGE = B_FIRST + (B_ALONG_K ? TILE_COLUMNS : TILE_DEPTH) * B_PITCH;
 shared uvec4 staged[SHARED];
 
 uint octet_at(const uvec2 place, const uint pitch, const bool along_k) {
@@ -65,26 +65,57 @@ uvec4 next_a[A_LOADS], next_b[B_LOADS];
 void fetch(const uvec2 corner, const uint step, const uint end) {
   EACH_LOAD(A_LOADS) {
     const uvec2 place = place_of_load(i, TILE_ROWS, OCTET, A_ALONG_K);
-    next_a[i] = load_a(corner.x + place.x, within(step + place.y, end, A_RUN, A_ALONG_K));
+    next_a[i] = load_a(corner.x + place.x, k_of_load(step, place.y, end, A_RUN, A_ALONG_K));
   }
   EACH_LOAD(B_LOADS) {
     const uvec2 place = place_of_load(i, TILE_COLUMNS, OCTET, B_ALONG_K);
-    next_b[i] = load_b(corner.y + place.x, within(step + place.y, end, B_RUN, B_ALONG_K));
+    next_b[i] = load_b(corner.y + place.x, k_of_load(step, place.y, end, B_RUN, B_ALONG_K));
   }
 }
 
 // Moves what was fetched to shared memory, with zeros from the `left`-th k of the step on.
-void stage(const uint first, const uint left) {
+void stage(const uint left) {
   if (stages_loads(TILE_ROWS, OCTET))
     EACH_LOAD(A_LOADS) {
       const uvec2 place = place_of_load(i, TILE_ROWS, OCTET, A_ALONG_K);
-      staged[first + octet_at(place, A_PITCH, A_ALONG_K)] = left == TILE_DEPTH || place.y < left ? next_a[i] : uvec4(0);
+      staged[octet_at(place, A_PITCH, A_ALONG_K)] = WHOLE_STEPS || place.y < left ? next_a[i] : uvec4(0);
     }
   if (stages_loads(TILE_COLUMNS, OCTET))
     EACH_LOAD(B_LOADS) {
       const uvec2 place = place_of_load(i, TILE_COLUMNS, OCTET, B_ALONG_K);
-      staged[first + B_FIRST + octet_at(place, B_PITCH, B_ALONG_K)] = left == TILE_DEPTH || place.y < left ? next_b[i] : uvec4(0);
+      staged[B_FIRST + octet_at(place, B_PITCH, B_ALONG_K)] = WHOLE_STEPS || place.y < left ? next_b[i] : uvec4(0);
     }
+}
+
+// The fragments of both halves of a step, and the subgroup's block of sums.
+FragmentA a[2 * DOWN];
+FragmentB b[2 * ACROSS];
+FragmentSums sums[DOWN * ACROSS];
+
+void load_fragments(const uvec2 block, const uint slice) {
+  const uint k = slice * FRAGMENT_DEPTH;
+  [[unroll]] for (uint i = 0; i < DOWN; i++) {
+    const uint at = octet_at(uvec2(block.x, 0), A_PITCH, A_ALONG_K) + octet_at(uvec2(i * FRAGMENT_ROWS, k), A_PITCH, A_ALONG_K);
+    if (A_ALONG_K)
+      coopMatLoad(a[slice * DOWN + i], staged, at, A_PITCH, BY_ROWS);
+    else
+      coopMatLoad(a[slice * DOWN + i], staged, at, A_PITCH, BY_COLUMNS);
+  }
+  [[unroll]] for (uint j = 0; j < ACROSS; j++) {
+    const uint at = octet_at(uvec2(block.y, 0), B_PITCH, B_ALONG_K) + octet_at(uvec2(j * FRAGMENT_COLUMNS, k), B_PITCH, B_ALONG_K);
+    if (B_ALONG_K)
+      coopMatLoad(b[slice * ACROSS + j], staged, B_FIRST + at, B_PITCH, BY_COLUMNS);
+    else
+      coopMatLoad(b[slice * ACROSS + j], staged, B_FIRST + at, B_PITCH, BY_ROWS);
+  }
+}
+
+// Some of a step's products, counted in eighths.
+void multiply_fragments(const uint from, const uint to) {
+  [[unroll]] for (uint n = from * DOWN * ACROSS / 4; n < to * DOWN * ACROSS / 4; n++) {
+    const uint slice = n / (DOWN * ACROSS), i = n % DOWN, j = n / DOWN % ACROSS;
+    sums[i * ACROSS + j] = coopMatMulAdd(a[slice * DOWN + i], b[slice * ACROSS + j], sums[i * ACROSS + j]);
+  }
 }
 
 // Sums over k from `begin` to `end`, for the tile whose first row and column are `corner`.
@@ -92,46 +123,25 @@ void multiply_tile(const uvec2 corner, const uint begin, const uint end) {
   const uvec2 block_size = uvec2(DOWN * FRAGMENT_ROWS, ACROSS * FRAGMENT_COLUMNS);
   const uint blocks_across = TILE_COLUMNS / block_size.y;
   const uvec2 block = uvec2(gl_SubgroupID / blocks_across, gl_SubgroupID % blocks_across) * block_size;
-  const uint a_block = octet_at(uvec2(block.x, 0), A_PITCH, A_ALONG_K);
-  const uint b_block = B_FIRST + octet_at(uvec2(block.y, 0), B_PITCH, B_ALONG_K);
-  FragmentSums sums[DOWN * ACROSS];
   [[unroll]] for (uint i = 0; i < DOWN * ACROSS; i++)
     sums[i] = FragmentSums(0.0);
 
   fetch(corner, begin, end);
-  uint first = 0;
-  [[dont_unroll]] for (uint step = begin; step < end; step += TILE_DEPTH) {
-    if (step + TILE_DEPTH <= end)
-      stage(first, TILE_DEPTH);
-    else
-      stage(first, end - step);
+  stage(end - begin);
+  fetch(corner, begin + TILE_DEPTH, end);
+  barrier();
+  load_fragments(block, 0);
+  // Products are dealt between the moves through shared memory, so that the two overlap.
+  [[dont_unroll]] for (uint next = begin + TILE_DEPTH; next < end + TILE_DEPTH; next += TILE_DEPTH) {
+    load_fragments(block, 1);
+    multiply_fragments(0, 2);
     barrier();
-    if (step + TILE_DEPTH < end)
-      fetch(corner, step + TILE_DEPTH, end);
-    [[unroll]] for (uint k = 0; k < TILE_DEPTH; k += FRAGMENT_DEPTH) {
-      FragmentA a[DOWN];
-      [[unroll]] for (uint i = 0; i < DOWN; i++) {
-        const uint at = first + a_block + octet_at(uvec2(i * FRAGMENT_ROWS, k), A_PITCH, A_ALONG_K);
-        if (A_ALONG_K)
-          coopMatLoad(a[i], staged, at, A_PITCH, BY_ROWS);
-        else
-          coopMatLoad(a[i], staged, at, A_PITCH, BY_COLUMNS);
-      }
-      [[unroll]] for (uint j = 0; j < ACROSS; j++) {
-        const uint at = first + b_block + octet_at(uvec2(j * FRAGMENT_COLUMNS, k), B_PITCH, B_ALONG_K);
-        FragmentB b;
-        if (B_ALONG_K)
-          coopMatLoad(b, staged, at, B_PITCH, BY_COLUMNS);
-        else
-          coopMatLoad(b, staged, at, B_PITCH, BY_ROWS);
-        [[unroll]] for (uint i = 0; i < DOWN; i++)
-          sums[i * ACROSS + j] = coopMatMulAdd(a[i], b, sums[i * ACROSS + j]);
-      }
-    }
-    if (STAGES == 1)
-      barrier();
-    else
-      first = STAGE - first;
+    stage(end - next);
+    fetch(corner, next + TILE_DEPTH, end);
+    multiply_fragments(2, 6);
+    barrier();
+    load_fragments(block, 0);
+    multiply_fragments(6, 8);
   }
   barrier();
 

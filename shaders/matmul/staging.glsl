@@ -8,8 +8,8 @@ layout(constant_id = 0) const uint THREADS = 256;
 layout(constant_id = 3) const uint TILE_ROWS = 64;
 layout(constant_id = 4) const uint TILE_COLUMNS = 64;
 layout(constant_id = 5) const uint TILE_DEPTH = 16;
-// With two copies of a step's operands in shared memory, a step needs one barrier.
-layout(constant_id = 6) const uint STAGES = 2;
+// The range of k is a multiple of TILE_DEPTH, so that no step needs zeros.
+layout(constant_id = 6) const bool WHOLE_STEPS = false;
 // The elements in one load of an operand, and whether those, and neighbouring loads, follow k.
 layout(constant_id = 7) const uint A_RUN = 1;
 layout(constant_id = 8) const uint B_RUN = 1;
@@ -30,8 +30,13 @@ bool stages_loads(const uint lines, const uint run) {
   return THREADS <= runs || gl_LocalInvocationID.x < runs;
 }
 
-// A load behind a branch of its own is waited for at once, so one past `end` repeats the last run.
-uint within(const uint k, const uint end, const uint run, const bool along_k) { return min(k, end - (along_k ? run : 1)); }
+// The k of a load that lies `ahead` into a step. A load behind a branch of its own is waited for at
+// once, so one past `end` repeats an earlier run.
+uint k_of_load(const uint step, const uint ahead, const uint end, const uint run, const bool along_k) {
+  if (WHOLE_STEPS)
+    return min(step, end - TILE_DEPTH) + ahead;
+  return min(step + ahead, end - (along_k ? run : 1));
+}
 
 #define EACH_LOAD(loads) [[unroll]] for (uint i = 0; i < loads; i++)
 

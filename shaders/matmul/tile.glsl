@@ -27,8 +27,8 @@ const uint B_LOADS = (TILE_COLUMNS * TILE_DEPTH / B_RUN + THREADS - 1) / THREADS
 
 // Both operands lie k by k, with the lines side by side. Each k is padded by one quad.
 const uint A_PITCH = TILE_ROWS / 4 + 1, B_PITCH = TILE_COLUMNS / 4 + 1;
-const uint B_FIRST = TILE_DEPTH * A_PITCH, STAGE = B_FIRST + TILE_DEPTH * B_PITCH;
-shared Quad staged[STAGES * STAGE];
+const uint B_FIRST = TILE_DEPTH * A_PITCH;
+shared Quad staged[B_FIRST + TILE_DEPTH * B_PITCH];
 
 // The place of k among a step's rows. Where loads follow k in fours, those that one instruction
 // stores become neighbours, and with the padding they fall in different banks.
@@ -49,27 +49,27 @@ Bits next_a[A_LOADS], next_b[B_LOADS];
 void fetch(const uvec2 corner, const uint step, const uint end) {
   EACH_LOAD(A_LOADS) {
     const uvec2 place = place_of_load(i, TILE_ROWS, A_RUN, A_ALONG_K);
-    next_a[i] = load_a(corner.x + place.x, within(step + place.y, end, A_RUN, A_ALONG_K));
+    next_a[i] = load_a(corner.x + place.x, k_of_load(step, place.y, end, A_RUN, A_ALONG_K));
   }
   EACH_LOAD(B_LOADS) {
     const uvec2 place = place_of_load(i, TILE_COLUMNS, B_RUN, B_ALONG_K);
-    next_b[i] = load_b(corner.y + place.x, within(step + place.y, end, B_RUN, B_ALONG_K));
+    next_b[i] = load_b(corner.y + place.x, k_of_load(step, place.y, end, B_RUN, B_ALONG_K));
   }
 }
 
 // Moves what was fetched to shared memory, with zeros from the `left`-th k of the step on.
-void stage(const uint first, const uvec2 corner, const uint step, const uint left) {
+void stage(const uvec2 corner, const uint step, const uint left) {
   if (stages_loads(TILE_ROWS, A_RUN))
     EACH_LOAD(A_LOADS) {
       const uvec2 place = place_of_load(i, TILE_ROWS, A_RUN, A_ALONG_K);
       const Quad values = decode_a(next_a[i], corner.x + place.x, step + place.y);
-      stage_run(first, A_PITCH, place, A_RUN, A_ALONG_K, left == TILE_DEPTH || place.y < left ? values : Quad(0));
+      stage_run(0, A_PITCH, place, A_RUN, A_ALONG_K, left == TILE_DEPTH || place.y < left ? values : Quad(0));
     }
   if (stages_loads(TILE_COLUMNS, B_RUN))
     EACH_LOAD(B_LOADS) {
       const uvec2 place = place_of_load(i, TILE_COLUMNS, B_RUN, B_ALONG_K);
       const Quad values = decode_b(next_b[i], corner.y + place.x, step + place.y);
-      stage_run(first + B_FIRST, B_PITCH, place, B_RUN, B_ALONG_K, left == TILE_DEPTH || place.y < left ? values : Quad(0));
+      stage_run(B_FIRST, B_PITCH, place, B_RUN, B_ALONG_K, left == TILE_DEPTH || place.y < left ? values : Quad(0));
     }
 }
 
@@ -83,31 +83,27 @@ void multiply_tile(const uvec2 corner, const uint begin, const uint end) {
     sums[i] = Quad(0);
 
   fetch(corner, begin, end);
-  uint first = 0;
   [[dont_unroll]] for (uint step = begin; step < end; step += TILE_DEPTH) {
-    if (step + TILE_DEPTH <= end)
-      stage(first, corner, step, TILE_DEPTH);
+    if (WHOLE_STEPS || step + TILE_DEPTH <= end)
+      stage(corner, step, TILE_DEPTH);
     else
-      stage(first, corner, step, end - step);
+      stage(corner, step, end - step);
     barrier();
     if (step + TILE_DEPTH < end)
       fetch(corner, step + TILE_DEPTH, end);
     [[unroll]] for (uint k = 0; k < TILE_DEPTH; k++) {
       Quad b[COLUMN_QUADS];
       [[unroll]] for (uint j = 0; j < COLUMN_QUADS; j++)
-        b[j] = staged[first + across + (B_FIRST + row_of(k, B_RUN, B_ALONG_K) * B_PITCH + j * ACROSS)];
+        b[j] = staged[across + (B_FIRST + row_of(k, B_RUN, B_ALONG_K) * B_PITCH + j * ACROSS)];
       [[unroll]] for (uint i = 0; i < ROW_QUADS; i++) {
-        const Quad a = staged[first + down + (row_of(k, A_RUN, A_ALONG_K) * A_PITCH + i * DOWN)];
+        const Quad a = staged[down + (row_of(k, A_RUN, A_ALONG_K) * A_PITCH + i * DOWN)];
         [[unroll]] for (uint n = 0; n < 4 * COLUMN_QUADS; n++) {
           const uint at = i * 4 * COLUMN_QUADS + n;
           sums[at] = multiply_add(a[n / COLUMN_QUADS], b[n % COLUMN_QUADS], sums[at]);
         }
       }
     }
-    if (STAGES == 1)
-      barrier();
-    else
-      first = STAGE - first;
+    barrier();
   }
 
   // The loop stays rolled, since an epilogue can be long. Moving the sums up keeps them in registers.

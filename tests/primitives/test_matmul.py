@@ -10,7 +10,7 @@ from vkops._primitives.expression import call, cast
 from vkops._primitives.matmul import kernels, tiles
 from vkops._primitives.matmul.primitive import matmul
 
-SMALL_TILE = tiles.Tile(32, 32, 8, (4, 4), 2)
+SMALL_TILE = tiles.Tile(32, 32, 8, (4, 4))
 C, T = "contiguous", "transposed"
 
 

@@ -145,6 +145,7 @@ def _tiled(plan: Plan, product: Product) -> _Kernel:
     a_run, b_run = ((_run(x, _along_k(x), run), _along_k(x)) for x in (a, b))
     options |= tiles.tile_constants(device, tile, support)
     options |= dict(zip(("A_RUN", "A_ALONG_K", "B_RUN", "B_ALONG_K"), a_run + b_run, strict=True))
+    options["WHOLE_STEPS"] = product.depth % tile.depth == 0
     items = ceil_div(rows, tile.rows) * ceil_div(columns, tile.columns)
     return _Kernel(shader, span, 4, items, 1, (a_run, b_run), options)
 

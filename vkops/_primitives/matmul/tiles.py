@@ -15,7 +15,7 @@ CORES = {"discrete": 128, "integrated": 16, "virtual": 16, "cpu": 2}
 MAX_SPAN = 1 << 15
 MIN_SPAN = 64
 # The costs of a split, in multiply-adds of one core: the second launch, and each partial sum.
-SPLIT_COST = 450_000
+SPLIT_COST = 550_000
 PARTIAL_COST = 80
 # The most sums that an invocation's registers hold.
 MAX_SUMS = 128
@@ -26,7 +26,6 @@ class Tile(NamedTuple):
 
     Attributes:
         part: The rows and columns of one invocation, or with cooperative matrices of one subgroup.
-        stages: The copies of a step's operands in shared memory.
         speed: Its rate on a full device, against plain float32 at the device's peak.
         crowd: How many such workgroups a core needs at once to reach that rate.
     """
@@ -35,7 +34,6 @@ class Tile(NamedTuple):
     columns: int
     depth: int
     part: tuple[int, int]
-    stages: int
     speed: float = 1.0
     crowd: int = 1
 
@@ -45,21 +43,22 @@ class Tile(NamedTuple):
 
 
 TILES = (
-    Tile(128, 128, 16, (8, 8), 1, 0.73, 2),
-    Tile(128, 128, 8, (8, 8), 1, 0.6, 2),
-    Tile(64, 64, 16, (4, 4), 2, 0.6, 2),
-    Tile(32, 64, 16, (4, 4), 2, 0.56, 2),
-    Tile(32, 32, 16, (4, 4), 1, 0.42, 4),
-    Tile(16, 64, 16, (4, 4), 1, 0.35, 4),
-    Tile(64, 16, 16, (4, 4), 1, 0.35, 4),
+    Tile(128, 128, 16, (8, 8), 0.73, 2),
+    Tile(64, 128, 16, (8, 8), 0.72, 3),
+    Tile(64, 64, 16, (8, 4), 0.65, 2),
+    Tile(32, 64, 32, (4, 4), 0.57, 1),
+    Tile(32, 32, 16, (4, 4), 0.5, 4),
+    Tile(16, 64, 16, (4, 4), 0.4, 4),
+    Tile(64, 16, 16, (4, 4), 0.4, 4),
 )
 # Sums of 8 and 16 bytes leave registers for fewer of them.
-WIDE_TILES = (Tile(64, 64, 8, (4, 4), 1, 0.3, 1), Tile(32, 32, 8, (4, 4), 1, 0.2, 4))
+WIDE_TILES = (Tile(64, 64, 8, (4, 4), 0.25, 1), Tile(32, 32, 8, (4, 4), 0.2, 4))
+# A step of these is two fragments deep, whatever that comes to on the device.
 COOPERATIVE_TILES = (
-    Tile(128, 256, 32, (64, 64), 1, 4.2, 1),
-    Tile(128, 128, 32, (64, 64), 2, 4.0, 2),
-    Tile(64, 64, 32, (32, 32), 1, 2.2, 4),
-    Tile(32, 32, 32, (16, 16), 1, 1.0, 4),
+    Tile(128, 256, 32, (64, 64), 4.2, 1),
+    Tile(128, 128, 32, (64, 64), 4.0, 2),
+    Tile(64, 64, 32, (32, 32), 2.2, 4),
+    Tile(32, 32, 32, (16, 16), 1.0, 4),
 )
 
 
@@ -92,7 +91,7 @@ def plain_tiles(device: Device, sums: DType) -> list[Tile]:
     return [
         tile
         for tile in (TILES if sums.itemsize == 4 else WIDE_TILES)
-        if tile.stages * tile.depth * (tile.rows + tile.columns + 8) * sums.itemsize
+        if tile.depth * (tile.rows + tile.columns + 8) * sums.itemsize
         <= device.limits["shared_memory"]
     ]
 
@@ -100,10 +99,11 @@ def plain_tiles(device: Device, sums: DType) -> list[Tile]:
 def cooperative_tiles(device: Device, support: Cooperative) -> list[Tile]:
     """The tiles of cooperative_tile.glsl that the device has room and fragments for."""
     limits = device.limits
+    rows, columns, depth = support.fragment
     return [
         tile
-        for tile in COOPERATIVE_TILES
-        if all(n % m == 0 for n, m in zip((*tile.part, tile.depth), support.fragment, strict=True))
+        for tile in (each._replace(depth=2 * depth) for each in COOPERATIVE_TILES)
+        if tile.part[0] % rows == tile.part[1] % columns == 0
         and tile.part[0] * tile.part[1] <= MAX_SUMS * limits["subgroup_size"]
         and tile.parts * limits["subgroup_size"] <= limits["workgroup_size"]
         and _shared_bytes(tile, support) <= limits["shared_memory"]
@@ -114,7 +114,7 @@ def _shared_bytes(tile: Tile, support: Cooperative) -> int:
     """Room for the padded operands in either orientation, and for the sums on their way out."""
     halves = sum(n * tile.depth + 8 * max(n, tile.depth) for n in (tile.rows, tile.columns))
     sums = tile.parts * support.fragment[0] * support.fragment[1]
-    return max(tile.stages * halves * _dtypes.float16.itemsize, sums * _dtypes.float32.itemsize)
+    return max(halves * _dtypes.float16.itemsize, sums * _dtypes.float32.itemsize)
 
 
 def tile_constants(device: Device, tile: Tile, support: Cooperative | None) -> dict[str, int]:
@@ -123,7 +123,6 @@ def tile_constants(device: Device, tile: Tile, support: Cooperative | None) -> d
         "TILE_ROWS": tile.rows,
         "TILE_COLUMNS": tile.columns,
         "TILE_DEPTH": tile.depth,
-        "STAGES": tile.stages,
     }
     rows, columns = tile.part
     if support is None:
