@@ -3,6 +3,7 @@ import importlib
 import numpy as np
 import pytest
 from PIL import Image
+from scipy import ndimage
 
 from tests.support import ROOT, run_command
 
@@ -28,15 +29,20 @@ def run(demo, monkeypatch, tmp_path):
     return main
 
 
-def test_the_default_photograph(tmp_path):
+def test_the_default_photograph(demo, tmp_path):
     output = tmp_path / "out.png"
     printed = run_command("examples/demo.py", "--output", output, "--max-side", 64).stdout
     for text in "Device:", "Reduced from 512", "clip_backward", "packed", "sparse tile", "matches":
         assert text in printed
+    top, margin, side = demo.photograph.CAPTION, demo.photograph.MARGIN, demo.photograph.MIN_PANEL
     with Image.open(output) as sheet:
-        top = np.asarray(sheet)[: sheet.height // 2]
-    before, after = np.array_split(top, 2, axis=1)
-    assert after.mean() > before.mean() + 30
+        row = np.asarray(sheet)[top : top + side : side // 64] / 255
+    before, after = (row[:, at : at + side : side // 64] for at in (margin, 2 * margin + side))
+    offsets = np.linspace(-1, 1, 2 * demo.RADIUS + 1)
+    ball = -0.02 * (offsets[:, None] ** 2 + offsets**2)[..., None]
+    detail = ndimage.black_tophat(before, structure=ball, mode="nearest")
+    assert before.std() > 0.1
+    np.testing.assert_allclose(after, np.clip(1 - demo.GAIN * detail, 0, 1), atol=0.51 / 255)
 
 
 @pytest.mark.parametrize("size", [(1, 1), (7, 1), (2, 9)])
