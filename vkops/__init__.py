@@ -3,14 +3,12 @@
 Each module imported with `*` lists its public names in `__all__`.
 """
 
+import importlib as _importlib
+import typing as _typing
+
 from vkops import _array as _array
 from vkops import _autograd as _autograd
 from vkops import _ops as _ops
-from vkops import ndimage as ndimage
-from vkops import nn as nn
-from vkops import packed as packed
-from vkops import random as random
-from vkops import sparse as sparse
 from vkops._array import Array as Array
 from vkops._array.pickling import _unpickle as _unpickle
 from vkops._autograd import *
@@ -54,3 +52,20 @@ from vkops._runtime.device import *
 from vkops._user_kernel import *
 
 __version__ = "0.1.0"
+
+# Imported on first use, to keep start-up short.
+_SUBMODULES = ("morphology", "ndimage", "nn", "optim", "packed", "random", "sparse")
+
+if _typing.TYPE_CHECKING:
+    from vkops import morphology as morphology
+    from vkops import ndimage as ndimage
+    from vkops import nn as nn
+    from vkops import packed as packed
+    from vkops import random as random
+    from vkops import sparse as sparse
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in _SUBMODULES:
+            raise AttributeError(f"module 'vkops' has no attribute {name!r}")
+        return _importlib.import_module(f"vkops.{name}")

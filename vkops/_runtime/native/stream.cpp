@@ -6,8 +6,8 @@ namespace {
 // A batch this large is worth a submit when the GPU is about to run dry.
 constexpr uint64_t EAGER_WORK = 8ull << 20;
 constexpr uint32_t EAGER_LENGTH = 32;
-// No batch grows past this, which a slow integrated GPU still finishes well inside a desktop's watchdog.
-constexpr uint64_t MAX_WORK = 4ull << 30;
+// No batch grows past this, which a slow GPU of its kind still finishes well inside a desktop's watchdog.
+constexpr uint64_t MAX_WORK = 4ull << 30, MAX_DISCRETE_WORK = 16ull << 30;
 constexpr uint32_t MAX_LENGTH = 256;
 
 using Stage = vk::PipelineStageFlagBits;
@@ -42,7 +42,9 @@ void device_barrier(const vk::CommandBuffer &commands) {
 
 } // namespace
 
-Stream::Stream(std::shared_ptr<Context> context, const Block &tables) : context_(std::move(context)), tables_(tables) {
+Stream::Stream(std::shared_ptr<Context> context, const Block &tables)
+    : context_(std::move(context)), tables_(tables),
+      max_work_(context_->adapter.kind == "discrete" ? MAX_DISCRETE_WORK : MAX_WORK) {
   const vk::SemaphoreTypeCreateInfo timeline(vk::SemaphoreType::eTimeline, 0);
   timeline_ = context_->device->createSemaphoreUnique(vk::SemaphoreCreateInfo().setPNext(&timeline));
 }
@@ -129,7 +131,7 @@ void Stream::fill(Block &block, uint32_t word) {
 }
 
 void Stream::flush_if_due() {
-  if (open_.work >= MAX_WORK || open_.length >= MAX_LENGTH) {
+  if (open_.work >= max_work_ || open_.length >= MAX_LENGTH) {
     flush();
   } else if (open_.work >= EAGER_WORK || (open_.length && open_.length % EAGER_LENGTH == 0)) {
     retire();

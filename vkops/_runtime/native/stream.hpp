@@ -64,6 +64,7 @@ private:
 
   std::shared_ptr<Context> context_;
   const Block &tables_;
+  const uint64_t max_work_;
   vk::UniqueSemaphore timeline_;
   Hazards hazards_;
   std::vector<std::byte> table_bytes_;
