@@ -1,24 +1,22 @@
 """Run the benchmarks, and write JSON, a table and a chart."""
 
 import argparse
-import importlib
+import functools
 import json
+import multiprocessing
 import pkgutil
-import re
 import sys
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import vkops as vk
 from bench import report, suites
-from bench.case import noise
 from bench.libraries import available
-from bench.measure import measure, seconds_per_call
+from bench.measure import copy_bandwidth
+from bench.running import Outcome, run_suite, take_turns
 
-
-def copy_bandwidth(full: bool) -> float:
-    """Bytes read and written per second by a plain copy on the device."""
-    x = vk.asarray(noise(1 << (26 if full else 18)))
-    return 2 * x.nbytes / seconds_per_call(lambda: vk.asarray(x, copy=True), vk.synchronize)
+# Its figures are the host's, which other suites' work would disturb.
+ALONE = "runtime"
 
 
 def main() -> int:
@@ -28,47 +26,40 @@ def main() -> int:
     parser.add_argument("-k", default="", metavar="PATTERN", help="only cases that match")
     parser.add_argument("--small", action="store_true", help="small arrays, as on a CPU driver")
     parser.add_argument("--unchecked", action="store_true", help="leave NumPy out, for tuning")
+    parser.add_argument(
+        "--jobs", type=int, default=1, help="suites at a time; they time their work in turn"
+    )
     parser.add_argument("--output", type=Path, default=Path("bench/results"))
     args = parser.parse_args()
     if unknown := set(args.suites).difference(known):
         parser.error(f"no suite {', '.join(unknown)}; choose from {', '.join(known)}")
 
-    device, libraries = vk.default_device(), available()
+    device = vk.default_device()
     full = device.kind != "cpu" and not args.small
     bandwidth = copy_bandwidth(full)
-    versions = ", ".join(f"{name} {library.version}" for name, library in libraries.items())
+    versions = ", ".join(f"{name} {library.version}" for name, library in available().items())
     setting = f"{device.name}, {device.driver}; copies at {bandwidth / 1e9:.0f} GB/s; {versions}."
-    lines = [setting + ("" if full else " Small arrays: the targets do not apply.")]
-    print(lines[0])
+    setting += "" if full else " Small arrays: the targets do not apply."
+    print(f"{setting}\n\n{report.HEADER}")
 
-    def emit(line: str) -> None:
-        lines.append(line)
-        print(line, flush=True)
+    run = functools.partial(
+        run_suite, pattern=args.k, full=full, check=not args.unchecked, bandwidth=bandwidth
+    )
+    outcomes: dict[str, Outcome] = {
+        suite: run(suite) for suite in args.suites if args.jobs == 1 or suite == ALONE
+    }
+    if rest := [suite for suite in args.suites if suite not in outcomes]:
+        spawn = multiprocessing.get_context("spawn")
+        with ProcessPoolExecutor(args.jobs, spawn, take_turns, (spawn.Lock(),)) as pool:
+            outcomes.update(zip(rest, pool.map(run, rest), strict=True))
 
-    rows: list[report.Row] = []
-    failures = []
-    for suite in args.suites:
-        emit(f"\n### {suite}\n\n{report.HEADER}")
-        first = len(rows)
-        for case in importlib.import_module(f"bench.suites.{suite}").cases(full):
-            if not re.search(args.k, case.name):
-                continue
-            try:
-                seconds = measure(case, libraries, check=not args.unchecked)
-            except Exception as error:  # one broken case must not cost the whole run
-                failures.append(case.name)
-                emit(f"| {case.name} | FAILED: {type(error).__name__}: {error} | | | |")
-                continue
-            rows.append(report.make_row(case, seconds, rows, bandwidth))
-            emit(report.table_line(rows[-1]))
-        for mean in report.group_means(rows[first:]):
-            rows.append(mean)
-            emit(report.table_line(mean))
-
+    rows = [row for outcome in outcomes.values() for row in outcome.rows]
+    failures = [failure for outcome in outcomes.values() for failure in outcome.failures]
+    tables = "".join(report.section(suite, each.rows) for suite, each in outcomes.items())
     args.output.mkdir(parents=True, exist_ok=True)
     saved = {"setting": setting, "full": full, "results": rows, "failures": failures}
     (args.output / "results.json").write_text(json.dumps(saved, indent=1), "utf-8")
-    (args.output / "results.md").write_text("\n".join(lines) + "\n", "utf-8")
+    (args.output / "results.md").write_text(f"{setting}\n{tables}", "utf-8")
     report.draw_chart(rows, device.name, args.output / "chart.png")
     print(f"\nWrote results.json, results.md and chart.png in {args.output}")
     return bool(failures)

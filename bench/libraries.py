@@ -25,21 +25,28 @@ class Library(NamedTuple):
     version: str
     upload: Callable[[Any], Any]
     wait: Callable[[], Any]
+    free: Callable[[], Any] = lambda: None
 
 
 def available() -> dict[str, Library]:
     """vkops and NumPy, and the peers that have a CUDA device."""
     libraries = {
-        "vkops": Library(vk.__version__, vk.asarray, vk.synchronize),
+        "vkops": Library(vk.__version__, vk.asarray, vk.synchronize, vk.empty_cache),
         "numpy": Library(np.__version__, np.asarray, lambda: None),
     }
     if torch and torch.cuda.is_available():
         torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
         libraries["torch"] = Library(
-            torch.__version__, lambda a: torch.from_numpy(a).cuda(), torch.cuda.synchronize
+            torch.__version__,
+            lambda a: torch.from_numpy(a).cuda(),
+            torch.cuda.synchronize,
+            torch.cuda.empty_cache,
         )
     if cupy and cupy.is_available():
         libraries["cupy"] = Library(
-            cupy.__version__, cupy.asarray, cupy.cuda.runtime.deviceSynchronize
+            cupy.__version__,
+            cupy.asarray,
+            cupy.cuda.runtime.deviceSynchronize,
+            cupy.get_default_memory_pool().free_all_blocks,
         )
     return libraries

@@ -4,11 +4,13 @@ import functools
 import statistics
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
 
-from bench.case import Case, Prepared, Run, SelfTimed
+import vkops as vk
+from bench.case import Case, Prepared, Run, SelfTimed, noise
 from bench.libraries import Library
 
 # Clocks ramp up, so a figure is the median of several rounds, after as long a warm-up.
@@ -26,8 +28,9 @@ def timed(run: Callable[[], Any], wait: Callable[[], Any], calls: int) -> float:
 
 
 def seconds_per_call(run: Callable[[], Any], wait: Callable[[], Any]) -> float:
-    if isinstance(run(), SelfTimed):
-        return statistics.median(float(run().seconds) for _ in range(3))
+    if isinstance(first := run(), SelfTimed):
+        return statistics.median(float(each.seconds) for each in (first, run(), run()))
+    del first
     wait()
     calls = 1
     while (each := timed(run, wait, calls)) * calls < ROUND_SECONDS:
@@ -51,23 +54,40 @@ def matches(ours: Any, reference: Any, tolerance: float) -> bool:
     return bool(np.abs(got - want).max() <= tolerance * np.abs(want).max())
 
 
-def measure(case: Case, libraries: dict[str, Library], check: bool) -> dict[str, float]:
-    """Seconds per call for each library that has the case. A wrong result raises."""
-    seconds = {}
-    ours = bind(case, case.vkops, libraries["vkops"])
-    if check:
-        reference = bind(case, case.numpy, libraries["numpy"])
-        start = time.perf_counter()
-        want = reference()
-        elapsed = time.perf_counter() - start
-        if not (case.check or functools.partial(matches, tolerance=case.tolerance))(ours(), want):
-            raise ArithmeticError("the result differs from NumPy's")
-        # A long NumPy run is timed once.
-        seconds["numpy"] = want.seconds if isinstance(want, SelfTimed) else elapsed
-        if elapsed < ROUND_SECONDS:
-            seconds["numpy"] = seconds_per_call(reference, libraries["numpy"].wait)
-    seconds["vkops"] = seconds_per_call(ours, libraries["vkops"].wait)
-    for name, run in case.peers.items():
+def copy_bandwidth(full: bool) -> float:
+    """Bytes read and written per second by a plain copy on the device."""
+    x = vk.asarray(noise(1 << (26 if full else 18)))
+    return 2 * x.nbytes / seconds_per_call(lambda: vk.asarray(x, copy=True), vk.synchronize)
+
+
+def check_against_numpy(case: Case, result: Any, numpy: Library) -> float:
+    """NumPy's seconds per call. Raises if `result` differs from NumPy's."""
+    reference = bind(case, case.numpy, numpy)
+    start = time.perf_counter()
+    want = reference()
+    elapsed = time.perf_counter() - start
+    if not (case.check or functools.partial(matches, tolerance=case.tolerance))(result, want):
+        raise ArithmeticError("the result differs from NumPy's")
+    if elapsed < ROUND_SECONDS:
+        return seconds_per_call(reference, numpy.wait)
+    # A long NumPy run is timed once.
+    return want.seconds if isinstance(want, SelfTimed) else elapsed
+
+
+def measure(
+    case: Case, libraries: dict[str, Library], check: bool, turn: AbstractContextManager[Any]
+) -> dict[str, float]:
+    """Seconds per call for each library that has the case, timed while holding `turn`."""
+    seconds, ready = {}, {}
+    for name, run in {"vkops": case.vkops, **case.peers}.items():
         if library := libraries.get(name.partition(".")[0]):
-            seconds[name] = seconds_per_call(bind(case, run, library), library.wait)
-    return seconds
+            bound = bind(case, run, library)
+            ready[name] = bound, library.wait
+            # The first call compiles.
+            result = bound()
+            library.wait()
+            if check and name == "vkops":
+                seconds["numpy"] = check_against_numpy(case, result, libraries["numpy"])
+            del result
+    with turn:
+        return seconds | {name: seconds_per_call(*each) for name, each in ready.items()}

@@ -60,6 +60,10 @@ def table_line(row: Row) -> str:
     return f"| {row['name']} | {ours} | {', '.join(peers)} | {numpy} | {'; '.join(ratios)} |"
 
 
+def section(title: str, rows: list[Row]) -> str:
+    return "\n".join(["", f"### {title}", "", HEADER, *map(table_line, rows), ""])
+
+
 def _goal(row: Row, ratio: Row) -> str:
     if row["group"]:
         return ""

@@ -1,0 +1,45 @@
+"""Runs one suite, in this process or in one of several that share the GPU."""
+
+import contextlib
+import importlib
+import re
+from typing import Any, NamedTuple
+
+from bench import report
+from bench.libraries import available
+from bench.measure import measure
+
+_turn: contextlib.AbstractContextManager[Any] = contextlib.nullcontext()
+
+
+class Outcome(NamedTuple):
+    rows: list[report.Row]
+    failures: list[str]
+
+
+def take_turns(lock: contextlib.AbstractContextManager[Any]) -> None:
+    """Make this process hold `lock` while it times work on the GPU."""
+    global _turn
+    _turn = lock
+
+
+def run_suite(suite: str, pattern: str, full: bool, check: bool, bandwidth: float) -> Outcome:
+    """Measure the cases whose names match, and print each as it ends."""
+    libraries, (rows, failures) = available(), Outcome([], [])
+    for case in importlib.import_module(f"bench.suites.{suite}").cases(full):
+        if not re.search(pattern, case.name):
+            continue
+        try:
+            seconds = measure(case, libraries, check, _turn)
+        except Exception as error:  # one broken case must not cost the whole run
+            failures.append(f"{case.name}: {type(error).__name__}: {error}")
+            print(f"FAILED: {failures[-1]}", flush=True)
+            continue
+        rows.append(report.make_row(case, seconds, rows, bandwidth))
+        print(report.table_line(rows[-1]), flush=True)
+    for mean in report.group_means(rows):
+        rows.append(mean)
+        print(report.table_line(mean), flush=True)
+    for library in libraries.values():
+        library.free()
+    return Outcome(rows, failures)
