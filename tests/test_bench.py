@@ -19,7 +19,7 @@ def test_a_wrong_result_is_not_timed():
 
 
 def test_a_run_writes_json_a_table_and_a_chart(tmp_path, monkeypatch):
-    arguments = ["unary", "--small", "-k", "^exp", "--jobs", "2", "--output", str(tmp_path)]
+    arguments = ["unary", "--small", "-k", "exp, float32", "--jobs", "2", "--output", str(tmp_path)]
     monkeypatch.setattr(sys, "argv", ["bench", *arguments])
     assert not main()
     (row,) = json.loads((tmp_path / "results.json").read_text("utf-8"))["results"]
