@@ -4,6 +4,8 @@
 #ifndef WINDOW_GEOMETRY_GLSL
 #define WINDOW_GEOMETRY_GLSL
 
+#define UNROLLED(i, count) [[unroll]] for (uint i = 0; i < count; i++)
+
 struct Slide {
   uint size, windows, taps, origin, stride, dilation;
 };

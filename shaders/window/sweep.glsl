@@ -42,8 +42,6 @@ struct Place {
   uint image, row, column, group;
 };
 
-#define UNROLLED(i, count) [[unroll]] for (uint i = 0; i < count; i++)
-
 void read_cell(const Place pixel, const bool inside, out Bits cell[LANES]);
 void read_tap(const Place tap, out Bits weight[LANES]);
 void begin_window(const Place window, const bool exists, out Bits state[LANES]);

@@ -7,6 +7,8 @@ from vkops._layout import MAX_SIZE, ceil_div
 
 # The most taps that one launch visits for a window, which bounds the kernels' loops.
 MAX_TAPS = 4096
+# How an axis goes on past its ends, as shaders/window/boundary.glsl numbers the ways.
+MODES = ("constant", "nearest", "wrap", "reflect", "mirror")
 
 
 class Slide(NamedTuple):

@@ -1,3 +1,7 @@
 """Image filters, morphology and measurements, with the signatures and results of scipy.ndimage."""
 
+from vkops.ndimage._binary import *
+from vkops.ndimage._grey import *
+from vkops.ndimage._linear import *
+from vkops.ndimage._ranks import *
 from vkops.ndimage._structures import *

@@ -1,0 +1,42 @@
+// What one tap does to a window's state `a`, given the cell `b` and the weight `c`, all widened. The
+// loader links `meet` to a function from here or from the files included here.
+#ifndef FILTERS_RULES_GLSL
+#define FILTERS_RULES_GLSL
+
+#include "math/arithmetic.glsl"
+#include "math/comparison.glsl"
+#include "math/division.glsl"
+#include "morphology/elements.glsl"
+#include "morphology/taps.glsl"
+#include "window/geometry.glsl"
+
+// The state before the first tap.
+layout(constant_id = 17) const uint EMPTY_LOW = 0;
+layout(constant_id = 18) const uint EMPTY_HIGH = 0;
+#define EMPTY Bits(EMPTY_LOW, EMPTY_HIGH, 0, 0)
+
+EXPORT(meet) { return a; }
+// What becomes of the last state, given the number of taps.
+EXPORT(finish) { return a; }
+Bits result_of(const Bits state, const uint taps) { return convert(narrow, finish(state, Bits(taps), Bits(0))); }
+
+// float64 rounds the product and then the sum, as SciPy does, so that they truncate to the same integer.
+EXPORT(weigh_float32) { return encode_float32(fma(decode_float32(b), decode_float32(c), decode_float32(a))); }
+WITH_FLOAT64(EXPORT(weigh_float64) { return add_float64(a, multiply_float64(b, c, c), c); })
+
+#define FLOAT_RULES(T) \
+  EXPORT(greatest_##T) { return encode_##T(greatest_number(decode_##T(a), decode_##T(b))); } \
+  EXPORT(least_##T) { return encode_##T(least_number(decode_##T(a), decode_##T(b))); } \
+  EXPORT(average_##T) { return encode_##T(op_divide(decode_##T(a), as_##T(b.x))); }
+FLOAT_RULES(float32)
+WITH_FLOAT64(FLOAT_RULES(float64))
+
+// SciPy adds a structure to integers in their own dtype, so the sum wraps.
+#define WRAPPING_RULES(T, Wide) \
+  EXPORT(raise_##T) { return maximum_##Wide(a, convert(to_##Wide##_##T, add_##T(b, c, c)), c); } \
+  EXPORT(lower_##T) { return minimum_##Wide(a, convert(to_##Wide##_##T, subtract_##T(b, c, c)), c); }
+WRAPPING_RULES(uint8, int32) WRAPPING_RULES(uint16, int32) WRAPPING_RULES(uint32, uint32)
+WRAPPING_RULES(int8, int32) WRAPPING_RULES(int16, int32) WRAPPING_RULES(int32, int32)
+WITH_INT64(WRAPPING_RULES(uint64, uint64) WRAPPING_RULES(int64, int64))
+
+#endif

@@ -1,0 +1,114 @@
+import numpy as np
+import pytest
+import scipy.ndimage
+
+import vkops as vk
+from tests.ndimage.oracle import DTYPES, MODES, SEEDS, Draw, agree, image
+from tests.support import assert_close, assert_same, launches, run_python, sample
+from vkops import ndimage
+
+# In units of the last place of the largest value. SciPy adds float32 in float64.
+ROUNDING = 16
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_correlation_is_scipys(dtype):
+    for seed in SEEDS:
+        draw = Draw(seed, dtype)
+        weights = draw.rng.standard_normal(draw.size) * draw.footprint
+        for name in "correlate", "convolve":
+            agree(name, draw.x, weights, tolerance=ROUNDING, **draw.window)
+            line = draw.rng.standard_normal(draw.size[0])
+            agree(name + "1d", draw.x, line, tolerance=ROUNDING, **draw.line)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_smoothing_and_differences_are_scipys(dtype):
+    for seed in SEEDS:
+        draw = Draw(seed, dtype)
+        x, options = draw.x, draw.options | {"tolerance": ROUNDING}
+        several = options | {"mode": draw.modes, "axes": draw.axes}
+        sigmas = [draw.pick(0, 1.0, 2.0) for _ in draw.axes]
+        agree("gaussian_filter", x, sigmas, **several)
+        agree("gaussian_filter1d", x, 1.5, draw.axes[0], draw.pick(0, 1, 2, 3), radius=4, **options)
+        agree("uniform_filter", x, draw.size, origin=draw.origin, **several)
+        agree("uniform_filter1d", x, draw.size[0], tolerance=ROUNDING, **draw.line)
+        agree("laplace", x, **several)
+        agree(draw.pick("sobel", "prewitt"), x, draw.axes[0], **options)
+
+
+def test_flat_areas_of_integers_truncate_as_in_scipy():
+    # Each sum is within a rounding error of a whole number, so any other order of adding shows.
+    x = np.repeat(np.arange(256, dtype="uint8"), 100).reshape(256, 100)
+    agree("gaussian_filter1d", x, 3.0)
+    agree("gaussian_filter1d", x.T, 3.0, 0)
+    agree("correlate1d", x[::4], [0.1, 0.2, 0.3, 0.4])
+    agree("correlate", x[::4, :8, None], np.full((1, 3, 3), 1 / 9))
+    agree("uniform_filter1d", x[::4], 7)
+
+
+@pytest.mark.parametrize(
+    ("shape", "window", "mode"),
+    [
+        ((150, 260), (1, 25), "reflect"),
+        ((150, 260), (25, 1), "constant"),
+        ((90, 271), (4, 19), "mirror"),
+        ((2, 70, 130, 3), (1, 3, 3, 1), "wrap"),
+        ((12, 40, 150), (3, 2, 3), "nearest"),
+        ((3, 6000), (9, 1), "mirror"),
+    ],
+)
+def test_large_images_take_the_tuned_kernels(shape, window, mode):
+    x, weights = image(shape, "float32"), sample(window, "float64")
+    agree("correlate", x, weights, mode=mode, cval=2, tolerance=ROUNDING)
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_a_window_may_be_many_times_as_long_as_its_axis(mode):
+    for size in 1, 2, 5:
+        x = image((size, 3), "float64")
+        agree("correlate1d", x, np.arange(24.0), 0, mode=mode, cval=3, origin=-7)
+        agree("uniform_filter1d", x, 701, 0, mode=mode, cval=3, origin=9, tolerance=1000)
+
+
+def test_windows_of_many_taps_go_in_pieces():
+    x = image((7, 9), "float64")
+    agree("correlate1d", x, sample(5000, "float64"), mode="wrap", tolerance=1000)
+    agree("correlate", x, sample((70, 70), "float64"), mode="constant", cval=2.0)
+
+
+def test_the_output_dtype_is_also_that_between_axes():
+    x = image((9, 11), "uint8")
+    agree("sobel", x, output="int32")
+    agree("gaussian_filter", x, 1.0, output=np.float32, tolerance=ROUNDING)
+    agree("uniform_filter", 40 * image((9, 11), "float32"), 3, output="int32")
+
+
+def test_zero_weights_leave_out_what_is_not_finite():
+    x = image((6, 7), "float32")
+    x[2, 3], x[4, 1] = np.nan, np.inf
+    weights = [[0, 1, 0], [1, 0, 1], [0, 1, 0]]
+    assert_close(ndimage.correlate(x, weights), scipy.ndimage.correlate(x, weights), rtol=1e-5)
+    line = [1, 0, 1]
+    assert_close(ndimage.correlate1d(x, line), scipy.ndimage.correlate1d(x, line), rtol=1e-5)
+
+
+def test_weights_may_be_on_the_device():
+    x, weights = image((6, 7), "float64"), sample((2, 3), "float64")
+    assert_same(ndimage.convolve(x, vk.asarray(weights)), scipy.ndimage.convolve(x, weights))
+
+
+def test_a_gaussian_is_one_launch_for_each_axis():
+    assert len(launches(ndimage.gaussian_filter, vk.asarray(image((9, 11), "float32")), 2)) == 2
+
+
+def test_without_float64_short_integers_are_within_one_and_long_ones_raise():
+    code = """
+        import scipy.ndimage
+        x = np.arange(99, dtype="uint8").reshape(9, 11) * 37
+        got = np.asarray(vk.ndimage.gaussian_filter1d(x, 1)).astype(int)
+        assert np.abs(got - scipy.ndimage.gaussian_filter1d(x, 1)).max() <= 1
+        with pytest.raises(vk.FeatureError, match="shaderFloat64"):
+            vk.ndimage.gaussian_filter1d(x.astype("int32"), 1)
+    """
+    run_python(code, VKOPS_DISABLE="float64,int64")

@@ -1,0 +1,109 @@
+import numpy as np
+import pytest
+import scipy.ndimage
+
+import vkops as vk
+from tests.ndimage.oracle import DTYPES, SEEDS, Draw, agree, disk, image
+from tests.support import assert_same, launches, sample
+from vkops import ndimage
+
+COMPOSITES = ["grey_opening", "grey_closing", "white_tophat", "black_tophat"]
+BINARY = ["binary_erosion", "binary_dilation", "binary_opening", "binary_closing"]
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_flat_grey_morphology_is_scipys(dtype):
+    names = ["grey_dilation", "grey_erosion", *COMPOSITES]
+    for seed in SEEDS:
+        draw = Draw(seed, dtype)
+        for name in names + ["morphological_gradient"] * (dtype != "bool"):
+            agree(name, draw.x, draw.size, **draw.window)
+            agree(name, draw.x, footprint=draw.footprint, **draw.window)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_structures_are_added_as_in_scipy(dtype):
+    for seed in SEEDS:
+        draw = Draw(seed, dtype)
+        heights = draw.rng.integers(-80, 80, draw.size) / draw.pick(1, 4)
+        options = draw.window | {"structure": heights, "footprint": draw.pick(None, draw.footprint)}
+        for name in "grey_dilation", "grey_erosion":
+            agree(name, draw.x, **options)
+
+
+def test_a_large_image_with_a_disk_and_with_a_structure():
+    agree("grey_dilation", image((120, 300), "uint8"), footprint=disk(7))
+    agree("grey_erosion", image((60, 70, 12), "float32"), structure=sample((3, 4, 1), "int8"))
+
+
+def test_composites_take_an_output_dtype():
+    for name in *COMPOSITES, "morphological_gradient":
+        agree(name, image((6, 7), "uint8"), 3, output="int32")
+
+
+@pytest.mark.parametrize("name", BINARY)
+def test_binary_morphology_is_scipys(name):
+    for seed in range(5 * len(SEEDS)):
+        draw = Draw(seed, "bool")
+        rng, shape = draw.rng, (*draw.x.shape[:-1], draw.pick(1, 7, 32, 33, 100))
+        x = rng.random(shape) < (0.9 if name in BINARY[::2] else 0.1)
+        agree(
+            name,
+            x * draw.pick(np.True_, np.uint8(128), np.float32(0.5)),
+            draw.footprint,
+            iterations=draw.pick(1, 1, 2, 3),
+            mask=draw.pick(None, rng.random(shape) < 0.8),
+            border_value=draw.pick(0, 1),
+            origin=draw.origin,
+            # SciPy's other method writes out of bounds if the structure is larger than the input.
+            brute_force=True,
+            axes=draw.axes,
+            layout=draw.options["layout"],
+        )
+
+
+@pytest.mark.parametrize(
+    "structure", [None, disk(7), np.ones((2, 75)), np.indices((25, 25)).sum(0) % 2 == 0]
+)
+def test_structures_with_long_spans_and_with_many(structure):
+    rng = np.random.default_rng(0)
+    x, mask = rng.random((70, 203)) < 0.002, rng.random((70, 203)) < 0.9
+    agree("binary_dilation", x, structure, mask=mask)
+    agree("binary_erosion", ~x, structure, border_value=1)
+
+
+def test_a_structure_with_no_true_cell():
+    for name in BINARY[:2]:
+        agree(name, sample((4, 5), "bool"), np.zeros((3, 3)))
+
+
+def test_iterations_below_one_go_on_until_nothing_changes():
+    mask = np.random.default_rng(1).random((90, 90)) < 0.7
+    seed = np.zeros_like(mask)
+    seed[:4, :4] = True
+    agree("binary_dilation", seed, iterations=0, mask=mask)
+    agree("binary_erosion", mask | seed, iterations=-1, mask=~seed, border_value=1)
+
+
+def test_an_image_that_never_settles_raises():
+    with pytest.raises(RuntimeError, match="binary_dilation: the image cycles"):
+        ndimage.binary_dilation([0, 1, 0, 0], [1, 0, 1], iterations=0)
+
+
+def test_an_opening_packs_and_unpacks_once():
+    names = launches(ndimage.binary_opening, vk.asarray(sample((9, 40), "bool")), iterations=2)
+    assert names == [f"filters/{name}_bits" for name in ("pack", *["erode"] * 4, "unpack")]
+
+
+def test_binary_output_may_be_an_array_of_numbers():
+    x, output = sample((5, 6), "bool"), vk.zeros((5, 6), "float32")
+    assert ndimage.binary_dilation(x, output=output) is output
+    assert_same(output, scipy.ndimage.binary_dilation(x).astype("float32"))
+
+
+@pytest.mark.parametrize("rank", range(5))
+def test_generated_structures_are_scipys(rank):
+    for connectivity in range(6):
+        got = ndimage.generate_binary_structure(rank, connectivity)
+        want = scipy.ndimage.generate_binary_structure(rank, connectivity)
+        np.testing.assert_array_equal(got, want, strict=True)

@@ -1,0 +1,376 @@
+"""Linear filters: correlation, and the smoothing and differences that are built on it."""
+
+import numbers
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vkops import _dtypes
+from vkops._array import Array, ArrayLike
+from vkops._dtypes import DType
+from vkops._layout import ShapeLike, as_axes, as_axis
+from vkops._primitives.filters.stencil import Rule, Stencil
+from vkops._tracing import TracedFloat
+from vkops.ndimage._arguments import (
+    Axes,
+    Modes,
+    Output,
+    as_image,
+    deliver,
+    footprint_stencil,
+    for_each,
+    ints_for_each,
+    line_stencil,
+    on_host,
+    output_dtype,
+    stored_as,
+)
+from vkops.ndimage._windows import cast_number, fold, widest_float
+
+__all__ = [
+    "convolve",
+    "convolve1d",
+    "correlate",
+    "correlate1d",
+    "gaussian_filter",
+    "gaussian_filter1d",
+    "laplace",
+    "prewitt",
+    "sobel",
+    "uniform_filter",
+    "uniform_filter1d",
+]
+
+# The integers up to this size are exact in float32.
+_EXACT = 2**24
+# SciPy leaves an axis alone if its sigma is no more than this.
+_LEAST_SIGMA = 1e-15
+
+
+def correlate(
+    input: ArrayLike,
+    weights: ArrayLike,
+    output: Output = None,
+    mode: str = "reflect",
+    cval: float = 0.0,
+    origin: ShapeLike = 0,
+    *,
+    axes: Axes = None,
+) -> Array:
+    """The sum of each window's cells times `weights`.
+
+    Args:
+        input: An array of any rank.
+        weights: One axis for each of `axes`. Cells under a zero weight are left out.
+        output: An array to write to, or the result's dtype, which is the input's by default. A sum
+            is truncated to an integer dtype.
+        mode: How the input goes on past its ends: "reflect" (b a | a b), "mirror" (c b | a b c),
+            "nearest", "wrap" or "constant".
+        cval: The value past the ends for "constant".
+        origin: Shifts the window towards lower indices, on each axis or on all.
+        axes: The axes to filter; all by default.
+    """
+    return _correlate("correlate", input, weights, output, mode, cval, origin, axes, False)
+
+
+def convolve(
+    input: ArrayLike,
+    weights: ArrayLike,
+    output: Output = None,
+    mode: str = "reflect",
+    cval: float = 0.0,
+    origin: ShapeLike = 0,
+    *,
+    axes: Axes = None,
+) -> Array:
+    """`correlate` with the window reflected through its origin."""
+    return _correlate("convolve", input, weights, output, mode, cval, origin, axes, True)
+
+
+def correlate1d(
+    input: ArrayLike,
+    weights: ArrayLike,
+    axis: int = -1,
+    output: Output = None,
+    mode: str = "reflect",
+    cval: float = 0.0,
+    origin: int = 0,
+) -> Array:
+    """`correlate` along one axis."""
+    return _correlate1d("correlate1d", input, weights, axis, output, mode, cval, origin, False)
+
+
+def convolve1d(
+    input: ArrayLike,
+    weights: ArrayLike,
+    axis: int = -1,
+    output: Output = None,
+    mode: str = "reflect",
+    cval: float = 0.0,
+    origin: int = 0,
+) -> Array:
+    """`convolve` along one axis."""
+    return _correlate1d("convolve1d", input, weights, axis, output, mode, cval, origin, True)
+
+
+def gaussian_filter(
+    input: ArrayLike,
+    sigma: float | Sequence[float],
+    order: ShapeLike = 0,
+    output: Output = None,
+    mode: Modes = "reflect",
+    cval: float = 0.0,
+    truncate: float = 4.0,
+    *,
+    radius: int | Sequence[int | None] | None = None,
+    axes: Axes = None,
+) -> Array:
+    """Convolution with a Gaussian, or with its derivative of some `order`, axis by axis.
+
+    The kernel reaches `radius` cells, or else `truncate` sigmas, to each side. Each axis's result
+    is cast to the output's dtype. `sigma`, `order`, `mode` and `radius` may differ between axes.
+    See `correlate` for the other arguments.
+    """
+    op = "gaussian_filter"
+    result = x = as_image(op, input)
+    dtype, chosen = output_dtype(op, output, x), as_axes(axes, x.ndim, op)
+    options = {"sigma": sigma, "order": order, "mode": mode, "radius": radius}
+    each = (for_each(op, name, value, len(chosen)) for name, value in options.items())
+    for axis, width, derivative, boundary, reach in zip(chosen, *each, strict=True):
+        if width > _LEAST_SIGMA:
+            weights = _gaussian(op, width, derivative, truncate, reach)
+            result = _along(op, result, weights, axis, dtype, boundary, cval, reflected=True)
+    return deliver(result, dtype, output, x)
+
+
+def gaussian_filter1d(
+    input: ArrayLike,
+    sigma: float,
+    axis: int = -1,
+    order: int = 0,
+    output: Output = None,
+    mode: str = "reflect",
+    cval: float = 0.0,
+    truncate: float = 4.0,
+    *,
+    radius: int | None = None,
+) -> Array:
+    """`gaussian_filter` along one axis."""
+    op = "gaussian_filter1d"
+    weights = _gaussian(op, sigma, order, truncate, radius)
+    return _correlate1d(op, input, weights, axis, output, mode, cval, 0, True)
+
+
+def uniform_filter(
+    input: ArrayLike,
+    size: ShapeLike = 3,
+    output: Output = None,
+    mode: Modes = "reflect",
+    cval: float = 0.0,
+    origin: ShapeLike = 0,
+    *,
+    axes: Axes = None,
+) -> Array:
+    """The mean of each box of `size` cells, axis by axis.
+
+    Each axis's result is cast to the output's dtype. See `correlate` for the other arguments.
+    """
+    op = "uniform_filter"
+    result = x = as_image(op, input)
+    dtype, chosen = output_dtype(op, output, x), as_axes(axes, x.ndim, op)
+    sizes = ints_for_each(op, "size", size, len(chosen))
+    origins = for_each(op, "origin", origin, len(chosen))
+    modes = for_each(op, "mode", mode, len(chosen))
+    for axis, taps, shift, boundary in zip(chosen, sizes, origins, modes, strict=True):
+        if taps > 1:
+            stencil = line_stencil(op, x.ndim, axis, taps, shift, boundary)
+            result = _mean(result, stencil, dtype, cval)
+    return deliver(result, dtype, output, x)
+
+
+def uniform_filter1d(
+    input: ArrayLike,
+    size: int,
+    axis: int = -1,
+    output: Output = None,
+    mode: str = "reflect",
+    cval: float = 0.0,
+    origin: int = 0,
+) -> Array:
+    """`uniform_filter` along one axis."""
+    op = "uniform_filter1d"
+    x = as_image(op, input)
+    dtype = output_dtype(op, output, x)
+    stencil = line_stencil(op, x.ndim, as_axis(axis, x.ndim, op), size, origin, mode)
+    return deliver(_mean(x, stencil, dtype, cval), dtype, output)
+
+
+def sobel(
+    input: ArrayLike,
+    axis: int = -1,
+    output: Output = None,
+    mode: Modes = "reflect",
+    cval: float = 0.0,
+) -> Array:
+    """The difference (-1, 0, 1) along `axis`, smoothed by (1, 2, 1) along each of the others.
+
+    An unsigned result wraps, so ask for a signed `output`. See `correlate` for the arguments.
+    """
+    return _edges("sobel", input, axis, output, mode, cval, (1, 2, 1))
+
+
+def prewitt(
+    input: ArrayLike,
+    axis: int = -1,
+    output: Output = None,
+    mode: Modes = "reflect",
+    cval: float = 0.0,
+) -> Array:
+    """`sobel`, smoothed by (1, 1, 1)."""
+    return _edges("prewitt", input, axis, output, mode, cval, (1, 1, 1))
+
+
+def laplace(
+    input: ArrayLike,
+    output: Output = None,
+    mode: Modes = "reflect",
+    cval: float = 0.0,
+    *,
+    axes: Axes = None,
+) -> Array:
+    """The sum over `axes` of the second difference (1, -2, 1). See `correlate` for the rest."""
+    op = "laplace"
+    total = x = as_image(op, input)
+    dtype, chosen = output_dtype(op, output, x), as_axes(axes, x.ndim, op)
+    for axis, boundary in zip(chosen, for_each(op, "mode", mode, len(chosen)), strict=True):
+        term = deliver(_along(op, x, (1, -2, 1), axis, dtype, boundary, cval), dtype, None)
+        total = term if total is x else total + term
+    return deliver(total, dtype, output, x)
+
+
+def _correlate(
+    op: str,
+    input: ArrayLike,
+    weights: ArrayLike,
+    output: Output,
+    mode: str,
+    cval: float,
+    origin: ShapeLike,
+    axes: Axes,
+    reflected: bool,
+) -> Array:
+    x, host = as_image(op, input), on_host(op, "weights", weights, float)
+    dtype, chosen = output_dtype(op, output, x), as_axes(axes, x.ndim, op)
+    footprint = np.asarray(np.abs(host) > np.finfo(float).eps)
+    stencil = footprint_stencil(op, x.shape, chosen, footprint, origin, mode, reflected)
+    result = _weigh(x, stencil, np.flip(host) if reflected else host, dtype, cval, False)
+    return deliver(result, dtype, output)
+
+
+def _correlate1d(
+    op: str,
+    input: ArrayLike,
+    weights: ArrayLike,
+    axis: int,
+    output: Output,
+    mode: str,
+    cval: float,
+    origin: int,
+    reflected: bool,
+) -> Array:
+    x = as_image(op, input)
+    dtype, axis = output_dtype(op, output, x), as_axis(axis, x.ndim, op)
+    result = _along(op, x, weights, axis, dtype, mode, cval, origin, reflected)
+    return deliver(result, dtype, output)
+
+
+def _edges(
+    op: str,
+    input: ArrayLike,
+    axis: int,
+    output: Output,
+    mode: Modes,
+    cval: float,
+    smoothing: Sequence[int],
+) -> Array:
+    x = as_image(op, input)
+    dtype, axis = output_dtype(op, output, x), as_axis(axis, x.ndim, op)
+    modes = for_each(op, "mode", mode, x.ndim)
+    result = _along(op, x, (-1, 0, 1), axis, dtype, modes[axis], cval)
+    for other in range(x.ndim):
+        if other != axis:
+            result = _along(op, result, smoothing, other, dtype, modes[other], cval)
+    return deliver(result, dtype, output)
+
+
+def _gaussian(
+    op: str, sigma: float, order: int, truncate: float, radius: int | None
+) -> NDArray[Any]:
+    """The kernel to convolve with. Its bits are SciPy's, since an integer result can show one."""
+    if not (sigma := float(sigma)) > 0:
+        raise ValueError(f"{op}: sigma must be positive, not {sigma}")
+    if operator.index(order) < 0:
+        raise ValueError(f"{op}: order cannot be negative (order {order})")
+    reach = int(truncate * sigma + 0.5) if radius is None else radius
+    if not isinstance(reach, numbers.Integral) or reach < 0:
+        raise ValueError(f"{op}: the radius must be an integer from 0 on, not {reach}")
+    places, variance = np.arange(-reach, reach + 1), sigma * sigma
+    bell = np.exp(-0.5 / variance * places**2)
+    # Each derivative of q(x) * bell(x) is (q'(x) - x * q(x) / variance) * bell(x).
+    powers, q = np.arange(order + 1), np.eye(order + 1)[0]
+    for _ in range(order):
+        q = np.roll(powers * q, -1) + np.roll(q, 1) * (-1 / variance)
+    return np.asarray((places[:, None] ** powers).dot(q) * (bell / bell.sum()))
+
+
+def _along(
+    op: str,
+    x: Array,
+    weights: ArrayLike,
+    axis: int,
+    dtype: DType,
+    mode: str,
+    cval: float,
+    origin: int = 0,
+    reflected: bool = False,
+) -> Array:
+    host = on_host(op, "weights", weights, float)
+    if host.ndim != 1:
+        raise RuntimeError(f"{op}: weights must have one axis, not shape {host.shape}")
+    stencil = line_stencil(op, x.ndim, axis, len(host), origin, mode, reflected)
+    return _weigh(x, stencil, host[::-1] if reflected else host, dtype, cval, True)
+
+
+def _weigh(
+    x: Array, stencil: Stencil, weights: NDArray[Any], dtype: DType, cval: float, ordered: bool
+) -> Array:
+    cval = cval if stencil.mode == "constant" else 0
+    whole = dtype.kind != "f" and (weights == np.trunc(weights)).all()
+    wide = _accumulator(x, dtype, cval, np.abs(weights).sum() if whole else np.inf)
+    rule = Rule("add", wide, stored_as(dtype), ordered=ordered and wide == _dtypes.float64)
+    stencil = stencil._replace(weights=weights.astype(wide).tobytes())
+    return fold(x, stencil, rule, cast_number(cval, wide))
+
+
+def _mean(x: Array, stencil: Stencil, dtype: DType, cval: float) -> Array:
+    cval = cval if stencil.mode == "constant" else 0
+    wide = _accumulator(x, dtype, cval, max(stencil.shape))
+    rule = Rule("add", wide, stored_as(dtype), average=True)
+    return fold(x, stencil, rule, cast_number(cval, wide))
+
+
+def _accumulator(x: Array, result: DType, cval: float, gain: float) -> DType:
+    """The dtype to add in. A sum of whole numbers is at most `gain` times the largest of them."""
+    if _dtypes.float64 in (x.dtype, result):
+        return _dtypes.float64
+    long_integers = x.dtype.kind != "f" and x.itemsize > 2
+    if result.kind == "f":
+        return widest_float(x) if long_integers else _dtypes.float32
+    if long_integers:
+        return _dtypes.float64
+    whole = x.dtype.kind != "f" and not isinstance(cval, TracedFloat) and float(cval).is_integer()
+    exact = whole and gain * max(256**x.itemsize, abs(cval)) <= _EXACT
+    return _dtypes.float32 if exact else widest_float(x)

@@ -1,0 +1,82 @@
+"""Runs a stencil over an array: in place where a kernel takes its shape, else on a padded copy."""
+
+import functools
+import math
+from typing import Any
+
+import numpy as np
+
+from vkops import _dtypes
+from vkops._array import Array
+from vkops._dtypes import DType
+from vkops._layout import contiguous_strides
+from vkops._ops.creation import empty_like, full
+from vkops._ops.data_types import astype
+from vkops._ops.padding import pad
+from vkops._primitives.apply import Operand
+from vkops._primitives.filters.fold import FOLD, FOLD_PADDED, can_fold
+from vkops._primitives.filters.rank import MAX_READS, RANK, RANK_PADDED, can_sort
+from vkops._primitives.filters.stencil import Rule, Stencil
+from vkops._primitives.operands import as_array, as_scalar
+from vkops._tracing import TracedFloat
+
+_PAD_MODES = {"nearest": "edge", "reflect": "symmetric", "mirror": "reflect"}
+
+
+def widest_float(x: Array) -> DType:
+    """float64 if x's device has it."""
+    return _dtypes.float64 if "float64" in x.device.features else _dtypes.float32
+
+
+def cast_number(value: Any, dtype: DType, wide: DType | None = None) -> Operand:
+    """A host number, cast to `dtype` as SciPy's C does, as an operand of that dtype or `wide`."""
+    convert = functools.partial(_cast_number, dtype=dtype)
+    cast = TracedFloat.derive(convert, value) if isinstance(value, TracedFloat) else convert(value)
+    return as_scalar(cast, dtype if wide is None else wide)
+
+
+def _cast_number(value: float, dtype: DType) -> Any:
+    if dtype.kind == "f":
+        with np.errstate(over="ignore"):
+            return dtype.type(value)
+    limits = np.iinfo(_dtypes.uint8 if dtype.kind == "b" else dtype)
+    if not math.isfinite(value):
+        return limits.max if value > 0 else limits.min if value < 0 else 0
+    return (int(value) - limits.min) % 2**limits.bits + limits.min
+
+
+def fold(x: Array, stencil: Stencil, rule: Rule, fill: Operand) -> Array:
+    """Each window's sum, maximum or minimum. `fill`, of dtype `rule.wide`, lies outside x."""
+    if x.size == 0:
+        return empty_like(x, dtype=rule.result)
+    if can_fold(x.device, x.shape, stencil, rule):
+        return FOLD(x, fill, stencil=stencil, rule=rule)
+    # Weights wrap in x's own dtype, which then holds `fill` too. Otherwise only `wide` may.
+    if stencil.mode == "constant" and not (stencil.weights and rule.wide.kind != "f"):
+        x = astype(x, rule.wide, copy=False)
+    operands = _padded(x, stencil, fill)
+    if stencil.weights:
+        operands.append(as_array(stencil.weights_as(rule.wide)[stencil.present()], x.device))
+    return FOLD_PADDED(*operands, shape=x.shape, rule=rule)
+
+
+def select(op: str, x: Array, stencil: Stencil, rank: int, fill: Operand) -> Array:
+    """Each window's value of one rank. `fill`, of x's dtype, lies outside x."""
+    if x.size == 0:
+        return empty_like(x)
+    if can_sort(x.device, x.shape, x.dtype, stencil):
+        return RANK(x, fill, stencil=stencil, rank=rank)
+    if (taps := np.count_nonzero(stencil.present())) > MAX_READS:
+        raise ValueError(f"{op}: a window has at most {MAX_READS} cells, not {taps}")
+    return RANK_PADDED(*_padded(x, stencil, fill), shape=x.shape, rank=rank)
+
+
+def _padded(x: Array, stencil: Stencil, fill: Operand) -> list[Array]:
+    """x with its boundary, and each tap's distance in that from its window's corner."""
+    if stencil.mode == "constant":
+        value = astype(full((), fill, fill.dtype, device=x.device), x.dtype, copy=False)
+        padded = pad(x, stencil.padding(), constant_values=value)
+    else:
+        padded = pad(x, stencil.padding(), _PAD_MODES.get(stencil.mode, stencil.mode))
+    offsets = np.argwhere(stencil.present()) @ contiguous_strides(padded.shape)
+    return [padded, as_array(offsets.astype(np.uint32), x.device)]
