@@ -71,8 +71,9 @@ class TracedMemory:
 
 def escaped() -> TraceError:
     return TraceError(
-        "a value made inside a jit function was used outside that trace; return it from the "
-        "function, or write it in place to an array that exists outside (`state[...] = value`)"
+        "a value made inside a jit function was used outside that trace; return it, alone or in "
+        "tuples, lists, dicts or dataclasses, or write it in place to an array that exists outside "
+        "(`state[...] = value`)"
     )
 
 
@@ -120,6 +121,12 @@ class TracedFloat:
     def derive(function: Callable[..., Any], *args: Any) -> Any:
         if all(isinstance(arg, (TracedFloat, int, float, np.integer, np.floating)) for arg in args):
             return TracedFloat(function, args)
+        if any(isinstance(arg, (complex, np.complexfloating, np.ndarray)) for arg in args):
+            raise TraceError(
+                "jit traces a float argument through arithmetic with real numbers and vkops "
+                "arrays, not with complex numbers or NumPy arrays; pass either through "
+                "vkops.asarray, or name the argument in static_argnames"
+            )
         return NotImplemented
 
     __add__, __radd__ = _arithmetic(operator.add)

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections import OrderedDict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 _LEAF = None
@@ -15,26 +15,36 @@ class _Static(NamedTuple):
     spelling: object
 
 
-def flatten(tree: Any, is_leaf: Callable[[Any], bool], leaves: list[Any]) -> Any:
-    """The structure of `tree`. Its leaves are appended to `leaves`.
+def parts_of(tree: Any) -> tuple[tuple[Any, ...] | None, Iterable[Any]] | None:
+    """A container's keys, or None for a sequence, and its values. None for anything else.
 
-    Tuples, lists, dicts and dataclasses are opened, as are objects that list in `_jit_fields` the
-    attributes that make them up.
+    Tuples, lists, dicts, slices and dataclasses are containers, as are objects that list in
+    `_jit_fields` the attributes that make them up.
     """
+    kind = type(tree)
+    if kind in (tuple, list) or (isinstance(tree, tuple) and hasattr(kind, "_make")):
+        return None, tree
+    if kind in (dict, OrderedDict):
+        return tuple(tree), tree.values()
+    if kind is slice:
+        return None, (tree.start, tree.stop, tree.step)
+    names = getattr(kind, "_jit_fields", ())
+    if dataclasses.is_dataclass(kind):
+        # With what __post_init__ added, and without the fields that are not set yet.
+        fields = (field.name for field in dataclasses.fields(kind) if hasattr(tree, field.name))
+        names = tuple(dict.fromkeys((*fields, *getattr(tree, "__dict__", ()))))
+    return (names, [getattr(tree, name) for name in names]) if names else None
+
+
+def flatten(tree: Any, is_leaf: Callable[[Any], bool], leaves: list[Any]) -> Any:
+    """The structure of `tree`. Its leaves are appended to `leaves`."""
     if is_leaf(tree):
         leaves.append(tree)
         return _LEAF
-    kind = type(tree)
-    names: tuple[Any, ...] | None
-    if kind in (tuple, list) or (isinstance(tree, tuple) and hasattr(kind, "_make")):
-        names, children = None, tree
-    elif kind in (dict, OrderedDict):
-        names, children = tuple(tree), tree.values()
-    elif names := _field_names(kind):
-        children = [getattr(tree, name) for name in names]
-    else:
-        return _Static(tree, repr(tree) if isinstance(tree, (float, complex)) else kind)
-    return kind, names, tuple([flatten(child, is_leaf, leaves) for child in children])
+    if (parts := parts_of(tree)) is None:
+        return _Static(tree, repr(tree) if isinstance(tree, (float, complex)) else type(tree))
+    names, children = parts
+    return type(tree), names, tuple([flatten(child, is_leaf, leaves) for child in children])
 
 
 def unflatten(structure: Any, leaves: Iterator[Any]) -> Any:
@@ -45,6 +55,8 @@ def unflatten(structure: Any, leaves: Iterator[Any]) -> Any:
         return structure.value
     kind, names, branches = structure
     children = [unflatten(branch, leaves) for branch in branches]
+    if kind is slice:
+        return slice(*children)
     if names is None:
         return getattr(kind, "_make", kind)(children)
     if issubclass(kind, dict):
@@ -54,9 +66,3 @@ def unflatten(structure: Any, leaves: Iterator[Any]) -> Any:
     for name, child in zip(names, children, strict=True):
         object.__setattr__(tree, name, child)
     return tree
-
-
-def _field_names(kind: type) -> tuple[str, ...]:
-    if dataclasses.is_dataclass(kind):
-        return tuple(field.name for field in dataclasses.fields(kind))
-    return getattr(kind, "_jit_fields", ())

@@ -116,6 +116,49 @@ def test_arguments_and_captured_arrays_are_updated_on_every_call():
     assert_same(total, want)
 
 
+@dataclasses.dataclass
+class Body:
+    place: object
+    time: float
+
+    def __post_init__(self):
+        self.speed = 2
+
+
+@pytest.mark.parametrize("mode", ["replayed", "nested", "off"])
+def test_changes_to_containers_among_the_arguments_happen_on_every_call(mode, monkeypatch):
+    def step(state, *, recent):
+        body = state["body"]
+        body.place = body.place + body.speed
+        body.time += 0.5
+        state["last"] = state.pop("next") * 2
+        recent[:] = [body.place]
+
+    monkeypatch.setenv("VKOPS_JIT", "0" if mode == "off" else "1")
+    jitted, traces = counted(step)
+    if mode == "nested":
+        jitted = vk.jit(jitted)
+    body, kept = Body(vk.asarray(A), 0.0), vk.asarray(B)
+    for _ in range(2):
+        state, recent = {"body": body, "next": kept, "kept": kept}, [1, 2, 3]
+        jitted(state, recent=recent)
+    assert (list(state), body.time, len(recent)) == (["body", "kept", "last"], 1.0, 1)
+    assert state["kept"] is kept
+    assert_same(state["last"], B * 2)
+    assert_same(body.place, A + 2 + 2)
+    assert_same(recent[0], A + 2 + 2)
+    assert len(traces) == (2 if mode == "off" else 1)
+
+
+def test_a_write_to_a_numpy_argument_reaches_it():
+    f = vk.jit(lambda x, y, rows: vk.add(x[rows], y[rows], out=x[rows]))
+    x, want = A.copy(), A.copy()
+    for _ in range(2):
+        f(x, np.broadcast_to(B, B.shape), slice(1, 3))
+        want[1:3] += B[1:3]
+    np.testing.assert_array_equal(x, want)
+
+
 def test_a_change_to_a_captured_array_is_seen():
     weights = vk.asarray(A)
     f = vk.jit(lambda x: x * weights)
@@ -175,6 +218,17 @@ def test_a_static_float_may_steer_the_function():
         vk.jit(f)(x, 1.0)
     with pytest.raises(ValueError, match="treshold"):
         vk.jit(f, static_argnames=["treshold"])
+
+
+@pytest.mark.parametrize("other", [1j, A])
+def test_arithmetic_that_a_float_cannot_be_traced_through_names_the_way_out(other):
+    with pytest.raises(vk.TraceError, match=r"vkops\.asarray"):
+        vk.jit(lambda x, scale: x * (other * scale))(vk.asarray(A), 2.0)
+
+
+def test_a_jitted_function_gets_numpy_arguments_on_the_device_within_another():
+    inner = vk.jit(lambda x: isinstance(x, vk.Array))
+    assert vk.jit(lambda: inner(A))()
 
 
 def test_an_unhashable_argument_is_refused():

@@ -11,6 +11,7 @@ from typing import Any, ParamSpec, TypeVar, overload
 import numpy as np
 
 from vkops._array import Array
+from vkops._jit.edits import Snapshot, apply_edits
 from vkops._jit.outside import form_of
 from vkops._jit.replay import Replay
 from vkops._primitives.operands import as_array, device_of
@@ -39,8 +40,8 @@ def jit(
 
     The signature is the shapes, strides and dtypes of the array arguments, and the values of all
     others but floats, which are traced unless `static_argnames` names them. Arguments and results
-    may be nested in tuples, lists, dicts and dataclasses. Writes to arguments and captured arrays
-    happen on every call; the function's other Python effects happen only while it is traced.
+    may be nested in tuples, lists, dicts and dataclasses. Changes to those, and writes to arguments
+    and captured arrays, happen on every call; other Python effects happen only during a trace.
 
     Setting VKOPS_JIT=0 makes the function run op by op.
     """
@@ -51,8 +52,6 @@ def jit(
 
     @functools.wraps(function)
     def jitted(*args: Any, **kwargs: Any) -> Any:
-        if state.recorder is not None:  # the outer trace takes this function in
-            return function(*args, **kwargs)
         return traces.call(args, kwargs)
 
     return jitted
@@ -83,26 +82,41 @@ class _Traces:
                 for key, value in (*enumerate(args), *kwargs.items())
             ]
         )
-        arrays, floats, forms = [], [], []
-        for index, leaf in enumerate(leaves):
-            if _is_array(leaf):
-                array = leaves[index] = (
-                    leaf if isinstance(leaf, Array) else as_array(leaf, device_of(leaves))
-                )
-                arrays.append(array)
-                forms.append((index, form_of(array)))
-            else:
-                floats.append(leaf)
+        on_host = [(i, leaf) for i, leaf in enumerate(leaves) if isinstance(leaf, np.ndarray)]
+        for index, host in on_host:
+            leaves[index] = as_array(host, device_of(leaves))
 
         def call_with(values: Sequence[Any]) -> Any:
             remaining = iter(values)
             trees = [unflatten(structure, remaining) for structure in structures]
             named = dict(zip(kwargs, trees[len(args) :], strict=True))
-            return self._function(*trees[: len(args)], **named)
+            before = Snapshot(trees)
+            return self._function(*trees[: len(args)], **named), before.edits()
 
-        if os.environ.get("VKOPS_JIT") == "0":
-            return call_with(leaves)
-        variants = self._variants((structures, state.grad_enabled, *kwargs, *forms))
+        # An outer trace takes this function in.
+        if state.recorder is not None or os.environ.get("VKOPS_JIT") == "0":
+            returned, edits = call_with(leaves)
+        else:
+            returned, edits = self._replay((structures, *kwargs), call_with, leaves)
+        if edits:
+            apply_edits([*args, *kwargs.values()], edits)
+        for index, host in on_host:
+            if leaves[index]._buffer.version:
+                host[...] = np.asarray(leaves[index])
+        return returned
+
+    def _replay(
+        self, structure: Hashable, call_with: Callable[[Sequence[Any]], Any], leaves: list[Any]
+    ) -> Any:
+        """`call_with(leaves)`, through a trace if one can stand for it."""
+        arrays, floats, forms = [], [], []
+        for index, leaf in enumerate(leaves):
+            if isinstance(leaf, Array):
+                arrays.append(leaf)
+                forms.append((index, form_of(leaf)))
+            else:
+                floats.append(leaf)
+        variants = self._variants((structure, state.grad_enabled, *forms))
         for replay in variants:
             if (values := replay.outside.values(arrays)) is not None:
                 break
