@@ -159,3 +159,23 @@ def test_without_optional_features_the_default_integer_is_int32_and_the_rest_wor
         """,
         VKOPS_DISABLE="all",
     )
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda xp, x: x + [0.1, 0.7],  # noqa: RUF005
+        lambda xp, x: x == [0.1, 0.2],
+        lambda xp, x: xp.append(x, 0.1),
+        lambda xp, x: xp.outer(x, [0.1]),
+        lambda xp, x: xp.diff(x, prepend=[0.7]),
+        lambda xp, x: np.add.at(x, [0], [0.1]) or x,
+    ],
+)
+def test_python_floats_keep_their_digits_beside_float64(call):
+    assert_same(call(vk, vk.asarray([0.1, 0.2], "float64")), call(np, np.array([0.1, 0.2])))
+
+
+def test_host_floats_do_not_bring_float64():
+    x = vk.zeros(1)
+    assert vk.add(x, [0.1]).dtype == vk.append(x, np.sqrt(2)).dtype == vk.float32

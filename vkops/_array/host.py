@@ -19,12 +19,17 @@ ArrayLike: TypeAlias = Array | npt.ArrayLike
 _PYTHON_NUMBERS = (bool, int, float, complex)
 
 
-def from_host(values: Any, dtype: DType | None, device: Device) -> Array:
-    """A new array of host values. Arrays and traced floats inside lists stay on the device."""
+def from_host(values: Any, dtype: DType | None, device: Device, double: bool = False) -> Array:
+    """A new array of host values. Arrays and traced floats inside lists stay on the device.
+
+    With `double`, Python's floats and complex numbers keep all their digits.
+    """
     if hasattr(values, "__array__") and not isinstance(values, TracedFloat):
         # Only once, since another library may compute or decode its values on each request.
         values = np.asarray(values)
     leaves = _Leaves(values)
+    if double and leaves.numbers & {float, complex}:
+        leaves.dtypes.add(_dtypes.float64)
     dtype = leaves.dtype(device, dtype)
     if leaves.on_device:
         return _stacked(values, dtype, device)

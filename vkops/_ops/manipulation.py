@@ -9,7 +9,7 @@ from vkops import _layout
 from vkops._array import Array, ArrayLike
 from vkops._layout import Shape, ShapeLike, View, as_axes, as_axis, as_ints, as_shape
 from vkops._primitives.apply import ViewPrimitive
-from vkops._primitives.operands import as_array, as_arrays
+from vkops._primitives.operands import as_array, on_one_device
 from vkops._primitives.pointwise import COPY
 
 __all__ = [
@@ -80,7 +80,7 @@ def reshape(x: ArrayLike, /, shape: ShapeLike, *, copy: bool | None = None) -> A
 
 def broadcast_arrays(*arrays: ArrayLike) -> tuple[Array, ...]:
     """Read-only views of the arrays, repeated to one shape."""
-    converted = as_arrays(*arrays)
+    converted = on_one_device(*arrays)
     shape = _layout.broadcast_shapes("broadcast_arrays", *(x.shape for x in converted))
     return tuple(BROADCAST(x, shape=shape) for x in converted)
 
@@ -159,7 +159,7 @@ def atleast_3d(*arrays: ArrayLike) -> Any:
 
 
 def _widened(arrays: Sequence[ArrayLike], widen: Callable[[Shape], Shape]) -> Any:
-    views = tuple(RESHAPE(x, shape=widen(x.shape)) for x in as_arrays(*arrays))
+    views = tuple(RESHAPE(x, shape=widen(x.shape)) for x in on_one_device(*arrays))
     return views[0] if len(views) == 1 else views
 
 

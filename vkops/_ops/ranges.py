@@ -13,7 +13,7 @@ from vkops._dtypes import DType
 from vkops._layout import MAX_SIZE, as_shape
 from vkops._ops.creation import asarray, empty
 from vkops._ops.manipulation import broadcast_arrays, reshape
-from vkops._primitives.operands import as_arrays, as_scalar, classify, device_of
+from vkops._primitives.operands import as_scalar, classify, device_of, on_one_device
 from vkops._primitives.ramp import IOTA, RAMP
 from vkops._runtime.device import Device, DeviceLike, as_device
 
@@ -141,7 +141,7 @@ def meshgrid(
         axes[:2] = axes[:2][::-1]
     grids = tuple(
         reshape(vector, [-1 if each == axis else 1 for each in range(len(axes))])
-        for vector, axis in zip(as_arrays(*arrays), axes, strict=True)
+        for vector, axis in zip(on_one_device(*arrays), axes, strict=True)
     )
     grids = grids if sparse else broadcast_arrays(*grids)
     return tuple(grid.copy() for grid in grids) if copy else grids

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from vkops import _dtypes
@@ -28,10 +29,27 @@ def as_array(value: object, device: Device | None = None) -> Array:
     return from_host(value, None, device or default_device())
 
 
-def as_arrays(*values: object) -> list[Array]:
+def on_one_device(*values: object) -> list[Array]:
     """The values as arrays. Those on the host go to the device of the others."""
     device = device_of(values)
     return [as_array(value, device) for value in values]
+
+
+def as_arrays(*values: Any) -> list[Array]:
+    """`on_one_device`, for values that will meet in one dtype.
+
+    Floats from the host have double precision if one of the arrays has, and only then.
+    """
+    if all(isinstance(value, Array) for value in values):
+        return list(values)
+    if any(isinstance(value, (Array, np.ndarray)) for value in values):
+        values = tuple(v.item() if type(v) in (np.float64, np.complex128) else v for v in values)
+    device, double = device_of(values), _has_double(values)
+    return [v if isinstance(v, Array) else from_host(v, None, device, double) for v in values]
+
+
+def _has_double(values: Iterable[object]) -> bool:
+    return any(isinstance(v, (Array, np.ndarray)) and v.dtype.char in "dD" for v in values)
 
 
 def classify(values: Sequence[Any], device: Device) -> tuple[list[Any], tuple[Promotable, ...]]:
@@ -44,7 +62,7 @@ def classify(values: Sequence[Any], device: Device) -> tuple[list[Any], tuple[Pr
             scalar_type: type = type(value)
             promotable = _dtypes.promotable_of_scalar(scalar_type)
         if promotable is None:
-            operands[index] = array = as_array(value, device)
+            operands[index] = array = from_host(value, None, device, _has_double(values))
             promotable = array.dtype
         promotables.append(promotable)
     return operands, tuple(promotables)

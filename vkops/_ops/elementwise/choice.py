@@ -178,7 +178,7 @@ def nan_to_num(
         limits.max if posinf is None else posinf,
         limits.min if neginf is None else neginf,
     ]
-    replacements = with_scalars_as(classify(values, array.device)[0], limits.dtype)
+    replacements = with_scalars_as(classify([array, *values], array.device)[0][1:], limits.dtype)
     if copy:
         return NAN_TO_NUM(array, *replacements)
     NAN_TO_NUM_INTO.results(array, array, *replacements)

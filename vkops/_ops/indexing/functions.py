@@ -64,7 +64,7 @@ def scatter_add(x: Array, key: Any, values: ArrayLike, /) -> None:
     The key is anything that `[]` takes. Float sums have the same bits on every run.
     """
     _check_target("scatter_add", x)
-    (operand,), (promotable,) = classify([values], x.device)
+    (_, operand), (_, promotable) = classify([x, values], x.device)
     summed = _dtypes.result_type(x.dtype, promotable, default_int=x.device._default_int)
     if not np.can_cast(summed, x.dtype, "same_kind"):
         raise TypeError(f"scatter_add: cannot write a {summed} result to a {x.dtype} array")

@@ -9,7 +9,7 @@ from vkops._ops.elementwise.arithmetic import subtract
 from vkops._ops.elementwise.comparison import not_equal
 from vkops._ops.joining import concat
 from vkops._ops.manipulation import broadcast_to, slice_along
-from vkops._primitives.operands import as_array, device_of, promote
+from vkops._primitives.operands import as_array, as_arrays, device_of, promote
 from vkops._primitives.pointwise import FILL
 
 __all__ = ["diff"]
@@ -52,5 +52,5 @@ def _piece(value: ArrayLike, array: Array, axis: int) -> Array:
     ):
         (_, scalar), dtype = promote(array, value)
         return FILL(scalar, shape=shape, dtype=dtype, device=array.device)
-    piece = as_array(value, array.device)
+    _, piece = as_arrays(array, value)
     return piece if piece.ndim else broadcast_to(piece, shape)
