@@ -40,17 +40,33 @@ def call_ufunc(self: Any, ufunc: np.ufunc, method: str, *inputs: Any, **options:
         return NotImplemented
     if "out" in options:
         options["out"] = options["out"][0]
+    if options.get("where") is True:
+        del options["where"]
     if (name, method) in _UFUNC_METHODS:
         options.setdefault("axis", 0)
         return getattr(vkops, _UFUNC_METHODS[name, method])(*inputs, **options)
     if method not in ("__call__", "outer") or not hasattr(vkops, name):
         return NotImplemented
     if (dtype := options.pop("dtype", None)) is not None:
-        inputs = tuple(vkops.asarray(x, dtype, device=self.device) for x in inputs)
+        inputs = _cast_for(ufunc, inputs, np.dtype(dtype), self.device)
     if method == "outer":
         first, second = (vkops.asarray(x, device=self.device) for x in inputs)
         inputs = (first.reshape(first.shape + (1,) * second.ndim), second)
     return getattr(vkops, name)(*inputs, **options)
+
+
+def _cast_for(ufunc: np.ufunc, inputs: tuple[Any, ...], result: Any, device: Any) -> Any:
+    """The inputs, in the dtypes from which NumPy would compute a result of this dtype."""
+    given = [type(x) if type(x) in (int, float, complex) else _dtype_of(x) for x in inputs]
+    loop = ufunc.resolve_dtypes((*given, None), signature=(*[None] * len(given), result))
+    if result.kind == "b":
+        # A predicate's result says nothing of its inputs, which promote as usual.
+        return inputs
+    return [vkops.asarray(x, to, device=device) for x, to in zip(inputs, loop, strict=False)]
+
+
+def _dtype_of(value: Any) -> Any:
+    return (value if hasattr(value, "dtype") else vkops.asarray(value)).dtype
 
 
 def call_function(

@@ -102,70 +102,98 @@ class Methods:
         return vkops.trace(self, offset, axis1, axis2)
 
     def sum(
-        self: Any, axis: ShapeLike | None = None, dtype: DTypeLike | None = None, **options: Any
+        self: Any,
+        axis: ShapeLike | None = None,
+        dtype: DTypeLike | None = None,
+        *rest: Any,
+        **options: Any,
     ) -> "Array":
         """See `vkops.sum`."""
-        return vkops.sum(self, axis=axis, dtype=dtype, **options)
+        return vkops.sum(self, axis, dtype, *rest, **options)
 
     def prod(
-        self: Any, axis: ShapeLike | None = None, dtype: DTypeLike | None = None, **options: Any
+        self: Any,
+        axis: ShapeLike | None = None,
+        dtype: DTypeLike | None = None,
+        *rest: Any,
+        **options: Any,
     ) -> "Array":
         """See `vkops.prod`."""
-        return vkops.prod(self, axis=axis, dtype=dtype, **options)
+        return vkops.prod(self, axis, dtype, *rest, **options)
 
     def mean(
-        self: Any, axis: ShapeLike | None = None, dtype: DTypeLike | None = None, **options: Any
+        self: Any,
+        axis: ShapeLike | None = None,
+        dtype: DTypeLike | None = None,
+        *rest: Any,
+        **options: Any,
     ) -> "Array":
         """See `vkops.mean`."""
-        return vkops.mean(self, axis=axis, dtype=dtype, **options)
+        return vkops.mean(self, axis, dtype, *rest, **options)
 
     def var(
-        self: Any, axis: ShapeLike | None = None, dtype: DTypeLike | None = None, **options: Any
+        self: Any,
+        axis: ShapeLike | None = None,
+        dtype: DTypeLike | None = None,
+        *rest: Any,
+        **options: Any,
     ) -> "Array":
         """See `vkops.var`."""
-        return vkops.var(self, axis=axis, dtype=dtype, **options)
+        return vkops.var(self, axis, dtype, *rest, **options)
 
     def std(
-        self: Any, axis: ShapeLike | None = None, dtype: DTypeLike | None = None, **options: Any
+        self: Any,
+        axis: ShapeLike | None = None,
+        dtype: DTypeLike | None = None,
+        *rest: Any,
+        **options: Any,
     ) -> "Array":
         """See `vkops.std`."""
-        return vkops.std(self, axis=axis, dtype=dtype, **options)
+        return vkops.std(self, axis, dtype, *rest, **options)
 
-    def max(self: Any, axis: ShapeLike | None = None, **options: Any) -> "Array":
+    def max(self: Any, axis: ShapeLike | None = None, *rest: Any, **options: Any) -> "Array":
         """See `vkops.max`."""
-        return vkops.max(self, axis=axis, **options)
+        return vkops.max(self, axis, *rest, **options)
 
-    def min(self: Any, axis: ShapeLike | None = None, **options: Any) -> "Array":
+    def min(self: Any, axis: ShapeLike | None = None, *rest: Any, **options: Any) -> "Array":
         """See `vkops.min`."""
-        return vkops.min(self, axis=axis, **options)
+        return vkops.min(self, axis, *rest, **options)
 
-    def all(self: Any, axis: ShapeLike | None = None, **options: Any) -> "Array":
+    def all(self: Any, axis: ShapeLike | None = None, *rest: Any, **options: Any) -> "Array":
         """See `vkops.all`."""
-        return vkops.all(self, axis=axis, **options)
+        return vkops.all(self, axis, *rest, **options)
 
-    def any(self: Any, axis: ShapeLike | None = None, **options: Any) -> "Array":
+    def any(self: Any, axis: ShapeLike | None = None, *rest: Any, **options: Any) -> "Array":
         """See `vkops.any`."""
-        return vkops.any(self, axis=axis, **options)
+        return vkops.any(self, axis, *rest, **options)
 
-    def argmax(self: Any, axis: int | None = None, **options: Any) -> "Array":
+    def argmax(self: Any, axis: int | None = None, *rest: Any, **options: Any) -> "Array":
         """See `vkops.argmax`."""
-        return vkops.argmax(self, axis=axis, **options)
+        return vkops.argmax(self, axis, *rest, **options)
 
-    def argmin(self: Any, axis: int | None = None, **options: Any) -> "Array":
+    def argmin(self: Any, axis: int | None = None, *rest: Any, **options: Any) -> "Array":
         """See `vkops.argmin`."""
-        return vkops.argmin(self, axis=axis, **options)
+        return vkops.argmin(self, axis, *rest, **options)
 
     def cumsum(
-        self: Any, axis: int | None = None, dtype: DTypeLike | None = None, **options: Any
+        self: Any,
+        axis: int | None = None,
+        dtype: DTypeLike | None = None,
+        *rest: Any,
+        **options: Any,
     ) -> "Array":
         """See `vkops.cumsum`."""
-        return vkops.cumsum(self, axis, dtype, **options)
+        return vkops.cumsum(self, axis, dtype, *rest, **options)
 
     def cumprod(
-        self: Any, axis: int | None = None, dtype: DTypeLike | None = None, **options: Any
+        self: Any,
+        axis: int | None = None,
+        dtype: DTypeLike | None = None,
+        *rest: Any,
+        **options: Any,
     ) -> "Array":
         """See `vkops.cumprod`."""
-        return vkops.cumprod(self, axis, dtype, **options)
+        return vkops.cumprod(self, axis, dtype, *rest, **options)
 
     def sort(self: Any, axis: int = -1, **options: Any) -> None:
         """Sort in place. See `vkops.sort`."""

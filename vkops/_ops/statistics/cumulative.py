@@ -77,7 +77,7 @@ def _running(
         array,
         op=op,
         axis=as_axis(0 if axis is None else axis, array.ndim, name),
-        dtype=total_dtype(name, array, dtype),
+        dtype=total_dtype(name, array, dtype, out),
         include_initial=bool(include_initial),
     )
     return delivered(name, result, out)

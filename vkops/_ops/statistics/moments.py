@@ -5,10 +5,21 @@ from numpy.typing import DTypeLike
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike
 from vkops._dtypes import DType
-from vkops._layout import ShapeLike
-from vkops._ops.statistics.arguments import reduced, requested_dtype
+from vkops._layout import ShapeLike, as_axes
+from vkops._ops.creation import asarray
+from vkops._ops.elementwise.choice import WHERE, maximum
+from vkops._ops.elementwise.exponentials import sqrt
+from vkops._ops.statistics.arguments import (
+    as_mask,
+    as_precise_as,
+    delivered,
+    reduced,
+    requested_dtype,
+)
+from vkops._ops.statistics.reductions import count_nonzero, sum
 from vkops._primitives import reduce
 from vkops._primitives.apply import Primitive
+from vkops._primitives.combining import accumulator_of
 from vkops._primitives.operands import as_array, as_scalar
 
 __all__ = ["logsumexp", "mean", "std", "var"]
@@ -21,13 +32,21 @@ def mean(
     dtype: DTypeLike | None = None,
     out: Array | None = None,
     keepdims: bool = False,
+    *,
+    where: ArrayLike = True,
 ) -> Array:
     """The mean over some axes, or over all of them; NaN for no elements.
 
-    Bools and integers give float32, unless `dtype` names another floating dtype.
+    Bools and integers give float32, unless `dtype` names another floating dtype. Only the elements
+    at which the mask `where` is true count.
     """
     array = as_array(x)
-    return reduced(reduce.MEAN, array, axis, out, keepdims, dtype=_floating("mean", array, dtype))
+    dtype = _floating("mean", array, dtype, out)
+    if where is True:
+        return reduced(reduce.MEAN, array, axis, out, keepdims, dtype=dtype)
+    mask, axes = as_mask("mean", where, array), as_axes(axis, array.ndim, "mean")
+    result = _masked_mean(array, mask, axes, keepdims, accumulator_of(dtype))
+    return delivered("mean", asarray(result, dtype), out)
 
 
 def var(
@@ -39,6 +58,7 @@ def var(
     ddof: float = 0,
     keepdims: bool = False,
     *,
+    where: ArrayLike = True,
     correction: float | None = None,
 ) -> Array:
     """The variance over some axes, or over all of them.
@@ -46,7 +66,7 @@ def var(
     Squared distances from the mean are summed, and divided by their number less `correction`, which
     NumPy also calls `ddof`. The dtype is that of `mean`, made real.
     """
-    return _spread(reduce.VAR, x, axis, dtype, out, ddof, keepdims, correction)
+    return _spread(reduce.VAR, x, axis, dtype, out, ddof, keepdims, where, correction)
 
 
 def std(
@@ -58,22 +78,23 @@ def std(
     ddof: float = 0,
     keepdims: bool = False,
     *,
+    where: ArrayLike = True,
     correction: float | None = None,
 ) -> Array:
     """The standard deviation: the square root of `var` with the same arguments."""
-    return _spread(reduce.STD, x, axis, dtype, out, ddof, keepdims, correction)
+    return _spread(reduce.STD, x, axis, dtype, out, ddof, keepdims, where, correction)
 
 
 def logsumexp(x: ArrayLike, /, axis: ShapeLike | None = None, *, keepdims: bool = False) -> Array:
     """`log(sum(exp(x)))` of real values, without overflow; -inf for no elements."""
     array = as_array(x)
-    dtype = _floating("logsumexp", array, None)
+    dtype = _floating("logsumexp", array, None, None)
     return reduced(reduce.LOGSUMEXP, array, axis, None, keepdims, dtype=dtype)
 
 
-def _floating(op: str, array: Array, dtype: DTypeLike | None) -> DType:
+def _floating(op: str, array: Array, dtype: DTypeLike | None, out: Array | None) -> DType:
     if dtype is None:
-        return array.dtype if array.dtype.kind in "fc" else _dtypes.float32
+        return as_precise_as(out, array.dtype if array.dtype.kind in "fc" else _dtypes.float32)
     wanted = requested_dtype(op, array, dtype)
     if wanted.kind not in "fc":
         raise TypeError(f"{op}: dtype must be a floating or complex dtype, not {wanted}")
@@ -88,16 +109,32 @@ def _spread(
     out: Array | None,
     ddof: float,
     keepdims: bool,
+    where: ArrayLike,
     correction: float | None,
 ) -> Array:
     if correction is not None and ddof != 0:
         raise ValueError(f"{primitive.name}: give either ddof or correction, not both")
     array = as_array(x)
-    given = array.dtype if dtype is None else _dtypes.as_dtype(dtype)
-    real = _dtypes.real_dtype(
-        given if given.kind in "fc" else _floating(primitive.name, array, dtype)
-    )
+    # A variance is real, so complex numbers lose nothing to a real dtype.
+    parts = array.real if array.dtype.kind == "c" else array
+    real = _dtypes.real_dtype(_floating(primitive.name, parts, dtype, out))
     wide = _dtypes.float64 in (real, _dtypes.real_dtype(array.dtype))
     lost = ddof if correction is None else correction
-    operand = as_scalar(lost, _dtypes.float64 if wide else _dtypes.float32)
-    return reduced(primitive, array, axis, out, keepdims, operand, dtype=real)
+    precision = _dtypes.float64 if wide else _dtypes.float32
+    operand = as_scalar(lost, precision)
+    if where is True:
+        return reduced(primitive, array, axis, out, keepdims, operand, dtype=real)
+    mask, axes = as_mask(primitive.name, where, array), as_axes(axis, array.ndim, primitive.name)
+    running = _dtypes.promote_types(array.dtype, precision)
+    # Masked before it is squared, so that what is left out cannot spoil a gradient.
+    offsets = WHERE(mask, array - _masked_mean(array, mask, axes, True, running), 0)
+    squares = (offsets * offsets.conj()).real if running.kind == "c" else offsets * offsets
+    degrees = maximum(sum(mask, axes, precision, keepdims=keepdims) - lost, 0)
+    result = sum(squares, axes, keepdims=keepdims) / degrees
+    result = sqrt(result) if primitive is reduce.STD else result
+    return delivered(primitive.name, asarray(result, real), out)
+
+
+def _masked_mean(x: Array, mask: Array, axes: ShapeLike, keepdims: bool, dtype: DType) -> Array:
+    total = sum(x, axes, dtype, keepdims=keepdims, where=mask)
+    return total / count_nonzero(mask, axes, keepdims=keepdims)

@@ -1,11 +1,18 @@
 """Sums, products, extremes and truth over any axes."""
 
+import math
+
 from numpy.typing import DTypeLike
 
 from vkops._array import Array, ArrayLike
-from vkops._layout import ShapeLike
-from vkops._ops.statistics.arguments import reduced, total_dtype
+from vkops._dtypes import DType
+from vkops._layout import ShapeLike, as_axes
+from vkops._ops.creation import full
+from vkops._ops.elementwise.arithmetic import add, multiply
+from vkops._ops.elementwise.choice import maximum, minimum
+from vkops._ops.statistics.arguments import delivered, masked, reduced, total_dtype
 from vkops._primitives import reduce
+from vkops._primitives.apply import Primitive
 from vkops._primitives.operands import as_array
 
 __all__ = [
@@ -30,14 +37,16 @@ def sum(
     dtype: DTypeLike | None = None,
     out: Array | None = None,
     keepdims: bool = False,
+    initial: ArrayLike | None = None,
+    where: ArrayLike = True,
 ) -> Array:
     """The sum over some axes, or over all of them, added in a tree.
 
     Values are cast to `dtype` first. By default, bools and integers widen to the default integer
-    or its unsigned twin. float16 is added in float32.
+    or its unsigned twin. float16 is added in float32. The sum starts from the scalar `initial`, and
+    takes only the elements at which the mask `where` is true.
     """
-    array = as_array(x)
-    return reduced(reduce.SUM, array, axis, out, keepdims, dtype=total_dtype("sum", array, dtype))
+    return _total(reduce.SUM, x, axis, dtype, out, keepdims, initial, where)
 
 
 def prod(
@@ -47,38 +56,64 @@ def prod(
     dtype: DTypeLike | None = None,
     out: Array | None = None,
     keepdims: bool = False,
+    initial: ArrayLike | None = None,
+    where: ArrayLike = True,
 ) -> Array:
-    """The product over some axes, or over all of them. The dtype is chosen as in `sum`."""
-    array = as_array(x)
-    return reduced(reduce.PROD, array, axis, out, keepdims, dtype=total_dtype("prod", array, dtype))
+    """The product over some axes, or over all of them. The arguments are those of `sum`."""
+    return _total(reduce.PROD, x, axis, dtype, out, keepdims, initial, where)
 
 
 def max(
-    x: ArrayLike, /, axis: ShapeLike | None = None, out: Array | None = None, keepdims: bool = False
+    x: ArrayLike,
+    /,
+    axis: ShapeLike | None = None,
+    out: Array | None = None,
+    keepdims: bool = False,
+    initial: ArrayLike | None = None,
+    where: ArrayLike = True,
 ) -> Array:
-    """The largest value over some axes, or over all of them; NaN if there is one."""
-    return reduced(reduce.MAX, as_array(x), axis, out, keepdims)
+    """The largest value over some axes, or over all of them; NaN if there is one.
+
+    The scalar `initial` counts as one more element of each line. The mask `where` needs it.
+    """
+    return _extreme(reduce.MAX, x, axis, out, keepdims, initial, where)
 
 
 def min(
-    x: ArrayLike, /, axis: ShapeLike | None = None, out: Array | None = None, keepdims: bool = False
+    x: ArrayLike,
+    /,
+    axis: ShapeLike | None = None,
+    out: Array | None = None,
+    keepdims: bool = False,
+    initial: ArrayLike | None = None,
+    where: ArrayLike = True,
 ) -> Array:
-    """The smallest value over some axes, or over all of them; NaN if there is one."""
-    return reduced(reduce.MIN, as_array(x), axis, out, keepdims)
+    """The smallest value over some axes, or over all of them. The arguments are those of `max`."""
+    return _extreme(reduce.MIN, x, axis, out, keepdims, initial, where)
 
 
 def amax(
-    a: ArrayLike, axis: ShapeLike | None = None, out: Array | None = None, keepdims: bool = False
+    a: ArrayLike,
+    axis: ShapeLike | None = None,
+    out: Array | None = None,
+    keepdims: bool = False,
+    initial: ArrayLike | None = None,
+    where: ArrayLike = True,
 ) -> Array:
     """NumPy's other name for `max`."""
-    return max(a, axis, out, keepdims)
+    return max(a, axis, out, keepdims, initial, where)
 
 
 def amin(
-    a: ArrayLike, axis: ShapeLike | None = None, out: Array | None = None, keepdims: bool = False
+    a: ArrayLike,
+    axis: ShapeLike | None = None,
+    out: Array | None = None,
+    keepdims: bool = False,
+    initial: ArrayLike | None = None,
+    where: ArrayLike = True,
 ) -> Array:
     """NumPy's other name for `min`."""
-    return min(a, axis, out, keepdims)
+    return min(a, axis, out, keepdims, initial, where)
 
 
 def argmax(
@@ -102,17 +137,29 @@ def argmin(
 
 
 def all(
-    x: ArrayLike, /, axis: ShapeLike | None = None, out: Array | None = None, keepdims: bool = False
+    x: ArrayLike,
+    /,
+    axis: ShapeLike | None = None,
+    out: Array | None = None,
+    keepdims: bool = False,
+    *,
+    where: ArrayLike = True,
 ) -> Array:
     """Whether every value is nonzero, over some axes or all of them. NaN is nonzero."""
-    return reduced(reduce.ALL, as_array(x), axis, out, keepdims)
+    return reduced(reduce.ALL, masked("all", as_array(x), where, True), axis, out, keepdims)
 
 
 def any(
-    x: ArrayLike, /, axis: ShapeLike | None = None, out: Array | None = None, keepdims: bool = False
+    x: ArrayLike,
+    /,
+    axis: ShapeLike | None = None,
+    out: Array | None = None,
+    keepdims: bool = False,
+    *,
+    where: ArrayLike = True,
 ) -> Array:
     """Whether some value is nonzero, over some axes or all of them. NaN is nonzero."""
-    return reduced(reduce.ANY, as_array(x), axis, out, keepdims)
+    return reduced(reduce.ANY, masked("any", as_array(x), where, False), axis, out, keepdims)
 
 
 def count_nonzero(
@@ -120,3 +167,56 @@ def count_nonzero(
 ) -> Array:
     """The number of nonzero values, over some axes or all of them. NaN is nonzero."""
     return reduced(reduce.COUNT_NONZERO, as_array(x), axis, None, keepdims)
+
+
+def _total(
+    primitive: Primitive,
+    x: ArrayLike,
+    axis: ShapeLike | None,
+    dtype: DTypeLike | None,
+    out: Array | None,
+    keepdims: bool,
+    initial: ArrayLike | None,
+    where: ArrayLike,
+) -> Array:
+    op, array = primitive.name, as_array(x)
+    combine, neutral = (add, False) if primitive is reduce.SUM else (multiply, True)
+    dtype = total_dtype(op, array, dtype, out)
+    start = _start(op, initial, dtype, array)
+    result = reduced(
+        primitive, masked(op, array, where, neutral), axis, None, keepdims, dtype=dtype
+    )
+    return delivered(op, result if start is None else combine(result, start), out)
+
+
+def _extreme(
+    primitive: Primitive,
+    x: ArrayLike,
+    axis: ShapeLike | None,
+    out: Array | None,
+    keepdims: bool,
+    initial: ArrayLike | None,
+    where: ArrayLike,
+) -> Array:
+    op, array = primitive.name, as_array(x)
+    start = _start(op, initial, array.dtype, array)
+    if start is None:
+        if where is not True:
+            raise ValueError(
+                f"{op}: where needs initial, the result of a line that it leaves empty"
+            )
+        return reduced(primitive, array, axis, out, keepdims)
+    array, axes = masked(op, array, where, start), as_axes(axis, array.ndim, op)
+    if math.prod(array.shape[each] for each in axes) == 0:
+        return _total(reduce.SUM, array, axes, array.dtype, out, keepdims, start, True)
+    combine = maximum if primitive is reduce.MAX else minimum
+    return delivered(op, combine(reduced(primitive, array, axes, None, keepdims), start), out)
+
+
+def _start(op: str, initial: ArrayLike | None, dtype: DType, array: Array) -> Array | None:
+    """An `initial=` argument, as a 0-d array."""
+    if initial is None:
+        return None
+    if isinstance(initial, (list, tuple)) or getattr(initial, "shape", None):
+        raise ValueError(f"{op}: initial must be a scalar, not of shape {as_array(initial).shape}")
+    return full((), initial, dtype, device=array.device)
