@@ -78,6 +78,47 @@ def test_no_workgroup_does_nothing_and_many_are_folded(axpy):
     assert_same(axpy(vk.asarray(X), vk.asarray(Y), groups=70_000), 2 * X + Y)
 
 
+# Workgroups share the elements in strides of the whole grid, so none may run twice.
+STRIDING = f"""{HEADER.replace("local_size_x = 64", "local_size_x_id = 0, local_size_y_id = 1")}
+layout(constant_id = 0) const uint WIDTH = 8;
+layout(constant_id = 2) const uint ROOM = 1;
+layout(push_constant) uniform Push {{ Out y; uint count; }} p;
+shared vec4 unused[ROOM][2];
+void main() {{
+  unused[0][0].x = 0;
+  for (uint i = gl_GlobalInvocationID.x; i < p.count; i += gl_NumWorkGroups.x * WIDTH)
+    p.y.v[i] += gl_WorkGroupSize.x + gl_WorkGroupSize.y;
+}}
+"""
+
+
+@pytest.fixture(scope="module")
+def striding(tmp_path_factory):
+    return vk.Kernel(build(tmp_path_factory.mktemp("kernel"), STRIDING))
+
+
+def test_the_workgroup_size_may_be_specialized(striding):
+    y = vk.asarray(Y)
+    striding(2, y=y, count=y.size)
+    striding(2, y=y, count=y.size, WIDTH=16)
+    assert striding.workgroup_size == (8, 1, 1)
+    assert_same(y, Y + 9 + 17)
+
+
+@pytest.mark.parametrize(
+    ("groups", "constants", "message"),
+    [
+        (1, {"WIDTH": 0}, r"invocations a workgroup, not \(0, 1, 1\)"),
+        (1, {"WIDTH": 1 << 16}, "invocations a workgroup"),
+        (1, {"ROOM": 1 << 15}, "bytes of shared memory, not 1048576"),
+        (70_000, {}, "index with INVOCATION_INDEX"),
+    ],
+)
+def test_a_launch_that_the_device_cannot_run_is_refused(striding, groups, constants, message):
+    with pytest.raises(ValueError, match=message):
+        striding(groups, y=vk.asarray(Y), count=Y.size, **constants)
+
+
 def test_it_works_under_jit(axpy):
     f = vk.jit(lambda x, y, scale: axpy(x + 1, y * 3, scale=scale) - 1)
     for scale in (2.0, 5.0):
@@ -92,6 +133,7 @@ def test_it_works_under_jit(axpy):
         ({"count": -1}, OverflowError, "count is a uint32, and cannot be -1"),
         ({"shift": (1, 2, 3)}, TypeError, "shift takes 2 values"),
         ({"x": X}, TypeError, "x takes a vkops array, not ndarray"),
+        ({"groups": 1.5}, TypeError, "axpy: groups must be integers"),
         ({"groups": -1}, ValueError, "one to three counts"),
         ({"groups": (1, 70_000)}, ValueError, "more than 65535 along one axis"),
     ],

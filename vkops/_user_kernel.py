@@ -16,6 +16,7 @@ from vkops._primitives.apply import Operand, Primitive
 from vkops._primitives.mapping import as_contiguous, assign
 from vkops._primitives.operands import as_scalar
 from vkops._primitives.plan import Plan
+from vkops._runtime.device import Device
 from vkops._runtime.interface import Number, Pointer, Repeated, Struct, Type, is_faults
 from vkops._runtime.launch import MAX_GROUPS, Launch, fold
 from vkops._runtime.vetting import UserShader
@@ -31,7 +32,7 @@ class Kernel:
     """A compute shader of your own, from the SPIR-V file that `python -m vkops compile` wrote.
 
     Attributes:
-        workgroup_size: The shader's local size, (x, y, z).
+        workgroup_size: The shader's local size, (x, y, z), unless a launch specializes it.
     """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
@@ -75,12 +76,14 @@ class Kernel:
         )
 
     def _grid(self, groups: ShapeLike) -> tuple[int, ...]:
-        grid = as_ints(groups)
+        try:
+            grid = as_ints(groups)
+        except TypeError:
+            raise self._error(TypeError, f"groups must be integers, not {groups!r}") from None
         if not 1 <= len(grid) <= 3 or min(grid) < 0:
             raise self._error(ValueError, f"groups must be one to three counts, not {groups}")
-        if max(grid) > (
-            MAX_GROUPS**2 if len(grid) == 1 and self._shader.reads_grid else MAX_GROUPS
-        ):
+        folds = len(grid) == 1 and self._shader.workgroup.unfolds_grid
+        if max(grid) > (MAX_GROUPS**2 if folds else MAX_GROUPS):
             raise self._error(
                 ValueError,
                 f"{groups} workgroups are more than {MAX_GROUPS} along one axis; give one number, "
@@ -151,8 +154,7 @@ class Kernel:
         writes: int,
         constants: Sequence[tuple[str, Any]],
     ) -> tuple[()]:
-        if math.prod(self.workgroup_size) > plan.device.limits["workgroup_size"]:
-            raise self._error(ValueError, f"its workgroups are too large for {plan.device.name}")
+        self._check_workgroup(plan.device, dict(constants))
         dense = [as_contiguous(plan, x, ALIGNMENT) if isinstance(x, View) else x for x in operands]
         if 0 not in grid:
             pipeline = self._shader.pipeline(plan.device, dict(constants), {})
@@ -163,6 +165,19 @@ class Kernel:
             if written is not target:
                 assign(plan, [target], [written])
         return ()
+
+    def _check_workgroup(self, device: Device, constants: Mapping[str, Any]) -> None:
+        workgroup, words = self._shader.workgroup, self._shader.interface.words(constants)
+        size, most = workgroup.size(words), device.limits["workgroup_size"]
+        if not 1 <= math.prod(size) <= most:
+            raise self._error(
+                ValueError, f"{device.name} runs 1 to {most} invocations a workgroup, not {size}"
+            )
+        shared, most = workgroup.shared_bytes(words), device.limits["shared_memory"]
+        if shared > most:
+            raise self._error(
+                ValueError, f"{device.name} has {most} bytes of shared memory, not {shared}"
+            )
 
     def _error(self, kind: type[Exception], message: str) -> Exception:
         return kind(f"{self._shader.name}: {message}")

@@ -1,5 +1,6 @@
 """Reads what a kernel expects from its SPIR-V, which is the only statement of it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
@@ -81,11 +82,7 @@ class Interface:
         self._decorations = {(d[1], d[2]): d[3:] for d in module.find(Op.DECORATE)}
         self._member_decorations = {tuple(d[1:4]): d[4:] for d in module.find(Op.MEMBER_DECORATE)}
         self._values = {constant[2]: constant[3] for constant in module.find(Op.CONSTANT)}
-        self._types = {
-            declared[1]: declared
-            for declared in module.declarations
-            if Op.TYPE_VOID <= opcode(declared) <= Op.TYPE_POINTER
-        }
+        self._types = module.types
         self._structs: dict[int, Struct] = {}
 
         capabilities = (declared[1] for declared in module.find(Op.CAPABILITY))
@@ -94,12 +91,26 @@ class Interface:
         for variable in module.find(Op.VARIABLE):
             if variable[3] == _PUSH_CONSTANT:
                 self.push = self._struct(self._types[self._types[variable[1]][3]])
-        self.constants = {
-            text(self._names[declared[2]]): self._spec_constant(declared)
+        specialized = {
+            declared[2]: self._spec_constant(declared)
             for op in (Op.SPEC_CONSTANT, Op.SPEC_CONSTANT_TRUE, Op.SPEC_CONSTANT_FALSE)
             for declared in module.find(op)
-            if declared[2] in self._names and (declared[2], _SPEC_ID) in self._decorations
+            if (declared[2], _SPEC_ID) in self._decorations
         }
+        names = self._names
+        self.constants = {text(names[i]): each for i, each in specialized.items() if i in names}
+        # `local_size_x_id` makes a constant with no name. A named one with its id overrides it.
+        self._defaults = [0] * (1 + max((each.id for each in specialized.values()), default=-1))
+        for constant in (*specialized.values(), *self.constants.values()):
+            self._defaults[constant.id] = constant.default
+
+    def words(self, constants: Mapping[str, float]) -> tuple[int, ...]:
+        """The bits for each specialization id, with these values in place of the defaults."""
+        words = self._defaults.copy()
+        for name, value in constants.items():
+            constant = self.constants[name]
+            words[constant.id] = int.from_bytes(constant.dtype.type(value).tobytes(), "little")
+        return tuple(words)
 
     def _spec_constant(self, declared: Instruction) -> SpecConstant:
         constant_id = self._decorations[declared[2], _SPEC_ID][0]
@@ -144,4 +155,7 @@ def _number(declared: Instruction) -> Number:
         return Number(np.dtype(f"f{declared[2] // 8}"))
     if opcode(declared) == Op.TYPE_INT:
         return Number(np.dtype(f"{'i' if declared[3] else 'u'}{declared[2] // 8}"))
-    raise ValueError("its interface holds a type other than numbers, arrays, structs and pointers")
+    raise ValueError(
+        "its interface may hold only numbers, vectors, arrays, structs and pointers; for a matrix, "
+        "use an array of vectors"
+    )

@@ -28,10 +28,6 @@ class Shader:
         self.name = name
         self.interface = Interface(module)
         self.linker = Linker(module)
-        constants = self.interface.constants.values()
-        self._defaults = [0] * (1 + max((constant.id for constant in constants), default=-1))
-        for constant in constants:
-            self._defaults[constant.id] = constant.default
 
     def pipeline(
         self,
@@ -41,11 +37,8 @@ class Shader:
         subgroup_size: int = 0,
     ) -> _native.Pipeline:
         """The pipeline for these specialization constants and hooks."""
-        words = self._defaults.copy()
-        for name, value in constants.items():
-            constant = self.interface.constants[name]
-            words[constant.id] = int.from_bytes(constant.dtype.type(value).tobytes(), "little")
-        return _pipeline(self, device, tuple(words), tuple(links.items()), subgroup_size)
+        words = self.interface.words(constants)
+        return _pipeline(self, device, words, tuple(links.items()), subgroup_size)
 
 
 @functools.lru_cache(maxsize=MAX_PIPELINES)

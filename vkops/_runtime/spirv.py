@@ -26,6 +26,7 @@ class Op(IntEnum):
     TYPE_INT = 21
     TYPE_FLOAT = 22
     TYPE_VECTOR = 23
+    TYPE_MATRIX = 24
     TYPE_ARRAY = 28
     TYPE_RUNTIME_ARRAY = 29
     TYPE_STRUCT = 30
@@ -35,10 +36,12 @@ class Op(IntEnum):
     SPEC_CONSTANT_TRUE = 48
     SPEC_CONSTANT_FALSE = 49
     SPEC_CONSTANT = 50
+    SPEC_CONSTANT_COMPOSITE = 51
     FUNCTION = 54
     FUNCTION_END = 56
     FUNCTION_CALL = 57
     VARIABLE = 59
+    ACCESS_CHAIN = 65
     DECORATE = 71
     MEMBER_DECORATE = 72
     MODULE_PROCESSED = 330
@@ -88,6 +91,15 @@ class Module:
         """The declarations or debug instructions with one opcode."""
         section = self.debug if op in _DEBUG else self.declarations
         return (instruction for instruction in section if instruction[0] & 0xFFFF == op)
+
+    @property
+    def types(self) -> dict[int, Instruction]:
+        """The declaration of each type, by its id."""
+        return {
+            declared[1]: declared
+            for declared in self.declarations
+            if Op.TYPE_VOID <= opcode(declared) <= Op.TYPE_POINTER
+        }
 
     def _parse(self) -> None:
         words = self.words.tolist()

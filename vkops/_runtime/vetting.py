@@ -1,6 +1,5 @@
 """Checks a user's SPIR-V before a driver sees it: drivers trust their input, and may crash."""
 
-import math
 import shutil
 import subprocess
 
@@ -9,17 +8,18 @@ from vkops._runtime.interface import BASELINE_CAPABILITIES, CAPABILITIES
 from vkops._runtime.kernel import Shader
 from vkops._runtime.launch import size_of
 from vkops._runtime.spirv import Module, Op, text
+from vkops._runtime.workgroup import Workgroup
 
 _VERSION_1_5 = 0x10500
-_COMPUTE, _LOCAL_SIZE, _BUILT_IN, _NUM_WORKGROUPS, _BINDING = 5, 17, 11, 24, 33
+_COMPUTE, _BINDING = 5, 33
 
 
 class UserShader(Shader):
     """A module from a user's file.
 
     Attributes:
-        workgroup_size: Its declared local size.
-        reads_grid: Whether it reads gl_NumWorkGroups, as it must to undo the folding of a grid.
+        workgroup: What each workgroup takes of a device.
+        workgroup_size: Its local size, with the specialization constants at their defaults.
     """
 
     def __init__(self, name: str, code: bytes) -> None:
@@ -27,19 +27,16 @@ class UserShader(Shader):
             module = Module(code)
             _check_module(module)
             super().__init__(name, code)
-            modes = module.find(Op.EXECUTION_MODE)
-            x, y, z = next(mode[3:] for mode in modes if mode[2] == _LOCAL_SIZE)
+            self.workgroup, defaults = Workgroup(module), self.interface.words({})
+            self.workgroup_size = self.workgroup.size(defaults)
             push_bytes = size_of(self.interface.push)
         except (LookupError, StopIteration, RecursionError, TypeError):
             raise ValueError("it is damaged, or its names were stripped") from None
         if push_bytes > _native.PUSH_BYTES:
             raise ValueError(f"its push constants take {push_bytes} bytes, of {_native.PUSH_BYTES}")
-        if math.prod((x, y, z)) == 0:
+        if 0 in self.workgroup_size:
             raise ValueError("its workgroups are empty")
         _validate(code)
-        self.workgroup_size = (x, y, z)
-        decorations = (tuple(each[2:]) for each in module.find(Op.DECORATE))
-        self.reads_grid = (_BUILT_IN, _NUM_WORKGROUPS) in decorations
 
 
 def _check_module(module: Module) -> None:
