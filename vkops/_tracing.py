@@ -1,8 +1,9 @@
 """What the layers below `jit` know of a trace: that one is running, its stand-ins, its cells."""
 
+import contextlib
 import operator
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Generic, NoReturn, Protocol, TypeVar
 
 import numpy as np
@@ -36,6 +37,16 @@ class _State(threading.local):
 
 
 state = _State()
+
+
+@contextlib.contextmanager
+def untraced() -> Iterator[None]:
+    """A block whose ops run at once even during a trace, to make state that outlives it."""
+    recorder, state.recorder = state.recorder, None
+    try:
+        yield
+    finally:
+        state.recorder = recorder
 
 
 class Cell(Generic[T]):

@@ -8,6 +8,7 @@
 #define INEXACT_GLSL
 
 #include "math/arithmetic.glsl"
+#include "math/comparison.glsl"
 #include "math/division.glsl"
 #include "math/inexact/coefficients.glsl"
 #include "math/inexact/formats.glsl"

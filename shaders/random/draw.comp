@@ -96,6 +96,12 @@ SAMPLER(normal_float64) {
 
 SAMPLER(bits_uint32) { return block; }
 
+// False with the probability that the first parameter, a float32, gives.
+SAMPLER(survival_bool) {
+  const vec4 draws = vec4(fraction(block.x), fraction(block.y), fraction(block.z), fraction(block.w));
+  return uvec4(greaterThanEqual(draws, vec4(PARAMETER(float32, 0))));
+}
+
 void main() {
   const uvec4 counter = p.state.counter;
   const uvec2 key = p.state.key;

@@ -25,11 +25,11 @@ def draw(
     plan: Plan,
     state: View,
     *parameters: Scalar | np.generic,
-    sampler: Literal["bits", "uniform", "normal"],
+    sampler: Literal["bits", "uniform", "normal", "survival"],
     shape: Shape,
     dtype: DType,
 ) -> View:
-    """New memory with random values. The parameters are scalars of `dtype`."""
+    """New memory with random values. The parameters are scalars of `dtype`, or float32 ones."""
     result = plan.empty(shape, dtype)
     lanes = 2 if dtype.itemsize == 8 else 4
     blocks = ceil_div(result.size, lanes)

@@ -73,7 +73,7 @@ def _variance(
     """The variance, or its root, in one pass for real values. It runs in `correction`'s dtype."""
     running = correction.dtype
     if x.dtype.kind == "c":
-        parts = [_fitted(plan, x, functools.partial(_part, name)) for name in ("real", "imag")]
+        parts = [fitted(plan, x, functools.partial(_part, name)) for name in ("real", "imag")]
         spreads = [_variance(plan, p, correction, axes, keepdims, running, False) for p in parts]
         total = call("add", *spreads)
         return evaluate(plan, cast(call("sqrt", total) if root else total, dtype))
@@ -100,7 +100,7 @@ def _logsumexp(plan: Plan, x: Node, axes: Axes, keepdims: bool, dtype: DType) ->
     def shift(peaks: View) -> Node:
         return select(call("isfinite", peaks, dtype=_dtypes.bool_), peaks, running.type(0))
 
-    terms = _fitted(plan, x, lambda v: call("exp", call("subtract", cast(v, running), shift(peak))))
+    terms = fitted(plan, x, lambda v: call("exp", call("subtract", cast(v, running), shift(peak))))
     total = reduce(plan, terms, "add", axes, keepdims)
     shown = [axis for axis in range(peak.ndim) if keepdims or axis not in axes]
     return evaluate(
@@ -139,7 +139,7 @@ def _part(name: str, x: Node) -> Node:
     return call(name, x, dtype=_dtypes.real_dtype(x.dtype))
 
 
-def _fitted(plan: Plan, x: Node, extend: Callable[[Node], Node]) -> Node:
+def fitted(plan: Plan, x: Node, extend: Callable[[Node], Node]) -> Node:
     """`extend(x)`, with x evaluated first if one kernel could not hold the whole."""
     whole = extend(x)
     return whole if Listing([whole]).fits else extend(evaluate(plan, x))
@@ -147,7 +147,7 @@ def _fitted(plan: Plan, x: Node, extend: Callable[[Node], Node]) -> Node:
 
 def _converted(plan: Plan, x: Node, *dtypes: DType) -> Node:
     """A node cast to each of the dtypes in turn."""
-    return _fitted(plan, x, lambda node: functools.reduce(cast, dtypes, node))
+    return fitted(plan, x, lambda node: functools.reduce(cast, dtypes, node))
 
 
 def _reduction(name: str, lower: Callable[..., View], **fixed: Any) -> Primitive:

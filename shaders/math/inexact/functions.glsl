@@ -8,6 +8,7 @@
 #include "math/inexact/powers.glsl"
 #include "math/inexact/circular.glsl"
 #include "math/inexact/hyperbolic.glsl"
+#include "math/inexact/smooth.glsl"
 #include "math/inexact/complex.glsl"
 #include "math/inexact/complex_inverses.glsl"
 

@@ -16,7 +16,11 @@ from vkops._primitives.sort import SORT, Order
 
 def _gather(g: Array, indices: Sequence[Array], x_view: View, how: Indexing) -> Array:
     gradient = vk.zeros(x_view.shape, g.dtype, device=g.device)
-    SCATTER_ADD.results(gradient, g, *indices, how=how)
+    one_from_each_line = tuple(1 if i in how.axes else n for i, n in enumerate(x_view.shape))
+    if how.place is None and g.shape == one_from_each_line:
+        SCATTER.results(gradient, g, *indices, how=how, distinct=True)
+    else:
+        SCATTER_ADD.results(gradient, g, *indices, how=how)
     return gradient
 
 

@@ -7,11 +7,11 @@ import numpy as np
 from vkops._array import Array
 from vkops._dtypes import DType, Promotable, bool_, float32, result_type
 from vkops._layout import Shape, broadcast_shapes
-from vkops._ops.elementwise.choice import Clip
+from vkops._ops.elementwise.choice import CLIP, Clip
 from vkops._primitives.apply import Operand
 from vkops._primitives.expression import Call, Node, call, cast
 from vkops._primitives.operands import as_scalar, classify, device_of
-from vkops._primitives.pointwise import Elementwise
+from vkops._primitives.pointwise import Elementwise, inexact
 
 
 class ClipBackward(Clip):
@@ -40,10 +40,44 @@ class ClipBackward(Clip):
         return Call("zero_where", (grad, call("logical_or", below, above)), grad.dtype, shape)
 
 
+def _flat_outside(grad: Node, y: Node, low: Node, high: Node | None = None) -> Node:
+    """`grad`, and 0 where `y` is on a bound or beyond it."""
+    flat = call("less_equal", y, low, dtype=bool_)
+    if high is not None:
+        flat = call("logical_or", flat, call("greater_equal", y, high, dtype=bool_))
+    return Call("zero_where", (grad, flat), grad.dtype, broadcast_shapes("", grad.shape, y.shape))
+
+
 CLIP_BACKWARD = ClipBackward("clip_backward", "biuf")
 ELU_BACKWARD = Elementwise("elu_backward", "f", converts={"biu": float32})
 PRELU = Elementwise("prelu", "iuf")
 LEAKY_RELU = Elementwise("leaky_relu", "iuf", expression=lambda x, slope: call("prelu", x, slope))
+RELU = Elementwise("relu", "iuf")
+RELU_BACKWARD = Elementwise(
+    "relu_backward", "f", expression=lambda grad, y: _flat_outside(grad, y, y.dtype.type(0))
+)
+HARDTANH = Clip(
+    "hardtanh", "iuf", expression=lambda *args: CLIP.expression(*args, dtype=args[0].dtype)
+)
+HARDTANH_BACKWARD = Elementwise("hardtanh_backward", "f", expression=_flat_outside)
+ELU = inexact("elu", "f")
+# For an alpha that may not be positive. The output then does not tell the input's sign.
+ANY_ELU = Elementwise(
+    "elu of any alpha", "f", converts=ELU.converts, expression=lambda *args: call("elu", *args)
+)
+CELU = inexact("celu", "f")
+SELU = inexact("selu", "f")
+SIGMOID = inexact("sigmoid", "f")
+HARDSIGMOID = inexact("hardsigmoid", "f")
+HARDSWISH = inexact("hardswish", "f")
+SOFTPLUS = inexact("softplus", "f")
+SOFTSIGN = inexact("softsign", "f")
+SILU = inexact("silu", "f")
+SILU_BACKWARD = inexact("silu_backward", "f")
+GELU = inexact("gelu", "f")
+GELU_BACKWARD = inexact("gelu_backward", "f")
+GELU_TANH = inexact("gelu_tanh", "f")
+GELU_TANH_BACKWARD = inexact("gelu_tanh_backward", "f")
 
 
 def prelu_weight_shape(x: Shape, weight: Shape) -> Shape:

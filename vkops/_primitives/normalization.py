@@ -1,0 +1,117 @@
+"""The steps of the norm layers over any axes, as reductions and elementwise ops that jit fuses.
+
+Statistics keep their axes, and are float32 for float16 values. `scale` is the reciprocal of the
+standard deviation. A scalar may stand for a mean, a weight or a bias.
+"""
+
+import math
+
+from vkops import _dtypes
+from vkops._dtypes import NAMES
+from vkops._layout import View
+from vkops._primitives.apply import Primitive
+from vkops._primitives.combining import accumulator_of
+from vkops._primitives.expression import Node, call, cast
+from vkops._primitives.folding import Fold, fold
+from vkops._primitives.mapping import assign
+from vkops._primitives.plan import Plan
+from vkops._primitives.pointwise import pointwise
+from vkops._primitives.reduce import Axes, fitted, reduce
+
+
+def statistics(
+    plan: Plan, x: View, eps: Node, axes: Axes, centered: bool = True
+) -> tuple[View, View, View]:
+    """The mean, the biased variance and the scale, in one pass. If not `centered`, about 0."""
+    running, count = accumulator_of(x.dtype), math.prod(x.shape[axis] for axis in axes)
+    value = cast(x, running)
+    mean: Node = running.type(0)
+    squares: Node
+    if centered and x.size:
+        pair, name = _dtypes.promote_types(running, _dtypes.complex64), NAMES[running]
+        links = {"merge": f"merge_moments_{name}", "center": f"subtract_{name}"}
+        moments = fold(plan, Fold(pair.type(0), links, pair, tagged=True), value, axes, True)
+        # The fold measures from each line's first element.
+        first = x.restrided(moments.shape, x.strides)
+        mean = call("add", cast(first, running), call("real", moments, dtype=running))
+        squares = call("imag", moments, dtype=running)
+    else:
+        squares = reduce(plan, call("multiply", value, value), "add", axes, True)
+    variance = call("divide", squares, running.type(count))
+    means, variances, scales = (plan.empty(squares.shape, running) for _ in range(3))
+    assign(plan, [means, variances, scales], [mean, variance, scale_of(variance, eps)])
+    return means, variances, scales
+
+
+def scale_of(variance: Node, eps: Node) -> Node:
+    return call("rsqrt", call("add", cast(variance, eps.dtype), eps))
+
+
+def _standardized(x: Node, mean: Node, scale: Node) -> Node:
+    return call("multiply", call("subtract", cast(x, scale.dtype), cast(mean, scale.dtype)), scale)
+
+
+def normalized(x: Node, mean: Node, scale: Node, weight: Node, bias: Node, **_: object) -> Node:
+    """`(x - mean) * scale * weight + bias`. The params are for its gradient."""
+    weighted = call("multiply", _standardized(x, mean, scale), cast(weight, scale.dtype))
+    return cast(call("add", weighted, cast(bias, scale.dtype)), x.dtype)
+
+
+def _gradient_sums(
+    plan: Plan, grad: Node, x: View, mean: Node, scale: View, axes: Axes
+) -> tuple[View, View]:
+    """The sums of `grad`, and of that times the standardized x. One complex sum carries both."""
+    running = scale.dtype
+
+    def both(node: Node) -> Node:
+        g = cast(node, running)
+        pair = _dtypes.promote_types(running, _dtypes.complex64)
+        return call("complex", g, call("multiply", g, _standardized(x, mean, scale)), dtype=pair)
+
+    sums = reduce(plan, fitted(plan, grad, both), "add", axes, True)
+    real = View(running, sums.shape, tuple(2 * step for step in sums.strides), 0, sums.slot)
+    return real, real._replace(offset=1)
+
+
+def _input_gradient(
+    grad: Node, x: Node, mean: Node, scale: Node, weight: Node, level: Node, tilt: Node
+) -> Node:
+    """`(grad * weight - level - standardized * tilt) * scale`."""
+    weighted = call("multiply", cast(grad, scale.dtype), cast(weight, scale.dtype))
+    fit = call(
+        "add", cast(level, scale.dtype), call("multiply", _standardized(x, mean, scale), tilt)
+    )
+    return cast(call("multiply", call("subtract", weighted, fit), scale), x.dtype)
+
+
+def _track(
+    plan: Plan,
+    running_mean: View,
+    running_variance: View,
+    mean: View,
+    variance: View,
+    momentum: Node,
+    count: int,
+) -> tuple[()]:
+    """Move both running statistics towards those of a batch. Its variance is made unbiased."""
+    dtype = mean.dtype
+    share = cast(momentum, dtype)
+    rest = call("subtract", dtype.type(1), share)
+
+    def moved(old: View, new: View, factor: float) -> Node:
+        flat = new.reshaped(old.shape)
+        assert flat is not None
+        step = call("multiply", share, call("multiply", flat, dtype.type(factor)))
+        return call("add", call("multiply", rest, cast(old, dtype)), step)
+
+    nodes = [moved(running_mean, mean, 1), moved(running_variance, variance, count / (count - 1))]
+    assign(plan, [running_mean, running_variance], nodes)
+    return ()
+
+
+STATISTICS = Primitive("norm statistics", statistics)
+SCALE = pointwise("norm scale", scale_of)
+NORMALIZE = pointwise("normalize", normalized)
+GRADIENT_SUMS = Primitive("the gradient sums of a norm", _gradient_sums, takes_expression=True)
+INPUT_GRADIENT = pointwise("the gradient of a norm", _input_gradient)
+TRACK = Primitive("running statistics", _track, writes=2)

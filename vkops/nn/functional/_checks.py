@@ -1,0 +1,35 @@
+"""Checks that the layers' arguments have in common."""
+
+from vkops._array import Array, ArrayLike
+from vkops._layout import Shape
+from vkops._primitives.operands import as_array
+from vkops._runtime.device import Device
+from vkops._tracing import TracedFloat
+
+
+def is_known(number: object) -> bool:
+    """Whether a number's value can be looked at: it is on the host, and jit is not tracing it."""
+    return not isinstance(number, (TracedFloat, Array))
+
+
+def as_floats(op: str, name: str, value: ArrayLike, device: Device | None = None) -> Array:
+    """An argument as an array, which must hold real floats."""
+    array = as_array(value, device)
+    if array.dtype.kind != "f":
+        raise TypeError(f"{op}: {name} must be float16, float32 or float64, not {array.dtype}")
+    return array
+
+
+def as_parameter(op: str, name: str, value: ArrayLike, shape: Shape, input: Array) -> Array:
+    """An argument as an array of floats, which must have the shape that suits `input`."""
+    array = as_floats(op, name, value, input.device)
+    if array.shape != shape:
+        raise ValueError(
+            f"{op}: {name} must have shape {shape}, not {array.shape} (input has {input.shape})"
+        )
+    return array
+
+
+def check_fraction(op: str, name: str, number: float) -> None:
+    if is_known(number) and not 0 <= number <= 1:
+        raise ValueError(f"{op}: {name} must be between 0 and 1, not {number}")

@@ -1,0 +1,53 @@
+"""Dropout."""
+
+from vkops import _dtypes
+from vkops._array import Array, ArrayLike
+from vkops._autograd.registry import define
+from vkops._layout import memory_order
+from vkops._ops.manipulation import permute_dims
+from vkops._primitives.combining import accumulator_of
+from vkops._primitives.expression import Node, call, cast, select
+from vkops._primitives.operands import as_scalar
+from vkops._primitives.pointwise import ASSIGN, pointwise
+from vkops._primitives.random import DRAW
+from vkops.nn._random import generator
+from vkops.nn.functional._checks import as_floats, check_fraction, is_known
+
+
+def _dropped(x: Node, kept: Node, share: Node) -> Node:
+    running = share.dtype
+    factor = select(kept, call("reciprocal", share), running.type(0))
+    return cast(call("multiply", cast(x, running), factor), x.dtype)
+
+
+DROPOUT = pointwise("dropout", _dropped)
+define("dropout", "x kept share", x=lambda g, kept, share: DROPOUT(g, kept, share))
+
+
+def dropout(
+    input: ArrayLike, p: float = 0.5, training: bool = True, inplace: bool = False
+) -> Array:
+    """Zero each element with probability `p`, and divide the others by `1 - p`.
+
+    If not `training`, return `input` itself. `vkops.nn.manual_seed` seeds the choice, which is a
+    new one on each call, also under jit.
+    """
+    check_fraction("dropout", "p", p)
+    if inplace and not isinstance(input, Array):
+        raise TypeError(f"dropout: inplace needs a vkops array, not {type(input).__name__}")
+    x = as_floats("dropout", "input", input)
+    if not training or (is_known(p) and p == 0):
+        return x
+    order = memory_order(x._view)
+    kept = DRAW(
+        generator(x.device)._state,
+        as_scalar(p, _dtypes.float32),
+        sampler="survival",
+        shape=tuple(x.shape[axis] for axis in order),
+        dtype=_dtypes.bool_,
+    )
+    kept = permute_dims(kept, [order.index(axis) for axis in range(x.ndim)])
+    result = DROPOUT(x, kept, as_scalar(1 - p, accumulator_of(x.dtype)))
+    if inplace:
+        ASSIGN.results(x, result)
+    return x if inplace else result

@@ -1,0 +1,82 @@
+"""Embeddings."""
+
+import operator
+
+import vkops as vk
+from vkops._array import Array, ArrayLike
+from vkops._autograd.registry import define
+from vkops._layout import View
+from vkops._ops.indexing.arguments import as_indices, sole_index
+from vkops._primitives.apply import Primitive
+from vkops._primitives.gather import GATHER, gather
+from vkops._primitives.operands import as_array, device_of
+from vkops._primitives.plan import Plan
+from vkops._primitives.scatter import SCATTER, SCATTER_ADD
+from vkops._primitives.selection import Indexing
+
+ROWS = Indexing("embedding", (0,), 0, wraps=False)
+
+
+def _lower(plan: Plan, table: View, indices: View, padding: int | None, averaged: bool) -> View:
+    return gather(plan, table, indices, how=ROWS)
+
+
+def _gradient(
+    g: Array, indices: Array, table_view: View, padding: int | None, averaged: bool
+) -> Array:
+    gradient = vk.zeros(table_view.shape, g.dtype, device=g.device)
+    SCATTER_ADD.results(gradient, g, indices, how=ROWS)
+    if padding is not None:
+        gradient[padding] = 0
+    if averaged:
+        uses = vk.zeros((len(gradient), 1), vk.int32, device=g.device)
+        SCATTER_ADD.results(uses, uses.dtype.type(1), indices, how=ROWS)
+        return gradient / vk.maximum(uses, 1)
+    return gradient
+
+
+EMBEDDING = Primitive("embedding", _lower)
+define("embedding", "table indices", table=_gradient)
+
+
+def embedding(
+    input: ArrayLike,
+    weight: ArrayLike,
+    padding_idx: int | None = None,
+    max_norm: float | None = None,
+    norm_type: float = 2.0,
+    scale_grad_by_freq: bool = False,
+) -> Array:
+    """The rows of `weight` that the integers in `input` name, as [*input.shape, features].
+
+    An index that is negative or past the last row raises IndexError by the next read-back.
+
+    Args:
+        input: The indices, in any shape.
+        weight: The table, [rows, features].
+        padding_idx: A row that gets no gradient. It may count from the end.
+        max_norm: Named rows with a larger norm are first scaled down to it, in place.
+        norm_type: The p of that p-norm.
+        scale_grad_by_freq: Divide each row's gradient by the number of times that it is named.
+    """
+    table = as_array(weight, device_of((weight, input)))
+    if table.ndim != 2:
+        raise ValueError(f"embedding: weight must have two dimensions, not shape {table.shape}")
+    padding = None if padding_idx is None else operator.index(padding_idx)
+    if padding is not None and not -len(table) <= padding < len(table):
+        raise IndexError(f"embedding: padding_idx {padding} is not a row of shape {table.shape}")
+    indices = sole_index(as_indices(input, "embedding"), table, ROWS)
+    if max_norm is not None:
+        _limit_norms(table.detach(), indices, max_norm, norm_type)
+    return EMBEDDING(table, indices, padding=padding, averaged=bool(scale_grad_by_freq))
+
+
+def _limit_norms(table: Array, indices: Array, most: float, p: float) -> None:
+    rows = GATHER(table, indices, how=ROWS)
+    sizes = vk.abs(vk.astype(rows, vk.result_type(rows.dtype, vk.float32), copy=False))
+    if p == vk.inf:
+        norms = vk.max(sizes, -1, keepdims=True)
+    else:
+        norms = vk.sum(sizes**p, -1, keepdims=True) ** (1 / p)
+    limited = vk.where(norms > most, rows * (most / (norms + 1e-7)), rows)
+    SCATTER.results(table, limited, indices, how=ROWS)

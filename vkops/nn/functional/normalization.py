@@ -1,0 +1,237 @@
+"""Batch, instance, group, layer and RMS norm."""
+
+import math
+import operator
+from typing import Any
+
+import numpy as np
+
+import vkops as vk
+from vkops._array import Array, ArrayLike
+from vkops._autograd.registry import define, not_differentiable
+from vkops._layout import Shape, ShapeLike, View, as_ints
+from vkops._primitives.apply import Operand
+from vkops._primitives.combining import accumulator_of
+from vkops._primitives.normalization import (
+    GRADIENT_SUMS,
+    INPUT_GRADIENT,
+    NORMALIZE,
+    SCALE,
+    STATISTICS,
+    TRACK,
+)
+from vkops._primitives.operands import as_scalar, device_of
+from vkops._primitives.reduce import Axes
+from vkops.nn.functional._checks import as_floats, as_parameter, is_known
+
+
+def batch_norm(
+    input: ArrayLike,
+    running_mean: ArrayLike | None,
+    running_var: ArrayLike | None,
+    weight: ArrayLike | None = None,
+    bias: ArrayLike | None = None,
+    training: bool = False,
+    momentum: float | Array = 0.1,
+    eps: float = 1e-5,
+) -> Array:
+    """Standardize each channel of [N, C, ...], and then apply its weight and bias.
+
+    In `training` that goes by the batch's own mean and variance, and the running ones, if given,
+    move towards those by the share `momentum`, in place. Otherwise it goes by the running ones.
+    """
+    arrays = (input, running_mean, running_var, weight, bias)
+    return _by_channel("batch_norm", *arrays, training, momentum, eps, per_sample=False)
+
+
+def instance_norm(
+    input: ArrayLike,
+    running_mean: ArrayLike | None = None,
+    running_var: ArrayLike | None = None,
+    weight: ArrayLike | None = None,
+    bias: ArrayLike | None = None,
+    use_input_stats: bool = True,
+    momentum: float | Array = 0.1,
+    eps: float = 1e-5,
+) -> Array:
+    """As `batch_norm`, with statistics for each sample. The running ones follow their average."""
+    arrays = (input, running_mean, running_var, weight, bias)
+    return _by_channel("instance_norm", *arrays, use_input_stats, momentum, eps, per_sample=True)
+
+
+def group_norm(
+    input: ArrayLike,
+    num_groups: int,
+    weight: ArrayLike | None = None,
+    bias: ArrayLike | None = None,
+    eps: float = 1e-5,
+) -> Array:
+    """Standardize each sample of [N, C, ...] in groups of channels. `weight` and `bias` are [C]."""
+    x, groups = _with_channels("group_norm", input, weight, bias), operator.index(num_groups)
+    batch, channels, *rest = x.shape
+    if groups < 1 or channels % groups:
+        raise ValueError(
+            f"group_norm: {channels} channels do not make {groups} equal groups (shape {x.shape})"
+        )
+    split = (groups, channels // groups)
+    affine = _affine("group_norm", x, weight, bias, (channels,), (*split, *(1,) * len(rest)))
+    grouped = vk.reshape(x, (batch, *split, *rest))
+    result, _, _ = _standardize(grouped, *affine, eps, tuple(range(2, grouped.ndim)))
+    return vk.reshape(result, x.shape)
+
+
+def layer_norm(
+    input: ArrayLike,
+    normalized_shape: ShapeLike,
+    weight: ArrayLike | None = None,
+    bias: ArrayLike | None = None,
+    eps: float = 1e-5,
+) -> Array:
+    """Standardize over the last axes, which have `normalized_shape`, as `weight` and `bias` do."""
+    x = as_floats("layer_norm", "input", input, device_of((weight, bias)))
+    return _by_last_axes("layer_norm", x, normalized_shape, weight, bias, eps, centered=True)
+
+
+def rms_norm(
+    input: ArrayLike,
+    normalized_shape: ShapeLike,
+    weight: ArrayLike | None = None,
+    eps: float | None = None,
+) -> Array:
+    """`input / sqrt(mean(input**2) + eps) * weight`, with the mean over the last axes.
+
+    `eps` is by default the machine epsilon of float32, or of float64 for such an input.
+    """
+    x = as_floats("rms_norm", "input", input, device_of((weight,)))
+    eps = float(np.finfo(accumulator_of(x.dtype)).eps) if eps is None else eps
+    return _by_last_axes("rms_norm", x, normalized_shape, weight, None, eps, centered=False)
+
+
+def _with_channels(op: str, input: ArrayLike, *others: ArrayLike | None) -> Array:
+    x = as_floats(op, "input", input, device_of((input, *others)))
+    if x.ndim < 2:
+        raise ValueError(f"{op}: input must be [N, C, ...], not of shape {x.shape}")
+    return x
+
+
+def _affine(
+    op: str, x: Array, weight: ArrayLike | None, bias: ArrayLike | None, given: Shape, used: Shape
+) -> tuple[Operand, Operand]:
+    """The weight and the bias in the shape `used`, or scalars that stand for absent ones."""
+
+    def operand(name: str, value: ArrayLike | None, absent: int) -> Operand:
+        if value is None:
+            return as_scalar(absent, accumulator_of(x.dtype))
+        array = as_parameter(op, name, value, given, x)
+        return array if used == given else vk.reshape(array, used)
+
+    return operand("weight", weight, 1), operand("bias", bias, 0)
+
+
+def _standardize(
+    x: Array, weight: Operand, bias: Operand, eps: float, axes: Axes, centered: bool = True
+) -> tuple[Array, Array, Array]:
+    """The result by x's own statistics, and the mean and the variance."""
+    floor = as_scalar(eps, accumulator_of(x.dtype))
+    mean, variance, scale = STATISTICS.results(x.detach(), floor, axes=axes, centered=centered)
+    return NORMALIZE(x, mean, scale, weight, bias, axes=axes, centered=centered), mean, variance
+
+
+def _by_channel(
+    op: str,
+    input: ArrayLike,
+    running_mean: ArrayLike | None,
+    running_var: ArrayLike | None,
+    weight: ArrayLike | None,
+    bias: ArrayLike | None,
+    own_statistics: bool,
+    momentum: float | Array,
+    eps: float,
+    per_sample: bool,
+) -> Array:
+    x = _with_channels(op, input, running_mean, running_var, weight, bias)
+    given, used = x.shape[1:2], (x.shape[1], *(1,) * (x.ndim - 2))
+    affine = _affine(op, x, weight, bias, given, used)
+    if is_known(eps) and eps < 0:
+        raise ValueError(f"{op}: eps must not be negative ({eps})")
+    named = {"running_mean": running_mean, "running_var": running_var}
+    running = [as_parameter(op, k, v, given, x) for k, v in named.items() if v is not None]
+    if len(running) == 1 or not (running or own_statistics):
+        raise ValueError(
+            f"{op}: give both running_mean and running_var, or neither if the input's own "
+            "statistics are used"
+        )
+    if not own_statistics:
+        mean, variance = (vk.reshape(each, used) for each in running)
+        scale = SCALE(variance, as_scalar(eps, accumulator_of(x.dtype)))
+        return NORMALIZE(x, mean, scale, *affine, axes=None, centered=True)
+
+    axes = tuple(range(2, x.ndim)) if per_sample else (0, *range(2, x.ndim))
+    count = math.prod(x.shape[axis] for axis in axes)
+    if count == 1:
+        raise ValueError(f"{op}: statistics need more than one value for each channel ({x.shape})")
+    if running and not all(isinstance(each, Array) for each in named.values()):
+        raise TypeError(f"{op}: running statistics are changed in place, so must be vkops arrays")
+    if isinstance(momentum, Array) and momentum.ndim:
+        raise ValueError(f"{op}: momentum must be one number, not of shape {momentum.shape}")
+    result, mean, variance = _standardize(x, *affine, eps, axes)
+    if running and x.size:
+        batch = [vk.mean(each, 0) if per_sample else each for each in (mean, variance)]
+        share = momentum if isinstance(momentum, Array) else as_scalar(momentum, mean.dtype)
+        TRACK.results(*(each.detach() for each in running), *batch, share, count=count)
+    return result
+
+
+def _by_last_axes(
+    op: str,
+    x: Array,
+    normalized_shape: ShapeLike,
+    weight: ArrayLike | None,
+    bias: ArrayLike | None,
+    eps: float,
+    centered: bool,
+) -> Array:
+    shape = as_ints(normalized_shape)
+    if not shape or x.shape[-len(shape) :] != shape:
+        raise ValueError(f"{op}: input of shape {x.shape} does not end in normalized_shape {shape}")
+    affine = _affine(op, x, weight, bias, shape, shape)
+    return _standardize(x, *affine, eps, tuple(range(x.ndim - len(shape), x.ndim)), centered)[0]
+
+
+def _gradients(
+    g: Array,
+    x: Array,
+    mean: Array,
+    scale: Array,
+    weight: Any,
+    weight_view: View | None,
+    bias_view: View | None,
+    needs: set[str],
+    axes: Axes | None,
+    centered: bool,
+) -> dict[str, Array]:
+    """The mean and the scale are x's own over `axes`, though detached; with None they are given."""
+    shapes = [view.shape for view in (weight_view, bias_view) if view]
+    varied = {x.ndim - k for shape in shapes for k, n in enumerate(shape[::-1], 1) if n != 1}
+    shared = tuple(a for a in (range(x.ndim) if axes is None else axes) if a not in varied)
+    gradients = {}
+    if axes is not None or needs & {"weight", "bias"}:
+        plain, moment = GRADIENT_SUMS.results(g, x, mean, scale, axes=shared)
+        gradients = {"bias": plain, "weight": moment}
+    if axes is None:
+        return gradients | {"x": g * (scale * weight)} if "x" in needs else gradients
+    if "x" in needs:
+        others = tuple(axis for axis in axes if axis not in shared)
+        count = max(1, math.prod(x.shape[axis] for axis in axes))
+
+        def average(sums: Array) -> Array:
+            terms = vk.astype(sums * weight, scale.dtype, copy=False)
+            return (vk.sum(terms, others, keepdims=True) if others else terms) / count
+
+        level = average(plain) if centered else as_scalar(0, scale.dtype)
+        gradients["x"] = INPUT_GRADIENT(g, x, mean, scale, weight, level, average(moment))
+    return gradients
+
+
+define("normalize", "x mean scale weight bias", x=_gradients, weight=_gradients, bias=_gradients)
+not_differentiable(*(x.name for x in (STATISTICS, SCALE, GRADIENT_SUMS, INPUT_GRADIENT, TRACK)))
