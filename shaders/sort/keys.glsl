@@ -9,14 +9,15 @@
 layout(constant_id = 0) const uint SIZE = 4;
 
 // `sign` and `infinity` describe the top word of an element, and are 0 where the dtype has none.
-// `flip` is all ones for a descending order. `nan` is the key of every NaN.
+// `flip` is all ones for a descending order. `nan` is the key of every NaN. Bytes above
+// `ceiling` equal it, which makes every nonzero byte the same bool.
 struct Order {
-  uint sign, infinity, flip, nan;
+  uint sign, infinity, flip, nan, ceiling;
 };
-#define ORDER Order(p.order.sign, p.order.infinity, p.order.flip, p.order.nan)
+#define ORDER Order(p.order.sign, p.order.infinity, p.order.flip, p.order.nan, p.order.ceiling)
 
 uvec2 key_of(const uvec2 element, const Order order) {
-  uint top = SIZE == 8 ? element.y : element.x, low = SIZE == 8 ? element.x : 0;
+  uint top = SIZE == 8 ? element.y : SIZE == 1 ? min(element.x, order.ceiling) : element.x, low = SIZE == 8 ? element.x : 0;
   const uint magnitude = top & ~order.sign, borrow = min(low, 1u);
   const bool floating = order.infinity != 0;
   // Negative floats count down from the middle, which makes the two zeros equal.

@@ -128,3 +128,9 @@ def test_sets_need_no_optional_feature():
         """,
         VKOPS_DISABLE="all",
     )
+
+
+def test_every_nonzero_byte_is_the_same_bool():
+    flags = vk.asarray([2, 0, 255, 1, 0], "uint8").view(bool)
+    assert_same(vk.argsort(flags), np.array([1, 4, 0, 2, 3]))
+    assert_same(vk.unique_counts(flags).counts, np.array([2, 3]))

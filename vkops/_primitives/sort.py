@@ -10,7 +10,7 @@ from vkops._dtypes import DType
 from vkops._layout import View, ceil_div
 from vkops._primitives.apply import Primitive
 from vkops._primitives.indexer import divisor
-from vkops._primitives.mapping import as_contiguous, copy
+from vkops._primitives.mapping import as_contiguous, assign
 from vkops._primitives.plan import Plan
 from vkops._primitives.scan import scan
 
@@ -45,6 +45,7 @@ class Order(NamedTuple):
             "infinity": int.from_bytes(infinity, "little"),
             "flip": ones if self.descending else 0,
             "nan": 0 if self.nan_first else ones,
+            "ceiling": 1 if dtype.kind == "b" else ones,
         }
 
 
@@ -93,15 +94,19 @@ def sort_rows(
     payload = None if payload is None else as_contiguous(plan, payload)
     while elements.shape[-1] >= max(MIN_SELECTED_ROW, SELECTIVITY * keep) and keep <= MAX_SELECTED:
         elements, payload = _select(plan, elements, payload, order, keep)
+    result = _empty(plan, shape, *wanted)
     if elements.shape[-1] <= WORKGROUP * _items(plan):
-        result = _empty(plan, shape, *wanted)
         _sort_in_tiles(plan, elements, payload, order, bits, result)
         return result
-    result = _empty(plan, elements.shape, *wanted)
-    _sort_in_passes(plan, elements, payload, order, bits, result)
     if keep == elements.shape[-1]:
+        _sort_in_passes(plan, elements, payload, order, bits, result)
         return result
-    return Sorted(*(each and copy(plan, each.sliced(each.ndim - 1, 0, keep)) for each in result))
+    whole = _empty(plan, elements.shape, wanted[0], None if indices is None else _dtypes.uint32)
+    _sort_in_passes(plan, elements, payload, order, bits, whole)
+    for target, source in zip(result, whole, strict=True):
+        if target and source:
+            assign(plan, [target], [source.sliced(source.ndim - 1, 0, keep)])
+    return result
 
 
 def _items(plan: Plan) -> int:
