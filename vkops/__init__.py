@@ -45,6 +45,7 @@ from vkops._ops.sorting import *
 from vkops._ops.statistics.cumulative import *
 from vkops._ops.statistics.differences import *
 from vkops._ops.statistics.moments import *
+from vkops._ops.statistics.nans import *
 from vkops._ops.statistics.order import *
 from vkops._ops.statistics.reductions import *
 from vkops._profile import *

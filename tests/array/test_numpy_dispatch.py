@@ -33,7 +33,10 @@ CALLS = {
     "clip": lambda x: np.clip(x, a_min=0, a_max=None),
     "concatenate": lambda x: np.concatenate([HOST, x], 1),
     "where": lambda x: np.where(x > 0, x, HOST),
-    "a default that we lack": lambda x: np.reshape(x, (2, 6), order="C"),
+    "a default that we lack": lambda x: np.broadcast_to(x, (2, 3, 4), subok=False),
+    "Fortran order": lambda x: (
+        np.reshape(x, (-1, 6), "F") + x.flatten("F")[:6] * np.ravel(x, "F")[6:]
+    ),
     "keywords that NumPy collects": lambda x: np.pad(x, 1, constant_values=2),
     "any number of arrays": lambda x: np.meshgrid(x[0], x[1], indexing="ij")[0],
     "zeros_like": lambda x: np.zeros_like(x, "int8", order="C"),
@@ -47,6 +50,11 @@ CALLS = {
 def test_numpys_functions_stay_on_the_device(name):
     values = sample((3, 4), "float32")
     assert_close(CALLS[name](vk.asarray(values)), CALLS[name](values), rtol=1e-5, atol=1e-6)
+
+
+def test_a_float_scalar_is_weak_on_either_side_of_a_comparison():
+    x, tenth = vk.asarray([0.1]), np.float64(0.1)
+    assert (tenth == x).item() is (x == tenth).item() is True
 
 
 def test_questions_about_attributes_are_answered():
@@ -66,7 +74,7 @@ def test_questions_about_attributes_are_answered():
         np.subtract.reduce,
         lambda x: np.multiply.at(x, [0], 1),
         lambda x: np.add(x, 1, where=x > 0),
-        lambda x: np.reshape(x, -1, order="F"),
+        lambda x: np.zeros_like(x, order="F"),
         lambda x: np.add(x, 1, dtype="int32"),
         lambda x: np.less(x, 1, dtype="float32"),
         lambda x: np.add(x, 1, out=np.zeros((2, 2))),

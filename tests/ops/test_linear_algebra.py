@@ -163,3 +163,7 @@ def test_dot_inner_and_outer(name, left, right):
 def test_dot_with_a_python_number_keeps_the_dtype():
     a = whole(3).astype("float16")
     assert_same(vk.dot(2.0, on_device(a)), 2 * a)
+
+
+def test_dot_with_a_python_integer_does_not_wrap():
+    assert_same(vk.dot(np.uint8([200]), 2), np.int64([400]))

@@ -32,6 +32,13 @@ def test_where_leaves_elements_out(name, options, axis):
     assert_close(got, getattr(np, name)(VALUES, axis, where=MASK, **options), rtol=1e-6)
 
 
+@pytest.mark.parametrize("name", ["sum", "prod", "mean", "var", "std", "max", "min"])
+def test_nan_is_skipped(name):
+    ours, theirs = getattr(vk, f"nan{name}"), getattr(np, f"nan{name}")
+    assert_close(ours(VALUES, 1, keepdims=True), theirs(VALUES, 1, keepdims=True), rtol=1e-6)
+    assert ours([1, 3]).item() == theirs([1, 3])
+
+
 def test_masked_moments_of_other_dtypes():
     halves, pairs = np.full(4, 60000, "float16"), sample((3, 4), "complex64")
     assert_same(vk.mean(halves, where=MASK[0]), np.float16(60000))

@@ -24,6 +24,9 @@ _UFUNC_METHODS = {
     ("multiply", "accumulate"): "cumprod",
 }
 
+# NumPy makes a scalar on their left a 0-d array, which would no longer promote as a scalar.
+_COMPARISONS = frozenset({"equal", "not_equal", "less", "less_equal", "greater", "greater_equal"})
+
 # NumPy's own code for these reads only an array's attributes.
 _ON_ATTRIBUTES = frozenset({"iscomplexobj", "isrealobj", "ndim", "shape", "size"})
 
@@ -38,6 +41,8 @@ def call_ufunc(self: Any, ufunc: np.ufunc, method: str, *inputs: Any, **options:
         return vkops.scatter_add(*inputs)
     if getattr(np, name, None) is not ufunc or not all(isinstance(x, OPERANDS) for x in inputs):
         return NotImplemented
+    if name in _COMPARISONS and isinstance(inputs[0], np.ndarray) and inputs[0].ndim == 0:
+        inputs = (inputs[0][()], *inputs[1:])
     if "out" in options:
         options["out"] = options["out"][0]
     if options.get("where") is True:

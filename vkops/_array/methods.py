@@ -37,17 +37,19 @@ class Methods:
         """Set every element to `value`."""
         self[...] = value
 
-    def reshape(self: Any, *shape: Any, copy: bool | None = None) -> "Array":
+    def reshape(
+        self: Any, *shape: Any, order: Literal["C", "F"] = "C", copy: bool | None = None
+    ) -> "Array":
         """See `vkops.reshape`. The sizes may be given one by one."""
-        return vkops.reshape(self, _spread(shape), copy=copy)
+        return vkops.reshape(self, _spread(shape), order, copy=copy)
 
-    def ravel(self: Any) -> "Array":
+    def ravel(self: Any, order: Literal["C", "F"] = "C") -> "Array":
         """See `vkops.ravel`."""
-        return vkops.ravel(self)
+        return vkops.ravel(self, order)
 
-    def flatten(self: Any) -> "Array":
-        """A copy with one axis, in C order."""
-        return vkops.reshape(self, -1, copy=True)
+    def flatten(self: Any, order: Literal["C", "F"] = "C") -> "Array":
+        """A copy with one axis, in C or Fortran order."""
+        return vkops.reshape(self, -1, order, copy=True)
 
     def transpose(self: Any, *axes: Any) -> "Array":
         """See `vkops.transpose`. The axes may be given one by one."""

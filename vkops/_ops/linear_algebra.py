@@ -13,7 +13,7 @@ from vkops._ops.manipulation import moveaxis, permute_dims, reshape, swapaxes
 from vkops._ops.statistics.arguments import delivered
 from vkops._primitives.apply import apply
 from vkops._primitives.matmul.primitive import MATMUL
-from vkops._primitives.operands import as_array, as_arrays
+from vkops._primitives.operands import as_array, as_arrays, device_of
 
 __all__ = ["dot", "inner", "matmul", "matrix_transpose", "outer", "tensordot", "vecdot"]
 
@@ -88,7 +88,9 @@ def outer(a: ArrayLike, b: ArrayLike, /, out: Array | None = None) -> Array:
 
 def _along_last(op: str, a: Any, b: Any, b_axis: int) -> Array:
     if any(not isinstance(x, Iterable) or getattr(x, "ndim", 1) == 0 for x in (a, b)):
-        return multiply(a, b)
+        # As in NumPy, a Python integer widens small integers here, so that they do not wrap.
+        device = device_of((a, b))
+        return multiply(*(as_array(x, device) if type(x) is int else x for x in (a, b)))
     x, y = as_arrays(a, b)
     return _contracted(op, x, y, -1, max(b_axis, -y.ndim))
 

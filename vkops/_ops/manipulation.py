@@ -3,7 +3,7 @@
 import math
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any, SupportsIndex
+from typing import Any, Literal, SupportsIndex
 
 from vkops import _layout
 from vkops._array import Array, ArrayLike
@@ -63,14 +63,23 @@ def permute_dims(x: ArrayLike, /, axes: ShapeLike) -> Array:
     return PERMUTE(array, axes=order)
 
 
-def reshape(x: ArrayLike, /, shape: ShapeLike, *, copy: bool | None = None) -> Array:
-    """`x` in a new shape, one of whose sizes may be -1. It is a view where the strides allow."""
+def reshape(
+    x: ArrayLike, /, shape: ShapeLike, order: Literal["C", "F"] = "C", *, copy: bool | None = None
+) -> Array:
+    """`x` in a new shape, one of whose sizes may be -1. It is a view where the strides allow.
+
+    Elements are read and placed with the last axis changing fastest, or for order "F" the first.
+    """
+    if order not in ("C", "F"):
+        raise ValueError(f"reshape: order must be 'C' or 'F', not {order!r}")
     array, asked = as_array(x), as_ints(shape)
     known = math.prod(size for size in asked if size != -1)
     inferred = array.size // known if known and asked.count(-1) == 1 else -1
     sizes = tuple(inferred if size == -1 else size for size in asked)
     if any(size < 0 for size in sizes) or math.prod(sizes) != array.size:
         raise ValueError(f"reshape: cannot reshape {array.shape} into {asked}")
+    if order == "F":
+        return transpose(reshape(transpose(array), sizes[::-1], copy=copy))
     if copy or array._view.reshaped(sizes) is None:
         if copy is False:
             raise ValueError(f"reshape: going from {array.shape} to {sizes} needs a copy")
@@ -120,9 +129,9 @@ def moveaxis(x: ArrayLike, /, source: ShapeLike, destination: ShapeLike) -> Arra
     return PERMUTE(array, axes=tuple(order))
 
 
-def ravel(a: ArrayLike, /) -> Array:
-    """The elements in C order along one axis. It is a view where the strides allow."""
-    return reshape(a, -1)
+def ravel(a: ArrayLike, /, order: Literal["C", "F"] = "C") -> Array:
+    """The elements along one axis, in C or Fortran order. It is a view where the strides allow."""
+    return reshape(a, -1, order)
 
 
 def expand_dims(x: ArrayLike, /, axis: ShapeLike = 0) -> Array:
