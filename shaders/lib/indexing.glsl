@@ -10,6 +10,9 @@ struct Divisor {
   uint size, multiplier, shift;
 };
 
+// One that lies in a table or in the push constants, whose layout gives it another type.
+#define DIVISOR(stored) Divisor(stored.size, stored.multiplier, stored.shift)
+
 uint quotient(const uint n, const Divisor by) {
   uint high, low;
   umulExtended(n, by.multiplier, high, low);
@@ -41,7 +44,7 @@ ivec4 locate_at(const uvec2 table, uint index) {
   ivec4 offsets = ivec4(0);
   const uint outermost = axes.rank - 1;
   for (uint i = 0; i < outermost; i++) {
-    const Divisor size = Divisor(axes.axis[i].size.size, axes.axis[i].size.multiplier, axes.axis[i].size.shift);
+    const Divisor size = DIVISOR(axes.axis[i].size);
     offsets += axes.axis[i].strides * int(peel(index, size));
   }
   return offsets + axes.axis[outermost].strides * int(index);

@@ -24,12 +24,14 @@ uvec4 load_octet(const uvec2 address, const uint start, const Strides strides, c
   return octet;
 }
 
-uvec4 load_a(const uint row, const uint k) {
+uvec4 load_a(const uint row, const uint k, const uint step, out bool padding) {
+  padding = false;
   const Strides strides = Strides(p.a_strides.batch, p.a_strides.line, p.a_strides.k);
   return load_octet(uvec2(p.a), a_start, strides, uvec2(row, k), uvec2(p.rows, k_end), A_RUN, A_ALONG_K);
 }
 
-uvec4 load_b(const uint column, const uint k) {
+uvec4 load_b(const uint column, const uint k, const uint step, out bool padding) {
+  padding = false;
   const Strides strides = Strides(p.b_strides.batch, p.b_strides.line, p.b_strides.k);
   return load_octet(uvec2(p.b), b_start, strides, uvec2(column, k), uvec2(p.columns, k_end), B_RUN, B_ALONG_K);
 }

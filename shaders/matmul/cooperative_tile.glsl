@@ -29,10 +29,10 @@
 #include "lib/prelude.glsl"
 #include "matmul/staging.glsl"
 
-// The bits of eight elements from (line, k) on, where the line may lie past the last. With a run of 1
-// they can reach past `end`, and must be zeros there. These should not branch.
-uvec4 load_a(const uint row, const uint k);
-uvec4 load_b(const uint column, const uint k);
+// As in tile.glsl, but always eight elements. With a run of 1 they can reach past `end`, and must be
+// zeros there.
+uvec4 load_a(const uint row, const uint k, const uint step, out bool padding);
+uvec4 load_b(const uint column, const uint k, const uint step, out bool padding);
 // Four sums side by side in a row. They may lie outside the result.
 void store_sums(const uint row, const uint column, const vec4 sums);
 
@@ -61,15 +61,17 @@ uint octet_at(const uvec2 place, const uint pitch, const bool along_k) {
 }
 
 uvec4 next_a[A_LOADS], next_b[B_LOADS];
+bool padding_a[A_LOADS], padding_b[B_LOADS];
 
 void fetch(const uvec2 corner, const uint step, const uint end) {
+  const uint first = k_of_load(step, 0, end, 1, false);
   EACH_LOAD(A_LOADS) {
     const uvec2 place = place_of_load(i, TILE_ROWS, OCTET, A_ALONG_K);
-    next_a[i] = load_a(corner.x + place.x, k_of_load(step, place.y, end, A_RUN, A_ALONG_K));
+    next_a[i] = load_a(corner.x + place.x, k_of_load(step, place.y, end, A_RUN, A_ALONG_K), first, padding_a[i]);
   }
   EACH_LOAD(B_LOADS) {
     const uvec2 place = place_of_load(i, TILE_COLUMNS, OCTET, B_ALONG_K);
-    next_b[i] = load_b(corner.y + place.x, k_of_load(step, place.y, end, B_RUN, B_ALONG_K));
+    next_b[i] = load_b(corner.y + place.x, k_of_load(step, place.y, end, B_RUN, B_ALONG_K), first, padding_b[i]);
   }
 }
 
@@ -78,12 +80,12 @@ void stage(const uint left) {
   if (stages_loads(TILE_ROWS, OCTET))
     EACH_LOAD(A_LOADS) {
       const uvec2 place = place_of_load(i, TILE_ROWS, OCTET, A_ALONG_K);
-      staged[octet_at(place, A_PITCH, A_ALONG_K)] = WHOLE_STEPS || place.y < left ? next_a[i] : uvec4(0);
+      staged[octet_at(place, A_PITCH, A_ALONG_K)] = !padding_a[i] && (WHOLE_STEPS || place.y < left) ? next_a[i] : uvec4(0);
     }
   if (stages_loads(TILE_COLUMNS, OCTET))
     EACH_LOAD(B_LOADS) {
       const uvec2 place = place_of_load(i, TILE_COLUMNS, OCTET, B_ALONG_K);
-      staged[B_FIRST + octet_at(place, B_PITCH, B_ALONG_K)] = WHOLE_STEPS || place.y < left ? next_b[i] : uvec4(0);
+      staged[B_FIRST + octet_at(place, B_PITCH, B_ALONG_K)] = !padding_b[i] && (WHOLE_STEPS || place.y < left) ? next_b[i] : uvec4(0);
     }
 }
 
@@ -118,14 +120,7 @@ void multiply_fragments(const uint from, const uint to) {
   }
 }
 
-// Sums over k from `begin` to `end`, for the tile whose first row and column are `corner`.
-void multiply_tile(const uvec2 corner, const uint begin, const uint end) {
-  const uvec2 block_size = uvec2(DOWN * FRAGMENT_ROWS, ACROSS * FRAGMENT_COLUMNS);
-  const uint blocks_across = TILE_COLUMNS / block_size.y;
-  const uvec2 block = uvec2(gl_SubgroupID / blocks_across, gl_SubgroupID % blocks_across) * block_size;
-  [[unroll]] for (uint i = 0; i < DOWN * ACROSS; i++)
-    sums[i] = FragmentSums(0.0);
-
+void add_products(const uvec2 corner, const uvec2 block, const uint begin, const uint end) {
   fetch(corner, begin, end);
   stage(end - begin);
   fetch(corner, begin + TILE_DEPTH, end);
@@ -144,6 +139,17 @@ void multiply_tile(const uvec2 corner, const uint begin, const uint end) {
     multiply_fragments(6, 8);
   }
   barrier();
+}
+
+// Sums over k from `begin` to `end`, which may be equal, for the tile whose first row and column are `corner`.
+void multiply_tile(const uvec2 corner, const uint begin, const uint end) {
+  const uvec2 block_size = uvec2(DOWN * FRAGMENT_ROWS, ACROSS * FRAGMENT_COLUMNS);
+  const uint blocks_across = TILE_COLUMNS / block_size.y;
+  const uvec2 block = uvec2(gl_SubgroupID / blocks_across, gl_SubgroupID % blocks_across) * block_size;
+  [[unroll]] for (uint i = 0; i < DOWN * ACROSS; i++)
+    sums[i] = FragmentSums(0.0);
+  if (begin < end)
+    add_products(corner, block, begin, end);
 
   // Which invocation holds which sum is the driver's secret, so they pass through shared memory. The
   // loop stays rolled, since an epilogue can be long.

@@ -7,13 +7,13 @@
 #include "matmul/numbers.glsl"
 #include "matmul/staging.glsl"
 
-// The bits of A_RUN or B_RUN elements, 1 or 4, from (line, k) on. The line may lie past the last.
-// These should neither branch nor look at the bits: either makes the invocation wait for memory.
-Bits load_a(const uint row, const uint k);
-Bits load_b(const uint column, const uint k);
-// The numbers in those bits, a step later. This is the place to put in zeros for padding.
-Quad decode_a(const Bits bits, const uint row, const uint k);
-Quad decode_b(const Bits bits, const uint column, const uint k);
+// The bits of A_RUN or B_RUN elements, 1 or 4, from (line, k) on, in the step that starts at `step`. The
+// line may lie past the last. Zeros take the place of padding. These should neither branch nor look at
+// the bits: either makes the invocation wait for memory.
+Bits load_a(const uint row, const uint k, const uint step, out bool padding);
+Bits load_b(const uint column, const uint k, const uint step, out bool padding);
+// The numbers in those bits, a step later.
+Quad decode_run(const Bits bits, const uint run);
 // Four sums side by side in a row. They may lie outside the result.
 void store_sums(const uint row, const uint column, const Quad sums);
 
@@ -45,35 +45,38 @@ void stage_run(const uint first, const uint pitch, const uvec2 place, const uint
 }
 
 Bits next_a[A_LOADS], next_b[B_LOADS];
+bool padding_a[A_LOADS], padding_b[B_LOADS];
 
 void fetch(const uvec2 corner, const uint step, const uint end) {
   EACH_LOAD(A_LOADS) {
     const uvec2 place = place_of_load(i, TILE_ROWS, A_RUN, A_ALONG_K);
-    next_a[i] = load_a(corner.x + place.x, k_of_load(step, place.y, end, A_RUN, A_ALONG_K));
+    next_a[i] = load_a(corner.x + place.x, k_of_load(step, place.y, end, A_RUN, A_ALONG_K), step, padding_a[i]);
   }
   EACH_LOAD(B_LOADS) {
     const uvec2 place = place_of_load(i, TILE_COLUMNS, B_RUN, B_ALONG_K);
-    next_b[i] = load_b(corner.y + place.x, k_of_load(step, place.y, end, B_RUN, B_ALONG_K));
+    next_b[i] = load_b(corner.y + place.x, k_of_load(step, place.y, end, B_RUN, B_ALONG_K), step, padding_b[i]);
   }
 }
 
 // Moves what was fetched to shared memory, with zeros from the `left`-th k of the step on.
-void stage(const uvec2 corner, const uint step, const uint left) {
+void stage(const uint left) {
   if (stages_loads(TILE_ROWS, A_RUN))
     EACH_LOAD(A_LOADS) {
       const uvec2 place = place_of_load(i, TILE_ROWS, A_RUN, A_ALONG_K);
-      const Quad values = decode_a(next_a[i], corner.x + place.x, step + place.y);
-      stage_run(0, A_PITCH, place, A_RUN, A_ALONG_K, left == TILE_DEPTH || place.y < left ? values : Quad(0));
+      const Quad values = decode_run(next_a[i], A_RUN);
+      const bool kept = !padding_a[i] && (left == TILE_DEPTH || place.y < left);
+      stage_run(0, A_PITCH, place, A_RUN, A_ALONG_K, kept ? values : Quad(0));
     }
   if (stages_loads(TILE_COLUMNS, B_RUN))
     EACH_LOAD(B_LOADS) {
       const uvec2 place = place_of_load(i, TILE_COLUMNS, B_RUN, B_ALONG_K);
-      const Quad values = decode_b(next_b[i], corner.y + place.x, step + place.y);
-      stage_run(B_FIRST, B_PITCH, place, B_RUN, B_ALONG_K, left == TILE_DEPTH || place.y < left ? values : Quad(0));
+      const Quad values = decode_run(next_b[i], B_RUN);
+      const bool kept = !padding_b[i] && (left == TILE_DEPTH || place.y < left);
+      stage_run(B_FIRST, B_PITCH, place, B_RUN, B_ALONG_K, kept ? values : Quad(0));
     }
 }
 
-// Sums over k from `begin` to `end`, for the tile whose first row and column are `corner`.
+// Sums over k from `begin` to `end`, which may be equal, for the tile whose first row and column are `corner`.
 void multiply_tile(const uvec2 corner, const uint begin, const uint end) {
   // Each pair of invocations shares its columns, and two pairs their rows: shared memory serves such
   // reads together.
@@ -82,12 +85,13 @@ void multiply_tile(const uvec2 corner, const uint begin, const uint end) {
   [[unroll]] for (uint i = 0; i < 4 * ROW_QUADS * COLUMN_QUADS; i++)
     sums[i] = Quad(0);
 
-  fetch(corner, begin, end);
+  if (begin < end)
+    fetch(corner, begin, end);
   [[dont_unroll]] for (uint step = begin; step < end; step += TILE_DEPTH) {
     if (WHOLE_STEPS || step + TILE_DEPTH <= end)
-      stage(corner, step, TILE_DEPTH);
+      stage(TILE_DEPTH);
     else
-      stage(corner, step, end - step);
+      stage(end - step);
     barrier();
     if (step + TILE_DEPTH < end)
       fetch(corner, step + TILE_DEPTH, end);

@@ -37,7 +37,6 @@ layout(push_constant) uniform Push {
 } p;
 
 #define EACH_ITEM [[unroll]] for (uint item = 0; item < ITEMS; item++)
-#define DIVISOR(d) Divisor(d.size, d.multiplier, d.shift)
 
 Tiling tiling_at(uint place) {
   const uint k = peel(place, DIVISOR(p.rank));

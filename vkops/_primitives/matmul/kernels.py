@@ -1,6 +1,7 @@
 """Chooses the kernel for a batch of products, and launches it."""
 
 import math
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from vkops import _dtypes
@@ -74,9 +75,23 @@ def multiply(plan: Plan, product: Product, target: View) -> None:
     plain = Epilogue.plain(product.b.dtype)
     partials = plan.empty((product.batch, spans, product.rows, product.columns), plain.dtype)
     _launch(plan, kernel, product._replace(epilogue=plain), partials)
-    size = product.rows * product.columns
-    stacked = partials.restrided((product.batch, size, spans), (spans * size, 1, size))
-    multiply(plan, product._replace(a=None, b=stacked), target)
+    add_up(plan, partials.transposed((1, 0, 2, 3)), product.epilogue, target)
+
+
+def add_up(plan: Plan, partials: View, epilogue: Epilogue, target: View) -> None:
+    """Store the sum over the first axis of [spans, batch, rows, columns] through an epilogue."""
+    spans, batch, rows, columns = partials.shape
+    stacked = partials.transposed((1, 2, 3, 0)).reshaped((batch, rows * columns, spans))
+    assert stacked is not None
+    multiply(plan, Product(None, stacked, rows, columns, epilogue), target)
+
+
+def portions(plan: Plan, count: int, products: int) -> Iterator[tuple[int, int, int]]:
+    """Deals `count` items, with so many multiply-adds in all, to launches: first, end and work."""
+    launches = ceil_div(products, LAUNCH_WORK * tiles.CORES[plan.device.kind])
+    each = ceil_div(count, launches)
+    for first in range(0, count, each):
+        yield first, min(first + each, count), products // launches // WORK_PER_BYTE
 
 
 def _suits_dots(plan: Plan, product: Product) -> bool:
@@ -162,15 +177,12 @@ def _launch(plan: Plan, kernel: _Kernel, product: Product, target: View) -> None
     )
     table = axes_table(b.shape[:-2], a_strides[:-2], b_strides[:-2]) if b.ndim > 3 else None
     count = product.batch * ceil_div(product.depth, kernel.span) * kernel.items
-    work = product.batch * product.rows * product.columns * product.depth
-    launches = ceil_div(work, LAUNCH_WORK * tiles.CORES[plan.device.kind])
-    each = ceil_div(count, launches)
-    for first in range(0, count, each):
-        end = min(first + each, count)
+    products = product.batch * product.rows * product.columns * product.depth
+    for first, end, work in portions(plan, count, products):
         plan.launch(
             kernel.shader,
             ceil_div(end - first, kernel.items_per_group),
-            work=work // launches // WORK_PER_BYTE,
+            work=work,
             SOURCE_SIZE=b.dtype.itemsize,
             BATCH_TABLE=table is not None,
             a=product.a,

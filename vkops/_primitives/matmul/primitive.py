@@ -31,10 +31,10 @@ def matmul(plan: Plan, a: View, b: View, epilogue: Callable[[Node], Node] | None
     finish = Epilogue.of(sums, node)
     if epilogue and not finish.fits:
         return copy(plan, epilogue(matmul(plan, a, b)))
-    left, right = _readable(plan, a, dtype), _readable(plan, b, dtype)
+    left, right = readable(plan, a, dtype), readable(plan, b, dtype)
     product = _arranged(plan, _lines(left, batch, -2), _lines(right, batch, -1), finish)
     result = plan.empty(shape, node.dtype)
-    multiply(plan, product, _reshaped(plan, result, (product.batch, product.rows, product.columns)))
+    multiply(plan, product, reshaped(plan, result, (product.batch, product.rows, product.columns)))
     return result
 
 
@@ -52,7 +52,7 @@ def _shapes(a: Shape, b: Shape) -> tuple[Shape, Shape]:
     return batch, (*batch, *a[-2:-1], *(b[-1:] if len(b) > 1 else ()))
 
 
-def _readable(plan: Plan, x: View, dtype: DType) -> View:
+def readable(plan: Plan, x: View, dtype: DType) -> View:
     """The operand, or a copy of its distinct elements if it has another dtype or runs backwards."""
     sizes = [size if stride else 1 for size, stride in zip(x.shape, x.strides, strict=True)]
     distinct = x.restrided(
@@ -73,7 +73,7 @@ def _lines(x: View, batch: Shape, axis: int) -> View:
 def _arranged(plan: Plan, a: View, b: View, epilogue: Epilogue) -> Product:
     """The product with the fewest batch axes: those along which b repeats become more rows."""
     columns, depth = b.shape[-2:]
-    arrays = [_reshaped(plan, x, (*a.shape[:-1], columns)) for x in epilogue.arrays]
+    arrays = [reshaped(plan, x, (*a.shape[:-1], columns)) for x in epilogue.arrays]
     leading = [a.strides[:-1], (*b.strides[:-2], 0), *(x.strides[:-1] for x in arrays)]
     sizes, (a_steps, b_steps, *_) = merge_axes(a.shape[:-1], leading)
     if b_steps[-1]:
@@ -85,12 +85,13 @@ def _arranged(plan: Plan, a: View, b: View, epilogue: Epilogue) -> Product:
     if columns == 1:
         # A column lies in memory as a row does, so the kernels need only know vector times matrix.
         a, b, rows, columns = b, a, 1, rows
-    arrays = [_reshaped(plan, x, (math.prod(batch), rows, columns)) for x in arrays]
+    arrays = [reshaped(plan, x, (math.prod(batch), rows, columns)) for x in arrays]
     return Product(a, b, rows, columns, epilogue.with_arrays(arrays))
 
 
-def _reshaped(plan: Plan, x: View, shape: Shape) -> View:
-    return x.reshaped(shape) or _reshaped(plan, copy(plan, x), shape)
+def reshaped(plan: Plan, x: View, shape: Shape) -> View:
+    """The same elements in another shape, copied if strides cannot give it."""
+    return x.reshaped(shape) or reshaped(plan, copy(plan, x), shape)
 
 
 MATMUL = Primitive("matmul", matmul, takes_epilogue=True)

@@ -86,23 +86,25 @@ def cooperative_support(device: Device) -> Cooperative | None:
     return None
 
 
-def plain_tiles(device: Device, sums: DType) -> list[Tile]:
-    """The tiles of tile.glsl that the device has room for."""
+def plain_tiles(device: Device, sums: DType, among: Sequence[Tile] = ()) -> list[Tile]:
+    """The tiles of tile.glsl that the device has room for; for float32, `among` these if given."""
     return [
         tile
-        for tile in (TILES if sums.itemsize == 4 else WIDE_TILES)
+        for tile in ((among or TILES) if sums.itemsize == 4 else WIDE_TILES)
         if tile.depth * (tile.rows + tile.columns + 8) * sums.itemsize
         <= device.limits["shared_memory"]
     ]
 
 
-def cooperative_tiles(device: Device, support: Cooperative) -> list[Tile]:
+def cooperative_tiles(
+    device: Device, support: Cooperative, among: Sequence[Tile] = ()
+) -> list[Tile]:
     """The tiles of cooperative_tile.glsl that the device has room and fragments for."""
     limits = device.limits
     rows, columns, depth = support.fragment
     return [
         tile
-        for tile in (each._replace(depth=2 * depth) for each in COOPERATIVE_TILES)
+        for tile in (each._replace(depth=2 * depth) for each in among or COOPERATIVE_TILES)
         if tile.part[0] % rows == tile.part[1] % columns == 0
         and tile.part[0] * tile.part[1] <= MAX_SUMS * limits["subgroup_size"]
         and tile.parts * limits["subgroup_size"] <= limits["workgroup_size"]
