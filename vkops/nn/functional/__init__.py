@@ -21,6 +21,14 @@ from vkops.nn.functional.activations import (
     tanh,
 )
 from vkops.nn.functional.attention import scaled_dot_product_attention
+from vkops.nn.functional.convolution import (
+    conv1d,
+    conv2d,
+    conv3d,
+    conv_transpose1d,
+    conv_transpose2d,
+    conv_transpose3d,
+)
 from vkops.nn.functional.dense import linear
 from vkops.nn.functional.dropping import dropout
 from vkops.nn.functional.lookup import embedding
@@ -47,6 +55,12 @@ __all__ = [
     "binary_cross_entropy_with_logits",
     "celu",
     "clip_backward",
+    "conv1d",
+    "conv2d",
+    "conv3d",
+    "conv_transpose1d",
+    "conv_transpose2d",
+    "conv_transpose3d",
     "cross_entropy",
     "dropout",
     "elu",

@@ -1,0 +1,1 @@
+"""Convolutions: the primitives, their geometry, and the tiled and the direct kernels."""
