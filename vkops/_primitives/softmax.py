@@ -1,7 +1,13 @@
-"""Softmax, its logarithm, and their gradients, along one axis."""
+"""Softmax, its logarithm, and their gradients, along one axis.
+
+One kernel does each. Only a few very long lines take reductions, which can share a line out.
+"""
+
+from typing import Any
 
 from vkops._dtypes import bool_
 from vkops._layout import View, memory_order
+from vkops._primitives import lines
 from vkops._primitives.apply import Primitive
 from vkops._primitives.combining import accumulator_of
 from vkops._primitives.expression import Node, call, cast, select
@@ -15,6 +21,11 @@ def softmax(plan: Plan, x: View, axis: int, log: bool, masked: bool = False) -> 
     order = common_order(x.shape, [x])
     if x.size == 0:
         return plan.empty(x.shape, x.dtype, order)
+    if lines.suits(x, axis):
+        result = plan.empty(x.shape, x.dtype, order)
+        options: dict[str, Any] = {"links": {"pass": "forward"}, "LOG": log, "masked": masked}
+        lines.launch(plan, "layers/softmax", axis, x, None, result, **options)
+        return result
     running = accumulator_of(x.dtype)
     peak = reduce(plan, x, "maximum", (axis,), True, running)
     shifted = call("subtract", cast(x, running), peak)
@@ -32,6 +43,11 @@ def softmax(plan: Plan, x: View, axis: int, log: bool, masked: bool = False) -> 
 
 def softmax_backward(plan: Plan, grad: View, y: View, axis: int, log: bool) -> View:
     """The gradient of a softmax, or of its `log`, from that of its result `y`."""
+    if lines.suits(y, axis):
+        result = plan.empty(y.shape, y.dtype, memory_order(y))
+        options: dict[str, Any] = {"links": {"pass": "backward"}, "LOG": log, "masked": False}
+        lines.launch(plan, "layers/softmax", axis, y, grad, result, **options)
+        return result
     running = accumulator_of(y.dtype)
     g, value = cast(grad, running), cast(y, running)
     total = reduce(plan, g if log else call("multiply", g, value), "add", (axis,), True)

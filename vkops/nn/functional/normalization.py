@@ -10,8 +10,10 @@ import vkops as vk
 from vkops._array import Array, ArrayLike
 from vkops._autograd.registry import define, not_differentiable
 from vkops._layout import Shape, ShapeLike, View, as_ints
+from vkops._primitives import lines
 from vkops._primitives.apply import Operand
 from vkops._primitives.combining import accumulator_of
+from vkops._primitives.layer_norm import LAYER_NORM, LAYER_NORM_BACKWARD
 from vkops._primitives.normalization import (
     GRADIENT_SUMS,
     INPUT_GRADIENT,
@@ -194,8 +196,18 @@ def _by_last_axes(
     shape = as_ints(normalized_shape)
     if not shape or x.shape[-len(shape) :] != shape:
         raise ValueError(f"{op}: input of shape {x.shape} does not end in normalized_shape {shape}")
-    affine = _affine(op, x, weight, bias, shape, shape)
-    return _standardize(x, *affine, eps, tuple(range(x.ndim - len(shape), x.ndim)), centered)[0]
+    first, length = x.ndim - len(shape), math.prod(shape)
+    flat = x._view if len(shape) == 1 else x._view.reshaped((*x.shape[:first], length))
+    if flat is None or not lines.suits(flat, first):
+        affine = _affine(op, x, weight, bias, shape, shape)
+        return _standardize(x, *affine, eps, tuple(range(first, x.ndim)), centered)[0]
+    operands = (
+        x if len(shape) == 1 else vk.reshape(x, flat.shape),
+        *_affine(op, x, weight, bias, shape, (length,)),
+        as_scalar(eps, accumulator_of(x.dtype)),
+    )
+    result = LAYER_NORM(*operands, centered=centered)
+    return result if len(shape) == 1 else vk.reshape(result, x.shape)
 
 
 def _gradients(
@@ -233,5 +245,24 @@ def _gradients(
     return gradients
 
 
+def _by_lines(g: Array, x: Array, mean: Array, scale: Array, weight: Any, centered: bool) -> Array:
+    return LAYER_NORM_BACKWARD(g, x, mean, scale, weight, centered=centered)
+
+
+def _across_lines(
+    g: Array, x: Array, mean: Array, scale: Array, needs: set[str]
+) -> dict[str, Array]:
+    plain, moment = GRADIENT_SUMS.results(g, x, mean, scale, axes=tuple(range(x.ndim - 1)))
+    return {"bias": plain, "weight": moment}
+
+
+define(
+    "layer_norm",
+    "x weight bias eps -> y mean scale",
+    x=_by_lines,
+    weight=_across_lines,
+    bias=_across_lines,
+)
 define("normalize", "x mean scale weight bias", x=_gradients, weight=_gradients, bias=_gradients)
-not_differentiable(*(x.name for x in (STATISTICS, SCALE, GRADIENT_SUMS, INPUT_GRADIENT, TRACK)))
+not_differentiable(STATISTICS.name, SCALE.name, TRACK.name)
+not_differentiable(GRADIENT_SUMS.name, INPUT_GRADIENT.name, LAYER_NORM_BACKWARD.name)

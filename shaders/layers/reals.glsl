@@ -1,0 +1,24 @@
+// The type that the layers' kernels compute in: double in a float64 build, and otherwise float.
+#ifndef REALS_GLSL
+#define REALS_GLSL
+
+#include "math/inexact.glsl"
+
+#ifdef FLOAT64
+#define Real double
+#define Pair dvec2
+const Real LOWEST = -1.7976931348623157e308lf;
+Real widen(const Bits bits, const uint size) { return decode_float64(bits); }
+Bits narrow(const Real x, const uint size) { return encode_float64(x); }
+Real decay(const Real x) { return op_exp(x); }
+#else
+#define Real float
+#define Pair vec2
+const Real LOWEST = -3.4028234663852886e38;
+Real widen(const Bits bits, const uint size) { return size == 2 ? decode_float16(bits) : decode_float32(bits); }
+Bits narrow(const Real x, const uint size) { return size == 2 ? encode_float16(x) : encode_float32(x); }
+// exp of the distance below a peak. The built-in's error grows with |x|, as does that of the distance.
+Real decay(const Real x) { return x < -87.0 ? 0.0 : exp(x); }
+#endif
+
+#endif

@@ -1,0 +1,69 @@
+#version 460
+// The softmax of each line, or its logarithm, or the gradient of either from its result.
+// features: float64
+
+#extension GL_GOOGLE_include_directive : require
+// If `masked`, a line that is all -inf gives zeros.
+#define OPERANDS uint masked;
+#include "layers/lines.glsl"
+
+layout(constant_id = 4) const bool LOG = false;
+
+// Each invocation sums against a peak of its own, which is finite, and corrects that once the line's is known.
+void forward() {
+  Real values[VALUES], peak = LOWEST, own = 0;
+  EACH_CHUNK {
+    read_source(chunk, values);
+    const Real before = peak;
+    EACH_VALUE peak = max(peak, values[i]);
+    Real sum = 0;
+    EACH_VALUE {
+      const Real weight = decay(values[i] - peak);
+      sum += exists(chunk, i) ? weight : 0;
+      if (!LOG && !STREAMED)
+        values[i] = weight;
+    }
+    own = STREAMED ? fma(own, decay(before - peak), sum) : sum;
+  }
+  const Real top = over_team(Pair(peak), true).x, correction = decay(peak - top);
+  const Real total = over_team(Pair(own * correction), false).x;
+  const Real empty = Real(p.masked != 0 ? 0 : NAN);
+  const Real last = total == 0 ? empty : LOG ? op_log(total) : rough_inverse(total) * (STREAMED ? 1 : correction);
+  EACH_CHUNK {
+    if (STREAMED)
+      read_source(chunk, values);
+    EACH_VALUE {
+      const Real below = op_subtract(values[i], top);
+      values[i] = LOG ? op_subtract(below, last) : (STREAMED ? decay(below) : values[i]) * last;
+    }
+    write_target(chunk, values);
+  }
+}
+
+void backward() {
+  Real y[VALUES], grads[VALUES], own = 0;
+  EACH_CHUNK {
+    if (!LOG || !STREAMED)
+      read_source(chunk, y);
+    read_grad(chunk, grads);
+    Real sum = 0;
+    EACH_VALUE sum += !exists(chunk, i) ? 0 : LOG ? grads[i] : grads[i] * y[i];
+    own += sum;
+  }
+  const Real total = over_team(Pair(own), false).x;
+  EACH_CHUNK {
+    if (STREAMED) {
+      read_source(chunk, y);
+      read_grad(chunk, grads);
+    }
+    EACH_VALUE grads[i] = LOG ? grads[i] - decay(y[i]) * total : y[i] * (grads[i] - total);
+    write_target(chunk, grads);
+  }
+}
+
+void pass() {}
+
+void main() {
+  find_line();
+  pass();
+}
