@@ -30,6 +30,9 @@ class Recorder(Protocol):
     def constant(self, array: Any) -> Any:
         """An array that has the values of a new upload afresh on every replay."""
 
+    def derived(self, derivation: Any, array: Any) -> Any:
+        """What `vkops._array.derived.derived` gives within the trace."""
+
 
 class _State(threading.local):
     recorder: Recorder | None = None
@@ -78,6 +81,7 @@ class TracedMemory:
         self.recorder = recorder
         self.slot = slot
         self.version = 0
+        self.read_only = False
 
 
 def escaped() -> TraceError:

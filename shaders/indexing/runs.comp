@@ -2,12 +2,14 @@
 // Writes rows of values to the rows of a target that their keys name. Equal keys lie side by side, in
 // a run, and each run has one writer. An invocation takes one column of LANES neighbouring entries.
 // A sum that reaches past them is passed on as a partial one, and a further launch adds those up.
-// features: float64
+// Linked to another operation, such as a maximum, `add` combines by that.
+// features: int64 float64
 
 #extension GL_GOOGLE_include_directive : require
 #include "lib/indexing.glsl"
 #include "math/arithmetic.glsl"
 #include "math/casts.glsl"
+#include "math/comparison.glsl"
 
 layout(local_size_x = 256) in;
 

@@ -28,13 +28,18 @@ def reduce(x: "Array", protocol: int) -> tuple[Any, ...]:
     return (*call, (None, {"requires_grad": True})) if x.requires_grad else call
 
 
-def _unpickle(version: int, *fields: Any) -> "Array":
-    """The stored array, on the default device of the process that loads it."""
-    if version != VERSION:
+def check_version(version: int, latest: int) -> None:
+    """Refuses a pickle in a format that this release does not know."""
+    if not 1 <= version <= latest:
         raise pickle.UnpicklingError(
             f"this array is stored in format {version}, and vkops {vkops.__version__} reads "
-            f"formats up to {VERSION}; upgrade vkops"
+            f"formats up to {latest}; upgrade vkops"
         )
+
+
+def _unpickle(version: int, *fields: Any) -> "Array":
+    """The stored array, on the default device of the process that loads it."""
+    check_version(version, VERSION)
     dtype, shape, data = fields
     return vkops.asarray(np.frombuffer(data, dtype).reshape(shape))
 

@@ -7,7 +7,7 @@ from vkops._array import Array
 from vkops._array.history import History, Source, source_of
 from vkops._autograd.graph import Node
 from vkops._autograd.leaves import Leaf, leaf_of
-from vkops._jit.tracer import Tracer
+from vkops._jit.tracer import DerivedPart, Tracer
 from vkops._tracing import Cell
 
 
@@ -45,10 +45,11 @@ class Outside:
         self._sources = [(array, source_of(array)) for array, _ in captured]
         # An argument's `grad` is another cell on each call, so it goes by the argument's place.
         places = {leaf.grad: i for i, x in enumerate(stand_ins) if (leaf := leaf_of(x))}
-        self._reads = [(places.get(cell, cell), form_of(v)) for cell, v in tracer.reads.items()]
+        found: dict[Cell[Any], int | DerivedPart] = {**places, **tracer.parts}
+        self._reads = [(found.get(cell, cell), form_of(v)) for cell, v in tracer.reads.items()]
         self._writes = [places.get(cell, cell) for cell in tracer.writes]
         self._places = [i for cell, i in places.items() if cell in {*tracer.reads, *tracer.writes}]
-        self._fixed = {*tracer.reads, *tracer.writes}.difference(places)
+        self._fixed = {*tracer.reads, *tracer.writes}.difference(found)
 
     def values(self, arrays: Sequence[Array]) -> list[Any] | None:
         """The values of the cells that the trace read; None if it does not hold any longer."""
@@ -73,7 +74,9 @@ class Outside:
             _resolved(cell, arrays).value = value
 
 
-def _resolved(cell: Cell[Any] | int, arrays: Sequence[Array]) -> Cell[Any]:
+def _resolved(cell: Cell[Any] | int | DerivedPart, arrays: Sequence[Array]) -> Cell[Any]:
+    if isinstance(cell, DerivedPart):
+        return Cell(cell.parts(arrays)[cell.part])
     if not isinstance(cell, int):
         return cell
     leaf = leaf_of(arrays[cell])

@@ -27,7 +27,7 @@ class Replay:
     """
 
     def __init__(self, call: Callable[[Sequence[Any]], Any], leaves: Sequence[Any]) -> None:
-        tracer = Tracer()
+        tracer = Tracer([leaf for leaf in leaves if isinstance(leaf, Array)])
         stand_ins = [tracer.argument(leaf) for leaf in leaves]
         arguments = [x for x in stand_ins if isinstance(x, Array)]
         for stand_in, leaf in zip(stand_ins, leaves, strict=True):
@@ -128,7 +128,7 @@ def _is_traced(value: object) -> bool:
 
 
 def _fresh(tracer: Tracer, result: Array) -> View:
-    """Where a result lies, copied if that is memory which a later call could change."""
+    """Where a result lies, copied if that memory is read-only or a later call could change it."""
     slot = tracer.view(result).slot
     outside = slot in tracer.arguments or result._buffer in tracer.captured
-    return tracer.view(COPY(result) if outside else result)
+    return tracer.view(COPY(result) if outside or result._buffer.read_only else result)

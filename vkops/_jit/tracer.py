@@ -1,11 +1,13 @@
 """Runs a function on stand-ins, and notes the primitives that it calls."""
 
-from collections.abc import Hashable, Sequence
+import contextlib
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from vkops._array import Array
+from vkops._array.derived import Derivation, Parts, kept
 from vkops._array.history import Source, source_of
 from vkops._dtypes import as_dtype
 from vkops._layout import View, split_offset
@@ -16,7 +18,7 @@ from vkops._primitives.pointwise import COPY
 from vkops._runtime import _native
 from vkops._runtime.device import Device, default_device
 from vkops._runtime.launch import Scalar
-from vkops._tracing import Cell, TracedFloat, TracedMemory, escaped
+from vkops._tracing import Cell, TracedFloat, TracedMemory, escaped, state
 
 
 class Record(NamedTuple):
@@ -26,6 +28,19 @@ class Record(NamedTuple):
     operands: Sequence[Node]
     params: Params
     results: Sequence[View]
+
+
+class DerivedPart(NamedTuple):
+    """One of the parts that are derived from `view` of the array argument at `place`."""
+
+    derivation: Derivation
+    place: int
+    view: View
+    part: int = 0
+
+    def parts(self, arguments: Sequence[Array]) -> Parts:
+        whole, (shift, view) = arguments[self.place], split_offset(self.view)
+        return kept(self.derivation, Array(whole._device, whole._buffer, whole._base + shift, view))
 
 
 class _Sketch(Plan):
@@ -47,9 +62,11 @@ class Tracer:
         reads: The value that each cell had, if the function got it before setting it.
         writes: The last value set in each cell.
         sources: Each array that the function reached by itself, and its source at that time.
+        parts: For each cell in `reads` that stands for something derived from an argument, what.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, given: Sequence[Array]) -> None:
+        """`given` are the call's array arguments, which must be the first to get stand-ins."""
         self.records: list[Record] = []
         self.sizes: list[int] = []
         self.arguments: list[int] = []
@@ -59,7 +76,10 @@ class Tracer:
         self.reads: dict[Cell[Any], Any] = {}
         self.writes: dict[Cell[Any], Any] = {}
         self.sources: dict[int, tuple[Array, Source | None]] = {}
+        self.parts: dict[Cell[Any], DerivedPart] = {}
         self.ran_backward = False
+        self._given = given
+        self._derived: dict[tuple[Derivation, View], Parts] = {}
         self._cells: dict[Cell[Any], Any] = {}
         self._scalar_slots: dict[Hashable, int] = {}
         self._device: Device | None = None
@@ -90,6 +110,34 @@ class Tracer:
         # The function may write to it, and must find the same values on every call.
         return COPY(array)
 
+    def derived(self, derivation: Derivation, array: Array) -> Parts:
+        key = derivation, self.view(array)
+        if key not in self._derived:
+            self._derived[key] = self._derive(derivation, array)
+        return self._derived[key]
+
+    def _derive(self, derivation: Derivation, array: Array) -> Parts:
+        """Outside the trace if the array exists there, so that no replay repeats the work."""
+        view = self.view(array)
+        if not isinstance(cast(object, array._buffer), TracedMemory):
+            with self._paused():
+                return kept(derivation, array)
+        if view.slot not in self.arguments[: len(self._given)]:
+            return derivation(array)
+        recipe = DerivedPart(derivation, self.arguments.index(view.slot), view)
+        with self._paused():
+            cells = [Cell(part) for part in recipe.parts(self._given)]
+        self.parts |= {cell: recipe._replace(part=part) for part, cell in enumerate(cells)}
+        return tuple(map(self.read, cells))
+
+    @contextlib.contextmanager
+    def _paused(self) -> Iterator[None]:
+        state.recorder = None
+        try:
+            yield
+        finally:
+            state.recorder = self
+
     def apply(
         self,
         primitive: Primitive,
@@ -100,6 +148,8 @@ class Tracer:
         for each in (device, *(x._device for x in operands if isinstance(x, Array))):
             self._use(each, primitive.name)
         self._use(self.device, primitive.name)
+        if any(cast(Array, target)._buffer.read_only for target in operands[: primitive.writes]):
+            raise ValueError(f"{primitive.name}: the array to write to is read-only")
         nodes = [self.view(x) if isinstance(x, Array) else self._scalar(x) for x in operands]
         sketch = _Sketch(self.device, len(self.sizes))
         results = lower(sketch, primitive, nodes, params)

@@ -11,7 +11,7 @@ from vkops import _dtypes
 from vkops._dtypes import NAMES, DType
 from vkops._layout import Shape, Strides, View, ceil_div, contiguous
 from vkops._primitives.apply import Primitive
-from vkops._primitives.combining import accumulator_of, as_bits
+from vkops._primitives.combining import Combiner, accumulator_of, as_bits, identity
 from vkops._primitives.expression import Node, cast
 from vkops._primitives.indexer import axes_table, divisor
 from vkops._primitives.mapping import assign, copy, evaluate
@@ -45,18 +45,35 @@ def scatter(
     return ()
 
 
-def scatter_add(plan: Plan, x: View, values: Node, *indices: View, how: Indexing) -> tuple[()]:
-    """Add the values, broadcast and cast. A bad index is skipped, and reported."""
+def scatter_add(
+    plan: Plan, x: View, values: Node, *indices: View, how: Indexing, op: Combiner = "add"
+) -> tuple[()]:
+    """Add the values, broadcast and cast, or combine them by `op`.
+
+    A bad index is skipped, and reported.
+    """
     selection = select(x, indices, how)
     source = _spread(plan, values, selection, how.op)
     if not source.size:
         return ()
-    if x.dtype.kind in "iu" and x.dtype.itemsize >= 4:
+    if op == "add" and x.dtype.kind in "iu" and x.dtype.itemsize >= 4:
         visit(plan, "add_atomically", selection, source, source=source, target=x)
     else:
         entries, rows = _keyed(*_in_rows(plan, selection, source))
-        _add_runs(plan, rows, *_sorted_keys(plan, entries, rows))
+        _add_runs(plan, rows, *_sorted_keys(plan, entries, rows), op)
     return ()
+
+
+def add_sorted(
+    plan: Plan, x: View, values: View, keys: View, order: View | None = None, first_key: int = 0
+) -> None:
+    """Add `values[order[i]]` to `x[keys[i] - first_key]`, for ascending keys that are in range.
+
+    The keys and the order are words of 4 bytes, contiguous and aligned.
+    """
+    if values.size:
+        rows = _Rows(values, x, x.strides[1:], first_key + x.shape[0], first_key, x.strides[0])
+        _add_runs(plan, rows, keys, order, "add")
 
 
 def _spread(plan: Plan, values: Node, selection: Selection, op: str) -> View:
@@ -148,11 +165,11 @@ def _keep_last(plan: Plan, selection: Selection, source: View) -> None:
         _launch(plan, rows, keys, order, WRITE_LANES, links={"write": "keep_last"}, **no_sums)
 
 
-def _add_runs(plan: Plan, rows: _Rows, keys: View, order: View | None) -> None:
+def _add_runs(plan: Plan, rows: _Rows, keys: View, order: View | None, op: Combiner) -> None:
     """Sum each run of equal keys in a tree, and add the total to the target with one rounding."""
     dtype, chunks = rows.target.dtype, ceil_div(keys.size, LANES)
     summed = accumulator_of(dtype)
-    links = {"write": "add_up", "add": f"add_{NAMES[summed]}"}
+    links = {"write": "add_up", "add": f"{op}_{NAMES[summed]}"}
     casts = [("widen_value", rows.values.dtype, summed), ("widen_target", dtype, summed)]
     for hook, given, wanted in (*casts, ("narrow", summed, dtype)):
         if given != wanted:
@@ -171,12 +188,12 @@ def _add_runs(plan: Plan, rows: _Rows, keys: View, order: View | None) -> None:
         tags=_dtypes.features_of(dtype),
         SUM_SIZE=summed.itemsize,
         TARGET_SIZE=dtype.itemsize,
-        zero=as_bits(_neutral_zero(summed)),
+        zero=as_bits(_neutral_zero(summed) if op == "add" else identity(op, summed)),
         partial_keys=partial_keys,
         partial_sums=partial_sums,
     )
     if partial_keys and partial_sums:
-        _add_runs(plan, rows._replace(values=partial_sums), partial_keys, None)
+        _add_runs(plan, rows._replace(values=partial_sums), partial_keys, None, op)
 
 
 def _neutral_zero(dtype: DType) -> Any:

@@ -25,6 +25,8 @@ class Buffer:
     size: int
     # Grows with each program that writes to it.
     version: int
+    # A program that would write to it raises ValueError.
+    read_only: bool
 
 class Pipeline:
     name: str

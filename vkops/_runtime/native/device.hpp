@@ -29,6 +29,7 @@ struct Buffer {
   Block *block;
   uint64_t size;
   uint64_t version = 0; // grows with each program that writes to it, for autograd
+  bool read_only = false;
 };
 
 class Device : public std::enable_shared_from_this<Device> {

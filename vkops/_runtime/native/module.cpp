@@ -132,7 +132,10 @@ NB_MODULE(_native, m) {
           },
           ReleaseGil());
 
-  nb::class_<Buffer>(m, "Buffer").def_ro("size", &Buffer::size).def_rw("version", &Buffer::version);
+  nb::class_<Buffer>(m, "Buffer", nb::is_weak_referenceable())
+      .def_ro("size", &Buffer::size)
+      .def_rw("version", &Buffer::version)
+      .def_rw("read_only", &Buffer::read_only);
   nb::class_<Pipeline>(m, "Pipeline").def_ro("name", &Pipeline::name);
   nb::class_<Program>(m, "Program").def("run", run);
 

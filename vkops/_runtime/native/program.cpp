@@ -42,6 +42,8 @@ void Program::check(const std::vector<Operand> &operands) const {
       const auto base = int64_t(operands[pointer.slot].base);
       if (!buffer || buffer->device != device || base + pointer.begin < 0 || base + pointer.end > int64_t(buffer->size))
         throw std::invalid_argument(launch.pipeline->name + ": a view reaches outside its memory");
+      if (pointer.write && buffer->read_only)
+        throw std::invalid_argument("the array to write to is read-only; change a copy of it");
     }
 }
 
