@@ -5,10 +5,15 @@ BIN := $(VENV)/bin
 INSTALLED := $(VENV)/installed
 export PYTHON
 
-.PHONY: test demo bench lint shaders setup system device clean
+.PHONY: test test-optional demo bench lint shaders setup system device clean
 
 test: device
 	$(BIN)/pytest -n auto --maxprocesses 8 $(ARGS)
+
+# Installs PyTorch, and downloads published models.
+test-optional: device
+	$(BIN)/python -m pip install --quiet --editable '.[test-optional]'
+	$(BIN)/pytest tests/optional $(ARGS)
 
 demo: device
 	$(BIN)/python examples/demo.py $(if $(IMAGE),"$(IMAGE)")

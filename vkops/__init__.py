@@ -61,6 +61,7 @@ if _typing.TYPE_CHECKING:
     from vkops import morphology as morphology
     from vkops import ndimage as ndimage
     from vkops import nn as nn
+    from vkops import optim as optim
     from vkops import packed as packed
     from vkops import random as random
     from vkops import sparse as sparse

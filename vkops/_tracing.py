@@ -24,6 +24,9 @@ class Recorder(Protocol):
     def write(self, cell: "Cell[T]", value: T) -> None:
         """Note a new value for a cell, which each replay then sets."""
 
+    def watch(self, array: Any) -> None:
+        """Note that the trace holds only while this array requires gradients as it does now."""
+
     def apply(self, primitive: Any, operands: Any, params: Any, device: Any) -> list[Any]:
         """Note a call of a primitive, and return arrays that stand for its results."""
 

@@ -63,8 +63,7 @@ class Gradients:
     @property
     def grad(self: Any) -> "Array | None":
         """For a leaf, the sum of what `backward` has given it. Set it to None to start again."""
-        leaf = vkops._autograd.leaf_of(self)
-        return None if leaf is None else leaf.grad.get()
+        return vkops._autograd.get_grad(self)
 
     @grad.setter
     def grad(self: Any, value: "Array | None") -> None:

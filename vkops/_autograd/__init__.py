@@ -3,7 +3,7 @@
 from vkops._autograd import rules as rules
 from vkops._autograd import tape as tape
 from vkops._autograd.engine import backward as backward
-from vkops._autograd.leaves import leaf_of as leaf_of
+from vkops._autograd.leaves import get_grad as get_grad
 from vkops._autograd.leaves import set_grad as set_grad
 from vkops._autograd.leaves import set_requires_grad as set_requires_grad
 from vkops._autograd.mode import enable_grad, is_grad_enabled, no_grad

@@ -1,9 +1,11 @@
 """Leaves: the arrays in whose `grad` backward leaves its results."""
 
+from collections.abc import Iterable
+
 from vkops._array import Array
 from vkops._array.history import History, Source, source_of
 from vkops._autograd.graph import Node
-from vkops._tracing import Cell
+from vkops._tracing import Cell, state
 
 
 class Leaf(Node):
@@ -35,8 +37,19 @@ def set_requires_grad(array: Array, wanted: bool) -> None:
     array._history.source = Source(Leaf()) if wanted else None
 
 
+def _watched_leaf(array: Array) -> Leaf | None:
+    if state.recorder is not None:
+        state.recorder.watch(array)
+    return leaf_of(array)
+
+
+def get_grad(array: Array) -> Array | None:
+    leaf = _watched_leaf(array)
+    return None if leaf is None else leaf.grad.get()
+
+
 def set_grad(array: Array, value: Array | None) -> None:
-    leaf = leaf_of(array)
+    leaf = _watched_leaf(array)
     if value is not None:
         if leaf is None:
             raise RuntimeError("grad can be set only on a leaf that requires gradients")
@@ -47,3 +60,14 @@ def set_grad(array: Array, value: Array | None) -> None:
             raise ValueError(f"grad must have its array's shape, dtype and device, {own}: {given}")
     if leaf is not None:
         leaf.grad.set(value)
+
+
+def clear_grads(arrays: Iterable[Array], set_to_none: bool) -> None:
+    """Drop each array's `grad`, or else fill it with zeros."""
+    for array in arrays:
+        if set_to_none:
+            array.grad = None
+        elif (grad := array.grad) is not None:
+            if grad.requires_grad:
+                array.grad = grad = grad.detach()
+            grad[...] = 0

@@ -106,6 +106,11 @@ class Tracer:
     def write(self, cell: Cell[Any], value: Any) -> None:
         self._cells[cell] = self.writes[cell] = value
 
+    def watch(self, array: Array) -> None:
+        memory: object = array._buffer
+        if not isinstance(memory, TracedMemory):
+            self.sources.setdefault(id(array), (array, source_of(array)))
+
     def constant(self, array: Array) -> Array:
         # The function may write to it, and must find the same values on every call.
         return COPY(array)
@@ -169,7 +174,7 @@ class Tracer:
         """Where an array lies among the slots."""
         memory: object = array._buffer
         if not isinstance(memory, TracedMemory):
-            self.sources.setdefault(id(array), (array, source_of(array)))
+            self.watch(array)
             if array._buffer not in self.captured:
                 self.captured[array._buffer] = self._new_slot()
             return whole_view(array)._replace(slot=self.captured[array._buffer])

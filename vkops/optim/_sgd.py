@@ -1,0 +1,65 @@
+"""Stochastic gradient descent."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+from vkops._array import Array
+from vkops._autograd.registry import not_differentiable
+from vkops._primitives.updates import SGD_UPDATE, coefficients
+from vkops.optim._group import Group, Rule, amount, rate, switch
+from vkops.optim._optimizer import Optimizer, Params
+from vkops.optim._state import State
+
+not_differentiable("sgd")
+
+
+class SGD(Optimizer):
+    """Gradient descent with momentum and weight decay, in one kernel for each parameter."""
+
+    __module__ = "vkops.optim"
+    _rules: ClassVar[Mapping[str, Rule]] = {
+        "lr": rate,
+        "momentum": amount,
+        "dampening": amount,
+        "weight_decay": amount,
+        "nesterov": switch,
+        "maximize": switch,
+    }
+    _state_names = ("momentum_buffer",)
+
+    def __init__(
+        self,
+        params: Params,
+        lr: float | Array = 1e-3,
+        momentum: float = 0.0,
+        dampening: float = 0.0,
+        weight_decay: float = 0.0,
+        nesterov: bool = False,
+        *,
+        maximize: bool = False,
+    ) -> None:
+        values = (lr, momentum, dampening, weight_decay, nesterov, maximize)
+        super().__init__(params, dict(zip(self._rules, values, strict=True)))
+
+    def _checked(self, settings: Mapping[str, Any]) -> dict[str, Any]:
+        checked = super()._checked(settings)
+        if checked["nesterov"] and (not checked["momentum"] or checked["dampening"]):
+            raise ValueError("SGD: nesterov needs a momentum, and no dampening")
+        return checked
+
+    def _update(self, group: Group, work: Sequence[tuple[State, Array]]) -> None:
+        options = {name: group[name] for name in ("nesterov", "maximize")}
+        options["decays"] = group.uses("weight_decay")
+        numbers = coefficients(
+            group["lr"], group["weight_decay"], group["momentum"], 1 - group["dampening"]
+        )
+        for state, grad in work:
+            operands = (grad, *numbers(state.dtype, grad.device))
+            if group.uses("momentum"):
+                # The first step's gradient is not dampened.
+                dampens = group.uses("dampening") and state.started.get()
+                targets = state.parameter, state["momentum_buffer"]
+                SGD_UPDATE[2].results(*targets, *operands, dampens=dampens, **options)
+                state.started.set(True)
+            else:
+                SGD_UPDATE[1].results(state.parameter, *operands, **options)

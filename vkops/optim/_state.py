@@ -1,0 +1,75 @@
+"""What an optimizer keeps for one parameter."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import numpy as np
+
+from vkops import _dtypes
+from vkops._array import Array
+from vkops._dtypes import DType
+from vkops._layout import Shape
+from vkops._ops.creation import asarray, zeros, zeros_like
+from vkops._tracing import Cell, untraced
+
+
+class State:
+    """Arrays that start as zeros and change only in place, so that a jitted step can hold them.
+
+    The one named "step" is a count. The others have the parameter's shape, and its `dtype`.
+
+    Attributes:
+        started: Whether a step or a checkpoint has given them values.
+    """
+
+    def __init__(self, parameter: Array) -> None:
+        self.parameter = parameter
+        self.started = Cell(False)
+        self._arrays: dict[str, Array] = {}
+
+    @property
+    def dtype(self) -> DType:
+        """What updates are computed in. In float16, squares of small gradients would be zero."""
+        return _dtypes.promote_types(self.parameter.dtype, _dtypes.float32)
+
+    def _form(self, name: str) -> tuple[Shape, DType]:
+        return ((), _dtypes.int32) if name == "step" else (self.parameter.shape, self.dtype)
+
+    def __getitem__(self, name: str) -> Array:
+        """An array, made on first use, and moved if `Module.to` has moved the parameter."""
+        array, (shape, dtype) = self._arrays.get(name), self._form(name)
+        device = self.parameter.device
+        if array is None or array.dtype != dtype or array.device is not device:
+            with untraced():
+                if array is not None:
+                    array = asarray(array, dtype, device=device)
+                elif shape:
+                    array = zeros_like(self.parameter, dtype)
+                else:
+                    array = zeros((), dtype, device=device)
+            self._arrays[name] = array
+        return array
+
+    def saved(self) -> dict[str, Array]:
+        """The arrays by name; none before they have values."""
+        return dict(self._arrays) if self.started.get() else {}
+
+    def prepare(self, saved: Mapping[str, Any], names: Collection[str]) -> dict[str, Array]:
+        """Checked copies of saved arrays, for `load`. Nothing that a step sees changes yet."""
+        ready = {}
+        for name, value in saved.items():
+            if name not in names:
+                raise ValueError(f"has {name!r}, which is not among {', '.join(names)}")
+            if value is not None:
+                value = value.detach() if isinstance(value, Array) else np.asarray(value)
+                shape, dtype = self._form(name)
+                if value.shape != shape:
+                    raise ValueError(f"has {name} of shape {value.shape}, not {shape}")
+                ready[name] = asarray(value, dtype, device=self[name].device, copy=True)
+        return ready
+
+    def load(self, ready: Mapping[str, Array]) -> None:
+        """Take what `prepare` gave, and zeros for the rest."""
+        for name in self._arrays:
+            self[name][...] = ready.get(name, 0)
+        self.started.set(bool(ready))
