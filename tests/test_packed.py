@@ -1,4 +1,5 @@
 import operator
+import pickle
 
 import numpy as np
 import pytest
@@ -235,3 +236,10 @@ def test_attributes():
 def test_misuse_is_refused(misuse, error, message):
     with pytest.raises(error, match=message):
         misuse(pack(np.zeros((3, 5), "float32")))
+
+
+def test_a_pickle_holds_only_the_public_constructor_and_its_arguments():
+    values = sample((3, 5), "float32")
+    stored = pickle.dumps(pack(values))
+    assert b"_texels" not in stored
+    assert_same(unpack(pickle.loads(stored)), values)

@@ -87,6 +87,9 @@ class Packed:
     def __repr__(self) -> str:
         return f"Packed(shape={self.shape}, dtype={self.dtype})"
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Packed, (self._texels, self._shape)
+
     def __bool__(self) -> bool:
         return bool(unpack(self))
 
