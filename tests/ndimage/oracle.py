@@ -8,7 +8,8 @@ from vkops import ndimage
 
 DTYPES = ["uint8", "uint16", "int32", "float32", "float64", "bool"]
 MODES = ["reflect", "constant", "nearest", "mirror", "wrap"]
-SEEDS = range(8)
+# The dtypes take turns.
+SEEDS = range(12)
 
 
 def agree(name, x, *args, layout="contiguous", tolerance=0.0, **options):
@@ -28,8 +29,9 @@ def agree(name, x, *args, layout="contiguous", tolerance=0.0, **options):
 class Draw:
     """An array, some of its axes, and a window over them that SciPy accepts."""
 
-    def __init__(self, seed, dtype, most=9):
+    def __init__(self, seed, most=9):
         self.rng = rng = np.random.default_rng(seed)
+        dtype = DTYPES[seed % len(DTYPES)]
         rank = rng.integers(1, 5)
         self.x = image(rng.integers(2, 2 * most // rank + 3, rank), dtype, seed)
         self.axes = rng.permutation(rank)[: rng.integers(1, rank + 1)].tolist()

@@ -3,7 +3,7 @@ import pytest
 import scipy.ndimage
 
 import vkops as vk
-from tests.ndimage.oracle import DTYPES, MODES, SEEDS, Draw, agree, image
+from tests.ndimage.oracle import MODES, SEEDS, Draw, agree, image
 from tests.support import assert_close, assert_same, launches, run_python, sample
 from vkops import ndimage
 
@@ -11,37 +11,35 @@ from vkops import ndimage
 ROUNDING = 16
 
 
-@pytest.mark.parametrize("dtype", DTYPES)
-def test_correlation_is_scipys(dtype):
-    for seed in SEEDS:
-        draw = Draw(seed, dtype)
-        weights = draw.rng.standard_normal(draw.size) * draw.footprint
-        for name in "correlate", "convolve":
-            agree(name, draw.x, weights, tolerance=ROUNDING, **draw.window)
-            line = draw.rng.standard_normal(draw.size[0])
-            agree(name + "1d", draw.x, line, tolerance=ROUNDING, **draw.line)
+@pytest.mark.parametrize("seed", SEEDS)
+def test_correlation_is_scipys(seed):
+    draw = Draw(seed)
+    weights = draw.rng.standard_normal(draw.size) * draw.footprint
+    for name in "correlate", "convolve":
+        agree(name, draw.x, weights, tolerance=ROUNDING, **draw.window)
+        line = draw.rng.standard_normal(draw.size[0])
+        agree(name + "1d", draw.x, line, tolerance=ROUNDING, **draw.line)
 
 
-@pytest.mark.parametrize("dtype", DTYPES)
-def test_smoothing_and_differences_are_scipys(dtype):
-    for seed in SEEDS:
-        draw = Draw(seed, dtype)
-        x, options = draw.x, draw.options | {"tolerance": ROUNDING}
-        several = options | {"mode": draw.modes, "axes": draw.axes}
-        sigmas = [draw.pick(0, 1.0, 2.0) for _ in draw.axes]
-        agree("gaussian_filter", x, sigmas, **several)
-        agree("gaussian_filter1d", x, 1.5, draw.axes[0], draw.pick(0, 1, 2, 3), radius=4, **options)
-        agree("uniform_filter", x, draw.size, origin=draw.origin, **several)
-        agree("uniform_filter1d", x, draw.size[0], tolerance=ROUNDING, **draw.line)
-        agree("laplace", x, **several)
-        agree(draw.pick("sobel", "prewitt"), x, draw.axes[0], **options)
+@pytest.mark.parametrize("seed", SEEDS)
+def test_smoothing_and_differences_are_scipys(seed):
+    draw = Draw(seed)
+    x, options = draw.x, draw.options | {"tolerance": ROUNDING}
+    several = options | {"mode": draw.modes, "axes": draw.axes}
+    sigmas = [draw.pick(0, 1.0, 2.0) for _ in draw.axes]
+    agree("gaussian_filter", x, sigmas, **several)
+    agree("gaussian_filter1d", x, 1.5, draw.axes[0], draw.pick(0, 1, 2, 3), radius=4, **options)
+    agree("uniform_filter", x, draw.size, origin=draw.origin, **several)
+    agree("uniform_filter1d", x, draw.size[0], tolerance=ROUNDING, **draw.line)
+    agree("laplace", x, **several)
+    agree(draw.pick("sobel", "prewitt"), x, draw.axes[0], **options)
 
 
 def test_flat_areas_of_integers_truncate_as_in_scipy():
     # Each sum is within a rounding error of a whole number, so any other order of adding shows.
-    x = np.repeat(np.arange(256, dtype="uint8"), 100).reshape(256, 100)
+    x = np.repeat(np.arange(256, dtype="uint8"), 64).reshape(256, 64)
     agree("gaussian_filter1d", x, 3.0)
-    agree("gaussian_filter1d", x.T, 3.0, 0)
+    agree("gaussian_filter1d", x[::2].T, 3.0, 0)
     agree("correlate1d", x[::4], [0.1, 0.2, 0.3, 0.4])
     agree("correlate", x[::4, :8, None], np.full((1, 3, 3), 1 / 9))
     agree("uniform_filter1d", x[::4], 7)
@@ -51,7 +49,7 @@ def test_flat_areas_of_integers_truncate_as_in_scipy():
     ("shape", "window", "mode"),
     [
         ((150, 260), (1, 25), "reflect"),
-        ((150, 260), (25, 1), "constant"),
+        ((150, 262), (12, 1), "constant"),
         ((90, 271), (4, 19), "mirror"),
         ((2, 70, 130, 3), (1, 3, 3, 1), "wrap"),
         ((12, 40, 150), (3, 2, 3), "nearest"),

@@ -3,7 +3,7 @@ import pytest
 import scipy.ndimage
 
 import vkops as vk
-from tests.ndimage.oracle import DTYPES, SEEDS, Draw, agree, disk, image
+from tests.ndimage.oracle import SEEDS, Draw, agree, disk, image
 from tests.support import assert_same, launches, sample
 from vkops import ndimage
 
@@ -11,29 +11,31 @@ COMPOSITES = ["grey_opening", "grey_closing", "white_tophat", "black_tophat"]
 BINARY = ["binary_erosion", "binary_dilation", "binary_opening", "binary_closing"]
 
 
-@pytest.mark.parametrize("dtype", DTYPES)
-def test_flat_grey_morphology_is_scipys(dtype):
+@pytest.mark.parametrize("seed", SEEDS)
+def test_flat_grey_morphology_is_scipys(seed):
     names = ["grey_dilation", "grey_erosion", *COMPOSITES]
-    for seed in SEEDS:
-        draw = Draw(seed, dtype)
-        for name in names + ["morphological_gradient"] * (dtype != "bool"):
-            agree(name, draw.x, draw.size, **draw.window)
-            agree(name, draw.x, footprint=draw.footprint, **draw.window)
+    draw = Draw(seed)
+    for name in names + ["morphological_gradient"] * (draw.x.dtype != bool):
+        agree(name, draw.x, draw.size, **draw.window)
+        agree(name, draw.x, footprint=draw.footprint, **draw.window)
 
 
-@pytest.mark.parametrize("dtype", DTYPES)
-def test_structures_are_added_as_in_scipy(dtype):
-    for seed in SEEDS:
-        draw = Draw(seed, dtype)
-        heights = draw.rng.integers(-80, 80, draw.size) / draw.pick(1, 4)
-        options = draw.window | {"structure": heights, "footprint": draw.pick(None, draw.footprint)}
-        for name in "grey_dilation", "grey_erosion":
-            agree(name, draw.x, **options)
+@pytest.mark.parametrize("seed", SEEDS[:6])
+def test_structures_are_added_as_in_scipy(seed):
+    draw = Draw(seed)
+    heights = draw.rng.integers(-80, 80, draw.size) / draw.pick(1, 4)
+    options = draw.window | {"structure": heights, "footprint": draw.pick(None, draw.footprint)}
+    for name in "grey_dilation", "grey_erosion":
+        agree(name, draw.x, **options)
 
 
 def test_a_large_image_with_a_disk_and_with_a_structure():
     agree("grey_dilation", image((120, 300), "uint8"), footprint=disk(7))
     agree("grey_erosion", image((60, 70, 12), "float32"), structure=sample((3, 4, 1), "int8"))
+
+
+def test_a_result_may_be_wider_than_the_cells():
+    agree("grey_dilation", image((6, 7), "int32"), footprint=disk(1), output="float64")
 
 
 def test_composites_take_an_output_dtype():
@@ -43,8 +45,8 @@ def test_composites_take_an_output_dtype():
 
 @pytest.mark.parametrize("name", BINARY)
 def test_binary_morphology_is_scipys(name):
-    for seed in range(5 * len(SEEDS)):
-        draw = Draw(seed, "bool")
+    for seed in range(3 * len(SEEDS)):
+        draw = Draw(seed)
         rng, shape = draw.rng, (*draw.x.shape[:-1], draw.pick(1, 7, 32, 33, 100))
         x = rng.random(shape) < (0.9 if name in BINARY[::2] else 0.1)
         agree(

@@ -33,12 +33,8 @@ def can_fold(device: Device, shape: Shape, stencil: Stencil, rule: Rule) -> bool
     """Whether FOLD takes this window. FOLD_PADDED takes any."""
     taps = math.prod(stencil.shape)
     if taps == max(stencil.shape, default=1):
-        return taps <= MAX_TAPS or _is_box(stencil)
+        return taps <= MAX_TAPS or stencil.is_box
     return choose_tiles(device, shape, stencil, rule.wide.itemsize) is not None
-
-
-def _is_box(stencil: Stencil) -> bool:
-    return not (stencil.footprint or stencil.weights)
 
 
 def _fold(plan: Plan, x: View, fill: Scalar, stencil: Stencil, rule: Rule) -> View:
@@ -50,7 +46,7 @@ def _fold(plan: Plan, x: View, fill: Scalar, stencil: Stencil, rule: Rule) -> Vi
         axis = next((k for k, each in enumerate(slides) if each.taps > 1), 0)
         line = slides[axis] if taps > 1 else still(1)
         inner = math.prod(each.size for each in slides[axis + (taps > 1) :])
-        too_long = _is_box(stencil) and taps > MAX_TILED_BOX
+        too_long = stencil.is_box and taps > MAX_TILED_BOX
         if tiles is None or not tiles.tuned or inner > MAX_CHANNELS or too_long:
             lines = _reshaped(as_contiguous(plan, x, ALIGNMENT), -1, line.size, inner)
             return _reshaped(_fold_lines(plan, lines, fill, line, stencil, rule), *x.shape)
@@ -79,7 +75,7 @@ def _fold_lines(
     plan: Plan, x: View, fill: Scalar, line: Slide, stencil: Stencil, rule: Rule
 ) -> View:
     """Windows along the middle axis of three."""
-    if _is_box(stencil) and line.taps > MAX_BOX:
+    if stencil.is_box and line.taps > MAX_BOX:
         return copy(plan, _fold_boxes(plan, x, fill, line, stencil.mode, rule))
     images, _, channels = x.shape
     result = plan.empty((images, line.windows, channels), rule.result)
@@ -89,7 +85,7 @@ def _fold_lines(
         # Wide elements and pairs of cells both take more registers.
         lanes = min(channels & -channels, 4 * MAX_LANES // rule.wide.itemsize)
         lanes = min(lanes, ALIGNMENT // max(x.dtype.itemsize, rule.result.itemsize))
-        run = BOX_RUN if _is_box(stencil) and line.taps >= BOX_RUN else RUN
+        run = BOX_RUN if stencil.is_box and line.taps >= BOX_RUN else RUN
         block = SMALL_BLOCK if rule.ordered else BLOCK
         strip = STRIP if line.windows >= STRIP * run else 1
     groups = channels // lanes

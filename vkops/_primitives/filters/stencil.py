@@ -1,5 +1,6 @@
 """What a filter is made of: its window, its rule, and the table of taps that the kernels read."""
 
+import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -11,6 +12,8 @@ from vkops._layout import Shape, ceil_div
 from vkops._primitives.combining import Combiner, as_bits, identity
 from vkops._primitives.window import Slide, slide
 
+# On a small array, a box of fewer taps is not worth a pipeline of its own.
+SMALL_BOX = 32
 # The function of shaders/filters/rules.glsl for each combiner, without weights and with them.
 _ON_FLOATS = {
     "add": ("add", "weigh"),
@@ -35,6 +38,10 @@ class Stencil(NamedTuple):
     mode: str
     footprint: bytes = b""
     weights: bytes = b""
+
+    @property
+    def is_box(self) -> bool:
+        return not (self.footprint or self.weights)
 
     def present(self) -> NDArray[np.bool_]:
         if not self.footprint:
@@ -122,7 +129,7 @@ def run_fields(
     """
     fields = rule.fields(source, bool(stencil.weights))
     fields["RUN"] = run
-    if taps == np.prod(stencil.shape) >= run and not (stencil.footprint or stencil.weights):
+    if stencil.is_box and taps == math.prod(stencil.shape) >= (run if tuned else SMALL_BOX):
         return fields | {"BOX": True, "BLOCK": min(block, 8), "taps": None}
 
     present = stencil.present().reshape(-1, taps)
@@ -131,8 +138,11 @@ def run_fields(
     count = taps // 2 if pair else taps - rule.ordered
     if pair:
         fields["links"]["pair"] = f"{pair}_{NAMES[rule.wide]}"
-    if tuned or pair:
+    if tuned:
         block = ceil_div(count, ceil_div(count, block)) if count else 1
+    elif pair:
+        # A block is read from both ends of the row, so cannot be longer than it.
+        block = 1
     blocks = ceil_div(count, block)
     bits = weights.view(f"u{weights.itemsize}").astype("<u8")
     exist, values = (
