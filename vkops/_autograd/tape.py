@@ -65,8 +65,12 @@ def tape(
     for target in targets:
         _check_writable(primitive.name, target)
     if isinstance(primitive, PointwisePrimitive) and primitive.afresh and primitive is not ASSIGN:
-        # The op's rule may need the values that the write is about to replace.
         memory, inputs = targets[0]._buffer, operands[1:]
+        if _needs_no_copy(primitive.name, targets[0], inputs, params):
+            apply_untaped(primitive, operands, params, device)
+            _record_write(targets[0], Source(Call(primitive.name, inputs, params, targets)))
+            return []
+        # The op's rule may need the values that the write is about to replace.
         inputs = [COPY(x) if isinstance(x, Array) and x._buffer is memory else x for x in inputs]
         return ASSIGN.results(targets[0], *apply(primitive.afresh, inputs, params, device))
 
@@ -78,6 +82,17 @@ def tape(
             if target.dtype.kind == "f":
                 _record_write(target, Source(node, output))
     return results
+
+
+def _needs_no_copy(op: str, target: Array, inputs: Sequence[Operand], params: Params) -> bool:
+    """Whether the target, a whole root, can be the op's result, and its rule needs none of it."""
+    rule, history = RULES.get(op), target._history
+    if not rule or not history or not history.has_root(target):
+        return False
+    kept = rule.kept(tuple(link_of(x) is not None for x in inputs))
+    saved = (x for place, x in enumerate(inputs) if place in kept and isinstance(x, Array))
+    same_dtype = dict(params).get("dtype") is target.dtype
+    return same_dtype and all(x._buffer is not target._buffer for x in saved)
 
 
 def _check_writable(op: str, target: Array) -> None:

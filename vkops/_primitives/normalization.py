@@ -58,19 +58,41 @@ def normalized(x: Node, mean: Node, scale: Node, weight: Node, bias: Node, **_: 
 
 
 def _gradient_sums(
-    plan: Plan, grad: Node, x: View, mean: Node, scale: View, axes: Axes
-) -> tuple[View, View]:
-    """The sums of `grad`, and of that times the standardized x. One complex sum carries both."""
+    plan: Plan,
+    grad: Node,
+    x: View,
+    mean: Node,
+    scale: View,
+    weight: Node | None = None,
+    *,
+    summed: Axes,
+    axes: Axes = (),
+) -> tuple[View, ...]:
+    """The sums of `grad`, and of that times the standardized x, over the axes `summed`.
+
+    With a weight, which is constant along those, there follow the weighted means of the same over
+    all `axes` of the statistics: the level and the tilt that `_input_gradient` takes.
+    """
     running = scale.dtype
 
     def both(node: Node) -> Node:
-        g = cast(node, running)
-        pair = _dtypes.promote_types(running, _dtypes.complex64)
+        g, pair = cast(node, running), _dtypes.promote_types(running, _dtypes.complex64)
         return call("complex", g, call("multiply", g, _standardized(x, mean, scale)), dtype=pair)
 
-    sums = reduce(plan, fitted(plan, grad, both), "add", axes, True)
-    real = View(running, sums.shape, tuple(2 * step for step in sums.strides), 0, sums.slot)
-    return real, real._replace(offset=1)
+    # One complex sum carries both.
+    sums = reduce(plan, fitted(plan, grad, both), "add", summed, True)
+    nodes: list[Node] = [call(part, sums, dtype=running) for part in ("real", "imag")]
+    means: list[View] = []
+    if weight is not None:
+        share = running.type(1 / max(1, math.prod(x.shape[axis] for axis in axes)))
+        terms = [call("multiply", call("multiply", n, cast(weight, running)), share) for n in nodes]
+        if others := tuple(axis for axis in axes if axis not in summed):
+            means = [reduce(plan, term, "add", others, True) for term in terms]
+        else:
+            nodes += terms
+    results = [plan.empty(sums.shape, running) for _ in nodes]
+    assign(plan, results, nodes)
+    return (*results, *means)
 
 
 def _input_gradient(

@@ -225,23 +225,20 @@ def _gradients(
     """The mean and the scale are x's own over `axes`, though detached; with None they are given."""
     shapes = [view.shape for view in (weight_view, bias_view) if view]
     varied = {x.ndim - k for shape in shapes for k, n in enumerate(shape[::-1], 1) if n != 1}
-    shared = tuple(a for a in (range(x.ndim) if axes is None else axes) if a not in varied)
+    summed = tuple(a for a in (range(x.ndim) if axes is None else axes) if a not in varied)
     gradients = {}
-    if axes is not None or needs & {"weight", "bias"}:
-        plain, moment = GRADIENT_SUMS.results(g, x, mean, scale, axes=shared)
-        gradients = {"bias": plain, "weight": moment}
     if axes is None:
-        return gradients | {"x": g * (scale * weight)} if "x" in needs else gradients
+        if needs & {"weight", "bias"}:
+            sums = GRADIENT_SUMS.results(g, x, mean, scale, summed=summed)
+            gradients["bias"], gradients["weight"] = sums
+        if "x" in needs:
+            gradients["x"] = g * (scale * weight)
+        return gradients
+    sums = GRADIENT_SUMS.results(g, x, mean, scale, weight, summed=summed, axes=axes)
+    gradients["bias"], gradients["weight"], level, tilt = sums
     if "x" in needs:
-        others = tuple(axis for axis in axes if axis not in shared)
-        count = max(1, math.prod(x.shape[axis] for axis in axes))
-
-        def average(sums: Array) -> Array:
-            terms = vk.astype(sums * weight, scale.dtype, copy=False)
-            return (vk.sum(terms, others, keepdims=True) if others else terms) / count
-
-        level = average(plain) if centered else as_scalar(0, scale.dtype)
-        gradients["x"] = INPUT_GRADIENT(g, x, mean, scale, weight, level, average(moment))
+        offset = level if centered else as_scalar(0, scale.dtype)
+        gradients["x"] = INPUT_GRADIENT(g, x, mean, scale, weight, offset, tilt)
     return gradients
 
 
@@ -252,7 +249,7 @@ def _by_lines(g: Array, x: Array, mean: Array, scale: Array, weight: Any, center
 def _across_lines(
     g: Array, x: Array, mean: Array, scale: Array, needs: set[str]
 ) -> dict[str, Array]:
-    plain, moment = GRADIENT_SUMS.results(g, x, mean, scale, axes=tuple(range(x.ndim - 1)))
+    plain, moment = GRADIENT_SUMS.results(g, x, mean, scale, summed=tuple(range(x.ndim - 1)))
     return {"bias": plain, "weight": moment}
 
 
