@@ -59,6 +59,11 @@ def test_a_filter_of_no_axes_copies(name):
     assert_same(x, X)
 
 
+@pytest.mark.parametrize("name", ["uniform_filter", "maximum_filter"])
+def test_the_size_of_a_separable_box_is_truncated(name):
+    agree(name, X, (3.0, 2.5), tolerance=4)
+
+
 @pytest.mark.parametrize("mode", ["grid-constant", "grid-mirror", "grid-wrap"])
 def test_the_modes_other_names(mode):
     agree("median_filter", X, 3, mode=mode, cval=1)

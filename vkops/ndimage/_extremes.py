@@ -22,7 +22,6 @@ from vkops.ndimage._arguments import (
     deliver,
     footprint_stencil,
     for_each,
-    ints_for_each,
     line_stencil,
     on_host,
     output_dtype,
@@ -89,7 +88,7 @@ class Window(NamedTuple):
         """A box, as a window along each of its axes."""
         windows = zip(
             axes,
-            ints_for_each(self.op, "size", sizes, len(axes)),
+            map(int, for_each(self.op, "size", sizes, len(axes))),
             for_each(self.op, "origin", self.origin, len(axes)),
             for_each(self.op, "mode", self.mode, len(axes)),
             strict=True,

@@ -22,7 +22,6 @@ from vkops.ndimage._arguments import (
     deliver,
     footprint_stencil,
     for_each,
-    ints_for_each,
     line_stencil,
     on_host,
     output_dtype,
@@ -181,7 +180,7 @@ def uniform_filter(
     op = "uniform_filter"
     result = x = as_image(op, input)
     dtype, chosen = output_dtype(op, output, x), as_axes(axes, x.ndim, op)
-    sizes = ints_for_each(op, "size", size, len(chosen))
+    sizes = map(int, for_each(op, "size", size, len(chosen)))
     origins = for_each(op, "origin", origin, len(chosen))
     modes = for_each(op, "mode", mode, len(chosen))
     for axis, taps, shift, boundary in zip(chosen, sizes, origins, modes, strict=True):
