@@ -58,22 +58,33 @@ uint index_in(const bool a, uint line, uint k, const uint step, out bool padding
   return start + offset_of_tap(phase, window, tap, padding) + k * p.images.channel_stride;
 }
 
+// Whether the result has this sum, and its coordinates there: the image, then in the order of memory.
+bool find_sum(const uint row, const uint column, out uvec3 at) {
+  bool inside = row < rows && column < columns;
+  uint image = CHANNELS_LAST ? row : column, pixel = peel(image, grid.image);
+  if (PHASED) {
+    const uvec3 cell = first_cell + window_at(pixel, grid) * PERIOD;
+    inside = inside && all(lessThan(cell, cells));
+    pixel = flattened(cell, cells);
+  }
+  at = CHANNELS_LAST ? uvec3(image, pixel, group * columns + column) : uvec3(image, group * rows + row, pixel);
+  return inside;
+}
+
+uint touch(const uint row, const uint column) {
+  uvec3 at;
+  const bool inside = find_sum(row, column, at);
+  return touch_inputs(inside ? at : uvec3(0));
+}
+
 // Each span has a whole result of its own.
 void store_sums(const uint row, const uint column, const Quad sums) {
+  const uint pixels = PHASED ? cells.x * cells.y * cells.z : grid.image.size;
+  const uvec2 sizes = CHANNELS_LAST ? uvec2(pixels, all_outputs) : uvec2(all_outputs, pixels);
   [[unroll]] for (uint lane = 0; lane < 4; lane += LANES) {
-    bool inside = row < rows && column + lane < columns;
-    uint image = CHANNELS_LAST ? row : column + lane, pixel = peel(image, grid.image);
-    const uint pixels = PHASED ? cells.x * cells.y * cells.z : grid.image.size;
-    if (PHASED) {
-      const uvec3 cell = first_cell + window_at(pixel, grid) * PERIOD;
-      inside = inside && all(lessThan(cell, cells));
-      pixel = flattened(cell, cells);
-    }
-    const uint channel = group * (CHANNELS_LAST ? columns : rows) + (CHANNELS_LAST ? column + lane : row);
-    const uvec3 at = CHANNELS_LAST ? uvec3(image, pixel, channel) : uvec3(image, channel, pixel);
-    const uvec2 sizes = CHANNELS_LAST ? uvec2(pixels, all_outputs) : uvec2(all_outputs, pixels);
-    if (inside)
-      finish(((first_image + image) * sizes.x + at.y) * sizes.y + at.z, at, LANES, LANES == 4 ? sums : Quad(sums[lane]));
+    uvec3 at;
+    if (find_sum(row, column + lane, at))
+      finish(((first_image + at.x) * sizes.x + at.y) * sizes.y + at.z, at, LANES, LANES == 4 ? sums : Quad(sums[lane]));
   }
 }
 

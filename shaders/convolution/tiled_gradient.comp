@@ -45,6 +45,8 @@ uint index_in(const bool a, uint line, uint k, const uint step, out bool padding
   return (group * channels.size + line) * p.images.channel_stride + (k * p.images.image_stride + offset);
 }
 
+uint touch(const uint row, const uint column) { return 0; }
+
 void store_sums(const uint row, const uint column, const Quad sums) {
   [[unroll]] for (uint first = 0; first < 4; first += LANES) {
     Bits lanes[LANES];

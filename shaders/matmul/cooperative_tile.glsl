@@ -150,6 +150,7 @@ void multiply_tile(const uvec2 corner, const uint begin, const uint end) {
     sums[i] = FragmentSums(0.0);
   if (begin < end)
     add_products(corner, block, begin, end);
+  const uvec2 block_corner = after_touching(corner) + block;
 
   // Which invocation holds which sum is the driver's secret, so they pass through shared memory. The
   // loop stays rolled, since an epilogue can be long.
@@ -160,7 +161,7 @@ void multiply_tile(const uvec2 corner, const uint begin, const uint end) {
       if (i == n)
         coopMatStore(sums[i], staged, own, quads_across, BY_ROWS);
     subgroupBarrier();
-    const uvec2 origin = corner + block + uvec2(n / ACROSS * FRAGMENT_ROWS, n % ACROSS * FRAGMENT_COLUMNS);
+    const uvec2 origin = block_corner + uvec2(n / ACROSS * FRAGMENT_ROWS, n % ACROSS * FRAGMENT_COLUMNS);
     [[unroll]] for (uint taken = 0; taken < quads; taken += subgroup_size) {
       const uint quad = taken + gl_SubgroupInvocationID;
       if (quad < quads)

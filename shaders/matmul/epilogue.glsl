@@ -18,6 +18,8 @@ layout(constant_id = 27) const uint RESULT_SIZE = 4;
 layout(constant_id = 28) const uint SCALAR_INPUTS = 0;
 layout(constant_id = 29) const uint WIDE_INPUTS = 0;
 layout(constant_id = 30) const bool WIDE_TARGET = false;
+// Those with an element for each sum, which no cache can be expected to hold.
+layout(constant_id = 31) const uint STREAMED_INPUTS = 0;
 
 #include "lib/lanes.glsl"
 
@@ -28,9 +30,8 @@ layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer Mo
   Source inputs[MAX_INPUTS - 1 - PUSHED_INPUTS];
 };
 
-void read_input(const uint k, const uint size, const ivec3 at, const uint valid, out Bits lanes[LANES]) {
-  uvec2 address;
-  ivec3 strides;
+// The index of input k's element for the sum at these coordinates.
+int find_input(const uint k, const ivec3 at, out uvec2 address, out ivec3 strides) {
   if (k == 1) {
     address = uvec2(p.inputs[0]);
     strides = ivec3(p.input_strides[0], p.input_strides[1], p.input_strides[2]);
@@ -41,7 +42,28 @@ void read_input(const uint k, const uint size, const ivec3 at, const uint valid,
     address = uvec2(p.more.inputs[k - 1 - PUSHED_INPUTS]);
     strides = p.more.strides[k - 1 - PUSHED_INPUTS].xyz;
   }
-  const int first = at.x * strides.x + at.y * strides.y + at.z * strides.z;
+  return at.x * strides.x + at.y * strides.y + at.z * strides.z;
+}
+
+#define TOUCH_INPUT(k) \
+  if (k > 0 && (STREAMED_INPUTS >> k & 1) != 0) { \
+    const int index = find_input(k, ivec3(at), address, strides); \
+    seen |= load(address, index, SIZE##k).x; \
+  }
+
+// Loads a sum's streamed inputs, only to have them cached.
+uint touch_inputs(const uvec3 at) {
+  uint seen = 0;
+  uvec2 address;
+  ivec3 strides;
+  EACH_INPUT(TOUCH_INPUT)
+  return seen;
+}
+
+void read_input(const uint k, const uint size, const ivec3 at, const uint valid, out Bits lanes[LANES]) {
+  uvec2 address;
+  ivec3 strides;
+  const int first = find_input(k, at, address, strides);
   if ((WIDE_INPUTS >> k & 1) != 0)
     load_lanes(advance(address, first, size), size, LANES, lanes);
   else

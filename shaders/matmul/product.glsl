@@ -66,6 +66,8 @@ uvec2 enter_tile(const uvec2 tile) {
   return uvec2(top + in_band % height, in_band / height) * tile;
 }
 
+uint touch(const uint row, const uint column) { return touch_inputs(uvec3(layer, min(row, p.rows - 1), min(column, p.columns - 1))); }
+
 void store_sums(const uint row, const uint column, const Quad sums) {
   if (row < p.rows && column < p.columns)
     finish((layer * p.rows + row) * p.columns + column, uvec3(layer, row, column), min(LANES, p.columns - column), sums);

@@ -40,4 +40,20 @@ uint k_of_load(const uint step, const uint ahead, const uint end, const uint run
 
 #define EACH_LOAD(loads) [[unroll]] for (uint i = 0; i < loads; i++)
 
+// The kernel defines this: any bits of what it will load to store a sum, which may lie outside the result.
+uint touch(const uint row, const uint column);
+
+// A load cannot pass a store, so an epilogue would wait for memory at every one. This first brings a whole
+// tile's inputs to the cache, with all the loads in flight together. It gives the corner back, in a way
+// that keeps the driver from dropping them: grids have no third dimension.
+uvec2 after_touching(const uvec2 corner) {
+  const uint spacing = 8, across = TILE_COLUMNS / spacing;
+  uint seen = 0;
+  [[unroll]] for (uint first = 0; first < TILE_ROWS * across; first += THREADS) {
+    const uint n = first + gl_LocalInvocationID.x;
+    seen |= touch(corner.x + n / across, corner.y + n % across * spacing);
+  }
+  return corner + (seen & gl_WorkGroupID.z);
+}
+
 #endif

@@ -110,11 +110,12 @@ void multiply_tile(const uvec2 corner, const uint begin, const uint end) {
     barrier();
   }
 
+  const uvec2 origin = after_touching(corner);
   // The loop stays rolled, since an epilogue can be long. Moving the sums up keeps them in registers.
   [[dont_unroll]] for (uint i = 0; i < 4 * ROW_QUADS; i++) {
-    const uint row = corner.x + (down + i / 4 * DOWN) * 4 + i % 4;
+    const uint row = origin.x + (down + i / 4 * DOWN) * 4 + i % 4;
     [[unroll]] for (uint j = 0; j < COLUMN_QUADS; j++)
-      store_sums(row, corner.y + (across + j * ACROSS) * 4, sums[j]);
+      store_sums(row, origin.y + (across + j * ACROSS) * 4, sums[j]);
     [[unroll]] for (uint n = COLUMN_QUADS; n < 4 * ROW_QUADS * COLUMN_QUADS; n++)
       sums[n - COLUMN_QUADS] = sums[n];
   }

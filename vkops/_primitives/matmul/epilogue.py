@@ -85,12 +85,17 @@ class Epilogue(NamedTuple):
             "WIDE_INPUTS": sum(
                 1 << k for k, x in numbered if isinstance(x, View) and has_runs(x, 2, lanes)
             ),
+            "STREAMED_INPUTS": sum(1 << k for k, x in numbered if _is_streamed(x)),
             "WIDE_TARGET": target.shape[-1] % lanes == 0,
             "target": target,
             "inputs": self.inputs[:PUSHED_INPUTS],
             "input_strides": [step for each in strides[:PUSHED_INPUTS] for step in each],
             "more": more if more["inputs"] else None,
         }
+
+
+def _is_streamed(leaf: Leaf) -> bool:
+    return isinstance(leaf, View) and not leaf.is_broadcast
 
 
 def has_runs(view: View, axis: int, run: int) -> bool:
