@@ -1,0 +1,1 @@
+"""The layers: each keeps its settings and weights, and calls a function of `functional`."""

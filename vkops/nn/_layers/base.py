@@ -1,0 +1,67 @@
+"""What the built-in layers share."""
+
+import inspect
+import math
+import operator
+from typing import Any
+
+from numpy.typing import DTypeLike
+
+from vkops._layout import Shape, ShapeLike, as_ints
+from vkops._ops.creation import zeros
+from vkops._runtime.device import DeviceLike
+from vkops.nn import init
+from vkops.nn._module import Module
+from vkops.nn._parameter import Parameter
+
+
+class Layer(Module):
+    """A module that keeps its constructor's arguments as attributes of the same names."""
+
+    def extra_repr(self) -> str:
+        """The settings that are not the defaults."""
+        settings = vars(self) | ({"bias": self.bias is not None} if hasattr(self, "bias") else {})
+        return ", ".join(
+            f"{name}={settings[name]!r}"
+            for name, argument in inspect.signature(type(self)).parameters.items()
+            if name in settings and not _is_default(settings[name], argument.default)
+        )
+
+    def _count(self, name: str, value: Any, least: int = 0) -> int:
+        """An argument that must be an integer."""
+        if not hasattr(value, "__index__"):
+            raise TypeError(f"{type(self).__name__}: {name} must be an integer, not {value!r}")
+        if value < least:
+            raise ValueError(f"{type(self).__name__}: {name} must be at least {least}, not {value}")
+        return operator.index(value)
+
+    def _per_axis(self, name: str, value: ShapeLike, rank: int, least: int) -> Shape:
+        """An argument that is one integer for all axes, or one for each."""
+        try:
+            values = as_ints(value)
+        except TypeError:
+            raise TypeError(
+                f"{type(self).__name__}: {name} takes integers, not {value!r}"
+            ) from None
+        if len(values) not in (1, rank):
+            raise ValueError(f"{type(self).__name__}: {name} takes 1 or {rank} integers: {value!r}")
+        return tuple(self._count(name, each, least) for each in values) * (rank // len(values))
+
+    def _add_weight(
+        self, name: str, shape: Shape, device: DeviceLike, dtype: DTypeLike | None, has: bool = True
+    ) -> None:
+        """Register a parameter of zeros, or None if the layer `has` none."""
+        self.register_parameter(
+            name, Parameter(zeros(shape, dtype, device=device)) if has else None
+        )
+
+    def _reset_by_fan_in(self) -> None:
+        bound = 1 / math.sqrt(math.prod(self.weight.shape[1:]) or math.inf)
+        for each in (self.weight, self.bias):
+            if each is not None:
+                init.uniform_(each, -bound, bound)
+
+
+def _is_default(value: Any, default: Any) -> bool:
+    parts = value if isinstance(value, tuple) else (value,)
+    return all(part == default for part in parts)
