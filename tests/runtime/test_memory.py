@@ -80,3 +80,11 @@ def test_100000_ops_with_changing_shapes_hold_memory_flat():
     halfway, end = np.array(output.split(), int).reshape(2, 3)
     assert halfway[:2].tolist() == end[:2].tolist()
     assert end[2] <= 1.03 * halfway[2]
+
+
+def test_the_peak_can_start_again():
+    vk.empty(1 << 20, "uint8")
+    vk.reset_peak_memory_stats()
+    before = vk.memory_stats()["in_use"]
+    vk.empty(1 << 16, "uint8")
+    assert 1 << 16 <= vk.memory_stats()["peak_in_use"] - before < 1 << 17

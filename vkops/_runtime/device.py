@@ -15,7 +15,15 @@ from vkops._runtime import _native
 from vkops._runtime.loader import find_adapters
 from vkops._runtime.settings import Settings, read_settings
 
-__all__ = ["Device", "default_device", "devices", "empty_cache", "memory_stats", "synchronize"]
+__all__ = [
+    "Device",
+    "default_device",
+    "devices",
+    "empty_cache",
+    "memory_stats",
+    "reset_peak_memory_stats",
+    "synchronize",
+]
 
 _PREFERENCE = ("discrete", "integrated", "virtual", "cpu")
 _VULKAN_NAMES = {"int64": "shaderInt64", "float64": "shaderFloat64"}
@@ -154,3 +162,8 @@ def memory_stats(device: DeviceLike = None) -> dict[str, int]:
     taken from the driver: `in_use` and the cache. `staging` is host memory kept for transfers.
     """
     return as_device(device)._handle.memory_stats()
+
+
+def reset_peak_memory_stats(device: DeviceLike = None) -> None:
+    """Make a device's `peak_in_use` start again from what is in use now."""
+    as_device(device)._handle.reset_peak()

@@ -202,6 +202,10 @@ std::map<std::string, uint64_t> Device::memory_stats() {
   });
 }
 
+void Device::reset_peak() {
+  locked([&] { arrays_.peak = arrays_.in_use; });
+}
+
 void Device::set_profiling(bool on) {
   locked([&] {
     stream_.flush();

@@ -47,6 +47,7 @@ public:
   void throttle(const Interrupt &interrupt);
   void empty_cache(const Interrupt &interrupt);
   std::map<std::string, uint64_t> memory_stats();
+  void reset_peak();
   void set_profiling(bool on);
   std::vector<Timing> take_timings();
 

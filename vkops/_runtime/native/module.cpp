@@ -177,6 +177,7 @@ NB_MODULE(_native, m) {
       .def(
           "empty_cache", [](Device &device) { device.empty_cache(check_signals); }, ReleaseGil())
       .def("memory_stats", &Device::memory_stats)
+      .def("reset_peak", &Device::reset_peak)
       .def("set_profiling", &Device::set_profiling)
       .def("take_timings", &Device::take_timings);
 
