@@ -165,6 +165,17 @@ def as_shape(shape: ShapeLike, op: str) -> Shape:
     return sizes
 
 
+def reshaped_sizes(old: Shape, shape: ShapeLike) -> Shape:
+    """A user's new shape for an array, with a size of -1 filled in."""
+    asked, cells = as_ints(shape), math.prod(old)
+    known = math.prod(size for size in asked if size != -1)
+    inferred = cells // known if known and asked.count(-1) == 1 else -1
+    sizes = tuple(inferred if size == -1 else size for size in asked)
+    if any(size < 0 for size in sizes) or math.prod(sizes) != cells:
+        raise ValueError(f"reshape: cannot reshape {old} into {asked}")
+    return sizes
+
+
 def as_axis(axis: SupportsIndex, ndim: int, op: str) -> int:
     """A user's axis, counted from the front."""
     index = operator.index(axis)

@@ -1,13 +1,17 @@
-"""Tiling sparse arrays into results of 256 MiB, and making them dense."""
+"""Sparse products against cuSPARSE, coalescing, tiling into 256 MiB, and making arrays dense."""
 
 import functools
+import importlib
 import math
+import operator
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+import scipy.sparse
 from numpy.typing import NDArray
 
+import vkops as vk
 from bench.case import Case, Prepared, Target, noise
 from bench.libraries import torch
 from vkops.sparse import COO, tile
@@ -20,6 +24,76 @@ def entries(shape: tuple[int, ...], sparse_axes: int, nnz: int) -> list[NDArray[
 
 def on_coo(run: Callable[[COO], Any], shape: tuple[int, ...]) -> Prepared:
     return Prepared(lambda indices, values: functools.partial(run, COO(indices, values, shape)))
+
+
+def on_torch_coo(method: str, shape: tuple[int, ...]) -> Prepared:
+    def prepare(indices: Any, values: Any) -> Callable[[], Any]:
+        with torch.sparse.check_sparse_tensor_invariants():
+            a = torch.sparse_coo_tensor(indices.T.long().contiguous(), values, shape)
+        return functools.partial(getattr(a, method))
+
+    return Prepared(prepare)
+
+
+def square_matrix(side: int, nnz: int, exponent: float) -> list[NDArray[Any]]:
+    """CSR's three arrays. The i-th longest row has a length proportional to i ** -exponent."""
+    rng = np.random.default_rng(0)
+    weights = np.cumsum(rng.permutation(np.arange(1.0, side + 1) ** -exponent))
+    starts = np.rint(np.append(0, weights) * (nnz / weights[-1])).astype(np.int32)
+    lengths = np.diff(starts)
+    # Each entry has a random column in its own stretch of the row, so rows come out sorted.
+    stretch = np.repeat(side // np.maximum(lengths, 1), lengths)
+    place = np.arange(nnz, dtype=np.int32) - np.repeat(starts[:-1], lengths)
+    return [noise(nnz), place * stretch + rng.integers(0, side, nnz, np.int32) % stretch, starts]
+
+
+def multiplying(label: str, matrix: list[NDArray[Any]], columns: tuple[int, ...]) -> Case:
+    shape = (len(matrix[2]) - 1,) * 2
+
+    def ours(values: Any, indices: Any, starts: Any, x: Any) -> Callable[[], Any]:
+        rows = vk.repeat(vk.arange(shape[0], dtype=vk.int32), vk.diff(starts))
+        return functools.partial(
+            operator.matmul, COO(vk.stack([rows, indices], 1), values, shape), x
+        )
+
+    def in_scipy(module: str) -> Prepared:
+        def prepare(*arrays: Any) -> Callable[[], Any]:
+            a = importlib.import_module(module).csr_matrix(arrays[:3], shape)
+            return functools.partial(operator.matmul, a, arrays[3])
+
+        return Prepared(prepare)
+
+    def in_torch(values: Any, indices: Any, starts: Any, x: Any) -> Callable[[], Any]:
+        a = torch.sparse_csr_tensor(starts, indices, values, shape, check_invariants=True)
+        return functools.partial(operator.matmul, a, x)
+
+    # Both peers call cuSPARSE.
+    peers = {"torch": Prepared(in_torch), "cupy": in_scipy("cupyx.scipy.sparse")}
+    return Case(
+        f"sparse @ {f'{columns[0]} columns' if columns else 'vector'}, {label}",
+        [*matrix, noise((shape[1], *columns), seed=1)],
+        Prepared(ours),
+        in_scipy("scipy.sparse"),
+        peers,
+        [Target(0.8, peer) for peer in peers],
+        tolerance=1e-4,
+    )
+
+
+def coalescing(label: str, shape: tuple[int, int], nnz: int) -> Case:
+    def ours(a: COO) -> tuple[Any, Any]:
+        result = a.coalesce()
+        return result.indices, result.values
+
+    def reference(indices: NDArray[Any], values: NDArray[Any]) -> tuple[Any, Any]:
+        result = scipy.sparse.coo_array((values, tuple(indices.T)), shape).tocsr().tocoo()
+        return np.stack(result.coords, 1), result.data
+
+    indices, values = entries(shape, 2, nnz)
+    # Whole values, so that every order of adding gives the same sums.
+    inputs, peers = [indices, values.round()], {"torch": on_torch_coo("coalesce", shape)}
+    name = f"sparse coalesce, {label}"
+    return Case(name, inputs, on_coo(ours, shape), reference, peers, [Target(0.6, "torch")])
 
 
 def tiling(label: str, shape: tuple[int, ...], split: int, nnz: int, reps: tuple[int, ...]) -> Case:
@@ -48,18 +122,20 @@ def densifying(label: str, shape: tuple[int, ...], split: int, nnz: int) -> Case
         np.add.at(dense, tuple(indices.T), values)
         return dense
 
-    def in_torch(indices: Any, values: Any) -> Callable[[], Any]:
-        with torch.sparse.check_sparse_tensor_invariants():
-            a = torch.sparse_coo_tensor(indices.T.long(), values, shape)
-        return functools.partial(a.to_dense)
-
-    ours, peers = on_coo(COO.to_dense, shape), {"torch": Prepared(in_torch)}
+    ours, peers = on_coo(COO.to_dense, shape), {"torch": on_torch_coo("to_dense", shape)}
     inputs = entries(shape, split, nnz)
     return Case(f"sparse to_dense, {label}", inputs, ours, reference, peers, tolerance=1e-6)
 
 
 def cases(full: bool) -> Iterator[Case]:
+    rows, nnz = (2**20, 2**25) if full else (2**12, 2**15)
+    for label, exponent in ("uniform rows", 0), ("power-law rows", 0.8):
+        matrix = square_matrix(rows, nnz, exponent)
+        yield multiplying(label, matrix, ())
+        yield multiplying(label, matrix, (64,))
     side = 8192 if full else 512
+    yield coalescing("few duplicates", (rows, rows), nnz // 2)
+    yield coalescing("four entries for each cell", (side // 4, side // 4), nnz // 2)
     words = side**2
     yield tiling("2x2", (side, side), 2, words // 12 // 64 * 64, (2, 2))
     yield tiling("3x3, odd nnz", (side, side), 2, words // 27 | 1, (3, 3))

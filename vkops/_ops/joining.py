@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike
 from vkops._dtypes import DType
-from vkops._layout import ShapeLike, as_axis, as_ints, is_sequence
+from vkops._layout import Shape, ShapeLike, as_axis, as_ints, is_sequence
 from vkops._ops.manipulation import (
     atleast_1d,
     atleast_2d,
@@ -57,15 +57,21 @@ def concat(
         pieces, axis = [ravel(piece) for piece in pieces], 0
     if any(piece.ndim == 0 for piece in pieces):
         raise ValueError("concat: 0-d arrays have no axis to join along; use stack")
-    first = pieces[0].shape
-    along = as_axis(axis, len(first), "concat")
-    for shape in (piece.shape for piece in pieces):
+    along = joining_axis("concat", [piece.shape for piece in pieces], axis)
+    return _joined("concat", pieces, along, dtype)
+
+
+def joining_axis(op: str, shapes: Sequence[Shape], axis: SupportsIndex) -> int:
+    """A user's axis, on which alone the shapes may differ."""
+    first = shapes[0]
+    along = as_axis(axis, len(first), op)
+    for shape in shapes:
         others_match = shape[:along] == first[:along] and shape[along + 1 :] == first[along + 1 :]
         if len(shape) != len(first) or not others_match:
             raise ValueError(
-                f"concat: shapes {first} and {shape} differ on an axis other than {along}"
+                f"{op}: shapes {first} and {shape} differ on an axis other than {along}"
             )
-    return _joined("concat", pieces, along, dtype)
+    return along
 
 
 concatenate = concat

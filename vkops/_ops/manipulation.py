@@ -1,6 +1,5 @@
 """Manipulation functions that change an array's shape or the order of its axes, as views."""
 
-import math
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, SupportsIndex
@@ -72,12 +71,8 @@ def reshape(
     """
     if order not in ("C", "F"):
         raise ValueError(f"reshape: order must be 'C' or 'F', not {order!r}")
-    array, asked = as_array(x), as_ints(shape)
-    known = math.prod(size for size in asked if size != -1)
-    inferred = array.size // known if known and asked.count(-1) == 1 else -1
-    sizes = tuple(inferred if size == -1 else size for size in asked)
-    if any(size < 0 for size in sizes) or math.prod(sizes) != array.size:
-        raise ValueError(f"reshape: cannot reshape {array.shape} into {asked}")
+    array = as_array(x)
+    sizes = _layout.reshaped_sizes(array.shape, shape)
     if order == "F":
         return transpose(reshape(transpose(array), sizes[::-1], copy=copy))
     if copy or array._view.reshaped(sizes) is None:

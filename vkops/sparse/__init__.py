@@ -1,6 +1,9 @@
-"""Sparse arrays in coordinate form, with any number of sparse axes and then of dense ones."""
+"""Sparse arrays in coordinate form, with any number of sparse axes and then of dense ones.
 
-from vkops.sparse._coo import COO
-from vkops.sparse._manipulation import tile
+Each module imported with `*` lists its public names in `__all__`.
+"""
 
-__all__ = ["COO", "tile"]
+from vkops.sparse._coo import COO as COO
+from vkops.sparse._coo import _unpickle as _unpickle
+from vkops.sparse._functions import *
+from vkops.sparse._math import *

@@ -1,19 +1,49 @@
 """The COO class."""
 
+from collections.abc import Callable
+from copy import deepcopy
+from typing import Any, SupportsIndex, TypeAlias, cast
+
 import numpy as np
+from numpy.typing import DTypeLike
 
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike
+from vkops._array.derived import frozen
+from vkops._array.operators import OPERANDS
+from vkops._array.pickling import check_version
 from vkops._dtypes import DType
 from vkops._layout import MAX_RANK, Shape, ShapeLike, as_shape
-from vkops._ops.creation import asarray, zeros
+from vkops._ops.creation import asarray
 from vkops._ops.indexing.arguments import Indices
 from vkops._primitives.apply import mixed_devices
-from vkops._primitives.operands import device_of
-from vkops._primitives.scatter import SCATTER_ADD
-from vkops._primitives.selection import Indexing
+from vkops._primitives.operands import as_array, device_of
 from vkops._runtime.device import Device, DeviceLike, as_device
+from vkops.sparse import _duplicates, _manipulation, _products, _reductions, _scipy
+from vkops.sparse._elementwise import FUNCTIONS, elementwise
+from vkops.sparse._entries import Entries, to_dense
 from vkops.sparse._indices import stored_indices
+from vkops.sparse._reductions import Request
+
+# A pickle holds one call, `vkops.sparse._unpickle(version, *fields)`, which every later release
+# must open. Version 1: the indices and the values, each pickled as an array, and the shape.
+PICKLE_VERSION = 1
+
+_Binary: TypeAlias = Callable[["COO", Any], "COO"]
+
+
+def _forward(name: str) -> _Binary:
+    return lambda self, other: _operator(name, self, other)
+
+
+def _both(name: str) -> tuple[_Binary, _Binary]:
+    return _forward(name), lambda self, other: _operator(name, other, self)
+
+
+def _operator(name: str, *operands: Any) -> Any:
+    if not all(isinstance(each, (COO, *OPERANDS)) for each in operands):
+        return NotImplemented
+    return matrix_product(*operands) if name == "matmul" else mapped(name, *operands)
 
 
 class COO:
@@ -30,15 +60,15 @@ class COO:
         device: Where to keep both; by default, where the arguments are.
     """
 
-    __slots__ = ("_indices", "_shape", "_values")
-    _jit_fields = ("_indices", "_values", "_shape")
+    __slots__ = ("_entries",)
+    _jit_fields = __slots__
 
     def __init__(
         self, indices: ArrayLike, values: ArrayLike, shape: ShapeLike, *, device: DeviceLike = None
     ) -> None:
-        self._shape = as_shape(shape, "COO")
+        sizes = as_shape(shape, "COO")
         place = device_of((values, indices)) if device is None else as_device(device)
-        self._values = asarray(values, device=place)
+        stored = asarray(values, device=place)
         if isinstance(indices, Array):
             if device is None and indices.device is not place:
                 raise mixed_devices("COO", indices.device, place)
@@ -46,70 +76,257 @@ class COO:
         else:
             host = np.asarray(indices)
             if host.size == 0 and not isinstance(indices, np.ndarray):
-                empty = (0, len(self._shape) - self._values.ndim + 1)
+                empty = (0, len(sizes) - stored.ndim + 1)
                 host = np.zeros(empty if host.ndim == 1 else host.shape, _dtypes.int32)
             rows = host
         if rows.dtype.kind not in "iu":
             raise TypeError(f"COO: indices must be integers, not {rows.dtype}")
-        _check_shapes(rows.shape, self._values.shape, self._shape)
-        self._indices = stored_indices(rows, self._shape, place)
+        _check_shapes(rows.shape, stored.shape, sizes)
+        self._entries = Entries(stored_indices(rows, sizes, place), stored, sizes)
 
     @classmethod
-    def _of(cls, indices: Array, values: Array, shape: Shape) -> "COO":
-        """From parts that are known to be valid, with the indices as they are stored."""
+    def _of(cls, entries: Entries) -> "COO":
         result = cls.__new__(cls)
-        result._indices, result._values, result._shape = indices, values, shape
+        result._entries = entries
         return result
 
     @property
     def indices(self) -> Array:
-        """The entries' indices, [nnz, S]: int32, or int64 where an axis needs it."""
-        return self._indices
+        """The entries' indices, [nnz, S]: int32, or int64 where an axis needs it. Read-only."""
+        return frozen(self._entries.indices)
 
     @property
     def values(self) -> Array:
-        """The entries' values, [nnz, *dense]."""
-        return self._values
+        """The entries' values, [nnz, *dense]. They may be changed in place."""
+        return self._entries.values
+
+    @values.setter
+    def values(self, values: Array) -> None:
+        # `a.values *= 2` changes the array in place, and then assigns it.
+        self._entries = self.with_values(values)._entries
 
     @property
     def shape(self) -> Shape:
         """The size of each axis, the sparse ones first."""
-        return self._shape
+        return self._entries.shape
 
     @property
     def ndim(self) -> int:
         """The number of axes, sparse and dense."""
-        return len(self._shape)
+        return self._entries.ndim
 
     @property
     def nnz(self) -> int:
         """The number of entries, counting duplicates and stored zeros."""
-        return self._indices.shape[0]
+        return self._entries.nnz
 
     @property
     def dtype(self) -> DType:
         """The values' type."""
-        return self._values.dtype
+        return self._entries.dtype
 
     @property
     def device(self) -> Device:
         """The device whose memory holds the entries."""
-        return self._values.device
+        return self.values.device
+
+    @property
+    def T(self) -> "COO":
+        """The array with its axes reversed."""
+        return self.transpose()
+
+    def with_values(self, values: ArrayLike, /) -> "COO":
+        """An array with the same indices and other values, of the same shape and any dtype.
+
+        Nothing is checked or sorted again, so this is how to train values or to pass them to jit.
+        """
+        given = as_array(values, self.device)
+        if given.device is not self.device:
+            raise mixed_devices("with_values", self.device, given.device)
+        if given.shape != self.values.shape:
+            raise ValueError(
+                f"with_values: values must have shape {self.values.shape}, not {given.shape}"
+            )
+        return COO._of(self._entries.holding(given))
 
     def to_dense(self) -> Array:
         """The array with its zeros written out, and with entries of the same index added."""
-        dense = zeros(self._shape, self.dtype, device=self.device)
-        axes = tuple(range(self._indices.shape[1]))
-        columns = (self._indices[:, axis] for axis in axes)
-        how = Indexing("to_dense", axes, 0, wraps=False)
-        SCATTER_ADD.results(dense, self._values, *columns, how=how)
-        return dense
+        return to_dense(self._entries)
+
+    def to_scipy(self) -> Any:
+        """A `scipy.sparse.coo_array` with the same entries. Dense axes become sparse ones."""
+        return _scipy.to_scipy(self._entries)
+
+    def to_device(self, device: DeviceLike, /) -> "COO":
+        """The array on a device. If that is another one, it is copied through the host."""
+        indices, values = self._entries.indices.to_device(device), self.values.to_device(device)
+        return COO._of(self._entries._replace(indices=indices, values=values))
+
+    def copy(self) -> "COO":
+        """The array with values in memory of its own."""
+        return self.with_values(self.values.copy())
+
+    def coalesce(self) -> "COO":
+        """The array with one entry for each index, in C order. Stored zeros stay.
+
+        Unless that is known to hold already, this waits for the device.
+        """
+        return COO._of(_duplicates.coalesce(self._entries))
+
+    def astype(self, dtype: DTypeLike, *, copy: bool = True) -> "COO":
+        """The array in another dtype. With `copy=False`, values that have it already are shared."""
+        wanted = _dtypes.as_dtype(dtype)
+        if copy and wanted == self.dtype:
+            return self.copy()
+        return COO._of(_duplicates.converted(self._entries, wanted))
+
+    def reshape(self, *shape: Any) -> "COO":
+        """See `vkops.sparse.reshape`. The sizes may also be given one by one."""
+        return COO._of(_manipulation.reshape(self._entries, shape[0] if len(shape) == 1 else shape))
+
+    def transpose(self, *axes: Any) -> "COO":
+        """See `vkops.sparse.transpose`. The axes may also be given one by one."""
+        order = axes[0] if len(axes) == 1 else axes or None
+        return COO._of(_manipulation.transpose(self._entries, order))
+
+    def sum(
+        self,
+        axis: ShapeLike | None = None,
+        dtype: DTypeLike | None = None,
+        *,
+        keepdims: bool = False,
+    ) -> Array:
+        """See `vkops.sparse.sum`."""
+        return cast(Array, _reductions.total(Request(self._entries, axis, keepdims), dtype))
+
+    def mean(
+        self,
+        axis: ShapeLike | None = None,
+        dtype: DTypeLike | None = None,
+        *,
+        keepdims: bool = False,
+    ) -> Array:
+        """See `vkops.sparse.mean`."""
+        return cast(Array, _reductions.mean(Request(self._entries, axis, keepdims), dtype))
+
+    def prod(
+        self,
+        axis: ShapeLike | None = None,
+        dtype: DTypeLike | None = None,
+        *,
+        keepdims: bool = False,
+    ) -> Array:
+        """See `vkops.sparse.prod`."""
+        return cast(Array, _reductions.prod(Request(self._entries, axis, keepdims), dtype))
+
+    def max(self, axis: ShapeLike | None = None, *, keepdims: bool = False) -> Array:
+        """See `vkops.sparse.max`."""
+        return cast(Array, _reductions.extreme(Request(self._entries, axis, keepdims), "maximum"))
+
+    def min(self, axis: ShapeLike | None = None, *, keepdims: bool = False) -> Array:
+        """See `vkops.sparse.min`."""
+        return cast(Array, _reductions.extreme(Request(self._entries, axis, keepdims), "minimum"))
+
+    __add__, __radd__ = _both("add")
+    __sub__, __rsub__ = _both("subtract")
+    __mul__, __rmul__ = _both("multiply")
+    __truediv__, __rtruediv__ = _both("divide")
+    __floordiv__, __rfloordiv__ = _both("floor_divide")
+    __mod__, __rmod__ = _both("remainder")
+    __pow__, __rpow__ = _both("pow")
+    __and__, __rand__ = _both("bitwise_and")
+    __or__, __ror__ = _both("bitwise_or")
+    __xor__, __rxor__ = _both("bitwise_xor")
+    __eq__ = _forward("equal")  # type: ignore[assignment]
+    __ne__ = _forward("not_equal")  # type: ignore[assignment]
+    __lt__ = _forward("less")
+    __le__ = _forward("less_equal")
+    __gt__ = _forward("greater")
+    __ge__ = _forward("greater_equal")
+
+    def __neg__(self) -> "COO":
+        return mapped("negative", self)
+
+    def __pos__(self) -> "COO":
+        return mapped("positive", self)
+
+    def __abs__(self) -> "COO":
+        return mapped("abs", self)
+
+    def __invert__(self) -> "COO":
+        return mapped("bitwise_invert", self)
+
+    def __matmul__(self, other: ArrayLike) -> Array:
+        return cast(Array, _operator("matmul", self, other))
+
+    def __rmatmul__(self, other: ArrayLike) -> Array:
+        return cast(Array, _operator("matmul", other, self))
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        name = ufunc.__name__
+        known = getattr(np, name, None) is ufunc and (name in FUNCTIONS or name == "matmul")
+        if not known or method != "__call__" or options:
+            return NotImplemented
+        return _operator(name, *inputs)
 
     def __array__(self, dtype: object = None, copy: object = None) -> None:
-        raise TypeError("a sparse array is never made dense implicitly; call .to_dense()")
+        raise TypeError(
+            "a sparse array is never made dense implicitly; use the functions of vkops.sparse, or "
+            "call .to_dense()"
+        )
+
+    def __bool__(self) -> bool:
+        if any(size != 1 for size in self.shape):
+            raise ValueError(
+                f"the truth value of a sparse array of shape {self.shape} is ambiguous"
+            )
+        return bool(self.to_dense())
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
+        return _unpickle, (PICKLE_VERSION, self._entries.indices, self.values, self.shape)
+
+    def __copy__(self) -> "COO":
+        return self.copy()
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "COO":
+        return self.with_values(deepcopy(self.values, memo))
 
     def __repr__(self) -> str:
-        return f"COO(shape={self._shape}, dtype={self.dtype}, nnz={self.nnz})"
+        return f"COO(shape={self.shape}, dtype={self.dtype}, nnz={self.nnz})"
+
+
+def entries_of(a: object, op: str) -> Entries:
+    """The parts of an argument that must be sparse."""
+    if not isinstance(a, COO):
+        raise TypeError(f"sparse.{op}: expected a COO array, not {type(a).__name__}")
+    return a._entries
+
+
+def mapped(name: str, *operands: object) -> COO:
+    """The elementwise function of this name."""
+    return COO._of(elementwise(name, *_opened(name, operands)))
+
+
+def matrix_product(x1: object, x2: object) -> Array:
+    """`x1 @ x2`."""
+    return _products.matmul(*_opened("matmul", (x1, x2)))
+
+
+def _opened(op: str, operands: tuple[object, ...]) -> list[object]:
+    """The operands, with the parts of each sparse one in its place."""
+    if not any(isinstance(each, COO) for each in operands):
+        raise TypeError(f"sparse.{op}: expected a COO array, not {type(operands[0]).__name__}")
+    return [each._entries if isinstance(each, COO) else each for each in operands]
+
+
+def _unpickle(version: int, *fields: Any) -> COO:
+    """The stored array, with its indices checked like any others."""
+    check_version(version, PICKLE_VERSION)
+    return COO(*fields)
+
+
+# Pickles name the package, so that this file is free to move.
+_unpickle.__module__ = "vkops.sparse"
 
 
 def _check_shapes(indices: Shape, values: Shape, shape: Shape) -> None:

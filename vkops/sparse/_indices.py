@@ -1,5 +1,7 @@
 """How the indices of a sparse array are checked and stored."""
 
+import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -47,3 +49,27 @@ def _refuse_outside(indices: NDArray[Any], shape: Shape) -> None:
         entry = int(outside.argmax())
         index = tuple(indices[entry].tolist())
         raise IndexError(f"COO: entry {entry} has index {index}, which is outside shape {shape}")
+
+
+def flat_index(columns: Sequence[Array], sizes: Shape, dtype: DType) -> Array:
+    """The place in C order of each index. `dtype` must hold the product of the sizes."""
+    flat = asarray(columns[0], dtype)
+    for column, size in zip(columns[1:], sizes[1:], strict=True):
+        flat = flat * size + asarray(column, dtype)
+    return flat
+
+
+def unraveled(flat: Array, sizes: Shape) -> list[Array]:
+    """Undoes `flat_index`."""
+    columns = []
+    for size in reversed(sizes[1:]):
+        columns.append(flat % size)
+        flat = flat // size
+    return [flat, *reversed(columns)]
+
+
+def flat_dtype(sizes: Shape, op: str) -> DType:
+    """The dtype for `flat_index`."""
+    if math.prod(sizes) >= 2**63:
+        raise ValueError(f"{op}: axes of sizes {sizes} have too many cells, so cannot be merged")
+    return _dtypes.int32 if math.prod(sizes) < 2**31 else _dtypes.int64

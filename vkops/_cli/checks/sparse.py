@@ -1,4 +1,4 @@
-"""Tiling a sparse array, and adding up its duplicate entries."""
+"""A sparse array's duplicate entries, tiling, reductions and products."""
 
 from collections.abc import Iterator
 
@@ -15,3 +15,8 @@ def checks() -> Iterator[Check]:
     a = COO(indices, values, shape)
     yield Check("to_dense", a.to_dense(), dense, 1e-5)
     yield Check("tile", tile(a, (3, 1, 2)).to_dense(), np.tile(dense, (3, 1, 2)), 1e-5)
+    yield Check("coalesce", a.coalesce().to_dense(), dense, 1e-5)
+    yield Check("max", a.max(1), dense.max(1), 1e-5)
+    matrix, x = COO(indices, values[:, 0], shape[:2]), sample((100, 64))
+    yield Check("times a vector", matrix @ x[:, 0], dense[..., 0] @ x[:, 0], 1e-4)
+    yield Check("times a matrix", matrix @ x, dense[..., 0] @ x, 1e-4)

@@ -41,7 +41,7 @@ def mean(
     at which the mask `where` is true count.
     """
     array = as_array(x)
-    dtype = _floating("mean", array, dtype, out)
+    dtype = floating_dtype("mean", array, dtype, out)
     if where is True:
         return reduced(reduce.MEAN, array, axis, out, keepdims, dtype=dtype)
     mask, axes = as_mask("mean", where, array), as_axes(axis, array.ndim, "mean")
@@ -88,11 +88,12 @@ def std(
 def logsumexp(x: ArrayLike, /, axis: ShapeLike | None = None, *, keepdims: bool = False) -> Array:
     """`log(sum(exp(x)))` of real values, without overflow; -inf for no elements."""
     array = as_array(x)
-    dtype = _floating("logsumexp", array, None, None)
+    dtype = floating_dtype("logsumexp", array, None, None)
     return reduced(reduce.LOGSUMEXP, array, axis, None, keepdims, dtype=dtype)
 
 
-def _floating(op: str, array: Array, dtype: DTypeLike | None, out: Array | None) -> DType:
+def floating_dtype(op: str, array: Array, dtype: DTypeLike | None, out: Array | None) -> DType:
+    """The dtype of a mean: as asked, or else float32 for bools and integers."""
     if dtype is None:
         return as_precise_as(out, array.dtype if array.dtype.kind in "fc" else _dtypes.float32)
     wanted = requested_dtype(op, array, dtype)
@@ -117,7 +118,7 @@ def _spread(
     array = as_array(x)
     # A variance is real, so complex numbers lose nothing to a real dtype.
     parts = array.real if array.dtype.kind == "c" else array
-    real = _dtypes.real_dtype(_floating(primitive.name, parts, dtype, out))
+    real = _dtypes.real_dtype(floating_dtype(primitive.name, parts, dtype, out))
     wide = _dtypes.float64 in (real, _dtypes.real_dtype(array.dtype))
     lost = ddof if correction is None else correction
     precision = _dtypes.float64 if wide else _dtypes.float32

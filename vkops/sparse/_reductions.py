@@ -1,0 +1,240 @@
+"""Reduces a sparse array over any axes, counting the cells that have no entry as zeros."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+from numpy.typing import DTypeLike
+
+from vkops import _dtypes
+from vkops._array import Array
+from vkops._autograd.registry import define
+from vkops._dtypes import DType
+from vkops._layout import ShapeLike, as_axes, contiguous
+from vkops._ops.creation import asarray, ones, zeros
+from vkops._ops.elementwise.choice import where
+from vkops._ops.elementwise.exponentials import exp, log
+from vkops._ops.elementwise.representation import isfinite, isnan
+from vkops._ops.indexing.counting import segment_sum
+from vkops._ops.indexing.functions import take
+from vkops._ops.manipulation import permute_dims
+from vkops._ops.statistics.arguments import total_dtype
+from vkops._ops.statistics.moments import floating_dtype
+from vkops._primitives.combining import Combiner, accumulator_of
+from vkops._primitives.sparse_groups import FOLD
+from vkops.sparse._duplicates import Merged, converted, find_runs, labels_of, merge
+from vkops.sparse._elementwise import would_fill
+from vkops.sparse._entries import Entries
+from vkops.sparse._indices import flat_index, index_dtype
+
+
+class Request(NamedTuple):
+    """What every reduction is asked."""
+
+    a: Entries
+    axis: ShapeLike | None
+    keepdims: bool
+    keep_sparse: bool = False
+
+
+class _Groups(NamedTuple):
+    """Entries that go into the same results. Their values are [nnz, reduced cells, kept cells].
+
+    Attributes:
+        labels: Each entry's group.
+        size: The number of groups.
+        cells: How many cells of the sparse axes a group spans.
+    """
+
+    labels: Array
+    size: int
+    cells: int
+
+    def total(self, values: Array) -> Array:
+        """[size, kept cells]: the sums."""
+        if self.size == 1:
+            return values.sum((0, 1), values.dtype)[None]
+        rows = values[:, 0] if values.shape[1] == 1 else values.sum(1, values.dtype)
+        return segment_sum(rows, self.labels, self.size).astype(values.dtype, copy=False)
+
+    def spread(self, results: Array) -> Array:
+        """[nnz, 1, kept cells]: the results of each entry's group."""
+        return take(results, self.labels, 0)[:, None]
+
+    def implicit(self, values: Array) -> Array:
+        """[size, 1]: how many cells have no entry, given that no two entries share one."""
+        stored = self.total(ones((values.shape[0], 1, 1), _dtypes.int32, device=values.device))
+        dtype = values.dtype if values.dtype == _dtypes.float64 else _dtypes.float32
+        # Rounding must not hide one missing cell among many, so the nearest are counted exactly.
+        near = min(self.cells, 2**31 - 1)
+        return (asarray(near - stored, dtype) + float(self.cells - near)) * values.shape[1]
+
+
+def total(request: Request, dtype: DTypeLike | None) -> Array | Entries:
+    """The sum."""
+    wanted = total_dtype("sparse.sum", request.a.values, dtype, None)
+    return _reduce("sum", request, _linear(request.a, wanted), _Groups.total, wanted)
+
+
+def mean(request: Request, dtype: DTypeLike | None) -> Array | Entries:
+    """The sum over the number of cells."""
+
+    def average(groups: _Groups, values: Array) -> Array:
+        return groups.total(values) / float(groups.cells * values.shape[1])
+
+    wanted = floating_dtype("sparse.mean", request.a.values, dtype, None)
+    return _reduce("mean", request, _linear(request.a, wanted), average, wanted)
+
+
+def sum_of_squares(request: Request) -> Array | Entries:
+    """The sum of each cell times itself."""
+    dtype = total_dtype("sparse.sum_of_squares", request.a.values, None, None)
+    merged = Merged(merge(request.a).values, None)
+    return _reduce("sum_of_squares", request, merged, lambda g, x: g.total(x * x), dtype)
+
+
+def prod(request: Request, dtype: DTypeLike | None) -> Array | Entries:
+    """The product."""
+
+    def multiply(groups: _Groups, values: Array) -> Array:
+        implicit = groups.implicit(values)
+        if values.dtype.kind in "fc":
+            # The zero comes first, so that a product which overflows does not turn it into NaN.
+            values = where(groups.spread(implicit) > 0, values * 0, values)
+        return FOLD(values, groups.labels, implicit, op="multiply")
+
+    wanted = total_dtype("sparse.prod", request.a.values, dtype, None)
+    return _reduce("prod", request, merge(request.a), multiply, wanted)
+
+
+def extreme(request: Request, op: Combiner) -> Array | Entries:
+    """The maximum or the minimum."""
+    a, name = request.a, op[:3]
+    _require_real(name, a)
+    if any(a.shape[axis] == 0 for axis in as_axes(request.axis, a.ndim, f"sparse.{name}")):
+        raise ValueError(f"sparse.{name}: cannot reduce an axis of size 0 (shape {a.shape})")
+
+    def fold(groups: _Groups, values: Array) -> Array:
+        return FOLD(values, groups.labels, groups.implicit(values), op=op)
+
+    return _reduce(name, request, merge(a), fold, a.dtype)
+
+
+def logsumexp(request: Request) -> Array | Entries:
+    """log(sum(exp)), with the largest cell taken out first."""
+
+    def shifted(groups: _Groups, values: Array) -> Array:
+        implicit = groups.implicit(values)
+        top = FOLD(values.detach(), groups.labels, implicit, op="maximum")
+        shift = where(isfinite(top), top, 0)
+        of_zeros = where(implicit > 0, implicit * exp(-shift), 0)
+        return log(groups.total(exp(values - groups.spread(shift))) + of_zeros) + shift
+
+    _require_real("logsumexp", request.a)
+    dtype = floating_dtype("sparse.logsumexp", request.a.values, None, None)
+    return _reduce("logsumexp", request, merge(request.a), shifted, dtype)
+
+
+def _require_real(name: str, a: Entries) -> None:
+    if a.dtype.kind == "c":
+        raise TypeError(f"sparse.{name}: dtype {a.dtype} is not supported")
+
+
+def _linear(a: Entries, dtype: DType) -> Merged:
+    return Merged(converted(a, dtype).values, None)
+
+
+def _reduce(
+    name: str,
+    request: Request,
+    merged: Merged,
+    combine: Callable[[_Groups, Array], Array],
+    dtype: DType,
+) -> Array | Entries:
+    """`combine` gets the groups and their values, and gives [groups, kept cells]."""
+    a, op = request.a, f"sparse.{name}"
+    axes = as_axes(request.axis, a.ndim, op)
+    shown = [axis for axis in range(a.ndim) if request.keepdims or axis not in axes]
+    shape = tuple(1 if axis in axes else a.shape[axis] for axis in shown)
+    if request.keep_sparse:
+        indices, groups = _occupied_groups(a, axes, shown, op)
+    else:
+        contiguous(shape, dtype)  # refuses a result that is too large
+        indices, groups = None, _all_groups(a, axes, 0 in shape)
+    count = groups.size
+    if merged.leading is not None:
+        # Duplicates, which hold no value now, go in a group of their own.
+        groups = groups._replace(labels=where(merged.leading, groups.labels, count), size=count + 1)
+
+    values = asarray(asarray(merged.values, dtype), accumulator_of(dtype))
+    results = combine(groups, _in_blocks(values, [axis - a.split + 1 for axis in axes]))
+    results = asarray(results[:count], dtype)
+    if indices is None:
+        return results[: 0 if 0 in shape else count].reshape(shape)
+    values = results.reshape((count, *shape[indices.shape[1] :]))
+    return Entries(indices, values, shape, coalesced=True)
+
+
+def _in_blocks(values: Array, axes: list[int]) -> Array:
+    """[nnz, reduced cells, kept cells], where the reduced axes are the positive ones of `axes`."""
+    reduced = [axis for axis in range(1, values.ndim) if axis in axes]
+    kept = [axis for axis in range(1, values.ndim) if axis not in axes]
+    sizes = (math.prod(values.shape[axis] for axis in part) for part in (reduced, kept))
+    return permute_dims(values, (0, *reduced, *kept)).reshape(values.shape[0], *sizes)
+
+
+def _spanned(a: Entries, axes: tuple[int, ...]) -> int:
+    return math.prod(a.shape[axis] for axis in axes if axis < a.split)
+
+
+def _all_groups(a: Entries, axes: tuple[int, ...], is_empty: bool) -> _Groups:
+    """A group for each cell of the sparse axes that stay; just one if the result has no cells."""
+    kept = [] if is_empty else [axis for axis in range(a.split) if axis not in axes]
+    sizes = tuple(a.shape[axis] for axis in kept)
+    if kept:
+        labels = flat_index([a.indices[:, axis] for axis in kept], sizes, _dtypes.int32)
+    else:
+        labels = zeros(a.nnz, _dtypes.int32, device=a.indices.device)
+    return _Groups(labels, math.prod(sizes), _spanned(a, axes))
+
+
+def _occupied_groups(
+    a: Entries, axes: tuple[int, ...], shown: list[int], op: str
+) -> tuple[Array, _Groups]:
+    """A group for each index of the result that has entries, and those indices."""
+    sparse = [axis for axis in shown if axis < a.split]
+    if not sparse:
+        raise ValueError(f"{op}: keep_sparse needs a sparse axis to remain (shape {a.shape})")
+    if any(a.shape[axis] == 0 for axis in axes) and op in ("sparse.mean", "sparse.prod"):
+        raise would_fill(op.removeprefix("sparse."), "the result for no cells is not zero")
+    sizes = tuple(1 if axis in axes else a.shape[axis] for axis in sparse)
+    indices = zeros((a.nnz, len(sparse)), index_dtype(sizes, op), device=a.indices.device)
+    for place, axis in enumerate(sparse):
+        if axis not in axes:
+            indices[:, place] = a.indices[:, axis]
+    runs = find_runs(indices, sizes)
+    count = runs.count(op)
+    labels = labels_of(runs.numbers, runs.order)
+    return runs.distinct(count), _Groups(labels, count, _spanned(a, axes))
+
+
+def _fold_gradient(
+    g: Array, values: Array, labels: Array, implicit: Array, y: Array, op: Combiner
+) -> Array:
+    groups = _Groups(labels, y.shape[0], 0)
+    if op != "multiply":
+        # Cells that tie share the gradient equally, whether or not they have entries.
+        chosen = (values == groups.spread(y)) | isnan(values)
+        ties = groups.total(asarray(chosen, implicit.dtype)) + where(y == 0, implicit, 0)
+        return where(chosen, groups.spread(g / where(ties > 0, ties, 1)), 0)
+    # The product of the others: of those that are not zero, times that of those that are.
+    is_zero = values == 0
+    nonzeros, zeros_only = where(is_zero, 1, values), where(is_zero, values, 0)
+    others = groups.spread(g * FOLD(nonzeros, labels, implicit, op=op)) / nonzeros
+    flags = asarray(is_zero, _dtypes.int32)
+    other_zeros = groups.spread(groups.total(flags)) - flags
+    sole_zero = groups.spread(groups.total(zeros_only)) - zeros_only
+    return others * where(other_zeros == 0, 1, where(other_zeros == 1, sole_zero, 0))
+
+
+define("sparse.fold", "values labels implicit", values=_fold_gradient)
