@@ -75,7 +75,7 @@ def _integers(start: int, step: int, count: int, dtype: DType, device: Device) -
 
 def _widest_float(dtype: DType, device: Device) -> DType:
     """What to compute in, so that each value is rounded only once where the device allows."""
-    real = _dtypes.float64 if "float64" in device.features else _dtypes.float32
+    real = device._widest_float
     return _dtypes.promote_types(real, dtype)
 
 

@@ -53,6 +53,7 @@ class Device:
         self.features = frozenset(adapter.features) - settings.disabled
         self.limits = MappingProxyType(adapter.limits)
         self._default_int = _dtypes.int64 if "int64" in self.features else _dtypes.int32
+        self._widest_float = _dtypes.float64 if "float64" in self.features else _dtypes.float32
         self._adapter = adapter
         self._settings = settings
         self._opened: _native.Device | None = None

@@ -25,7 +25,7 @@ _PAD_MODES = {"nearest": "edge", "reflect": "symmetric", "mirror": "reflect"}
 
 def widest_float(x: Array) -> DType:
     """float64 if x's device has it."""
-    return _dtypes.float64 if "float64" in x.device.features else _dtypes.float32
+    return x.device._widest_float
 
 
 def cast_number(value: Any, dtype: DType, wide: DType | None = None) -> Operand:

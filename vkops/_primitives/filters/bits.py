@@ -33,7 +33,8 @@ def _all_bits(value: bool) -> int:
     return (value << WORD) - value
 
 
-def _pack(plan: Plan, x: View, width: int, border: bool) -> View:
+def pack(plan: Plan, x: View, width: int, border: bool) -> View:
+    """Rows of `width` cells as rows of words, with a bit set for each cell that is not zero."""
     words = ceil_div(width, WORD)
     result = plan.empty((x.size // width, words), _dtypes.uint32)
     plan.launch(
@@ -125,6 +126,6 @@ def _spans(row: NDArray[np.bool_], most: int) -> Iterator[tuple[int, int]]:
             yield first, min(most, end - first)
 
 
-PACK_BITS = Primitive("ndimage_pack_bits", _pack)
+PACK_BITS = Primitive("ndimage_pack_bits", pack)
 UNPACK_BITS = Primitive("ndimage_unpack_bits", _unpack)
 ERODE_BITS = Primitive("ndimage_erode_bits", _erode)

@@ -1,0 +1,1 @@
+"""Connected components and distances in binary images of any rank."""
