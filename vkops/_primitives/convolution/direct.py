@@ -26,9 +26,10 @@ MIN_WINDOWS = 32
 MAX_CHUNK = 15
 MAX_PATCH = 100
 # Blocks as (across, down), largest first: where neighbouring invocations take neighbouring
-# channels, and where they take neighbouring pixels.
+# channels, where they take neighbouring pixels, and where there is one row.
 CHANNEL_BLOCKS = ((2, 4), (2, 2), (1, 2))
 PIXEL_BLOCKS = ((1, 8), (1, 4), (1, 2))
+ROW_BLOCKS = ((4, 1), (2, 1))
 # From so many results on, it pays to put the weights of neighbouring channels side by side first.
 REARRANGED_SIZE = 1 << 20
 
@@ -153,12 +154,14 @@ def _lanes(windows: Windows, outputs: int) -> int:
 def _blocks(plan: Plan, windows: Windows, lanes: int, last: bool, planes: int) -> _Blocks:
     """The largest blocks that fit in registers and, in so many planes, still fill the device."""
     taps, strides, periods = (windows.each(name) for name in ("most_taps", "stride", "period"))
-    wide = taps[0] if taps[0] <= MAX_CHUNK else 1
-    chunk = (wide, taps[1] if wide * taps[1] <= MAX_CHUNK else 1)
+    # Blocks are taller than wide, so their windows share more of a column of taps than of a row.
+    tall = taps[1] if taps[1] <= MAX_CHUNK else 1
+    chunk = (taps[0] if taps[0] * tall <= MAX_CHUNK else 1, tall)
     undilated = [abs(walk.dilation) == 1 for walk in reversed(windows.walks)] + [False]
     cells, most = windows.each("cells"), windows.each("windows")
     wanted = CORES[plan.device.kind] * CORE_INVOCATIONS // 2
-    for size in (*(CHANNEL_BLOCKS if last else PIXEL_BLOCKS), (1, 1)):
+    sizes = ROW_BLOCKS if most[1] == 1 else CHANNEL_BLOCKS if last else PIXEL_BLOCKS
+    for size in (*sizes, (1, 1)):
         across, down = (size[i] if undilated[i] and most[i] > size[i] // 2 else 1 for i in (0, 1))
         patch = math.prod((n - 1) * strides[i] + chunk[i] for i, n in enumerate((across, down)))
         counts = [

@@ -155,7 +155,6 @@ def weight_gradient(plan: Plan, windows: Windows, gradient: View) -> View:
     ]
     tile, span = tiles.choose_tile(plan.device, choices, groups, outputs, columns, depth)
     spans = ceil_div(depth, span)
-    source_loads = (run, not by_channel and (core.support is None or run > 1))
 
     sums = plan.empty((spans, groups, outputs, columns), sum_dtype(dtype))
     sizes = {
@@ -184,7 +183,7 @@ def weight_gradient(plan: Plan, windows: Windows, gradient: View) -> View:
             pixel_stride=gradient.strides[3],
             **_grid(windows),
             **windows.fields(),
-            **core.options(plan, dtype, tile, gradient_loads, source_loads),
+            **core.options(plan, dtype, tile, gradient_loads, (run, not by_channel)),
         )
     if spans > 1:
         partials, sums = sums, plan.empty(sums.shape[1:], sums.dtype)
