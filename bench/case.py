@@ -41,19 +41,20 @@ class Case:
     """One piece of work. Each run gets `inputs` as arrays of its own library.
 
     Attributes:
-        numpy: The reference, and the NumPy timing.
+        numpy: The reference, and the NumPy timing. Without one, `check` gets None for its result.
         peers: Runs by name. A name starts with its library: "torch", "torch.compile", "cupy".
         tolerance: The largest error allowed, as a share of the largest value.
         check: `check(ours, numpy)`, in place of that comparison.
         moved: The bytes that must move, if bandwidth is the measure.
         on_host: Whether the inputs stay NumPy arrays for every library.
         group: Cases whose geometric mean is what the target applies to.
+        memory: A target for the peak of device memory: a peer's bytes over ours.
     """
 
     name: str
     inputs: Sequence[NDArray[Any]]
     vkops: Run
-    numpy: Run
+    numpy: Run | None
     peers: Mapping[str, Run] = field(default_factory=dict)
     targets: Sequence[Target] = ()
     tolerance: float = 0.0
@@ -61,6 +62,7 @@ class Case:
     moved: int = 0
     on_host: bool = False
     group: str = ""
+    memory: Target | None = None
 
 
 @functools.lru_cache(maxsize=8)

@@ -26,12 +26,26 @@ class Library(NamedTuple):
     upload: Callable[[Any], Any]
     wait: Callable[[], Any]
     free: Callable[[], Any] = lambda: None
+    # The most bytes of device memory in use since the last call.
+    take_peak: Callable[[], int] | None = None
+
+
+def _our_peak() -> int:
+    peak = vk.memory_stats()["peak_in_use"]
+    vk.reset_peak_memory_stats()
+    return peak
+
+
+def _torch_peak() -> int:
+    peak: int = torch.cuda.max_memory_allocated()
+    torch.cuda.reset_peak_memory_stats()
+    return peak
 
 
 def available() -> dict[str, Library]:
     """vkops and NumPy, and the peers that have a CUDA device."""
     libraries = {
-        "vkops": Library(vk.__version__, vk.asarray, vk.synchronize, vk.empty_cache),
+        "vkops": Library(vk.__version__, vk.asarray, vk.synchronize, vk.empty_cache, _our_peak),
         "numpy": Library(np.__version__, np.asarray, lambda: None),
     }
     if torch and torch.cuda.is_available():
@@ -41,6 +55,7 @@ def available() -> dict[str, Library]:
             lambda a: torch.from_numpy(a).cuda(),
             torch.cuda.synchronize,
             torch.cuda.empty_cache,
+            _torch_peak,
         )
     if cupy and cupy.is_available():
         libraries["cupy"] = Library(

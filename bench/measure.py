@@ -1,6 +1,7 @@
 """Checks a case against NumPy, then times it in each library."""
 
 import functools
+import gc
 import statistics
 import time
 from collections.abc import Callable
@@ -60,8 +61,12 @@ def copy_bandwidth(full: bool) -> float:
     return 2 * x.nbytes / seconds_per_call(lambda: vk.asarray(x, copy=True), vk.synchronize)
 
 
-def check_against_numpy(case: Case, result: Any, numpy: Library) -> float:
-    """NumPy's seconds per call. Raises if `result` differs from NumPy's."""
+def check_against_numpy(case: Case, result: Any, numpy: Library) -> dict[str, float]:
+    """NumPy's seconds per call, if it has the case. Raises if `result` is wrong."""
+    if case.numpy is None:
+        if not (case.check and case.check(result, None)):
+            raise ArithmeticError("the result fails its check")
+        return {}
     reference = bind(case, case.numpy, numpy)
     start = time.perf_counter()
     want = reference()
@@ -69,16 +74,17 @@ def check_against_numpy(case: Case, result: Any, numpy: Library) -> float:
     if not (case.check or functools.partial(matches, tolerance=case.tolerance))(result, want):
         raise ArithmeticError("the result differs from NumPy's")
     if elapsed < ROUND_SECONDS:
-        return seconds_per_call(reference, numpy.wait)
+        return {"numpy": seconds_per_call(reference, numpy.wait)}
     # A long NumPy run is timed once.
-    return want.seconds if isinstance(want, SelfTimed) else elapsed
+    return {"numpy": want.seconds if isinstance(want, SelfTimed) else elapsed}
 
 
 def measure(
     case: Case, libraries: dict[str, Library], check: bool, turn: AbstractContextManager[Any]
 ) -> dict[str, float]:
     """Seconds per call for each library that has the case, timed while holding `turn`."""
-    seconds, ready = {}, {}
+    seconds: dict[str, float] = {}
+    ready = {}
     for name, run in {"vkops": case.vkops, **case.peers}.items():
         if library := libraries.get(name.partition(".")[0]):
             bound = bind(case, run, library)
@@ -87,7 +93,24 @@ def measure(
             result = bound()
             library.wait()
             if check and name == "vkops":
-                seconds["numpy"] = check_against_numpy(case, result, libraries["numpy"])
+                seconds |= check_against_numpy(case, result, libraries["numpy"])
             del result
     with turn:
         return seconds | {name: seconds_per_call(*each) for name, each in ready.items()}
+
+
+def peak_bytes(case: Case, libraries: dict[str, Library]) -> dict[str, int]:
+    """For each library, the most memory in use during a call, with the inputs and the set-up's."""
+    peaks = {}
+    for name, run in {"vkops": case.vkops, **case.peers}.items():
+        if (library := libraries.get(name.partition(".")[0])) and library.take_peak:
+            gc.collect()
+            library.take_peak()
+            before = library.take_peak()
+            bound = bind(case, run, library)
+            for _ in range(2):
+                library.take_peak()
+                bound()
+            peaks[name] = library.take_peak() - before
+            del bound
+    return peaks

@@ -6,7 +6,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from bench.case import Case
+from bench.case import Case, Target
 
 # A result, as it is saved in JSON.
 Row = dict[str, Any]
@@ -25,6 +25,15 @@ def make_row(case: Case, seconds: dict[str, float], earlier: list[Row], bandwidt
             label = than if isinstance(than, str) else duration(than)
             ratios.append({"than": label, "ratio": theirs / seconds["vkops"], "target": goal})
     return {"name": case.name, "group": case.group, "seconds": seconds, "ratios": ratios}
+
+
+def memory_row(name: str, target: Target, peaks: dict[str, int]) -> Row:
+    """Peaks of memory. As with times, a ratio above 1 is in our favour."""
+    goal, than = target
+    theirs = [peak for peer, peak in peaks.items() if peer == than]
+    ratios = [{"than": than, "ratio": peak / peaks["vkops"], "target": goal} for peak in theirs]
+    label = f"{name}, peak memory"
+    return {"name": label, "group": "", "seconds": {}, "bytes": peaks, "ratios": ratios}
 
 
 def group_means(rows: list[Row]) -> list[Row]:
@@ -53,10 +62,11 @@ def duration(seconds: float | None) -> str:
 
 
 def table_line(row: Row) -> str:
-    seconds = row["seconds"]
-    peers = [f"{k} {duration(v)}" for k, v in seconds.items() if k not in ("vkops", "numpy")]
+    figures = {name: duration(seconds) for name, seconds in row["seconds"].items()}
+    figures |= {name: f"{peak / 2**20:.0f} MiB" for name, peak in row.get("bytes", {}).items()}
+    ours, numpy = figures.pop("vkops", ""), figures.pop("numpy", "")
+    peers = [f"{name} {figure}" for name, figure in figures.items()]
     ratios = [f"{each['ratio']:.2f} x {each['than']}{_goal(row, each)}" for each in row["ratios"]]
-    ours, numpy = duration(seconds.get("vkops")), duration(seconds.get("numpy"))
     return f"| {row['name']} | {ours} | {', '.join(peers)} | {numpy} | {'; '.join(ratios)} |"
 
 

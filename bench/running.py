@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from bench import report
 from bench.libraries import available
-from bench.measure import measure
+from bench.measure import measure, peak_bytes
 
 _turn: contextlib.AbstractContextManager[Any] = contextlib.nullcontext()
 
@@ -31,12 +31,16 @@ def run_suite(suite: str, pattern: str, full: bool, check: bool, bandwidth: floa
             continue
         try:
             seconds = measure(case, libraries, check, _turn)
+            peaks = peak_bytes(case, libraries) if case.memory else {}
         except Exception as error:  # one broken case must not cost the whole run
             failures.append(f"{case.name}: {type(error).__name__}: {error}")
             print(f"FAILED: {failures[-1]}", flush=True)
             continue
         rows.append(report.make_row(case, seconds, rows, bandwidth))
         print(report.table_line(rows[-1]), flush=True)
+        if case.memory:
+            rows.append(report.memory_row(case.name, case.memory, peaks))
+            print(report.table_line(rows[-1]), flush=True)
     for mean in report.group_means(rows):
         rows.append(mean)
         print(report.table_line(mean), flush=True)
