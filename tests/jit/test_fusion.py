@@ -58,6 +58,29 @@ def test_bias_and_activation_fold_into_a_matmul(function, kernels):
     check(function, kernels)
 
 
+def test_ops_in_place_fold_into_a_matmul():
+    def function(a, b):
+        product = a @ b.T
+        product += b[:, 0]
+        product *= a[:, :6]
+        return product
+
+    check(function, 1)
+
+
+def test_a_product_changed_in_place_is_taken_before_its_operand_is_overwritten():
+    def function(a, b):
+        a = a.copy()
+        product = a @ b.T
+        product += 1
+        a *= 2
+        product -= product.T + a[:, :6]
+        return product
+
+    x, y = vk.asarray(A), vk.asarray(B)
+    assert_close(vk.jit(function)(x, y), function(A, B), rtol=1e-5, atol=1e-5)
+
+
 def test_dead_work_is_dropped():
     def function(a, b):
         unused = vk.sort(a @ b.T)

@@ -2,7 +2,7 @@
 
 An elementwise result is not stored but kept as an expression, which its readers take in. It is
 stored when something needs it in memory, when computing it again would cost more, or before an
-array that it reads is overwritten. A matmul is put off likewise, in case an epilogue follows.
+array that it reads is overwritten. A product is put off likewise, in case an epilogue follows.
 """
 
 import math
@@ -38,6 +38,7 @@ class Fuser:
     def __init__(self, plan: Plan, records: Sequence[Record], results: Sequence[View]) -> None:
         self.aliases: dict[int, int] = {}
         self._plan = plan
+        self._records = records
         self._usage = find_usage(records, results)
         self._pending: dict[int, _Pending] = {}
         self._products: dict[int, Record] = {}
@@ -94,12 +95,24 @@ class Fuser:
             operands.append(node)
 
         if primitive.takes_epilogue:
-            slot = record.results[0].slot
-            self._products[slot] = record._replace(operands=operands)
-            if self._usage[slot].needs_memory or len(self._usage[slot].sinks) > 1:
-                self._store(slot)
+            self._put_off(record._replace(operands=operands))
         else:
             self._adopt(record, lower(self._plan, primitive, operands, record.params))
+
+    def _put_off(self, product: Record) -> None:
+        result = product.results[0]
+        usage = self._usage[result.slot]
+        until_written = self._records[self._index + 1 : usage.last_write + 1]
+        if until_written and all(_replaces_or_ignores(each, result) for each in until_written):
+            # With a slot of its own, the product can take what is done in place as its epilogue.
+            own = result._replace(slot=self._plan.empty(result.shape, result.dtype).slot)
+            self._products[own.slot] = product._replace(results=[own])
+            self._pending[result.slot] = _Pending(result, own)
+            usage.needs_memory = True
+            return
+        self._products[result.slot] = product
+        if usage.needs_memory or len(usage.sinks) > 1:
+            self._store(result.slot)
 
     def _read_for(self, record: Record, position: int) -> Node:
         """An operand of a primitive that is not elementwise."""
@@ -185,6 +198,15 @@ class Fuser:
                 self.aliases[expected.slot] = view.slot
             else:
                 assign(self._plan, [expected], [view])
+
+
+def _replaces_or_ignores(record: Record, whole: View) -> bool:
+    """Whether a record writes all of an array elementwise, or else does not use its memory."""
+    if isinstance(record.primitive, PointwisePrimitive) and record.primitive.writes:
+        target = record.operands[0]
+        if isinstance(target, View) and target == whole:
+            return True
+    return all(x.slot != whole.slot for x in record.operands if isinstance(x, View))
 
 
 def _length(node: Node) -> int:
