@@ -76,29 +76,45 @@ ivec4 strides_of(const uint axis, const uint group) {
 
 #define EACH_GROUP [[unroll]] for (uint group = 0; group < GROUPS; group++) if (4 * group < OUTPUTS + INPUTS)
 
-// Sets a lane's offsets to those of the element at a flat index.
-void locate_lane(const uint lane, uint index) {
+#define EACH_BETWEEN [[unroll]] for (uint lane = 0; lane < LANES; lane++) if (lane >= begin && lane < end)
+
+// Sets the offsets of some lanes. An axis is read once for them all, since drivers keep repeated loads.
+void locate_between(const uint begin, const uint end) {
   const uint outermost = (RANK == 0 ? p.table.rank : RANK) - 1;
-  EACH_GROUP offsets[group][lane] = ivec4(0);
+  uint rest[LANES];
+  EACH_BETWEEN rest[lane] = first + min(lane, valid - 1);
+  EACH_GROUP EACH_BETWEEN offsets[group][lane] = ivec4(0);
   for (uint axis = 0; axis < outermost; axis++) {
-    const int coordinate = int(peel(index, size_of(axis)));
-    EACH_GROUP offsets[group][lane] += strides_of(axis, group) * coordinate;
+    const Divisor size = size_of(axis);
+    int coordinates[LANES];
+    EACH_BETWEEN coordinates[lane] = int(peel(rest[lane], size));
+    EACH_GROUP {
+      const ivec4 strides = strides_of(axis, group);
+      EACH_BETWEEN offsets[group][lane] += strides * coordinates[lane];
+    }
   }
-  EACH_GROUP offsets[group][lane] += strides_of(outermost, group) * int(index);
+  EACH_GROUP {
+    const ivec4 strides = strides_of(outermost, group);
+    EACH_BETWEEN offsets[group][lane] += strides * int(rest[lane]);
+  }
 }
 
 // Lanes past the end repeat the last element's offsets.
 void locate_lanes() {
-  locate_lane(0, first);
+  if (RANK == 0) {
+    locate_between(0, LANES);
+    return;
+  }
+  locate_between(0, 1);
   uint row = first;
   if (WHOLE_ROWS || peel(row, size_of(0)) + LANES <= size_of(0).size) {
-    [[unroll]] for (uint lane = 1; lane < LANES; lane++) {
-      const int ahead = int(RANK == 1 ? min(lane, valid - 1) : lane);
-      EACH_GROUP offsets[group][lane] = offsets[group][0] + strides_of(0, group) * ahead;
+    EACH_GROUP {
+      const ivec4 strides = strides_of(0, group);
+      [[unroll]] for (uint lane = 1; lane < LANES; lane++)
+        offsets[group][lane] = offsets[group][0] + strides * int(RANK == 1 ? min(lane, valid - 1) : lane);
     }
   } else {
-    [[unroll]] for (uint lane = 1; lane < LANES; lane++)
-      locate_lane(lane, first + min(lane, valid - 1));
+    locate_between(1, LANES);
   }
 }
 
