@@ -7,6 +7,7 @@ from typing import Any
 from vkops import _dtypes
 from vkops._dtypes import NAMES, DType, features_of
 from vkops._layout import ALIGNMENT, Shape, View, ceil_div, contiguous_strides
+from vkops._primitives.convolution import geometry
 from vkops._primitives.expression import Node, cast
 from vkops._primitives.indexer import divisor
 from vkops._primitives.mapping import TUNED_SIZE, as_contiguous, assign
@@ -26,9 +27,8 @@ MIN_SHARE = 64
 
 def is_channels_last(x: View, rank: int) -> bool:
     """Whether the channels, which come before `rank` spatial axes, lie closer together than any."""
-    channel = x.ndim - rank - 1
-    steps = [abs(x.strides[axis]) for axis in range(channel + 1, x.ndim) if x.shape[axis] > 1]
-    return x.shape[channel] > 1 and 0 < abs(x.strides[channel]) < min(steps, default=0)
+    shape, strides = x.shape[-rank - 1 :], x.strides[-rank - 1 :]
+    return shape[0] > 1 and geometry.is_channels_last(shape, strides)
 
 
 def memory_axes(ndim: int, rank: int, channels_last: bool) -> list[int]:
