@@ -3,6 +3,7 @@ import pytest
 import scipy.ndimage
 
 import vkops as vk
+from tests.gradients import check_gradients
 from tests.ndimage.oracle import agree
 from tests.support import assert_close, assert_same, on_device, run_python, sample
 from vkops import ndimage
@@ -63,8 +64,7 @@ def test_any_dtype_and_strides(dtype, layout):
 def test_tiny_inputs(x):
     check_labels(x)
     agree("distance_transform_edt", x)
-    if x.ndim:
-        agree("binary_fill_holes", x)
+    agree("binary_fill_holes", x)
 
 
 def test_labels_go_to_an_array_or_a_dtype_that_can_hold_them():
@@ -154,6 +154,16 @@ def test_measurements(name, index):
         with np.errstate(invalid="ignore"):
             want = np.array(getattr(scipy.ndimage, name)(x, regions, index), "float64")
         assert_close(getattr(ndimage, name)(x, regions, index), want, rtol=1e-15)
+
+
+def test_unsigned_labels_meet_a_list_of_integers():
+    labels = np.array([1, 2, 2], "uint64")
+    assert ndimage.sum_labels([1, 2, 3], labels, [2, -1]).tolist() == [5, 0]
+
+
+def test_measurements_have_gradients():
+    labels = np.array([[1, 2], [2, 1]])
+    check_gradients(lambda x: ndimage.center_of_mass(x, labels, [1, 2]), [[1, 2], [3, 4]])
 
 
 def test_measurements_of_no_regions():

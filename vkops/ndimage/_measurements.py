@@ -73,6 +73,8 @@ def _sums(
     if wanted is None or wanted.ndim == 0:
         inside = regions > 0 if wanted is None else regions == wanted
         return where(inside[..., None], values, 0).sum(tuple(range(len(shape))))
+    if regions.dtype == _dtypes.uint64 and wanted.dtype.kind == "i":
+        wanted = astype(wanted, regions.dtype)
     # The cells of labels that are not wanted go to a last segment.
     known = sort(wanted.reshape(-1))
     first, end = (searchsorted(known, regions, side) for side in ("left", "right"))
