@@ -42,11 +42,12 @@ def backward(name: str, inputs: Sequence[Floats], layer: Layer, numpy: Layer) ->
     """Both passes, to the gradient of every input but the last, which is that of the result."""
 
     def ours(*arrays: vk.Array) -> Callable[[], Any]:
-        def weighted(*leaves: vk.Array) -> vk.Array:
-            return vk.sum(layer(functional, *leaves[:-1]) * leaves[-1])
+        def weighted(*leaves: vk.Array) -> tuple[vk.Array, vk.Array]:
+            result = layer(functional, *leaves[:-1])
+            return vk.sum(result * leaves[-1]), result
 
-        step = vk.jit(vk.value_and_grad(weighted, range(len(arrays) - 1)))
-        return lambda: step(*arrays)[1][0]
+        step = vk.jit(vk.grad(weighted, range(len(arrays) - 1), has_aux=True))
+        return lambda: step(*arrays)[0][0]
 
     def peer(*arrays: Any) -> Callable[[], Any]:
         leaves = [each.requires_grad_() for each in arrays[:-1]]
