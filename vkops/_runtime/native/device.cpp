@@ -206,6 +206,10 @@ void Device::reset_peak() {
   locked([&] { arrays_.peak = arrays_.in_use; });
 }
 
+void Device::omit_barriers() {
+  locked([&] { stream_.barriers = false; });
+}
+
 void Device::set_profiling(bool on) {
   locked([&] {
     stream_.flush();

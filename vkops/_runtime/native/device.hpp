@@ -48,6 +48,8 @@ public:
   void empty_cache(const Interrupt &interrupt);
   std::map<std::string, uint64_t> memory_stats();
   void reset_peak();
+  // Makes results wrong on a real GPU, to show that a test would notice.
+  void omit_barriers();
   void set_profiling(bool on);
   std::vector<Timing> take_timings();
 

@@ -1,4 +1,5 @@
 // The Python binding. _native.pyi documents it.
+#include "gil.hpp"
 #include "program.hpp"
 
 #include <nanobind/nanobind.h>
@@ -16,12 +17,6 @@ namespace nb = nanobind;
 using namespace vkops;
 
 namespace {
-
-const Interrupt check_signals = [] {
-  const nb::gil_scoped_acquire gil;
-  if (PyErr_CheckSignals())
-    throw nb::python_error();
-};
 
 // The bytes of a contiguous Python buffer.
 struct HostBytes : Py_buffer {
@@ -47,6 +42,8 @@ void translate(const std::exception_ptr &thrown, void *) {
   };
   try {
     std::rethrow_exception(thrown);
+  } catch (const Interrupted &) {
+    // The exception is set already.
   } catch (const OutOfMemory &error) {
     PyErr_SetString(PyExc_MemoryError, error.what());
   } catch (const DeviceLost &error) {
@@ -94,8 +91,8 @@ std::vector<Buffer> run(const Program &program, const nb::list &values) {
   bool behind = false;
   auto buffers = program.run(operands, behind);
   if (behind) {
-    const nb::gil_scoped_release released;
-    program.device->throttle(check_signals);
+    WithoutGil released;
+    program.device->throttle(released.check_signals);
   }
   return buffers;
 }
@@ -103,13 +100,15 @@ std::vector<Buffer> run(const Program &program, const nb::list &values) {
 } // namespace
 
 NB_MODULE(_native, m) {
-  using ReleaseGil = nb::call_guard<nb::gil_scoped_release>;
+  Py_AtExit(WithoutGil::await_all);
   // Arrays that are alive at exit are no fault.
   nb::set_leak_warnings(false);
   nb::register_exception_translator(translate);
 
   m.attr("PUSH_BYTES") = PUSH_BYTES;
   m.def("mark_forked", [] { forked = true; });
+  m.def("is_forked", [] { return forked; });
+  m.def("no_memory", [] { return Buffer(nullptr, nullptr, 0); });
   m.def("inject_fault", inject_fault);
   m.def("list_adapters", [](uintptr_t get_proc_address, bool validate) {
     return list_adapters(make_fork_safe<Instance>(get_proc_address, validate));
@@ -124,13 +123,11 @@ NB_MODULE(_native, m) {
       .def_ro("features", &Adapter::features)
       .def_ro("limits", &Adapter::limits)
       .def_ro("matrix_tiles", &Adapter::matrix_tiles)
-      .def(
-          "open",
-          [](const Adapter &adapter, const std::set<std::string> &features, uint64_t memory_limit, bool poison) {
-            require_unforked();
-            return make_fork_safe<Device>(adapter, features, memory_limit, poison);
-          },
-          ReleaseGil());
+      .def("open", [](const Adapter &adapter, const std::set<std::string> &features, uint64_t limit, bool poison) {
+        require_unforked();
+        WithoutGil released;
+        return make_fork_safe<Device>(adapter, features, limit, poison);
+      });
 
   nb::class_<Buffer>(m, "Buffer", nb::is_weak_referenceable())
       .def_ro("size", &Buffer::size)
@@ -144,14 +141,14 @@ NB_MODULE(_native, m) {
       .def("upload",
            [](Device &device, const Buffer &buffer, uint64_t offset, nb::handle source) {
              const HostBytes bytes(source, PyBUF_SIMPLE);
-             const nb::gil_scoped_release released;
-             device.upload(buffer, offset, bytes.data(), bytes.len, check_signals);
+             WithoutGil released;
+             device.upload(buffer, offset, bytes.data(), bytes.len, released.check_signals);
            })
       .def("download",
            [](Device &device, const Buffer &buffer, uint64_t offset, nb::handle target) {
              const HostBytes bytes(target, PyBUF_WRITABLE);
-             const nb::gil_scoped_release released;
-             device.download(buffer, offset, bytes.data(), bytes.len, check_signals);
+             WithoutGil released;
+             device.download(buffer, offset, bytes.data(), bytes.len, released.check_signals);
            })
       .def("pipeline",
            [](Device &device, const std::string &name, nb::handle code, const std::vector<uint32_t> &constants,
@@ -159,7 +156,7 @@ NB_MODULE(_native, m) {
              const HostBytes bytes(code, PyBUF_SIMPLE);
              std::vector<uint32_t> words(bytes.len / 4);
              std::memcpy(words.data(), bytes.buf, 4 * words.size());
-             const nb::gil_scoped_release released;
+             WithoutGil released;
              return device.checked(
                  [&] { return make_fork_safe<Pipeline>(device.context, name, words, constants, subgroup_size); });
            })
@@ -172,10 +169,9 @@ NB_MODULE(_native, m) {
              return Program(device.shared_from_this(), operands, std::move(sizes), std::move(results),
                             std::move(launches));
            })
-      .def(
-          "synchronize", [](Device &device) { device.synchronize(check_signals); }, ReleaseGil())
-      .def(
-          "empty_cache", [](Device &device) { device.empty_cache(check_signals); }, ReleaseGil())
+      .def("synchronize", [](Device &device) { device.synchronize(WithoutGil().check_signals); })
+      .def("empty_cache", [](Device &device) { device.empty_cache(WithoutGil().check_signals); })
+      .def("omit_barriers", &Device::omit_barriers)
       .def("memory_stats", &Device::memory_stats)
       .def("reset_peak", &Device::reset_peak)
       .def("set_profiling", &Device::set_profiling)

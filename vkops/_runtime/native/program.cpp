@@ -7,7 +7,13 @@ namespace vkops {
 Program::Program(std::shared_ptr<Device> owner, uint32_t operands, std::vector<uint64_t> sizes,
                  std::vector<uint32_t> results, std::vector<Launch> launches)
     : device(std::move(owner)), operands_(operands), sizes_(std::move(sizes)), results_(std::move(results)),
-      launches_(std::move(launches)), expiring_(launches_.size()) {
+      launches_(std::move(launches)), expiring_(launches_.size()), first_written_(launches_.size()) {
+  std::set<uint32_t> written;
+  for (size_t i = 0; i < launches_.size(); i++)
+    for (const auto &pointer : launches_[i].pointers)
+      if (pointer.write && pointer.slot < operands_ && written.insert(pointer.slot).second)
+        first_written_[i].push_back(pointer.slot);
+
   std::vector<bool> needed_later(sizes_.size());
   for (const uint32_t slot : results_)
     needed_later.at(slot - operands_) = true;
@@ -16,11 +22,8 @@ Program::Program(std::shared_ptr<Device> owner, uint32_t operands, std::vector<u
     if (launch.bytes.size() < PUSH_BYTES || launch.bytes.size() > PUSH_BYTES + Stream::TABLE_BYTES)
       throw std::invalid_argument(launch.pipeline->name + ": the launch's tables are too large");
     for (const auto &pointer : launch.pointers) {
-      if (pointer.slot < operands_) {
-        if (pointer.write)
-          written_.insert(pointer.slot);
+      if (pointer.slot < operands_)
         continue;
-      }
       const uint32_t own = pointer.slot - operands_;
       if (pointer.begin < 0 || uint64_t(pointer.end) > sizes_.at(own))
         throw std::invalid_argument(launch.pipeline->name + ": a view reaches outside its memory");
@@ -32,6 +35,7 @@ Program::Program(std::shared_ptr<Device> owner, uint32_t operands, std::vector<u
 }
 
 void Program::check(const std::vector<Operand> &operands) const {
+  device->require_usable();
   if (operands.size() != operands_)
     throw std::invalid_argument("wrong number of operands");
   for (const Launch &launch : launches_)
@@ -60,6 +64,9 @@ std::vector<Buffer> Program::run(const std::vector<Operand> &operands, bool &beh
     try {
       for (size_t i = 0; i < launches_.size(); i++) {
         record(launches_[i], operands, slots);
+        // At once, because a later launch may run out of memory.
+        for (const uint32_t slot : first_written_[i])
+          operands[slot].buffer->version++;
         for (const uint32_t slot : expiring_[i])
           device->arrays_.release(std::exchange(slots[slot].block, nullptr));
         device->stream_.flush_if_due();
@@ -76,8 +83,6 @@ std::vector<Buffer> Program::run(const std::vector<Operand> &operands, bool &beh
     behind = device->stream_.in_flight() >= Device::MAX_IN_FLIGHT;
   });
 
-  for (const uint32_t slot : written_)
-    operands[slot].buffer->version++;
   std::vector<Buffer> buffers;
   buffers.reserve(results_.size());
   for (const uint32_t slot : results_)

@@ -61,8 +61,8 @@ private:
   std::vector<uint64_t> sizes_;
   std::vector<uint32_t> results_;
   std::vector<Launch> launches_;
-  std::vector<std::vector<uint32_t>> expiring_; // per launch, the scratch slots that it uses last
-  std::set<uint32_t> written_;                  // operands
+  // For each launch: the scratch slots that it uses last, and the operands that it is the first to write.
+  std::vector<std::vector<uint32_t>> expiring_, first_written_;
 };
 
 } // namespace vkops

@@ -75,7 +75,7 @@ template <class F> void Stream::record(const std::vector<Access> &accesses, uint
     open_.sequence = std::move(sequence);
   }
   // A profile shows each kernel alone.
-  if (hazards_.needs_barrier(accesses) || profiling)
+  if ((hazards_.needs_barrier(accesses) && barriers) || profiling)
     append(*open_.sequence, &device_barrier);
   append(*open_.sequence, std::forward<F>(command));
   open_.work += work;

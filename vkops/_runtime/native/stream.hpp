@@ -42,7 +42,7 @@ public:
   bool reached(uint64_t value, uint64_t timeout_ns) const;
   size_t in_flight() const { return flying_.size(); }
 
-  bool profiling = false;
+  bool barriers = true, profiling = false;
   std::vector<Timing> timings;
   bool failed = false; // a batch was dropped, so arrays may hold stale data
 

@@ -41,6 +41,7 @@ template <class F> void for_each_chunk(uint64_t bytes, const Interrupt &interrup
 } // namespace
 
 void Device::require_range(const Buffer &buffer, uint64_t offset, uint64_t bytes) const {
+  require_usable();
   if (buffer.device.get() != this || offset > buffer.size || bytes > buffer.size - offset)
     throw std::invalid_argument("the range lies outside its buffer");
 }
