@@ -1,4 +1,7 @@
+import os
 import pickle
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -50,6 +53,38 @@ def test_arrays_move_between_devices_and_never_mix():
             add(x, y)
 
 
+def test_two_listed_devices_work_side_by_side(tmp_path):
+    manifests = sorted(Path("/usr/share/vulkan/icd.d").glob("lvp_icd*.json"))
+    if not manifests:
+        pytest.skip("needs lavapipe, which is listed twice")
+    copies = [shutil.copy(manifests[-1], tmp_path / name) for name in ("one.json", "two.json")]
+    drivers = os.pathsep.join(map(str, copies))
+    run_python(
+        """
+        import pickle
+        first, second = vk.devices()
+        x, y = (vk.asarray([1.0, 2.0], device=each) for each in (first, second))
+        double = vk.jit(lambda x: x + x)
+        for each in (x, y):
+            assert double(each).device is each.device and double(each).tolist() == [2, 4]
+        assert vk.random.default_rng(0, device=1).random(2).device is second
+        assert pickle.loads(pickle.dumps(second)) is second
+        for mix in (
+            vk.add, vk.matmul, vk.jit(vk.add), lambda x, y: vk.jit(lambda x: x + y)(x),
+            lambda x, y: vk.concat([x, y]), lambda x, y: vk.where(x > 0, x, y),
+            lambda x, y: vk.add(x, x, out=y), lambda x, y: x[y.astype("int32")],
+            lambda x, y: x.__setitem__(..., y), vk.searchsorted,
+        ):
+            with pytest.raises(ValueError, match="to_device"):
+                mix(x, y)
+        assert (x.to_device(1) + y).tolist() == [2, 4]
+        """,
+        VK_ICD_FILENAMES=drivers,
+        VK_DRIVER_FILES=drivers,
+        VKOPS_DEVICE="",
+    )
+
+
 def test_a_missing_driver_says_what_to_install():
     nothing = {"VK_ICD_FILENAMES": "/no/driver.json", "VK_DRIVER_FILES": "/no/driver.json"}
     failed = run_command("-m", "vkops", "info", returncode=2, **nothing)
@@ -71,7 +106,7 @@ def test_a_missing_loader_says_what_to_install():
     ("variable", "value", "message"),
     [
         ("VKOPS_DISABLE", "int64, flaot64", "unknown flaot64; choose from all, "),
-        ("VKOPS_DEBUG", "1", "unknown 1; choose from poison, validate"),
+        ("VKOPS_DEBUG", "1", "unknown 1; choose from poison, unordered, validate"),
         ("VKOPS_MEMORY_LIMIT", "2GB", "whole number of bytes"),
     ],
 )

@@ -4,6 +4,8 @@ import atexit
 import contextlib
 import functools
 import operator
+import os
+import sys
 import threading
 from types import MappingProxyType
 from typing import TypeAlias
@@ -28,6 +30,11 @@ __all__ = [
 _PREFERENCE = ("discrete", "integrated", "virtual", "cpu")
 _VULKAN_NAMES = {"int64": "shaderInt64", "float64": "shaderFloat64"}
 _lock = threading.RLock()
+if sys.platform != "win32":
+    # A child would wait for ever for a lock that another thread held at the fork.
+    os.register_at_fork(
+        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+    )
 
 
 class Device:
@@ -64,8 +71,11 @@ class Device:
             with _lock:
                 if self._opened is None:
                     limit, poison = self._settings.memory_limit, "poison" in self._settings.debug
-                    self._opened = self._adapter.open(set(self.features), limit, poison)
-                    atexit.register(_drain, self._opened)
+                    handle = self._adapter.open(set(self.features), limit, poison)
+                    if "unordered" in self._settings.debug:
+                        handle.omit_barriers()
+                    atexit.register(_drain, handle)
+                    self._opened = handle
         return self._opened
 
     def _require(self, feature: str, user: str) -> None:

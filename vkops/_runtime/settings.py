@@ -31,7 +31,7 @@ def read_settings() -> Settings:
     return Settings(
         device=os.environ.get("VKOPS_DEVICE", "").strip(),
         disabled=OPTIONAL_FEATURES if "all" in disabled else disabled,
-        debug=_words("VKOPS_DEBUG", {"poison", "validate"}),
+        debug=_words("VKOPS_DEBUG", {"poison", "unordered", "validate"}),
         memory_limit=min(int(limit), _NO_LIMIT) if limit else _NO_LIMIT,
     )
 
