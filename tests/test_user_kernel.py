@@ -1,5 +1,6 @@
 import array
 import codecs
+import os
 import sys
 
 import numpy as np
@@ -8,7 +9,9 @@ import pytest
 import vkops as vk
 from tests.support import LAYOUTS, ROOT, assert_same, on_device, run_command, sample
 from vkops._cli import main
+from vkops._runtime.spirv import Op
 
+MUTANTS = int(os.environ.get("VKOPS_TEST_MUTANTS", "1500"))
 HEADER = """#version 460
 #extension GL_GOOGLE_include_directive : require
 #include "lib/prelude.glsl"
@@ -167,11 +170,23 @@ def test_a_file_that_is_not_spirv_is_refused(spirv, tmp_path, damage, message):
         vk.Kernel(tmp_path / "bad.spv")
 
 
+def test_a_shared_variable_of_no_known_type_is_refused(tmp_path, monkeypatch):
+    path = build(tmp_path, STRIDING)
+    words = array.array("I", path.read_bytes())
+    for at in range(len(words)):
+        if words[at] == 4 << 16 | Op.TYPE_ARRAY:
+            words[at + 2] = 0
+    path.write_bytes(words)
+    monkeypatch.setenv("PATH", "")
+    with pytest.raises(ValueError, match="it is damaged"):
+        vk.Kernel(path)
+
+
 def test_the_reader_raises_only_value_errors_on_mutated_files(spirv, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", "")  # without spirv-val, so that the reader stands alone
     rng, original = np.random.default_rng(0), array.array("I", spirv.read_bytes())
     refused = 0
-    for _ in range(1500):
+    for _ in range(MUTANTS):
         words = original[: rng.choice([len(original), rng.integers(len(original))], p=[0.9, 0.1])]
         for at in rng.integers(len(words) or 1, size=3 * bool(words)):
             words[at] = rng.choice([rng.integers(64), words[at] ^ 1 << rng.integers(32), 2**32 - 1])
@@ -180,7 +195,7 @@ def test_the_reader_raises_only_value_errors_on_mutated_files(spirv, tmp_path, m
             vk.Kernel(tmp_path / "bad.spv")
         except ValueError as error:
             refused += "is not valid SPIR-V" in str(error)
-    assert refused > 500
+    assert refused > MUTANTS / 3
 
 
 @pytest.mark.parametrize(

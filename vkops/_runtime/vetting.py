@@ -29,6 +29,8 @@ class UserShader(Shader):
             super().__init__(name, code)
             self.workgroup, defaults = Workgroup(module), self.interface.words({})
             self.workgroup_size = self.workgroup.size(defaults)
+            # Damage among the shared variables shows now, and not at the first launch.
+            self.workgroup.shared_bytes(defaults)
             push_bytes = size_of(self.interface.push)
         except (LookupError, StopIteration, RecursionError, TypeError):
             raise ValueError("it is damaged, or its names were stripped") from None
