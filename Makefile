@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 INSTALLED := $(VENV)/installed
 export PYTHON
 
-.PHONY: test test-optional demo bench lint shaders setup system device clean
+.PHONY: test test-optional test-asan demo bench lint shaders setup system device clean
 
 test: device
 	$(BIN)/pytest -n auto --maxprocesses 8 $(ARGS)
@@ -14,6 +14,16 @@ test: device
 test-optional: device
 	$(BIN)/python -m pip install --quiet --editable '.[test-optional]'
 	$(BIN)/pytest tests/optional $(ARGS)
+
+# The runtime's tests, on a second build of the native module. Python and the drivers leak by design.
+ASAN := build/asan
+test-asan: | system
+	$(PYTHON) -m venv $(ASAN)
+	CXXFLAGS=-fsanitize=address $(ASAN)/bin/python -m pip install --quiet --no-compile hypothesis pytest \
+		--editable . -Cbuild-dir=$(ASAN)/native -Ccmake.build-type=Debug -Cinstall.strip=false
+	LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
+		ASAN_OPTIONS=detect_leaks=0:protect_shadow_gap=0:quarantine_size_mb=16 \
+		$(ASAN)/bin/pytest --capture=sys tests/runtime $(ARGS)
 
 demo: device
 	$(BIN)/python examples/demo.py $(if $(IMAGE),"$(IMAGE)")

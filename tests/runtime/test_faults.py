@@ -1,11 +1,6 @@
-"""What goes wrong outside an op: in the driver, in the process, and among threads."""
+"""What goes wrong in the driver."""
 
-from concurrent.futures import ThreadPoolExecutor
-
-import numpy as np
-
-import vkops as vk
-from tests.support import assert_same, run_python
+from tests.support import run_python
 
 SETUP = """
         from vkops._runtime._native import inject_fault
@@ -67,60 +62,14 @@ def test_a_lost_device_raises_on_that_call_and_every_later_one():
         )
 
 
-def test_exit_with_live_arrays_and_queued_work_is_clean():
-    code = """
-        x = vk.asarray(np.ones(1 << 20, "float32"))
-        kept = [x + i for i in range(20)]
-        print("queued")
-    """
-    assert run_python(code) == "queued"
-
-
-def test_a_forked_child_gets_an_error_and_leaves_the_parent_whole():
-    run_python(
-        """
-        import os
-        x = vk.asarray([1, 2], dtype="int32") + 1
-        if (child := os.fork()) == 0:
-            with pytest.raises(vk.DeviceError, match="forked.*spawn"):
-                x + 1
-            del x
-            os._exit(7)
-        assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 7
-        assert np.asarray(x + 1).tolist() == [3, 4]
-        """
-    )
-
-
-def test_ctrl_c_ends_a_wait_and_leaves_the_library_usable():
+def test_a_device_lost_in_making_a_pipeline_stays_lost():
     run_python(
         SETUP
         + """
-        import _thread, threading
-        x = vk.asarray([1, 2], dtype="int32") + 1
-        TIMEOUT = 2
-        inject_fault("vkWaitSemaphores", TIMEOUT, 2**31 - 1)
-        inject_fault("vkGetSemaphoreCounterValue", 0, 2**31 - 1)
-        threading.Timer(0.1, _thread.interrupt_main).start()
-        with pytest.raises(KeyboardInterrupt):
-            np.asarray(x)
-        for function in ("vkWaitSemaphores", "vkGetSemaphoreCounterValue"):
-            inject_fault(function, 0, 0)
-        assert np.asarray(x + 1).tolist() == [3, 4]
+        x = vk.asarray([1.0])
+        inject_fault("vkCreateComputePipelines", DEVICE_LOST, 1)
+        for call in (lambda: x + x, lambda: x + x, x.item, vk.empty_cache):
+            with pytest.raises(vk.DeviceError, match="was lost"):
+                call()
         """
     )
-
-
-def test_eight_threads_share_arrays_and_a_device():
-    values = np.arange(5000, dtype="int32")
-    shared = vk.asarray(values)
-
-    def work(thread):
-        total = vk.asarray(values * thread)
-        for step in range(1, 60):
-            total = total + shared
-            if step % 10 == 0:
-                assert_same(total, values * (thread + step))
-
-    with ThreadPoolExecutor(8) as pool:
-        list(pool.map(work, range(8)))

@@ -62,6 +62,26 @@ def test_running_out_trims_the_cache_then_raises_and_leaves_arrays_whole():
     )
 
 
+def test_a_write_before_running_out_is_not_hidden_from_autograd():
+    run_python(
+        """
+        @vk.jit
+        def write_then_run_out(x):
+            x += 1.0
+            return vk.broadcast_to(x, (1 << 25,)) + 1.0
+
+        weight, x = vk.asarray([2.0]).requires_grad_(), vk.asarray([3.0])
+        loss = weight * x
+        with pytest.raises(MemoryError):
+            write_then_run_out(x)
+        assert x.item() == 4
+        with pytest.raises(RuntimeError, match="in place"):
+            loss.backward()
+        """,
+        VKOPS_MEMORY_LIMIT=str(64 * MIB),
+    )
+
+
 def test_100000_ops_with_changing_shapes_hold_memory_flat():
     output = run_python(
         """

@@ -13,6 +13,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 import vkops
+from vkops._layout import contiguous
+from vkops._runtime import _native
 
 if TYPE_CHECKING:
     from vkops._array.core import Array
@@ -41,6 +43,10 @@ def _unpickle(version: int, *fields: Any) -> "Array":
     """The stored array, on the default device of the process that loads it."""
     check_version(version, VERSION)
     dtype, shape, data = fields
+    if _native.is_forked():
+        # Any use of it raises. To raise here would kill a pool's worker, and hang the pool.
+        view = contiguous(shape, np.dtype(dtype))
+        return vkops.Array(vkops.default_device(), _native.no_memory(), 0, view)
     return vkops.asarray(np.frombuffer(data, dtype).reshape(shape))
 
 

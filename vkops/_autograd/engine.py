@@ -1,5 +1,6 @@
 """The backward pass. It never recurses, so a graph may be of any depth."""
 
+import threading
 from collections.abc import Collection, Mapping, Sequence
 
 import vkops as vk
@@ -10,6 +11,9 @@ from vkops._autograd.mode import grad_mode
 from vkops._autograd.totals import Total
 from vkops._errors import TraceError
 from vkops._tracing import state
+
+# Passes in several threads may reach one leaf.
+_accumulating = threading.Lock()
 
 
 def backward(output: Array, gradient: ArrayLike | None, retain: bool, create_graph: bool) -> None:
@@ -34,9 +38,10 @@ def backward(output: Array, gradient: ArrayLike | None, retain: bool, create_gra
     with grad_mode(create_graph):
         seed = seed_for(output, gradient)
         found = propagate(start, seed, nodes, leaves, retain)
-        for leaf in leaves:
-            if leaf in found:
-                _accumulate(leaf, found.pop(leaf), create_graph)
+        with _accumulating:
+            for leaf in leaves:
+                if leaf in found:
+                    _accumulate(leaf, found.pop(leaf), create_graph)
 
 
 def seed_for(output: Array, gradient: ArrayLike | None) -> Array:

@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <map>
 #include <mutex>
+#include <tuple>
 #include <type_traits>
 
 VULKAN_HPP_DEFAULT_DISPATCH_LOADER_DYNAMIC_STORAGE
@@ -37,6 +38,10 @@ template <class R, class... Args, R (VKAPI_PTR *Dispatcher::*Entry)(Args...)> st
       if (kompute_failure != VK_SUCCESS)
         return kompute_failure;
       const bool injected = fault.times > 0 && fault.times-- > 0;
+      // An injected success must give a value: nothing has finished.
+      if constexpr (std::is_same_v<decltype(real), PFN_vkGetSemaphoreCounterValue>)
+        if (injected)
+          *std::get<uint64_t *>(std::tuple(args...)) = 0;
       const VkResult result = injected ? VkResult(fault.result.load()) : real(args...);
       if (inside_kompute && result < 0)
         kompute_failure = result;
