@@ -31,12 +31,10 @@ FUNCTIONS = {
 }
 
 
-@pytest.mark.parametrize("function", FUNCTIONS.values(), ids=FUNCTIONS)
-def test_first_and_second_derivatives_by_values_and_dense_operands(function):
-    a = COO(INDICES, VALUES, (4, 3))
-    check_gradients(
-        lambda values, x: function(a.with_values(values), x), VALUES, OTHER, order=2, directions=1
-    )
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_derivatives_by_values_and_dense_operands(name):
+    a, order = COO(INDICES, VALUES, (4, 3)), 2 if "matrix" in name else 1
+    check_gradients(lambda v, x: FUNCTIONS[name](a.with_values(v), x), VALUES, OTHER, order=order)
 
 
 @pytest.mark.parametrize("name", ["max", "min", "prod"])

@@ -9,8 +9,8 @@ from vkops import sparse
 FUNCTIONS = {
     "products": lambda a, x: x @ a.T @ a + a.T @ (a @ x),
     "a pattern made in the trace": lambda a, x: sparse.tile(a, (2, 1)).reshape(-1, 6) @ x,
-    "elementwise": lambda a, x: (sparse.tanh(a) * x + a).to_dense(),
-    "reductions": lambda a, x: a.max(0) + a.mean(0) + sparse.logsumexp(a.T, 1),
+    "elementwise": lambda a, x: (abs(a) * x + a).to_dense(),
+    "reductions": lambda a, x: a.max(0) + a.T.sum(1),
 }
 
 

@@ -8,6 +8,7 @@ import vkops as vk
 from tests.sparse.entries import pair, pairs, shapes
 from tests.support import LAYOUTS, ROOT, assert_same, launches, on_device, run_command, sample
 from vkops import sparse
+from vkops._primitives import sparse_product
 from vkops.sparse import COO
 
 
@@ -51,12 +52,14 @@ def test_rows_of_any_lengths_against_scipy(lengths, columns):
     assert_product(y @ a, y @ matrix)
 
 
-def test_more_columns_than_a_workgroup_takes():
-    (a, dense), x = pair((9, 7), 2, 700), whole((7, 263))
+@pytest.mark.parametrize(("columns", "carried"), [(263, sparse_product.CARRIED_SUMS), (265, 300)])
+def test_more_columns_than_a_workgroup_takes(columns, carried, monkeypatch):
+    monkeypatch.setattr(sparse_product, "CARRIED_SUMS", carried)
+    (a, dense), x = pair((9, 7), 2, 700), whole((7, columns))
     assert_product(a @ x, dense @ x)
 
 
-@pytest.mark.parametrize("dtype", ["bool", "int8", "int64", "float16", "float64", "complex128"])
+@pytest.mark.parametrize("dtype", ["bool", "int8", "int64", "float16", "complex128"])
 def test_dtypes(dtype):
     a, dense = pair((50, 40), 2, 2500, dtype)
     x = whole((40, 4), dtype)

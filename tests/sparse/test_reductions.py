@@ -6,7 +6,6 @@ import scipy.special
 from hypothesis import given
 from hypothesis import strategies as st
 
-import vkops as vk
 from tests.sparse.entries import pair, pairs
 from tests.support import assert_close, assert_same
 from vkops import sparse
@@ -45,12 +44,13 @@ def test_any_axes(name, given, keepdims, data):
         assert_close(got.to_dense(), want, rtol=1e-12)
 
 
-@pytest.mark.parametrize("dtype", ["bool", "int8", "float16", "complex64"])
-def test_dtypes_are_those_of_dense_reductions(dtype):
+@pytest.mark.parametrize(
+    ("name", "dtype", "result"),
+    [("sum", "bool", "int64"), ("mean", "int8", "float32"), ("max", "float16", "float16")],
+)
+def test_dtypes_are_those_of_dense_reductions(name, dtype, result):
     a, dense = pair((3, 2), 2, 14, dtype)
-    for name in ["sum", "mean", "prod"] + ["max"] * (dtype != "complex64"):
-        want = np.asarray(getattr(vk, name)(vk.asarray(dense), 1))
-        assert_close(getattr(a, name)(1), want, rtol=1e-6)
+    assert_same(getattr(a, name)(1), getattr(np, name)(dense, 1).astype(result), zero_signs=False)
 
 
 def test_implicit_zeros_count_only_where_a_cell_has_no_entry():

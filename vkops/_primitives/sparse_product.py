@@ -17,6 +17,9 @@ THREADS = 256
 # The entries that an invocation loads at once, and the most times that it does so.
 LANES = 8
 MAX_STEPS = 4
+# Teams take more steps, up to a bound on their loop, where carries would outgrow this many sums.
+CARRIED_SUMS = 1 << 26
+LONGEST_LOOP = 4096
 # The most columns in one load, and the most invocations side by side on a dense row.
 MAX_RUN = 4
 MAX_WIDTH = 32
@@ -50,8 +53,10 @@ def product(
         runs = dense.shape[1] // arithmetic["RUN"]
         width = power_of_two(runs, MAX_WIDTH)
         # Only a wide team can take several steps, and leave its neighbours in the same cache lines.
-        steps = min(width, MAX_STEPS)
-        tiles = ceil_div(values.size, THREADS // width * steps * LANES)
+        per_step = THREADS // width * LANES
+        needed = ceil_div(values.size * dense.shape[1], per_step * CARRIED_SUMS)
+        steps = min(max(min(width, MAX_STEPS), needed), LONGEST_LOOP)
+        tiles = ceil_div(values.size, steps * per_step)
         blocks = ceil_div(runs, width)
         carries = plan.empty((tiles - 1, dense.shape[1]), summed) if tiles > 1 else None
         carry_rows = plan.empty((tiles - 1,), _dtypes.uint32) if tiles > 1 else None
