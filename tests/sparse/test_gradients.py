@@ -76,3 +76,18 @@ def test_a_jitted_training_step_sorts_nothing():
         assert_same(by_values, (g @ np.asarray(x).T)[cells], zero_signs=False)
         assert_same(by_x, dense.T @ g, zero_signs=False)
         assert not any("sort" in name for name in launches(step, a, x))
+
+
+def test_a_jitted_step_trains_the_values_in_place():
+    a, x = COO([[0, 1], [1, 0]], vk.asarray([8.0, 4.0], requires_grad=True), (2, 2)), vk.ones(2)
+
+    @vk.jit
+    def step(b):
+        ((b @ x) ** 2).sum().backward()
+        with vk.no_grad():
+            b.values -= b.values.grad / 4
+        b.values.grad = None
+
+    step(a)
+    step(a)
+    assert (a.values.tolist(), a.values.requires_grad) == ([2, 1], True)

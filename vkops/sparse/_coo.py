@@ -103,7 +103,8 @@ class COO:
     @values.setter
     def values(self, values: Array) -> None:
         # `a.values *= 2` changes the array in place, and then assigns it.
-        self._entries = self.with_values(values)._entries
+        if values is not self.values:
+            self._entries = self.with_values(values)._entries
 
     @property
     def shape(self) -> Shape:
