@@ -31,6 +31,9 @@ _LIBRARY, _GET_LOADER, _GET_DRIVER = {
 
 def find_adapters(validate: bool) -> list[_native.Adapter]:
     """The physical devices that can run vkops, in the loader's order. There is at least one."""
+    if sys.platform == "darwin":
+        # Metal's fast math would drop NaNs and reorder the sums that the shaders compensate.
+        os.environ.setdefault("MVK_CONFIG_FAST_MATH_ENABLED", "0")
     try:
         entry = ctypes.CDLL(_LIBRARY).vkGetInstanceProcAddr
     except OSError as error:

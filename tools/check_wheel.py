@@ -1,0 +1,20 @@
+"""Check that the installed vkops is a whole release wheel. This needs no Vulkan driver."""
+
+import sys
+from pathlib import Path
+
+import vkops
+
+# The native module has been found by now, since importing vkops loads it.
+PACKAGE = Path(vkops.__file__).parent
+EXPECTED = (
+    "py.typed",
+    "_runtime/_native.pyi",
+    "shaders/lib/storage.glsl",
+    "spirv/matmul/cooperative+nv.spv",
+    # An old glslang leaves this out, and with it the tensor cores of AMD and Intel.
+    "spirv/matmul/cooperative+khr.spv",
+)
+
+if missing := [name for name in EXPECTED if not (PACKAGE / name).is_file()]:
+    sys.exit(f"{PACKAGE} lacks {', '.join(missing)}")
