@@ -30,6 +30,7 @@ from vkops._ops.elementwise.representation import *
 from vkops._ops.elementwise.rounding import *
 from vkops._ops.elementwise.trigonometry import *
 from vkops._ops.indexing.counting import *
+from vkops._ops.indexing.flat import *
 from vkops._ops.indexing.functions import *
 from vkops._ops.indexing.masks import *
 from vkops._ops.inspection import *

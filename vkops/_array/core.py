@@ -30,6 +30,8 @@ class Array(Operators, Methods, Exporting, Gradients):
 
     __array_ufunc__ = dispatch.call_ufunc
     __array_function__ = dispatch.call_function
+    # Above NumPy's arrays and below Dask's, which picks by it among chunks of mixed types.
+    __array_priority__ = 1.0
 
     def __init__(self, device: Device, buffer: _native.Buffer, base: int, view: View) -> None:
         # `view` starts `base` bytes into the buffer, as split_offset gives them.

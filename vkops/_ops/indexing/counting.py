@@ -33,7 +33,7 @@ def bincount(
         raise TypeError(f"bincount: x must hold integers, not {values.dtype}")
     if values.ndim != 1:
         raise ValueError(f"bincount: x must have one dimension, not shape {values.shape}")
-    least, greatest = _extremes(values, "bincount")
+    least, greatest = extremes(values, "bincount")
     if least < 0:
         raise ValueError(f"bincount: x cannot be negative, but holds {least}")
     bins = max(_size(minlength, "bincount", "minlength"), greatest + 1)
@@ -67,7 +67,7 @@ def segment_sum(
             f"(shapes {ids.shape} and {array.shape})"
         )
     if num_segments is None:
-        num_segments = max(0, _extremes(ids, "segment_sum")[1] + 1)
+        num_segments = max(0, extremes(ids, "segment_sum")[1] + 1)
     shape = (_size(num_segments, "segment_sum", "num_segments"), *array.shape[ids.ndim :])
     dtype = array.device._default_int if array.dtype.kind == "b" else array.dtype
     sums, how = zeros(shape, dtype, device=array.device), Indexing("segment_sum", (0,), 0, False)
@@ -98,7 +98,7 @@ def one_hot(
     return result
 
 
-def _extremes(values: Indices, op: str) -> tuple[int, int]:
+def extremes(values: Indices, op: str) -> tuple[int, int]:
     """The least and the greatest of some integers; of none, 0 and -1."""
     if values.size == 0:
         return 0, -1

@@ -46,7 +46,7 @@ def take_along_axis(x: ArrayLike, indices: ArrayLike, /, axis: SupportsIndex | N
 
 
 def put_along_axis(
-    x: Array, indices: ArrayLike, values: ArrayLike, /, axis: SupportsIndex | None
+    x: Array, /, indices: ArrayLike, values: ArrayLike, axis: SupportsIndex | None
 ) -> None:
     """Write `values` to the elements that `take_along_axis` would read. The last duplicate wins."""
     op = "put_along_axis"

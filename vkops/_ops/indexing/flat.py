@@ -1,0 +1,72 @@
+"""Conversions between an index into a flattened array and one index for each axis."""
+
+import math
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+
+from vkops._array import Array, ArrayLike
+from vkops._layout import Shape, ShapeLike, as_shape
+from vkops._ops.creation import asarray, zeros
+from vkops._ops.indexing.arguments import as_indices
+from vkops._ops.indexing.counting import extremes
+from vkops._primitives.operands import device_of
+from vkops._runtime.device import Device
+
+__all__ = ["ravel_multi_index", "unravel_index"]
+
+
+def unravel_index(
+    indices: ArrayLike, /, shape: ShapeLike, order: Literal["C", "F"] = "C"
+) -> tuple[Array, ...]:
+    """For each axis of `shape`, where along it these flat indices lie.
+
+    An index that is negative or too large raises ValueError, so this waits for the device.
+    """
+    sizes, device = as_shape(shape, "unravel_index"), device_of([indices])
+    if not sizes:
+        raise ValueError("unravel_index: shape must have at least one axis")
+    steps = _steps("unravel_index", sizes, order, device)
+    flat = _checked("unravel_index", indices, math.prod(sizes), device)
+    return tuple(flat // step % size for step, size in zip(steps, sizes, strict=True))
+
+
+def ravel_multi_index(
+    multi_index: Sequence[ArrayLike] | Array, /, dims: ShapeLike, *, order: Literal["C", "F"] = "C"
+) -> Array:
+    """The flat indices of the places in shape `dims` that one index array for each axis gives.
+
+    An index that is negative or too large raises ValueError, so this waits for the device.
+    """
+    sizes, places = as_shape(dims, "ravel_multi_index"), list(multi_index)
+    if len(places) != len(sizes):
+        raise ValueError(f"ravel_multi_index: got {len(places)} index arrays for shape {sizes}")
+    device = device_of(places)
+    steps = _steps("ravel_multi_index", sizes, order, device)
+    flat = zeros((), device._default_int, device=device)
+    for place, size, step in zip(places, sizes, steps, strict=True):
+        flat = flat + _checked("ravel_multi_index", place, size, device) * step
+    return flat
+
+
+def _steps(op: str, sizes: Shape, order: str, device: Device) -> list[int]:
+    """How far the flat index moves with one step along each axis."""
+    if order not in ("C", "F"):
+        raise ValueError(f"{op}: order must be 'C' or 'F', not {order!r}")
+    if math.prod(sizes) > np.iinfo(device._default_int).max:
+        raise ValueError(f"{op}: shape {sizes} is too large for {device._default_int} indices")
+    return [
+        math.prod(sizes[axis + 1 :] if order == "C" else sizes[:axis]) for axis in range(len(sizes))
+    ]
+
+
+def _checked(op: str, indices: ArrayLike, size: int, device: Device) -> Array:
+    values = as_indices(indices, op, "biufc")
+    if values.dtype.kind in "fc":
+        raise TypeError(f"{op}: indices must be integers, not {values.dtype}")
+    least, greatest = extremes(values, op)
+    if least < 0 or greatest >= size:
+        index = least if least < 0 else greatest
+        raise ValueError(f"{op}: index {index} is out of bounds for size {size}")
+    return asarray(values, device._default_int, device=device)
