@@ -13,25 +13,35 @@ def no_memory() -> Buffer: ...
 def inject_fault(function: str, result: int, times: int, /) -> None: ...
 
 class Adapter:
-    name: str
-    kind: str
-    driver: str
-    api_version: int
-    missing: list[str]
-    features: set[str]
-    limits: dict[str, int]
-    matrix_tiles: dict[str, list[tuple[int, int, int]]]
+    @property
+    def name(self) -> str: ...
+    @property
+    def kind(self) -> str: ...
+    @property
+    def driver(self) -> str: ...
+    @property
+    def api_version(self) -> int: ...
+    @property
+    def missing(self) -> list[str]: ...
+    @property
+    def features(self) -> set[str]: ...
+    @property
+    def limits(self) -> dict[str, int]: ...
+    @property
+    def matrix_tiles(self) -> dict[str, list[tuple[int, int, int]]]: ...
     def open(self, features: set[str], memory_limit: int, poison: bool, /) -> Device: ...
 
 class Buffer:
-    size: int
+    @property
+    def size(self) -> int: ...
     # Grows with each program that writes to it.
     version: int
     # A program that would write to it raises ValueError.
     read_only: bool
 
 class Pipeline:
-    name: str
+    @property
+    def name(self) -> str: ...
 
 class Program:
     # Two values for each operand: a Buffer and a base in bytes, or a NumPy scalar and 0.
