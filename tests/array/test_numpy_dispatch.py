@@ -113,3 +113,10 @@ def test_other_array_types_get_their_turn():
     got = [np.add(x, Other()), np.concatenate([x, Other()]), x + Other()]
     assert got == ["ufunc", "function", "operator"]
     assert_same(x, np.zeros(2, "float32"))
+
+
+def test_only_views_of_one_array_may_share_memory():
+    x = vk.zeros(4)
+    assert np.may_share_memory(x, x[::-1])
+    assert not np.may_share_memory(x, x.copy())
+    assert not np.may_share_memory(np.asarray(x), x)

@@ -1,6 +1,16 @@
 from pathlib import Path
 
-from tests.support import run_command
+import numpy as np
+from sklearn.preprocessing import MinMaxScaler
+
+import vkops as vk
+from tests.support import run_command, sample
+
+
+def test_without_dispatch_scikit_learn_computes_on_a_host_copy():
+    a = sample((5, 3), "float32")
+    scaled = MinMaxScaler().fit_transform(vk.asarray(a))
+    np.testing.assert_array_equal(scaled, MinMaxScaler().fit_transform(a), strict=True)
 
 
 def test_scipy_and_scikit_learn_compute_with_vkops_arrays():

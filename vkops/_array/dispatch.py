@@ -87,6 +87,9 @@ def call_function(
         return NotImplemented
     if name in _ON_ATTRIBUTES:
         return function.__wrapped__(*args, **options)
+    if function is np.may_share_memory:
+        # Libraries ask this of a host copy and its source. The answer may err towards True.
+        return all(isinstance(x, vkops.Array) and x._buffer is self._buffer for x in args[:2])
     ours = getattr(vkops, name, None)
     if not inspect.isfunction(ours):
         return NotImplemented
