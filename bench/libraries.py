@@ -1,9 +1,11 @@
 """The libraries under test: how each takes an array and waits for its work.
 
-`torch` and `cupy` are None where they are not installed.
+`torch`, `cupy` and `webgpu`, which is ONNX Runtime's WebGPU provider, are None where they are not
+installed.
 """
 
 import importlib
+import importlib.metadata
 import importlib.util
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -19,6 +21,7 @@ def _optional(name: str) -> Any:
 
 torch = _optional("torch")
 cupy = _optional("cupy")
+webgpu = _optional("onnxruntime_ep_webgpu")
 
 
 class Library(NamedTuple):
@@ -43,7 +46,7 @@ def _torch_peak() -> int:
 
 
 def available() -> dict[str, Library]:
-    """vkops and NumPy, and the peers that have a CUDA device."""
+    """vkops and NumPy, and the peers that are installed and have a device."""
     libraries = {
         "vkops": Library(vk.__version__, vk.asarray, vk.synchronize, vk.empty_cache, _our_peak),
         "numpy": Library(np.__version__, np.asarray, lambda: None),
@@ -64,4 +67,7 @@ def available() -> dict[str, Library]:
             cupy.cuda.runtime.deviceSynchronize,
             cupy.get_default_memory_pool().free_all_blocks,
         )
+    if webgpu:
+        version = importlib.metadata.version("onnxruntime-ep-webgpu")
+        libraries["webgpu"] = Library(version, np.asarray, lambda: None)
     return libraries

@@ -56,12 +56,13 @@ from vkops._user_kernel import *
 __version__ = "0.1.0"
 
 # Imported on first use, to keep start-up short.
-_SUBMODULES = ("morphology", "ndimage", "nn", "optim", "packed", "random", "sparse")
+_SUBMODULES = ("morphology", "ndimage", "nn", "onnx", "optim", "packed", "random", "sparse")
 
 if _typing.TYPE_CHECKING:
     from vkops import morphology as morphology
     from vkops import ndimage as ndimage
     from vkops import nn as nn
+    from vkops import onnx as onnx
     from vkops import optim as optim
     from vkops import packed as packed
     from vkops import random as random

@@ -10,25 +10,35 @@
 layout(constant_id = 4) const bool LOG = false;
 
 // Each invocation sums against a peak of its own, which is finite, and corrects that once the line's is known.
+// For the logarithm the values at the peak are counted apart, so that a sum barely over 1 keeps its digits.
 void forward() {
-  Real values[VALUES], peak = LOWEST, own = 0;
+  Real values[VALUES], peak = LOWEST, own = 0, ties = 0;
   EACH_CHUNK {
     read_source(chunk, values);
     const Real before = peak;
     EACH_VALUE peak = max(peak, values[i]);
+    if (LOG && STREAMED && peak > before) {
+      own += ties;
+      ties = 0;
+    }
     Real sum = 0;
     EACH_VALUE {
-      const Real weight = decay(values[i] - peak);
-      sum += exists(chunk, i) ? weight : 0;
+      const Real below = values[i] - peak, weight = decay(below);
+      const bool tied = LOG && below == 0;
+      sum += exists(chunk, i) && !tied ? weight : 0;
+      ties += exists(chunk, i) && tied ? 1 : 0;
       if (!LOG && !STREAMED)
         values[i] = weight;
     }
     own = STREAMED ? fma(own, decay(before - peak), sum) : sum;
   }
   const Real top = over_team(Pair(peak), true).x, correction = decay(peak - top);
-  const Real total = over_team(Pair(own * correction), false).x;
+  const Pair sums = over_team(LOG && peak == top ? Pair(own, ties) : Pair((own + ties) * correction, 0), false);
+  const Real total = LOG ? sums.x + sums.y : sums.x;
   const Real empty = Real(p.masked != 0 ? 0 : NAN);
-  const Real last = total == 0 ? empty : LOG ? op_log(total) : rough_inverse(total) * (STREAMED ? 1 : correction);
+  const Real last = total == 0 ? empty
+                    : LOG      ? op_log1p(sums.x + (sums.y - 1))
+                               : rough_inverse(total) * (STREAMED ? 1 : correction);
   EACH_CHUNK {
     if (STREAMED)
       read_source(chunk, values);

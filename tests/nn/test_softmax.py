@@ -36,6 +36,14 @@ def test_log_softmax(shape):
     check_with_gradient(sample(shape, "float32"), 1, log=True)
 
 
+def test_log_softmax_keeps_the_digits_of_a_probability_near_one():
+    for length in (3, 9000):
+        x = np.full((2, length), -30, "float32")
+        x[:, -1] = 0
+        near_zero = np.asarray(F.log_softmax(x, 1))[:, -1]
+        np.testing.assert_allclose(near_zero, -(length - 1) * np.exp(-30), rtol=1e-5)
+
+
 def test_float16():
     check_with_gradient(sample((130, 128), "float16"), 1, log=False)
 

@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from vkops._cli import check, compile, info
+from vkops._cli import check, compile, info, run
 from vkops._errors import DeviceError
 
 
@@ -11,7 +11,7 @@ def main() -> int:
     """Run the command that the arguments name, and return the exit status."""
     parser = argparse.ArgumentParser(prog="python -m vkops")
     commands = parser.add_subparsers(required=True, metavar="command")
-    for module in (info, check, compile):
+    for module in (info, check, compile, run):
         name = module.__name__.rpartition(".")[2]
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.configure(command)
@@ -19,6 +19,6 @@ def main() -> int:
     args = parser.parse_args()
     try:
         return int(args.run(args))
-    except (DeviceError, ValueError, OSError) as error:
-        print(f"vkops: {error}", file=sys.stderr)
+    except (DeviceError, ImportError, IndexError, OSError, TypeError, ValueError) as error:
+        print(f"vkops: {error}", *getattr(error, "__notes__", ()), sep="\n", file=sys.stderr)
         return 2

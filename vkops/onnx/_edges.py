@@ -1,0 +1,88 @@
+"""A model's inputs and outputs: what it declares, and the check of a feed against that."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import onnx
+
+import vkops as vk
+from vkops._dtypes import DType
+from vkops.onnx._reading import dtype_of, type_name
+from vkops.onnx._values import Placement, Value
+
+
+@dataclass(frozen=True)
+class NodeArg:
+    """An input or an output of a model, as ONNX Runtime describes it.
+
+    Attributes:
+        name: Its name in the graph.
+        type: Such as "tensor(float)" or "seq(tensor(int64))"; empty if the model does not say.
+        shape: A size, a name or None for each axis; empty for a scalar or an unknown rank.
+    """
+
+    name: str
+    type: str = ""
+    shape: list[int | str | None] = field(default_factory=list)
+    _dtype: DType | None = field(default=None, repr=False)
+    _ranked: bool = field(default=False, repr=False)
+
+
+def declared(info: onnx.ValueInfoProto) -> NodeArg:
+    text, kind = "{}", info.type
+    while (which := kind.WhichOneof("value")) in ("sequence_type", "optional_type"):
+        text = text.format("seq({})" if which == "sequence_type" else "optional({})")
+        kind = getattr(kind, which).elem_type
+    if which is None:
+        return NodeArg(info.name)
+    if which != "tensor_type":
+        raise NotImplementedError(f"the type {which.removesuffix('_type')}")
+    tensor = kind.tensor_type
+    if not tensor.elem_type:
+        return NodeArg(info.name)
+    ranked = tensor.HasField("shape") and "seq" not in text
+    shape: list[int | str | None] = [
+        dim.dim_value if dim.HasField("dim_value") and dim.dim_value >= 0 else dim.dim_param or None
+        for dim in tensor.shape.dim
+    ]
+    text = text.format(f"tensor({type_name(tensor.elem_type)})")
+    return NodeArg(info.name, text, shape * ranked, dtype_of(tensor.elem_type), ranked)
+
+
+def checked(edge: NodeArg, feed: Any, placement: Placement) -> Value:
+    """A feed as a value. Lists of numbers take the input's dtype; arrays must have it."""
+    if feed is None:
+        if not edge.type.startswith("optional"):
+            raise ValueError(f"input {edge.name!r} ({edge.type}, shape {edge.shape}) is missing")
+        return None
+    if "seq" not in edge.type:
+        return _checked_tensor(edge, feed, placement)
+    if not isinstance(feed, (list, tuple)):
+        raise TypeError(f"input {edge.name!r} is a {edge.type}, which takes a list of arrays")
+    return [_checked_tensor(edge, each, placement) for each in feed]
+
+
+def _checked_tensor(edge: NodeArg, feed: Any, placement: Placement) -> Value:
+    if isinstance(feed, vk.Array):
+        if feed.device != placement.device:
+            raise ValueError(
+                f"input {edge.name!r} is on {feed.device}, but the model is on {placement.device}"
+            )
+    else:
+        host = np.asarray(feed)
+        dtype = host.dtype.newbyteorder("=")
+        if not hasattr(feed, "dtype") and edge._dtype is not None:
+            kind = np.dtype(int) if edge._dtype.kind == "u" else edge._dtype
+            dtype = edge._dtype if not host.size or np.can_cast(dtype, kind, "same_kind") else dtype
+        feed = np.asarray(feed, dtype)
+    if edge._dtype is not None and feed.dtype not in (edge._dtype, placement.stored(edge._dtype)):
+        raise TypeError(f"input {edge.name!r} must be {edge._dtype}, but is {feed.dtype}")
+    if edge._ranked and (
+        feed.ndim != len(edge.shape)
+        or any(isinstance(a, int) and a != b for a, b in zip(edge.shape, feed.shape, strict=True))
+    ):
+        raise ValueError(
+            f"input {edge.name!r} must have shape {tuple(edge.shape)}, but has shape {feed.shape}"
+        )
+    return placement.narrowed(feed) if isinstance(feed, vk.Array) else feed

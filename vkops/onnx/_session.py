@@ -1,0 +1,134 @@
+"""Inference, with ONNX Runtime's interface."""
+
+import functools
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
+
+import numpy as np
+
+import vkops as vk
+from vkops._runtime.device import DeviceLike, as_device
+from vkops.onnx._building import build_graph
+from vkops.onnx._edges import NodeArg, checked
+from vkops.onnx._optimizing import optimized
+from vkops.onnx._program import Program
+from vkops.onnx._reading import Source, read_model
+from vkops.onnx._values import Placement, Value
+
+# From this version of the format on, a weight that is listed as an input may be fed.
+_OVERRIDES_SINCE = 4
+_REMEMBERED_SELECTIONS = 8
+
+
+class InferenceSession:
+    """An optimized ONNX model on a device. Threads may share one.
+
+    Args:
+        path_or_bytes: The model's file, or its contents.
+        sess_options: Ignored, like the next two, so that calls written for ONNX Runtime work.
+        providers: Ignored.
+        provider_options: Ignored.
+        precision: With "float16", the model's float32 tensors are kept as float16. Its inputs and
+            outputs keep their dtypes.
+        device: Where it runs; the default device if None.
+
+    Raises:
+        ModelError: The file, or a weight file, is missing parts or is not valid.
+        UnsupportedModelError: The model has ops or types that vkops lacks.
+    """
+
+    def __init__(
+        self,
+        path_or_bytes: Source,
+        sess_options: object = None,
+        providers: object = None,
+        provider_options: object = None,
+        *,
+        precision: Literal["float32", "float16"] = "float32",
+        device: DeviceLike = None,
+    ) -> None:
+        if precision not in ("float32", "float16"):
+            raise ValueError(f"precision must be 'float32' or 'float16', not {precision!r}")
+        model, path = read_model(path_or_bytes)
+        placement = self._placement = Placement(as_device(device), precision == "float16")
+        graph = build_graph(model, path, placement.device)
+        if model.ir_version < _OVERRIDES_SINCE:
+            graph.inputs = [each for each in graph.inputs if each.name not in graph.constants]
+        self._defaults = {
+            each.name: placement.settled(graph.constants.pop(each.name))
+            for each in graph.inputs
+            if each.name in graph.constants
+        }
+        with vk.no_grad():
+            graph = optimized(graph, placement)
+        self._inputs = {each.name: each for each in graph.inputs}
+        outputs = self._outputs = {each.name: each for each in graph.outputs}
+        self._program = functools.lru_cache(_REMEMBERED_SELECTIONS)(
+            lambda names: Program(graph.pruned(outputs[name] for name in names), placement)
+        )
+
+    def get_inputs(self) -> list[NodeArg]:
+        """The inputs that have no default, in the model's order."""
+        return [each for name, each in self._inputs.items() if name not in self._defaults]
+
+    def get_overridable_initializers(self) -> list[NodeArg]:
+        """The inputs that have a default in the model."""
+        return [self._inputs[name] for name in self._defaults]
+
+    def get_outputs(self) -> list[NodeArg]:
+        """The outputs, in the model's order."""
+        return list(self._outputs.values())
+
+    def run(
+        self,
+        output_names: Sequence[str] | None,
+        input_feed: Mapping[str, Any],
+        run_options: object = None,
+    ) -> list[Any]:
+        """The named outputs, or all of them if None. `run_options` is ignored.
+
+        They are vkops arrays if any input is one, and otherwise NumPy arrays.
+        """
+        if isinstance(output_names, str):
+            raise TypeError(f"output_names must be a list of names, such as [{output_names!r}]")
+        names = tuple(output_names or self._outputs)
+        for kind, given, known in (
+            ("output", names, self._outputs),
+            ("input", input_feed, self._inputs),
+        ):
+            if unknown := [name for name in given if name not in known]:
+                raise ValueError(f"the model has no {kind} {unknown[0]!r}; it has {list(known)}")
+        inputs = [
+            self._defaults[name]
+            if name in self._defaults and name not in input_feed
+            else checked(each, input_feed.get(name), self._placement)
+            for name, each in self._inputs.items()
+        ]
+        on_device = any(map(_is_on_device, input_feed.values()))
+        with vk.no_grad():
+            results = self._program(names)(inputs, {}, replay=True)
+            return [
+                self._exported(self._outputs[name], result, on_device)
+                for name, result in zip(names, results, strict=True)
+            ]
+
+    def _exported(self, edge: NodeArg, value: Value, on_device: bool) -> Any:
+        """A result in memory of its own, and in the dtype that the model declares."""
+        if value is None:
+            return None
+        if isinstance(value, list):
+            return [self._exported(edge, each, on_device) for each in value]
+        dtype = value.dtype
+        if edge._dtype is not None and dtype == self._placement.stored(edge._dtype):
+            dtype = edge._dtype
+        if on_device:
+            value = value if isinstance(value, vk.Array) else self._placement.upload(value)
+            return value.astype(dtype if dtype.kind == "f" else value.dtype)
+        if isinstance(value, np.ndarray):
+            return value.astype(dtype)
+        return np.asarray(value.astype(dtype, copy=False) if dtype.kind == "f" else value, dtype)
+
+
+def _is_on_device(feed: Any) -> bool:
+    first = feed[0] if isinstance(feed, (list, tuple)) and feed else feed
+    return isinstance(first, vk.Array)
