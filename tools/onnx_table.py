@@ -10,8 +10,8 @@ def main() -> None:
     built_in, defined, refused = rows.values()
     for name in sorted({each.name for each in onnx.defs.get_all_schemas() if not each.domain}):
         is_function = defined_as_function(onnx.defs.get_schema(name, NEWEST_OPSET))
-        row = built_in if find_op(name, NEWEST_OPSET) else defined if is_function else refused
-        row.append(name)
+        is_built_in = find_op(name, NEWEST_OPSET) or name == "Constant"
+        (built_in if is_built_in else defined if is_function else refused).append(name)
     print("| Support | Ops |\n|---|---|")
     for title, names in rows.items():
         print(f"| {title} ({len(names)}) | {', '.join(names)} |")

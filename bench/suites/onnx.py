@@ -80,7 +80,10 @@ def open_session(path: Path, runtime: str) -> Any:
     options = ort.SessionOptions()
     if runtime == "webgpu":
         options.add_provider_for_devices([webgpu_device()], {})
-    return ort.InferenceSession(path, options)
+    session = ort.InferenceSession(path, options)
+    if runtime == "webgpu" and webgpu.get_ep_name() not in session.get_providers():
+        raise RuntimeError("the WebGPU provider fell back to the CPU")
+    return session
 
 
 @functools.cache

@@ -114,7 +114,8 @@ def test_memory_follows_the_live_tensors_over_1000_lengths():
         from tests.onnx.models import model
         layers = " ".join(f"m{i} = MatMul(x{i}, w) x{i + 1} = Tanh(m{i})" for i in range(6))
         w = np.eye(16, dtype="float32")
-        session = vk.onnx.InferenceSession(model(f"g (float[n, 16] x0) => (float[n, 16] x6) {{ {layers} }}", w=w))
+        data = model(f"g (float[n, 16] x0) => (float[n, 16] x6) {{ {layers} }}", w=w)
+        session = vk.onnx.InferenceSession(data)
         for length in range(1000, 0, -1):
             x = np.ones((length + 1000, 16), "float32")
             for _ in range(1 + (length % 10 == 0)):
