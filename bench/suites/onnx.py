@@ -39,7 +39,7 @@ def build(name: str) -> Any:
     text = importlib.import_module("transformers")
     shape = {"num_hidden_layers": 6, "num_attention_heads": 12, "intermediate_size": 1536}
 
-    class Encoder(torch.nn.Module):  # type: ignore[misc,name-defined]
+    class Encoder(torch.nn.Module):  # type: ignore[misc]
         def __init__(self) -> None:
             super().__init__()
             self.bert = text.BertModel(text.BertConfig(hidden_size=384, **shape))

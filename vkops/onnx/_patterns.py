@@ -43,7 +43,7 @@ _GELU = _product("x", 0.5, ("Add", [_ERF, _TANH], 1.0))
 
 _SCORES = _scaled(("MatMul", _scaled("q", "q"), _scaled("k", "k")), "score")
 _WEIGHTS = ("Softmax:softmax", [("Add", _SCORES, "mask"), _SCORES])
-_ATTENTION = ("MatMul", [("Where:guard", ("IsNaN", _WEIGHTS), 0.0, _WEIGHTS), _WEIGHTS], "v")
+_ATTENTION = ("MatMul", [("Where:guard", ("IsNaN", _WEIGHTS), "zero", _WEIGHTS), _WEIGHTS], "v")
 
 
 def with_fused_ops(graph: Graph) -> Graph:
@@ -125,7 +125,9 @@ class _Finder:
         return _standard("Gelu", [match["x"]], approximate="tanh" if "tanh" in match else "none")
 
     def _attention(self, match: Match) -> Node | None:
-        softmax = match["softmax"]
+        softmax, zero = match["softmax"], self._constants.get(match.get("zero", ""))
+        if "guard" in match and not (isinstance(zero, np.ndarray) and zero.tolist() in (0, [0])):
+            return None
         axis = softmax.attributes.get("axis", -1 if softmax.op.since >= 13 else 1)
         if axis != -1 and softmax.op.since < 13 and axis != 3:
             return None
