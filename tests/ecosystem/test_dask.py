@@ -35,6 +35,7 @@ def test_a_dask_array_meets_a_device_array_once_the_type_is_registered():
 def test_morphology_and_a_reduction_on_two_worker_processes():
     run_python("""
         import os
+        import dask
         import dask.array as da
         import scipy.ndimage
         from distributed import Client, LocalCluster
@@ -42,6 +43,8 @@ def test_morphology_and_a_reduction_on_two_worker_processes():
 
         image = sample((64, 90), "uint8")
         want = scipy.ndimage.grey_opening(image, size=3)
+        # Dask's own limits on starting and stopping are too short for a busy machine.
+        dask.config.set({"distributed.comm.timeouts.connect": "120s"})
         cluster = LocalCluster(
             n_workers=2,
             threads_per_worker=1,
@@ -63,4 +66,7 @@ def test_morphology_and_a_reduction_on_two_worker_processes():
             assert_same(pixels, want)
             assert_same(total, want.sum())
             assert all(client.run(lambda: vk.memory_stats()["peak_in_use"]).values())
+            client.close()
+            for worker in list(cluster.workers.values()):
+                cluster.sync(worker.close, timeout=60)
     """)
