@@ -65,7 +65,7 @@ def test_the_cell_past_a_vector_is_not_read():
 
 @pytest.mark.parametrize("dtype", ["bool", *SIZES])
 @pytest.mark.parametrize(
-    "shape", [(), (5,), (16,), (3, 5, 16), (2, 7, 9), (70, 152), (0, 3), (3, 0)]
+    "shape", [(), (5,), (16,), (3, 5, 16), (2, 7, 9), (70, 152), (67, 151), (0, 3), (3, 0)]
 )
 def test_round_trip(shape, dtype):
     assert_round_trip(sample(shape, dtype))

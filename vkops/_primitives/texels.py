@@ -19,6 +19,8 @@ from vkops._primitives.pointwise import Elementwise
 # The limit of shaders/packed/texels.glsl.
 WORKGROUP = 256
 CELLS = 4
+# The fewest cells that an invocation unpacks where it stores them one by one.
+SINGLE_CELLS = 8
 
 # The reader of a broadcast operand, by whether it has one row and whether it has one column.
 _SPREADS = {
@@ -40,19 +42,18 @@ def _as_matrices(shape: Shape) -> Shape:
 
 def _pack(plan: Plan, dense: View) -> View:
     texels = plan.empty(texels_shape(dense.shape), dense.dtype)
-    _convert(plan, "packed/pack", dense, inputs=[dense], result=texels)
+    _convert(plan, "packed/pack", dense, CELLS, inputs=[dense], result=texels)
     return texels
 
 
 def _unpack(plan: Plan, texels: View, shape: Shape) -> View:
     dense = plan.empty(shape, texels.dtype)
-    _convert(
-        plan, "packed/unpack", dense, inputs=[as_contiguous(plan, texels, ALIGNMENT)], result=dense
-    )
+    aligned = as_contiguous(plan, texels, ALIGNMENT)
+    _convert(plan, "packed/unpack", dense, SINGLE_CELLS, inputs=[aligned], result=dense)
     return dense
 
 
-def _convert(plan: Plan, shader: str, dense: View, **fields: Any) -> None:
+def _convert(plan: Plan, shader: str, dense: View, fewest_cells: int, **fields: Any) -> None:
     matrices = dense.broadcast_to(_as_matrices(dense.shape))
     size = dense.dtype.itemsize
     lanes = _lanes(size)
@@ -62,6 +63,7 @@ def _convert(plan: Plan, shader: str, dense: View, **fields: Any) -> None:
         and matrices.strides[-1] == 1
         and all(n % run == 0 for n in (matrices.shape[-1], dense.offset, *matrices.strides[:-1]))
     )
+    lanes = lanes if runs else max(lanes, fewest_cells)
     _launch(plan, shader, matrices.shape, [matrices.strides], lanes, SIZE=size, RUNS=runs, **fields)
 
 
