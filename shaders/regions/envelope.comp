@@ -3,9 +3,9 @@
 // costs[j] + weight * (i - j)^2, and the first j that gives it. Arrays have the shape (outer, line, inner).
 //
 // Of two neighbouring blocks of places, the first has the better j up to some i, and the second from there on.
-// `split` finds that i by bisection, one invocation for each pair of blocks, and stores it at the second
-// block's start. A launch for each size of block, from 1 up, makes a search tree, which `choose` descends, one
-// invocation for each i. So no loop is longer than the logarithm of the line, whatever the image shows.
+// `split` finds that i, one invocation for each pair of blocks, and stores it at the second block's start. A
+// launch for each size of block, from 1 up, makes a search tree, which `choose` descends, one invocation for
+// each i. So no loop is much longer than the logarithm of the line, whatever the image shows.
 // variants: uint32 float32 float64
 
 #extension GL_GOOGLE_include_directive : require
@@ -40,7 +40,7 @@ layout(push_constant) uniform Push {
   Cost weight;
   // A line has `tasks` invocations.
   Divisor inner, tasks;
-  uint size, block, count, has_sites;
+  uint size, block, count, has_sites, guesses;
 } p;
 
 uint line_start;
@@ -58,11 +58,22 @@ uint descend(const uint i, const uint j, const uint half_block) {
   return all(bvec2(middle < p.size, i >= p.splits.words[index_of(min(middle, p.size - 1))])) ? middle : j;
 }
 
+// About the first place where a site `apart` places on beats an earlier one, from their costs at i.
+uint crossing(const uint i, const Cost earlier, const Cost later, const uint apart) {
+  // Keeps a whole quotient from being rounded down.
+  const float NUDGE = 1.0 / 4096;
+  const float lead = later < earlier ? -float(earlier - later) : float(later - earlier);
+  const float place = float(i + 1) + floor(lead / (2 * float(p.weight) * float(apart)) + NUDGE);
+  return place > 0 ? uint(min(place, float(p.size))) : 0;
+}
+
+// Newton's method picks the first `guesses` places to try, and bisection the rest. Only exact comparisons narrow
+// the range, so a poor guess costs nothing but time.
 void split(const uint pair) {
   const uint first = 2 * pair * p.block, second = first + p.block;
-  uint low = 0, high = p.size;
-  while (low < high) {
-    const uint i = (low + high) / 2;
+  uint low = 0, high = p.size, guess = second;
+  for (uint tries = 0; low < high; tries++) {
+    const uint i = tries < p.guesses ? clamp(guess, low, high - 1) : (low + high) / 2;
     uvec2 best = uvec2(first, second);
     for (uint half_block = p.block / 2; half_block > 0; half_block /= 2)
       best = uvec2(descend(i, best.x, half_block), descend(i, best.y, half_block));
@@ -73,6 +84,7 @@ void split(const uint pair) {
       high = i;
     else
       low = i + 1;
+    guess = crossing(i, earlier, later, best.y - best.x);
   }
   p.splits.words[index_of(second)] = low;
 }

@@ -103,6 +103,14 @@ def test_distances_and_indices_are_scipys(seed):
         assert_same(got[1], want[1])
 
 
+@pytest.mark.parametrize("sampling", [None, (1, 0), (1, 1e-30), (1e-30, 1), (40, 1)])
+def test_distances_where_the_search_guesses_poorly(sampling):
+    x = np.hypot(*np.ogrid[-40:41, -300:301:2]) < 250
+    x[:, 60:240] &= np.hypot(*np.ogrid[-40:41, -90:90]) < 95
+    got = ndimage.distance_transform_edt(x, sampling)
+    assert_close(got, scipy.ndimage.distance_transform_edt(x, sampling), rtol=1e-15)
+
+
 @pytest.mark.parametrize("shape", [(2, 70_000), (70_000, 2)])
 def test_squared_distances_past_32_bits(shape):
     x = np.ones(shape, bool)

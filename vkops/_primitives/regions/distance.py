@@ -25,6 +25,8 @@ from vkops._primitives.scan import scan
 WORKGROUP = 256
 # What one step down a search tree costs, in bytes of memory traffic.
 STEP_WORK = 4
+# The steps of Newton's method that a search takes before it bisects.
+GUESSES = 10
 
 
 def _transform(
@@ -126,6 +128,7 @@ def _along(
             block=block,
             count=count,
             has_sites=sites is not None,
+            guesses=GUESSES,
         )
     return least, best_sites
 
