@@ -7,7 +7,7 @@
 // features: int64 float64
 
 #extension GL_GOOGLE_include_directive : require
-#include "sparse/numbers.glsl"
+#include "sparse/sums.glsl"
 
 layout(constant_id = 4) const uint LANES = 8;
 // The values are not in the order of the rows, and `order` says where each one is.
@@ -27,23 +27,11 @@ layout(push_constant) uniform Push {
 const uint LAST = SIGN_BIT, NO_NUMBER = ~0u;
 #define EACH_LANE [[unroll]] for (uint lane = 0; lane < LANES; lane++)
 
-shared uint tail_numbers[THREADS];
-
 // The row being summed and its sums so far; and the sums for the first row that ended here.
 uint number;
 Bits sums[RUN], head[RUN];
 
-uvec4 packed(const Bits parts[RUN]) {
-  uvec4 words = uvec4(0);
-  EACH_COLUMN words = insert_lane(words, column, SIZE, parts[column]);
-  return words;
-}
-
 #define store_sums(pointer, row, run, parts) store_nth(uvec2(pointer), (row) * p.runs + run, RUN * SIZE, packed(parts))
-
-void add_words(inout Bits parts[RUN], const uvec4 earlier) {
-  EACH_COLUMN parts[column] = plus(extract_lane(earlier, column, SIZE), parts[column]);
-}
 
 void take_entries(const uint first, const uint run, const uint first_number) {
   const uint valid = min(LANES, p.count - first);
@@ -83,23 +71,15 @@ void main() {
   const uint first = ((tile * THREADS + self) >> width_bits) * p.steps * LANES;
   const bool busy = first < p.count && run < p.runs;
   const uint first_number = busy ? p.numbers.words[first / LANES] : NO_NUMBER;
-  const uint first_row = busy ? p.rows.words[first_number] : 0;
 
   number = first_number;
   EACH_COLUMN sums[column] = head[column] = Bits(0);
   const uint end = busy ? min(first + p.steps * LANES, p.count) : 0;
   for (uint entry = first; entry < end; entry += LANES)
     take_entries(entry, run, first_number);
-
-  // A scan of the teams' last sums, which starts anew with each row.
-  tail_numbers[self] = number;
-  bool continues = true;
-  for (uint reach = p.width; reach < THREADS; reach *= 2) {
-    post(packed(sums));
-    continues = continues && self >= reach && tail_numbers[(self - reach) % THREADS] == number;
-    if (continues)
-      add_words(sums, posted_by(self - reach));
-  }
+  // Loaded this late so that the entries' loads do not wait for `first_number`.
+  const uint first_row = busy ? p.rows.words[first_number] : 0;
+  scan_rows(sums, number, p.width);
   post(packed(sums));
 
   if (number != first_number) {

@@ -52,6 +52,17 @@ def test_rows_of_any_lengths_against_scipy(lengths, columns):
     assert_product(y @ a, y @ matrix)
 
 
+@pytest.mark.parametrize("columns", [(), (4,)])
+def test_rows_whose_carries_fill_several_workgroups(columns):
+    tile = sparse_product.THREADS * sparse_product.LANES
+    rows = np.repeat(np.arange(5), [3 * tile + 1, 530 * tile, 7, 240 * tile, 2 * tile])
+    indices = rows, np.arange(rows.size) % 99
+    matrix = scipy.sparse.coo_array((whole(rows.size), indices), (5, 99))
+    a, x = COO(np.stack(indices, 1), matrix.data, matrix.shape), whole((99, *columns))
+    assert_product(a @ x, matrix @ x)
+    assert len(launches(a.__matmul__, vk.asarray(x))) == 3
+
+
 @pytest.mark.parametrize(("columns", "carried"), [(263, sparse_product.CARRIED_SUMS), (265, 300)])
 def test_more_columns_than_a_workgroup_takes(columns, carried, monkeypatch):
     monkeypatch.setattr(sparse_product, "CARRIED_SUMS", carried)

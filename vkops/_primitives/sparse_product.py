@@ -12,7 +12,7 @@ from vkops._primitives.mapping import as_contiguous, assign, evaluate
 from vkops._primitives.plan import Plan
 from vkops._primitives.scatter import add_sorted
 
-# Of shaders/sparse/product.comp and sample.comp.
+# Of shaders/sparse/product.comp, carry.comp and sample.comp.
 THREADS = 256
 # The entries that an invocation loads at once, and the most times that it does so.
 LANES = 8
@@ -83,7 +83,17 @@ def product(
             blocks=blocks,
             **arithmetic,
         )
-        if carries and carry_rows:
+        if carries and runs == 1:
+            plan.launch(
+                "sparse/carry",
+                ceil_div(tiles - 1, THREADS),
+                carries=carries,
+                rows=carry_rows,
+                result=result,
+                count=tiles - 1,
+                **arithmetic,
+            )
+        elif carries and carry_rows:
             add_sorted(plan, result, carries, carry_rows)
     return _narrowed(plan, result, dense.dtype)
 
