@@ -1,5 +1,5 @@
 #version 460
-// One binary erosion of packed bits, or with `invert` all ones, one dilation. An invocation makes one word.
+// One binary erosion of packed bits, or with `invert` all ones, one dilation. An invocation makes RUN words.
 // The structure comes as spans of up to 32 taps in a row, and a span costs the logarithm of its length.
 
 #extension GL_GOOGLE_include_directive : require
@@ -8,6 +8,8 @@
 
 // The axes before the rows' own.
 layout(constant_id = 0) const uint RANK = 1;
+// It divides a row's words.
+layout(constant_id = 1) const uint RUN = 1;
 
 // Innermost first.
 layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer Sizes { Divisor size[]; };
@@ -24,8 +26,10 @@ layout(push_constant) uniform Push {
   uint width, count, span_count, border, invert, masked, resume;
 } p;
 
+#define load_run(pointer) load_nth(uvec2(pointer), INVOCATION_INDEX, 4 * RUN)
+
 void main() {
-  const uint index = INVOCATION_INDEX;
+  const uint index = RUN * INVOCATION_INDEX;
   if (index >= p.count)
     return;
   uint rest = index, coordinates[RANK], sizes[RANK];
@@ -35,25 +39,31 @@ void main() {
     coordinates[axis] = peel(rest, Divisor(sizes[axis], p.sizes.size[axis].multiplier, p.sizes.size[axis].shift));
   }
 
-  uint kept = p.resume != 0 ? p.result.words[index] ^ p.invert : ~0u;
+  uvec4 kept = p.resume != 0 ? load_run(p.result) ^ p.invert : uvec4(~0u);
   for (uint at = 0; at < p.span_count * (3 + RANK); at += 3 + RANK) {
     const uint source = index + p.spans.field[at], taps = p.spans.field[at + 2];
     const int column = p.spans.field[at + 1];
     uint words = p.words.size;
     UNROLLED(axis, RANK) words = coordinates[axis] + p.spans.field[at + 3 + axis] < sizes[axis] ? words : 0;
-    uvec3 near = uvec3(p.border);
-    UNROLLED(k, 3) if (word + (column >> 5) + k < words) near[k] = p.x.words[source + k];
-    near ^= p.invert;
-    uint low = bits_at(near.x, near.y, column & 31), high = bits_at(near.y, near.z, column & 31);
+    uint near[RUN + 2];
+    UNROLLED(k, RUN + 2) {
+      near[k] = p.border;
+      if (word + (column >> 5) + k < words)
+        near[k] = p.x.words[source + k];
+    }
+    UNROLLED(k, RUN + 1) near[k] = bits_at(near[k], near[k + 1], column & 31) ^ p.invert;
     for (uint covered = 1; covered < taps; covered *= 2) {
       const uint shift = min(covered, taps - covered);
-      low &= bits_at(low, high, shift);
-      high &= high >> shift;
+      UNROLLED(k, RUN) near[k] &= bits_at(near[k], near[k + 1], shift);
+      near[RUN] &= near[RUN] >> shift;
     }
-    kept &= low;
+    UNROLLED(k, RUN) kept[k] &= near[k];
   }
   kept ^= p.invert;
-  if (p.masked != 0)
-    kept = kept & p.mask.words[index] | p.x.words[index] & ~p.mask.words[index];
-  p.result.words[index] = with_border(kept, p.width - 32 * word, p.border);
+  if (p.masked != 0) {
+    const uvec4 mask = load_run(p.mask);
+    kept = kept & mask | load_run(p.x) & ~mask;
+  }
+  UNROLLED(k, RUN) kept[k] = with_border(kept[k], cells_from(word + k, p.width), p.border);
+  store_nth(uvec2(p.result), INVOCATION_INDEX, 4 * RUN, kept);
 }

@@ -24,8 +24,8 @@ void main() {
   uint row = INVOCATION_INDEX;
   if (row >= p.count)
     return;
-  const uint column = 32 * peel(row, p.words), first = row * p.width + column;
-  const uint cells = min(p.width - column, 32), block = first / 16, end = first % 16 + cells;
+  const uint word = peel(row, p.words), first = row * p.width + min(32 * word, p.width - 1);
+  const uint cells = min(cells_from(word, p.width), 32), block = first / 16, end = first % 16 + cells;
   const uint low = pack_block(block) | pack_block(end > 16 ? block + 1 : block) << 16;
   const uint high = end > 32 ? pack_block(block + 2) : 0;
   p.result.words[INVOCATION_INDEX] = with_border(bits_at(low, high, first % 16), cells, p.border);

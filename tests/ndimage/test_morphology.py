@@ -74,6 +74,23 @@ def test_structures_with_long_spans_and_with_many(structure):
     agree("binary_erosion", ~x, structure, border_value=1)
 
 
+@pytest.mark.parametrize("width", [256, 257, 330, 383])
+@pytest.mark.parametrize("border", [0, 1])
+def test_rows_that_are_padded_with_whole_words(width, border):
+    rng = np.random.default_rng(width)
+    x, mask = rng.random((2, 67, width)) < 0.9
+    agree("binary_opening", x, border_value=border)
+    agree("binary_closing", ~x, disk(3), mask=mask, border_value=border)
+    agree("binary_erosion", x | mask, np.ones((1, 75)), border_value=border)
+
+
+def test_a_structure_that_changes_in_place_is_read_again():
+    x, structure = sample((9, 40), "bool"), np.eye(3, dtype=bool)
+    agree("binary_erosion", x, structure)
+    structure[0, 0] = False
+    agree("binary_erosion", x, structure)
+
+
 def test_a_structure_with_no_true_cell():
     for name in BINARY[:2]:
         agree(name, sample((4, 5), "bool"), np.zeros((3, 3)))

@@ -4,11 +4,14 @@ import functools
 import operator
 from collections.abc import Callable, Sequence
 
+import numpy as np
+
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike
-from vkops._layout import ShapeLike, as_axes
+from vkops._layout import Shape, ShapeLike, as_axes
 from vkops._ops.creation import empty_like
 from vkops._primitives.filters.bits import ERODE_BITS, PACK_BITS, UNPACK_BITS, row_width
+from vkops._primitives.filters.stencil import Stencil
 from vkops._primitives.operands import as_array, read_for_shape
 from vkops.ndimage._arguments import (
     Axes,
@@ -16,6 +19,7 @@ from vkops.ndimage._arguments import (
     as_image,
     deliver,
     footprint_stencil,
+    ints_for_each,
     on_host,
     output_dtype,
 )
@@ -126,13 +130,10 @@ def _morph(
         iterations, border = operator.index(iterations), bool(border_value)
     except TypeError:
         raise TypeError(f"{op}: iterations must be an integer, not {iterations!r}") from None
-    if structure is None:
-        structure = generate_binary_structure(len(chosen), 1)
-    footprint = on_host(op, "structure", structure, bool)
-    stencils = [
-        footprint_stencil(op, x.shape, chosen, footprint, origin, "constant", dilates)
-        for dilates in stages
-    ]
+    footprint = None if structure is None else on_host(op, "structure", structure, bool)
+    given = None if footprint is None else (footprint.shape, footprint.tobytes())
+    origins = tuple(ints_for_each(op, "origin", origin, len(chosen)))
+    stencils = [_stencil(op, x.shape, chosen, given, origins, dilates) for dilates in stages]
     masks = [] if mask is None else [as_array(mask, x.device)]
     if masks and masks[0].shape != x.shape:
         raise RuntimeError(f"{op}: mask has shape {masks[0].shape} but input has {x.shape}")
@@ -153,6 +154,23 @@ def _morph(
             )
         result = UNPACK_BITS(bits, shape=x.shape)
     return deliver(result, dtype if isinstance(output, Array) else _dtypes.bool_, output)
+
+
+@functools.lru_cache(maxsize=64)
+def _stencil(
+    op: str,
+    shape: Shape,
+    axes: tuple[int, ...],
+    structure: tuple[Shape, bytes] | None,
+    origins: tuple[int, ...],
+    dilates: bool,
+) -> Stencil:
+    """A step's window. Making one takes the host longer than the step takes a GPU."""
+    if structure is None:
+        footprint = generate_binary_structure(len(axes), 1)
+    else:
+        footprint = np.frombuffer(structure[1], bool).reshape(structure[0])
+    return footprint_stencil(op, shape, axes, footprint, origins, "constant", dilates)
 
 
 def _repeated(step: Callable[..., Array], bits: Array, masks: list[Array], count: int) -> Array:

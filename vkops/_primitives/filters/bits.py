@@ -17,8 +17,13 @@ from vkops._primitives.plan import Plan
 
 WORKGROUP = 256
 WORD = 32
-# The cells that an invocation of unpack_bits.comp writes.
+# An invocation of unpack_bits.comp writes BLOCKS blocks of UNPACKED cells.
 UNPACKED = 16
+BLOCKS = 4
+# The most words that an invocation of erode_bits.comp makes. A row of PADDED_WORDS or more is
+# padded to a multiple of that.
+MAX_RUN = 4
+PADDED_WORDS = 8
 # The most spans in one launch's table.
 MAX_SPANS = 256
 
@@ -36,6 +41,8 @@ def _all_bits(value: bool) -> int:
 def pack(plan: Plan, x: View, width: int, border: bool) -> View:
     """Rows of `width` cells as rows of words, with a bit set for each cell that is not zero."""
     words = ceil_div(width, WORD)
+    if words >= PADDED_WORDS:
+        words += -words % MAX_RUN
     result = plan.empty((x.size // width, words), _dtypes.uint32)
     plan.launch(
         "filters/pack_bits",
@@ -54,7 +61,8 @@ def _unpack(plan: Plan, bits: View, shape: Shape) -> View:
     result = plan.empty(shape, _dtypes.bool_)
     plan.launch(
         "filters/unpack_bits",
-        ceil_div(result.size, UNPACKED * WORKGROUP),
+        ceil_div(result.size, UNPACKED * BLOCKS * WORKGROUP),
+        BLOCKS=BLOCKS,
         x=bits,
         result=result,
         width=divisor(result.size // bits.shape[0]),
@@ -94,13 +102,15 @@ def _erode(
             column = min(max((columns.origin + first) * step, -width - WORD), width)
             spans.append([distance + column // WORD, column, taps, *near[::-1]])
 
+    run = math.gcd(bits.shape[1], MAX_RUN)
     for first in range(0, max(len(spans), 1), MAX_SPANS):
         piece = spans[first : first + MAX_SPANS]
         plan.launch(
             "filters/erode_bits",
-            ceil_div(result.size, WORKGROUP),
+            ceil_div(result.size, run * WORKGROUP),
             work=result.size * len(piece) * 8,
             RANK=len(outer),
+            RUN=run,
             x=bits,
             mask=mask,
             result=result,
