@@ -2,18 +2,17 @@
 
 import argparse
 import functools
-import json
 import multiprocessing
 import pkgutil
 import sys
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, as_completed
 from pathlib import Path
 
 import vkops as vk
 from bench import report, suites
 from bench.libraries import available
 from bench.measure import copy_bandwidth
-from bench.running import Outcome, run_suite, take_turns
+from bench.running import run_suite, take_turns
 
 # Its figures are the host's, which other suites' work would disturb.
 ALONE = "runtime"
@@ -45,24 +44,23 @@ def main() -> int:
     run = functools.partial(
         run_suite, pattern=args.k, full=full, check=not args.unchecked, bandwidth=bandwidth
     )
-    outcomes: dict[str, Outcome] = {
-        suite: run(suite) for suite in args.suites if args.jobs == 1 or suite == ALONE
-    }
-    if rest := [suite for suite in args.suites if suite not in outcomes]:
-        spawn = multiprocessing.get_context("spawn")
-        with ProcessPoolExecutor(args.jobs, spawn, take_turns, (spawn.Lock(),)) as pool:
-            outcomes.update(zip(rest, pool.map(run, rest), strict=True))
-
-    rows = [row for outcome in outcomes.values() for row in outcome.rows]
-    failures = [failure for outcome in outcomes.values() for failure in outcome.failures]
-    tables = "".join(report.section(suite, each.rows) for suite, each in outcomes.items())
-    args.output.mkdir(parents=True, exist_ok=True)
-    saved = {"setting": setting, "full": full, "results": rows, "failures": failures}
-    (args.output / "results.json").write_text(json.dumps(saved, indent=1), "utf-8")
-    (args.output / "results.md").write_text(f"{setting}\n{tables}", "utf-8")
-    report.draw_chart(rows, device.name, args.output / "chart.png")
-    print(f"\nWrote results.json, results.md and chart.png in {args.output}")
-    return bool(failures)
+    outcomes: dict[str, report.Outcome] = {}
+    try:
+        for suite in args.suites:
+            if args.jobs == 1 or suite == ALONE:
+                outcomes[suite] = run(suite)
+        if rest := [suite for suite in args.suites if suite not in outcomes]:
+            spawn = multiprocessing.get_context("spawn")
+            with ProcessPoolExecutor(args.jobs, spawn, take_turns, (spawn.Lock(),)) as pool:
+                futures = {pool.submit(run, suite): suite for suite in rest}
+                for future in as_completed(futures):
+                    outcomes[futures[future]] = future.result()
+    finally:
+        # An interrupted run keeps the suites that ended.
+        ended = {suite: outcomes[suite] for suite in args.suites if suite in outcomes}
+        report.save(ended, setting, device.name, args.output)
+        print(f"\nWrote results.json, results.md and chart.png in {args.output}")
+    return any(outcome.failures for outcome in outcomes.values())
 
 
 if __name__ == "__main__":

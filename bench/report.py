@@ -1,8 +1,9 @@
 """Results against their targets, as a table and a chart."""
 
+import json
 import statistics
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from matplotlib.figure import Figure
 
@@ -12,6 +13,11 @@ from bench.case import Case, Target
 Row = dict[str, Any]
 
 HEADER = "| Work | vkops | Peers | NumPy | Speed ratio (target) |\n|---|---|---|---|---|"
+
+
+class Outcome(NamedTuple):
+    rows: list[Row]
+    failures: list[str]
 
 
 def make_row(case: Case, seconds: dict[str, float], earlier: list[Row], bandwidth: float) -> Row:
@@ -80,24 +86,43 @@ def _goal(row: Row, ratio: Row) -> str:
     return f" ({ratio['target']:g}{'' if ratio['ratio'] >= ratio['target'] else ', **missed**'})"
 
 
-def draw_chart(rows: list[Row], title: str, path: Path) -> None:
-    """Our speed against the fastest GPU peer in each case, or against NumPy where there is none."""
-    bars = {}
-    for row in rows:
-        others = {name: time for name, time in row["seconds"].items() if name != "vkops"}
-        if len(others) > 1:
-            others.pop("numpy", None)
+def leads(rows: list[Row], on_gpu: bool) -> list[float]:
+    """Our speed over that of the fastest GPU peer, or of NumPy, in each case that has one."""
+    ratios = []
+    for seconds in (row["seconds"] for row in rows):
+        others = seconds.keys() - {"vkops", "numpy"} if on_gpu else seconds.keys() & {"numpy"}
         if others:
-            peer = min(others, key=others.__getitem__)
-            bars[f"{row['name']} ({peer})"] = others[peer] / row["seconds"]["vkops"]
-    figure = Figure(figsize=(10, 1.5 + 0.22 * len(bars)), layout="constrained")
+            ratios.append(min(seconds[name] for name in others) / seconds["vkops"])
+    return ratios
+
+
+def draw_chart(suites: dict[str, list[Row]], title: str, path: Path) -> None:
+    """A line for each suite, with a dot for each case and a mark at their geometric mean."""
+    on_gpu = any(leads(rows, True) for rows in suites.values())
+    lines = {suite: ratios for suite, rows in suites.items() if (ratios := leads(rows, on_gpu))}
+    means = {suite: statistics.geometric_mean(ratios) for suite, ratios in lines.items()}
+    order = sorted(lines, key=means.__getitem__)
+    figure = Figure(figsize=(8, 1.3 + 0.26 * len(order)), layout="constrained")
     axes = figure.subplots()
-    colors = ["#2a7ab0" if ratio >= 1 else "#d08a3c" for ratio in bars.values()]
-    drawn = axes.barh(list(bars), [ratio - 1 for ratio in bars.values()], left=1, color=colors)
-    axes.bar_label(drawn, [f"{ratio:.2f}" for ratio in bars.values()], padding=3, fontsize=8)
-    axes.axvline(1, color="black", linewidth=0.8)
-    axes.use_sticky_edges = False
-    axes.set(xscale="log", xlabel="vkops's speed over the peer's", title=title, xmargin=0.1)
-    axes.set_ylim(len(bars), -1)
-    axes.tick_params(axis="y", labelsize=8)
+    for place, suite in enumerate(order):
+        colors = ["#2a7ab0" if ratio >= 1 else "#d08a3c" for ratio in lines[suite]]
+        axes.scatter(lines[suite], [place] * len(colors), s=22, color=colors, alpha=0.6)
+        axes.scatter(means[suite], place, s=150, color="black", marker="|")
+    axes.axvline(1, color="grey", linewidth=0.8)
+    peer = "the fastest GPU peer's" if on_gpu else "NumPy's"
+    label = f"vkops's speed over {peer}: each case (dots), and their geometric mean"
+    axes.set(xscale="log", xlabel=label, title=title)
+    axes.xaxis.set_major_formatter("{x:g}x")
+    axes.set_yticks(range(len(order)), [f"{suite}  {means[suite]:.2f}" for suite in order])
+    axes.grid(axis="y", alpha=0.2)
     figure.savefig(path, dpi=110)
+
+
+def save(outcomes: dict[str, Outcome], setting: str, device: str, folder: Path) -> None:
+    """Write results.json, results.md and chart.png."""
+    folder.mkdir(parents=True, exist_ok=True)
+    saved = {"setting": setting, "suites": {name: x._asdict() for name, x in outcomes.items()}}
+    (folder / "results.json").write_text(json.dumps(saved, indent=1), "utf-8")
+    tables = "".join(section(suite, each.rows) for suite, each in outcomes.items())
+    (folder / "results.md").write_text(f"{setting}\n{tables}", "utf-8")
+    draw_chart({name: each.rows for name, each in outcomes.items()}, device, folder / "chart.png")

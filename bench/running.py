@@ -3,18 +3,14 @@
 import contextlib
 import importlib
 import re
-from typing import Any, NamedTuple
+from typing import Any
 
 from bench import report
 from bench.libraries import available
 from bench.measure import measure, peak_bytes
+from bench.report import Outcome
 
 _turn: contextlib.AbstractContextManager[Any] = contextlib.nullcontext()
-
-
-class Outcome(NamedTuple):
-    rows: list[report.Row]
-    failures: list[str]
 
 
 def take_turns(lock: contextlib.AbstractContextManager[Any]) -> None:
