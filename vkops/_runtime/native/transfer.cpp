@@ -12,6 +12,9 @@ namespace {
 
 constexpr uint64_t CHUNK_BYTES = 4 << 20;
 constexpr uint64_t MAX_THREADS = 8;
+// A copy of a few chunks is cut finer, into multiples of this, so that every thread has work.
+constexpr uint64_t FINEST_BYTES = 256 << 10;
+constexpr uint64_t CHUNKS_PER_THREAD = 2;
 // Uploads wait for the GPU once this much staging memory is queued.
 constexpr uint64_t MAX_STAGED_BYTES = 96 << 20;
 
@@ -19,19 +22,21 @@ constexpr uint64_t MAX_STAGED_BYTES = 96 << 20;
 template <class F> void for_each_chunk(uint64_t bytes, const Interrupt &interrupt, F &&move) {
   if (bytes <= CHUNK_BYTES)
     return move(0, bytes, interrupt);
-  static const uint64_t cores = std::max(1u, std::thread::hardware_concurrency());
+  static const uint64_t threads = std::clamp<uint64_t>(std::thread::hardware_concurrency(), 1, MAX_THREADS);
+  const uint64_t chunk =
+      std::min(CHUNK_BYTES, (bytes / (threads * CHUNKS_PER_THREAD * FINEST_BYTES) + 1) * FINEST_BYTES);
   std::atomic<uint64_t> next = 0;
   const auto work = [&](const Interrupt &check) {
     try {
-      for (uint64_t start; (start = next.fetch_add(CHUNK_BYTES)) < bytes;)
-        move(start, std::min(CHUNK_BYTES, bytes - start), check);
+      for (uint64_t start; (start = next.fetch_add(chunk)) < bytes;)
+        move(start, std::min(chunk, bytes - start), check);
     } catch (...) {
       next = bytes;
       throw;
     }
   };
   std::vector<std::future<void>> helpers;
-  for (uint64_t i = 1; i < std::min({MAX_THREADS, cores, bytes / CHUNK_BYTES}); i++)
+  for (uint64_t i = 1; i < threads; i++)
     helpers.push_back(std::async(std::launch::async, work, Interrupt()));
   work(interrupt);
   for (auto &helper : helpers)
