@@ -8,6 +8,7 @@ from vkops._array import Array
 from vkops._array.history import source_of
 from vkops._jit.floats import FloatTape
 from vkops._jit.fusion import Fuser
+from vkops._jit.ordering import in_waves
 from vkops._jit.outside import Outside, give_role
 from vkops._jit.tracer import Tracer
 from vkops._jit.usage import live_records
@@ -83,6 +84,7 @@ class Replay:
         plan.sizes, plan.launches = [sizes[slot] for slot in own], fused.launches
         for launch in plan.launches:
             launch.renumber(numbers)
+        plan.launches = in_waves(plan)
 
         returned = sorted({numbers[view.slot] for view in results})
         self._results = [(returned.index(numbers[x.slot]), *split_offset(x)) for x in results]

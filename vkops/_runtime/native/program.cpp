@@ -3,6 +3,14 @@
 #include <cstring>
 
 namespace vkops {
+namespace {
+
+// Launches that give up more than this take long enough for a barrier not to matter.
+constexpr uint64_t MAX_HELD_BYTES = 24 << 20;
+// Made-up addresses this far apart keep any two slots from overlapping.
+constexpr int SLOT_ADDRESS_BITS = 40;
+
+} // namespace
 
 Program::Program(std::shared_ptr<Device> owner, uint32_t operands, std::vector<uint64_t> sizes,
                  std::vector<uint32_t> results, std::vector<Launch> launches)
@@ -30,6 +38,28 @@ Program::Program(std::shared_ptr<Device> owner, uint32_t operands, std::vector<u
       if (!needed_later[own])
         expiring_[i].push_back(pointer.slot);
       needed_later[own] = true;
+    }
+  }
+  hold_scratch_within_waves();
+}
+
+// Memory that a launch gives up would go to the next one, and so cause a barrier between two that need none.
+void Program::hold_scratch_within_waves() {
+  Hazards hazards;
+  for (size_t i = 0; i < launches_.size(); i++) {
+    std::vector<Access> accesses;
+    for (const auto &pointer : launches_[i].pointers) {
+      const uint64_t start = (pointer.slot + 1ull) << SLOT_ADDRESS_BITS;
+      accesses.push_back({start + pointer.begin, start + pointer.end, pointer.write});
+    }
+    if (hazards.needs_barrier(accesses) || i == 0)
+      continue;
+    uint64_t held = 0;
+    for (const uint32_t slot : expiring_[i - 1])
+      held += sizes_[slot - operands_];
+    if (held <= MAX_HELD_BYTES) {
+      expiring_[i].insert(expiring_[i].end(), expiring_[i - 1].begin(), expiring_[i - 1].end());
+      expiring_[i - 1].clear();
     }
   }
 }

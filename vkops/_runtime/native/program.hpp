@@ -54,6 +54,7 @@ private:
     uint64_t base = 0, size = 0;
   };
 
+  void hold_scratch_within_waves();
   void check(const std::vector<Operand> &operands) const;
   void record(const Launch &launch, const std::vector<Operand> &operands, std::vector<Slot> &slots) const;
 
