@@ -1,5 +1,6 @@
 """Shapes, strides and views: where an array's elements lie, with no device involved."""
 
+import functools
 import math
 import operator
 from collections.abc import Sequence
@@ -19,6 +20,8 @@ MAX_SIZE = 2**31 - 1
 MAX_BYTES = 2**32
 # The widest load. A view's offset says how it is aligned, up to this many bytes.
 ALIGNMENT = 16
+# The entries in a cache of arithmetic on shapes, which would cost more than queueing an op does.
+MAX_REMEMBERED = 2048
 
 
 class View(NamedTuple):
@@ -50,8 +53,9 @@ class View(NamedTuple):
     @property
     def is_broadcast(self) -> bool:
         """Whether some axis repeats one element."""
-        pairs = zip(self.shape, self.strides, strict=True)
-        return 0 not in self.shape and any(size > 1 and stride == 0 for size, stride in pairs)
+        if 0 not in self.strides or 0 in self.shape:
+            return False
+        return any(n > 1 and not step for n, step in zip(self.shape, self.strides, strict=True))
 
     def is_aligned(self, nbytes: int) -> bool:
         """Whether the first element's address is a multiple of `nbytes`, at most ALIGNMENT."""
@@ -147,7 +151,9 @@ def check_limits(shape: Shape) -> None:
 
 def is_sequence(value: object) -> bool:
     """Whether a user's argument holds several values: a list, say, or an array that is not 0-d."""
-    return isinstance(value, Sequence) or bool(getattr(value, "shape", ()))
+    if type(value) is int:
+        return False
+    return isinstance(value, (tuple, Sequence)) or bool(getattr(value, "shape", ()))
 
 
 def as_ints(values: ShapeLike) -> tuple[int, ...]:
@@ -167,7 +173,12 @@ def as_shape(shape: ShapeLike, op: str) -> Shape:
 
 def reshaped_sizes(old: Shape, shape: ShapeLike) -> Shape:
     """A user's new shape for an array, with a size of -1 filled in."""
-    asked, cells = as_ints(shape), math.prod(old)
+    return _filled_in(old, as_ints(shape))
+
+
+@functools.lru_cache(maxsize=MAX_REMEMBERED)
+def _filled_in(old: Shape, asked: Shape) -> Shape:
+    cells = math.prod(old)
     known = math.prod(size for size in asked if size != -1)
     inferred = cells // known if known and asked.count(-1) == 1 else -1
     sizes = tuple(inferred if size == -1 else size for size in asked)
@@ -188,7 +199,14 @@ def as_axes(axes: ShapeLike | None, ndim: int, op: str) -> tuple[int, ...]:
     """A user's axes in their order, counted from the front; all of them for None."""
     if axes is None:
         return tuple(range(ndim))
-    result = tuple(as_axis(axis, ndim, op) for axis in as_ints(axes))
+    if type(axes) is int:
+        return (as_axis(axes, ndim, op),)
+    return _distinct_axes(as_ints(axes), ndim, op)
+
+
+@functools.lru_cache(maxsize=MAX_REMEMBERED)
+def _distinct_axes(axes: tuple[int, ...], ndim: int, op: str) -> tuple[int, ...]:
+    result = tuple(as_axis(axis, ndim, op) for axis in axes)
     if len(set(result)) < len(result):
         raise ValueError(f"{op}: repeated axis in {axes}")
     return result
@@ -232,6 +250,7 @@ def merge_views(views: Sequence[View]) -> list[View]:
     return [view.restrided(shape, steps) for view, steps in zip(views, strides, strict=True)]
 
 
+@functools.lru_cache(maxsize=MAX_REMEMBERED)
 def memory_order(view: View) -> tuple[int, ...]:
     """The axes from the longest stride to the shortest. Axes of size 1 keep their places."""
     moving = [axis for axis, size in enumerate(view.shape) if size > 1]
@@ -244,6 +263,8 @@ def split_offset(view: View) -> tuple[int, View]:
 
     Views that differ only in the former run the same plan.
     """
+    if not (view.offset or view.slot):
+        return 0, view
     if 0 in view.shape:
         return 0, View(view.dtype, view.shape, view.strides)
     rest = view.offset % (ALIGNMENT // view.dtype.itemsize)
@@ -252,6 +273,8 @@ def split_offset(view: View) -> tuple[int, View]:
 
 def joined_offset(base: int, view: View) -> View:
     """Undoes `split_offset`."""
+    if not (base or view.slot):
+        return view
     return View(*view[:3], view.offset + base // view.dtype.itemsize)
 
 

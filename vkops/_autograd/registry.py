@@ -83,12 +83,14 @@ class Rule:
             given = known | more
             return function(gradient, **{n: given[n] for n in self._takes[function] if n in given})
 
-        once = functools.cache(call)
+        joint: dict[Function, Any] = {}
         gradients: list[Array | None] = []
         for place, (name, need) in enumerate(zip(names, needs, strict=True)):
             function = self._functions[name] if need else None
-            if function in self._joint:
-                gradients.append(once(function)[name])
+            if function and function in self._joint:
+                if function not in joint:
+                    joint[function] = call(function)
+                gradients.append(joint[function][name])
             else:
                 gradients.append(function and call(function, position=place - last))
         return gradients

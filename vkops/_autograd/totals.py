@@ -17,9 +17,12 @@ class Total:
 
     def add(self, view: View, gradient: Array) -> None:
         """Add the gradient of `view`, given in any shape that broadcasts with it."""
-        distinct = [n if s or not n else 1 for n, s in zip(view.shape, view.strides, strict=True)]
-        gradient = _summed_to(gradient, view, distinct)
-        view = view.restrided(distinct, view.strides)
+        if gradient.shape != view.shape or view.is_broadcast:
+            sizes = [n if s or not n else 1 for n, s in zip(view.shape, view.strides, strict=True)]
+            gradient = _summed_to(gradient, view, sizes)
+            view = view.restrided(sizes, view.strides)
+        if gradient.dtype != view.dtype:
+            gradient = vk.astype(gradient, view.dtype)
         whole = None if self._memory is not None else _rearranged(gradient, view, self._root)
         if whole is not None:
             self.value = whole if self.value is None else self.value + whole
@@ -40,15 +43,13 @@ class Total:
 
 
 def _summed_to(gradient: Array, view: View, shape: list[int]) -> Array:
-    """A gradient that broadcasts with the view, summed to `shape` and in the view's dtype."""
-    if gradient.shape != view.shape or view.shape != tuple(shape):
-        full = broadcast_shapes("backward", gradient.shape, view.shape)
-        padded = (*(1,) * (len(full) - len(shape)), *shape)
-        gradient = vk.broadcast_to(gradient, full)
-        if axes := tuple(axis for axis, size in enumerate(full) if size != padded[axis]):
-            gradient = vk.sum(gradient, axes)
-        gradient = vk.reshape(gradient, shape)
-    return gradient if gradient.dtype == view.dtype else vk.astype(gradient, view.dtype)
+    """A gradient that broadcasts with the view, summed to `shape`."""
+    full = broadcast_shapes("backward", gradient.shape, view.shape)
+    padded = (*(1,) * (len(full) - len(shape)), *shape)
+    gradient = vk.broadcast_to(gradient, full)
+    if axes := tuple(axis for axis, size in enumerate(full) if size != padded[axis]):
+        gradient = vk.sum(gradient, axes)
+    return vk.reshape(gradient, shape)
 
 
 def _rearranged(gradient: Array, view: View, root: View) -> Array | None:

@@ -1,5 +1,6 @@
 """Manipulation functions that change an array's shape or the order of its axes, as views."""
 
+import functools
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, SupportsIndex
@@ -42,10 +43,12 @@ def _diagonal(view: View, offset: int) -> View:
     return view.restrided((*batch, length), (*steps, down + across), row * down + column * across)
 
 
-BROADCAST = ViewPrimitive("broadcast_to", View.broadcast_to)
+_remembered = functools.lru_cache(maxsize=_layout.MAX_REMEMBERED)
+
+BROADCAST = ViewPrimitive("broadcast_to", _remembered(View.broadcast_to))
 DIAGONAL = ViewPrimitive("diagonal", _diagonal)
-PERMUTE = ViewPrimitive("permute_dims", View.transposed)
-RESHAPE = ViewPrimitive("reshape", lambda view, shape: view.reshaped(shape))
+PERMUTE = ViewPrimitive("permute_dims", _remembered(View.transposed))
+RESHAPE = ViewPrimitive("reshape", _remembered(lambda view, shape: view.reshaped(shape)))
 
 
 def broadcast_to(x: ArrayLike, /, shape: ShapeLike) -> Array:
@@ -75,7 +78,7 @@ def reshape(
     sizes = _layout.reshaped_sizes(array.shape, shape)
     if order == "F":
         return transpose(reshape(transpose(array), sizes[::-1], copy=copy))
-    if copy or array._view.reshaped(sizes) is None:
+    if copy or RESHAPE.derive(array._view, shape=sizes) is None:
         if copy is False:
             raise ValueError(f"reshape: going from {array.shape} to {sizes} needs a copy")
         array = COPY(array)
@@ -113,15 +116,21 @@ def swapaxes(a: ArrayLike, /, axis1: SupportsIndex, axis2: SupportsIndex) -> Arr
 def moveaxis(x: ArrayLike, /, source: ShapeLike, destination: ShapeLike) -> Array:
     """A view of `x` with some axes moved to new places. The others keep their order."""
     array = as_array(x)
-    moved, places = (as_axes(axes, array.ndim, "moveaxis") for axes in (source, destination))
+    ndim = array.ndim
+    moved, places = as_axes(source, ndim, "moveaxis"), as_axes(destination, ndim, "moveaxis")
     if len(moved) != len(places):
         raise ValueError(
             f"moveaxis: source {source} and destination {destination} differ in length"
         )
-    order = [axis for axis in range(array.ndim) if axis not in moved]
+    return PERMUTE(array, axes=_moved_order(ndim, moved, places))
+
+
+@functools.lru_cache(maxsize=_layout.MAX_REMEMBERED)
+def _moved_order(ndim: int, moved: tuple[int, ...], places: tuple[int, ...]) -> tuple[int, ...]:
+    order = [axis for axis in range(ndim) if axis not in moved]
     for place, axis in sorted(zip(places, moved, strict=True)):
         order.insert(place, axis)
-    return PERMUTE(array, axes=tuple(order))
+    return tuple(order)
 
 
 def ravel(a: ArrayLike, /, order: Literal["C", "F"] = "C") -> Array:

@@ -165,10 +165,12 @@ def lower(
 
 def _overlapping(primitive: Primitive, operands: Sequence[Any]) -> tuple[int, ...]:
     """The operands that a write could change before they are read."""
+    written = [each._buffer for each in operands[: primitive.writes]]
     return tuple(
         slot
         for slot, operand in enumerate(operands[primitive.writes :], primitive.writes)
         if isinstance(operand, Array)
+        and operand._buffer in written
         and any(
             operand._buffer is each._buffer
             and conflicts(whole_view(operand), whole_view(each), primitive.pointwise)
