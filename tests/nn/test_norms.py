@@ -94,6 +94,43 @@ def test_layer_norm_of_long_lines_with_float32_weights(shape, dtype):
     assert_near(leaf.grad, (g - fit) / np.sqrt(x.var(1, "float64", keepdims=True) + 1e-5), dtype)
 
 
+@pytest.mark.parametrize(
+    ("shape", "layout", "dtype", "parameters"),
+    [
+        ((3, 29, 14, 14), vk.asarray, "float32", "float32"),
+        ((4, 85, 7, 7), vk.asarray, "float32", "float16"),
+        ((3, 120, 7, 7), channels_last, "float16", "float32"),
+        ((2, 171, 7, 7), channels_last, "float64", "float64"),
+    ],
+)
+def test_large_batches_in_the_channel_kernel(shape, layout, dtype, parameters):
+    x, channels = sample(shape, dtype), shape[1]
+    weight, bias, mean = (sample(channels, parameters, seed) for seed in (1, 2, 3))
+    variance = np.linspace(0.5, 2, channels, dtype=parameters)
+    w, b, m, v = (each.astype("float64")[:, None, None] for each in (weight, bias, mean, variance))
+    frozen = [layout(x), *map(vk.asarray, (mean, variance, weight, bias))]
+    assert launches(F.batch_norm, *frozen) == ["layers/channels"]
+    got = F.batch_norm(*frozen)
+    assert_near(got, (x - m) / np.sqrt(v + 1e-5) * w + b, dtype)
+    assert got.strides == frozen[0].strides
+    assert_same(vk.jit(F.batch_norm)(*frozen), np.asarray(got))
+    trained = F.batch_norm(frozen[0], None, None, weight, training=True)
+    assert_near(trained, standardized(x, (0, 2, 3)) * w, dtype)
+
+
+@pytest.mark.parametrize("odd", ["input", "offset", "strided", "float64"])
+def test_large_batches_with_odd_operands(odd):
+    x, mean = sample((1030, 16), "float32"), sample(16, "float32", 1)
+    given = vk.asarray(x)[::-1] if odd == "input" else vk.asarray(x[::-1].copy())
+    means = {
+        "offset": vk.asarray(np.r_[mean[:1], mean])[1:],
+        "strided": vk.asarray(mean.repeat(2))[::2],
+        "float64": vk.asarray(mean, "float64"),
+    }
+    got = F.batch_norm(given, means.get(odd, mean), vk.full(16, 3.0), eps=1.0)
+    assert_near(got, (x[::-1].astype("float64") - mean) / 2, "float32")
+
+
 def test_a_large_mean_costs_the_variance_no_digits():
     x = sample((6, 500), "float32") + np.float32(1e5)
     assert_near(F.layer_norm(x, 500), standardized(x, 1), "float32")

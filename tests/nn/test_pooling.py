@@ -228,3 +228,32 @@ def test_under_jit():
 def test_bad_arguments(call, error, message):
     with pytest.raises(error, match=message):
         call(vk.ones((2, 3, 4, 5)))
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2, 3), (0, 2, 3, 1)])
+def test_a_global_average_gives_its_gradient_in_the_inputs_memory_format(order):
+    x, g = sample((2, 4, 3, 5), "float32"), sample((2, 4, 1, 1), "float32", 1)
+    leaf = vk.asarray(x.transpose(order).copy()).transpose(*np.argsort(order)).requires_grad_()
+    F.adaptive_avg_pool2d(leaf, 1).backward(g)
+    assert_close(leaf.grad, np.broadcast_to(g / 15, x.shape), rtol=2e-7)
+    assert leaf.grad.strides == leaf.strides
+
+
+def test_a_global_average_and_its_gradient_fuse_under_jit():
+    x = sample((2, 4, 3, 5), "float64")
+
+    def loss(x):
+        return vk.sum(F.adaptive_avg_pool2d(x * x, 1) ** 2)
+
+    slope = vk.jit(vk.grad(loss))
+    assert_close(slope(vk.asarray(x)), (x * x).mean((2, 3), keepdims=True) * x * 4 / 15, rtol=1e-12)
+    assert len(launches(slope, vk.asarray(x))) <= 3
+    check_gradients(vk.grad(loss), x, directions=1)
+
+
+def test_a_float16_global_average_of_more_cells_than_float16_counts():
+    leaf = vk.ones((1, 1, 1 << 17), "float16").requires_grad_()
+    y = F.adaptive_avg_pool1d(leaf, 1)
+    y.backward(vk.full(y.shape, 1024, "float16"))
+    assert_same(y.detach(), np.ones((1, 1, 1), "float16"))
+    assert_same(leaf.grad, np.full(leaf.shape, 1 / 128, "float16"))

@@ -9,14 +9,16 @@ import math
 from vkops import _dtypes
 from vkops._dtypes import NAMES
 from vkops._layout import View
+from vkops._primitives import channels
 from vkops._primitives.apply import Primitive
 from vkops._primitives.combining import accumulator_of
 from vkops._primitives.expression import Node, call, cast
 from vkops._primitives.folding import Fold, fold
-from vkops._primitives.mapping import assign
+from vkops._primitives.mapping import assign, evaluate
 from vkops._primitives.plan import Plan
-from vkops._primitives.pointwise import pointwise
+from vkops._primitives.pointwise import PointwisePrimitive, pointwise
 from vkops._primitives.reduce import Axes, fitted, reduce
+from vkops._runtime.launch import Scalar
 
 
 def statistics(
@@ -55,6 +57,32 @@ def normalized(x: Node, mean: Node, scale: Node, weight: Node, bias: Node, **_: 
     """`(x - mean) * scale * weight + bias`. The params are for its gradient."""
     weighted = call("multiply", _standardized(x, mean, scale), cast(weight, scale.dtype))
     return cast(call("add", weighted, cast(bias, scale.dtype)), x.dtype)
+
+
+def _normalize(plan: Plan, x: View, *parameters: channels.Parameter, **_: object) -> View:
+    mean, scale, weight, bias = parameters
+    if channels.suits(x, *parameters):
+        return channels.normalize(plan, x, mean, scale, weight, bias)
+    return evaluate(plan, normalized(x, *parameters))
+
+
+def _frozen(x: Node, mean: Node, variance: Node, weight: Node, bias: Node, eps: Node) -> Node:
+    return normalized(x, mean, scale_of(variance, eps), weight, bias)
+
+
+def _normalize_frozen(
+    plan: Plan,
+    x: View,
+    mean: View,
+    variance: View,
+    weight: channels.Parameter,
+    bias: channels.Parameter,
+    eps: Scalar,
+) -> View:
+    operands = x, mean, variance, weight, bias
+    if channels.suits(*operands):
+        return channels.normalize(plan, *operands, eps)
+    return evaluate(plan, _frozen(*operands, eps))
 
 
 def _gradient_sums(
@@ -133,7 +161,8 @@ def _track(
 
 STATISTICS = Primitive("norm statistics", statistics)
 SCALE = pointwise("norm scale", scale_of)
-NORMALIZE = pointwise("normalize", normalized)
+NORMALIZE = PointwisePrimitive("normalize", _normalize, pointwise=True, expression=normalized)
+FROZEN = PointwisePrimitive("frozen norm", _normalize_frozen, pointwise=True, expression=_frozen)
 GRADIENT_SUMS = Primitive("the gradient sums of a norm", _gradient_sums, takes_expression=True)
 INPUT_GRADIENT = pointwise("the gradient of a norm", _input_gradient)
 TRACK = Primitive("running statistics", _track, writes=2)

@@ -1,5 +1,6 @@
 """Launches kernels built on shaders/pooling/walk.glsl, for arrays in either memory format."""
 
+import functools
 import math
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -25,6 +26,7 @@ ENOUGH_INVOCATIONS = 1 << 18
 MIN_SHARE = 64
 
 
+@functools.lru_cache(maxsize=1024)
 def is_channels_last(x: View, rank: int) -> bool:
     """Whether the channels, which come before `rank` spatial axes, lie closer together than any."""
     shape, strides = x.shape[-rank - 1 :], x.strides[-rank - 1 :]

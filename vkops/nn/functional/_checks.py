@@ -15,15 +15,15 @@ def is_known(number: object) -> bool:
 def as_floats(op: str, name: str, value: ArrayLike, device: Device | None = None) -> Array:
     """An argument as an array, which must hold real floats."""
     array = as_array(value, device)
-    if array.dtype.kind != "f":
+    if array._view.dtype.kind != "f":
         raise TypeError(f"{op}: {name} must be float16, float32 or float64, not {array.dtype}")
     return array
 
 
 def as_parameter(op: str, name: str, value: ArrayLike, shape: Shape, input: Array) -> Array:
     """An argument as an array of floats, which must have the shape that suits `input`."""
-    array = as_floats(op, name, value, input.device)
-    if array.shape != shape:
+    array = as_floats(op, name, value, input._device)
+    if array._view.shape != shape:
         raise ValueError(
             f"{op}: {name} must have shape {shape}, not {array.shape} (input has {input.shape})"
         )

@@ -12,7 +12,6 @@ from vkops._autograd.registry import define
 from vkops._layout import MAX_SIZE, Shape, ShapeLike, View, as_ints, is_sequence
 from vkops._ops.elementwise.choice import where
 from vkops._ops.indexing.functions import take_along_axis
-from vkops._ops.statistics.moments import mean
 from vkops._ops.statistics.reductions import amax
 from vkops._primitives.operands import as_array
 from vkops._primitives.pooling.pool import (
@@ -24,6 +23,7 @@ from vkops._primitives.pooling.pool import (
     Pooling,
 )
 from vkops._primitives.pooling.walk import is_channels_last
+from vkops._primitives.pooling.whole import GLOBAL_AVERAGE, GLOBAL_GRADIENT
 from vkops._primitives.window import slide, span
 
 Padding: TypeAlias = SupportsIndex | Sequence[ShapeLike]
@@ -69,7 +69,7 @@ def _maxima(op: str, x: Array, axes: Pooling, return_indices: bool) -> Any:
         return tuple(MAX_POOL.results(x, axes=axes, index=x.device._default_int))
     if x.requires_grad and is_grad_enabled():
         return MAX_POOL(x, axes=axes, index=_dtypes.int32)
-    if all(axis.is_whole for axis in axes):
+    if _is_global(axes):
         return amax(x, axis=tuple(range(-len(axes), 0)), keepdims=True)
     return MAX_POOL(x, axes=axes, index=None)
 
@@ -77,9 +77,14 @@ def _maxima(op: str, x: Array, axes: Pooling, return_indices: bool) -> Any:
 def _averages(op: str, x: Array, axes: Pooling, divisor: int) -> Array:
     if x.dtype.kind != "f":
         raise TypeError(f"{op}: input must hold floats, not {x.dtype}")
-    if not divisor and all(axis.is_whole for axis in axes):
-        return mean(x, axis=tuple(range(-len(axes), 0)), keepdims=True)
+    if not divisor and _is_global(axes):
+        return GLOBAL_AVERAGE(x, rank=len(axes))
     return AVERAGE_POOL(x, axes=axes, divisor=divisor)
+
+
+@functools.lru_cache(maxsize=1024)
+def _is_global(axes: Pooling) -> bool:
+    return all(axis.is_whole for axis in axes)
 
 
 def _spatial(op: str, rank: int, input: ArrayLike) -> Array:
@@ -95,6 +100,8 @@ def _spatial(op: str, rank: int, input: ArrayLike) -> Array:
 
 def _integers(op: str, name: str, value: Any, count: int, least: int) -> tuple[int, ...]:
     """One integer, or `count` of them, as `count`."""
+    if type(value) is int and value >= least:
+        return (value,) * count
     try:
         values = (value,) if isinstance(value, int) else as_ints(value)
     except TypeError:
@@ -109,7 +116,12 @@ def _adaptive(op: str, sizes: Shape, output_size: Any) -> Pooling:
     if is_sequence(output_size) and len(output_size) == len(sizes):
         pairs = zip(output_size, sizes, strict=True)
         output_size = [size if wanted is None else wanted for wanted, size in pairs]
-    return tuple(map(PooledAxis, sizes, _integers(op, "output_size", output_size, len(sizes), 0)))
+    return _covering(sizes, _integers(op, "output_size", output_size, len(sizes), 0))
+
+
+@functools.lru_cache(maxsize=1024)
+def _covering(sizes: Shape, windows: Shape) -> Pooling:
+    return tuple(map(PooledAxis, sizes, windows))
 
 
 def _sliding(
@@ -180,6 +192,11 @@ def _average_gradient(g: Array, x_view: View, axes: Pooling, divisor: int) -> Ar
     return AVERAGE_GRADIENT(g, axes=axes, channels_last=channels_last, divisor=divisor)
 
 
+def _global_gradient(g: Array, x_view: View, rank: int) -> Array:
+    channels_last = is_channels_last(x_view, rank)
+    return GLOBAL_GRADIENT(g, sizes=x_view.shape[-rank:], channels_last=channels_last)
+
+
 def _at_winners(g: Array, winners: Array, axes: Pooling) -> Array:
     cells, places = (
         each.reshape((*each.shape[: -len(axes)], math.prod(each.shape[-len(axes) :])))
@@ -190,6 +207,8 @@ def _at_winners(g: Array, winners: Array, axes: Pooling) -> Array:
 
 define("max_pool", "x -> y winners", x=_max_gradient)
 define("max_pool_backward", "grad winners", grad=_at_winners)
+define("global_avg_pool", "x", x=_global_gradient)
+define("global_avg_pool_backward", "grad", grad=lambda g, sizes: GLOBAL_AVERAGE(g, rank=len(sizes)))
 define("avg_pool", "x", x=_average_gradient)
 define(
     "avg_pool_backward",

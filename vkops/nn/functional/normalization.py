@@ -10,11 +10,13 @@ import vkops as vk
 from vkops._array import Array, ArrayLike
 from vkops._autograd.registry import define, not_differentiable
 from vkops._layout import Shape, ShapeLike, View, as_ints
+from vkops._ops.manipulation import RESHAPE
 from vkops._primitives import lines
 from vkops._primitives.apply import Operand
 from vkops._primitives.combining import accumulator_of
 from vkops._primitives.layer_norm import LAYER_NORM, LAYER_NORM_BACKWARD
 from vkops._primitives.normalization import (
+    FROZEN,
     GRADIENT_SUMS,
     INPUT_GRADIENT,
     NORMALIZE,
@@ -120,14 +122,20 @@ def _affine(
     op: str, x: Array, weight: ArrayLike | None, bias: ArrayLike | None, given: Shape, used: Shape
 ) -> tuple[Operand, Operand]:
     """The weight and the bias in the shape `used`, or scalars that stand for absent ones."""
+    factor = _term(op, "weight", weight, 1, x, given, used)
+    return factor, _term(op, "bias", bias, 0, x, given, used)
 
-    def operand(name: str, value: ArrayLike | None, absent: int) -> Operand:
-        if value is None:
-            return as_scalar(absent, accumulator_of(x.dtype))
-        array = as_parameter(op, name, value, given, x)
-        return array if used == given else vk.reshape(array, used)
 
-    return operand("weight", weight, 1), operand("bias", bias, 0)
+def _term(
+    op: str, name: str, value: ArrayLike | None, absent: int, x: Array, given: Shape, used: Shape
+) -> Operand:
+    if value is None:
+        return as_scalar(absent, accumulator_of(x.dtype))
+    array = as_parameter(op, name, value, given, x)
+    if used == given:
+        return array
+    # One axis splits without a copy, whatever its stride.
+    return RESHAPE(array, shape=used) if len(given) == 1 else vk.reshape(array, used)
 
 
 def _standardize(
@@ -152,7 +160,8 @@ def _by_channel(
     per_sample: bool,
 ) -> Array:
     x = _with_channels(op, input, running_mean, running_var, weight, bias)
-    given, used = x.shape[1:2], (x.shape[1], *(1,) * (x.ndim - 2))
+    given = x.shape[1:2]
+    used = given + (1,) * (x.ndim - 2)
     affine = _affine(op, x, weight, bias, given, used)
     if is_known(eps) and eps < 0:
         raise ValueError(f"{op}: eps must not be negative ({eps})")
@@ -164,12 +173,11 @@ def _by_channel(
             "statistics are used"
         )
     if not own_statistics:
-        mean, variance = (vk.reshape(each, used) for each in running)
-        scale = SCALE(variance, as_scalar(eps, accumulator_of(x.dtype)))
-        return NORMALIZE(x, mean, scale, *affine, axes=None, centered=True)
+        mean, variance = RESHAPE(running[0], shape=used), RESHAPE(running[1], shape=used)
+        return FROZEN(x, mean, variance, *affine, as_scalar(eps, accumulator_of(x.dtype)))
 
     axes = tuple(range(2, x.ndim)) if per_sample else (0, *range(2, x.ndim))
-    count = math.prod(x.shape[axis] for axis in axes)
+    count = math.prod(x.shape[2:]) * (1 if per_sample else x.shape[0])
     if count == 1:
         raise ValueError(f"{op}: statistics need more than one value for each channel ({x.shape})")
     if running and not all(isinstance(each, Array) for each in named.values()):
@@ -178,9 +186,10 @@ def _by_channel(
         raise ValueError(f"{op}: momentum must be one number, not of shape {momentum.shape}")
     result, mean, variance = _standardize(x, *affine, eps, axes)
     if running and x.size:
-        batch = [vk.mean(each, 0) if per_sample else each for each in (mean, variance)]
+        if per_sample:
+            mean, variance = vk.mean(mean, 0), vk.mean(variance, 0)
         share = momentum if isinstance(momentum, Array) else as_scalar(momentum, mean.dtype)
-        TRACK.results(*(each.detach() for each in running), *batch, share, count=count)
+        TRACK.results(running[0].detach(), running[1].detach(), mean, variance, share, count=count)
     return result
 
 
@@ -242,6 +251,21 @@ def _gradients(
     return gradients
 
 
+def _frozen_gradients(
+    g: Array,
+    x: Array,
+    mean: Array,
+    variance: Array,
+    weight: Any,
+    eps: Any,
+    weight_view: View | None,
+    bias_view: View | None,
+    needs: set[str],
+) -> dict[str, Array]:
+    scale = SCALE(variance, eps)
+    return _gradients(g, x, mean, scale, weight, weight_view, bias_view, needs, None, True)
+
+
 def _by_lines(g: Array, x: Array, mean: Array, scale: Array, weight: Any, centered: bool) -> Array:
     return LAYER_NORM_BACKWARD(g, x, mean, scale, weight, centered=centered)
 
@@ -261,5 +285,12 @@ define(
     bias=_across_lines,
 )
 define("normalize", "x mean scale weight bias", x=_gradients, weight=_gradients, bias=_gradients)
+define(
+    FROZEN.name,
+    "x mean variance weight bias eps",
+    x=_frozen_gradients,
+    weight=_frozen_gradients,
+    bias=_frozen_gradients,
+)
 not_differentiable(STATISTICS.name, SCALE.name, TRACK.name)
 not_differentiable(GRADIENT_SUMS.name, INPUT_GRADIENT.name, LAYER_NORM_BACKWARD.name)
