@@ -65,6 +65,13 @@ def test_an_op_that_would_fill_the_array_says_to_call_to_dense(function):
         function(pair((2, 3), 2, 4)[0])
 
 
+def test_a_comparison_with_a_0_d_array_asks_for_its_item():
+    a, dense = pair((2, 3), 2, 4)
+    with pytest.raises(TypeError, match=r"sparse\.less: .* pass its \.item\(\)"):
+        _ = -a.max() > a
+    assert_stands_for(a < -abs(a).mean().item(), dense < -abs(dense).mean())
+
+
 @given(shapes(), st.sampled_from(["add", "subtract", "multiply", "maximum"]), st.data())
 def test_two_patterns(shape, name, data):
     (a, first), (b, second) = data.draw(pairs(shape)), data.draw(pairs(shape))

@@ -88,6 +88,14 @@ def test_more_than_2_to_the_32_cells():
         a.sum(2)
 
 
+@pytest.mark.parametrize("rank", [3, 21])
+def test_more_cells_than_a_float_can_count(rank):
+    a = COO([[1] * rank], [2.0**127], (2**50,) * rank)
+    assert float(a.mean()) == (2.0**-23 if rank == 3 else 0)
+    assert float(sparse.logsumexp(-a)) == pytest.approx(50 * rank * math.log(2))
+    assert (float(a.min()), float(a.max())) == (0, 2.0**127)
+
+
 def test_bad_arguments():
     a = pair((2, 3), 1, 4, "complex64")[0]
     with pytest.raises(np.exceptions.AxisError):

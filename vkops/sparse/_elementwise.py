@@ -99,6 +99,10 @@ def _check_zeros(name: str, place: int, *samples: Any) -> Any:
 def _with_dense(name: str, *operands: Any) -> Entries:
     """A product or a quotient. As in SciPy, a cell with no entry is zero whatever it meets."""
     if name != "multiply" and not (name == "divide" and isinstance(operands[0], Entries)):
+        if all(isinstance(each, Entries) or not np.ndim(each) for each in operands):
+            raise TypeError(
+                f"sparse.{name}: whether zeros stay zeros depends on a 0-d array; pass its .item()"
+            )
         raise would_fill(name, "the other operand is dense")
     a, other = operands if isinstance(operands[0], Entries) else operands[::-1]
     x = as_array(other, a.values.device)

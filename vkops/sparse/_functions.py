@@ -89,7 +89,7 @@ def concat(arrays: Iterable[COO], /, axis: SupportsIndex = 0) -> COO:
     return COO._of(_manipulation.concat([entries_of(a, "concat") for a in arrays], axis))
 
 
-def tile(a: COO, reps: ShapeLike) -> COO:
+def tile(a: COO, /, reps: ShapeLike) -> COO:
     """The sparse array whose dense form is `numpy.tile(a.to_dense(), reps)`.
 
     The result lists all of `a`'s entries once for each tile of the sparse axes, with the tiles in

@@ -60,7 +60,7 @@ def unfolded(a: Entries, split: int) -> Entries:
 
 def transpose(a: Entries, axes: ShapeLike | None) -> Entries:
     """`a` with its axes permuted. Dense axes that come before a sparse one turn sparse."""
-    order = tuple(reversed(range(a.ndim))) if axes is None else as_axes(axes, a.ndim, "transpose")
+    order = as_axes(range(a.ndim)[::-1] if axes is None else axes, a.ndim, "sparse.transpose")
     if len(order) != a.ndim:
         raise ValueError(f"sparse.transpose: axes {axes} do not match shape {a.shape}")
     dense = [axis for axis in order if axis >= a.split]

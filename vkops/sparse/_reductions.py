@@ -12,9 +12,9 @@ from vkops._autograd.registry import define
 from vkops._dtypes import DType
 from vkops._layout import ShapeLike, as_axes, contiguous
 from vkops._ops.creation import asarray, ones, zeros
-from vkops._ops.elementwise.choice import where
+from vkops._ops.elementwise.choice import maximum, where
 from vkops._ops.elementwise.exponentials import exp, log
-from vkops._ops.elementwise.representation import isfinite, isnan
+from vkops._ops.elementwise.representation import isfinite, isinf, isnan
 from vkops._ops.indexing.counting import segment_sum
 from vkops._ops.indexing.functions import take
 from vkops._ops.manipulation import permute_dims
@@ -26,6 +26,9 @@ from vkops.sparse._duplicates import Merged, converted, find_runs, labels_of, me
 from vkops.sparse._elementwise import would_fill
 from vkops.sparse._entries import Entries
 from vkops.sparse._indices import flat_index, index_dtype
+
+# A count of cells below this is a float32, and so is its reciprocal. A shape may have far more.
+_MANY = 2**120
 
 
 class Request(NamedTuple):
@@ -62,12 +65,16 @@ class _Groups(NamedTuple):
         return take(results, self.labels, 0)[:, None]
 
     def implicit(self, values: Array) -> Array:
-        """[size, 1]: how many cells have no entry, given that no two entries share one."""
+        """[size, 1]: how many cells have no entry, given that no two entries share one.
+
+        A count that float32 might not hold is given as infinity.
+        """
         stored = self.total(ones((values.shape[0], 1, 1), _dtypes.int32, device=values.device))
         dtype = values.dtype if values.dtype == _dtypes.float64 else _dtypes.float32
         # Rounding must not hide one missing cell among many, so the nearest are counted exactly.
         near = min(self.cells, 2**31 - 1)
-        return (asarray(near - stored, dtype) + float(self.cells - near)) * values.shape[1]
+        far = float(self.cells - near) if self.cells < _MANY else math.inf
+        return (asarray(near - stored, dtype) + (far if values.shape[1] else 0)) * values.shape[1]
 
 
 def total(request: Request, dtype: DTypeLike | None) -> Array | Entries:
@@ -80,7 +87,10 @@ def mean(request: Request, dtype: DTypeLike | None) -> Array | Entries:
     """The sum over the number of cells."""
 
     def average(groups: _Groups, values: Array) -> Array:
-        return groups.total(values) / float(groups.cells * values.shape[1])
+        sums, count = groups.total(values), groups.cells * values.shape[1]
+        while count >= _MANY:
+            sums, count = sums / 2.0**64, count >> 64
+        return sums / float(count)
 
     wanted = floating_dtype("sparse.mean", request.a.values, dtype, None)
     return _reduce("mean", request, _linear(request.a, wanted), average, wanted)
@@ -125,10 +135,12 @@ def logsumexp(request: Request) -> Array | Entries:
 
     def shifted(groups: _Groups, values: Array) -> Array:
         implicit = groups.implicit(values)
-        top = FOLD(values.detach(), groups.labels, implicit, op="maximum")
+        # The cells with no entry add as much as one that holds the logarithm of their number.
+        cells = max(groups.cells * values.shape[1], 1)
+        rest = where(isinf(implicit), math.log(cells), log(implicit))
+        top = maximum(FOLD(values.detach(), groups.labels, implicit, op="maximum"), rest)
         shift = where(isfinite(top), top, 0)
-        of_zeros = where(implicit > 0, implicit * exp(-shift), 0)
-        return log(groups.total(exp(values - groups.spread(shift))) + of_zeros) + shift
+        return log(groups.total(exp(values - groups.spread(shift))) + exp(rest - shift)) + shift
 
     _require_real("logsumexp", request.a)
     dtype = floating_dtype("sparse.logsumexp", request.a.values, None, None)
