@@ -82,6 +82,33 @@ def test_jit_replays_filters_with_a_new_constant():
             assert_same(*pair)
 
 
+def test_narrow_numpy_scalars_count_as_their_values():
+    agree("percentile_filter", X, np.uint8(50), 3)
+    agree("percentile_filter", X, np.int8(-50), 3)
+    agree("uniform_filter1d", X, np.uint8(200), origin=np.uint8(99), tolerance=100)
+    agree("minimum_filter", image((5, 6), "int32"), 3, mode="constant", cval=np.float32(2**31))
+    got = ndimage.gaussian_filter(X, 1, radius=np.uint8(2))
+    assert_same(got, np.asarray(ndimage.gaussian_filter(X, 1, radius=2)))
+
+
+@pytest.mark.parametrize(
+    ("name", "function"),
+    [
+        ("weights", lambda w: ndimage.convolve(X, w)),
+        ("structure", lambda w: ndimage.grey_dilation(X, structure=w)),
+        ("sigma", lambda w: ndimage.gaussian_filter(X, w[0, :2])),
+        ("cval", lambda w: ndimage.median_filter(X, 3, mode="constant", cval=w[0, 0])),
+        ("sampling", lambda w: ndimage.distance_transform_edt(X, w[0, 0])),
+    ],
+)
+def test_a_gradient_by_what_the_host_reads_raises(name, function):
+    w = vk.ones((3, 3)).requires_grad_()
+    with pytest.raises(RuntimeError, match=f"not differentiable in {name}"):
+        function(w)
+    with vk.no_grad():
+        assert_same(function(w), np.asarray(function(np.ones((3, 3)))))
+
+
 def test_a_footprint_overrides_a_size_with_a_warning():
     with pytest.warns(UserWarning, match="ignoring size") as caught:
         got = ndimage.grey_dilation(X, 5, CROSS)
@@ -101,6 +128,7 @@ def test_a_footprint_overrides_a_size_with_a_warning():
         ("gaussian_filter", {"sigma": [1, 2, 3]}, RuntimeError, "sigma has 3 values for 2 axes"),
         ("gaussian_filter", {"sigma": 1, "order": -1}, ValueError, "order cannot be negative"),
         ("gaussian_filter", {"sigma": 1, "radius": 1.5}, ValueError, "must be an integer"),
+        ("laplace", {"mode": "constant", "cval": None}, TypeError, "cval must be a real number"),
         ("uniform_filter", {"mode": "edge"}, RuntimeError, "mode must be one of"),
         ("uniform_filter", {"axes": (0, 0)}, ValueError, "repeated axis"),
         ("uniform_filter1d", {"size": 0}, RuntimeError, "size must be at least 1"),

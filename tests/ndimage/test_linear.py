@@ -91,6 +91,12 @@ def test_zero_weights_leave_out_what_is_not_finite():
     assert_close(ndimage.correlate1d(x, line), scipy.ndimage.correlate1d(x, line), rtol=1e-5)
 
 
+@pytest.mark.parametrize(("cells", "weights"), [(1e30, 1e-50), (1e-30, 1e45)])
+def test_weights_that_float32_cannot_hold(cells, weights):
+    x, line = image((6, 7), "float32") * np.float32(cells), np.array([1, 0, 3]) * weights
+    assert_same(ndimage.correlate1d(x, line), scipy.ndimage.correlate1d(x, line))
+
+
 def test_weights_may_be_on_the_device():
     x, weights = image((6, 7), "float64"), sample((2, 3), "float64")
     assert_same(ndimage.convolve(x, vk.asarray(weights)), scipy.ndimage.convolve(x, weights))

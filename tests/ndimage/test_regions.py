@@ -169,6 +169,23 @@ def test_unsigned_labels_meet_a_list_of_integers():
     assert ndimage.sum_labels([1, 2, 3], labels, [2, -1]).tolist() == [5, 0]
 
 
+@pytest.mark.parametrize(
+    ("labels", "index"),
+    [
+        (np.array([0.1, 0.2, 0.2]), [0.1, 0.2]),
+        (np.array([0.1, 0.2, 0.2]), 0.2),
+        (np.float32([0.1, 0.2, 0.2]), 0.2),
+        (np.int32([0, 1, 1]) + 2**24, [2.0**24 + 1]),
+        (np.int32([0, 1, 1]) + 2**24, np.float32([2**24])),
+        (np.int32([1, 2, 2]), np.uint64([2])),
+    ],
+)
+def test_measurements_do_not_round_labels_or_python_floats(labels, index):
+    x = [0.1, 0.2, 0.3]
+    want = np.array(scipy.ndimage.sum_labels(x, labels, index))
+    assert_close(ndimage.sum_labels(x, labels, index), want, rtol=1e-15)
+
+
 def test_measurements_have_gradients():
     labels = np.array([[1, 2], [2, 1]])
     check_gradients(lambda x: ndimage.center_of_mass(x, labels, [1, 2]), [[1, 2], [3, 4]])

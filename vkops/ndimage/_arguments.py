@@ -1,5 +1,6 @@
 """Reads scipy.ndimage's arguments, and raises the types of error that it does."""
 
+import numbers
 import operator
 import warnings
 from collections.abc import Sequence
@@ -16,6 +17,7 @@ from vkops._ops.data_types import astype
 from vkops._primitives.filters.stencil import Stencil
 from vkops._primitives.operands import as_array
 from vkops._primitives.window import MODES
+from vkops._tracing import TracedFloat, state
 
 Output: TypeAlias = Array | DTypeLike | None
 Modes: TypeAlias = str | Sequence[str]
@@ -89,12 +91,30 @@ def as_mode(op: str, mode: Modes) -> str:
 
 def on_host(op: str, name: str, values: ArrayLike, dtype: DTypeLike) -> NDArray[Any]:
     """Weights or a footprint, which the host needs in order to choose a kernel."""
-    host = np.asarray(values)
+    host = _read(op, name, values)
     if host.dtype.kind == "c":
         raise TypeError(f"{op}: {name} of dtype {host.dtype} are not supported")
     if host.size == 0:
         raise RuntimeError(f"{op}: {name} must not be empty (shape {host.shape})")
     return host.astype(dtype, copy=False)
+
+
+def as_real(op: str, name: str, value: Any) -> Any:
+    """One number, as Python's own, since arithmetic on NumPy's scalars wraps and rounds."""
+    if isinstance(value, TracedFloat):
+        return value
+    if getattr(value, "shape", None) == ():
+        value = _read(op, name, value).item()
+    if not isinstance(value, numbers.Real):
+        raise TypeError(f"{op}: {name} must be a real number, not {value!r}")
+    return value
+
+
+def _read(op: str, name: str, values: ArrayLike) -> NDArray[Any]:
+    """An argument's values. No gradient can follow them to the host."""
+    if isinstance(values, Array) and values.requires_grad and state.grad_enabled:
+        raise RuntimeError(f"{op} is not differentiable in {name}; detach it")
+    return np.asarray(values)
 
 
 def warn_if_both(size: object, footprint: object) -> None:
@@ -116,10 +136,10 @@ def line_stencil(
     op: str, ndim: int, axis: int, taps: int, origin: Any, mode: Modes, reflected: bool = False
 ) -> Stencil:
     """A window along one axis."""
-    if operator.index(taps) < 1:
+    if (taps := operator.index(taps)) < 1:
         raise RuntimeError(f"{op}: size must be at least 1, not {taps}")
     shape, before = [1] * ndim, [0] * ndim
-    shape[axis], before[axis] = int(taps), taps_before(op, taps, operator.index(origin), reflected)
+    shape[axis], before[axis] = taps, taps_before(op, taps, operator.index(origin), reflected)
     return Stencil(tuple(shape), tuple(before), as_mode(op, mode))
 
 

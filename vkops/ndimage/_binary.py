@@ -23,7 +23,7 @@ from vkops.ndimage._arguments import (
     on_host,
     output_dtype,
 )
-from vkops.ndimage._structures import generate_binary_structure
+from vkops.ndimage._structures import as_binary_structure
 
 __all__ = ["binary_closing", "binary_dilation", "binary_erosion", "binary_opening"]
 
@@ -166,10 +166,8 @@ def _stencil(
     dilates: bool,
 ) -> Stencil:
     """A step's window. Making one takes the host longer than the step takes a GPU."""
-    if structure is None:
-        footprint = generate_binary_structure(len(axes), 1)
-    else:
-        footprint = np.frombuffer(structure[1], bool).reshape(structure[0])
+    given = None if structure is None else np.frombuffer(structure[1], bool).reshape(structure[0])
+    footprint = as_binary_structure(op, given, len(axes))
     return footprint_stencil(op, shape, axes, footprint, origins, "constant", dilates)
 
 

@@ -27,7 +27,8 @@ from vkops.ndimage._arguments import (
     output_dtype,
     stored_as,
 )
-from vkops.ndimage._windows import cast_number, fold, widest_float
+from vkops.ndimage._cval import cast_cval, used_cval
+from vkops.ndimage._windows import fold
 
 Extreme: TypeAlias = Literal["maximum", "minimum"]
 
@@ -55,11 +56,11 @@ class Window(NamedTuple):
             sizes = self.size if footprint is None else footprint.shape
             result = x
             for stencil in self._lines(x.ndim, axes, sizes, reflected):
-                result = along_axis(which, result, stencil, dtype, self.cval)
+                result = along_axis(op, which, result, stencil, dtype, self.cval)
             return deliver(result, dtype, output, x)
 
         stencil = footprint_stencil(op, x.shape, axes, footprint, self.origin, self.mode, reflected)
-        cval = self.cval if stencil.mode == "constant" else 0
+        cval = used_cval(op, stencil, self.cval)
         if structure is None or not structure[footprint].any():
             result = _in_own_dtype(which, x, stencil, _flat_result(x, dtype, cval), cval)
         else:
@@ -96,9 +97,11 @@ class Window(NamedTuple):
         return [line_stencil(self.op, ndim, *each, reflected) for each in windows if each[1] > 1]
 
 
-def along_axis(which: Extreme, x: Array, stencil: Stencil, dtype: DType, cval: float) -> Array:
+def along_axis(
+    op: str, which: Extreme, x: Array, stencil: Stencil, dtype: DType, cval: float
+) -> Array:
     """The extremes along one axis, where SciPy compares with `cval` before it casts anything."""
-    cval, wide = cval if stencil.mode == "constant" else 0, _widened(x.dtype)
+    cval, wide = used_cval(op, stencil, cval), _widened(x.dtype)
     if wide.kind == "f":
         wide = _dtypes.float64 if dtype == _dtypes.float64 else wide
     elif isinstance(cval, TracedFloat):
@@ -109,7 +112,7 @@ def along_axis(which: Extreme, x: Array, stencil: Stencil, dtype: DType, cval: f
         if not (low <= cval <= high and (dtype.kind != "f" or cval == int(cval))):
             wide = _float_for(x)
     rule = Rule(which, wide, _flat_result(x, dtype, cval))
-    return fold(x, stencil, rule, cast_number(cval, wide))
+    return fold(x, stencil, rule, cast_cval(cval, wide))
 
 
 def _widened(dtype: DType) -> DType:
@@ -132,7 +135,7 @@ def _flat_result(x: Array, dtype: DType, cval: float) -> DType:
 def _in_own_dtype(which: Extreme, x: Array, stencil: Stencil, dtype: DType, cval: float) -> Array:
     """The extremes, with `cval` cast to x's dtype first."""
     wide = _widened(x.dtype)
-    return fold(x, stencil, Rule(which, wide, dtype), cast_number(cval, x.dtype, wide))
+    return fold(x, stencil, Rule(which, wide, dtype), cast_cval(cval, x.dtype, wide))
 
 
 def _structured(
@@ -151,7 +154,7 @@ def _structured(
     if height == 0 or (wide.kind == "f" and dtype == x.dtype):
         return _in_own_dtype(which, x, weighted, stored_as(dtype), cval)
 
-    exact = _float_for(x) if height.is_integer() and wide.kind != "f" else widest_float(x)
+    exact = _float_for(x) if height.is_integer() and wide.kind != "f" else x.device._widest_float
     alone = np.arange(present.size) == first
     result = _in_own_dtype(which, x, stencil._replace(footprint=alone.tobytes()), exact, cval)
     result += height if which == "maximum" else -height

@@ -1,6 +1,5 @@
 """Linear filters: correlation, and the smoothing and differences that are built on it."""
 
-import numbers
 import operator
 from collections.abc import Sequence
 from typing import Any
@@ -19,6 +18,7 @@ from vkops.ndimage._arguments import (
     Modes,
     Output,
     as_image,
+    as_real,
     deliver,
     footprint_stencil,
     for_each,
@@ -27,7 +27,8 @@ from vkops.ndimage._arguments import (
     output_dtype,
     stored_as,
 )
-from vkops.ndimage._windows import cast_number, fold, widest_float
+from vkops.ndimage._cval import cast_cval, used_cval
+from vkops.ndimage._windows import fold
 
 __all__ = [
     "convolve",
@@ -139,7 +140,7 @@ def gaussian_filter(
     options = {"sigma": sigma, "order": order, "mode": mode, "radius": radius}
     each = (for_each(op, name, value, len(chosen)) for name, value in options.items())
     for axis, width, derivative, boundary, reach in zip(chosen, *each, strict=True):
-        if width > _LEAST_SIGMA:
+        if as_real(op, "sigma", width) > _LEAST_SIGMA:
             weights = _gaussian(op, width, derivative, truncate, reach)
             result = _along(op, result, weights, axis, dtype, boundary, cval, reflected=True)
     return deliver(result, dtype, output, x)
@@ -186,7 +187,7 @@ def uniform_filter(
     for axis, taps, shift, boundary in zip(chosen, sizes, origins, modes, strict=True):
         if taps > 1:
             stencil = line_stencil(op, x.ndim, axis, taps, shift, boundary)
-            result = _mean(result, stencil, dtype, cval)
+            result = _mean(op, result, stencil, dtype, cval)
     return deliver(result, dtype, output, x)
 
 
@@ -204,7 +205,7 @@ def uniform_filter1d(
     x = as_image(op, input)
     dtype = output_dtype(op, output, x)
     stencil = line_stencil(op, x.ndim, as_axis(axis, x.ndim, op), size, origin, mode)
-    return deliver(_mean(x, stencil, dtype, cval), dtype, output)
+    return deliver(_mean(op, x, stencil, dtype, cval), dtype, output)
 
 
 def sobel(
@@ -265,7 +266,7 @@ def _correlate(
     dtype, chosen = output_dtype(op, output, x), as_axes(axes, x.ndim, op)
     footprint = np.asarray(np.abs(host) > np.finfo(float).eps)
     stencil = footprint_stencil(op, x.shape, chosen, footprint, origin, mode, reflected)
-    result = _weigh(x, stencil, np.flip(host) if reflected else host, dtype, cval, False)
+    result = _weigh(op, x, stencil, np.flip(host) if reflected else host, dtype, cval, False)
     return deliver(result, dtype, output)
 
 
@@ -309,12 +310,12 @@ def _gaussian(
     op: str, sigma: float, order: int, truncate: float, radius: int | None
 ) -> NDArray[Any]:
     """The kernel to convolve with. Its bits are SciPy's, since an integer result can show one."""
-    if not (sigma := float(sigma)) > 0:
+    if not (sigma := float(as_real(op, "sigma", sigma))) > 0:
         raise ValueError(f"{op}: sigma must be positive, not {sigma}")
-    if operator.index(order) < 0:
+    if (order := operator.index(order)) < 0:
         raise ValueError(f"{op}: order cannot be negative (order {order})")
-    reach = int(truncate * sigma + 0.5) if radius is None else radius
-    if not isinstance(reach, numbers.Integral) or reach < 0:
+    reach = int(truncate * sigma + 0.5) if radius is None else as_real(op, "radius", radius)
+    if not isinstance(reach, int) or reach < 0:
         raise ValueError(f"{op}: the radius must be an integer from 0 on, not {reach}")
     places, variance = np.arange(-reach, reach + 1), sigma * sigma
     bell = np.exp(-0.5 / variance * places**2)
@@ -340,25 +341,39 @@ def _along(
     if host.ndim != 1:
         raise RuntimeError(f"{op}: weights must have one axis, not shape {host.shape}")
     stencil = line_stencil(op, x.ndim, axis, len(host), origin, mode, reflected)
-    return _weigh(x, stencil, host[::-1] if reflected else host, dtype, cval, True)
+    return _weigh(op, x, stencil, host[::-1] if reflected else host, dtype, cval, True)
 
 
 def _weigh(
-    x: Array, stencil: Stencil, weights: NDArray[Any], dtype: DType, cval: float, ordered: bool
+    op: str,
+    x: Array,
+    stencil: Stencil,
+    weights: NDArray[Any],
+    dtype: DType,
+    cval: float,
+    ordered: bool,
 ) -> Array:
-    cval = cval if stencil.mode == "constant" else 0
+    cval = used_cval(op, stencil, cval)
     whole = dtype.kind != "f" and (weights == np.trunc(weights)).all()
     wide = _accumulator(x, dtype, cval, np.abs(weights).sum() if whole else np.inf)
+    if wide == _dtypes.float32 and not _fits_float32(weights):
+        wide = x.device._widest_float
     rule = Rule("add", wide, stored_as(dtype), ordered=ordered and wide == _dtypes.float64)
     stencil = stencil._replace(weights=weights.astype(wide).tobytes())
-    return fold(x, stencil, rule, cast_number(cval, wide))
+    return fold(x, stencil, rule, cast_cval(cval, wide))
 
 
-def _mean(x: Array, stencil: Stencil, dtype: DType, cval: float) -> Array:
-    cval = cval if stencil.mode == "constant" else 0
+def _fits_float32(weights: NDArray[Any]) -> bool:
+    """Whether the largest weight neither overflows nor vanishes in float32."""
+    largest, limits = float(np.abs(weights).max()), np.finfo(np.float32)
+    return largest == 0 or float(limits.tiny) <= largest <= float(limits.max)
+
+
+def _mean(op: str, x: Array, stencil: Stencil, dtype: DType, cval: float) -> Array:
+    cval = used_cval(op, stencil, cval)
     wide = _accumulator(x, dtype, cval, max(stencil.shape))
     rule = Rule("add", wide, stored_as(dtype), average=True)
-    return fold(x, stencil, rule, cast_number(cval, wide))
+    return fold(x, stencil, rule, cast_cval(cval, wide))
 
 
 def _accumulator(x: Array, result: DType, cval: float, gain: float) -> DType:
@@ -367,9 +382,9 @@ def _accumulator(x: Array, result: DType, cval: float, gain: float) -> DType:
         return _dtypes.float64
     long_integers = x.dtype.kind != "f" and x.itemsize > 2
     if result.kind == "f":
-        return widest_float(x) if long_integers else _dtypes.float32
+        return x.device._widest_float if long_integers else _dtypes.float32
     if long_integers:
         return _dtypes.float64
     whole = x.dtype.kind != "f" and not isinstance(cval, TracedFloat) and float(cval).is_integer()
     exact = whole and gain * max(256**x.itemsize, abs(cval)) <= _EXACT
-    return _dtypes.float32 if exact else widest_float(x)
+    return _dtypes.float32 if exact else x.device._widest_float

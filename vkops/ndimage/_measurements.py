@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from vkops import _dtypes
-from vkops._array import Array, ArrayLike
+from vkops._array import Array, ArrayLike, from_host
 from vkops._layout import broadcast_shapes
 from vkops._ops.data_types import astype
 from vkops._ops.elementwise.choice import where
@@ -13,6 +13,7 @@ from vkops._ops.manipulation import broadcast_to
 from vkops._ops.ranges import arange
 from vkops._ops.sorting import searchsorted, sort
 from vkops._primitives.operands import as_array, device_of
+from vkops._runtime.device import Device
 from vkops.ndimage._arguments import as_image
 
 __all__ = ["center_of_mass", "mean", "sum_labels"]
@@ -56,8 +57,30 @@ def center_of_mass(
 
 
 def _values(op: str, input: ArrayLike, *others: object) -> Array:
-    x = as_image(op, as_array(input, device_of(others)))
+    x = as_image(op, _unrounded(input, device_of(others)))
     return astype(x, x.device._widest_float, copy=False)
+
+
+def _unrounded(value: ArrayLike, device: Device) -> Array:
+    """As an array, in which Python's floats keep their digits if the device has float64."""
+    if isinstance(value, Array):
+        return value
+    return from_host(value, None, device, double=device._widest_float == _dtypes.float64)
+
+
+def _comparable(regions: Array, index: ArrayLike) -> tuple[Array, Array]:
+    """The labels and the index, in dtypes whose promotion keeps different labels apart."""
+    wanted = _unrounded(index, regions.device)
+    kinds = {regions.dtype.kind, wanted.dtype.kind}
+    if kinds == {"f"} and type(index) is float:
+        dtype = regions.dtype
+    elif "f" in kinds and len(kinds) > 1:
+        dtype = regions.device._widest_float
+    elif _dtypes.uint64 in (regions.dtype, wanted.dtype):
+        dtype = _dtypes.uint64
+    else:
+        return regions, wanted
+    return astype(regions, dtype, copy=False), astype(wanted, dtype, copy=False)
 
 
 def _sums(
@@ -65,16 +88,15 @@ def _sums(
 ) -> Array:
     """The regions' sums of each column, along a last axis. All broadcast to the first's shape."""
     device = columns[0].device
-    regions = as_array(True if labels is None else labels, device)
+    regions, wanted = _unrounded(True if labels is None else labels, device), None
+    if labels is not None and index is not None:
+        regions, wanted = _comparable(regions, index)
     shape = broadcast_shapes(op, columns[0].shape, regions.shape)
     regions = broadcast_to(regions, shape)
     values = stack([broadcast_to(column, shape) for column in columns], axis=-1)
-    wanted = None if labels is None or index is None else as_array(index, device)
     if wanted is None or wanted.ndim == 0:
         inside = regions > 0 if wanted is None else regions == wanted
         return where(inside[..., None], values, 0).sum(tuple(range(len(shape))))
-    if regions.dtype == _dtypes.uint64 and wanted.dtype.kind == "i":
-        wanted = astype(wanted, regions.dtype)
     # The cells of labels that are not wanted go to a last segment.
     known = sort(wanted.reshape(-1))
     first, end = (searchsorted(known, regions, side) for side in ("left", "right"))

@@ -13,6 +13,7 @@ from vkops.ndimage._arguments import (
     Modes,
     Output,
     as_image,
+    as_real,
     deliver,
     footprint_stencil,
     ints_for_each,
@@ -22,8 +23,9 @@ from vkops.ndimage._arguments import (
     stored_as,
     warn_if_both,
 )
+from vkops.ndimage._cval import cast_cval, used_cval
 from vkops.ndimage._extremes import Extreme, Window, along_axis
-from vkops.ndimage._windows import cast_number, select
+from vkops.ndimage._windows import select
 
 __all__ = [
     "maximum_filter",
@@ -132,8 +134,8 @@ def rank_filter(
 ) -> Array:
     """Each window's value at index `rank` once it is sorted, with NaN last.
 
-    The first and the last rank are `minimum_filter` and `maximum_filter`, which see for the other
-    arguments.
+    The first and the last rank are `minimum_filter` and `maximum_filter`. See the latter for the
+    other arguments.
     """
     warn_if_both(size, footprint)
     window = Window("rank_filter", size, footprint, None, mode, cval, origin, axes)
@@ -154,10 +156,11 @@ def percentile_filter(
 ) -> Array:
     """`rank_filter`, with the rank as a percentage. A negative one counts from the top."""
     warn_if_both(size, footprint)
-    if not -100 <= percentile <= 100:
-        raise RuntimeError(f"percentile_filter: {percentile} is not from -100 to 100")
-    share = percentile + 100 if percentile < 0 else percentile
     window = Window("percentile_filter", size, footprint, None, mode, cval, origin, axes)
+    percentile = as_real(window.op, "percentile", percentile)
+    if not -100 <= percentile <= 100:
+        raise RuntimeError(f"{window.op}: {percentile} is not from -100 to 100")
+    share = percentile + 100 if percentile < 0 else percentile
     return _ranked(window, input, output, lambda taps: min(int(taps * share / 100), taps - 1))
 
 
@@ -175,7 +178,7 @@ def _extreme1d(
     x = as_image(op, input)
     dtype = output_dtype(op, output, x)
     stencil = line_stencil(op, x.ndim, as_axis(axis, x.ndim, op), size, origin, mode)
-    return deliver(along_axis(which, x, stencil, dtype, cval), dtype, output)
+    return deliver(along_axis(op, which, x, stencil, dtype, cval), dtype, output)
 
 
 def _ranked(
@@ -197,5 +200,6 @@ def _ranked(
         origin = [before - n // 2 for before, n in zip(stencil.before, stencil.shape, strict=True)]
         window = window._replace(footprint=stencil.present(), origin=origin, axes=None)
         return window.extreme("maximum" if rank % taps else "minimum", x, output)
-    result = select(op, x, stencil, rank % taps, cast_number(window.cval, x.dtype))
+    fill = cast_cval(used_cval(op, stencil, window.cval), x.dtype)
+    result = select(op, x, stencil, rank % taps, fill)
     return deliver(result if dtype == x.dtype else astype(result, stored_as(dtype)), dtype, output)

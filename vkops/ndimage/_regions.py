@@ -21,14 +21,14 @@ from vkops.ndimage._arguments import (
     Axes,
     Output,
     as_image,
+    as_real,
     deliver,
     footprint_stencil,
     for_each,
-    on_host,
     output_dtype,
 )
 from vkops.ndimage._binary import binary_dilation
-from vkops.ndimage._structures import generate_binary_structure
+from vkops.ndimage._structures import as_binary_structure
 
 __all__ = ["binary_fill_holes", "distance_transform_edt", "label"]
 
@@ -51,8 +51,7 @@ def label(input: ArrayLike, structure: ArrayLike | None = None, output: Output =
     if isinstance(output, Array) and output.shape != x.shape:
         raise ValueError(f"label: output has shape {output.shape} but input has {x.shape}")
     dtype = _dtypes.int32 if output is None else output_dtype("label", output, x)
-    given = generate_binary_structure(x.ndim, 1) if structure is None else structure
-    touches = on_host("label", "structure", given, bool)
+    touches = as_binary_structure("label", structure, x.ndim)
     if touches.shape != (3,) * x.ndim:
         error = ValueError if touches.ndim == x.ndim else RuntimeError
         raise error(
@@ -94,8 +93,7 @@ def binary_fill_holes(
     op = "binary_fill_holes"
     x = as_image(op, input)
     dtype, chosen = output_dtype(op, output, x), as_axes(axes, x.ndim, op)
-    given = generate_binary_structure(len(chosen), 1) if structure is None else structure
-    footprint = on_host(op, "structure", given, bool)
+    footprint = as_binary_structure(op, structure, len(chosen))
     stencil = footprint_stencil(op, x.shape, chosen, footprint, origin, "constant")
     steps = np.argwhere(footprint.reshape(stencil.shape)) - np.array(stencil.before, int)
     background, touches = ~astype(x, _dtypes.bool_, copy=False), _as_neighbours(steps)
@@ -136,7 +134,7 @@ def distance_transform_edt(
     op = "distance_transform_edt"
     x: Array = atleast_1d(as_image(op, input))
     given = for_each(op, "sampling", 1 if sampling is None else sampling, x.ndim)
-    steps = tuple(abs(float(step)) for step in given)
+    steps = tuple(abs(float(as_real(op, "sampling", step))) for step in given)
     if not all(map(math.isfinite, steps)):
         raise ValueError(f"{op}: sampling must be finite, not {sampling}")
     if not (return_distances or return_indices):

@@ -1,14 +1,8 @@
 """Runs a stencil over an array: in place where a kernel takes its shape, else on a padded copy."""
 
-import functools
-import math
-from typing import Any
-
 import numpy as np
 
-from vkops import _dtypes
 from vkops._array import Array
-from vkops._dtypes import DType
 from vkops._layout import contiguous_strides
 from vkops._ops.creation import empty_like, full
 from vkops._ops.data_types import astype
@@ -17,32 +11,9 @@ from vkops._primitives.apply import Operand
 from vkops._primitives.filters.fold import FOLD, FOLD_PADDED, can_fold
 from vkops._primitives.filters.rank import MAX_READS, RANK, RANK_PADDED, can_sort
 from vkops._primitives.filters.stencil import Rule, Stencil
-from vkops._primitives.operands import as_array, as_scalar
-from vkops._tracing import TracedFloat
+from vkops._primitives.operands import as_array
 
 _PAD_MODES = {"nearest": "edge", "reflect": "symmetric", "mirror": "reflect"}
-
-
-def widest_float(x: Array) -> DType:
-    """float64 if x's device has it."""
-    return x.device._widest_float
-
-
-def cast_number(value: Any, dtype: DType, wide: DType | None = None) -> Operand:
-    """A host number, cast to `dtype` as SciPy's C does, as an operand of that dtype or `wide`."""
-    convert = functools.partial(_cast_number, dtype=dtype)
-    cast = TracedFloat.derive(convert, value) if isinstance(value, TracedFloat) else convert(value)
-    return as_scalar(cast, dtype if wide is None else wide)
-
-
-def _cast_number(value: float, dtype: DType) -> Any:
-    if dtype.kind == "f":
-        with np.errstate(over="ignore"):
-            return dtype.type(value)
-    limits = np.iinfo(_dtypes.uint8 if dtype.kind == "b" else dtype)
-    if not math.isfinite(value):
-        return limits.max if value > 0 else limits.min if value < 0 else 0
-    return (int(value) - limits.min) % 2**limits.bits + limits.min
 
 
 def fold(x: Array, stencil: Stencil, rule: Rule, fill: Operand) -> Array:
