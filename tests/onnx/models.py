@@ -1,5 +1,7 @@
 """Small models in ONNX's text format, with ONNX Runtime's CPU provider as the oracle."""
 
+import copy
+
 import numpy as np
 import onnx
 import onnxruntime
@@ -37,6 +39,26 @@ def agrees(data, *feeds, tolerance=1e-5, **options):
     for each in feeds * 3:
         assert_near(session.run(None, each), expected(data, each), tolerance)
     return session
+
+
+def largest_live_set(proto, feeds):
+    """The most bytes of tensors that follow from the feeds and are needed at once, node by node."""
+    graph, varying = proto.graph, set(feeds)
+    for node in graph.node:
+        varying.update(node.output if varying.intersection(node.input) else ())
+    last_read = {name: at for at, node in enumerate(graph.node) for name in node.input}
+    last_read |= {each.name: len(graph.node) for each in graph.output}
+    made = [name for node in graph.node for name in node.output if name and name in varying]
+    exposed = copy.deepcopy(proto)
+    exposed.graph.ClearField("output")
+    exposed.graph.output.extend(onnx.ValueInfoProto(name=name) for name in made)
+    values = feeds | dict(zip(made, expected(exposed.SerializeToString(), feeds), strict=True))
+    live, largest = set(feeds), 0
+    for at, node in enumerate(graph.node):
+        live.update(values.keys() & node.output)
+        largest = max(largest, sum(values[name].nbytes for name in live))
+        live = {name for name in live if last_read.get(name, at) > at}
+    return largest
 
 
 def kernels(session, feeds):

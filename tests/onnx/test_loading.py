@@ -68,6 +68,21 @@ def test_invalid_graphs(body, message):
         InferenceSession(model(f"g (float[2] x) => (float[2] y) {{ {body} }}"))
 
 
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("b = mine.F(a)", "calls itself"),
+        ("c = Neg(a)", "does not make all of its outputs"),
+        ("b = Det(a)", r"Det \(opset 17\)"),
+    ],
+)
+def test_functions_that_cannot_run(body, message):
+    text = f"""g (float[2, 2] x) => (y) {{ y = mine.F(x) }}
+        <domain: "mine", opset_import: ["": 17, "mine": 1]> F (a) => (b) {{ {body} }}"""
+    with pytest.raises(ModelError, match=message):
+        InferenceSession(model(text, imports=', "mine": 1'))
+
+
 def test_a_file_cut_anywhere_is_refused():
     for end in [*range(60), *range(60, len(DENSE), 97), *range(len(DENSE) - 60, len(DENSE))]:
         with pytest.raises(ModelError, match="cut short"):

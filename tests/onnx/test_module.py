@@ -41,6 +41,27 @@ def test_weights_are_parameters_and_statistics_are_buffers():
     assert sorted(dict(network.named_buffers())) == ["norm.mean", "norm.var"]
 
 
+def test_masks_and_shared_statistics_are_not_trained():
+    text = """g (float[1, 2] x) => (y) {
+        variance = Identity(v) n = BatchNormalization(x, w, w, m, variance) y = Add(n, mask) }"""
+    ones, mask = np.ones(2, "float32"), np.array([0, -np.inf], "float32")
+    network = vk.onnx.load(model(text, w=ones, m=ones, v=ones, mask=mask))
+    assert list(dict(network.named_parameters())) == ["w"]
+
+
+def test_weights_may_all_be_constant_nodes():
+    text = "g (float[2] x) => (y) { w = Constant<value = float[2] {1, 2}>() y = Mul(x, w) }"
+    network = vk.onnx.load(model(text))
+    network([3, 4]).sum().backward()
+    assert network.w.grad.tolist() == [3, 4]
+
+
+def test_a_cut_at_one_of_a_nodes_outputs_uses_what_is_fed():
+    text = "g (float[2] x) => (y) { a, b = Split<num_outputs = 2>(x) y = Add(a, b) }"
+    network = vk.onnx.load(model(text), inputs=["x", "a"])
+    assert network([1, 2], np.array([10], "float32")).tolist() == [12]
+
+
 def test_the_gradient_matches_a_difference():
     network = vk.onnx.load(NETWORK)
     network(X).sum().backward()

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.onnx.models import agrees, kernels, model
+from tests.onnx.models import agrees, assert_near, expected, kernels, model
 from tests.support import sample
 from vkops.onnx import InferenceSession
 
@@ -27,6 +27,9 @@ X = sample((2, 3, 4, 5), "float32")
         (9, "y = Upsample(x, up)"),
         (10, "y = Resize(x, up)"),
         (10, "y = Resize(x, down)"),
+        (10, "y = Resize(x, mixed)"),
+        (13, 'y = Resize<mode = "linear">(x, , barely)'),
+        (13, "y = Slice(x, last, largest, last, last)"),
         (13, 'y = Resize<mode = "linear">(x, , up)'),
         (13, 'y = Resize<mode = "cubic">(x, , down)'),
         (10, "y = Dropout<ratio = 0.9>(x)"),
@@ -40,10 +43,30 @@ def test_each_opset_has_its_own_semantics(opset, body):
     weights = {
         "up": np.array([1, 1, 2, 3], "float32"),
         "down": np.array([1, 1, 0.6, 0.7], "float32"),
+        "mixed": np.array([1, 1, 0.7, 1.5], "float32"),
+        "barely": np.array([1, 1, 1.1, 1.1], "float32"),
+        "last": np.array([-1]),
+        "largest": np.array([2**63 - 1]),
         "w": sample((3, 2, 3, 3), "float32"),
         "one": np.full(1, 2, "float32"),
     }
     agrees(model(f"g (float[2, 3, 4, 5] x) => (y) {{ {body} }}", opset, **weights), {"x": X})
+
+
+@pytest.mark.parametrize("mapping", ["asymmetric", "half_pixel", "align_corners"])
+@pytest.mark.parametrize("rounding", ["floor", "ceil", "round_prefer_floor", "round_prefer_ceil"])
+def test_nearest_neighbours_that_turn_on_the_last_bit(mapping, rounding):
+    resize = f'Resize<coordinate_transformation_mode = "{mapping}", nearest_mode = "{rounding}">'
+    data = model(f"""g (float[1, 1, 1, n] x, float[4] scales, int64[4] sizes) => (y, z) {{
+        y = {resize}(x, , scales) z = {resize}(x, , , sizes) }}""")
+    session = InferenceSession(data)
+    for old, new in [(10, 6), (10, 7), (10, 11), (14, 46), (20, 12), (26, 22), (30, 42), (2, 82)]:
+        feeds = {
+            "x": np.arange(old, dtype="float32").reshape(1, 1, 1, old),
+            "scales": np.array([1, 1, 1, new / old], "float32"),
+            "sizes": np.array([1, 1, 1, new]),
+        }
+        assert_near(session.run(None, feeds), expected(data, feeds), 0)
 
 
 def test_pieces_are_replayed_around_shapes_that_depend_on_data():
@@ -67,6 +90,16 @@ def test_pieces_are_replayed_around_shapes_that_depend_on_data():
 def test_a_fed_shape_is_not_frozen():
     data = model("g (float[2, 3, 4, 5] x, int64[2] s) => (y) { n = Neg(x) y = Reshape(n, s) }")
     agrees(data, *({"x": X, "s": np.array([rows, -1])} for rows in (2, 6)))
+
+
+def test_a_trace_does_not_keep_the_callers_array():
+    text = """g (float[6] x, int64[2] s) => (y) {
+        t = Identity(s) at = NonZero(x) picked = Gather(x, at) y = Reshape(picked, t) }"""
+    session, x = InferenceSession(model(text)), np.ones(6, "float32")
+    for _ in range(3):
+        shape = np.array([2, 3])
+        assert session.run(None, {"x": x, "s": shape})[0].shape == (2, 3)
+        shape[:] = 3, 2
 
 
 def test_if_follows_its_data_on_every_run():
@@ -97,6 +130,14 @@ def test_a_loop_ends_by_its_count_or_by_its_data():
     agrees(data, *({"x": x, "most": np.array(most)} for most in (0, 3, 50)))
 
 
+@pytest.mark.parametrize("count", ["most", '""'])
+def test_a_loop_with_no_first_condition_heeds_its_bodys(count):
+    text = f"""g (float[3] x) => (y) {{
+        y = Loop({count}, "", x) <body = b (int64 i, bool c, float[3] v)
+            => (bool more, float[3] next) {{ next = Add(v, v) more = Less(i, two) }}> }}"""
+    agrees(model(text, most=np.int64(6), two=np.int64(2)), {"x": X[0, 0, 0, :3]})
+
+
 def test_a_scan_along_other_axes_and_backwards():
     text = """g (float[3] first, float[3, 4] x) => (last, all) {
         last, all = Scan(first, x) <num_scan_inputs = 1, scan_input_axes = [1],
@@ -111,6 +152,23 @@ def test_a_models_own_functions():
         <domain: "mine", opset_import: ["": 18]>
         Twice <slope> (a) => (c) { b = LeakyRelu<alpha: float = @slope>(a) c = Add(b, b) }"""
     agrees(model(text, imports=', "mine": 1'), {"x": X})
+
+
+def test_functions_have_defaults_opsets_and_names_of_their_own():
+    text = """g (float[2, 3, 4, 5] b, bool c) => (y) {
+            a = mine.Outer(b, c) y = mine.Outer<slope = 0.9>(a, c) }
+        <domain: "mine", opset_import: ["": 17, "mine": 1]>
+        Outer <slope> (x, flag) => (y) {
+            a = mine.Inner<slope: float = @slope>(x)
+            y = If(flag) <
+                then_branch = t () => (b) { b = Add(a, x) },
+                else_branch = e () => (c) { c = Sub(a, x) }> }
+        <domain: "mine", opset_import: ["": 17]>
+        Inner <slope: float = 0.5> (x, top) => (y) {
+            a = LeakyRelu<alpha: float = @slope>(x) y = Clip(a, , top) }"""
+    session = InferenceSession(model(text, imports=', "mine": 1'))
+    want = X * np.where(X < 0, np.float32(1.5 * 1.9), 4)
+    assert_near(session.run(None, {"b": X, "c": True}), [want])
 
 
 @pytest.mark.parametrize(

@@ -101,3 +101,14 @@ def test_attention(scores, axis, fused):
     feeds |= {"k": feeds["k"].swapaxes(2, 3), "mask": floats(2, 1, 1, 20)}
     names = kernels(agrees(model(text, **scalars(c=0.7)), feeds), feeds)
     assert any("attention" in name for name in names) == fused
+
+
+@pytest.mark.parametrize(("filler", "fused"), [(0, True), (0.5, False)])
+def test_attention_with_pytorchs_guard_for_rows_that_see_nothing(filler, fused):
+    text = """g (float[1, 2, 20, 32] q, float[1, 2, 32, 20] k, float[20, 20] mask) => (y) {
+        p = MatMul(q, k) s = Add(p, mask) w = Softmax(s)
+        lost = IsNaN(w) kept = Where(lost, filler, w) y = MatMul(kept, q) }"""
+    mask = np.triu(np.full((20, 20), -np.inf, "float32"))
+    feeds = {"q": floats(1, 2, 20, 32) / 4, "k": floats(1, 2, 32, 20, seed=1), "mask": mask}
+    names = kernels(agrees(model(text, **scalars(filler=filler)), feeds), feeds)
+    assert any("attention" in name for name in names) == fused

@@ -1,6 +1,8 @@
 import threading
 
 import numpy as np
+import onnx
+import onnxruntime
 import pytest
 
 import vkops as vk
@@ -24,6 +26,17 @@ def test_inputs_and_outputs_are_described_as_by_onnx_runtime():
     assert [each.name for each in session.get_outputs()] == ["y", "same", "shape"]
     shape, same = session.run(["shape", "same"], {"x": X})
     assert (shape.tolist(), same.tolist()) == ([2, 3], X.tolist())
+
+
+def test_metadata_is_as_in_onnx_runtime():
+    proto = onnx.load_from_string(DENSE)
+    proto.MergeFrom(onnx.ModelProto(producer_name="p", domain="d", doc_string="s", model_version=3))
+    onnx.helper.set_model_props(proto, {"names": "cat, dog"})
+    session = InferenceSession(proto.SerializeToString())
+    theirs = onnxruntime.InferenceSession(proto.SerializeToString()).get_modelmeta()
+    for name, value in vars(session.get_modelmeta()).items():
+        assert value == getattr(theirs, name)
+    assert session.get_providers() == ["VulkanExecutionProvider"]
 
 
 def test_device_arrays_stay_on_the_device_and_results_are_fresh():
@@ -123,6 +136,27 @@ def test_memory_follows_the_live_tensors_over_1000_lengths():
         stats = vk.memory_stats()
         assert stats["peak_in_use"] <= w.nbytes + 2 * (2 * 2000 * 16 * 4), stats
         assert stats["in_use"] <= 2 * w.nbytes, stats
+    """)
+
+
+def test_loading_holds_few_weights_twice_and_a_dropped_session_holds_none():
+    run_python("""
+        import gc
+        from tests.onnx.models import model
+        layers = " ".join(
+            f"c{i} = Conv(x{i}, w{i}) x{i + 1} = BatchNormalization(c{i}, v, v, v, v)"
+            for i in range(20)
+        )
+        weights = {f"w{i}": np.ones((64, 64, 3), "float32") for i in range(20)}
+        text = f"g (float[1, 64, 41] x0) => (x20) {{ {layers} }}"
+        data = model(text, v=np.ones(64, "float32"), **weights)
+        gc.disable()
+        session = vk.onnx.InferenceSession(data)
+        assert vk.memory_stats()["peak_in_use"] <= 23 * weights["w0"].nbytes, vk.memory_stats()
+        for _ in range(2):
+            session.run(None, {"x0": np.zeros((1, 64, 41), "float32")})
+        del session
+        assert vk.memory_stats()["in_use"] < weights["w0"].nbytes, vk.memory_stats()
     """)
 
 

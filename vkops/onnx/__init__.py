@@ -8,9 +8,17 @@ import importlib.util
 if importlib.util.find_spec("onnx") is None:
     raise ModuleNotFoundError("vkops.onnx needs the onnx package; run `pip install onnx`")
 
-from vkops.onnx._edges import NodeArg
+from vkops.onnx._edges import ModelMetadata, NodeArg
 from vkops.onnx._errors import ModelError, UnsupportedModelError
 from vkops.onnx._module import Model, load
 from vkops.onnx._session import InferenceSession
 
-__all__ = ["InferenceSession", "Model", "ModelError", "NodeArg", "UnsupportedModelError", "load"]
+__all__ = [
+    "InferenceSession",
+    "Model",
+    "ModelError",
+    "ModelMetadata",
+    "NodeArg",
+    "UnsupportedModelError",
+    "load",
+]

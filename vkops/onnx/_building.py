@@ -1,6 +1,7 @@
 """Turns ONNX's protocol buffers into a Graph, and names all that it cannot."""
 
 import contextlib
+import copy
 import functools
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -15,6 +16,7 @@ from vkops._dtypes import DType
 from vkops._layout import Shape
 from vkops.onnx._edges import NodeArg, declared
 from vkops.onnx._errors import ModelError, UnsupportedModelError
+from vkops.onnx._functions import body_of
 from vkops.onnx._graph import Graph, Node
 from vkops.onnx._ops import NEWEST_OPSET, OLDEST_OPSET, defined_as_function, find_op
 from vkops.onnx._reading import dtype_of, read_tensor
@@ -24,7 +26,7 @@ _LITERALS = {"value_float": "f4", "value_floats": "f4", "value_int": "i8", "valu
 
 def build_graph(model: onnx.ModelProto, path: Path | None, device: vk.Device) -> Graph:
     """The model's graph, with its constants still on the host."""
-    builder = _Builder(model.opset_import, path, device, {})
+    builder = _Builder(model.opset_import, path, device, {}, model.functions)
     graph = builder.graph(model.graph, set())
     builder.refuse_what_is_lacking()
     return graph
@@ -37,8 +39,11 @@ class _Builder:
         path: Path | None,
         device: vk.Device,
         caller: Mapping[str, AttributeProto],
+        functions: Sequence[onnx.FunctionProto] = (),
     ) -> None:
-        self._opsets = {_domain(each.domain): each.version for each in opsets}
+        self._opsets = _versions(opsets)
+        self._functions = {(each.domain, each.name, each.overload): each for each in functions}
+        self._calling: tuple[onnx.FunctionProto, ...] = ()
         self._path = path
         self._device = device
         # The attributes that a function's body may refer to.
@@ -95,6 +100,9 @@ class _Builder:
 
     def _add_node(self, graph: Graph, proto: onnx.NodeProto, defined: set[str]) -> None:
         given = dict(self._attributes_of(proto))
+        if function := self._functions.get((proto.domain, proto.op_type, proto.overload)):
+            self._inside(function, given)._add_nodes(graph, body_of(function, proto), defined)
+            return
         subgraphs = {
             name: self.graph(each.g, defined) for name, each in given.items() if each.HasField("g")
         }
@@ -127,6 +135,16 @@ class _Builder:
             raise NotImplementedError
         op.check(len(proto.input), values)
         graph.nodes.append(Node(op, list(proto.input), list(proto.output), values, proto.name))
+
+    def _inside(self, function: onnx.FunctionProto, given: dict[str, AttributeProto]) -> "_Builder":
+        """The builder for a call's body. ONNX's own inliner drops the attributes' defaults."""
+        if any(function is each for each in self._calling):
+            raise TypeError("its function calls itself")
+        inner = copy.copy(self)
+        inner._opsets = self._opsets | _versions(function.opset_import)
+        inner._caller = {each.name: each for each in function.attribute_proto} | given
+        inner._calling = (*self._calling, function)
+        return inner
 
     def _attributes_of(self, proto: onnx.NodeProto) -> Iterator[tuple[str, AttributeProto]]:
         for each in proto.attribute:
@@ -195,6 +213,10 @@ class _Builder:
         builder._add_nodes(graph, body.node, {"", *body.input})
         builder.refuse_what_is_lacking()
         return graph.pruned()
+
+
+def _versions(opsets: Sequence[onnx.OperatorSetIdProto]) -> dict[str, int]:
+    return {_domain(each.domain): each.version for each in opsets}
 
 
 def _domain(name: str) -> str:

@@ -1,4 +1,4 @@
-"""A model's inputs and outputs: what it declares, and the check of a feed against that."""
+"""What a model declares of itself, its inputs and its outputs, and the check of a feed."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -27,6 +27,31 @@ class NodeArg:
     shape: list[int | str | None] = field(default_factory=list)
     _dtype: DType | None = field(default=None, repr=False)
     _ranked: bool = field(default=False, repr=False)
+
+
+@dataclass(frozen=True)
+class ModelMetadata:
+    """What a model says of itself, under ONNX Runtime's names."""
+
+    producer_name: str
+    graph_name: str
+    graph_description: str
+    domain: str
+    description: str
+    version: int
+    custom_metadata_map: dict[str, str]
+
+
+def metadata_of(model: onnx.ModelProto) -> ModelMetadata:
+    return ModelMetadata(
+        producer_name=model.producer_name,
+        graph_name=model.graph.name,
+        graph_description=model.graph.doc_string,
+        domain=model.domain,
+        description=model.doc_string,
+        version=model.model_version,
+        custom_metadata_map={each.key: each.value for each in model.metadata_props},
+    )
 
 
 def declared(info: onnx.ValueInfoProto) -> NodeArg:

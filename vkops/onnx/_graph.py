@@ -68,7 +68,10 @@ class Graph:
         for node in reversed(self.nodes):
             if needed.intersection(node.outputs) - given:
                 needed.update(node.reads)
-                nodes.append(node)
+                kept = ["" if name in given else name for name in node.outputs]
+                nodes.append(
+                    dataclasses.replace(node, outputs=kept) if given & {*node.outputs} else node
+                )
         constants = {name: value for name, value in self.constants.items() if name in needed}
         return dataclasses.replace(self, outputs=outputs, nodes=nodes[::-1], constants=constants)
 

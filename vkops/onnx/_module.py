@@ -5,6 +5,8 @@ import functools
 from collections.abc import Mapping, Sequence
 from typing import Any, NoReturn
 
+import numpy as np
+
 import vkops as vk
 from vkops import nn
 from vkops._runtime.device import DeviceLike, as_device
@@ -14,7 +16,7 @@ from vkops.onnx._graph import Graph
 from vkops.onnx._patterns import with_fused_ops
 from vkops.onnx._program import Program
 from vkops.onnx._reading import Source, read_model
-from vkops.onnx._values import HOST_LIMIT, Placement
+from vkops.onnx._values import HOST_LIMIT, Placement, Tensor
 
 
 def load(
@@ -36,7 +38,8 @@ def load(
     proto, path = read_model(path_or_bytes)
     graph = build_graph(proto, path, as_device(device))
     graph.inputs = [each for each in graph.inputs if each.name not in graph.constants]
-    weights = {tensor.name for tensor in proto.graph.initializer}
+    # Some exporters, such as Paddle's, write every weight as a Constant node.
+    weights = {tensor.name for tensor in proto.graph.initializer} or set(graph.constants)
     return Model(with_fused_ops(_cut(graph, inputs, outputs)), weights, as_device(device))
 
 
@@ -64,6 +67,11 @@ def _cut(
     return cut
 
 
+def _is_mask(weight: Tensor) -> bool:
+    """Whether it holds -inf or the lowest float, which an optimizer would turn into NaN."""
+    return bool(weight.min(initial=0) <= np.finfo(weight.dtype).min)
+
+
 class Model(nn.Module):
     """What `load` returns. Call it on the inputs, in order or by name.
 
@@ -87,6 +95,10 @@ class Model(nn.Module):
 
         norms = (node for node in graph.nodes if node.op.name == "BatchNormalization")
         statistics = {name for node in norms for name in node.inputs[3:]}
+        for node in reversed(graph.nodes):
+            # PyTorch's exporter stores equal tensors once, and makes the others with Identity.
+            if node.op.name == "Identity" and node.outputs[0] in statistics:
+                statistics.update(node.inputs)
         placement, settings = Placement(device), graph.settings()
         for name, value in list(graph.constants.items()):
             learned = name in weights and value.dtype.kind == "f" and value.ndim > 0
@@ -96,7 +108,7 @@ class Model(nn.Module):
             module, key = self._home(name)
             self._homes[name] = (None if module is self else module), key
             self._singles += [name] * (array.dtype == vk.float32)
-            if learned and name not in statistics:
+            if learned and name not in statistics and not _is_mask(value):
                 module.register_parameter(key, nn.Parameter(array))
             else:
                 module.register_buffer(key, array, persistent=name in weights)

@@ -79,6 +79,10 @@ def _with_batch_norms_folded(graph: Graph, placement: Placement) -> Graph:
         names = [f"{norm.outputs[0]} (folded {part})" for part in ("weight", "bias")]
         values = kernel * spread(scale, 0, kernel.ndim), bias[0] * scale + shift if bias else shift
         graph.constants.update(zip(names, (x.astype(kernel.dtype) for x in values), strict=True))
+        # At once, or the device would hold every kernel twice.
+        uses[conv.inputs[1]] -= 1
+        if not uses[conv.inputs[1]]:
+            del graph.constants[conv.inputs[1]]
         graph.nodes[at] = dataclasses.replace(
             conv, inputs=[conv.inputs[0], *names], outputs=norm.outputs
         )

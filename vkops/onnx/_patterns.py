@@ -55,15 +55,15 @@ class _Finder:
     def __init__(self, graph: Graph) -> None:
         self._constants = graph.constants
         self._makers = {node.outputs[0]: node for node in graph.nodes if len(node.outputs) == 1}
-        self._rules: list[tuple[Pattern, Callable[[Match], Node | None]]] = [
+
+    def fused(self, node: Node) -> Node:
+        rules: list[tuple[Pattern, Callable[[Match], Node | None]]] = [
             (_LAYER_NORM, self._layer_norm),
             (_GELU, self._gelu),
             (_ATTENTION, self._attention),
             (("Pow", "x", 2.0), lambda match: _standard("Mul", [match["x"]] * 2)),
         ]
-
-    def fused(self, node: Node) -> Node:
-        for pattern, rule in self._rules:
+        for pattern, rule in rules:
             for match in self._matches(pattern, node.outputs[0], {}):
                 if found := rule(match):
                     return dataclasses.replace(found, outputs=node.outputs, name=node.name)

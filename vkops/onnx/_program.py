@@ -54,6 +54,9 @@ class Program:
         scope = dict(outer)
         for edge, value in zip(self.graph.inputs, inputs, strict=True):
             stays = edge.name in self._settings and getattr(value, "size", 0) <= HOST_LIMIT
+            if stays and isinstance(value, np.ndarray):
+                # A trace may keep it, and the caller may then write to its own.
+                value = value.copy()
             scope[edge.name] = value if stays else self.placement.on_device(value)
         return self._run(scope, replay)
 

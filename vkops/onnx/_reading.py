@@ -7,7 +7,6 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import onnx
-import onnx.inliner
 from google.protobuf.message import DecodeError
 from numpy.typing import NDArray
 from onnx import TensorProto
@@ -21,7 +20,7 @@ _TYPES = "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float d
 
 
 def read_model(source: Source) -> tuple[onnx.ModelProto, Path | None]:
-    """The model, with its own functions inlined, and the path of its file."""
+    """The model, and the path of its file."""
     path = None if isinstance(source, bytes) else Path(source)
     data = source if isinstance(source, bytes) else Path(source).read_bytes()
     if b"git-lfs.github.com/spec" in data[:64]:
@@ -33,10 +32,7 @@ def read_model(source: Source) -> tuple[onnx.ModelProto, Path | None]:
         raise ModelError(broken) from None
     if not model.graph.output or not model.opset_import:
         raise ModelError(broken)
-    try:
-        return onnx.inliner.inline_local_functions(model) if model.functions else model, path
-    except (RuntimeError, onnx.checker.ValidationError) as error:
-        raise ModelError(f"the model's functions are not valid: {error}") from None
+    return model, path
 
 
 def _lfs_pointer(name: object) -> str:

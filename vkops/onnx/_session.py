@@ -9,7 +9,7 @@ import numpy as np
 import vkops as vk
 from vkops._runtime.device import DeviceLike, as_device
 from vkops.onnx._building import build_graph
-from vkops.onnx._edges import NodeArg, checked
+from vkops.onnx._edges import ModelMetadata, NodeArg, checked, metadata_of
 from vkops.onnx._optimizing import optimized
 from vkops.onnx._program import Program
 from vkops.onnx._reading import Source, read_model
@@ -50,6 +50,7 @@ class InferenceSession:
         if precision not in ("float32", "float16"):
             raise ValueError(f"precision must be 'float32' or 'float16', not {precision!r}")
         model, path = read_model(path_or_bytes)
+        self._metadata = metadata_of(model)
         placement = self._placement = Placement(as_device(device), precision == "float16")
         graph = build_graph(model, path, placement.device)
         if model.ir_version < _OVERRIDES_SINCE:
@@ -78,6 +79,14 @@ class InferenceSession:
     def get_outputs(self) -> list[NodeArg]:
         """The outputs, in the model's order."""
         return list(self._outputs.values())
+
+    def get_modelmeta(self) -> ModelMetadata:
+        """The model's description, and its table of such things as class names."""
+        return self._metadata
+
+    def get_providers(self) -> list[str]:
+        """The one provider, whichever were asked for."""
+        return ["VulkanExecutionProvider"]
 
     def run(
         self,

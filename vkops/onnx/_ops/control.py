@@ -39,8 +39,7 @@ def branch(condition: Any, *, then_branch: Body, else_branch: Body) -> tuple[Val
 def loop(
     count: Any = None, condition: Any = None, *state: Value, body: Body, placement: Placement
 ) -> tuple[Value, ...]:
-    if count is None and condition is None:
-        raise ValueError("Loop: with neither a trip count nor a condition, it would never end")
+    """As in ONNX Runtime, the body's condition counts even if no first one is given."""
     going, rows = condition is None or only(condition), []
     for index in itertools.count() if count is None else range(only(count)):
         if not going:
@@ -48,7 +47,7 @@ def loop(
         more, *results = body(np.array(index, np.int64), np.array(True), *state)
         state = tuple(results[: len(state)])
         rows.append(results[len(state) :])
-        going = condition is None or more.item()
+        going = more.item()
     return *state, *_stacked(rows, body.outputs[1 + len(state) :], placement)
 
 

@@ -21,6 +21,8 @@ from vkops.onnx._values import (
 )
 
 Reduction = Literal["none", "add", "mul", "max", "min", "mean"]
+# ONNX Runtime takes a slice with these ends as far as it goes, backwards too.
+_TO_THE_END = (2**31 - 1, 2**63 - 1)
 _COMBINATIONS: dict[str, Callable[[Array, Array], Array]] = {
     "mul": vk.multiply,
     "max": vk.maximum,
@@ -41,6 +43,7 @@ def sliced(
     for start, end, axis, step in zip(starts, ends, axes, steps, strict=True):
         axis = normalized(axis, x.ndim)
         size = x.shape[axis]
+        end = -size - 1 if step < 0 and end in _TO_THE_END else end
         x = x[along(axis, slice(max(start, -size), end, min(max(step, -size - 1), size + 1)))]
     return x
 

@@ -1,5 +1,6 @@
 """Resize, an axis at a time. The taps' places and weights follow from shapes, on the host."""
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 import vkops as vk
 from vkops import Array
+from vkops._dtypes import DType
 from vkops.nn import functional as F
 from vkops.onnx._ops.registry import Ints, op
 from vkops.onnx._values import Tensor, namespace, normalized, spread, widened
@@ -25,6 +27,8 @@ Mapping = Literal[
 ]
 Rounding = Literal["round_prefer_floor", "round_prefer_ceil", "floor", "ceil"]
 
+# PyTorch multiplies by the reciprocal, and in float32 41 * (1 / 41) is the first to fall below 1.
+_INEXACT_FACTOR = 41
 _ROUNDINGS: dict[str, Callable[[Tensor], Tensor]] = {
     "round_prefer_floor": lambda places: np.ceil(places - 0.5),
     "round_prefer_ceil": lambda places: np.floor(places + 0.5),
@@ -42,9 +46,9 @@ class _Axis(NamedTuple):
     extent: float
     region: tuple[float, float]
 
-    def sources(self, mapping: Mapping) -> NDArray[Any]:
+    def sources(self, mapping: Mapping, dtype: DType) -> NDArray[Any]:
         """Where each new element lies among the old."""
-        at, last, (start, end) = np.arange(self.new, dtype=float), self.old - 1, self.region
+        at, last, (start, end) = np.arange(self.new, dtype=dtype), self.old - 1, self.region
         if mapping == "asymmetric":
             return at / self.scale
         if mapping == "tf_half_pixel_for_nn":
@@ -94,16 +98,17 @@ def resize(
     # A result that is empty or too large shows here, before the host works out its taps.
     if not vk.empty_like(x, shape=shape).size:
         return vk.zeros_like(x, shape=shape)
-    if (
-        changes
-        and not antialias
-        and (fast := _in_one_kernel(x, changes, shape, mode, mapping, nearest_mode)) is not None
-    ):
+    # As in ONNX Runtime and PyTorch, scales too near 1 to change any size change nothing.
+    if tuple(shape) == x.shape and not crops:
+        return x
+    fast = None if antialias else _in_one_kernel(x, changes, shape, mode, mapping, nearest_mode)
+    if fast is not None:
         return fast
 
     result, outside = x, []
     for each in changes:
-        sources = each.sources(mapping)
+        # Which neighbour is nearest can turn on the last bit, and other runtimes work in float32.
+        sources = each.sources(mapping, vk.float32 if mode == "nearest" else vk.float64)
         if crops:
             beyond = vk.asarray((sources < 0) | (sources > each.old - 1), device=x.device)
             outside.append(spread(beyond, each.axis, x.ndim))
@@ -158,7 +163,7 @@ def _in_one_kernel(
     if not 3 <= x.ndim <= 5 or any(each.axis < 2 or each.new != each.extent for each in changes):
         return None
     if (mode, mapping, rounding) == ("nearest", "asymmetric", "floor"):
-        whole = all(each.new % each.old == 0 for each in changes)
+        whole = all(each.new % each.old == 0 and each.scale < _INEXACT_FACTOR for each in changes)
         return F.interpolate(x, shape[2:]) if whole else None
     centred = mapping == "half_pixel" or (mapping == "pytorch_half_pixel" and 1 not in shape[2:])
     if mode == "linear" and x.dtype.kind == "f" and (centred or mapping == "align_corners"):
@@ -180,13 +185,7 @@ def _blend(x: Array, axis: int, places: NDArray[Any], weights: NDArray[Any]) -> 
 
 @op("Upsample", "Resize", settings=["scales"])
 def upsample(x: Array, scales: Floats, *, mode: Literal["nearest", "linear"] = "nearest") -> Array:
-    """Upsample, and Resize in opset 10, which rounds up where it shrinks."""
-    rounding: Rounding = "ceil" if min(scales) < 1 and max(scales) <= 1 else "floor"
-    return resize(
-        x,
-        None,
-        scales,
-        mode=mode,
-        coordinate_transformation_mode="asymmetric",
-        nearest_mode=rounding,
-    )
+    """Upsample, and Resize in opset 10, which rounds up along the axes that shrink."""
+    step = functools.partial(resize, mode=mode, coordinate_transformation_mode="asymmetric")
+    x = step(x, scales=[min(each, 1) for each in scales], nearest_mode="ceil")
+    return step(x, scales=[max(each, 1) for each in scales], nearest_mode="floor")
