@@ -25,7 +25,7 @@ class Recorder(Protocol):
         """Note a new value for a cell, which each replay then sets."""
 
     def watch(self, array: Any) -> None:
-        """Note that the trace holds only while this array requires gradients as it does now."""
+        """Note that the trace holds only while this array has its present part in autograd."""
 
     def apply(self, primitive: Any, operands: Any, params: Any, device: Any) -> list[Any]:
         """Note a call of a primitive, and return arrays that stand for its results."""
@@ -53,6 +53,12 @@ def untraced() -> Iterator[None]:
         yield
     finally:
         state.recorder = recorder
+
+
+def watch(array: Any) -> None:
+    """Under a trace, `Recorder.watch`."""
+    if state.recorder is not None:
+        state.recorder.watch(array)
 
 
 class Cell(Generic[T]):

@@ -243,3 +243,33 @@ def wrong_shape(x):
 def test_misuse_is_refused(misuse, error, message):
     with pytest.raises(error, match=message):
         misuse(leaf())
+
+
+def test_a_freeze_keeps_grad_and_stops_only_the_passes_during_it():
+    x = leaf()
+    first, second, third = ((x * 2).sum() for _ in range(3))
+    first.backward()
+    x.requires_grad = False
+    second.backward()
+    assert_same(x.grad, 2 * ONES)
+    x.requires_grad = True
+    third.backward()
+    assert_same(x.grad, 4 * ONES)
+
+
+def test_no_grad_holds_in_a_generator_and_only_there():
+    @vk.no_grad()
+    def modes():
+        try:
+            yield (yield vk.is_grad_enabled())
+        except KeyError:
+            yield vk.is_grad_enabled()
+
+    steps = modes()
+    seen = [next(steps), vk.is_grad_enabled(), steps.send("echo"), steps.throw(KeyError())]
+    assert [*seen, *steps] == [False, True, "echo", False]
+
+
+def test_grad_refuses_an_argument_that_it_cannot_look_into():
+    with pytest.raises(TypeError, match="cannot differentiate by a Linear"):
+        vk.grad(lambda model: model.weight.sum())(vk.nn.Linear(1, 1))

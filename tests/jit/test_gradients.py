@@ -127,3 +127,55 @@ def test_cells_are_never_frozen():
     for flag.value, rate.value in [(True, 1.0), (True, 2.0), (False, 2.0), (True, 4.0)]:
         f()
     assert (float(total.value), len(traces)) == (107, 2)
+
+
+def test_a_function_that_freezes_and_thaws_does_so_on_every_replay():
+    w, v, traces = leaf(), leaf(B), []
+
+    @vk.jit
+    def train(first):
+        traces.append(None)
+        w.requires_grad, v.requires_grad = first, not first
+        w.grad = v.grad = None
+        (w.T * v.T).sum().backward()
+
+    for first in (True, False) * 4:
+        train(first)
+        assert (w.requires_grad, v.requires_grad) == (first, not first)
+        assert_same((w if first else v).grad, B if first else A)
+        assert (v if first else w).grad is None
+    assert len(traces) == 3
+
+
+def test_a_leaf_that_is_frozen_for_a_part_of_a_step_ends_thawed():
+    w, v = leaf(), leaf(B)
+
+    @vk.jit
+    def step():
+        w.requires_grad = False
+        (w * v).sum().backward()
+        w.requires_grad = True
+        (w * 2).sum().backward()
+
+    for calls in (1, 2, 3):
+        step()
+        assert w.requires_grad
+        assert_same(w.grad, np.full_like(A, 2 * calls))
+
+
+@pytest.mark.parametrize("detached", [False, True])
+def test_a_function_may_make_its_argument_a_leaf(detached):
+    traces = []
+
+    @vk.jit
+    def slope(x):
+        traces.append(None)
+        x = (x.detach() if detached else x).requires_grad_()
+        (x * x).sum().backward()
+        return x.grad
+
+    for values in (A, B, A):
+        x = vk.asarray(values)
+        assert_same(slope(x), 2 * values)
+        assert x.requires_grad != detached
+    assert len(traces) == 1 or not detached

@@ -213,3 +213,42 @@ def test_a_dict_of_modules_behaves_as_a_dict():
     assert (modules.pop("train"), "train" in modules, len(modules)) == (a, False, 1)
     assert names(modules.named_parameters()) == ["head.weight"]
     assert len({modules, nn.ModuleDict({"head": b})}) == 2
+
+
+def test_data_can_be_swapped_out_and_back():
+    p = nn.Parameter(X)
+    loss = (p * p).sum()
+    own, p.data = p.data, 2 * X
+    assert_same(p, 2 * X)
+    p.data = own
+    loss.backward()
+    assert_same(p, X)
+    assert_same(p.grad, 2 * X)
+
+
+@pytest.mark.parametrize("learns", [True, False])
+@pytest.mark.parametrize("reach", [lambda p: p, lambda p: p[:], lambda p: p.data])
+def test_jit_follows_a_parameter_to_other_memory(reach, learns):
+    model = Scale().requires_grad_(learns)
+    weight = model.weight
+    read = vk.no_grad()(vk.jit(lambda: reach(weight) + 0))
+    read()
+    weight.data = X
+    assert_same(read(), X)
+    model.to("float64")
+    assert_same(read(), X.astype("float64"))
+
+
+def test_jit_writes_data_in_place_on_every_call():
+    p = nn.Parameter(X)
+    double = vk.jit(lambda: setattr(p, "data", p.data * 2))
+    for factor in (2, 4, 8):
+        double()
+        assert_same(p, factor * X)
+
+
+def test_jit_sees_a_new_attribute_of_a_module_that_it_never_calls():
+    model = Scale()
+    shifted = vk.jit(lambda x: x + model.shift)
+    for model.shift in (1, 2):
+        assert_same(shifted(X), X + model.shift)

@@ -228,3 +228,27 @@ def test_a_closure_is_run_with_gradients():
 def test_bad_arguments(make, error, message):
     with pytest.raises(error, match=message):
         make(nn.Parameter(START))
+
+
+def test_a_checkpoint_says_whether_adam_decouples_its_decay():
+    param = nn.Parameter(START)
+    optimizer = optim.Adam([param])
+    optimizer.load_state_dict(optim.AdamW([param], 0.1, weight_decay=0.5).state_dict())
+    stepper(optimizer, param)(GRADS[0])
+    assert_close(param, adamw(START, GRADS[:1], 0.1, 0.5).astype("float32"), rtol=0, atol=1e-6)
+
+
+def test_a_checkpoint_with_a_part_of_the_state_is_refused():
+    param = nn.Parameter(START)
+    optimizer = optim.Adam([param])
+    stepper(optimizer, param)(GRADS[0])
+    saved = optimizer.state_dict()
+    del saved["state"][0]["exp_avg_sq"]
+    with pytest.raises(ValueError, match="parameter 0 lacks exp_avg_sq"):
+        optimizer.load_state_dict(saved)
+
+
+def test_a_parameter_cannot_be_slipped_into_a_group():
+    group = optim.SGD([nn.Parameter(START)]).param_groups[0]
+    with pytest.raises(AttributeError):
+        group["params"].append(nn.Parameter(START))

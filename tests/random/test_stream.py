@@ -146,7 +146,7 @@ def test_a_copy_goes_on_from_the_same_place(clone):
 
 def test_a_pickle_of_an_unknown_format_is_refused():
     rng = vk.random.default_rng(4)
-    with pytest.raises(ValueError, match="saved in format 2"):
+    with pytest.raises(pickle.UnpicklingError, match="stored in format 2"):
         rng.__setstate__(rng.__getstate__() | {"format": 2})
 
 

@@ -1,9 +1,10 @@
 """An array's side of autograd: where its values came from, and the attributes that show it."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
 
 import vkops
 from vkops._layout import View
+from vkops._tracing import watch
 
 if TYPE_CHECKING:
     from vkops._array.core import Array
@@ -21,15 +22,19 @@ class History:
 
     Gradients follow memory and not views. So views need no rules of their own, and a write through
     one of them is seen by all.
+
+    Attributes:
+        leaf: The root's source as a leaf, if it ever was one. That outlasts a freeze.
     """
 
-    __slots__ = ("base", "owner", "source", "view")
+    __slots__ = ("base", "leaf", "owner", "source", "view")
 
     def __init__(self, root: "Array", source: Source | None = None) -> None:
         self.owner = id(root)
         self.base = root._base
         self.view: View = root._view
         self.source = source
+        self.leaf: Source | None = None
 
     def has_root(self, array: "Array") -> bool:
         return self.owner == id(array) and (self.base, self.view) == (array._base, array._view)
@@ -41,6 +46,15 @@ def source_of(value: object) -> Source | None:
     return history and history.source
 
 
+Standing: TypeAlias = tuple[Source | None, Source | None]
+
+
+def standing_of(array: "Array") -> Standing:
+    """The `source` and the `leaf` of an array's history."""
+    history = array._history
+    return (history.source, history.leaf) if history else (None, None)
+
+
 class Gradients:
     """The attributes and methods of Array that belong to autograd."""
 
@@ -49,6 +63,7 @@ class Gradients:
     @property
     def requires_grad(self: Any) -> bool:
         """Whether ops on this array are recorded for `backward`. It can be set on a leaf."""
+        watch(self)
         return source_of(self) is not None
 
     @requires_grad.setter

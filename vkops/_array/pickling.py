@@ -30,11 +30,11 @@ def reduce(x: "Array", protocol: int) -> tuple[Any, ...]:
     return (*call, (None, {"requires_grad": True})) if x.requires_grad else call
 
 
-def check_version(version: int, latest: int) -> None:
+def check_version(version: int, latest: int, kind: str = "array") -> None:
     """Refuses a pickle in a format that this release does not know."""
     if not 1 <= version <= latest:
         raise pickle.UnpicklingError(
-            f"this array is stored in format {version}, and vkops {vkops.__version__} reads "
+            f"this {kind} is stored in format {version}, and vkops {vkops.__version__} reads "
             f"formats up to {latest}; upgrade vkops"
         )
 

@@ -7,7 +7,7 @@ import vkops as vk
 from vkops._array import Array, ArrayLike
 from vkops._autograd.graph import Link, Node, link_of
 from vkops._autograd.leaves import Leaf
-from vkops._autograd.mode import grad_mode
+from vkops._autograd.mode import GradMode
 from vkops._autograd.totals import Total
 from vkops._errors import TraceError
 from vkops._tracing import state
@@ -34,8 +34,8 @@ def backward(output: Array, gradient: ArrayLike | None, retain: bool, create_gra
             "backward cannot cross the edge of a jit function; pass leaves, or detached arrays, "
             "and compute the whole loss on one side"
         )
-    leaves = [node for node in nodes if isinstance(node, Leaf)]
-    with grad_mode(create_graph):
+    leaves = [node for node in nodes if isinstance(node, Leaf) and not node.frozen]
+    with GradMode(create_graph):
         seed = seed_for(output, gradient)
         found = propagate(start, seed, nodes, leaves, retain)
         with _accumulating:

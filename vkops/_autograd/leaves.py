@@ -3,53 +3,75 @@
 from collections.abc import Iterable
 
 from vkops._array import Array
-from vkops._array.history import History, Source, source_of
+from vkops._array.history import History, Source
 from vkops._autograd.graph import Node
-from vkops._tracing import Cell, state
+from vkops._tracing import Cell, TracedMemory, watch
 
 
 class Leaf(Node):
-    __slots__ = ("grad",)
+    """The node of one array for good: a freeze keeps its `grad`, and the graphs that reach it."""
 
-    def __init__(self, grad: Array | None = None) -> None:
+    __slots__ = ("frozen", "grad")
+
+    def __init__(self, grad: Cell[Array | None]) -> None:
         super().__init__("a leaf")
-        self.grad: Cell[Array | None] = Cell(grad)
+        self.grad = grad
+        self.frozen = True
 
 
 def leaf_of(array: Array) -> Leaf | None:
-    """The node of an array that is a leaf, and not a view of one."""
+    """The node of an array that is a leaf, frozen or not, and not a view of one."""
     history = array._history
-    node = history and history.source and history.source.node
-    return node if history and isinstance(node, Leaf) and history.has_root(array) else None
+    if history and history.leaf and (history.source or history.leaf) is history.leaf:
+        return history.leaf.node if history.has_root(array) else None
+    return None
+
+
+def make_leaf(array: Array, grad: Cell[Array | None], requires_grad: bool) -> None:
+    """Give an array a new node, which keeps its gradient in `grad`."""
+    if array._history is None or not array._history.has_root(array):
+        array._history = History(array)
+    history = array._history
+    history.leaf = Source(Leaf(grad))
+    set_source(history, history.leaf if requires_grad else None)
+
+
+def set_source(history: History, source: Source | None) -> None:
+    """Give a root this source. Unless that is its leaf, the leaf is then frozen."""
+    history.source = source
+    if history.leaf:
+        history.leaf.node.frozen = source is not history.leaf
 
 
 def set_requires_grad(array: Array, wanted: bool) -> None:
-    if bool(wanted) == (source_of(array) is not None):
+    if bool(wanted) == array.requires_grad:
         return
-    if not wanted and leaf_of(array) is None:
-        raise RuntimeError("requires_grad can be turned off only on a leaf; use detach()")
     if array.dtype.kind != "f":
         raise TypeError(f"only real floating-point arrays can require gradients, not {array.dtype}")
+    if array._history and leaf_of(array):
+        set_source(array._history, array._history.leaf if wanted else None)
+        return
+    if not wanted:
+        raise RuntimeError("requires_grad can be turned off only on a leaf; use detach()")
     if array._view.is_broadcast:
         raise ValueError("a broadcast view cannot be a leaf; copy it first")
-    if array._history is None or not array._history.has_root(array):
-        array._history = History(array)
-    array._history.source = Source(Leaf()) if wanted else None
-
-
-def _watched_leaf(array: Array) -> Leaf | None:
-    if state.recorder is not None:
-        state.recorder.watch(array)
-    return leaf_of(array)
+    grad: Cell[Array | None] = Cell(None)
+    memory: object = array._buffer
+    if isinstance(memory, TracedMemory):
+        # Each replay makes this leaf anew, so must not look at the last one's gradient.
+        grad.set(None)
+    make_leaf(array, grad, True)
 
 
 def get_grad(array: Array) -> Array | None:
-    leaf = _watched_leaf(array)
+    watch(array)
+    leaf = leaf_of(array)
     return None if leaf is None else leaf.grad.get()
 
 
 def set_grad(array: Array, value: Array | None) -> None:
-    leaf = _watched_leaf(array)
+    watch(array)
+    leaf = leaf_of(array)
     if value is not None:
         if leaf is None:
             raise RuntimeError("grad can be set only on a leaf that requires gradients")

@@ -10,11 +10,11 @@ import vkops as vk
 from vkops._array import Array
 from vkops._autograd.engine import ancestors, propagate, seed_for
 from vkops._autograd.graph import Link, Node, Passage, SavingNode, link_of
-from vkops._autograd.mode import grad_mode
+from vkops._autograd.mode import GradMode
 from vkops._layout import as_axes
 from vkops._primitives.operands import as_array
 from vkops._tracing import TracedFloat, state
-from vkops._tree import flatten, unflatten
+from vkops._tree import flatten, parts_of, unflatten
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -39,12 +39,14 @@ def value_and_grad(
     def differentiated(*args: Any, **kwargs: Any) -> tuple[Any, Any]:
         places = as_axes(argnums, len(args), "grad: argnums")
         values: list[Any] = []
-        structure = flatten([args[place] for place in places], _is_differentiable, values)
+        structure = flatten(
+            [_checked_argument(args[i]) for i in places], _is_differentiable, values
+        )
         boundary = Node("grad")
         inputs = [_as_input(value) for value in values]
         starts = [_source(link_of(x)) for x in inputs]
         replaced = dict(zip(places, unflatten(structure, iter(inputs)), strict=True))
-        with grad_mode(True):
+        with GradMode(True):
             result = function(*(replaced.get(i, arg) for i, arg in enumerate(args)), **kwargs)
 
         output = _checked_output(result, has_aux)
@@ -53,7 +55,7 @@ def value_and_grad(
         if link := link_of(output):
             nodes = ancestors(link, boundary.number)
             recorded = state.grad_enabled and nodes[0].number < boundary.number
-            with grad_mode(recorded):
+            with GradMode(recorded):
                 found = propagate(link, seed_for(output, None), nodes, starts, retain=recorded)
         gradients = (
             found[start] if start in found else vk.zeros_like(x)
@@ -82,6 +84,15 @@ def grad(
 
 def _is_differentiable(value: object) -> bool:
     return isinstance(value, (Array, np.ndarray, np.number, int, float, TracedFloat))
+
+
+def _checked_argument(value: Any) -> Any:
+    if not _is_differentiable(value) and parts_of(value) is None:
+        raise TypeError(
+            f"grad: cannot differentiate by a {type(value).__name__}, only by arrays and numbers, "
+            "which may be nested; for a module's parameters, call backward"
+        )
+    return value
 
 
 def _as_input(value: Any) -> Array:
@@ -134,7 +145,7 @@ def custom_gradient(backward: Callable[..., Any]) -> Callable[[Callable[P, R]], 
             flatten((args, kwargs), lambda value: link_of(value) is not None, arrays)
             if state.grad_enabled and len(arrays) > sum(map(bool, links)):
                 raise TypeError(f"{name}: pass arrays that require gradients by position, unnested")
-            with grad_mode(False):
+            with GradMode(False):
                 returned: Any = function(*args, **kwargs)
             if not (state.grad_enabled and arrays):
                 return returned

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from vkops._array import Array
-from vkops._array.history import History, Source, source_of
+from vkops._array.history import History, Source, source_of, standing_of
 from vkops._autograd.graph import Node
-from vkops._autograd.leaves import Leaf, leaf_of
+from vkops._autograd.leaves import Leaf, leaf_of, make_leaf, set_source
 from vkops._jit.tracer import DerivedPart, Tracer
 from vkops._tracing import Cell
 
@@ -15,15 +15,22 @@ def form_of(value: Any) -> Any:
     """What a trace depends on, of an argument or of a cell's value."""
     if not isinstance(value, Array):
         return float if isinstance(value, float) else (type(value), value)
-    history = value._history
-    role = history and history.source and (Leaf if leaf_of(value) else Node)
-    return value._view, value._device, role
+    return value._view, value._device, _role_of(value)
+
+
+def _role_of(array: Array) -> tuple[bool, bool] | None:
+    """Whether an array is a leaf, and whether it requires gradients; None if neither."""
+    history = array._history
+    if history is None or not (history.source or history.leaf):
+        return None
+    role = leaf_of(array) is not None, history.source is not None
+    return role if any(role) else None
 
 
 def give_role(stand_in: Array, argument: Array) -> None:
     """Make a stand-in require gradients as its argument does, with a node of its own."""
     if leaf := leaf_of(argument):
-        stand_in._history = History(stand_in, Source(Leaf(leaf.grad.value)))
+        make_leaf(stand_in, Cell(leaf.grad.value), not leaf.frozen)
     elif source_of(argument):
         foreign = Node("an argument of a jit function")
         stand_in._history = History(stand_in, Source(foreign))
@@ -33,18 +40,30 @@ class Outside:
     """Made when a trace has ended. It puts the captured arrays' sources back as they were.
 
     Attributes:
-        differentiable: Whether the function made a captured array require gradients.
+        differentiable: Whether the function recorded a write to a captured array.
+        switches_argument: Whether it froze or thawed an argument, which a replay cannot do.
     """
 
-    def __init__(self, tracer: Tracer, stand_ins: Sequence[Array]) -> None:
-        captured = list(tracer.sources.values())
-        self.differentiable = any(source_of(array) is not source for array, source in captured)
-        for array, source in reversed(captured):
+    def __init__(self, tracer: Tracer, stand_ins: Sequence[Array], given: Sequence[Array]) -> None:
+        captured = list(tracer.watched.values())
+        changed = [x for x, (source, _) in captured if source_of(x) is not source]
+        self.differentiable = any(_is_computed(x) for x in changed)
+        self._switched = [(x, source_of(x) is not None) for x in changed if leaf_of(x)]
+        for array, (source, _) in reversed(captured):
             if array._history:
-                array._history.source = source
-        self._sources = [(array, source_of(array)) for array, _ in captured]
+                set_source(array._history, source)
+        self._standings = [(array, standing_of(array)) for array, _ in captured]
+
+        pairs = list(zip(stand_ins, given, strict=True))
+        self.switches_argument = any(
+            _role_of(x) != _role_of(argument) and not _is_computed(x) for x, argument in pairs
+        )
         # An argument's `grad` is another cell on each call, so it goes by the argument's place.
-        places = {leaf.grad: i for i, x in enumerate(stand_ins) if (leaf := leaf_of(x))}
+        places = {
+            leaf.grad: i
+            for i, (x, argument) in enumerate(pairs)
+            if (leaf := leaf_of(x)) and leaf_of(argument)
+        }
         found: dict[Cell[Any], int | DerivedPart] = {**places, **tracer.parts}
         self._reads = [(found.get(cell, cell), form_of(v)) for cell, v in tracer.reads.items()]
         self._writes = [places.get(cell, cell) for cell in tracer.writes]
@@ -53,9 +72,8 @@ class Outside:
 
     def values(self, arrays: Sequence[Array]) -> list[Any] | None:
         """The values of the cells that the trace read; None if it does not hold any longer."""
-        for array, source in self._sources:
-            history = array._history
-            if (history and history.source) is not source:
+        for array, standing in self._standings:
+            if standing_of(array) != standing:
                 return None
         values = []
         for cell, form in self._reads:
@@ -72,6 +90,13 @@ class Outside:
     def set(self, arrays: Sequence[Array], values: Sequence[Any]) -> None:
         for cell, value in zip(self._writes, values, strict=True):
             _resolved(cell, arrays).value = value
+        for array, requires_grad in self._switched:
+            array.requires_grad = requires_grad
+
+
+def _is_computed(array: Array) -> bool:
+    source = source_of(array)
+    return source is not None and not isinstance(source.node, Leaf)
 
 
 def _resolved(cell: Cell[Any] | int | DerivedPart, arrays: Sequence[Array]) -> Cell[Any]:

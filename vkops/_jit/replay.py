@@ -28,12 +28,12 @@ class Replay:
     """
 
     def __init__(self, call: Callable[[Sequence[Any]], Any], leaves: Sequence[Any]) -> None:
-        tracer = Tracer([leaf for leaf in leaves if isinstance(leaf, Array)])
+        given = [leaf for leaf in leaves if isinstance(leaf, Array)]
+        tracer = Tracer(given)
         stand_ins = [tracer.argument(leaf) for leaf in leaves]
         arguments = [x for x in stand_ins if isinstance(x, Array)]
-        for stand_in, leaf in zip(stand_ins, leaves, strict=True):
-            if isinstance(leaf, Array):
-                give_role(stand_in, leaf)
+        for stand_in, array in zip(arguments, given, strict=True):
+            give_role(stand_in, array)
         sources = [source_of(x) for x in arguments]
         outputs: list[Array | TracedFloat] = []
         state.recorder = tracer
@@ -44,10 +44,10 @@ class Replay:
             tracked = any(map(source_of, outputs)) or sources != [source_of(x) for x in arguments]
         finally:
             state.recorder = None
-            self.outside = Outside(tracer, arguments)
+            self.outside = Outside(tracer, arguments, given)
 
         # A replay records nothing, so a call that backward may yet go through runs op by op.
-        self._needs_tape = (
+        self._needs_tape = self.outside.switches_argument or (
             state.grad_enabled
             and (tracked or self.outside.differentiable)
             and not tracer.ran_backward

@@ -8,7 +8,7 @@ import numpy as np
 
 from vkops._array import Array
 from vkops._array.derived import Derivation, Parts, kept
-from vkops._array.history import Source, source_of
+from vkops._array.history import Standing, standing_of
 from vkops._dtypes import as_dtype
 from vkops._layout import View, split_offset
 from vkops._primitives.apply import Operand, Params, Primitive, lower, mixed_devices, whole_view
@@ -61,7 +61,7 @@ class Tracer:
         floats: The stand-in for each float argument.
         reads: The value that each cell had, if the function got it before setting it.
         writes: The last value set in each cell.
-        sources: Each array that the function reached by itself, and its source at that time.
+        watched: Each array that the function reached by itself, and its standing at that time.
         parts: For each cell in `reads` that stands for something derived from an argument, what.
     """
 
@@ -75,7 +75,7 @@ class Tracer:
         self.floats: list[TracedFloat] = []
         self.reads: dict[Cell[Any], Any] = {}
         self.writes: dict[Cell[Any], Any] = {}
-        self.sources: dict[int, tuple[Array, Source | None]] = {}
+        self.watched: dict[int, tuple[Array, Standing]] = {}
         self.parts: dict[Cell[Any], DerivedPart] = {}
         self.ran_backward = False
         self._given = given
@@ -109,7 +109,7 @@ class Tracer:
     def watch(self, array: Array) -> None:
         memory: object = array._buffer
         if not isinstance(memory, TracedMemory):
-            self.sources.setdefault(id(array), (array, source_of(array)))
+            self.watched.setdefault(id(array), (array, standing_of(array)))
 
     def constant(self, array: Array) -> Array:
         # The function may write to it, and must find the same values on every call.

@@ -113,7 +113,7 @@ class ModuleDict(Module, MutableMapping[str, Any]):
         self.update(() if modules is None else modules)
 
     def __getitem__(self, key: str) -> Any:
-        if not isinstance(member := self._members()[key], Module):
+        if not isinstance(member := self._vk_members[key], Module):
             raise KeyError(key)
         return member
 

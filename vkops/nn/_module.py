@@ -9,6 +9,7 @@ from numpy.typing import DTypeLike
 
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike
+from vkops._array.pickling import check_version
 from vkops._autograd.leaves import clear_grads
 from vkops._ops.creation import asarray
 from vkops._runtime.device import DeviceLike, as_device
@@ -59,7 +60,6 @@ class Module:
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """Call `forward`."""
-        self._vk_revision.get()
         return self.forward(*args, **kwargs)
 
     def _no_forward(self, *args: Any, **kwargs: Any) -> Any:
@@ -67,10 +67,15 @@ class Module:
 
     forward: Callable[..., Any] = _no_forward
 
+    def __getattribute__(self, name: str) -> Any:
+        if state.recorder is not None:
+            object.__getattribute__(self, "_vk_revision").get()
+        return object.__getattribute__(self, name)
+
     def __getattr__(self, name: str) -> Any:
-        if name in _BOOKKEEPING or name not in self._members():
+        if name in _BOOKKEEPING or name not in (members := self._vk_members):
             raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
-        member = self._vk_members[name]
+        member = members[name]
         return member.cell.get() if isinstance(member, _Buffer) else member
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -84,7 +89,7 @@ class Module:
             if value is not None:
                 raise TypeError(
                     f"{type(self).__name__}.{name} takes a Parameter, a Module or None, not "
-                    f"{type(value).__name__}; to change values, write `{name}.data = values`"
+                    f"{type(value).__name__}; to change values, write `{name}.data[...] = values`"
                 )
             self._register(name, None)
         else:
@@ -129,12 +134,8 @@ class Module:
         if state.recorder is None:
             self._vk_revision.value += 1
 
-    def _members(self) -> dict[str, Any]:
-        self._vk_revision.get()
-        return self._vk_members
-
     def _own(self, kind: type[T]) -> Iterator[tuple[str, T]]:
-        return ((name, each) for name, each in self._members().items() if isinstance(each, kind))
+        return ((name, each) for name, each in self._vk_members.items() if isinstance(each, kind))
 
     def _own_buffers(self, saved_only: bool = False) -> Iterator[tuple[str, Array]]:
         for name, (cell, persistent) in self._own(_Buffer):
@@ -248,7 +249,7 @@ class Module:
         new = {id(x): y for x in arrays if (y := moved(x))._buffer is not x._buffer}
         for parameter in self.parameters():
             if id(parameter) in new:
-                parameter._move(new[id(parameter)], new.get(id(parameter.grad)))
+                parameter._move(new[id(parameter)], Cell(new.get(id(parameter.grad))))
         for module in self.modules():
             for name, buffer in module._own_buffers():
                 setattr(module, name, new.get(id(buffer), buffer))
@@ -295,16 +296,12 @@ class Module:
             "format": _PICKLE_FORMAT,
             "training": self.training,
             "attributes": {k: v for k, v in vars(self).items() if k not in _BOOKKEEPING},
-            "members": self._members() | {name: each.cell.get() for name, each in buffers.items()},
+            "members": self._vk_members | {name: each.cell.get() for name, each in buffers.items()},
             "persistent": {name: each.persistent for name, each in buffers.items()},
         }
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
-        if saved["format"] != _PICKLE_FORMAT:
-            raise ValueError(
-                f"the module was saved in format {saved['format']}, and this version of vkops "
-                f"reads format {_PICKLE_FORMAT}"
-            )
+        check_version(saved["format"], _PICKLE_FORMAT, "module")
         members = saved["members"]
         buffers = {k: _Buffer(Cell(members[k]), kept) for k, kept in saved["persistent"].items()}
         vars(self).update(

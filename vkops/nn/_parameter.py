@@ -4,7 +4,11 @@ import copy
 from typing import Any, SupportsIndex
 
 from vkops._array import Array, ArrayLike
+from vkops._autograd.leaves import leaf_of, make_leaf
+from vkops._layout import View
 from vkops._ops.creation import asarray
+from vkops._primitives.apply import whole_view
+from vkops._tracing import Cell, state, watch
 
 
 class Parameter(Array):
@@ -19,28 +23,52 @@ class Parameter(Array):
     __hash__ = object.__hash__
 
     def __init__(self, data: ArrayLike, requires_grad: bool = True) -> None:
-        x = asarray(data).detach()
-        x = x.copy() if x._view.is_broadcast else x
-        super().__init__(x._device, x._buffer, x._base, x._view)
+        self._settle(asarray(data), Cell(None), False)
         self.requires_grad = requires_grad
+
+    def _settle(self, values: Array, grad: Cell[Array | None], requires_grad: bool) -> None:
+        x = values.detach().copy() if values._view.is_broadcast else values
+        super().__init__(x._device, x._buffer, x._base, x._view)
+        make_leaf(self, grad, requires_grad)
+
+    def _move(self, values: Array, grad: Cell[Array | None]) -> None:
+        """Become other memory, and stay the object that modules and optimizers hold."""
+        if self._history:
+            # That ends the traces which hold a view of the old memory.
+            self._history.leaf = None
+        self._settle(values, grad, self.requires_grad)
 
     @property
     def data(self) -> Array:
-        """The same memory, outside autograd. Assigning to it writes the values in place."""
+        """The same memory, outside autograd.
+
+        Assigning to it moves the parameter to the values' memory, and leaves the old memory as it
+        is. Inside a jitted function it writes the values in place. The shape and the dtype stay.
+        """
         return self.detach()
 
     @data.setter
     def data(self, values: ArrayLike) -> None:
-        given = asarray(values, device=self.device).detach()
+        given = values.detach() if isinstance(values, Array) else values
+        given = asarray(given, self.dtype, device=self.device)
         if given.shape != self.shape:
             raise ValueError(f"data: the parameter has shape {self.shape}, not {given.shape}")
-        self.detach()[...] = given
+        if given._buffer is self._buffer and whole_view(given) == whole_view(self):
+            return
+        if state.recorder is None:
+            self._move(given, leaf.grad if (leaf := leaf_of(self)) else Cell(None))
+        else:
+            self.detach()[...] = given
 
-    def _move(self, values: Array, grad: Array | None) -> None:
-        """Become other memory, and stay the object that modules and optimizers hold."""
-        learns, self.requires_grad = self.requires_grad, False
-        Parameter.__init__(self, values, learns)
-        self.grad = grad
+    # A trace that reaches the memory through another array must still notice a move.
+    def detach(self) -> Array:
+        """An array on the same memory, through which no gradient flows."""
+        watch(self)
+        return super().detach()
+
+    def _viewed(self, view: View) -> Array:
+        watch(self)
+        return super()._viewed(view)
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
         return type(self), (self.detach(), self.requires_grad)

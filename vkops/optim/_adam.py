@@ -2,14 +2,14 @@
 
 import sys
 from collections.abc import Mapping, Sequence
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from vkops._array import Array
 from vkops._autograd.registry import not_differentiable
 from vkops._primitives.updates import ADAM_COUNT, ADAM_UPDATE, coefficients
-from vkops.optim._group import Group, Rule, amount, rate, switch, two_fractions
+from vkops.optim._group import Check, Group, amount, rate, switch, two_fractions
 from vkops.optim._optimizer import Optimizer, Params
 from vkops.optim._state import State
 
@@ -20,16 +20,17 @@ class Adam(Optimizer):
     """Adam, in one pass over each parameter. The count of steps is kept on the device."""
 
     __module__ = "vkops.optim"
-    _rules: ClassVar[Mapping[str, Rule]] = {
+    _checks: ClassVar[Mapping[str, Check]] = {
         "lr": rate,
         "betas": two_fractions,
         "eps": amount,
         "weight_decay": amount,
         "amsgrad": switch,
         "maximize": switch,
+        "decoupled_weight_decay": switch,
     }
-    _state_names = ("step", "exp_avg", "exp_avg_sq", "max_exp_avg_sq")
-    _decoupled = False
+    _state_names = ("step", "exp_avg", "exp_avg_sq")
+    _optional_state_names = ("max_exp_avg_sq",)
 
     def __init__(
         self,
@@ -41,9 +42,14 @@ class Adam(Optimizer):
         amsgrad: bool = False,
         *,
         maximize: bool = False,
+        decoupled_weight_decay: bool = False,
     ) -> None:
-        values = (lr, betas, eps, weight_decay, amsgrad, maximize)
-        super().__init__(params, dict(zip(self._rules, values, strict=True)))
+        values = (lr, betas, eps, weight_decay, amsgrad, maximize, decoupled_weight_decay)
+        super().__init__(params, dict(zip(self._checks, values, strict=True)))
+
+    def _checked(self, settings: Mapping[str, Any]) -> dict[str, Any]:
+        # Older PyTorch checkpoints lack this setting.
+        return super()._checked({"decoupled_weight_decay": False, **settings})
 
     def _update(self, group: Group, work: Sequence[tuple[State, Array]]) -> None:
         lr, betas, decay = group["lr"], group["betas"], group["weight_decay"]
@@ -55,10 +61,11 @@ class Adam(Optimizer):
             for state, grad in work
         ]
 
-        decays = group.uses("weight_decay") and ("weights" if self._decoupled else "gradient")
+        decoupled = group["decoupled_weight_decay"]
+        decays = group.uses("weight_decay") and ("weights" if decoupled else "gradient")
         decay = 1 - lr * decay if decays == "weights" else decay
         late = coefficients(decay, 1 - betas[0], betas[1], 1 - betas[1], group["eps"])
-        names = self._state_names[1 : 4 if group["amsgrad"] else 3]
+        names = self._state_names[1:] + (self._optional_state_names if group["amsgrad"] else ())
         for (state, grad), correction in zip(work, corrections, strict=True):
             targets = [state.parameter, *(state[name] for name in names)]
             operands = (*targets, grad, *correction, *late(state.dtype, grad.device))
@@ -70,7 +77,6 @@ class AdamW(Adam):
     """Adam whose weight decay shrinks the weights themselves, and is no part of the gradient."""
 
     __module__ = "vkops.optim"
-    _decoupled = True
 
     def __init__(
         self,
@@ -84,3 +90,6 @@ class AdamW(Adam):
         maximize: bool = False,
     ) -> None:
         super().__init__(params, lr, betas, eps, weight_decay, amsgrad, maximize=maximize)
+
+    def _checked(self, settings: Mapping[str, Any]) -> dict[str, Any]:
+        return super()._checked({**settings, "decoupled_weight_decay": True})

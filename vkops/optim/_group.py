@@ -11,7 +11,7 @@ from vkops._array import Array
 from vkops._tracing import Cell, TracedFloat
 
 # Gives a setting's value in the form in which it is kept, or raises.
-Rule = Callable[[str, Any], Any]
+Check = Callable[[str, Any], Any]
 
 
 def amount(name: str, value: Any, below: float = math.inf) -> Any:
@@ -52,13 +52,13 @@ class Group(MutableMapping[str, Any]):
     """One of `Optimizer.param_groups`: "params", the settings, and any other keys of the user's."""
 
     def __init__(
-        self, params: list[Array], values: Mapping[str, Any], rules: Mapping[str, Rule]
+        self, params: list[Array], values: Mapping[str, Any], checks: Mapping[str, Check]
     ) -> None:
-        self._params = params
-        self._rules = rules
+        self._params = tuple(params)
+        self._checks = checks
         # A cell for each part of a value, since only a float by itself is traced.
         self._cells: dict[str, Cell[Any] | tuple[Cell[Any], ...]] = {}
-        self._used = {name: Cell(False) for name in rules}
+        self._used = {name: Cell(False) for name in checks}
         self.update(values)
 
     def uses(self, name: str) -> bool:
@@ -67,17 +67,17 @@ class Group(MutableMapping[str, Any]):
 
     def __getitem__(self, name: str) -> Any:
         if name == "params":
-            return list(self._params)
+            return self._params
         cells = self._cells[name]
         return tuple(cell.get() for cell in cells) if isinstance(cells, tuple) else cells.get()
 
     def __setitem__(self, name: str, value: Any) -> None:
         if name == "params":
             raise KeyError("a group's params are fixed; use add_param_group")
-        if name in self._rules:
-            value = self._rules[name](name, value)
+        if name in self._checks:
+            value = self._checks[name](name, value)
             self._used[name].set(isinstance(value, (Array, TracedFloat)) or bool(value))
-        in_parts = self._rules.get(name) is two_fractions
+        in_parts = self._checks.get(name) is two_fractions
         cells = self._cells.setdefault(name, (Cell(None), Cell(None)) if in_parts else Cell(None))
         if isinstance(cells, tuple):
             for cell, part in zip(cells, value, strict=True):
@@ -86,7 +86,7 @@ class Group(MutableMapping[str, Any]):
             cells.set(value)
 
     def __delitem__(self, name: str) -> None:
-        if name == "params" or name in self._rules:
+        if name == "params" or name in self._checks:
             raise KeyError(f"the optimizer needs {name!r}")
         del self._cells[name]
 

@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterable, Mapping, MutableMapping, Sequenc
 from typing import Any, ClassVar, TypeAlias
 
 from vkops._array import Array
+from vkops._array.pickling import check_version
 from vkops._autograd.leaves import clear_grads, leaf_of
 from vkops._autograd.mode import enable_grad, no_grad
 from vkops._tracing import Cell
-from vkops.optim._group import Group, Rule
+from vkops.optim._group import Check, Group
 from vkops.optim._state import State
 
 Params: TypeAlias = Iterable[Array] | Iterable[Mapping[str, Any]]
@@ -25,8 +26,10 @@ class Optimizer:
 
     # Pickles name the class by its public path.
     __module__ = "vkops.optim"
-    _rules: ClassVar[Mapping[str, Rule]] = {}
+    _checks: ClassVar[Mapping[str, Check]] = {}
+    # The state of every parameter that has any, and what it has only with some settings.
     _state_names: ClassVar[tuple[str, ...]] = ()
+    _optional_state_names: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, params: Params, defaults: Mapping[str, Any]) -> None:
         name = type(self).__name__
@@ -66,7 +69,7 @@ class Optimizer:
         states = {id(each): State(each) for each in params}
         if len(states) < len(params) or not states.keys().isdisjoint(self._states):
             raise ValueError(f"{name}: a parameter is listed twice")
-        self._groups.append(Group(params, self._checked(settings), self._rules))
+        self._groups.append(Group(params, self._checked(settings), self._checks))
         self._states |= states
         self._count.set(len(self._groups))
 
@@ -91,9 +94,9 @@ class Optimizer:
     def _checked(self, settings: Mapping[str, Any]) -> dict[str, Any]:
         """The settings in the form in which they are kept; raises if they make no sense."""
         name = type(self).__name__
-        if missing := [key for key in self._rules if key not in settings]:
+        if missing := [key for key in self._checks if key not in settings]:
             raise ValueError(f"{name}: the settings lack {', '.join(missing)}")
-        checked = {key: rule(f"{name}: {key}", settings[key]) for key, rule in self._rules.items()}
+        checked = {k: check(f"{name}: {k}", settings[k]) for k, check in self._checks.items()}
         return {**settings, **checked}
 
     def state_dict(self) -> dict[str, Any]:
@@ -119,8 +122,9 @@ class Optimizer:
         ready = []
         numbers = [number for group in groups for number in group["params"]]
         for number, state in zip(numbers, self._states.values(), strict=True):
+            saved = state_dict["state"].get(number, {})
             try:
-                ready.append(state.prepare(state_dict["state"].get(number, {}), self._state_names))
+                ready.append(state.prepare(saved, self._state_names, self._optional_state_names))
             except ValueError as error:
                 raise ValueError(f"load_state_dict: parameter {number} {error}") from None
         for state, arrays in zip(self._states.values(), ready, strict=True):
@@ -141,11 +145,7 @@ class Optimizer:
         }
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
-        if saved["format"] != _PICKLE_FORMAT:
-            raise ValueError(
-                f"the optimizer was saved in format {saved['format']}, and this version of vkops "
-                f"reads format {_PICKLE_FORMAT}"
-            )
+        check_version(saved["format"], _PICKLE_FORMAT, "optimizer")
         vars(self).update(saved["attributes"])
         Optimizer.__init__(self, [{"params": each} for each in saved["params"]], self.defaults)
         self.load_state_dict(saved["state_dict"])

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from vkops._array import Array
 from vkops._autograd.registry import not_differentiable
 from vkops._primitives.updates import SGD_UPDATE, coefficients
-from vkops.optim._group import Group, Rule, amount, rate, switch
+from vkops.optim._group import Check, Group, amount, rate, switch
 from vkops.optim._optimizer import Optimizer, Params
 from vkops.optim._state import State
 
@@ -17,7 +17,7 @@ class SGD(Optimizer):
     """Gradient descent with momentum and weight decay, in one kernel for each parameter."""
 
     __module__ = "vkops.optim"
-    _rules: ClassVar[Mapping[str, Rule]] = {
+    _checks: ClassVar[Mapping[str, Check]] = {
         "lr": rate,
         "momentum": amount,
         "dampening": amount,
@@ -39,7 +39,7 @@ class SGD(Optimizer):
         maximize: bool = False,
     ) -> None:
         values = (lr, momentum, dampening, weight_decay, nesterov, maximize)
-        super().__init__(params, dict(zip(self._rules, values, strict=True)))
+        super().__init__(params, dict(zip(self._checks, values, strict=True)))
 
     def _checked(self, settings: Mapping[str, Any]) -> dict[str, Any]:
         checked = super()._checked(settings)

@@ -1,6 +1,6 @@
 """What an optimizer keeps for one parameter."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from vkops._array import Array
 from vkops._dtypes import DType
 from vkops._layout import Shape
 from vkops._ops.creation import asarray, zeros, zeros_like
+from vkops._primitives.combining import accumulator_of
 from vkops._tracing import Cell, untraced
 
 
@@ -30,7 +31,7 @@ class State:
     @property
     def dtype(self) -> DType:
         """What updates are computed in. In float16, squares of small gradients would be zero."""
-        return _dtypes.promote_types(self.parameter.dtype, _dtypes.float32)
+        return accumulator_of(self.parameter.dtype)
 
     def _form(self, name: str) -> tuple[Shape, DType]:
         return ((), _dtypes.int32) if name == "step" else (self.parameter.shape, self.dtype)
@@ -54,18 +55,22 @@ class State:
         """The arrays by name; none before they have values."""
         return dict(self._arrays) if self.started.get() else {}
 
-    def prepare(self, saved: Mapping[str, Any], names: Collection[str]) -> dict[str, Array]:
+    def prepare(
+        self, saved: Mapping[str, Any], names: Sequence[str], optional: Sequence[str]
+    ) -> dict[str, Array]:
         """Checked copies of saved arrays, for `load`. Nothing that a step sees changes yet."""
-        ready = {}
+        ready, known = {}, (*names, *optional)
         for name, value in saved.items():
-            if name not in names:
-                raise ValueError(f"has {name!r}, which is not among {', '.join(names)}")
+            if name not in known:
+                raise ValueError(f"has {name!r}, which is not among {', '.join(known)}")
             if value is not None:
                 value = value.detach() if isinstance(value, Array) else np.asarray(value)
                 shape, dtype = self._form(name)
                 if value.shape != shape:
                     raise ValueError(f"has {name} of shape {value.shape}, not {shape}")
                 ready[name] = asarray(value, dtype, device=self[name].device, copy=True)
+        if ready and (missing := [name for name in names if name not in ready]):
+            raise ValueError(f"lacks {', '.join(missing)}")
         return ready
 
     def load(self, ready: Mapping[str, Array]) -> None:

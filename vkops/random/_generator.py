@@ -10,6 +10,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from vkops import _dtypes, _tracing
 from vkops._array import Array, ArrayLike, upload
+from vkops._array.pickling import check_version
 from vkops._errors import TraceError
 from vkops._layout import ShapeLike, as_axis, as_shape
 from vkops._ops.elementwise.arithmetic import add, multiply, subtract
@@ -228,11 +229,7 @@ class Generator:
         return {"format": _PICKLE_FORMAT, "state": self._state}
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
-        if saved["format"] != _PICKLE_FORMAT:
-            raise ValueError(
-                f"the generator was saved in format {saved['format']}, and this version of vkops "
-                f"reads format {_PICKLE_FORMAT}"
-            )
+        check_version(saved["format"], _PICKLE_FORMAT, "generator")
         self._state = saved["state"]
 
     def __repr__(self) -> str:
