@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 INSTALLED := $(VENV)/installed
 export PYTHON
 
-.PHONY: test test-optional test-asan demo bench lint shaders setup system device clean
+.PHONY: test test-optional test-asan demo bench docs lint shaders setup system device clean
 
 test: device
 	$(BIN)/pytest -n auto --maxprocesses 8 $(ARGS)
@@ -30,6 +30,9 @@ demo: device
 
 bench: device
 	$(BIN)/python -m bench $(ARGS)
+
+docs: setup
+	$(BIN)/mkdocs build
 
 lint: setup
 	$(BIN)/ruff check .

@@ -68,5 +68,5 @@ def test_no_block_escapes_under_another_label():
     for page in PAGES:
         text = page.read_text("utf-8")
         labels = [found[2] for found in FENCE.finditer(text)]
-        assert set(labels) <= {"python", "sh", "glsl", "text"}, page.name
+        assert set(labels) <= {"python", "sh", "glsl", "diff", "text"}, page.name
         assert text.count("```") == 2 * len(labels), page.name
