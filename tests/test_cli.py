@@ -1,10 +1,13 @@
+import os
 import pkgutil
 import re
+import subprocess
+import sys
 
 import numpy as np
 
 import vkops as vk
-from tests.support import run_command
+from tests.support import ROOT, run_command
 from vkops._cli import checks, main
 
 
@@ -13,6 +16,15 @@ def test_info_lists_devices_features_and_limits():
     for device in vk.devices():
         for word in (device.name, device.driver, *device.features, "shared memory"):
             assert word in output
+
+
+def test_a_reader_that_has_left_gets_no_complaint():
+    reading, writing = os.pipe()
+    os.close(reading)
+    command = [sys.executable, "-m", "vkops", "info"]
+    done = subprocess.run(command, cwd=ROOT, stdout=writing, stderr=subprocess.PIPE, timeout=300)
+    os.close(writing)
+    assert (done.returncode, b"pipe" in done.stderr) == (141, False)
 
 
 def test_check_passes_every_family_with_only_numpy():

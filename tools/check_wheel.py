@@ -1,5 +1,6 @@
 """Check that the installed vkops is a whole release wheel. This needs no Vulkan driver."""
 
+import importlib.metadata
 import sys
 from pathlib import Path
 
@@ -15,6 +16,9 @@ EXPECTED = (
     # An old glslang leaves this out, and with it the tensor cores of AMD and Intel.
     "spirv/matmul/cooperative+khr.spv",
 )
+LICENCES = {"LICENSE", "LICENSE-Kompute", "fmt.txt", "nanobind.txt", "robin-map.txt"}
 
-if missing := [name for name in EXPECTED if not (PACKAGE / name).is_file()]:
+missing = [name for name in EXPECTED if not (PACKAGE / name).is_file()]
+missing += sorted(LICENCES - {file.name for file in importlib.metadata.files("vkops") or ()})
+if missing:
     sys.exit(f"{PACKAGE} lacks {', '.join(missing)}")

@@ -50,10 +50,13 @@ from vkops._ops.statistics.nans import *
 from vkops._ops.statistics.order import *
 from vkops._ops.statistics.reductions import *
 from vkops._profile import *
+from vkops._public import publish as _publish
 from vkops._runtime.device import *
+from vkops._runtime.device import _unpickle_device as _unpickle_device
 from vkops._user_kernel import *
 
 __version__ = "0.1.0"
+_publish(globals())
 
 # Imported on first use, to keep start-up short.
 _SUBMODULES = ("morphology", "ndimage", "nn", "onnx", "optim", "packed", "random", "sparse")

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 from vkops._runtime.device import Device, DeviceLike, as_device
 
-__all__ = ["Profile", "profile"]
+__all__ = ["Profile", "ProfileEvent", "profile"]
 
 _profiled: dict[Device, "Profile"] = {}
 
 
-class Event(NamedTuple):
+class ProfileEvent(NamedTuple):
     """One launch. Times are in seconds, and the first launch starts at 0."""
 
     name: str
@@ -23,11 +23,16 @@ class Event(NamedTuple):
 
 
 class Profile:
-    """The launches of a `with vkops.profile()` block. `events` is filled when the block ends."""
+    """The launches of a `with vkops.profile()` block.
+
+    Attributes:
+        device: The device that is timed.
+        events: The launches in order. It is filled when the block ends.
+    """
 
     def __init__(self, device: Device) -> None:
         self.device = device
-        self.events: list[Event] = []
+        self.events: list[ProfileEvent] = []
 
     @property
     def total(self) -> float:
@@ -84,6 +89,6 @@ def profile(device: DeviceLike = None) -> Iterator[Profile]:
         finally:
             timings = handle.take_timings()
             result.events = [
-                Event(name, (start - timings[0][1]) / 1e9, (end - start) / 1e9)
+                ProfileEvent(name, (start - timings[0][1]) / 1e9, (end - start) / 1e9)
                 for name, start, end in timings
             ]

@@ -153,7 +153,7 @@ def binary(
 @functools.lru_cache(maxsize=256)
 def _describe(op: Callable[..., Array]) -> tuple[Elementwise, dict[str, Any]]:
     """A public function's op, and the defaults of its operands after the first two."""
-    if inspect.isfunction(op) and op.__module__.startswith("vkops."):
+    if inspect.isfunction(op) and op.__module__.partition(".")[0] == "vkops":
         operands = [
             parameter
             for parameter in inspect.signature(op).parameters.values()

@@ -59,7 +59,8 @@ def test_jitted_steps_equal_eager_ones_and_resume_from_a_checkpoint(tmp_path):
 
 
 def test_a_pickle_of_the_first_format_still_opens():
-    model, optimizer, x, want = pickle.loads((ROOT / "tests/data/model-1.pickle").read_bytes())
+    stored = ROOT / "tests/data/stored/model-1.pickle"
+    model, optimizer, x, want = pickle.loads(stored.read_bytes())
     assert_close(model(x), np.asarray(want), rtol=1e-4, atol=1e-5)
     assert optimizer.param_groups[0]["params"][0] is model[0].weight
     assert int(optimizer.state_dict()["state"][0]["step"]) == 1

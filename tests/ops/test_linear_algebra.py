@@ -137,6 +137,10 @@ def test_vecdot(left, right, axis):
     agree("vecdot", left, right, axis=axis)
 
 
+def test_vecdot_at_the_highest_rank():
+    agree("vecdot", (2, *[1] * 29, 3, 4), (3, 4))
+
+
 def test_only_vecdot_conjugates():
     a, b = sample(3, "complex64"), sample(3, "complex64", 1)
     for name in "vecdot", "dot", "inner":

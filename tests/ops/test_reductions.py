@@ -208,6 +208,7 @@ def test_numpy_spellings():
     a = sample((3, 4), "int64")
     x = vk.asarray(a)
     assert_same(vk.amax(x, -1), a.max(-1))
+    assert_same(np.amax(a=x, axis=-1), a.max(-1))
     assert_same(vk.amin(a.tolist(), (1, 0), keepdims=True), a.min(keepdims=True))
     row = x[0]
     assert vk.sum(x, 0, out=row) is row

@@ -14,6 +14,7 @@ import numpy as np
 
 import vkops
 from vkops._layout import contiguous
+from vkops._public import check_format
 from vkops._runtime import _native
 
 if TYPE_CHECKING:
@@ -30,25 +31,12 @@ def reduce(x: "Array", protocol: int) -> tuple[Any, ...]:
     return (*call, (None, {"requires_grad": True})) if x.requires_grad else call
 
 
-def check_version(version: int, latest: int, kind: str = "array") -> None:
-    """Refuses a pickle in a format that this release does not know."""
-    if not 1 <= version <= latest:
-        raise pickle.UnpicklingError(
-            f"this {kind} is stored in format {version}, and vkops {vkops.__version__} reads "
-            f"formats up to {latest}; upgrade vkops"
-        )
-
-
 def _unpickle(version: int, *fields: Any) -> "Array":
     """The stored array, on the default device of the process that loads it."""
-    check_version(version, VERSION)
+    check_format("array", version, VERSION)
     dtype, shape, data = fields
     if _native.is_forked():
         # Any use of it raises. To raise here would kill a pool's worker, and hang the pool.
         view = contiguous(shape, np.dtype(dtype))
         return vkops.Array(vkops.default_device(), _native.no_memory(), 0, view)
     return vkops.asarray(np.frombuffer(data, dtype).reshape(shape))
-
-
-# Pickles name the package, so that this file is free to move.
-_unpickle.__module__ = "vkops"

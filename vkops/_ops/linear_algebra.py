@@ -6,10 +6,10 @@ from collections.abc import Iterable, Sequence
 from typing import Any, SupportsIndex
 
 from vkops._array import Array, ArrayLike
-from vkops._layout import ShapeLike, as_axes, as_axis, broadcast_shapes
+from vkops._layout import MAX_RANK, ShapeLike, as_axes, as_axis, broadcast_shapes
 from vkops._ops.elementwise.arithmetic import multiply
 from vkops._ops.elementwise.representation import conj
-from vkops._ops.manipulation import moveaxis, permute_dims, reshape, swapaxes
+from vkops._ops.manipulation import broadcast_to, moveaxis, permute_dims, reshape, swapaxes
 from vkops._ops.statistics.arguments import delivered
 from vkops._primitives.apply import apply
 from vkops._primitives.matmul.primitive import MATMUL
@@ -18,7 +18,7 @@ from vkops._primitives.operands import as_array, as_arrays, device_of
 __all__ = ["dot", "inner", "matmul", "matrix_transpose", "outer", "tensordot", "vecdot"]
 
 
-def matmul(x1: ArrayLike, x2: ArrayLike, /, out: Array | None = None) -> Array:
+def matmul(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Array:
     """The matrix product over the last two axes, with the others broadcast.
 
     A 1-d operand is a row on the left and a column on the right, and that axis is left out of the
@@ -63,6 +63,10 @@ def vecdot(x1: ArrayLike, x2: ArrayLike, /, *, axis: SupportsIndex = -1) -> Arra
     if a.shape[-1] != b.shape[-1]:
         raise ValueError(f"vecdot: the sizes along axis {axis} differ ({shapes})")
     shape = broadcast_shapes("vecdot", a.shape[:-1], b.shape[:-1])
+    if len(shape) + 2 > MAX_RANK:
+        # There is no room for the axis that makes a vector a matrix, so the batch becomes one axis.
+        flat = (math.prod(shape), a.shape[-1])
+        a, b = (reshape(broadcast_to(x, (*shape, flat[1])), flat) for x in (a, b))
     rows = conj(a) if a.dtype.kind == "c" else a
     return reshape(MATMUL(rows[..., None, :], b[..., None]), shape)
 

@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike
 from vkops._dtypes import DType
-from vkops._layout import MAX_SIZE, as_shape
+from vkops._layout import as_shape, check_limits
 from vkops._ops.creation import asarray, empty
 from vkops._ops.manipulation import broadcast_arrays, reshape
 from vkops._primitives.operands import as_scalar, classify, device_of, on_one_device
@@ -39,10 +39,11 @@ def arange(
         raise ZeroDivisionError("arange: step is zero")
     whole = all(isinstance(each, int) for each in (start, stop, step))
     steps = -((start - stop) // step) if whole else (stop - start) / step
-    if not steps <= MAX_SIZE:
-        raise ValueError(f"arange: from {start} to {stop} by {step} is more than {MAX_SIZE} values")
+    if not steps < math.inf:
+        raise ValueError(f"arange: from {start} to {stop} by {step} has no finite length")
     # The quotient can underflow, and `start` is still in the range.
     count = math.ceil(max(steps, start < stop if step > 0 else start > stop))
+    check_limits((count,))
     default = target._default_int if whole else _dtypes.float32
     wanted = default if dtype is None else _dtypes.as_dtype(dtype)
     if count == 0:

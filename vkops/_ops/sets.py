@@ -18,7 +18,17 @@ from vkops._primitives.operands import as_array, read_for_shape
 from vkops._primitives.search import EDGES, RUNS, SEARCH
 from vkops._primitives.sort import SORT
 
-__all__ = ["isin", "unique", "unique_all", "unique_counts", "unique_inverse", "unique_values"]
+__all__ = [
+    "UniqueAllResult",
+    "UniqueCountsResult",
+    "UniqueInverseResult",
+    "isin",
+    "unique",
+    "unique_all",
+    "unique_counts",
+    "unique_inverse",
+    "unique_values",
+]
 
 
 class UniqueAllResult(NamedTuple):

@@ -19,12 +19,12 @@ from vkops._primitives.sort import SORT, Order
 from vkops._runtime.device import Device
 from vkops._tracing import TracedFloat
 
-__all__ = ["argsort", "searchsorted", "sort", "topk"]
+__all__ = ["TopKResult", "argsort", "searchsorted", "sort", "topk"]
 
 _KINDS = (None, "quicksort", "mergesort", "heapsort", "stable")
 
 
-class TopK(NamedTuple):
+class TopKResult(NamedTuple):
     """The chosen elements, and their indices along the axis."""
 
     values: Array
@@ -78,7 +78,7 @@ def argsort(
 
 def topk(
     x: ArrayLike, /, k: SupportsIndex, axis: SupportsIndex | None = -1, *, largest: bool = True
-) -> TopK:
+) -> TopKResult:
     """The `k` largest elements along an axis, or the smallest, from the most extreme on.
 
     A tie goes to the lower index. NaN counts as larger than any number, as it does for `max`.
@@ -91,7 +91,7 @@ def topk(
             f"(axis {axis} of shape {array.shape})"
         )
     order, dtype = Order(bool(largest), nan_first=bool(largest)), array.device._default_int
-    return TopK(*SORT.results(array, axis=axis, order=order, indices=dtype, keep=keep))
+    return TopKResult(*SORT.results(array, axis=axis, order=order, indices=dtype, keep=keep))
 
 
 def searchsorted(

@@ -93,8 +93,8 @@ class Device:
     def __repr__(self) -> str:
         return f"Device({self.index}, {self.name!r}, {self.kind})"
 
-    def __reduce__(self) -> tuple[object, tuple[int]]:
-        return as_device, (self.index,)
+    def __reduce__(self) -> tuple[object, tuple[int | None]]:
+        return _unpickle_device, (None if self is default_device() else self.index,)
 
 
 DeviceLike: TypeAlias = Device | int | str | None
@@ -135,6 +135,11 @@ def as_device(device: DeviceLike) -> Device:
     if device is None:
         return default_device()
     return _find(device if isinstance(device, str) else str(operator.index(device)), "device")
+
+
+def _unpickle_device(index: int | None) -> Device:
+    """A stored device. The default stays the default, where the arrays stored with it open."""
+    return as_device(index)
 
 
 def _find(choice: str, source: str) -> Device:

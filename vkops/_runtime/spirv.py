@@ -22,7 +22,6 @@ class Op(IntEnum):
     EXECUTION_MODE = 16
     CAPABILITY = 17
     TYPE_VOID = 19
-    TYPE_BOOL = 20
     TYPE_INT = 21
     TYPE_FLOAT = 22
     TYPE_VECTOR = 23

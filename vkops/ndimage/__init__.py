@@ -1,5 +1,6 @@
 """Image filters, morphology and measurements, with the signatures and results of scipy.ndimage."""
 
+from vkops._public import publish as _publish
 from vkops.ndimage._binary import *
 from vkops.ndimage._grey import *
 from vkops.ndimage._linear import *
@@ -7,3 +8,5 @@ from vkops.ndimage._measurements import *
 from vkops.ndimage._ranks import *
 from vkops.ndimage._regions import *
 from vkops.ndimage._structures import *
+
+_publish(globals())

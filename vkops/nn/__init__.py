@@ -1,5 +1,6 @@
 """Neural networks, with PyTorch's names, argument order and NCHW layout."""
 
+from vkops._public import publish as _publish
 from vkops.nn import functional, init, utils
 from vkops.nn._containers import ModuleDict, ModuleList, Sequential
 from vkops.nn._files import load_file, save_file
@@ -148,3 +149,5 @@ __all__ = [
     "save_file",
     "utils",
 ]
+
+_publish(globals())

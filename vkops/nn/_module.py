@@ -9,9 +9,9 @@ from numpy.typing import DTypeLike
 
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike
-from vkops._array.pickling import check_version
 from vkops._autograd.leaves import clear_grads
 from vkops._ops.creation import asarray
+from vkops._public import check_format
 from vkops._runtime.device import DeviceLike, as_device
 from vkops._tracing import Cell, state
 from vkops.nn._loading import IncompatibleKeys, load_into
@@ -35,7 +35,6 @@ class Module:
     A jitted function that uses a module is traced again when one of its attributes is assigned.
     """
 
-    __module__ = "vkops.nn"
     # The buffers that a checkpoint may lack.
     _optional_buffers: ClassVar[tuple[str, ...]] = ()
 
@@ -52,11 +51,6 @@ class Module:
 
     def __init__(self) -> None:
         """Takes no arguments, so that a layer without any refuses them."""
-
-    def __init_subclass__(cls, **options: Any) -> None:
-        super().__init_subclass__(**options)
-        if cls.__module__.startswith("vkops.nn."):
-            cls.__module__ = "vkops.nn"
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """Call `forward`."""
@@ -301,7 +295,7 @@ class Module:
         }
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
-        check_version(saved["format"], _PICKLE_FORMAT, "module")
+        check_format("module", saved["format"], _PICKLE_FORMAT)
         members = saved["members"]
         buffers = {k: _Buffer(Cell(members[k]), kept) for k, kept in saved["persistent"].items()}
         vars(self).update(

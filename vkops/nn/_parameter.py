@@ -17,8 +17,6 @@ class Parameter(Array):
     It is a leaf on the same memory as `data`. Ops on it give plain arrays.
     """
 
-    # Pickles name the class by its public path.
-    __module__ = "vkops.nn"
     __slots__ = ()
     __hash__ = object.__hash__
 

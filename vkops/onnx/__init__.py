@@ -8,6 +8,7 @@ import importlib.util
 if importlib.util.find_spec("onnx") is None:
     raise ModuleNotFoundError("vkops.onnx needs the onnx package; run `pip install onnx`")
 
+from vkops._public import publish as _publish
 from vkops.onnx._edges import ModelMetadata, NodeArg
 from vkops.onnx._errors import ModelError, UnsupportedModelError
 from vkops.onnx._module import Model, load
@@ -22,3 +23,5 @@ __all__ = [
     "UnsupportedModelError",
     "load",
 ]
+
+_publish(globals())

@@ -19,7 +19,6 @@ not_differentiable("adam", "adam_count")
 class Adam(Optimizer):
     """Adam, in one pass over each parameter. The count of steps is kept on the device."""
 
-    __module__ = "vkops.optim"
     _checks: ClassVar[Mapping[str, Check]] = {
         "lr": rate,
         "betas": two_fractions,
@@ -75,8 +74,6 @@ class Adam(Optimizer):
 
 class AdamW(Adam):
     """Adam whose weight decay shrinks the weights themselves, and is no part of the gradient."""
-
-    __module__ = "vkops.optim"
 
     def __init__(
         self,

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Mapping, MutableMapping, Sequenc
 from typing import Any, ClassVar, TypeAlias
 
 from vkops._array import Array
-from vkops._array.pickling import check_version
 from vkops._autograd.leaves import clear_grads, leaf_of
 from vkops._autograd.mode import enable_grad, no_grad
+from vkops._public import check_format
 from vkops._tracing import Cell
 from vkops.optim._group import Check, Group
 from vkops.optim._state import State
@@ -24,8 +24,6 @@ class Optimizer:
         defaults: The settings.
     """
 
-    # Pickles name the class by its public path.
-    __module__ = "vkops.optim"
     _checks: ClassVar[Mapping[str, Check]] = {}
     # The state of every parameter that has any, and what it has only with some settings.
     _state_names: ClassVar[tuple[str, ...]] = ()
@@ -145,7 +143,7 @@ class Optimizer:
         }
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
-        check_version(saved["format"], _PICKLE_FORMAT, "optimizer")
+        check_format("optimizer", saved["format"], _PICKLE_FORMAT)
         vars(self).update(saved["attributes"])
         Optimizer.__init__(self, [{"params": each} for each in saved["params"]], self.defaults)
         self.load_state_dict(saved["state_dict"])

@@ -16,7 +16,6 @@ not_differentiable("sgd")
 class SGD(Optimizer):
     """Gradient descent with momentum and weight decay, in one kernel for each parameter."""
 
-    __module__ = "vkops.optim"
     _checks: ClassVar[Mapping[str, Check]] = {
         "lr": rate,
         "momentum": amount,

@@ -10,7 +10,6 @@ from numpy.typing import DTypeLike, NDArray
 
 from vkops import _dtypes, _tracing
 from vkops._array import Array, ArrayLike, upload
-from vkops._array.pickling import check_version
 from vkops._errors import TraceError
 from vkops._layout import ShapeLike, as_axis, as_shape
 from vkops._ops.elementwise.arithmetic import add, multiply, subtract
@@ -18,6 +17,7 @@ from vkops._ops.elementwise.choice import where
 from vkops._ops.indexing.functions import take
 from vkops._primitives.operands import as_array
 from vkops._primitives.random import DRAW, INTEGERS, PERMUTATION
+from vkops._public import check_format
 from vkops._runtime.device import Device, DeviceLike, as_device
 from vkops.random import _arguments, _sampling
 
@@ -33,8 +33,6 @@ class Generator:
     float32 unless asked otherwise, and a single value is a 0-d array.
     """
 
-    # Pickles name the class by its public path.
-    __module__ = "vkops.random"
     __slots__ = ("_state",)
     _jit_fields = ("_state",)
 
@@ -229,7 +227,7 @@ class Generator:
         return {"format": _PICKLE_FORMAT, "state": self._state}
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
-        check_version(saved["format"], _PICKLE_FORMAT, "generator")
+        check_format("generator", saved["format"], _PICKLE_FORMAT)
         self._state = saved["state"]
 
     def __repr__(self) -> str:

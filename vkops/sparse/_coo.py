@@ -11,13 +11,13 @@ from vkops import _dtypes
 from vkops._array import Array, ArrayLike
 from vkops._array.derived import frozen
 from vkops._array.operators import OPERANDS
-from vkops._array.pickling import check_version
 from vkops._dtypes import DType
 from vkops._layout import MAX_RANK, Shape, ShapeLike, as_shape
 from vkops._ops.creation import asarray
 from vkops._ops.indexing.arguments import Indices
 from vkops._primitives.apply import mixed_devices
 from vkops._primitives.operands import as_array, device_of
+from vkops._public import check_format
 from vkops._runtime.device import Device, DeviceLike, as_device
 from vkops.sparse import _duplicates, _manipulation, _products, _reductions, _scipy
 from vkops.sparse._elementwise import FUNCTIONS, elementwise
@@ -322,12 +322,8 @@ def _opened(op: str, operands: tuple[object, ...]) -> list[object]:
 
 def _unpickle(version: int, *fields: Any) -> COO:
     """The stored array, with its indices checked like any others."""
-    check_version(version, PICKLE_VERSION)
+    check_format("sparse array", version, PICKLE_VERSION)
     return COO(*fields)
-
-
-# Pickles name the package, so that this file is free to move.
-_unpickle.__module__ = "vkops.sparse"
 
 
 def _check_shapes(indices: Shape, values: Shape, shape: Shape) -> None:

@@ -115,6 +115,7 @@ def greater_equal(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) 
 def isclose(
     a: ArrayLike,
     b: ArrayLike,
+    /,
     rtol: ArrayLike = 1e-5,
     atol: ArrayLike = 1e-8,
     equal_nan: bool = False,
@@ -133,6 +134,7 @@ def isclose(
 def allclose(
     a: ArrayLike,
     b: ArrayLike,
+    /,
     rtol: ArrayLike = 1e-5,
     atol: ArrayLike = 1e-8,
     equal_nan: bool = False,
@@ -141,7 +143,7 @@ def allclose(
     return bool(reductions.all(isclose(a, b, rtol, atol, equal_nan)))
 
 
-def array_equal(a1: ArrayLike, a2: ArrayLike, equal_nan: bool = False) -> bool:
+def array_equal(a1: ArrayLike, a2: ArrayLike, /, equal_nan: bool = False) -> bool:
     """Whether two arrays have the same shape and values. It waits for the device."""
     a, b = as_arrays(a1, a2)
     if a.shape != b.shape:

@@ -46,14 +46,22 @@ def cumulative_prod(
 
 
 def cumsum(
-    a: ArrayLike, axis: int | None = None, dtype: DTypeLike | None = None, out: Array | None = None
+    a: ArrayLike,
+    /,
+    axis: int | None = None,
+    dtype: DTypeLike | None = None,
+    out: Array | None = None,
 ) -> Array:
     """Running sums along `axis`, or over the flattened array if it is None."""
     return _running("cumsum", "add", reshape(a, -1) if axis is None else a, axis, dtype, out)
 
 
 def cumprod(
-    a: ArrayLike, axis: int | None = None, dtype: DTypeLike | None = None, out: Array | None = None
+    a: ArrayLike,
+    /,
+    axis: int | None = None,
+    dtype: DTypeLike | None = None,
+    out: Array | None = None,
 ) -> Array:
     """Running products along `axis`, or over the flattened array if it is None."""
     return _running("cumprod", "multiply", reshape(a, -1) if axis is None else a, axis, dtype, out)

@@ -19,6 +19,7 @@ __all__ = ["nanmax", "nanmean", "nanmin", "nanprod", "nanstd", "nansum", "nanvar
 
 def nansum(
     a: ArrayLike,
+    /,
     axis: ShapeLike | None = None,
     dtype: DTypeLike | None = None,
     out: Array | None = None,
@@ -31,6 +32,7 @@ def nansum(
 
 def nanprod(
     a: ArrayLike,
+    /,
     axis: ShapeLike | None = None,
     dtype: DTypeLike | None = None,
     out: Array | None = None,
@@ -43,6 +45,7 @@ def nanprod(
 
 def nanmean(
     a: ArrayLike,
+    /,
     axis: ShapeLike | None = None,
     dtype: DTypeLike | None = None,
     out: Array | None = None,
@@ -55,6 +58,7 @@ def nanmean(
 
 def nanvar(
     a: ArrayLike,
+    /,
     axis: ShapeLike | None = None,
     dtype: DTypeLike | None = None,
     out: Array | None = None,
@@ -68,6 +72,7 @@ def nanvar(
 
 def nanstd(
     a: ArrayLike,
+    /,
     axis: ShapeLike | None = None,
     dtype: DTypeLike | None = None,
     out: Array | None = None,
@@ -80,14 +85,14 @@ def nanstd(
 
 
 def nanmax(
-    a: ArrayLike, axis: ShapeLike | None = None, out: Array | None = None, keepdims: bool = False
+    a: ArrayLike, /, axis: ShapeLike | None = None, out: Array | None = None, keepdims: bool = False
 ) -> Array:
     """`max` of the elements that are not NaN; NaN if every one is."""
     return delivered("nanmax", _extreme(max, -math.inf, as_array(a), axis, keepdims), out)
 
 
 def nanmin(
-    a: ArrayLike, axis: ShapeLike | None = None, out: Array | None = None, keepdims: bool = False
+    a: ArrayLike, /, axis: ShapeLike | None = None, out: Array | None = None, keepdims: bool = False
 ) -> Array:
     """`min` of the elements that are not NaN; NaN if every one is."""
     return delivered("nanmin", _extreme(min, math.inf, as_array(a), axis, keepdims), out)

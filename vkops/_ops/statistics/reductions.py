@@ -92,30 +92,6 @@ def min(
     return _extreme(reduce.MIN, x, axis, out, keepdims, initial, where)
 
 
-def amax(
-    a: ArrayLike,
-    axis: ShapeLike | None = None,
-    out: Array | None = None,
-    keepdims: bool = False,
-    initial: ArrayLike | None = None,
-    where: ArrayLike = True,
-) -> Array:
-    """NumPy's other name for `max`."""
-    return max(a, axis, out, keepdims, initial, where)
-
-
-def amin(
-    a: ArrayLike,
-    axis: ShapeLike | None = None,
-    out: Array | None = None,
-    keepdims: bool = False,
-    initial: ArrayLike | None = None,
-    where: ArrayLike = True,
-) -> Array:
-    """NumPy's other name for `min`."""
-    return min(a, axis, out, keepdims, initial, where)
-
-
 def argmax(
     x: ArrayLike, /, axis: int | None = None, out: Array | None = None, *, keepdims: bool = False
 ) -> Array:
@@ -220,3 +196,7 @@ def _start(op: str, initial: ArrayLike | None, dtype: DType, array: Array) -> Ar
     if isinstance(initial, (list, tuple)) or getattr(initial, "shape", None):
         raise ValueError(f"{op}: initial must be a scalar, not of shape {as_array(initial).shape}")
     return full((), initial, dtype, device=array.device)
+
+
+amax = max
+amin = min

@@ -1,5 +1,6 @@
 """Neural-network ops as functions, one module for each family."""
 
+from vkops._public import publish as _publish
 from vkops.nn.functional.activations import (
     celu,
     clip_backward,
@@ -121,3 +122,5 @@ __all__ = [
     "softsign",
     "tanh",
 ]
+
+_publish(globals())
