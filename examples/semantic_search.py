@@ -48,7 +48,8 @@ class Encoder:
         mask = vk.asarray([each.attention_mask for each in encodings])
         feeds = {"input_ids": ids, "attention_mask": mask, "token_type_ids": vk.zeros_like(ids)}
         (tokens,) = self._session.run(None, feeds)
-        return vk.nn.functional.normalize(vk.where(mask[:, :, None] == 1, tokens, 0).sum(1))
+        sums = vk.where(mask[:, :, None] == 1, tokens, 0).sum(1)
+        return sums / vk.sqrt(vk.vecdot(sums, sums))[:, None]
 
 
 def main() -> None:

@@ -14,7 +14,7 @@ from vkops._cli import make_parser
 
 SNAPSHOT = Path(__file__).parent.parent / "tests/data/api.txt"
 # Only vkops makes these, so their constructors are private.
-NOT_CONSTRUCTED = {"Array", "Device", "Model", "NodeArg", "Profile"}
+NOT_CONSTRUCTED = {"Array", "Device", "Model", "ModelMetadata", "NodeArg", "Profile"}
 # Special methods that serve Python's own machinery, and that its versions add to classes.
 _PLUMBING = re.compile(
     r"__(annotate.*|del|delattr|dir|getattr|getnewargs|[gs]etstate|init.*|new|reduce.*|replace|repr"

@@ -48,7 +48,8 @@ class _Axis(NamedTuple):
 
     def sources(self, mapping: Mapping, dtype: DType) -> NDArray[Any]:
         """Where each new element lies among the old."""
-        at, last, (start, end) = np.arange(self.new, dtype=dtype), self.old - 1, self.region
+        at: NDArray[np.floating] = np.arange(self.new, dtype=dtype)
+        last, (start, end) = self.old - 1, self.region
         if mapping == "asymmetric":
             return at / self.scale
         if mapping == "tf_half_pixel_for_nn":
