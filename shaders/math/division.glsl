@@ -94,7 +94,7 @@ double op_reciprocal(const double x) { return divide_any(1.0lf, x); }
     do { \
       const int bits = min(left, FRACTION - 8); \
       rest *= with_exponent_field(T(1), BIAS + bits); \
-      rest = division_residual(rest, roundEven(rest * inverse), y); \
+      rest = division_residual(rest, nearest_whole(rest * inverse), y); \
       left -= bits; \
     } while (left > 0); \
     rest += rest < 0 ? y : 0; \

@@ -30,6 +30,18 @@ double with_sign_bit(const double x, const bool negative) {
 }
 #endif
 
+// `trunc` and `roundEven`. On CPUs without AVX-512, lavapipe's own treat a double as if it were a float.
+float toward_zero(const float x) { return trunc(x); }
+float nearest_whole(const float x) { return roundEven(x); }
+#ifdef FLOAT64
+double toward_zero(const double x) { return with_sign_bit(floor(abs(x)), sign_bit(x)); }
+double nearest_whole(const double x) {
+  precise double below = floor(abs(x)), fraction = abs(x) - below;
+  const bool up = fraction > 0.5 || (fraction == 0.5 && 2 * floor(0.5 * below) != below);
+  return with_sign_bit(up ? below + 1 : below, sign_bit(x));
+}
+#endif
+
 // `significand_of` gives the m in [1, 2) for which |x| = m * 2^exponent; x is finite and not zero.
 // `from_significand` is its inverse. A subnormal result is rounded, and `excess`, which has the sign
 // of what an earlier rounding took off m, settles a tie.

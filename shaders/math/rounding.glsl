@@ -6,8 +6,8 @@
 
 // Drivers may take a subnormal for zero, so ceil and floor tell a fraction by the bits.
 #define FLOAT_ROUNDING(T) \
-  T op_trunc(const T x) { return with_sign_bit(trunc(x), sign_bit(x)); } \
-  T op_rint(const T x) { return with_sign_bit(roundEven(x), sign_bit(x)); } \
+  T op_trunc(const T x) { return with_sign_bit(toward_zero(x), sign_bit(x)); } \
+  T op_rint(const T x) { return with_sign_bit(nearest_whole(x), sign_bit(x)); } \
   T away_from_zero(const T x) { \
     return with_sign_bit(exponent_field(x) == 0 ? T(!is_zero(x)) : ceil(abs(x)), sign_bit(x)); \
   } \

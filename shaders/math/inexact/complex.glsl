@@ -105,7 +105,7 @@ Pair op_pow(const Pair z, const Pair w) {
     return Pair(1, 0);
   if (is_zero(z.x) && is_zero(z.y))
     return !has_nan(w) && w.x > 0 ? Pair(0) : Pair(NAN);
-  if (!is_zero(w.y) || is_nan(w.x) || abs(w.x) >= 100 || trunc(w.x) != w.x)
+  if (!is_zero(w.y) || is_nan(w.x) || abs(w.x) >= 100 || toward_zero(w.x) != w.x)
     return op_exp(op_multiply(w, op_log(z)));
   const int count = int(abs(w.x));
   Pair power = z;

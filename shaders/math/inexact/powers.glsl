@@ -10,7 +10,7 @@ Real op_pow(const Real x, const Real y) {
   const Real base = abs(normalized(x, shift));
   // An exponent past this bound is even, and takes every base but 1 out of range.
   const Real exponent = clamp(y, -K(HUGE), K(HUGE));
-  const bool whole = trunc(exponent) == exponent, odd = whole && 2 * trunc(0.5 * exponent) != exponent;
+  const bool whole = toward_zero(exponent) == exponent, odd = whole && 2 * toward_zero(0.5 * exponent) != exponent;
   Real power = y == 0 ? Real(1) : (base == 0) == (y < 0) ? Real(INFINITY) : Real(0);
   if (is_ordinary(base)) {
     power = pair_exp(pair_product(fine_log(base, shift), Pair(exponent, 0)), 0);

@@ -260,3 +260,10 @@ def test_numpys_aliases(alias, name):
 def test_misuse_is_refused(misuse, error, message):
     with pytest.raises(error, match=message):
         misuse(vk.asarray(np.float32([1, 2, 3])))
+
+
+@pytest.mark.parametrize("name", ["trunc", "floor", "ceil", "rint"])
+def test_float64_is_rounded_where_float32_has_no_fractions(name):
+    x = 2.0 ** np.arange(-2, 54)[:, None] + [-0.5, 0, 0.25, 0.5, 0.75, 1.5]
+    x = np.stack([x, -x])
+    assert_same(getattr(vk, name)(x), getattr(np, name)(x))
