@@ -17,7 +17,7 @@ layout(push_constant) uniform Push {
   Target labels;
   Forest forest;
   Divisor width;
-  uint count;
+  uint row_words, count;
 } p;
 
 #define PARENT(node) p.parents.words[slot_of(p.forest, node)]
@@ -63,7 +63,7 @@ void number(const uint word) {
 
 void paint(const uint cell) {
   uint row = cell, label = 0;
-  const uint column = peel(row, p.width), word = row * ((p.width.size + 31) / 32) + column / 32;
+  const uint column = peel(row, p.width), word = row * p.row_words + column / 32;
   const uint cells = p.image.words[word];
   if ((cells >> column % 32 & 1) != 0)
     label = MARK(PARENT(node_at(p.forest, word, cells, column % 32)));

@@ -14,7 +14,7 @@ SEEDS = range(24)
 def draw(seed, shares=(0.2, 0.4, 0.6, 0.8)):
     """A generator, a binary image whose rows end anywhere in a word, and a symmetric structure."""
     rng, rank = np.random.default_rng(seed), seed % 4 + 1
-    shape = [*rng.integers(1, 48 // rank**2 + 3, rank - 1), rng.choice([1, 7, 32, 33, 70, 96])]
+    shape = [*rng.integers(1, 48 // rank**2 + 3, rank - 1), rng.choice([1, 7, 32, 33, 70, 96, 270])]
     structure = rng.random((3,) * rank) < rng.choice([0.15, 0.3, 0.7])
     return rng, rng.random(shape) < rng.choice(shares), structure | np.flip(structure)
 

@@ -10,7 +10,7 @@ from vkops._cli.checks import Check, sample
 
 def checks() -> Iterator[Check]:
     # Combs of many teeth, so that many invocations contend for each root.
-    rows, columns = np.indices((400, 1000))
+    rows, columns = np.indices((400, 1100))
     combs = (rows % 100 == 98) | ((rows % 100 < 98) & (columns % 2 == 0))
     yield Check("label", ndimage.label(combs)[0], combs * (rows // 100 + 1))
 

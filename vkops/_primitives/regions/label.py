@@ -45,6 +45,7 @@ def _label(plan: Plan, x: View, structure: bytes) -> tuple[View, View]:
             links={"stage": stage},
             marks=marks,
             width=divisor(width),
+            row_words=image.shape[-1],
             count=count,
             **fields,
         )
