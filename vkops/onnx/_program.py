@@ -7,8 +7,9 @@ node shows itself by raising while it is traced. From then on it runs alone, bet
 import bisect
 import functools
 import itertools
+import weakref
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -43,8 +44,8 @@ class Program:
 
     def _programs_in(self, node: Node) -> dict[str, Any]:
         if expand := node.attributes.get("expand"):
-            cache = functools.lru_cache(REMEMBERED_EXPANSIONS)
-            return {"expand": cache(lambda types: Program(expand(types), self.placement))}
+            cache, placement = functools.lru_cache(REMEMBERED_EXPANSIONS), self.placement
+            return {"expand": cache(lambda types: Program(expand(types), placement))}
         return {name: Program(graph, self.placement) for name, graph in node.subgraphs.items()}
 
     def __call__(self, inputs: Sequence[Value], outer: Mapping[str, Value], replay: bool) -> Any:
@@ -123,7 +124,9 @@ class _Piece:
 
     def __init__(self, program: Program, span: range) -> None:
         self.span = span
-        self._program = program
+        # Weak references, so that a dropped session frees its weights without the collector.
+        self._program = cast(Program, weakref.proxy(program))
+        this = weakref.proxy(self)
         made = dict.fromkeys(
             name for at in span for name in program.graph.nodes[at].outputs if name
         )
@@ -131,7 +134,7 @@ class _Piece:
         self._inputs = [x for x in reads if x not in made and x not in program.graph.constants]
         self._outputs = [name for name in made if program._last_read.get(name, -1) >= span.stop]
         self._dead = [name for name in self._inputs if program._last_read[name] < span.stop]
-        self._jitted = vk.jit(self._traced)
+        self._jitted = vk.jit(lambda inputs: this._traced(inputs))
         self._sightings = functools.lru_cache(REMEMBERED_SIGNATURES)(lambda _: itertools.count())
 
     def run(self, scope: Scope, hurry: bool) -> None:
