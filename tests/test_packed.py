@@ -243,3 +243,10 @@ def test_a_pickle_holds_only_the_public_constructor_and_its_arguments():
     stored = pickle.dumps(pack(values))
     assert b"_texels" not in stored
     assert_same(unpack(pickle.loads(stored)), values)
+
+
+@pytest.mark.parametrize("function", [F.gelu, F.binary_cross_entropy])
+def test_a_function_with_a_mode_is_no_binary_op(function):
+    p = pack(vk.ones((2, 2)))
+    with pytest.raises(TypeError, match="function of two operands"):
+        binary(function, p, p)

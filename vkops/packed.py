@@ -160,7 +160,8 @@ def _describe(op: Callable[..., Array]) -> tuple[Elementwise, dict[str, Any]]:
             if parameter.kind != parameter.KEYWORD_ONLY and parameter.name != "inplace"
         ]
         elementwise = Elementwise.by_name.get(op.__name__)
-        if elementwise and elementwise is not WHERE and len(operands) >= 2:
+        numeric = not any(isinstance(parameter.default, str) for parameter in operands)
+        if elementwise and elementwise is not WHERE and numeric and len(operands) >= 2:
             return elementwise, {parameter.name: parameter.default for parameter in operands[2:]}
     raise TypeError(
         "packed.binary: expected an elementwise vkops function of two operands, such as "

@@ -70,8 +70,9 @@ class Elementwise:
         result: The result's dtype from the computed one, if they differ.
         expression: What to compute from the converted operands, if not one call of `name`.
 
-    An op whose operands do not all meet in one dtype overrides `resolve` and `expression`. It is
-    called with the positional arguments of the public function of its name.
+    An op whose operands do not all meet in one dtype overrides `resolve` and `expression`. If
+    a public function has its name and two operands, `vkops.packed` calls it with that function's
+    positional arguments.
     """
 
     by_name: ClassVar[dict[str, "Elementwise"]] = {}

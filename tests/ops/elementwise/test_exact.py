@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as npst
 
 import vkops as vk
+from tests.nn.test_smooth_activations import CASES as ACTIVATIONS
 from tests.support import (
     DTYPES,
     LAYOUTS,
@@ -177,15 +178,40 @@ def test_values_are_numpys(row, dtype, layout):
     assert_exact(got, row.numpy(*operands), row.zero_signs)
 
 
-def test_every_op_has_a_row():
+def test_every_op_has_a_row_here_or_in_the_tests_of_nn(monkeypatch):
     tested = {row.name for row in ROWS} | {function.name for function in INEXACT}
+    call = Elementwise.__call__
+
+    def noted(op, *values, **options):
+        tested.add(op.name)
+        return call(op, *values, **options)
+
+    monkeypatch.setattr(Elementwise, "__call__", noted)
+    x = vk.asarray([0.5], requires_grad=True)
+    functional.binary_cross_entropy(x, x)
+    for function, _ in ACTIVATIONS.values():
+        function(x).sum().backward()
     assert Elementwise.by_name.keys() - tested == set()
+
+
+# The operands of the ops that have no public function with the same arguments.
+OPERANDS = {
+    "binary_cross_entropy": "p target",
+    "elu of any alpha": "x alpha",
+    "gelu": "x",
+    "gelu_backward": "grad x",
+    "gelu_tanh": "x",
+    "gelu_tanh_backward": "grad x",
+    "hardtanh_backward": "grad y low high",
+    "relu_backward": "grad y",
+    "silu_backward": "grad x",
+}
 
 
 @pytest.mark.parametrize("name", sorted(Elementwise.by_name))
 def test_the_shaders_have_every_dtype_that_an_op_accepts(name):
     op = Elementwise.by_name[name]
-    arguments = inspect.getfullargspec(public(name)).args
+    arguments = OPERANDS.get(name, "").split() or inspect.getfullargspec(public(name)).args
     for dtype in (np.dtype(each) for each in DTYPES if np.dtype(each).kind in op.kinds):
         x = vk.empty(1, dtype)
         values = [1 if each == "decimals" else x for each in arguments if each != "inplace"]
