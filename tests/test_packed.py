@@ -246,7 +246,7 @@ def test_a_pickle_holds_only_the_public_constructor_and_its_arguments():
 
 
 @pytest.mark.parametrize("function", [F.gelu, F.binary_cross_entropy])
-def test_a_function_with_a_mode_is_no_binary_op(function):
+def test_a_mode_is_no_operand_and_a_loss_is_no_binary_op(function):
     p = pack(vk.ones((2, 2)))
     with pytest.raises(TypeError, match="function of two operands"):
         binary(function, p, p)

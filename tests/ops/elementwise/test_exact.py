@@ -196,7 +196,7 @@ def test_every_op_has_a_row_here_or_in_the_tests_of_nn(monkeypatch):
 
 # The operands of the ops that have no public function with the same arguments.
 OPERANDS = {
-    "binary_cross_entropy": "p target",
+    "binary_cross_entropy_terms": "p target",
     "elu of any alpha": "x alpha",
     "gelu": "x",
     "gelu_backward": "grad x",

@@ -264,7 +264,7 @@ def _binary(p: Node, target: Node) -> Node:
     return call("subtract", negative, call("multiply", target, hit))
 
 
-BINARY = Elementwise("binary_cross_entropy", "f", expression=_binary)
+BINARY = Elementwise("binary_cross_entropy_terms", "f", expression=_binary)
 define(
     BINARY.name,
     "p target",
