@@ -31,7 +31,8 @@ def test_a_failed_start_or_allocation_raises_and_the_next_try_works():
         SETUP
         + """
         vk.devices()
-        for function in ["vkCreateDevice", "vkCreateBuffer", "vkAllocateMemory"]:
+        opening = ["vkCreateDevice", "vkCreateBuffer", "vkAllocateMemory", "vkBindBufferMemory"]
+        for function in opening:
             inject_fault(function, OUT_OF_DEVICE_MEMORY, 1)
             with pytest.raises(MemoryError):
                 vk.memory_stats()

@@ -58,6 +58,7 @@ template <class R, class... Args, R (VKAPI_PTR *Dispatcher::*Entry)(Args...)> st
 PFN_vkCreateComputePipelines real_create_pipelines;
 PFN_vkCreateCommandPool real_create_command_pool;
 PFN_vkFreeCommandBuffers real_free_command_buffers;
+PFN_vkBindBufferMemory watched_bind_memory;
 
 VkResult VKAPI_CALL create_pipeline(VkDevice device, VkPipelineCache cache, uint32_t,
                                     const VkComputePipelineCreateInfo *asked, const VkAllocationCallbacks *callbacks,
@@ -86,6 +87,12 @@ void VKAPI_CALL free_command_buffers(VkDevice device, VkCommandPool pool, uint32
     real_free_command_buffers(device, pool, count, buffers);
 }
 
+// A Tensor's constructor would throw on a failure here, and leak its buffer. `in_kompute` reports it instead.
+VkResult VKAPI_CALL bind_memory(VkDevice device, VkBuffer buffer, VkDeviceMemory memory, VkDeviceSize offset) {
+  const VkResult result = watched_bind_memory(device, buffer, memory, offset);
+  return inside_kompute ? VK_SUCCESS : result;
+}
+
 void watch_entries() {
   Dispatcher &table = VULKAN_HPP_DEFAULT_DISPATCHER;
   real_create_pipelines = std::exchange(table.vkCreateComputePipelines, &create_pipeline);
@@ -111,6 +118,7 @@ void watch_entries() {
   WATCH(vkUpdateDescriptorSets);
   WATCH(vkWaitSemaphores);
 #undef WATCH
+  watched_bind_memory = std::exchange(table.vkBindBufferMemory, &bind_memory);
 }
 
 std::mutex messages_mutex;
