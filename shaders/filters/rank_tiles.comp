@@ -11,7 +11,7 @@ layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer Ta
 
 #include "filters/stage.glsl"
 
-// At most 64.
+// At most 32.
 layout(constant_id = 4) const uint TAPS = 9;
 layout(constant_id = 5) const uint RANK = 4;
 
@@ -36,7 +36,6 @@ void compare_layer(const uint size, const uint gap) {
 #define FROM_4(size) compare_layer(size, 4); FROM_2(size)
 #define FROM_8(size) compare_layer(size, 8); FROM_4(size)
 #define FROM_16(size) compare_layer(size, 16); FROM_8(size)
-#define FROM_32(size) compare_layer(size, 32); FROM_16(size)
 
 void main() {
   const Tile tile = find_tile();
@@ -46,7 +45,7 @@ void main() {
   [[dont_unroll]] for (uint i = gl_LocalInvocationID.x; i < TILE_ROWS * TILE_WIDTH; i += WORKGROUP) {
     const uint r = i / TILE_WIDTH, c = i % TILE_WIDTH;
     UNROLLED(tap, TAPS) keys[tap] = staged_cell(r * p.pitch + c + offsets[tap]).xy;
-    FROM_1(1) FROM_2(2) FROM_4(4) FROM_8(8) FROM_16(16) FROM_32(32)
+    FROM_1(1) FROM_2(2) FROM_4(4) FROM_8(8) FROM_16(16)
     store_result(tile, r, c, from_key(keys[RANK]));
   }
 }

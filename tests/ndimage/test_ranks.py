@@ -49,6 +49,7 @@ def test_large_boxes(shape, dtype, size, mode):
         ((100, 270), "uint8", np.ones((3, 3))),
         ((100, 270), "float32", np.ones((5, 5))),
         ((70, 83, 3), "float64", np.ones((2, 3, 1))),
+        ((130, 130), "uint16", disk(3)),
         ((130, 130), "uint16", disk(4)),
         ((30, 40), "uint8", disk(5)),
     ],

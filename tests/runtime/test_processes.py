@@ -59,6 +59,8 @@ def test_ctrl_c_ends_every_kind_of_wait_and_leaves_the_library_usable(hidden):
         """
         import signal, threading
         from vkops._runtime._native import inject_fault
+        # A shell starts background jobs with this signal ignored.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         TIMEOUT, large = 2, np.ones(3 << 20, "int32")
         x, y = vk.asarray([1, 2], dtype="int32"), vk.asarray(large)
 

@@ -17,8 +17,9 @@ from vkops._primitives.sort import Order
 from vkops._runtime.device import Device
 from vkops._runtime.launch import Scalar
 
-# The most taps that rank_tiles.comp sorts, and that rank_any.comp reads for a window in one launch.
-MAX_SORTED = 64
+# The most taps that rank_tiles.comp sorts. NVIDIA's driver takes nearly a minute to compile 49.
+MAX_SORTED = 32
+# The most taps that rank_any.comp reads for a window in one launch.
 MAX_READS = 1 << 18
 
 
