@@ -14,5 +14,7 @@ def in_fresh_process(
     """Time `work`, an expression that gives a number, in a new Python that has run `setup`."""
     code = f"{setup}\nimport time; t = time.perf_counter(); print({work}, time.perf_counter() - t)"
     command, variables = [sys.executable, "-c", code], {**os.environ, **(environment or {})}
+    # An installed package has its bytecode, so a source tree must be free to write its own.
+    variables.pop("PYTHONDONTWRITEBYTECODE", None)
     value, seconds = subprocess.check_output(command, env=variables).split()
     return SelfTimed(float(value), float(seconds))
