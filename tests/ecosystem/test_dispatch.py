@@ -16,5 +16,6 @@ def test_without_dispatch_scikit_learn_computes_on_a_host_copy():
 def test_scipy_and_scikit_learn_compute_with_vkops_arrays():
     # SciPy reads the variable once, as it is imported, and other tests need it without.
     cases = Path(__file__).with_name("dispatch_cases.py")
-    done = run_command("-m", "pytest", "-q", "-p", "no:cacheprovider", cases, SCIPY_ARRAY_API="1")
+    variables = {"SCIPY_ARRAY_API": "1", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    done = run_command("-m", "pytest", "-q", "-p", "no:cacheprovider", cases, **variables)
     assert " passed" in done.stdout
