@@ -32,6 +32,13 @@ class FirstOutput(torch.nn.Module):
         return self.model(x, **self.options)[0]
 
 
+class Masked(FirstOutput):
+    """Given no mask, transformers calls `diff`, which the older exporter cannot write."""
+
+    def forward(self, x):
+        return self.model(x, attention_mask=torch.ones_like(x), **self.options)[0]
+
+
 def exported(module, x, axes, path, *, dynamo):
     """The newer exporter puts the weights in a file of their own."""
     options = {"dynamic_shapes": (axes,)} if dynamo else {"dynamic_axes": {"x": axes}}
@@ -69,7 +76,7 @@ def vit(path, dynamo):
 
 def distilgpt2(path, dynamo):
     module = transformers.GPT2LMHeadModel.from_pretrained("distilbert/distilgpt2")
-    module, axes = FirstOutput(module, use_cache=False), {0: "batch", 1: "length"}
+    module, axes = Masked(module, use_cache=False), {0: "batch", 1: "length"}
     return exported(module, tokens(1, 5), axes, path, dynamo=dynamo), {"x": tokens(1, 12)}
 
 
