@@ -18,7 +18,7 @@ uvec4 load_octet(const uvec2 address, const uint start, const Strides strides, c
   uvec4 octet = uvec4(0);
   [[unroll]] for (uint i = 0; i < OCTET; i++) {
     const uvec2 wanted = place + (along_k ? uvec2(0, i) : uvec2(i, 0)), at = min(wanted, ends - 1);
-    const Bits bits = load_ahead(address, start + at.x * strides.line + at.y * strides.k, 2);
+    const Bits bits = load_nth(address, start + at.x * strides.line + at.y * strides.k, 2);
     octet = insert_lane(octet, i, 2, wanted.y < ends.y ? bits : Bits(0));
   }
   return octet;

@@ -32,8 +32,8 @@ Quad sum_part(const uint row, const uint column, const uint member) {
     [[unroll]] for (uint i = 0; i < AHEAD; i++) {
       const uint k = min(step + i * TEAM * K_RUN, k_end - K_RUN);
       if (!SPANS)
-        a[i] = load_ahead(uvec2(p.a), run_index(a_start, p.a_strides, row, k, K_RUN, true), K_RUN * SOURCE_SIZE);
-      b[i] = load_ahead(uvec2(p.b), run_index(b_start, p.b_strides, line, k, B_RUN, LANES == 1), B_RUN * SOURCE_SIZE);
+        a[i] = load_nth(uvec2(p.a), run_index(a_start, p.a_strides, row, k, K_RUN, true), K_RUN * SOURCE_SIZE);
+      b[i] = load_nth(uvec2(p.b), run_index(b_start, p.b_strides, line, k, B_RUN, LANES == 1), B_RUN * SOURCE_SIZE);
     }
     // Summing these apart shortens the chain of roundings.
     Quad part = Quad(0);

@@ -56,19 +56,6 @@ Number widen(const Bits bits, const uint size) {
   return decode_number(bits);
 }
 
-// As `load`, for an index that is not negative, which makes the address cheaper.
-Bits load_ahead(const uvec2 address, const uint index, const uint size) {
-  if (size == 1)
-    return Bits(uint(Bytes1(address).v[index]), 0, 0, 0);
-  if (size == 2)
-    return Bits(uint(Bytes2(address).v[index]), 0, 0, 0);
-  if (size == 4)
-    return Bits(Bytes4(address).v[index], 0, 0, 0);
-  if (size == 8)
-    return Bits(Bytes8(address).v[index], 0, 0);
-  return Bytes16(address).v[index];
-}
-
 // A run of 1 or 4 elements of `size` bytes, from the bits of one load.
 Quad widen_run(const Bits bits, const uint run, const uint size) {
   Quad values = Quad(0);

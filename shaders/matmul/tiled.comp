@@ -10,13 +10,13 @@
 Bits load_a(const uint row, const uint k, const uint step, out bool padding) {
   padding = false;
   const uint line = min(row, p.rows - (A_ALONG_K ? 1 : A_RUN));
-  return load_ahead(uvec2(p.a), run_index(a_start, p.a_strides, line, k, A_RUN, A_ALONG_K), A_RUN * SOURCE_SIZE);
+  return load_nth(uvec2(p.a), run_index(a_start, p.a_strides, line, k, A_RUN, A_ALONG_K), A_RUN * SOURCE_SIZE);
 }
 
 Bits load_b(const uint column, const uint k, const uint step, out bool padding) {
   padding = false;
   const uint line = min(column, p.columns - (B_ALONG_K ? 1 : B_RUN));
-  return load_ahead(uvec2(p.b), run_index(b_start, p.b_strides, line, k, B_RUN, B_ALONG_K), B_RUN * SOURCE_SIZE);
+  return load_nth(uvec2(p.b), run_index(b_start, p.b_strides, line, k, B_RUN, B_ALONG_K), B_RUN * SOURCE_SIZE);
 }
 
 Quad decode_run(const Bits bits, const uint run) { return widen_run(bits, run, SOURCE_SIZE); }
