@@ -67,7 +67,7 @@ void main() {
     const uint weight = (tap_index(phase, first_tap + uvec3(tap_x, tap_y, 0)) * channels.size + channel) * all_outputs + produced;
     const uint index = CHANNELS_LAST ? member * weights + weight : weight * members.size + member;
     Bits bits = Bits(0);
-    [[unroll]] for (uint lane = 0; lane < LANES; lane++)
+    EACH_LANE
       bits = insert_lane(bits, lane, SUM_SIZE, encode_number(sums[tap_y * CHUNK0 + tap_x][lane]));
     store_nth(uvec2(p.target), index / LANES, LANES * SUM_SIZE, bits);
   }

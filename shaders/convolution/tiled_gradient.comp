@@ -50,7 +50,7 @@ uint touch(const uint row, const uint column) { return 0; }
 void store_sums(const uint row, const uint column, const Quad sums) {
   [[unroll]] for (uint first = 0; first < 4; first += LANES) {
     Bits lanes[LANES];
-    [[unroll]] for (uint lane = 0; lane < LANES; lane++)
+    EACH_LANE
       lanes[lane] = encode_number(sums[first + lane]);
     const uint index = (first_row + row) * columns + column + first;
     if (row < rows && column + first < columns)

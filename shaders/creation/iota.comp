@@ -18,7 +18,7 @@ void main() {
   if (first >= p.count)
     return;
   Bits lanes[LANES];
-  [[unroll]] for (uint lane = 0; lane < LANES; lane++)
+  EACH_LANE
     lanes[lane] = Bits(first + lane, 0, 0, 0);
   store_lanes(advance(uvec2(p.target), int(first), 4), 4, min(LANES, p.count - first), lanes);
 }

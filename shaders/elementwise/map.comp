@@ -76,7 +76,7 @@ ivec4 strides_of(const uint axis, const uint group) {
 
 #define EACH_GROUP [[unroll]] for (uint group = 0; group < GROUPS; group++) if (4 * group < OUTPUTS + INPUTS)
 
-#define EACH_BETWEEN [[unroll]] for (uint lane = 0; lane < LANES; lane++) if (lane >= begin && lane < end)
+#define EACH_BETWEEN EACH_LANE if (lane >= begin && lane < end)
 
 // Sets the offsets of some lanes. An axis is read once for them all, since drivers keep repeated loads.
 void locate_between(const uint begin, const uint end) {
@@ -122,7 +122,6 @@ int offset_of(const uint operand, const uint lane) { return offsets[operand / 4]
 
 #define READER(name) void name(const uvec2 address, const uint operand, const uint size, out Bits lanes[LANES])
 #define WRITER(name) void name(const uvec2 address, const uint operand, const uint size, const Bits lanes[LANES])
-#define EACH_LANE [[unroll]] for (uint lane = 0; lane < LANES; lane++)
 
 // Contiguous and aligned.
 READER(read_flat) { load_lanes(advance(address, int(first), size), size, valid, lanes); }

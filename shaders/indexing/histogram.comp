@@ -33,7 +33,7 @@ void main() {
     if (first < p.size) {
       Bits values[LANES];
       load_lanes(advance(uvec2(p.values), int(first), SIZE), SIZE, LANES, values);
-      [[unroll]] for (uint lane = 0; lane < LANES; lane++)
+      EACH_LANE
         if (first + lane < p.size && values[lane].x < p.bins)
           atomicAdd(counts[values[lane].x], 1);
     }

@@ -39,7 +39,6 @@ EXPORT(widen_target) { return a; }
 EXPORT(add) { return a; }
 EXPORT(narrow) { return a; }
 #define CALL(function, a) function(a, Bits(0), Bits(0))
-#define EACH_LANE [[unroll]] for (uint lane = 0; lane < LANES; lane++)
 
 uint chunk, column;
 ivec2 column_offsets;

@@ -36,8 +36,6 @@ layout(push_constant) uniform Push {
   int key_shift, bad_key;
 } p;
 
-#define EACH_ITEM [[unroll]] for (uint item = 0; item < ITEMS; item++)
-
 // For each of the four places: its number, its two offsets, and whether it exists and its indices are good.
 uvec4 place;
 ivec4 picked, dense;

@@ -24,8 +24,6 @@ layout(constant_id = 5) const uint MEAN_SIZE = 0;
 layout(constant_id = 6) const uint SPREAD_SIZE = 0;
 layout(constant_id = 7) const uint WEIGHT_SIZE = 0;
 layout(constant_id = 8) const uint BIAS_SIZE = 0;
-// The walk starts at the end, where what last went through x has left some of it in the cache.
-layout(constant_id = 9) const bool BACKWARDS = true;
 const uint SCALAR_SIZE = SIZE == 8 ? 8 : 4;
 
 #include "lib/lanes.glsl"
@@ -37,9 +35,6 @@ layout(push_constant) uniform Push {
   Divisor inner, channels;
   uint runs, groups;
 } p;
-
-#define EACH_ITEM [[unroll]] for (uint item = 0; item < ITEMS; item++)
-#define EACH_LANE [[unroll]] for (uint lane = 0; lane < LANES; lane++)
 
 uint channel_of(const uint element) {
   uint plane = RUNS == ACROSS ? element : quotient(element, DIVISOR(p.inner));
@@ -61,7 +56,8 @@ void read_parameter(const uvec2 address, const uint size, const uint run, out Re
 void main() {
   if (WORKGROUP_INDEX >= p.groups)
     return;
-  const uint group = BACKWARDS ? p.groups - 1 - WORKGROUP_INDEX : WORKGROUP_INDEX;
+  // The walk starts at the end, where what last went through x has left some of it in the cache.
+  const uint group = p.groups - 1 - WORKGROUP_INDEX;
   const uint first = group * ITEMS * WORKGROUP + gl_LocalInvocationID.x;
   // A load behind a branch would be waited for at once, so those past the end repeat the last run.
   Bits values[ITEMS][LANES];

@@ -30,8 +30,6 @@ layout(push_constant) uniform Push {
 
 const uint VALUES = ITEMS * LANES;
 #define EACH_CHUNK [[dont_unroll]] for (uint chunk = 0; chunk < (STREAMED ? p.chunks : 1); chunk++)
-#define EACH_ITEM [[unroll]] for (uint item = 0; item < ITEMS; item++)
-#define EACH_LANE [[unroll]] for (uint lane = 0; lane < LANES; lane++)
 #define EACH_VALUE [[unroll]] for (uint i = 0; i < VALUES; i++)
 
 Seat seat;

@@ -59,7 +59,6 @@ Bits encode_int64(const int64_t x) { return encode_uint64(uint64_t(x)); }
 #ifdef FLOAT64
 #define WITH_FLOAT64(code) code
 #define INFINITY64 packDouble2x32(uvec2(0, 0x7ff00000u))
-#define NAN64 packDouble2x32(uvec2(0, 0x7ff80000u))
 // The high word of |x|, made odd if the low word is not zero.
 uint sticky_magnitude(const double x) {
   const uvec2 words = unpackDouble2x32(x);

@@ -10,7 +10,7 @@
 void load_lanes(const uvec2 address, const uint size, const uint valid, out Bits lanes[LANES]) {
   const uint width = min(LANES * size, 16), per_load = width / size;
   uvec4 wide = uvec4(0);
-  [[unroll]] for (uint lane = 0; lane < LANES; lane++) {
+  EACH_LANE {
     if (lane == 0)
       wide = load_at(address, width);
     else if (lane % per_load == 0 && lane < valid)
@@ -24,7 +24,7 @@ void store_lanes(const uvec2 address, const uint size, const uint valid, const B
   const uint width = min(LANES * size, 16), per_store = width / size;
   if (valid == LANES) {
     uvec4 wide = uvec4(0);
-    [[unroll]] for (uint lane = 0; lane < LANES; lane++) {
+    EACH_LANE {
       wide = insert_lane(lane % per_store == 0 ? uvec4(0) : wide, lane % per_store, size, lanes[lane]);
       if (lane % per_store == per_store - 1)
         store_at(advance(address, int(lane / per_store), width), width, wide);

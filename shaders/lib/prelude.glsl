@@ -21,4 +21,9 @@ layout(buffer_reference, std430, buffer_reference_align = 4) buffer Target { uin
 #define WORKGROUP_INDEX (gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x)
 #define INVOCATION_INDEX (WORKGROUP_INDEX * gl_WorkGroupSize.x + gl_LocalInvocationID.x)
 
+// Over the neighbouring elements that an invocation takes at once, and over those that it has in flight.
+// A kernel that uses one of these defines its constant.
+#define EACH_LANE [[unroll]] for (uint lane = 0; lane < LANES; lane++)
+#define EACH_ITEM [[unroll]] for (uint item = 0; item < ITEMS; item++)
+
 #endif

@@ -69,13 +69,13 @@ void main() {
   [[unroll]] for (uint left = TEAM; left > 1; left /= 4) {
     const uint kept = max(left / 4, 1);
     if (member >= kept && member < left)
-      [[unroll]] for (uint lane = 0; lane < LANES; lane++)
+      EACH_LANE
         parts[lane * WORKGROUP + t] = sums[lane];
     barrier();
     if (member < kept)
       [[unroll]] for (uint i = 1; i < 4; i++)
         if (i < left)
-          [[unroll]] for (uint lane = 0; lane < LANES; lane++)
+          EACH_LANE
             sums[lane] += parts[lane * WORKGROUP + t + i * kept * spacing];
   }
   if (index < p.end && member == 0)

@@ -67,7 +67,7 @@ void read_input(const uint k, const uint size, const ivec3 at, const uint valid,
   if ((WIDE_INPUTS >> k & 1) != 0)
     load_lanes(advance(address, first, size), size, LANES, lanes);
   else
-    [[unroll]] for (uint lane = 0; lane < LANES; lane++) {
+    EACH_LANE {
       if ((SCALAR_INPUTS >> k & 1) != 0)
         lanes[lane] = Bits(address, 0, 0);
       else
@@ -82,7 +82,7 @@ void read_input(const uint k, const uint size, const ivec3 at, const uint valid,
 void finish(const uint index, const uvec3 at, const uint valid, const Quad sums) {
   EACH_INPUT(READ_INPUT)
   Bits results[LANES];
-  [[unroll]] for (uint lane = 0; lane < LANES; lane++) {
+  EACH_LANE {
     registers[0] = encode_number(sums[lane]);
     EACH_INPUT(FEED_INPUT)
     evaluate();
@@ -91,7 +91,7 @@ void finish(const uint index, const uvec3 at, const uint valid, const Quad sums)
   if (WIDE_TARGET)
     store_lanes(advance(uvec2(p.target), int(index), RESULT_SIZE), RESULT_SIZE, LANES, results);
   else
-    [[unroll]] for (uint lane = 0; lane < LANES; lane++)
+    EACH_LANE
       if (lane < valid)
         store(p.target, index + lane, RESULT_SIZE, results[lane]);
 }

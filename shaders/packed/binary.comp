@@ -48,7 +48,7 @@ void main() {
     return;
   EACH_OPERAND(READ)
   Bits lanes[LANES];
-  [[unroll]] for (uint lane = 0; lane < LANES; lane++) {
+  EACH_LANE {
     EACH_OPERAND(FEED)
     evaluate();
     lanes[lane] = registers[RESULT];

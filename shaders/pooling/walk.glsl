@@ -47,7 +47,6 @@ FOR_AXES(MOST, 11, 0);
 
 EXPORT(widen) { return a; }
 EXPORT(narrow) { return a; }
-#define EACH_LANE [[unroll]] for (uint lane = 0; lane < LANES; lane++)
 #define EACH_AXIS [[unroll]] for (uint axis = 0; axis < RANK; axis++)
 
 struct Walk {

@@ -111,7 +111,7 @@ void main() {
       return;
     const uvec4 words = sampler_hook(philox(counted_on(counter, block), key));
     Bits lanes[LANES];
-    [[unroll]] for (uint lane = 0; lane < LANES; lane++)
+    EACH_LANE
       lanes[lane] = extract_lane(words, lane, 16 / LANES);
     store_lanes(advance(uvec2(p.result), int(first), SIZE), SIZE, min(LANES, p.count - first), lanes);
   }

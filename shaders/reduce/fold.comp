@@ -59,7 +59,6 @@ layout(push_constant) uniform Push {
   uint team, width;
 } p;
 
-#define EACH_LANE [[unroll]] for (uint lane = 0; lane < LANES; lane++)
 #define EACH_LINE [[unroll]] for (uint line = 0; line < LINES; line++)
 #define EACH_READ [[unroll]] for (uint read = 0; read < BATCH; read++) if (read < reads)
 #define EACH_WORD [[unroll]] for (uint word = 0; word < WORDS; word++)

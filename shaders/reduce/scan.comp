@@ -39,7 +39,6 @@ EXPORT(widen) { return a; }
 EXPORT(combine) { return a; }
 EXPORT(narrow) { return a; }
 #define JOIN(a, b) combine(a, b, Bits(0))
-#define EACH_LANE [[unroll]] for (uint lane = 0; lane < LANES; lane++)
 #define EACH_WORD [[unroll]] for (uint word = 0; word < WORDS; word++)
 
 const uint WORDS = (SIZE + 3) / 4;

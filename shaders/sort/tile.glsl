@@ -10,7 +10,6 @@ const uint TILE = WORKGROUP * ITEMS;
 
 shared uint entries[TILE];
 
-#define EACH_ITEM [[unroll]] for (uint item = 0; item < ITEMS; item++)
 // Neighbouring invocations take neighbouring slots, as global memory likes.
 #define EACH_SLOT [[unroll]] for (uint item = 0, slot = gl_LocalInvocationID.x; item < ITEMS; item++, slot += WORKGROUP)
 

@@ -25,7 +25,6 @@ layout(push_constant) uniform Push {
 } p;
 
 const uint LAST = SIGN_BIT, NO_NUMBER = ~0u;
-#define EACH_LANE [[unroll]] for (uint lane = 0; lane < LANES; lane++)
 
 // The row being summed and its sums so far; and the sums for the first row that ended here.
 uint number;

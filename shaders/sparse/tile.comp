@@ -36,8 +36,6 @@ layout(push_constant) uniform Push {
   uint invocations, block_size, copies;
 } p;
 
-#define EACH_ITEM [[unroll]] for (uint item = 0; item < ITEMS; item++)
-
 Tiling tiling_at(uint place) {
   const uint k = peel(place, DIVISOR(p.rank));
   return Tiling(p.tilings.axis[k].size, DIVISOR(p.tilings.axis[k].inner), DIVISOR(p.tilings.axis[k].count));

@@ -12,6 +12,7 @@ import numpy as np
 
 import vkops
 from vkops._array.operators import OPERANDS
+from vkops._layout import MAX_REMEMBERED
 
 _UFUNC_METHODS = {
     ("add", "reduce"): "sum",
@@ -128,7 +129,7 @@ def _is_default(name: str, value: Any, parameter: inspect.Parameter | None) -> b
     return value is default
 
 
-@functools.lru_cache(maxsize=1024)
+@functools.lru_cache(maxsize=MAX_REMEMBERED)
 def _parameters(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
     try:
         return inspect.signature(function).parameters

@@ -16,7 +16,6 @@ WORKGROUP = 256
 WITHIN, ACROSS, ANYWHERE = range(3)
 # The runs that an invocation has in flight.
 ITEMS = 2
-BACKWARDS = True
 
 Parameter = View | Scalar
 
@@ -63,7 +62,6 @@ def normalize(
         ITEMS=ITEMS,
         RUNS=WITHIN if inner % lanes == 0 else ACROSS if inner == 1 and aligned else ANYWHERE,
         VARIANCES=eps is not None,
-        BACKWARDS=BACKWARDS,
         SIZE=x.dtype.itemsize,
         **sizes,
         source=x,

@@ -7,7 +7,7 @@ from typing import Any
 
 from vkops import _dtypes
 from vkops._dtypes import NAMES, DType, features_of
-from vkops._layout import ALIGNMENT, Shape, View, ceil_div, contiguous_strides
+from vkops._layout import ALIGNMENT, MAX_REMEMBERED, Shape, View, ceil_div, contiguous_strides
 from vkops._primitives.convolution import geometry
 from vkops._primitives.expression import Node, cast
 from vkops._primitives.indexer import divisor
@@ -26,7 +26,7 @@ ENOUGH_INVOCATIONS = 1 << 18
 MIN_SHARE = 64
 
 
-@functools.lru_cache(maxsize=1024)
+@functools.lru_cache(maxsize=MAX_REMEMBERED)
 def is_channels_last(x: View, rank: int) -> bool:
     """Whether the channels, which come before `rank` spatial axes, lie closer together than any."""
     shape, strides = x.shape[-rank - 1 :], x.strides[-rank - 1 :]

@@ -9,7 +9,7 @@ from vkops import _dtypes
 from vkops._array import Array, ArrayLike
 from vkops._autograd.mode import is_grad_enabled
 from vkops._autograd.registry import define
-from vkops._layout import MAX_SIZE, Shape, ShapeLike, View, as_ints, is_sequence
+from vkops._layout import MAX_REMEMBERED, MAX_SIZE, Shape, ShapeLike, View, as_ints, is_sequence
 from vkops._ops.elementwise.choice import where
 from vkops._ops.indexing.functions import take_along_axis
 from vkops._ops.statistics.reductions import amax
@@ -82,7 +82,7 @@ def _averages(op: str, x: Array, axes: Pooling, divisor: int) -> Array:
     return AVERAGE_POOL(x, axes=axes, divisor=divisor)
 
 
-@functools.lru_cache(maxsize=1024)
+@functools.lru_cache(maxsize=MAX_REMEMBERED)
 def _is_global(axes: Pooling) -> bool:
     return all(axis.is_whole for axis in axes)
 
@@ -119,7 +119,7 @@ def _adaptive(op: str, sizes: Shape, output_size: Any) -> Pooling:
     return _covering(sizes, _integers(op, "output_size", output_size, len(sizes), 0))
 
 
-@functools.lru_cache(maxsize=1024)
+@functools.lru_cache(maxsize=MAX_REMEMBERED)
 def _covering(sizes: Shape, windows: Shape) -> Pooling:
     return tuple(map(PooledAxis, sizes, windows))
 
@@ -154,7 +154,7 @@ def _sliding(
     return tuple(_slid(op, *axis, bool(ceil_mode), bool(count_padding)) for axis in axes)
 
 
-@functools.lru_cache(maxsize=1024)
+@functools.lru_cache(maxsize=MAX_REMEMBERED)
 def _slid(
     op: str,
     size: int,
