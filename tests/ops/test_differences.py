@@ -26,7 +26,7 @@ def test_scalars_at_the_ends():
 
 
 def test_bad_arguments():
-    with pytest.raises(ValueError, match="diff: n must not be negative"):
+    with pytest.raises(ValueError, match="diff: n cannot be negative"):
         vk.diff([1, 2], -1)
     with pytest.raises(np.exceptions.AxisError, match="diff"):
         vk.diff(1.0)

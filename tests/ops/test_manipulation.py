@@ -151,6 +151,19 @@ def test_broadcast_shapes():
     assert vk.broadcast_shapes() == ()
 
 
+def test_counts_and_indices_go_by_numpys_keywords():
+    values = sample((2, 3), "int8")
+    for name, options in {
+        "tile": {"reps": 2},
+        "repeat": {"repeats": 2},
+        "take": {"indices": [2, 0]},
+        "take_along_axis": {"indices": np.array([[2], [0]]), "axis": 1},
+    }.items():
+        want = getattr(np, name)(values, **options)
+        assert_same(getattr(vk, name)(values, **options), want)
+        assert_same(getattr(np, name)(vk.asarray(values), **options), want)
+
+
 def test_trace():
     values = sample((3, 4, 2), "int8")
     assert_same(vk.asarray(values).trace(1), values.trace(1))
@@ -166,6 +179,14 @@ def test_trace():
         (lambda x: vk.concat([x], 2), np.exceptions.AxisError, "concat"),
         (lambda x: vk.concat([x.astype("uint64"), [[1, 2, 3]]]), TypeError, "concat: no integer"),
         (lambda x: vk.stack([x, x[:1]]), ValueError, "stack: shapes"),
+        (lambda x: vk.hstack([x, x.T]), ValueError, "hstack: shapes"),
+        (lambda x: vk.vstack([x, x.T]), ValueError, "vstack: shapes"),
+        (lambda x: vk.dstack([x, x.T]), ValueError, "dstack: shapes"),
+        (lambda x: vk.column_stack([x, x.T]), ValueError, "column_stack: shapes"),
+        (lambda x: vk.append(x, x.T, 0), ValueError, "append: shapes"),
+        (lambda x: vk.hsplit(x, 2), ValueError, "hsplit: cannot split axis 1"),
+        (lambda x: vk.vsplit(x[0], 3), ValueError, "vsplit: shape .* fewer than two"),
+        (lambda x: vk.dsplit(x, 1), np.exceptions.AxisError, "dsplit"),
         (lambda x: vk.split(x, 2, 1), ValueError, "2 equal parts"),
         (lambda x: vk.array_split(x, 0), ValueError, "0 parts"),
         (lambda x: vk.squeeze(x, 0), ValueError, "does not have size 1"),

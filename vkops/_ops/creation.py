@@ -108,7 +108,10 @@ def from_dlpack(x: Any, /, *, device: DeviceLike = None, copy: bool | None = Non
 
 
 def ascontiguousarray(a: ArrayLike, /) -> Array:
-    """`a` itself if its elements lie side by side in C order, and otherwise such a copy."""
+    """`a` itself if its elements lie side by side in C order, and otherwise such a copy.
+
+    Unlike NumPy's, it leaves a 0-d array 0-d.
+    """
     x = as_array(a)
     return x if x._view.is_contiguous else COPY(x)
 
@@ -127,29 +130,17 @@ def full(
     device: DeviceLike = None,
 ) -> Array:
     """An array filled with one value, whose dtype it takes by default."""
-    wanted = None if dtype is None else _dtypes.as_dtype(dtype)
-    sizes = as_shape(shape, "full")
-    if isinstance(fill_value, TracedFloat):
-        wanted = _dtypes.float32 if wanted is None else wanted
-        return FILL(
-            as_scalar(fill_value, wanted), shape=sizes, dtype=wanted, device=as_device(device)
-        )
-    if isinstance(fill_value, (int, float, complex, np.generic)):
-        target = as_device(device)
-        scalar: Any = host_array(fill_value, wanted, target)[()]
-        return FILL(scalar, shape=sizes, dtype=_dtypes.as_dtype(scalar.dtype), device=target)
-    value = asarray(fill_value, wanted, device=device)
-    return FILL(value, shape=sizes, dtype=value.dtype)
+    return _filled("full", shape, fill_value, dtype, device)
 
 
 def zeros(shape: ShapeLike, dtype: DTypeLike | None = None, *, device: DeviceLike = None) -> Array:
     """An array of zeros. The default dtype is float32."""
-    return full(shape, 0.0, dtype, device=device)
+    return _filled("zeros", shape, 0.0, dtype, device)
 
 
 def ones(shape: ShapeLike, dtype: DTypeLike | None = None, *, device: DeviceLike = None) -> Array:
     """An array of ones. The default dtype is float32."""
-    return full(shape, 1.0, dtype, device=device)
+    return _filled("ones", shape, 1.0, dtype, device)
 
 
 def empty_like(
@@ -199,6 +190,24 @@ def ones_like(
 ) -> Array:
     """`ones` with the shape, dtype and device of `x`, unless others are given."""
     return ones(**_like(x, shape, dtype, device))
+
+
+def _filled(
+    op: str, shape: ShapeLike, fill_value: ArrayLike, dtype: DTypeLike | None, device: DeviceLike
+) -> Array:
+    wanted = None if dtype is None else _dtypes.as_dtype(dtype)
+    sizes = as_shape(shape, op)
+    if isinstance(fill_value, TracedFloat):
+        wanted = _dtypes.float32 if wanted is None else wanted
+        return FILL(
+            as_scalar(fill_value, wanted), shape=sizes, dtype=wanted, device=as_device(device)
+        )
+    if isinstance(fill_value, (int, float, complex, np.generic)):
+        target = as_device(device)
+        scalar: Any = host_array(fill_value, wanted, target)[()]
+        return FILL(scalar, shape=sizes, dtype=_dtypes.as_dtype(scalar.dtype), device=target)
+    value = asarray(fill_value, wanted, device=device)
+    return FILL(value, shape=sizes, dtype=value.dtype)
 
 
 def _like(

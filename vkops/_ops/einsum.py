@@ -12,15 +12,14 @@ from typing import Any, NamedTuple, TypeAlias
 
 from numpy.typing import DTypeLike
 
-from vkops import _dtypes
 from vkops._array import Array
-from vkops._layout import Shape, memory_order
+from vkops._layout import MAX_REMEMBERED, Shape, memory_order
+from vkops._ops.arguments import common_dtype, delivered
 from vkops._ops.data_types import astype
 from vkops._ops.elementwise.arithmetic import multiply
 from vkops._ops.linear_algebra import as_matrices, matmul
 from vkops._ops.manipulation import diagonal, permute_dims, reshape
 from vkops._ops.statistics import reductions
-from vkops._ops.statistics.arguments import delivered
 from vkops._primitives.operands import as_arrays
 
 __all__ = ["einsum"]
@@ -75,8 +74,7 @@ def einsum(
     arrays = as_arrays(*operands)
     inputs, output, sizes = _parsed(subscripts, tuple(x.shape for x in arrays))
     if dtype is None:
-        dtypes = (x.dtype for x in arrays)
-        dtype = _dtypes.result_type(*dtypes, default_int=arrays[0].device._default_int)
+        dtype = common_dtype("einsum", arrays)
     terms = [
         _distinct(astype(x, dtype, copy=False), labels)
         for x, labels in zip(arrays, inputs, strict=True)
@@ -107,7 +105,7 @@ def _from_sublists(arguments: Sequence[Any]) -> tuple[str, tuple[Any, ...]]:
     return subscripts, tuple(arguments[:-1:2])
 
 
-@functools.lru_cache(maxsize=1024)
+@functools.lru_cache(maxsize=MAX_REMEMBERED)
 def _parsed(
     subscripts: str, shapes: tuple[Shape, ...]
 ) -> tuple[Sequence[_Labels], _Labels, Mapping[_Label, int]]:

@@ -11,6 +11,7 @@ from vkops import _dtypes
 from vkops._array import Array, ArrayLike
 from vkops._dtypes import DType
 from vkops._layout import Shape, ShapeLike, as_axis, as_ints, is_sequence
+from vkops._ops.arguments import common_dtype
 from vkops._ops.manipulation import (
     atleast_1d,
     atleast_2d,
@@ -52,26 +53,7 @@ def concat(
     arrays: _Arrays, /, axis: SupportsIndex | None = 0, *, dtype: DTypeLike | None = None
 ) -> Array:
     """The arrays joined along an existing axis, or flattened and joined if `axis` is None."""
-    pieces = _pieces("concat", arrays)
-    if axis is None:
-        pieces, axis = [ravel(piece) for piece in pieces], 0
-    if any(piece.ndim == 0 for piece in pieces):
-        raise ValueError("concat: 0-d arrays have no axis to join along; use stack")
-    along = joining_axis("concat", [piece.shape for piece in pieces], axis)
-    return _joined("concat", pieces, along, dtype)
-
-
-def joining_axis(op: str, shapes: Sequence[Shape], axis: SupportsIndex) -> int:
-    """A user's axis, on which alone the shapes may differ."""
-    first = shapes[0]
-    along = as_axis(axis, len(first), op)
-    for shape in shapes:
-        others_match = shape[:along] == first[:along] and shape[along + 1 :] == first[along + 1 :]
-        if len(shape) != len(first) or not others_match:
-            raise ValueError(
-                f"{op}: shapes {first} and {shape} differ on an axis other than {along}"
-            )
-    return along
+    return _concat("concat", _pieces("concat", arrays), axis, dtype)
 
 
 concatenate = concat
@@ -90,34 +72,57 @@ def stack(arrays: _Arrays, /, axis: SupportsIndex = 0, *, dtype: DTypeLike | Non
 def hstack(tup: _Arrays, /, *, dtype: DTypeLike | None = None) -> Array:
     """The arrays joined along their second axis, or vectors along their only one."""
     pieces = [atleast_1d(piece) for piece in _pieces("hstack", tup)]
-    return concat(pieces, 0 if pieces[0].ndim == 1 else 1, dtype=dtype)
+    return _concat("hstack", pieces, 0 if pieces[0].ndim == 1 else 1, dtype)
 
 
 def vstack(tup: _Arrays, /, *, dtype: DTypeLike | None = None) -> Array:
     """The arrays joined along their first axis. Vectors are rows."""
-    return concat(map(atleast_2d, _pieces("vstack", tup)), 0, dtype=dtype)
+    return _concat("vstack", [atleast_2d(piece) for piece in _pieces("vstack", tup)], 0, dtype)
 
 
 def dstack(tup: _Arrays, /) -> Array:
     """The arrays joined along their third axis, which `atleast_3d` gives them."""
-    return concat(map(atleast_3d, _pieces("dstack", tup)), 2)
+    return _concat("dstack", [atleast_3d(piece) for piece in _pieces("dstack", tup)], 2)
 
 
 def column_stack(tup: _Arrays, /) -> Array:
     """The arrays joined along their second axis. Vectors are columns."""
-    pieces = _pieces("column_stack", tup)
-    return concat([atleast_2d(piece).T if piece.ndim < 2 else piece for piece in pieces], 1)
+    pieces = [atleast_2d(x).T if x.ndim < 2 else x for x in _pieces("column_stack", tup)]
+    return _concat("column_stack", pieces, 1)
 
 
 def append(arr: ArrayLike, /, values: ArrayLike, axis: SupportsIndex | None = None) -> Array:
     """A copy of `arr` with `values` after it along an axis. With no axis, both are flattened."""
-    return concat([arr, values], axis)
+    return _concat("append", as_arrays(arr, values), axis)
 
 
 def _pieces(op: str, arrays: _Arrays) -> list[Array]:
     if not (pieces := as_arrays(*arrays)):
         raise ValueError(f"{op}: needs at least one array")
     return pieces
+
+
+def _concat(
+    op: str, pieces: Sequence[Array], axis: SupportsIndex | None, dtype: DTypeLike | None = None
+) -> Array:
+    if axis is None:
+        pieces, axis = [ravel(piece) for piece in pieces], 0
+    if any(piece.ndim == 0 for piece in pieces):
+        raise ValueError(f"{op}: 0-d arrays have no axis to join along; use stack")
+    return _joined(op, pieces, joining_axis(op, [piece.shape for piece in pieces], axis), dtype)
+
+
+def joining_axis(op: str, shapes: Sequence[Shape], axis: SupportsIndex) -> int:
+    """A user's axis, on which alone the shapes may differ."""
+    first = shapes[0]
+    along = as_axis(axis, len(first), op)
+    for shape in shapes:
+        others_match = shape[:along] == first[:along] and shape[along + 1 :] == first[along + 1 :]
+        if len(shape) != len(first) or not others_match:
+            raise ValueError(
+                f"{op}: shapes {first} and {shape} differ on an axis other than {along}"
+            )
+    return along
 
 
 def _joined(op: str, pieces: Sequence[Array], axis: int, dtype: DTypeLike | None) -> Array:
@@ -134,15 +139,12 @@ def _joined(op: str, pieces: Sequence[Array], axis: int, dtype: DTypeLike | None
 
 
 def _joined_dtype(op: str, pieces: Sequence[Array], dtype: DTypeLike | None) -> DType:
-    sources = dict.fromkeys(piece.dtype for piece in pieces)
-    if dtype is not None:
-        for source in sources:
-            _dtypes.check_cast(op, source, _dtypes.as_dtype(dtype))
-        return _dtypes.as_dtype(dtype)
-    try:
-        return _dtypes.result_type(*sources, default_int=pieces[0].device._default_int)
-    except TypeError as error:
-        raise TypeError(f"{op}: {error}") from None
+    if dtype is None:
+        return common_dtype(op, pieces)
+    wanted = _dtypes.as_dtype(dtype)
+    for piece in pieces:
+        _dtypes.check_cast(op, piece.dtype, wanted)
+    return wanted
 
 
 def rearranged(x: Array, spans: Mapping[int, Sequence[Span]]) -> Array:
@@ -188,17 +190,20 @@ def array_split(
 def hsplit(ary: ArrayLike, /, indices_or_sections: ShapeLike) -> list[Array]:
     """`split` along the second axis, or along a vector's only one."""
     x = as_array(ary)
-    return split(x, indices_or_sections, 1 if x.ndim > 1 else 0)
+    return _split("hsplit", x, indices_or_sections, 1 if x.ndim > 1 else 0, equal=True)
 
 
 def vsplit(ary: ArrayLike, /, indices_or_sections: ShapeLike) -> list[Array]:
-    """`split` along the first axis."""
-    return split(ary, indices_or_sections, 0)
+    """`split` along the first of two or more axes."""
+    x = as_array(ary)
+    if x.ndim < 2:
+        raise ValueError(f"vsplit: shape {x.shape} has fewer than two dimensions")
+    return _split("vsplit", x, indices_or_sections, 0, equal=True)
 
 
 def dsplit(ary: ArrayLike, /, indices_or_sections: ShapeLike) -> list[Array]:
     """`split` along the third axis."""
-    return split(ary, indices_or_sections, 2)
+    return _split("dsplit", as_array(ary), indices_or_sections, 2, equal=True)
 
 
 def _split(op: str, x: Array, where: Any, axis: SupportsIndex, equal: bool) -> list[Array]:

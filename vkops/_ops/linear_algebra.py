@@ -7,10 +7,10 @@ from typing import Any, SupportsIndex
 
 from vkops._array import Array, ArrayLike
 from vkops._layout import MAX_RANK, ShapeLike, as_axes, as_axis, broadcast_shapes
+from vkops._ops.arguments import delivered
 from vkops._ops.elementwise.arithmetic import multiply
 from vkops._ops.elementwise.representation import conj
 from vkops._ops.manipulation import broadcast_to, moveaxis, permute_dims, reshape, swapaxes
-from vkops._ops.statistics.arguments import delivered
 from vkops._primitives.apply import apply
 from vkops._primitives.matmul.primitive import MATMUL
 from vkops._primitives.operands import as_array, as_arrays, device_of

@@ -1,7 +1,6 @@
 """Creation functions for evenly spaced values and grids of them."""
 
 import math
-import operator
 from typing import Any, Literal, SupportsIndex
 
 import numpy as np
@@ -10,7 +9,8 @@ from numpy.typing import DTypeLike
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike
 from vkops._dtypes import DType
-from vkops._layout import as_shape, check_limits
+from vkops._layout import check_limits
+from vkops._ops.arguments import as_count
 from vkops._ops.creation import asarray, empty
 from vkops._ops.manipulation import broadcast_arrays, reshape
 from vkops._primitives.operands import as_scalar, classify, device_of, on_one_device
@@ -50,7 +50,7 @@ def arange(
         return empty(0, wanted, device=target)
     if whole and wanted.kind in "iu":
         return _integers(int(start), int(step), count, wanted, target)
-    computed = _widest_float(wanted, target)
+    computed = _precise_dtype(wanted, target)
     ends = (as_scalar(start, computed), as_scalar(step if count > 1 else 0, computed))
     return RAMP(*ends, count=count, dtype=wanted, device=target)
 
@@ -74,10 +74,9 @@ def _integers(start: int, step: int, count: int, dtype: DType, device: Device) -
     return RAMP(dtype.type(start), wrapped, count=count, dtype=dtype, device=device)
 
 
-def _widest_float(dtype: DType, device: Device) -> DType:
+def _precise_dtype(dtype: DType, device: Device) -> DType:
     """What to compute in, so that each value is rounded only once where the device allows."""
-    real = device._widest_float
-    return _dtypes.promote_types(real, dtype)
+    return _dtypes.promote_types(device._widest_float, dtype)
 
 
 def linspace(
@@ -95,14 +94,14 @@ def linspace(
     The ends may be arrays, in which case the values run along a new first axis. An integer dtype
     rounds down.
     """
-    (count,) = as_shape(operator.index(num), "linspace")
+    count = as_count("linspace", "num", num)
     target = device_of((start, stop)) if device is None else as_device(device)
     (first, last), promotables = classify((start, stop), target)
     natural = _dtypes.result_type(*promotables, float, default_int=target._default_int)
     wanted = natural if dtype is None else _dtypes.as_dtype(dtype)
     if natural.kind == "c" and wanted.kind != "c":
         raise TypeError(f"linspace: complex ends do not fit dtype {wanted}")
-    computed, gaps = _widest_float(wanted, target), max(count - bool(endpoint), 1)
+    computed, gaps = _precise_dtype(wanted, target), max(count - bool(endpoint), 1)
     if isinstance(first, Array) or isinstance(last, Array):
         first, last = broadcast_arrays(
             *(asarray(x, computed, device=target) for x in (first, last))

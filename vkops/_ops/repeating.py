@@ -19,9 +19,9 @@ from vkops._primitives.operands import as_array, device_of, read_for_shape
 __all__ = ["repeat", "roll", "tile"]
 
 
-def tile(x: ArrayLike, repetitions: ShapeLike, /) -> Array:
+def tile(x: ArrayLike, /, reps: ShapeLike) -> Array:
     """Copies of `x` side by side, so many along each axis. Counts and axes align at the end."""
-    array, counts = as_array(x), as_shape(repetitions, "tile")
+    array, counts = as_array(x), as_shape(reps, "tile")
     ndim = max(array.ndim, len(counts))
     sizes, counts = ((1,) * (ndim - len(each)) + each for each in (array.shape, counts))
     pairs = list(zip(counts, sizes, strict=True))
@@ -29,7 +29,7 @@ def tile(x: ArrayLike, repetitions: ShapeLike, /) -> Array:
     return _spread(array, axes, tuple(count * size for count, size in pairs))
 
 
-def repeat(x: ArrayLike, repeats: ArrayLike, /, axis: SupportsIndex | None = None) -> Array:
+def repeat(x: ArrayLike, /, repeats: ArrayLike, axis: SupportsIndex | None = None) -> Array:
     """Each element of `x` repeated along an axis, or along the flattened array.
 
     `repeats` is one count, or one for each index. Counts on the device make this wait for them.

@@ -10,6 +10,7 @@ from vkops import _dtypes
 from vkops._array import Array, ArrayLike, upload
 from vkops._dtypes import DType
 from vkops._layout import as_axis
+from vkops._ops.arguments import common_dtype
 from vkops._ops.indexing.functions import take
 from vkops._ops.manipulation import reshape
 from vkops._primitives.operands import as_array, as_scalar, device_of
@@ -125,10 +126,7 @@ def comparable(op: str, x1: ArrayLike, x2: ArrayLike) -> tuple[Array, Array, DTy
     """Two arguments as arrays, and the dtype in which to compare them."""
     device = device_of((x1, x2))
     first, second = (_like(one, other, device) for one, other in ((x1, x2), (x2, x1)))
-    try:
-        return first, second, _dtypes.promote_types(first.dtype, second.dtype)
-    except TypeError as error:
-        raise TypeError(f"{op}: {error}") from None
+    return first, second, common_dtype(op, (first, second))
 
 
 def _like(value: object, other: object, device: Device) -> Array:

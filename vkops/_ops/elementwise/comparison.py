@@ -148,4 +148,7 @@ def array_equal(a1: ArrayLike, a2: ArrayLike, /, equal_nan: bool = False) -> boo
     a, b = as_arrays(a1, a2)
     if a.shape != b.shape:
         return False
-    return bool(reductions.all(equal(a, b) | (a != a) & (b != b) if equal_nan else equal(a, b)))
+    same = equal(a, b)
+    if equal_nan:
+        same |= (a != a) & (b != b)
+    return bool(reductions.all(same))

@@ -25,7 +25,9 @@ __all__ = [
 ]
 
 
-class _Power(Elementwise):
+class Power(Elementwise):
+    """Refuses a negative scalar exponent of an integer, as NumPy does."""
+
     def resolve(self, *values: object) -> tuple[list[Operand], DType]:
         operands, dtype = super().resolve(*values)
         if isinstance(exponent := operands[1], np.signedinteger) and exponent < 0:
@@ -36,7 +38,7 @@ class _Power(Elementwise):
         return operands, dtype
 
 
-POW = _Power("pow", "iufc", converts={"b": int8})
+POW = Power("pow", "iufc", converts={"b": int8})
 SQRT = inexact("sqrt", "fc")
 RSQRT = inexact("rsqrt", "f")
 HYPOT = inexact("hypot", "f")

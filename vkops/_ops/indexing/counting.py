@@ -1,6 +1,5 @@
 """Functions between integers and counts: bins, segments and classes."""
 
-import operator
 from typing import SupportsIndex
 
 from numpy.typing import DTypeLike
@@ -8,6 +7,7 @@ from numpy.typing import DTypeLike
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike
 from vkops._layout import as_axis, check_limits
+from vkops._ops.arguments import as_count
 from vkops._ops.creation import asarray, zeros
 from vkops._ops.indexing.arguments import Indices, as_indices, sole_index
 from vkops._ops.manipulation import expand_dims
@@ -36,7 +36,7 @@ def bincount(
     least, greatest = extremes(values, "bincount")
     if least < 0:
         raise ValueError(f"bincount: x cannot be negative, but holds {least}")
-    bins = max(_size(minlength, "bincount", "minlength"), greatest + 1)
+    bins = max(as_count("bincount", "minlength", minlength), greatest + 1)
     check_limits((bins,))
     if values.dtype.kind == "b" or not isinstance(values, Array):
         values = asarray(values, _dtypes.int32, device=device)
@@ -68,7 +68,7 @@ def segment_sum(
         )
     if num_segments is None:
         num_segments = max(0, extremes(ids, "segment_sum")[1] + 1)
-    shape = (_size(num_segments, "segment_sum", "num_segments"), *array.shape[ids.ndim :])
+    shape = (as_count("segment_sum", "num_segments", num_segments), *array.shape[ids.ndim :])
     dtype = array.device._default_int if array.dtype.kind == "b" else array.dtype
     sums, how = zeros(shape, dtype, device=array.device), Indexing("segment_sum", (0,), 0, False)
     SCATTER_ADD.results(sums, array, sole_index(ids, sums, how), how=how)
@@ -88,7 +88,7 @@ def one_hot(
     The default dtype is float32. An index that is negative or too large raises IndexError by the
     next read-back.
     """
-    classes, size = as_indices(indices, "one_hot"), _size(num_classes, "one_hot", "num_classes")
+    classes, size = as_indices(indices, "one_hot"), as_count("one_hot", "num_classes", num_classes)
     along = as_axis(axis, classes.ndim + 1, "one_hot")
     shape = (*classes.shape[:along], size, *classes.shape[along:])
     result = zeros(shape, dtype, device=device_of([indices]))
@@ -106,10 +106,3 @@ def extremes(values: Indices, op: str) -> tuple[int, int]:
         return int(values.min()), int(values.max())
     least, greatest = reductions.min(values), reductions.max(values)
     return int(read_for_shape(least, op)), int(read_for_shape(greatest, op))
-
-
-def _size(value: SupportsIndex, op: str, name: str) -> int:
-    size = operator.index(value)
-    if size < 0:
-        raise ValueError(f"{op}: {name} cannot be negative, but is {size}")
-    return size

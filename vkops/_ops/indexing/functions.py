@@ -7,6 +7,7 @@ import numpy as np
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike
 from vkops._layout import as_axis
+from vkops._ops.arguments import as_target
 from vkops._ops.elementwise.arithmetic import ADD
 from vkops._ops.indexing.arguments import Indices, as_indices, sole_index, value_operand
 from vkops._ops.indexing.keys import parse
@@ -19,7 +20,7 @@ from vkops._primitives.selection import Indexing
 __all__ = ["put_along_axis", "scatter_add", "take", "take_along_axis"]
 
 
-def take(x: ArrayLike, indices: ArrayLike, /, axis: SupportsIndex | None = None) -> Array:
+def take(x: ArrayLike, /, indices: ArrayLike, axis: SupportsIndex | None = None) -> Array:
     """The slices of `x` at `indices` along an axis; with no axis, elements of the flattened `x`.
 
     Negative indices count from the end. One out of range raises IndexError by the next read-back.
@@ -32,7 +33,7 @@ def take(x: ArrayLike, indices: ArrayLike, /, axis: SupportsIndex | None = None)
     return GATHER(array, sole_index(as_indices(indices, "take"), array, how), how=how)
 
 
-def take_along_axis(x: ArrayLike, indices: ArrayLike, /, axis: SupportsIndex | None = -1) -> Array:
+def take_along_axis(x: ArrayLike, /, indices: ArrayLike, axis: SupportsIndex | None = -1) -> Array:
     """From each line of `x` along an axis, the elements that the same line of `indices` names.
 
     `indices` has the rank of `x`, and the two are broadcast on the other axes. With `axis=None`,
@@ -50,7 +51,7 @@ def put_along_axis(
 ) -> None:
     """Write `values` to the elements that `take_along_axis` would read. The last duplicate wins."""
     op = "put_along_axis"
-    _check_target(op, x)
+    x = as_target(op, "x", x)
     array, chosen = x if axis is not None else reshape(x, -1), as_indices(indices, op)
     how = _along_axis(op, array, chosen, axis)
     SCATTER.results(array, value_operand(values, x, op), sole_index(chosen, array, how), how=how)
@@ -63,7 +64,7 @@ def scatter_add(x: Array, key: Any, values: ArrayLike, /) -> None:
 
     The key is anything that `[]` takes. Float sums have the same bits on every run.
     """
-    _check_target("scatter_add", x)
+    x = as_target("scatter_add", "x", x)
     (_, operand), (_, promotable) = classify([x, values], x.device)
     summed = _dtypes.result_type(x.dtype, promotable, default_int=x.device._default_int)
     if not np.can_cast(summed, x.dtype, "same_kind"):
@@ -74,11 +75,6 @@ def scatter_add(x: Array, key: Any, values: ArrayLike, /) -> None:
         SCATTER_ADD.results(array, source, *indices, how=how)
     else:
         ADD(parsed.view, source, out=parsed.view)
-
-
-def _check_target(op: str, x: object) -> None:
-    if not isinstance(x, Array):
-        raise TypeError(f"{op}: the array to change must be a vkops array, not {type(x).__name__}")
 
 
 def _along_axis(op: str, x: Array, indices: Indices, axis: SupportsIndex | None) -> Indexing:

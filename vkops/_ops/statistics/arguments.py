@@ -2,17 +2,16 @@
 
 from collections.abc import Hashable
 
-import numpy as np
 from numpy.typing import DTypeLike
 
 from vkops._array import Array, ArrayLike
 from vkops._dtypes import DType, as_dtype, check_cast, promote_types, real_dtype
 from vkops._layout import ShapeLike, as_axes, broadcast_shapes
+from vkops._ops.arguments import delivered
 from vkops._ops.elementwise.choice import WHERE
 from vkops._ops.manipulation import broadcast_to
 from vkops._primitives.apply import Operand, Primitive, apply
 from vkops._primitives.operands import as_array
-from vkops._primitives.pointwise import ASSIGN
 
 
 def reduced(
@@ -69,17 +68,3 @@ def requested_dtype(op: str, array: Array, dtype: DTypeLike) -> DType:
     wanted = as_dtype(dtype)
     check_cast(op, array.dtype, wanted)
     return wanted
-
-
-def delivered(op: str, result: Array, out: Array | None) -> Array:
-    """The result, or `out` with the result written to it."""
-    if out is None:
-        return result
-    if not isinstance(out, Array):
-        raise TypeError(f"{op}: out must be a vkops array, not {type(out).__name__}")
-    if out.shape != result.shape:
-        raise ValueError(f"{op}: out has shape {out.shape} but the result has {result.shape}")
-    if not np.can_cast(result.dtype, out.dtype, "same_kind"):
-        raise TypeError(f"{op}: cannot write a {result.dtype} result to a {out.dtype} array")
-    ASSIGN.results(out, result)
-    return out

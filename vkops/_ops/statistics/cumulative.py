@@ -1,11 +1,14 @@
 """Running sums and products."""
 
+from typing import SupportsIndex
+
 from numpy.typing import DTypeLike
 
 from vkops._array import Array, ArrayLike
 from vkops._layout import as_axis
+from vkops._ops.arguments import delivered
 from vkops._ops.manipulation import reshape
-from vkops._ops.statistics.arguments import delivered, total_dtype
+from vkops._ops.statistics.arguments import total_dtype
 from vkops._primitives.combining import Combiner
 from vkops._primitives.operands import as_array
 from vkops._primitives.scan import SCAN
@@ -17,7 +20,7 @@ def cumulative_sum(
     x: ArrayLike,
     /,
     *,
-    axis: int | None = None,
+    axis: SupportsIndex | None = None,
     dtype: DTypeLike | None = None,
     out: Array | None = None,
     include_initial: bool = False,
@@ -33,7 +36,7 @@ def cumulative_prod(
     x: ArrayLike,
     /,
     *,
-    axis: int | None = None,
+    axis: SupportsIndex | None = None,
     dtype: DTypeLike | None = None,
     out: Array | None = None,
     include_initial: bool = False,
@@ -48,7 +51,7 @@ def cumulative_prod(
 def cumsum(
     a: ArrayLike,
     /,
-    axis: int | None = None,
+    axis: SupportsIndex | None = None,
     dtype: DTypeLike | None = None,
     out: Array | None = None,
 ) -> Array:
@@ -59,7 +62,7 @@ def cumsum(
 def cumprod(
     a: ArrayLike,
     /,
-    axis: int | None = None,
+    axis: SupportsIndex | None = None,
     dtype: DTypeLike | None = None,
     out: Array | None = None,
 ) -> Array:
@@ -68,10 +71,10 @@ def cumprod(
 
 
 def _running(
-    name: str,
-    op: Combiner,
+    op: str,
+    combiner: Combiner,
     x: ArrayLike,
-    axis: int | None,
+    axis: SupportsIndex | None,
     dtype: DTypeLike | None,
     out: Array | None,
     include_initial: bool = False,
@@ -80,12 +83,12 @@ def _running(
     if array.ndim == 0:
         array = reshape(array, 1)
     if axis is None and array.ndim > 1:
-        raise ValueError(f"{name}: an array of shape {array.shape} needs an axis")
+        raise ValueError(f"{op}: an array of shape {array.shape} needs an axis")
     result = SCAN(
         array,
-        op=op,
-        axis=as_axis(0 if axis is None else axis, array.ndim, name),
-        dtype=total_dtype(name, array, dtype, out),
+        op=combiner,
+        axis=as_axis(0 if axis is None else axis, array.ndim, op),
+        dtype=total_dtype(op, array, dtype, out),
         include_initial=bool(include_initial),
     )
-    return delivered(name, result, out)
+    return delivered(op, result, out)

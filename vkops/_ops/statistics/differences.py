@@ -1,10 +1,11 @@
 """Differences between neighbours."""
 
-import operator
+from typing import SupportsIndex
 
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike
 from vkops._layout import as_axis
+from vkops._ops.arguments import as_count
 from vkops._ops.elementwise.arithmetic import subtract
 from vkops._ops.elementwise.comparison import not_equal
 from vkops._ops.joining import concat
@@ -18,8 +19,8 @@ __all__ = ["diff"]
 def diff(
     x: ArrayLike,
     /,
-    n: int = 1,
-    axis: int = -1,
+    n: SupportsIndex = 1,
+    axis: SupportsIndex = -1,
     prepend: ArrayLike | None = None,
     append: ArrayLike | None = None,
 ) -> Array:
@@ -28,16 +29,15 @@ def diff(
     `prepend` and `append` are joined to the axis first, and a scalar fills one slice of it. As in
     NumPy, `n=0` gives `x` itself.
     """
-    if operator.index(n) < 0:
-        raise ValueError(f"diff: n must not be negative, but is {n}")
+    times = as_count("diff", "n", n)
     array = as_array(x, device_of((prepend, append)))
     along = as_axis(axis, array.ndim, "diff")
-    if n == 0:
+    if times == 0:
         return array
     pieces = [_piece(each, array, along) for each in (prepend, array, append) if each is not None]
     result = concat(pieces, along) if len(pieces) > 1 else array
     step = not_equal if result.dtype.kind == "b" else subtract
-    for _ in range(min(n, max(result.shape[along], 1))):
+    for _ in range(min(times, max(result.shape[along], 1))):
         result = step(slice_along(result, along, 1, None), slice_along(result, along, None, -1))
     return result
 

@@ -6,16 +6,11 @@ from vkops import _dtypes
 from vkops._array import Array, ArrayLike
 from vkops._dtypes import DType
 from vkops._layout import ShapeLike, as_axes
+from vkops._ops.arguments import delivered
 from vkops._ops.creation import asarray
 from vkops._ops.elementwise.choice import WHERE, maximum
 from vkops._ops.elementwise.exponentials import sqrt
-from vkops._ops.statistics.arguments import (
-    as_mask,
-    as_precise_as,
-    delivered,
-    reduced,
-    requested_dtype,
-)
+from vkops._ops.statistics.arguments import as_mask, as_precise_as, reduced, requested_dtype
 from vkops._ops.statistics.reductions import count_nonzero, sum
 from vkops._primitives import reduce
 from vkops._primitives.apply import Primitive

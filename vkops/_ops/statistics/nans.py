@@ -7,9 +7,9 @@ from numpy.typing import DTypeLike
 
 from vkops._array import Array, ArrayLike
 from vkops._layout import ShapeLike
+from vkops._ops.arguments import delivered
 from vkops._ops.elementwise.choice import where
 from vkops._ops.elementwise.representation import isnan
-from vkops._ops.statistics.arguments import delivered
 from vkops._ops.statistics.moments import mean, std, var
 from vkops._ops.statistics.reductions import all, max, min, prod, sum
 from vkops._primitives.operands import as_array

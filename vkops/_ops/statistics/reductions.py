@@ -1,16 +1,18 @@
 """Sums, products, extremes and truth over any axes."""
 
 import math
+from typing import SupportsIndex
 
 from numpy.typing import DTypeLike
 
 from vkops._array import Array, ArrayLike
 from vkops._dtypes import DType
 from vkops._layout import ShapeLike, as_axes
+from vkops._ops.arguments import delivered
 from vkops._ops.creation import full
 from vkops._ops.elementwise.arithmetic import add, multiply
 from vkops._ops.elementwise.choice import maximum, minimum
-from vkops._ops.statistics.arguments import delivered, masked, reduced, total_dtype
+from vkops._ops.statistics.arguments import masked, reduced, total_dtype
 from vkops._primitives import reduce
 from vkops._primitives.apply import Primitive
 from vkops._primitives.operands import as_array
@@ -93,7 +95,12 @@ def min(
 
 
 def argmax(
-    x: ArrayLike, /, axis: int | None = None, out: Array | None = None, *, keepdims: bool = False
+    x: ArrayLike,
+    /,
+    axis: SupportsIndex | None = None,
+    out: Array | None = None,
+    *,
+    keepdims: bool = False,
 ) -> Array:
     """The index of the first NaN, or else of the first largest value.
 
@@ -103,7 +110,12 @@ def argmax(
 
 
 def argmin(
-    x: ArrayLike, /, axis: int | None = None, out: Array | None = None, *, keepdims: bool = False
+    x: ArrayLike,
+    /,
+    axis: SupportsIndex | None = None,
+    out: Array | None = None,
+    *,
+    keepdims: bool = False,
 ) -> Array:
     """The index of the first NaN, or else of the first smallest value.
 

@@ -1,0 +1,52 @@
+"""Checks of the arguments that functions of several chapters take."""
+
+import operator
+from collections.abc import Sequence
+from typing import SupportsIndex
+
+import numpy as np
+
+from vkops._array import Array
+from vkops._dtypes import DType, result_type
+from vkops._primitives.pointwise import ASSIGN
+
+
+def as_count(op: str, name: str, value: SupportsIndex) -> int:
+    """An argument that is an integer from 0 on."""
+    try:
+        count = operator.index(value)
+    except TypeError:
+        raise TypeError(f"{op}: {name} must be an integer, not {value!r}") from None
+    if count < 0:
+        raise ValueError(f"{op}: {name} cannot be negative, but is {count}")
+    return count
+
+
+def as_target(op: str, name: str, value: object) -> Array:
+    """An argument that is written to, for which an uploaded copy would not do."""
+    if not isinstance(value, Array):
+        raise TypeError(f"{op}: {name} must be a vkops array, not {type(value).__name__}")
+    return value
+
+
+def common_dtype(op: str, arrays: Sequence[Array]) -> DType:
+    """The dtype to which one or more arrays promote."""
+    dtypes = dict.fromkeys(x.dtype for x in arrays)
+    if len(dtypes) == 1:
+        return arrays[0].dtype
+    try:
+        return result_type(*dtypes, default_int=arrays[0].device._default_int)
+    except TypeError as error:
+        raise TypeError(f"{op}: {error}") from None
+
+
+def delivered(op: str, result: Array, out: Array | None) -> Array:
+    """The result, or `out` with the result written to it."""
+    if out is None:
+        return result
+    if as_target(op, "out", out).shape != result.shape:
+        raise ValueError(f"{op}: out has shape {out.shape} but the result has {result.shape}")
+    if not np.can_cast(result.dtype, out.dtype, "same_kind"):
+        raise TypeError(f"{op}: cannot write a {result.dtype} result to a {out.dtype} array")
+    ASSIGN.results(out, result)
+    return out
