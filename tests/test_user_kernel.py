@@ -146,6 +146,19 @@ def test_values_are_checked_against_the_spirv(axpy, values, error, message):
         axpy(**{"x": vk.asarray(X), "y": vk.asarray(Y)} | values)
 
 
+def test_only_the_pointers_of_lib_take_any_dtype(tmp_path):
+    source = f"""{HEADER}
+layout(buffer_reference, std430) buffer TargetCounts {{ uint v[]; }};
+layout(push_constant) uniform Push {{ Source x; TargetCounts y; }} p;
+void main() {{ if (INVOCATION_INDEX == 0) p.y.v[0] = p.x.words[0]; }}
+"""
+    kernel, bits = vk.Kernel(build(tmp_path, source)), vk.zeros(1, "uint32")
+    kernel(1, x=vk.ones(1), y=bits)
+    assert bits.tolist() == [0x3F800000]
+    with pytest.raises(TypeError, match="y points to uint32, not float32"):
+        kernel(1, x=bits, y=vk.ones(1))
+
+
 def test_arrays_are_checked_against_the_spirv(axpy):
     with pytest.raises(TypeError, match="x points to float32, not int32"):
         axpy(vk.asarray(X.astype("int32")), vk.asarray(Y))

@@ -26,6 +26,8 @@ __all__ = ["Kernel"]
 
 # The way from the push constants to one number or pointer: names of members, and indices.
 _Place = tuple[str | int, ...]
+# The pointers of lib/, which are to raw bits and so take any dtype.
+_RAW_POINTERS = frozenset({"Source", "Target", "Bytes1", "Bytes2", "Bytes4", "Bytes8", "Bytes16"})
 
 
 class Kernel:
@@ -138,11 +140,12 @@ class Kernel:
         item = next(iter(target.members.values()))[1]
         while isinstance(item, Repeated):
             item = item.item
-        # The pointers of lib/ are to raw bits.
-        if len(target.members) > 1 or target.name.startswith(("Source", "Target", "Bytes")):
+        if len(target.members) > 1 or not isinstance(item, Number):
+            return
+        if target.name in _RAW_POINTERS and item.dtype.kind == "u":
             return
         stored = _dtypes.uint8 if value.dtype.kind == "b" else _dtypes.real_dtype(value.dtype)
-        if isinstance(item, Number) and item.dtype != stored:
+        if item.dtype != stored:
             raise self._error(TypeError, f"{name} points to {item.dtype}, not {value.dtype}")
 
     def _lower(
