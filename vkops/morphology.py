@@ -4,12 +4,10 @@ import functools
 from collections.abc import Sequence
 from typing import Any, SupportsIndex, TypeAlias
 
-import numpy as np
-
-from vkops import _dtypes
 from vkops._array import Array, ArrayLike
 from vkops._dtypes import DType
-from vkops._layout import Shape, ShapeLike, as_ints
+from vkops._layout import MAX_REMEMBERED, Shape, ShapeLike, as_ints, is_sequence
+from vkops._ops.arguments import common_dtype
 from vkops._primitives.morphology import DILATE, ERODE, FILTER_GRADIENT, INPUT_GRADIENT, WINNERS
 from vkops._primitives.operands import as_arrays
 from vkops._primitives.window import Slide, same_padding, slide
@@ -118,17 +116,14 @@ def _resolve(
     op: str, x: Array, filter: Array, strides: ShapeLike, padding: _Padding, dilations: ShapeLike
 ) -> tuple[DType, _Slides]:
     """The dtype in which `x` and `filter` meet, and the windows on each axis."""
-    try:
-        dtype = _dtypes.promote_types(x.dtype, filter.dtype)
-    except TypeError as error:
-        raise TypeError(f"{op}: {error}") from None
+    dtype = common_dtype(op, (x, filter))
     if dtype.kind == "c":
         raise TypeError(f"{op}: dtype {dtype} is not supported")
     steps = _pair(op, "strides", strides, 1), _pair(op, "dilations", dilations, 1)
     return dtype, _slides(op, x.shape, filter.shape, *steps, _padding(op, padding))
 
 
-@functools.lru_cache(maxsize=256)
+@functools.lru_cache(maxsize=MAX_REMEMBERED)
 def _slides(
     op: str,
     x: Shape,
@@ -156,9 +151,9 @@ def _padding(op: str, padding: Any) -> tuple[_Pair, ...] | None:
     """The cells before and after each axis, or None for "same"."""
     if isinstance(padding, str):
         if padding.lower() not in ("same", "valid"):
-            raise ValueError(f'{op}: padding must be "same", "valid" or numbers, not {padding!r}')
+            raise ValueError(f"{op}: padding must be 'same', 'valid' or numbers, not {padding!r}")
         return None if padding.lower() == "same" else ((0, 0), (0, 0))
-    by_axis = isinstance(padding, Sequence) or np.ndim(padding) > 0
+    by_axis = is_sequence(padding)
     if by_axis and len(padding) != 2:
         raise ValueError(f"{op}: padding needs an entry for each of 2 axes, not {padding!r}")
     return tuple(_pair(op, "padding", each, 0) for each in (padding if by_axis else [padding] * 2))

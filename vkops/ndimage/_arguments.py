@@ -93,7 +93,7 @@ def on_host(op: str, name: str, values: ArrayLike, dtype: DTypeLike) -> NDArray[
     """Weights or a footprint, which the host needs in order to choose a kernel."""
     host = _read(op, name, values)
     if host.dtype.kind == "c":
-        raise TypeError(f"{op}: {name} of dtype {host.dtype} are not supported")
+        raise TypeError(f"{op}: {name} must be real, not {host.dtype}")
     if host.size == 0:
         raise RuntimeError(f"{op}: {name} must not be empty (shape {host.shape})")
     return host.astype(dtype, copy=False)

@@ -1,6 +1,5 @@
 """Linear filters: correlation, and the smoothing and differences that are built on it."""
 
-import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,6 +10,7 @@ from vkops import _dtypes
 from vkops._array import Array, ArrayLike
 from vkops._dtypes import DType
 from vkops._layout import ShapeLike, as_axes, as_axis
+from vkops._ops.arguments import as_count
 from vkops._primitives.filters.stencil import Rule, Stencil
 from vkops._tracing import TracedFloat
 from vkops.ndimage._arguments import (
@@ -312,8 +312,7 @@ def _gaussian(
     """The kernel to convolve with. Its bits are SciPy's, since an integer result can show one."""
     if not (sigma := float(as_real(op, "sigma", sigma))) > 0:
         raise ValueError(f"{op}: sigma must be positive, not {sigma}")
-    if (order := operator.index(order)) < 0:
-        raise ValueError(f"{op}: order cannot be negative (order {order})")
+    order = as_count(op, "order", order)
     reach = int(truncate * sigma + 0.5) if radius is None else as_real(op, "radius", radius)
     if not isinstance(reach, int) or reach < 0:
         raise ValueError(f"{op}: the radius must be an integer from 0 on, not {reach}")

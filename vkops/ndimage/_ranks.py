@@ -159,7 +159,7 @@ def percentile_filter(
     window = Window("percentile_filter", size, footprint, None, mode, cval, origin, axes)
     percentile = as_real(window.op, "percentile", percentile)
     if not -100 <= percentile <= 100:
-        raise RuntimeError(f"{window.op}: {percentile} is not from -100 to 100")
+        raise RuntimeError(f"{window.op}: percentile must be from -100 to 100, not {percentile}")
     share = percentile + 100 if percentile < 0 else percentile
     return _ranked(window, input, output, lambda taps: min(int(taps * share / 100), taps - 1))
 

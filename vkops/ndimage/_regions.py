@@ -11,6 +11,7 @@ from vkops import _dtypes
 from vkops._array import Array, ArrayLike
 from vkops._dtypes import DType
 from vkops._layout import Shape, ShapeLike, as_axes
+from vkops._ops.arguments import as_target
 from vkops._ops.creation import zeros
 from vkops._ops.data_types import astype
 from vkops._ops.manipulation import atleast_1d, slice_along
@@ -188,8 +189,7 @@ def _check_target(
     op = "distance_transform_edt"
     if target is None:
         return
-    if not isinstance(target, Array):
-        raise TypeError(f"{op}: {name} must be a vkops array, not {type(target).__name__}")
+    target = as_target(op, name, target)
     if not wanted:
         raise RuntimeError(f"{op}: return_{name} must be true if {name} is given")
     if target.shape != shape or target.dtype not in dtypes:

@@ -80,7 +80,8 @@ def integer_bounds(
     if end is not None and end.size and int(end.max()) > most + (not endpoint):
         raise ValueError(f"integers: high is out of bounds for {dtype} ({end.max()})")
     if first is not None and end is not None and np.any(first > end if endpoint else first >= end):
-        raise ValueError(f"integers: low {'>' if endpoint else '>='} high ({first} and {end})")
+        relation = "at most" if endpoint else "below"
+        raise ValueError(f"integers: low must be {relation} high (low {first}, high {end})")
     return [each if isinstance(each, Array) else _wrapped(each, dtype, device) for each in bounds]
 
 

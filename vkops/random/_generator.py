@@ -12,6 +12,7 @@ from vkops import _dtypes, _tracing
 from vkops._array import Array, ArrayLike, upload
 from vkops._errors import TraceError
 from vkops._layout import ShapeLike, as_axis, as_shape
+from vkops._ops.arguments import as_count, as_target
 from vkops._ops.elementwise.arithmetic import add, multiply, subtract
 from vkops._ops.elementwise.choice import where
 from vkops._ops.indexing.functions import take
@@ -107,7 +108,7 @@ class Generator:
         moments, dtype = _arguments.float_parameters("normal", self.device, dtype, loc, scale)
         shape = _arguments.result_shape("normal", size, *moments)
         if (least := _arguments.known_minimum(moments[1])) < 0:
-            raise ValueError(f"normal: scale < 0 ({least})")
+            raise ValueError(f"normal: scale cannot be negative, but is {least}")
         if not any(isinstance(each, Array) for each in moments):
             return DRAW(self._state, *moments, sampler="normal", shape=shape, dtype=dtype)
         mean: Any = moments[0]
@@ -138,15 +139,14 @@ class Generator:
     def permutation(self, x: ArrayLike, axis: SupportsIndex = 0) -> Array:
         """A copy of `x` in random order along an axis. An integer n stands for `arange(n)`."""
         if isinstance(x, (int, np.integer)):
-            return PERMUTATION(self._state, length=as_shape(x, "permutation")[0])
+            return PERMUTATION(self._state, length=as_count("permutation", "x", x))
         array = as_array(x, self.device)
         along = as_axis(axis, array.ndim, "permutation")
         return take(array, PERMUTATION(self._state, length=array.shape[along]), along)
 
     def shuffle(self, x: Array, axis: SupportsIndex = 0) -> None:
         """Put `x` in random order along an axis, in place."""
-        if not isinstance(x, Array):
-            raise TypeError(f"shuffle: x must be a vkops array, not {type(x).__name__}")
+        x = as_target("shuffle", "x", x)
         x[...] = self.permutation(x, as_axis(axis, x.ndim, "shuffle"))
 
     def choice(
@@ -214,8 +214,7 @@ class Generator:
             units, wanted = _arguments.float_parameters(op, self.device, dtype, 0.0, 1.0)
             shape = _arguments.result_shape(op, size)
             return DRAW(self._state, *units, sampler=sampler, shape=shape, dtype=wanted)
-        if not isinstance(out, Array):
-            raise TypeError(f"{op}: out must be a vkops array, not {type(out).__name__}")
+        out = as_target(op, "out", out)
         if dtype is not None and _dtypes.as_dtype(dtype) != out.dtype:
             raise TypeError(f"{op}: out has dtype {out.dtype}, not {np.dtype(dtype)}")
         if size is not None and as_shape(size, op) != out.shape:
@@ -237,7 +236,7 @@ class Generator:
 def _check_width(width: Any) -> None:
     least, most = _arguments.known_minimum(width), -_arguments.known_minimum(-width)
     if least < 0:
-        raise ValueError(f"uniform: high - low < 0 ({least})")
+        raise ValueError(f"uniform: high - low cannot be negative, but is {least}")
     if not most < math.inf:
         raise OverflowError(f"uniform: high - low is not finite in {width.dtype}")
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from copy import deepcopy
-from typing import Any, SupportsIndex, TypeAlias, cast
+from typing import Any, NoReturn, SupportsIndex, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -27,7 +27,7 @@ from vkops.sparse._reductions import Request
 
 # A pickle holds one call, `vkops.sparse._unpickle(version, *fields)`, which every later release
 # must open. Version 1: the indices and the values, each pickled as an array, and the shape.
-PICKLE_VERSION = 1
+_PICKLE_FORMAT = 1
 
 _Binary: TypeAlias = Callable[["COO", Any], "COO"]
 
@@ -270,7 +270,7 @@ class COO:
             return NotImplemented
         return _operator(name, *inputs)
 
-    def __array__(self, dtype: object = None, copy: object = None) -> None:
+    def __array__(self, dtype: object = None, copy: object = None) -> NoReturn:
         raise TypeError(
             "a sparse array is never made dense implicitly; use the functions of vkops.sparse, or "
             "call .to_dense()"
@@ -284,7 +284,7 @@ class COO:
         return bool(self.to_dense())
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
-        return _unpickle, (PICKLE_VERSION, self._entries.indices, self.values, self.shape)
+        return _unpickle, (_PICKLE_FORMAT, self._entries.indices, self.values, self.shape)
 
     def __copy__(self) -> "COO":
         return self.copy()
@@ -322,7 +322,7 @@ def _opened(op: str, operands: tuple[object, ...]) -> list[object]:
 
 def _unpickle(version: int, *fields: Any) -> COO:
     """The stored array, with its indices checked like any others."""
-    check_format("sparse array", version, PICKLE_VERSION)
+    check_format("sparse array", version, _PICKLE_FORMAT)
     return COO(*fields)
 
 

@@ -47,7 +47,7 @@ def from_dense(
     split = array.ndim if sparse_ndim is None else operator.index(sparse_ndim)
     if not 1 <= split <= array.ndim:
         raise ValueError(
-            f"sparse.from_dense: from 1 to all axes of shape {array.shape} can be sparse, "
+            f"sparse.from_dense: sparse_ndim must be from 1 to the rank of shape {array.shape}, "
             f"not {split}"
         )
     return COO._of(_entries.from_dense(array, split))

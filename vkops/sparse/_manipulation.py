@@ -10,6 +10,7 @@ from vkops import _dtypes
 from vkops._array import Array
 from vkops._layout import MAX_RANK, Shape, ShapeLike, as_axes, as_ints, reshaped_sizes
 from vkops._ops import joining, manipulation
+from vkops._ops.arguments import common_dtype
 from vkops._ops.creation import empty, zeros
 from vkops._ops.ranges import arange
 from vkops._primitives.sparse_tile import TILE_INDICES, TILE_VALUES
@@ -135,10 +136,10 @@ def _regrouped(a: Entries, axes: Sequence[int], new: Shape) -> list[Array]:
 def concat(pieces: Sequence[Entries], axis: SupportsIndex) -> Entries:
     """The pieces joined along an axis, with their entries one piece after another."""
     if not pieces:
-        raise ValueError("sparse.concat: need at least one array")
+        raise ValueError("sparse.concat: needs at least one array")
     along = joining.joining_axis("sparse.concat", [piece.shape for piece in pieces], axis)
     device = pieces[0].values.device
-    dtype = _dtypes.result_type(*(a.dtype for a in pieces), default_int=device._default_int)
+    dtype = common_dtype("sparse.concat", [a.values for a in pieces])
     split = max(a.split for a in pieces)
     ends = list(itertools.accumulate(a.shape[along] for a in pieces))
     shape = (*pieces[0].shape[:along], ends[-1], *pieces[0].shape[along + 1 :])

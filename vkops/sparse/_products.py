@@ -10,6 +10,7 @@ from vkops._array import Array
 from vkops._array.derived import Parts, derived
 from vkops._autograd.registry import define
 from vkops._layout import View, contiguous
+from vkops._ops.arguments import common_dtype
 from vkops._ops.creation import asarray, ones, zeros
 from vkops._ops.elementwise.choice import where
 from vkops._ops.elementwise.comparison import not_equal
@@ -48,7 +49,7 @@ def matmul(x1: object, x2: object) -> Array:
             f"sparse.matmul: only one operand may have more than two axes (shapes {first} and "
             f"{second})"
         )
-    dtype = _dtypes.result_type(a.dtype, x.dtype, default_int=x.device._default_int)
+    dtype = common_dtype("sparse.matmul", (a.values, x))
     # Refuses a result that is too large, before anything is sorted.
     contiguous((*first[:-1], *second[:-2], *second[1:][-1:]), dtype)
     a, x = converted(a, dtype), asarray(x, dtype)
