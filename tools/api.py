@@ -17,8 +17,8 @@ SNAPSHOT = Path(__file__).parent.parent / "tests/data/api.txt"
 NOT_CONSTRUCTED = {"Array", "Device", "Model", "ModelMetadata", "NodeArg", "Profile"}
 # Special methods that serve Python's own machinery, and that its versions add to classes.
 _PLUMBING = re.compile(
-    r"__(annotate.*|del|delattr|dir|getattr|getnewargs|[gs]etstate|init.*|new|reduce.*|replace|repr"
-    r"|setattr)__"
+    r"__(annotate.*|del|delattr|dir|getattr.*|getnewargs|[gs]etstate|init.*|new|reduce.*|replace"
+    r"|repr|setattr)__"
 )
 
 

@@ -78,7 +78,7 @@ def test_gradients_in_blocks_equal_those_from_kept_weights(mask_rows, monkeypatc
     arrays = [*operands(20, 33, 4, 4), sample((mask_rows, 33), "float32")]
     gradients = vk.grad(lambda *xs: vk.sum(attend(*xs, is_causal=True) * arrays[0]), range(4))
     kept = gradients(*arrays)
-    monkeypatch.setattr(F.attention, "MAX_SCORES", 1500)
+    monkeypatch.setattr(F._attention, "MAX_SCORES", 1500)
     assert "layers/attention" in launches(gradients, *arrays)
     for got, want in zip(gradients(*arrays), kept, strict=True):
         assert_near(got, np.asarray(want), "float32")

@@ -158,6 +158,12 @@ def test_bad_arguments(name, shapes, options, message):
         getattr(F, name)(*map(vk.empty, shapes), **options)
 
 
+@pytest.mark.parametrize("option", ["stride", "padding", "output_padding", "dilation"])
+def test_an_option_that_is_no_integer_is_named(option):
+    with pytest.raises(TypeError, match=f"conv_transpose2d: {option} must hold integers"):
+        F.conv_transpose2d(vk.empty(X), vk.empty((4, 6, 3, 3)), **{option: 1.5})
+
+
 @pytest.mark.parametrize("dtype", ["int32", "complex64"])
 def test_other_dtypes_are_refused(dtype):
     with pytest.raises(TypeError, match="conv2d: expected real floats"):

@@ -181,7 +181,7 @@ def test_attention_with_masks_in_each_layout():
 @pytest.mark.parametrize("norm_first", [False, True])
 def test_an_encoder_joins_its_parts_with_residuals(norm_first):
     layer = nn.TransformerEncoderLayer(4, 2, 8, batch_first=True, norm_first=norm_first)
-    encoder, x = nn.TransformerEncoder(layer, 2).eval(), vk.asarray(SEQUENCES)
+    encoder, x = nn.TransformerEncoder(layer, 2, None, False).eval(), vk.asarray(SEQUENCES)
     assert len(list(encoder.parameters())) == 2 * 12
     layer.eval()
     for part in 2 * [
@@ -196,6 +196,7 @@ def test_repr_shows_the_settings_that_are_not_defaults():
     layer = nn.Conv2d(1, 2, 3, padding="same", bias=False)
     settings = "in_channels=1, out_channels=2, kernel_size=(3, 3), padding='same', bias=False"
     assert repr(layer) == f"Conv2d({settings})"
+    assert repr(nn.Upsample(np.array([4, 6]))) == "Upsample(size=array([4, 6]))"
 
 
 @pytest.mark.parametrize(
@@ -203,7 +204,11 @@ def test_repr_shows_the_settings_that_are_not_defaults():
     [
         (lambda: nn.Linear(2.0, 3), TypeError, "in_features must be an integer"),
         (lambda: nn.Conv2d(3, 4, 3, groups=2), ValueError, "2 groups do not divide"),
-        (lambda: nn.Conv2d(1, 1, (3, 3, 3)), ValueError, "takes 1 or 2 integers"),
+        (
+            lambda: nn.Conv2d(1, 1, (3, 3, 3)),
+            ValueError,
+            "Conv2d: kernel_size must be 1 or 2 integers",
+        ),
         (lambda: nn.Conv1d(1, 1, 3, 2, "same"), ValueError, "needs a stride of 1"),
         (lambda: nn.Dropout(1.5), ValueError, "between 0 and 1"),
         (lambda: nn.Tanh(1), TypeError, "positional argument"),

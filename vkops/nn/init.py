@@ -56,12 +56,12 @@ def normal_(tensor: _A, mean: float = 0.0, std: float = 1.0) -> _A:
 
 def xavier_uniform_(tensor: _A, gain: float = 1.0) -> _A:
     """Fill uniformly, with variance `gain**2 * 2 / (fan_in + fan_out)`."""
-    return _centred_uniform(tensor, _xavier_deviation(tensor, gain))
+    return _centred_uniform(tensor, _xavier_deviation("xavier_uniform_", tensor, gain))
 
 
 def xavier_normal_(tensor: _A, gain: float = 1.0) -> _A:
     """As `xavier_uniform_`, from a normal distribution."""
-    return normal_(tensor, 0.0, _xavier_deviation(tensor, gain))
+    return normal_(tensor, 0.0, _xavier_deviation("xavier_normal_", tensor, gain))
 
 
 def kaiming_uniform_(
@@ -71,7 +71,8 @@ def kaiming_uniform_(
     nonlinearity: str = "leaky_relu",
 ) -> _A:
     """Fill uniformly, with variance `calculate_gain(nonlinearity, a)**2 / fan`."""
-    return _centred_uniform(tensor, _kaiming_deviation(tensor, a, mode, nonlinearity))
+    deviation = _kaiming_deviation("kaiming_uniform_", tensor, a, mode, nonlinearity)
+    return _centred_uniform(tensor, deviation)
 
 
 def kaiming_normal_(
@@ -81,7 +82,8 @@ def kaiming_normal_(
     nonlinearity: str = "leaky_relu",
 ) -> _A:
     """As `kaiming_uniform_`, from a normal distribution."""
-    return normal_(tensor, 0.0, _kaiming_deviation(tensor, a, mode, nonlinearity))
+    deviation = _kaiming_deviation("kaiming_normal_", tensor, a, mode, nonlinearity)
+    return normal_(tensor, 0.0, deviation)
 
 
 def calculate_gain(nonlinearity: str, param: float | None = None) -> float:
@@ -97,18 +99,18 @@ def _centred_uniform(tensor: _A, deviation: float) -> _A:
     return uniform_(tensor, -math.sqrt(3) * deviation, math.sqrt(3) * deviation)
 
 
-def _fans(tensor: Array) -> dict[str, int]:
+def _fans(op: str, tensor: Array) -> dict[str, int]:
     if tensor.ndim < 2:
-        raise ValueError(f"a weight needs two dimensions to have a fan, not shape {tensor.shape}")
+        raise ValueError(f"{op}: a weight needs at least two dimensions, not shape {tensor.shape}")
     outputs, inputs, *window = tensor.shape
     return {"fan_in": inputs * math.prod(window), "fan_out": outputs * math.prod(window)}
 
 
-def _xavier_deviation(tensor: Array, gain: float) -> float:
-    return gain * math.sqrt(2 / max(sum(_fans(tensor).values()), 1))
+def _xavier_deviation(op: str, tensor: Array, gain: float) -> float:
+    return gain * math.sqrt(2 / max(sum(_fans(op, tensor).values()), 1))
 
 
-def _kaiming_deviation(tensor: Array, slope: float, mode: str, nonlinearity: str) -> float:
-    if mode not in (fans := _fans(tensor)):
-        raise ValueError(f'mode must be "fan_in" or "fan_out", not {mode!r}')
+def _kaiming_deviation(op: str, tensor: Array, slope: float, mode: str, nonlinearity: str) -> float:
+    if mode not in (fans := _fans(op, tensor)):
+        raise ValueError(f"{op}: mode must be 'fan_in' or 'fan_out', not {mode!r}")
     return calculate_gain(nonlinearity, slope) / math.sqrt(max(fans[mode], 1))

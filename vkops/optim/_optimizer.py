@@ -22,6 +22,9 @@ class Optimizer:
     Args:
         params: Leaves, or dicts that each have "params" and the settings that differ for those.
         defaults: The settings.
+
+    Attributes:
+        defaults: The settings of a new group that gives none of its own.
     """
 
     _checks: ClassVar[Mapping[str, Check]] = {}
@@ -55,7 +58,7 @@ class Optimizer:
         """Optimize more parameters: "params", and the settings that differ for those."""
         name = type(self).__name__
         if not isinstance(param_group, Mapping) or "params" not in param_group:
-            raise TypeError(f'{name}: a group must be a dict that has "params"')
+            raise TypeError(f"{name}: a group must be a dict that has 'params'")
         settings = {**self.defaults, **param_group}
         given = settings.pop("params")
         params = [given] if isinstance(given, Array) else _in_order(name, given)
@@ -111,7 +114,7 @@ class Optimizer:
     def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
         """Take on saved settings and state, in place. If it raises, nothing has changed."""
         if not isinstance(state_dict, Mapping) or not {"state", "param_groups"} <= set(state_dict):
-            raise ValueError('load_state_dict: expected a dict with "state" and "param_groups"')
+            raise ValueError("load_state_dict: expected a dict with 'state' and 'param_groups'")
         groups = state_dict["param_groups"]
         given, own = ([len(group["params"]) for group in each] for each in (groups, self._groups))
         if given != own:

@@ -43,7 +43,10 @@ class SGD(Optimizer):
     def _checked(self, settings: Mapping[str, Any]) -> dict[str, Any]:
         checked = super()._checked(settings)
         if checked["nesterov"] and (not checked["momentum"] or checked["dampening"]):
-            raise ValueError("SGD: nesterov needs a momentum, and no dampening")
+            raise ValueError(
+                "SGD: nesterov needs a momentum and no dampening, not momentum "
+                f"{checked['momentum']} and dampening {checked['dampening']}"
+            )
         return checked
 
     def _update(self, group: Group, work: Sequence[tuple[State, Array]]) -> None:

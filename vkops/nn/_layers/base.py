@@ -7,12 +7,13 @@ from typing import Any
 
 from numpy.typing import DTypeLike
 
-from vkops._layout import Shape, ShapeLike, as_ints
+from vkops._layout import Shape, ShapeLike
 from vkops._ops.creation import zeros
 from vkops._runtime.device import DeviceLike
 from vkops.nn import init
 from vkops.nn._module import Module
 from vkops.nn._parameter import Parameter
+from vkops.nn.functional._checks import per_axis
 
 
 class Layer(Module):
@@ -36,16 +37,7 @@ class Layer(Module):
         return operator.index(value)
 
     def _per_axis(self, name: str, value: ShapeLike, rank: int, least: int) -> Shape:
-        """An argument that is one integer for all axes, or one for each."""
-        try:
-            values = as_ints(value)
-        except TypeError:
-            raise TypeError(
-                f"{type(self).__name__}: {name} takes integers, not {value!r}"
-            ) from None
-        if len(values) not in (1, rank):
-            raise ValueError(f"{type(self).__name__}: {name} takes 1 or {rank} integers: {value!r}")
-        return tuple(self._count(name, each, least) for each in values) * (rank // len(values))
+        return per_axis(type(self).__name__, name, value, rank, least)
 
     def _add_weight(
         self, name: str, shape: Shape, device: DeviceLike, dtype: DTypeLike | None, has: bool = True
@@ -64,4 +56,4 @@ class Layer(Module):
 
 def _is_default(value: Any, default: Any) -> bool:
     parts = value if isinstance(value, tuple) else (value,)
-    return all(part == default for part in parts)
+    return all(not getattr(part, "ndim", 0) and part == default for part in parts)

@@ -76,11 +76,12 @@ class _Conv(_Filters):
         if not isinstance(padding, str):
             padding = self._per_axis("padding", padding, self._rank, 0)
         elif padding not in ("same", "valid"):
-            raise ValueError(f'{name}: padding must be "same", "valid" or numbers, not {padding!r}')
+            raise ValueError(f"{name}: padding must be 'same', 'valid' or numbers, not {padding!r}")
         elif padding == "same" and max(self.stride) > 1:
-            raise ValueError(f'{name}: padding "same" needs a stride of 1, not {self.stride}')
+            raise ValueError(f"{name}: padding='same' needs a stride of 1, not {self.stride}")
         if padding_mode not in _PADDING_MODES:
-            raise ValueError(f"{name}: padding_mode {padding_mode!r} is not in {_PADDING_MODES}")
+            modes = ", ".join(_PADDING_MODES)
+            raise ValueError(f"{name}: padding_mode must be one of {modes}, not {padding_mode!r}")
         self.padding: Shape | str = padding
         self.padding_mode = padding_mode
         self._add_weights((out_channels, in_channels // groups), bias, device, dtype)
@@ -113,7 +114,9 @@ class _ConvTranspose(_Filters):
     ) -> None:
         self._set_geometry(in_channels, out_channels, kernel_size, stride, dilation, groups)
         if padding_mode != "zeros":
-            raise ValueError(f'{type(self).__name__}: padding_mode must be "zeros"')
+            raise ValueError(
+                f"{type(self).__name__}: padding_mode must be 'zeros', not {padding_mode!r}"
+            )
         self.padding = self._per_axis("padding", padding, self._rank, 0)
         self.output_padding = self._per_axis("output_padding", output_padding, self._rank, 0)
         self.padding_mode = padding_mode

@@ -1,6 +1,7 @@
 """Linear maps, embeddings, dropout, and layers that only change the shape."""
 
 import math
+import operator
 from typing import Any
 
 from numpy.typing import DTypeLike
@@ -34,7 +35,10 @@ class Flatten(Layer):
         x = as_array(input)
         first, last = (as_axis(k, x.ndim or 1, "Flatten") for k in (self.start_dim, self.end_dim))
         if first > last:
-            raise ValueError(f"Flatten: start_dim comes after end_dim in shape {x.shape}")
+            raise ValueError(
+                f"Flatten: start_dim {self.start_dim} comes after end_dim {self.end_dim} "
+                f"(shape {x.shape})"
+            )
         joined = math.prod(x.shape[first : last + 1])
         return x.reshape((*x.shape[:first], joined, *x.shape[last + 1 :]))
 
@@ -83,7 +87,7 @@ class Embedding(Layer):
         self.embedding_dim = self._count("embedding_dim", embedding_dim)
         if padding_idx is not None and not -rows <= padding_idx < rows:
             raise ValueError(f"Embedding: padding_idx {padding_idx} is not among {rows} rows")
-        self.padding_idx = None if padding_idx is None else padding_idx % rows
+        self.padding_idx = None if padding_idx is None else operator.index(padding_idx) % rows
         self.max_norm, self.norm_type = max_norm, norm_type
         self.scale_grad_by_freq = scale_grad_by_freq
         self._add_weight("weight", (rows, embedding_dim), device, dtype)

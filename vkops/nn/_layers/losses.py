@@ -4,7 +4,7 @@ from vkops._array import Array, ArrayLike
 from vkops._primitives.operands import as_array
 from vkops.nn import functional
 from vkops.nn._layers.base import Layer
-from vkops.nn.functional.losses import Reduction
+from vkops.nn.functional._losses import Reduction
 
 
 class _Loss(Layer):

@@ -73,7 +73,9 @@ class _ChannelNorm(_Norm):
         x = as_array(input, None if self.weight is None else self.weight.device)
         if x.ndim not in self._ranks:
             ranks = " or ".join(map(str, self._ranks))
-            raise ValueError(f"{type(self).__name__}: expected {ranks} dimensions, not {x.shape}")
+            raise ValueError(
+                f"{type(self).__name__}: expected {ranks} dimensions, not shape {x.shape}"
+            )
         return x
 
 

@@ -41,7 +41,7 @@ class TransformerEncoderLayer(Layer):
     ) -> None:
         if not callable(activation) and activation not in ("relu", "gelu"):
             raise ValueError(
-                'TransformerEncoderLayer: activation must be "relu", "gelu" or a function, '
+                "TransformerEncoderLayer: activation must be 'relu', 'gelu' or a function, "
                 f"not {activation!r}"
             )
         self.self_attn = MultiheadAttention(
@@ -82,9 +82,19 @@ class TransformerEncoderLayer(Layer):
 
 
 class TransformerEncoder(Layer):
-    """`num_layers` copies of a layer in a row, and then `norm` if there is one."""
+    """`num_layers` copies of a layer in a row, and then `norm` if there is one.
 
-    def __init__(self, encoder_layer: Module, num_layers: int, norm: Module | None = None) -> None:
+    `enable_nested_tensor` and `mask_check` steer a fast path of PyTorch's, and are ignored.
+    """
+
+    def __init__(
+        self,
+        encoder_layer: Module,
+        num_layers: int,
+        norm: Module | None = None,
+        enable_nested_tensor: bool = True,
+        mask_check: bool = True,
+    ) -> None:
         self.num_layers = self._count("num_layers", num_layers)
         self.layers = ModuleList(copy.deepcopy(encoder_layer) for _ in range(num_layers))
         self.add_module("norm", norm)

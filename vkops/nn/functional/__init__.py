@@ -1,7 +1,7 @@
 """Neural-network ops as functions, one module for each family."""
 
 from vkops._public import publish as _publish
-from vkops.nn.functional.activations import (
+from vkops.nn.functional._activations import (
     celu,
     clip_backward,
     elu,
@@ -21,8 +21,8 @@ from vkops.nn.functional.activations import (
     softsign,
     tanh,
 )
-from vkops.nn.functional.attention import scaled_dot_product_attention
-from vkops.nn.functional.convolution import (
+from vkops.nn.functional._attention import scaled_dot_product_attention
+from vkops.nn.functional._convolution import (
     conv1d,
     conv2d,
     conv3d,
@@ -30,10 +30,10 @@ from vkops.nn.functional.convolution import (
     conv_transpose2d,
     conv_transpose3d,
 )
-from vkops.nn.functional.dense import linear
-from vkops.nn.functional.dropping import dropout
-from vkops.nn.functional.lookup import embedding
-from vkops.nn.functional.losses import (
+from vkops.nn.functional._dropout import dropout
+from vkops.nn.functional._embedding import embedding
+from vkops.nn.functional._linear import linear
+from vkops.nn.functional._losses import (
     binary_cross_entropy,
     binary_cross_entropy_with_logits,
     cross_entropy,
@@ -41,14 +41,7 @@ from vkops.nn.functional.losses import (
     mse_loss,
     nll_loss,
 )
-from vkops.nn.functional.normalization import (
-    batch_norm,
-    group_norm,
-    instance_norm,
-    layer_norm,
-    rms_norm,
-)
-from vkops.nn.functional.pooling import (
+from vkops.nn.functional._pools import (
     adaptive_avg_pool1d,
     adaptive_avg_pool2d,
     adaptive_avg_pool3d,
@@ -62,8 +55,15 @@ from vkops.nn.functional.pooling import (
     max_pool2d,
     max_pool3d,
 )
-from vkops.nn.functional.probabilities import log_softmax, softmax
-from vkops.nn.functional.resizing import interpolate, pad
+from vkops.nn.functional._resizing import interpolate, pad
+from vkops.nn.functional._softmax import log_softmax, softmax
+from vkops.nn.functional.normalization import (
+    batch_norm,
+    group_norm,
+    instance_norm,
+    layer_norm,
+    rms_norm,
+)
 
 __all__ = [
     "adaptive_avg_pool1d",

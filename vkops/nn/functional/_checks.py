@@ -1,7 +1,7 @@
 """Checks that the layers' arguments have in common."""
 
 from vkops._array import Array, ArrayLike
-from vkops._layout import Shape
+from vkops._layout import Shape, ShapeLike, as_ints
 from vkops._primitives.operands import as_array
 from vkops._runtime.device import Device
 from vkops._tracing import TracedFloat
@@ -28,6 +28,20 @@ def as_parameter(op: str, name: str, value: ArrayLike, shape: Shape, input: Arra
             f"{op}: {name} must have shape {shape}, not {array.shape} (input has {input.shape})"
         )
     return array
+
+
+def per_axis(op: str, name: str, value: ShapeLike, rank: int, least: int) -> Shape:
+    """An argument that is one integer for all of `rank` axes or one for each, as one for each."""
+    if type(value) is int and value >= least:
+        return (value,) * rank
+    try:
+        values = as_ints(value)
+    except TypeError:
+        raise TypeError(f"{op}: {name} must hold integers, not {value!r}") from None
+    if len(values) not in (1, rank) or min(values) < least:
+        wanted = f"1 or {rank} integers" if rank > 1 else "an integer"
+        raise ValueError(f"{op}: {name} must be {wanted} of at least {least}, not {value!r}")
+    return values * (rank // len(values))
 
 
 def check_fraction(op: str, name: str, number: float) -> None:

@@ -15,7 +15,7 @@ from vkops._primitives.operands import as_array, device_of
 from vkops._primitives.pointwise import Elementwise
 from vkops._primitives.selection import Indexing
 from vkops.nn.functional._checks import as_floats, as_parameter, check_fraction, is_known
-from vkops.nn.functional.probabilities import log_softmax
+from vkops.nn.functional._softmax import log_softmax
 
 Reduction: TypeAlias = Literal["none", "mean", "sum"]
 
@@ -139,7 +139,7 @@ def l1_loss(
 
 def _operands(op: str, input: ArrayLike, target: ArrayLike, reduction: str) -> tuple[Array, Array]:
     if reduction not in ("none", "mean", "sum"):
-        raise ValueError(f'{op}: reduction must be "none", "mean" or "sum", not {reduction!r}')
+        raise ValueError(f"{op}: reduction must be 'none', 'mean' or 'sum', not {reduction!r}")
     x = as_floats(op, "input", input, device_of((input, target)))
     labels = as_array(target, x.device)
     if labels.dtype.kind == "c":

@@ -90,7 +90,7 @@ def selu(input: ArrayLike, inplace: bool = False) -> Array:
 def gelu(input: ArrayLike, approximate: Literal["none", "tanh"] = "none") -> Array:
     """`input` times the normal distribution's CDF, or times the tanh approximation of that."""
     if approximate not in ("none", "tanh"):
-        raise ValueError(f'gelu: approximate must be "none" or "tanh", not {approximate!r}')
+        raise ValueError(f"gelu: approximate must be 'none' or 'tanh', not {approximate!r}")
     return ops.GELU(input) if approximate == "none" else ops.GELU_TANH(input)
 
 

@@ -9,13 +9,14 @@ from vkops import _dtypes
 from vkops._array import Array, ArrayLike
 from vkops._autograd.registry import define
 from vkops._dtypes import DType
-from vkops._layout import Shape, ShapeLike, View, as_ints, is_sequence, memory_order
+from vkops._layout import MAX_REMEMBERED, Shape, ShapeLike, View, as_ints, is_sequence, memory_order
 from vkops._ops.statistics.reductions import sum as sum_over
 from vkops._primitives.apply import Primitive
 from vkops._primitives.convolution.geometry import is_channels_last
 from vkops._primitives.convolution.primitive import CONVOLUTION, TRANSPOSED, WEIGHT_GRADIENT
 from vkops._primitives.operands import as_arrays
 from vkops._primitives.window import Slide, same_padding, slide, span
+from vkops.nn.functional._checks import per_axis
 
 _Padding: TypeAlias = SupportsIndex | Sequence[ShapeLike]
 _Ints: TypeAlias = tuple[int, ...]
@@ -85,8 +86,8 @@ def conv_transpose1d(
     dilation: ShapeLike = 1,
 ) -> Array:
     """As `conv_transpose2d`, for an input of shape (N, C, L) or (C, L)."""
-    options = (stride, padding, dilation, groups, as_ints(output_padding))
-    return _convolve("conv_transpose1d", 1, input, weight, bias, *options)
+    options = (stride, padding, dilation, groups, output_padding)
+    return _convolve("conv_transpose1d", 1, input, weight, bias, *options, transposed=True)
 
 
 def conv_transpose2d(
@@ -114,8 +115,8 @@ def conv_transpose2d(
         groups: Into how many separate convolutions the channels and the outputs are split.
         dilation: The step between taps.
     """
-    options = (stride, padding, dilation, groups, as_ints(output_padding))
-    return _convolve("conv_transpose2d", 2, input, weight, bias, *options)
+    options = (stride, padding, dilation, groups, output_padding)
+    return _convolve("conv_transpose2d", 2, input, weight, bias, *options, transposed=True)
 
 
 def conv_transpose3d(
@@ -129,8 +130,8 @@ def conv_transpose3d(
     dilation: ShapeLike = 1,
 ) -> Array:
     """As `conv_transpose2d`, for an input of shape (N, C, D, H, W) or (C, D, H, W)."""
-    options = (stride, padding, dilation, groups, as_ints(output_padding))
-    return _convolve("conv_transpose3d", 3, input, weight, bias, *options)
+    options = (stride, padding, dilation, groups, output_padding)
+    return _convolve("conv_transpose3d", 3, input, weight, bias, *options, transposed=True)
 
 
 def _convolve(
@@ -143,47 +144,50 @@ def _convolve(
     padding: _Padding | str,
     dilation: ShapeLike,
     groups: SupportsIndex,
-    output_padding: _Ints | None = None,
+    output_padding: ShapeLike = 0,
+    *,
+    transposed: bool = False,
 ) -> Array:
-    """A convolution, which is transposed if it has `output_padding`."""
     operands = as_arrays(input, weight) if bias is None else as_arrays(input, weight, bias)
     views = tuple(each._view for each in operands)
-    pads: str | tuple[_Ints, ...]
-    if isinstance(padding, str):
-        pads = padding
-    else:
-        per_axis = cast(Sequence[ShapeLike], padding if is_sequence(padding) else [padding])
-        pads = tuple(map(as_ints, per_axis))
-    options = (as_ints(stride), pads, as_ints(dilation), operator.index(groups), output_padding)
-    primitive = CONVOLUTION if output_padding is None else TRANSPOSED
-    return primitive(*operands, **_resolve(op, rank, views, *options))
+    strides = per_axis(op, "stride", stride, rank, 1)
+    pads = padding if isinstance(padding, str) else _padding_ints(op, padding)
+    dilations = per_axis(op, "dilation", dilation, rank, 1)
+    extras = per_axis(op, "output_padding", output_padding, rank, 0) if transposed else None
+    params = _resolve(op, rank, views, strides, pads, dilations, operator.index(groups), extras)
+    return (TRANSPOSED if transposed else CONVOLUTION)(*operands, **params)
 
 
-@functools.lru_cache(maxsize=1024)
+def _padding_ints(op: str, padding: _Padding) -> tuple[_Ints, ...]:
+    entries = cast(Sequence[ShapeLike], padding if is_sequence(padding) else [padding])
+    try:
+        return tuple(map(as_ints, entries))
+    except TypeError:
+        raise TypeError(f"{op}: padding must hold integers, not {padding!r}") from None
+
+
+@functools.lru_cache(maxsize=MAX_REMEMBERED)
 def _resolve(
     op: str,
     rank: int,
     views: tuple[View, ...],
-    stride: _Ints,
+    strides: _Ints,
     padding: str | tuple[_Ints, ...],
-    dilation: _Ints,
+    dilations: _Ints,
     groups: int,
-    output_padding: _Ints | None,
+    extras: _Ints | None,
 ) -> dict[str, Any]:
-    """Checks a call, and gives the primitive's params."""
+    """Checks a call, and gives the primitive's params. Only a transposed one has `extras`."""
     _check_dtypes(op, [view.dtype for view in views])
-    _check_shapes(op, rank, [view.shape for view in views], groups, output_padding is not None)
+    _check_shapes(op, rank, [view.shape for view in views], groups, extras is not None)
     sizes, taps = views[0].shape[-rank:], views[1].shape[2:]
-    strides = _per_axis(op, "stride", stride, rank, least=1)
-    dilations = _per_axis(op, "dilation", dilation, rank, least=1)
     axes = list(zip(sizes, taps, strides, dilations, strict=True))
-    if isinstance(padding, str) and output_padding is None:
+    if isinstance(padding, str) and extras is None:
         pads = _named_padding(op, padding, axes)
     else:
         pads = _padding(op, padding, rank)
 
-    if output_padding is not None:
-        extras = _per_axis(op, "output_padding", output_padding, rank, least=0)
+    if extras is not None:
         if any(extra >= max(axis[2:]) for extra, axis in zip(extras, axes, strict=True)):
             raise ValueError(
                 f"{op}: output_padding {extras} must be less than the stride {strides} "
@@ -228,14 +232,6 @@ def _check_shapes(op: str, rank: int, shapes: list[Shape], groups: int, transpos
         )
     if biases and biases[0] != (outputs,):
         raise ValueError(f"{op}: bias must have shape {(outputs,)}, not {biases[0]}")
-
-
-def _per_axis(op: str, name: str, values: _Ints, rank: int, least: int) -> _Ints:
-    if len(values) not in (1, rank) or min(values) < least:
-        raise ValueError(
-            f"{op}: {name} must be one integer or {rank}, each at least {least}, not {values}"
-        )
-    return values * (rank // len(values))
 
 
 def _named_padding(op: str, name: str, axes: Sequence[_Ints]) -> list[tuple[int, int]]:

@@ -14,7 +14,7 @@ from vkops._primitives.combining import accumulator_of
 from vkops._primitives.operands import as_array, as_scalar, device_of
 from vkops._primitives.softmax import SOFTMAX
 from vkops.nn.functional._checks import as_floats, check_fraction, is_known
-from vkops.nn.functional.dropping import dropout
+from vkops.nn.functional._dropout import dropout
 
 OP = "scaled_dot_product_attention"
 # The most scores that training holds at once, where the fused kernel can spare it more.

@@ -16,6 +16,7 @@ from vkops._ops.manipulation import permute_dims
 from vkops._primitives.operands import as_array
 from vkops._primitives.pooling.interpolate import INTERPOLATE, INTERPOLATE_GRADIENT, Sampling
 from vkops._primitives.pooling.walk import is_channels_last, memory_axes
+from vkops.nn.functional._checks import per_axis
 from vkops.nn.functional._pooling import adaptive_avg_pool
 
 _LINEAR = ("linear", "bilinear", "trilinear")
@@ -130,7 +131,7 @@ def _samples(
             f"interpolate: {name} must be positive for each of the axes {cells}, not {given}"
         )
     if size is not None:
-        return as_ints(values), [None] * len(cells)
+        return per_axis("interpolate", "size", values, len(cells), 1), [None] * len(cells)
     factors = [float(value) for value in values]
     samples = tuple(math.floor(n * factor) for n, factor in zip(cells, factors, strict=True))
     if 0 in samples:
