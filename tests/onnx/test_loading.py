@@ -47,6 +47,19 @@ def test_all_that_is_lacking_is_named_at_once():
     ]
 
 
+def test_an_old_batch_norm_in_training_is_refused_on_loading():
+    text = "g (float[2, 2] x) => (y) { y, a, b, c, d = BatchNormalization(x, v, v, v, v) }"
+    with pytest.raises(UnsupportedModelError, match=r"BatchNormalization \(opset 9\): outputs=5"):
+        InferenceSession(model(text, 9, v=np.ones(2, "float32")))
+
+
+def test_a_model_is_a_path_or_any_bytes():
+    for kind in (bytearray, memoryview):
+        assert InferenceSession(kind(DENSE)).get_inputs()[0].name == "x"
+    with pytest.raises(TypeError, match="a path or bytes, not ModelProto"):
+        InferenceSession(onnx.load_from_string(DENSE))
+
+
 @pytest.mark.parametrize("opset", [6, 99])
 def test_opsets_outside_the_range(opset):
     with pytest.raises(UnsupportedModelError, match=rf"Add \(opset {opset}\): vkops has opsets 7"):

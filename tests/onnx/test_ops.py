@@ -32,7 +32,9 @@ X = sample((2, 3, 4, 5), "float32")
         (13, "y = Slice(x, last, largest, last, last)"),
         (13, 'y = Resize<mode = "linear">(x, , up)'),
         (13, 'y = Resize<mode = "cubic">(x, , down)'),
+        (7, "y = Dropout<ratio = 0.9>(x)"),
         (10, "y = Dropout<ratio = 0.9>(x)"),
+        (9, "y = BatchNormalization<epsilon = 0.5>(x, three, three, three, three)"),
         (11, 'y = MaxPool<kernel_shape = [2, 3], strides = [2, 2], auto_pad = "SAME_LOWER">(x)'),
         (11, "y = ConvTranspose<strides = [2, 3], pads = [1, 0, 0, 2], group = 3>(x, w)"),
         (18, "y = GroupNormalization<num_groups = 1>(x, one, one)"),
@@ -49,8 +51,28 @@ def test_each_opset_has_its_own_semantics(opset, body):
         "largest": np.array([2**63 - 1]),
         "w": sample((3, 2, 3, 3), "float32"),
         "one": np.full(1, 2, "float32"),
+        "three": np.array([1, 2, 3], "float32"),
     }
     agrees(model(f"g (float[2, 3, 4, 5] x) => (y) {{ {body} }}", opset, **weights), {"x": X})
+
+
+@pytest.mark.parametrize(("opset", "dtype"), [(7, "float32"), (10, "bool")])
+def test_dropouts_mask_has_its_opsets_dtype(opset, dtype):
+    session = InferenceSession(model("g (float[5] x) => (m) { y, m = Dropout(x) }", opset))
+    assert_near(session.run(None, {"x": X[0, 0, 0]}), [np.ones(5, dtype)])
+
+
+@pytest.mark.parametrize(
+    ("body", "shape", "want"),
+    [
+        ("y = LRN<size = 3>(x)", (0, 4, 2, 2), (0, 4, 2, 2)),
+        ("y = Col2Im(x, image, block)", (0, 4, 4), (0, 1, 3, 3)),
+    ],
+)
+def test_ops_that_reshape_take_an_empty_batch(body, shape, want):
+    text = f"g (float{list(shape)} x) => (y) {{ {body} }}"
+    session = InferenceSession(model(text, image=[3, 3], block=[2, 2]))
+    assert_near(session.run(None, {"x": np.ones(shape, "float32")}), [np.ones(want, "float32")])
 
 
 @pytest.mark.parametrize("mapping", ["asymmetric", "half_pixel", "align_corners"])
@@ -186,7 +208,7 @@ def test_both_directions_of_sequences_of_different_lengths(op, gates, options, i
     text = f"""g (float[4, 3, 5] x, int32[3] n) => (y, last) {{ y, last = {op}<hidden_size = 3,
         direction = "bidirectional", {options}>(x, w, r, b, n, h{inputs}) }}"""
     feeds = {"x": sample((4, 3, 5), "float32"), "n": np.array([4, 1, 3], "int32")}
-    agrees(model(text, **weights), feeds)
+    agrees(model(text, **weights), feeds, feeds | {"n": np.array([0, 4, 0], "int32")})
 
 
 def test_quantized_convolution_in_groups():

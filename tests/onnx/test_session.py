@@ -28,6 +28,13 @@ def test_inputs_and_outputs_are_described_as_by_onnx_runtime():
     assert (shape.tolist(), same.tolist()) == ([2, 3], X.tolist())
 
 
+def test_descriptions_are_hashable_and_editing_a_shape_leaves_the_session_as_it_is():
+    session = InferenceSession(DENSE)
+    assert len({*session.get_inputs(), *session.get_outputs(), session.get_modelmeta()}) == 5
+    session.get_inputs()[0].shape[0] = 1
+    assert_near(session.run(None, {"x": X}), expected(DENSE, {"x": X}))
+
+
 def test_metadata_is_as_in_onnx_runtime():
     proto = onnx.load_from_string(DENSE)
     proto.MergeFrom(onnx.ModelProto(producer_name="p", domain="d", doc_string="s", model_version=3))

@@ -133,7 +133,7 @@ class _Builder:
             values = {"expand": functools.partial(self._expand, schema, call)}
         else:
             raise NotImplementedError
-        op.check(len(proto.input), values)
+        op.check(len(proto.input), sum(map(bool, proto.output)), values)
         graph.nodes.append(Node(op, list(proto.input), list(proto.output), values, proto.name))
 
     def _inside(self, function: onnx.FunctionProto, given: dict[str, AttributeProto]) -> "_Builder":

@@ -12,21 +12,28 @@ from vkops.onnx._reading import dtype_of, type_name
 from vkops.onnx._values import Placement, Value
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class NodeArg:
     """An input or an output of a model, as ONNX Runtime describes it.
 
     Attributes:
         name: Its name in the graph.
         type: Such as "tensor(float)" or "seq(tensor(int64))"; empty if the model does not say.
-        shape: A size, a name or None for each axis; empty for a scalar or an unknown rank.
     """
 
     name: str
     type: str = ""
-    shape: list[int | str | None] = field(default_factory=list)
-    _dtype: DType | None = field(default=None, repr=False)
-    _ranked: bool = field(default=False, repr=False)
+    _dtype: DType | None = None
+    # None if the rank is unknown.
+    _shape: tuple[int | str | None, ...] | None = None
+
+    @property
+    def shape(self) -> list[int | str | None]:
+        """A size, a name or None for each axis; empty for a scalar or an unknown rank."""
+        return list(self._shape or ())
+
+    def __repr__(self) -> str:
+        return f"NodeArg(name={self.name!r}, type={self.type!r}, shape={self.shape})"
 
 
 @dataclass(frozen=True)
@@ -39,7 +46,7 @@ class ModelMetadata:
     domain: str
     description: str
     version: int
-    custom_metadata_map: dict[str, str]
+    custom_metadata_map: dict[str, str] = field(hash=False)
 
 
 def metadata_of(model: onnx.ModelProto) -> ModelMetadata:
@@ -67,12 +74,12 @@ def declared(info: onnx.ValueInfoProto) -> NodeArg:
     if not tensor.elem_type:
         return NodeArg(info.name)
     ranked = tensor.HasField("shape") and "seq" not in text
-    shape: list[int | str | None] = [
+    shape = tuple(
         dim.dim_value if dim.HasField("dim_value") and dim.dim_value >= 0 else dim.dim_param or None
         for dim in tensor.shape.dim
-    ]
+    )
     text = text.format(f"tensor({type_name(tensor.elem_type)})")
-    return NodeArg(info.name, text, shape * ranked, dtype_of(tensor.elem_type), ranked)
+    return NodeArg(info.name, text, dtype_of(tensor.elem_type), shape if ranked else None)
 
 
 def checked(edge: NodeArg, feed: Any, placement: Placement) -> Value:
@@ -103,11 +110,9 @@ def _checked_tensor(edge: NodeArg, feed: Any, placement: Placement) -> Value:
         feed = np.asarray(feed, dtype)
     if edge._dtype is not None and feed.dtype not in (edge._dtype, placement.stored(edge._dtype)):
         raise TypeError(f"input {edge.name!r} must be {edge._dtype}, but is {feed.dtype}")
-    if edge._ranked and (
-        feed.ndim != len(edge.shape)
-        or any(isinstance(a, int) and a != b for a, b in zip(edge.shape, feed.shape, strict=True))
+    if (shape := edge._shape) is not None and (
+        feed.ndim != len(shape)
+        or any(isinstance(a, int) and a != b for a, b in zip(shape, feed.shape, strict=True))
     ):
-        raise ValueError(
-            f"input {edge.name!r} must have shape {tuple(edge.shape)}, but has shape {feed.shape}"
-        )
+        raise ValueError(f"input {edge.name!r} must have shape {shape}, but has shape {feed.shape}")
     return placement.narrowed(feed) if isinstance(feed, vk.Array) else feed

@@ -83,7 +83,7 @@ class Graph:
         for node in reversed(self.nodes):
             passes_on = node.op.place == "either" and all(all(is_setting[x]) for x in node.outputs)
             for position, name in enumerate(node.inputs):
-                is_setting[name].append(passes_on or position in node.op.known)
+                is_setting[name].append(passes_on or position in node.op.setting_positions)
             for graph in node.subgraphs.values():
                 inner = graph.settings()
                 for name in graph.captured:

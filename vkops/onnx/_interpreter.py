@@ -15,14 +15,14 @@ def evaluate(
     """A node's outputs. `bodies` has a function for each attribute that is a graph."""
     op, arguments = node.op, list(inputs)
     try:
-        for position in op.known:
+        for position in op.setting_positions:
             if position < len(arguments) and arguments[position] is not None:
-                arguments[position] = _Known(arguments[position].tolist())
+                arguments[position] = _Setting(arguments[position].tolist())
         if op.place == "device":
             arguments = [placement.on_device(each) for each in arguments]
         elif op.place == "either" and "placement" not in op.parameters:
             arguments = placement.together(arguments)
-        arguments = [each.value if isinstance(each, _Known) else each for each in arguments]
+        arguments = [each.value if isinstance(each, _Setting) else each for each in arguments]
         offered = {"placement": placement, "outputs": len(node.outputs)}
         extras = {name: value for name, value in offered.items() if name in op.parameters}
         with np.errstate(all="ignore"):
@@ -36,7 +36,7 @@ def evaluate(
         raise
 
 
-class _Known:
+class _Setting:
     """Keeps a list of numbers from being taken for a sequence of tensors."""
 
     def __init__(self, value: Any) -> None:

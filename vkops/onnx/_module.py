@@ -36,11 +36,12 @@ def load(
         device: Where its weights go; the default device if None.
     """
     proto, path = read_model(path_or_bytes)
-    graph = build_graph(proto, path, as_device(device))
+    device = as_device(device)
+    graph = build_graph(proto, path, device)
     graph.inputs = [each for each in graph.inputs if each.name not in graph.constants]
     # Some exporters, such as Paddle's, write every weight as a Constant node.
     weights = {tensor.name for tensor in proto.graph.initializer} or set(graph.constants)
-    return Model(with_fused_ops(_cut(graph, inputs, outputs)), weights, as_device(device))
+    return Model(with_fused_ops(_cut(graph, inputs, outputs)), weights, device)
 
 
 def _cut(
@@ -52,14 +53,16 @@ def _cut(
     def chosen(names: str | Sequence[str] | None, default: list[NodeArg]) -> list[NodeArg]:
         names = [names] if isinstance(names, str) else names
         if unknown := [name for name in names or () if name not in edges]:
-            raise ValueError(f"the model has no tensor {unknown[0]!r}; see Model.tensor_names")
+            raise ValueError(
+                f"load: the model has no tensor {unknown[0]!r}; see Model.tensor_names"
+            )
         return default if names is None else [edges[name] for name in names]
 
     cut = dataclasses.replace(graph, inputs=chosen(inputs, graph.inputs))
     cut = cut.pruned(chosen(outputs, graph.outputs))
     if cut.captured:
         raise ValueError(
-            f"the outputs also depend on {cut.captured}, which are not among the inputs"
+            f"load: the outputs also depend on {cut.captured}, which are not among the inputs"
         )
     if inputs is None and outputs is not None:
         used = set(cut.reads())

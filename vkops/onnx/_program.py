@@ -93,7 +93,9 @@ class Program:
 
     def _bound(self, inner: Any, scope: Scope, replay: bool) -> Callable[..., list[Value]]:
         if isinstance(inner, Program):
-            return Body(inner, {name: self._get(name, scope) for name in inner.captured}, replay)
+            return _Subgraph(
+                inner, {name: self._get(name, scope) for name in inner.captured}, replay
+            )
 
         def call(*inputs: Tensor) -> list[Value]:
             program: Program = inner(tuple(x if x is None else (x.dtype, x.shape) for x in inputs))
@@ -103,8 +105,8 @@ class Program:
         return call
 
 
-class Body:
-    """A subgraph as a function, as If, Loop and Scan get it."""
+class _Subgraph:
+    """A subgraph as a function: the `Body` that If, Loop and Scan get."""
 
     def __init__(self, program: Program, outer: Mapping[str, Value], replay: bool) -> None:
         self.outputs: Sequence[NodeArg] = program.graph.outputs

@@ -14,17 +14,24 @@ from onnx import TensorProto
 from vkops._dtypes import DType
 from vkops.onnx._errors import ModelError
 
-Source: TypeAlias = str | os.PathLike[str] | bytes
+Source: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview
 
 _TYPES = "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float double".split()  # noqa: SIM905
+_LFS_HEADER_BYTES = 64
 
 
 def read_model(source: Source) -> tuple[onnx.ModelProto, Path | None]:
     """The model, and the path of its file."""
-    path = None if isinstance(source, bytes) else Path(source)
-    data = source if isinstance(source, bytes) else Path(source).read_bytes()
-    if b"git-lfs.github.com/spec" in data[:64]:
-        raise ModelError(_lfs_pointer(path or "the model"))
+    if isinstance(source, (bytes, bytearray, memoryview)):
+        path, data = None, bytes(source)
+    elif isinstance(source, (str, os.PathLike)):
+        data = (path := Path(source)).read_bytes()
+    else:
+        raise TypeError(
+            f"path_or_bytes must be a path or bytes, not {type(source).__name__}; "
+            "SerializeToString() gives the bytes of a ModelProto"
+        )
+    _refuse_lfs_pointer(path or "the model", data)
     broken = f"{path or 'the model'} ({len(data)} bytes) is cut short, or is not an ONNX model"
     try:
         model = onnx.ModelProto.FromString(data)
@@ -35,8 +42,11 @@ def read_model(source: Source) -> tuple[onnx.ModelProto, Path | None]:
     return model, path
 
 
-def _lfs_pointer(name: object) -> str:
-    return f"{name} is a Git LFS pointer, not the file itself; run `git lfs pull` to fetch it"
+def _refuse_lfs_pointer(name: object, contents: bytes) -> None:
+    if b"git-lfs.github.com/spec" in contents[:_LFS_HEADER_BYTES]:
+        raise ModelError(
+            f"{name} is a Git LFS pointer, not the file itself; run `git lfs pull` to fetch it"
+        )
 
 
 def type_name(code: int) -> str:
@@ -76,8 +86,7 @@ def _read_external(tensor: TensorProto, dtype: DType, model: Path | None) -> NDA
     count = math.prod(tensor.dims)
     length, size = count * dtype.itemsize, path.stat().st_size
     with path.open("rb") as file:
-        if b"git-lfs.github.com/spec" in file.read(64):
-            raise ValueError(_lfs_pointer(location))
+        _refuse_lfs_pointer(location, file.read(_LFS_HEADER_BYTES))
     if int(entries.get("length", length)) != length:
         raise ValueError(f"it needs {length} bytes, but is given {entries['length']}")
     if not 0 <= offset <= size - length:

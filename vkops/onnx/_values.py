@@ -61,12 +61,6 @@ class Placement:
     def stored(self, dtype: DType) -> DType:
         return self._narrower.get(dtype, dtype)
 
-    def maker(self, size: int, dtype: DType) -> tuple[Any, dict[str, Any]]:
-        """The namespace that makes a tensor from shapes alone, and its creation arguments."""
-        if size <= HOST_LIMIT:
-            return np, {"dtype": dtype}
-        return vk, {"dtype": self.stored(dtype), "device": self.device}
-
     def narrowed(self, x: vk.Array) -> vk.Array:
         """In its stored dtype. Masks hold the lowest float32, so finite values stay finite."""
         dtype = self.stored(x.dtype)

@@ -20,7 +20,7 @@ class Body(Protocol):
 
 
 def defined_as_function(schema: Any) -> Op | None:
-    """The op that runs ONNX's own definition, if it has one that takes no subgraph."""
+    """The op that runs ONNX's own definition, if it has one."""
     if not (schema.has_function or schema.has_context_dependent_function):
         return None
     return Op(schema.name, _call, place="any")

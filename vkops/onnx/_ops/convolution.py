@@ -108,7 +108,9 @@ def convolve_integers(
     )
     filters, channels = weight.shape[:2]
     if group < 1 or filters % group or x.shape[1] != channels * group:
-        raise ValueError(f"a weight of {weight.shape} in {group} groups does not suit {x.shape}")
+        raise ValueError(
+            f"a weight of shape {weight.shape} in {group} groups does not suit {x.shape}"
+        )
     total = vk.zeros((), dtype=vk.int32, device=x.device)
     for place, met in taps(vk.pad(x, [(0, 0), (0, 0), *found.pads]), found):
         columns = met.reshape(len(x), group, channels, math.prod(met.shape[2:]))
@@ -128,7 +130,7 @@ def columns_to_image(
     strides: Ints = (),
 ) -> Array:
     batch, channels = len(columns), columns.shape[1] // math.prod(block_shape)
-    image = vk.broadcast_to(columns.ravel()[:1].reshape(()), (batch, channels, *image_shape))
+    image = vk.broadcast_to(vk.empty_like(columns, shape=()), (batch, channels, *image_shape))
     found = window(image, block_shape, strides, pads, dilations)
     sizes = [n + sum(pair) for n, pair in zip(image_shape, found.pads, strict=True)]
     padded = vk.zeros_like(columns, shape=(batch, channels, *sizes))

@@ -25,7 +25,9 @@ def suppress(
 ) -> Array:
     """Each round picks the best box left in every image and class, and drops its neighbours."""
     if scores.ndim != 3 or boxes.shape != (len(scores), scores.shape[2], 4):
-        raise ValueError(f"boxes of shape {boxes.shape} do not suit scores of {scores.shape}")
+        raise ValueError(
+            f"NonMaxSuppression: boxes of shape {boxes.shape} do not suit scores of {scores.shape}"
+        )
     a, b = vk.split(widened(boxes), 2, axis=2)
     low, high = (a - b / 2, a + b / 2) if center_point_box else (vk.minimum(a, b), vk.maximum(a, b))
     areas, images = vk.prod(high - low, axis=2), places(scores, 0)

@@ -7,7 +7,7 @@ import numpy as np
 import vkops as vk
 from vkops import Array
 from vkops.nn import functional as F
-from vkops.onnx._ops.normalization import normed
+from vkops.onnx._ops.normalization import normed, rescaled
 from vkops.onnx._ops.registry import Ints, Op
 from vkops.onnx._values import Placement, Tensor, normalized
 
@@ -19,11 +19,8 @@ def _layer_norm(
     axes = tuple(sorted(normalized(axis, x.ndim) for axis in axes))
     if axes == last:
         return normed(x, last[0], scale, bias, epsilon)
-    result = vk.moveaxis(
-        normed(vk.moveaxis(x, axes, last), last[0], None, None, epsilon), last, axes
-    )
-    result = result if scale is None else result * scale
-    return result if bias is None else result + bias
+    result = normed(vk.moveaxis(x, axes, last), last[0], None, None, epsilon)
+    return rescaled(vk.moveaxis(result, last, axes), scale, bias)
 
 
 def _attention(

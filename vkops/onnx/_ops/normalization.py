@@ -1,5 +1,6 @@
 """Normalizations."""
 
+import math
 from typing import Literal
 
 import vkops as vk
@@ -17,7 +18,7 @@ def as_affine(
     return factor, bias - mean * factor
 
 
-@op("BatchNormalization")
+@op("BatchNormalization", since=14)
 def batch_norm(
     x: Array,
     scale: Array,
@@ -27,7 +28,6 @@ def batch_norm(
     *,
     epsilon: float = 1e-5,
     momentum: float = 0.9,
-    spatial: Literal[1] = 1,
     training_mode: int = 0,
 ) -> tuple[Array, ...]:
     running = []
@@ -45,14 +45,29 @@ def batch_norm(
     return result.astype(x.dtype, copy=False), *running
 
 
+@op("BatchNormalization")
+def frozen_batch_norm(
+    *inputs: Array,
+    epsilon: float = 1e-5,
+    momentum: float = 0.9,
+    spatial: Literal[1] = 1,
+    outputs: Literal[1],
+) -> tuple[Array, ...]:
+    """Before opset 14, more outputs mean training, and ONNX leaves two of them undefined."""
+    return batch_norm(*inputs, epsilon=epsilon)
+
+
 def normed(x: Array, axis: int, scale: Array | None, bias: Array | None, epsilon: float) -> Array:
     """A layer norm over the axes from `axis` on. Its scale and bias may broadcast."""
     shape = x.shape[axis:]
     if all(each is None or each.shape == shape for each in (scale, bias)):
         return F.layer_norm(x, shape, scale, bias, epsilon)
-    result = F.layer_norm(x, shape, eps=epsilon)
-    result = result if scale is None else result * scale
-    return result if bias is None else result + bias
+    return rescaled(F.layer_norm(x, shape, eps=epsilon), scale, bias)
+
+
+def rescaled(x: Array, scale: Array | None, bias: Array | None) -> Array:
+    x = x if scale is None else x * scale
+    return x if bias is None else x + bias
 
 
 @op("LayerNormalization")
@@ -117,6 +132,6 @@ def unit_length(x: Array, *, axis: int = -1, p: Literal[1, 2] = 2) -> Array:
 def local_response_norm(
     x: Array, *, size: int, alpha: float = 1e-4, beta: float = 0.75, bias: float = 1.0
 ) -> Array:
-    squares = vk.square(widened(x)).reshape(len(x), 1, x.shape[1], -1)
+    squares = vk.square(widened(x)).reshape(len(x), 1, x.shape[1], math.prod(x.shape[2:]))
     means = F.avg_pool2d(squares, (size, 1), 1, (((size - 1) // 2, size // 2), (0, 0)))
     return (x / (bias + alpha * means.reshape(x.shape)) ** beta).astype(x.dtype)

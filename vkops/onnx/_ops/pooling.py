@@ -14,6 +14,11 @@ from vkops.onnx._values import widened
 _AVERAGES: list[Callable[..., Array]] = [F.avg_pool2d, F.avg_pool2d, F.avg_pool3d]
 
 
+def _rounds_up(ceil_mode: int, auto_pad: AutoPad) -> bool:
+    """`auto_pad` settles the result's size by itself."""
+    return bool(ceil_mode) and auto_pad in ("NOTSET", "")
+
+
 @op("MaxPool")
 def max_pool(
     x: Array,
@@ -29,7 +34,7 @@ def max_pool(
 ) -> Array | tuple[Array, Array]:
     found = window(x, kernel_shape, strides, pads, dilations, auto_pad)
     pool = by_rank(x, (F.max_pool1d, F.max_pool2d, F.max_pool3d))
-    ceil = bool(ceil_mode) and auto_pad in ("NOTSET", "")
+    ceil = _rounds_up(ceil_mode, auto_pad)
     if outputs == 1:
         return pool(x, *found, ceil)  # type: ignore[no-any-return]
     values, indices = pool(x, *found, ceil, True)
@@ -43,7 +48,7 @@ def max_pool(
 def _average(x: Array, found: Window, ceil: bool, count_pads: bool, divisor: int | None) -> Array:
     if x.ndim == 3:  # only the pools of more axes take a divisor
         lifted = Window(
-            (1, *found.size), (1, *found.strides), ((0, 0), *found.pads), (1, *found[3])
+            (1, *found.size), (1, *found.strides), ((0, 0), *found.pads), (1, *found.dilations)
         )
         return _average(x[:, :, None], lifted, ceil, count_pads, divisor)[:, :, 0]
     pool = by_rank(x, _AVERAGES)
@@ -63,7 +68,7 @@ def average_pool(
     strides: Ints = (),
 ) -> Array:
     found = window(x, kernel_shape, strides, pads, dilations, auto_pad)
-    ceil = bool(ceil_mode) and auto_pad in ("NOTSET", "")
+    ceil = _rounds_up(ceil_mode, auto_pad)
     # ONNX counts a dilated window's overhang as padding, though not a plain window's.
     whole = count_include_pad and max(found.dilations) > 1
     return _average(
@@ -84,7 +89,7 @@ def norm_pool(
     strides: Ints = (),
 ) -> Array:
     found = window(x, kernel_shape, strides, pads, dilations, auto_pad)
-    ceil = bool(ceil_mode) and auto_pad in ("NOTSET", "")
+    ceil = _rounds_up(ceil_mode, auto_pad)
     return (_average(abs(widened(x)) ** p, found, ceil, True, 1) ** (1 / p)).astype(x.dtype)
 
 

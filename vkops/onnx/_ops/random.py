@@ -60,7 +60,7 @@ def multinomial(
     return vk.argmax(widened(logits)[:, None] - vk.log(waits), -1).astype(placement.stored(dtype))
 
 
-@op("Dropout", settings=["ratio", "training"])
+@op("Dropout", since=10, settings=["ratio", "training"])
 def dropout(
     x: Array, ratio: Any = None, training: Any = None, *, rng: Generator, outputs: int
 ) -> tuple[Array, ...]:
@@ -71,3 +71,8 @@ def dropout(
         raise ValueError(f"Dropout: ratio must be in [0, 1), not {ratio}")
     kept = rng.random(x.shape) >= ratio
     return vk.where(kept, x / (1 - ratio), 0), kept
+
+
+@op("Dropout")
+def dropout_with_typed_mask(x: Array, *, ratio: float = 0.5, outputs: int) -> tuple[Array, ...]:
+    return (x,) if outputs == 1 else (x, vk.ones_like(x))

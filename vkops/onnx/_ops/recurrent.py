@@ -104,7 +104,7 @@ def _lstm(
 def _sweep(
     step: Step, inputs: Array, state: list[Array], lengths: Array | None, backward: bool
 ) -> list[Array]:
-    """Every step's output, and the last state. Past a sequence's end they are zero, and kept."""
+    """Every step's output, which is zero past a sequence's end, and the state at that end."""
     results = []
     for at in range(len(inputs))[:: -1 if backward else 1]:
         after = step(inputs[at], state)
@@ -116,6 +116,9 @@ def _sweep(
             output = vk.where(live, after[0], 0)
         results.append(output)
     steps = vk.stack(results[:: -1 if backward else 1]) if results else state[0][None][:0]
+    if lengths is not None:
+        # As in ONNX Runtime, an empty sequence ends in zeros.
+        state = [vk.where((lengths > 0)[:, None], each, 0) for each in state]
     return [steps, *state]
 
 

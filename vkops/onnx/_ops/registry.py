@@ -51,8 +51,7 @@ class Op:
         return self._signature.parameters
 
     @functools.cached_property
-    def known(self) -> list[int]:
-        """The positions of the settings."""
+    def setting_positions(self) -> list[int]:
         return [list(self.parameters).index(name) for name in self.settings]
 
     @functools.cached_property
@@ -62,15 +61,16 @@ class Op:
             n for n, each in self.parameters.items() if each.annotation in (DType, DType | None)
         }
 
-    def check(self, inputs: int, attributes: Mapping[str, Any]) -> None:
+    def check(self, inputs: int, outputs: int, attributes: Mapping[str, Any]) -> None:
         """Raise NotImplementedError for what the op lacks, and TypeError for what the node does."""
-        for name, value in attributes.items():
+        offered = {"placement": None, "outputs": outputs}
+        filled = {name: value for name, value in offered.items() if name in self.parameters}
+        for name, value in {**attributes, **filled}.items():
             if name not in self.parameters:
                 raise NotImplementedError(f"the attribute {name}")
             kind = self.parameters[name].annotation
             if typing.get_origin(kind) is Literal and value not in typing.get_args(kind):
                 raise NotImplementedError(f"{name}={value!r}")
-        filled = {name: None for name in ("placement", "outputs") if name in self.parameters}
         self._signature.bind(*[None] * inputs, **attributes, **filled)
 
 

@@ -16,7 +16,7 @@ from vkops.onnx._ops.registry import Ints, op
 from vkops.onnx._values import Tensor, namespace, normalized, spread, widened
 
 Floats = Sequence[float]
-Mapping = Literal[
+Transformation = Literal[
     "align_corners",
     "asymmetric",
     "half_pixel",
@@ -46,7 +46,7 @@ class _Axis(NamedTuple):
     extent: float
     region: tuple[float, float]
 
-    def sources(self, mapping: Mapping, dtype: DType) -> NDArray[Any]:
+    def sources(self, mapping: Transformation, dtype: DType) -> NDArray[Any]:
         """Where each new element lies among the old."""
         at: NDArray[np.floating] = np.arange(self.new, dtype=dtype)
         last, (start, end) = self.old - 1, self.region
@@ -82,7 +82,7 @@ def resize(
     *,
     antialias: int = 0,
     axes: Ints = (),
-    coordinate_transformation_mode: Mapping = "half_pixel",
+    coordinate_transformation_mode: Transformation = "half_pixel",
     cubic_coeff_a: float = -0.75,
     exclude_outside: int = 0,
     extrapolation_value: float = 0.0,
@@ -141,7 +141,7 @@ def _changes(
     axes = [normalized(axis, x.ndim) for axis in axes or range(x.ndim)]
     olds, given = [x.shape[axis] for axis in axes], sizes or scales or ()
     if len(given) != len(axes) or (scales and sizes) or not all(0 <= n < math.inf for n in given):
-        raise ValueError(f"Resize needs {len(axes)} scales or sizes, not {scales} and {sizes}")
+        raise ValueError(f"Resize: expected {len(axes)} scales or sizes, not {scales} and {sizes}")
     roi = roi or [0.0] * len(axes) + [1.0] * len(axes)
     extents = list(given) if sizes else [n * scale for n, scale in zip(olds, given, strict=True)]
     factors = [extent / (n or 1) for extent, n in zip(extents, olds, strict=True)]
@@ -158,7 +158,12 @@ def _changes(
 
 
 def _in_one_kernel(
-    x: Array, changes: list[_Axis], shape: Ints, mode: str, mapping: Mapping, rounding: Rounding
+    x: Array,
+    changes: list[_Axis],
+    shape: Ints,
+    mode: str,
+    mapping: Transformation,
+    rounding: Rounding,
 ) -> Array | None:
     """The result, if this is one of PyTorch's ways to resample."""
     if not 3 <= x.ndim <= 5 or any(each.axis < 2 or each.new != each.extent for each in changes):

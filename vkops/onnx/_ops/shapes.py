@@ -140,10 +140,10 @@ def arange(
         last = first + (count - 0.5) * step
     else:
         count = -((first - last) // step)
-    xp, creation = placement.maker(count, start.dtype)
-    if xp is np:
+    if count <= HOST_LIMIT:
         return np.arange(first, last, step).astype(start.dtype)
-    return xp.arange(first, last, step, **creation)
+    dtype = placement.stored(start.dtype)
+    return vk.arange(first, last, step, dtype=dtype, device=placement.device)
 
 
 @op("EyeLike")

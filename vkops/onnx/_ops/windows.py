@@ -28,10 +28,13 @@ def window(
     rank = x.ndim - 2
     strides, dilations = strides or [1] * rank, dilations or [1] * rank
     pads = [0] * 2 * rank if not pads or auto_pad == "VALID" else pads
-    if {len(size), len(strides), len(dilations), len(pads) / 2} != {rank}:
-        raise ValueError(f"the kernel, strides, dilations and pads must each cover {rank} axes")
-    if min(*size, *strides, *dilations) < 1 or min(pads) < 0:
-        raise ValueError("the kernel, strides and dilations must be positive, and no pad negative")
+    covers = {len(size), len(strides), len(dilations), len(pads) / 2} == {rank}
+    if not covers or rank < 1 or min(*size, *strides, *dilations) < 1 or min(pads) < 0:
+        raise ValueError(
+            f"the kernel {list(size)}, strides {list(strides)} and dilations {list(dilations)} "
+            f"must be positive, and the pads {list(pads)} not negative, on each spatial axis of "
+            f"shape {x.shape}"
+        )
     pairs = tuple(zip(pads[:rank], pads[rank:], strict=True))
     found = Window(tuple(size), tuple(strides), pairs, tuple(dilations))
     if not auto_pad.startswith("SAME"):
