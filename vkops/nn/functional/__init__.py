@@ -41,6 +41,13 @@ from vkops.nn.functional._losses import (
     mse_loss,
     nll_loss,
 )
+from vkops.nn.functional._normalization import (
+    batch_norm,
+    group_norm,
+    instance_norm,
+    layer_norm,
+    rms_norm,
+)
 from vkops.nn.functional._pools import (
     adaptive_avg_pool1d,
     adaptive_avg_pool2d,
@@ -57,13 +64,6 @@ from vkops.nn.functional._pools import (
 )
 from vkops.nn.functional._resizing import interpolate, pad
 from vkops.nn.functional._softmax import log_softmax, softmax
-from vkops.nn.functional.normalization import (
-    batch_norm,
-    group_norm,
-    instance_norm,
-    layer_norm,
-    rms_norm,
-)
 
 __all__ = [
     "adaptive_avg_pool1d",
