@@ -45,10 +45,10 @@ def backward(output: Array, gradient: ArrayLike | None, retain: bool, create_gra
 
 
 def seed_for(output: Array, gradient: ArrayLike | None) -> Array:
-    """The gradient that a pass starts from, in memory of its own."""
+    """The gradient that a pass starts from. A pass that is recorded may save it, so gets a copy."""
     if gradient is None:
         return vk.ones_like(output)
-    seed = vk.asarray(gradient, output.dtype, device=output.device, copy=True)
+    seed = vk.asarray(gradient, output.dtype, device=output.device, copy=state.grad_enabled or None)
     if seed.shape != output.shape:
         raise ValueError(
             f"backward: gradient has shape {seed.shape} but the array has {output.shape}"
@@ -71,11 +71,12 @@ def ancestors(start: Link, oldest: int = 0) -> list[Node]:
 def propagate(
     start: Link, seed: Array, nodes: Sequence[Node], wanted: Collection[Node], retain: bool
 ) -> dict[Node, Array]:
-    """The gradients of those `wanted` nodes that any reaches. No two of them share memory."""
+    """The gradients of those `wanted` nodes that any reaches, each in memory of its own."""
     ends, useful = set(wanted), set(wanted)
     for node in nodes:
-        if any(link and link.source.node in useful for link in node.links):
-            useful.add(node)
+        for link in node.links:
+            if link and link.source.node in useful:
+                useful.add(node)
     totals: dict[Node, dict[int, Total]] = {}
 
     def send(link: Link, gradient: Array) -> None:
@@ -95,7 +96,7 @@ def propagate(
     for node in reversed(nodes):
         if node in totals and node in useful and node not in ends:
             pass_on(node)
-    taken: set[object] = set()
+    taken: set[object] = {seed._buffer}
     return {n: _unshared(_values(totals.pop(n))[0], taken) for n in wanted if n in totals}
 
 

@@ -2,8 +2,8 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from vkops._array import Array
 from vkops._layout import View
@@ -39,6 +39,22 @@ def not_differentiable(*primitives: str) -> None:
     NOT_DIFFERENTIABLE.update(primitives)
 
 
+class Demand(NamedTuple):
+    """What some operands' gradients take, by place among the operands and then the results.
+
+    Attributes:
+        wanted: The names of those operands.
+        kept: The names of the values that must be saved.
+        viewed: The names under which views are passed.
+        covered: Whether the rule gives all of those gradients.
+    """
+
+    wanted: dict[int, str]
+    kept: dict[int, str]
+    viewed: dict[int, str]
+    covered: bool
+
+
 class Rule:
     def __init__(self, signature: str, functions: Mapping[str, Function | None]) -> None:
         operands, _, results = signature.partition("->")
@@ -50,49 +66,52 @@ class Rule:
             f: list(inspect.signature(f).parameters)[1:] for f in functions.values() if f
         }
         self._joint = {f for f in self._takes if "needs" in self._takes[f]}
-        self.kept = functools.lru_cache(maxsize=64)(self._kept)
+        self.demand = functools.lru_cache(maxsize=64)(self._demand)
 
-    def covers(self, needs: Sequence[bool]) -> bool:
-        return all(self._name(i) in self._functions for i, need in enumerate(needs) if need)
-
-    def _kept(self, needs: tuple[bool, ...]) -> list[int]:
-        """The places, among the operands and then the results, of what must be saved."""
-        functions = {self._functions.get(self._name(i)) for i, need in enumerate(needs) if need}
+    def _demand(self, needs: tuple[bool, ...]) -> Demand:
+        operands = [*map(self._name, range(len(needs)))]
+        wanted = {place: name for place, name in enumerate(operands) if needs[place]}
+        functions = {self._functions.get(name) for name in wanted.values()}
         taken = {name for function in functions if function for name in self._takes[function]}
-        names = [*map(self._name, range(len(needs))), *self._results]
-        return [place for place, name in enumerate(names) if name in taken]
+        views = [f"{name}_view" for name in operands]
+        kept, viewed = (
+            {place: name for place, name in enumerate(names) if name in taken}
+            for names in (operands + self._results, views)
+        )
+        return Demand(wanted, kept, viewed, self._functions.keys() >= set(wanted.values()))
 
     def pull(
         self,
         gradient: Array,
-        needs: Sequence[bool],
+        demand: Demand,
         saved: Mapping[int, Any],
         views: Sequence[View | None],
-        params: Mapping[str, Any],
+        params: Iterable[tuple[str, Any]],
     ) -> list[Array | None]:
         """Each operand's gradient."""
-        names, last = [*map(self._name, range(len(needs)))], len(self._operands) - 1
-        known = {**params, "needs": {name for name, need in zip(names, needs, strict=True) if need}}
-        known |= {f"{name}_view": view for name, view in zip(names, views, strict=True)}
-        all_names = names + self._results
-        known |= {all_names[place]: value for place, value in saved.items()}
+        known, last = dict(params), len(self._operands) - 1
+        for place, name in demand.viewed.items():
+            known[name] = views[place]
+        for place, name in demand.kept.items():
+            known[name] = saved[place]
         if self._starred:
-            known[self._operands[last]] = [saved.get(place) for place in range(last, len(names))]
-
-        def call(function: Function, **more: Any) -> Any:
-            given = known | more
-            return function(gradient, **{n: given[n] for n in self._takes[function] if n in given})
+            known[self._operands[last]] = [saved.get(place) for place in range(last, len(views))]
+        if self._joint:
+            known["needs"] = set(demand.wanted.values())
 
         joint: dict[Function, Any] = {}
-        gradients: list[Array | None] = []
-        for place, (name, need) in enumerate(zip(names, needs, strict=True)):
-            function = self._functions[name] if need else None
-            if function and function in self._joint:
-                if function not in joint:
-                    joint[function] = call(function)
-                gradients.append(joint[function][name])
-            else:
-                gradients.append(function and call(function, position=place - last))
+        gradients: list[Array | None] = [None] * len(views)
+        for place, name in demand.wanted.items():
+            if not (function := self._functions[name]):
+                continue
+            known["position"] = place - last
+            given = {n: known[n] for n in self._takes[function] if n in known}
+            if function not in self._joint:
+                gradients[place] = function(gradient, **given)
+                continue
+            if function not in joint:
+                joint[function] = function(gradient, **given)
+            gradients[place] = joint[function][name]
         return gradients
 
     def _name(self, place: int) -> str:

@@ -27,14 +27,14 @@ class Call(SavingNode):
         self._params = params
         self._views = [x._view if isinstance(x, Array) else None for x in operands]
         values = (*operands, *results)
-        kept = self._rule.kept(tuple(map(bool, links))) if self._rule else ()
+        kept = self._rule.demand(tuple(map(bool, links))).kept if self._rule else ()
         super().__init__(name, links, {place: values[place] for place in kept})
 
     def pull(self, gradients: Mapping[int, Array], needs: Sequence[bool]) -> Sequence[Array | None]:
-        if self._rule is None or list(gradients) != [0] or not self._rule.covers(needs):
-            return super().pull(gradients, needs)
-        params = dict(self._params)
-        return self._rule.pull(gradients[0], needs, self.restored(), self._views, params)
+        rule = self._rule
+        if rule and list(gradients) == [0] and (demand := rule.demand(tuple(needs))).covered:
+            return rule.pull(gradients[0], demand, self.restored(), self._views, self._params)
+        return super().pull(gradients, needs)
 
 
 class Write(Node):
@@ -61,6 +61,16 @@ def tape(
     primitive: Primitive, operands: Sequence[Operand], params: Params, device: Device | None
 ) -> list[Array]:
     """Apply a primitive, and make the call the source of what it gives and what it changes."""
+    if primitive.writes:
+        return _tape_write(primitive, operands, params, device)
+    results = apply_untaped(primitive, operands, params, device)
+    Call(primitive.name, operands, params, results).attach(results)
+    return results
+
+
+def _tape_write(
+    primitive: Primitive, operands: Sequence[Operand], params: Params, device: Device | None
+) -> list[Array]:
     targets = [x for x in operands[: primitive.writes] if isinstance(x, Array)]
     for target in targets:
         _check_writable(primitive.name, target)
@@ -75,12 +85,11 @@ def tape(
         return ASSIGN.results(targets[0], *apply(primitive.afresh, inputs, params, device))
 
     results = apply_untaped(primitive, operands, params, device)
-    if any(each.dtype.kind in "fc" for each in (*results, *targets)):
-        node = Call(primitive.name, operands, params, results)
-        node.attach(results)
-        for output, target in enumerate(targets, len(results)):
-            if target.dtype.kind == "f":
-                _record_write(target, Source(node, output))
+    node = Call(primitive.name, operands, params, results)
+    node.attach(results)
+    for output, target in enumerate(targets, len(results)):
+        if target.dtype.kind == "f":
+            _record_write(target, Source(node, output))
     return results
 
 
@@ -89,7 +98,7 @@ def _needs_no_copy(op: str, target: Array, inputs: Sequence[Operand], params: Pa
     rule, history = RULES.get(op), target._history
     if not rule or not history or not history.has_root(target):
         return False
-    kept = rule.kept(tuple(link_of(x) is not None for x in inputs))
+    kept = rule.demand(tuple(link_of(x) is not None for x in inputs)).kept
     saved = (x for place, x in enumerate(inputs) if place in kept and isinstance(x, Array))
     same_dtype = dict(params).get("dtype") is target.dtype
     return same_dtype and all(x._buffer is not target._buffer for x in saved)
