@@ -83,3 +83,15 @@ def test_bad_options_are_refused():
         vk.mean(VALUES[0], where=MASK)
     with pytest.raises(ValueError, match="sum: initial must be a scalar"):
         vk.sum(VALUES, initial=[1, 2])
+
+
+@pytest.mark.parametrize("name", ["nanvar", "nanstd"])
+@pytest.mark.parametrize("ddof", [1, 2, 2.5, 3, 4])
+def test_a_spread_that_skips_nan_is_nan_without_degrees_of_freedom(name, ddof):
+    values = np.where(np.tri(4, 3, -1), sample((4, 3), "float32"), np.float32("nan"))
+    want = getattr(np, name)(values, 1, ddof=ddof)
+    out = vk.empty(4)
+    assert getattr(vk, name)(values, 1, out=out, ddof=ddof) is out
+    assert_close(out, want, rtol=1e-6)
+    jitted = vk.jit(lambda x, ddof: getattr(vk, name)(x, 1, ddof=ddof, keepdims=True))
+    assert_close(jitted(values, float(ddof)), want[:, None], rtol=1e-6)

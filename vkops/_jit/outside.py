@@ -67,8 +67,9 @@ class Outside:
         found: dict[Cell[Any], int | DerivedPart] = {**places, **tracer.parts}
         self._reads = [(found.get(cell, cell), form_of(v)) for cell, v in tracer.reads.items()]
         self._writes = [places.get(cell, cell) for cell in tracer.writes]
-        self._places = [i for cell, i in places.items() if cell in {*tracer.reads, *tracer.writes}]
-        self._fixed = {*tracer.reads, *tracer.writes}.difference(found)
+        used = {*tracer.reads, *tracer.writes}
+        self._places = [i for cell, i in places.items() if cell in used]
+        self._fixed = used.difference(found)
 
     def values(self, arrays: Sequence[Array]) -> list[Any] | None:
         """The values of the cells that the trace read; None if it does not hold any longer."""

@@ -1,11 +1,11 @@
 """`pad`, with NumPy's modes."""
 
-import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Literal, TypeAlias
 
 from vkops._array import Array, ArrayLike
 from vkops._layout import as_axis, is_sequence
+from vkops._ops.arguments import as_count
 from vkops._ops.creation import asarray, copy
 from vkops._ops.elementwise.rounding import round
 from vkops._ops.joining import Span, concat, rearranged
@@ -115,12 +115,10 @@ def _widths(pad_width: Any, ndim: int) -> _Pairs:
     if isinstance(pad_width, Mapping):
         given = {as_axis(axis, ndim, "pad"): width for axis, width in pad_width.items()}
         pad_width = [_pairs(given.get(axis, 0), 1, "pad_width")[0] for axis in range(ndim)]
-    widths = [
-        (operator.index(a), operator.index(b)) for a, b in _pairs(pad_width, ndim, "pad_width")
+    return [
+        (as_count("pad", "pad_width", before), as_count("pad", "pad_width", after))
+        for before, after in _pairs(pad_width, ndim, "pad_width")
     ]
-    if any(min(width) < 0 for width in widths):
-        raise ValueError(f"pad: widths cannot be negative (pad_width {pad_width})")
-    return widths
 
 
 def _constant(x: Array, widths: _Pairs, values: _Pairs) -> Array:

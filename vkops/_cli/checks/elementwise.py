@@ -15,8 +15,7 @@ _INTEGERS = [0, 1, -1, 3, -7, 31, 32, 2**31 - 1, -(2**31)]
 
 
 def _like_numpy(name: str, *operands: NDArray[Any]) -> Check:
-    with np.errstate(all="ignore"):
-        want = getattr(np, name)(*operands)
+    want = getattr(np, name)(*operands)
     return Check(f"{operands[-1].dtype} {name}", getattr(vk, name)(*operands), want)
 
 
@@ -36,6 +35,5 @@ def checks() -> Iterator[Check]:
     yield _like_numpy("where", x > 0, grad, x)
     clipped = np.where((x < -1.5) | (x > 3), 0, grad)
     yield Check("clip_backward", functional.clip_backward(grad, x, -1.5, 3), clipped)
-    with np.errstate(invalid="ignore"):
-        scaled = np.where(x >= 0, grad, grad * (x + 1))
+    scaled = np.where(x >= 0, grad, grad * (x + 1))
     yield Check("elu_backward", functional.elu_backward(grad, x), scaled)

@@ -14,9 +14,8 @@ EDGES = [0.0, -0.0, 1.0, -1.0, 80.0, -80.0, 1e-30, 1e22, np.inf, -np.inf, np.nan
 
 def _check(name: str, *operands: NDArray[Any]) -> Check:
     dtype = operands[0].dtype
-    with np.errstate(all="ignore"):
-        wide = (x.astype(np.result_type(x, np.float64)) for x in operands)
-        want = getattr(np, name)(*wide).astype(dtype)
+    wide = (x.astype(np.result_type(x, np.float64)) for x in operands)
+    want = getattr(np, name)(*wide).astype(dtype)
     tolerance = 5 * float(np.finfo(dtype).eps)
     return Check(f"{dtype} {name}", getattr(vk, name)(*operands), want, tolerance)
 

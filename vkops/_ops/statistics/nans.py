@@ -11,7 +11,7 @@ from vkops._ops.arguments import delivered
 from vkops._ops.elementwise.choice import where
 from vkops._ops.elementwise.representation import isnan
 from vkops._ops.statistics.moments import mean, std, var
-from vkops._ops.statistics.reductions import all, max, min, prod, sum
+from vkops._ops.statistics.reductions import all, count_nonzero, max, min, prod, sum
 from vkops._primitives.operands import as_array
 
 __all__ = ["nanmax", "nanmean", "nanmin", "nanprod", "nanstd", "nansum", "nanvar"]
@@ -65,9 +65,8 @@ def nanvar(
     ddof: float = 0,
     keepdims: bool = False,
 ) -> Array:
-    """`var` of the elements that are not NaN."""
-    x = as_array(a)
-    return var(x, axis, dtype, out, ddof, keepdims, where=_numbers(x))
+    """`var` of the elements that are not NaN; NaN if there are no more than `ddof`."""
+    return _spread(var, as_array(a), axis, dtype, out, ddof, keepdims)
 
 
 def nanstd(
@@ -79,9 +78,8 @@ def nanstd(
     ddof: float = 0,
     keepdims: bool = False,
 ) -> Array:
-    """`std` of the elements that are not NaN."""
-    x = as_array(a)
-    return std(x, axis, dtype, out, ddof, keepdims, where=_numbers(x))
+    """`std` of the elements that are not NaN; NaN if there are no more than `ddof`."""
+    return _spread(std, as_array(a), axis, dtype, out, ddof, keepdims)
 
 
 def nanmax(
@@ -100,6 +98,24 @@ def nanmin(
 
 def _numbers(x: Array) -> Array | bool:
     return ~isnan(x) if x.dtype.kind in "fc" else True
+
+
+def _spread(
+    spread: Callable[..., Array],
+    x: Array,
+    axis: ShapeLike | None,
+    dtype: DTypeLike | None,
+    out: Array | None,
+    ddof: float,
+    keepdims: bool,
+) -> Array:
+    numbers = _numbers(x)
+    # Fewer than two elements have no spread, so with no degrees of freedom they give 0 / 0.
+    if numbers is True or (isinstance(ddof, (int, float)) and ddof < 2):
+        return spread(x, axis, dtype, out, ddof, keepdims, where=numbers)
+    counts = count_nonzero(numbers, axis, keepdims=keepdims)
+    result = spread(x, axis, dtype, out, ddof, keepdims, where=numbers)
+    return where(counts > ddof, result, math.nan, out=out)
 
 
 def _extreme(
