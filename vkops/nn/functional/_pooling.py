@@ -9,7 +9,7 @@ from vkops import _dtypes
 from vkops._array import Array, ArrayLike
 from vkops._autograd.mode import is_grad_enabled
 from vkops._autograd.registry import define
-from vkops._layout import MAX_REMEMBERED, MAX_SIZE, Shape, ShapeLike, View, as_ints, is_sequence
+from vkops._layout import MAX_REMEMBERED, MAX_SIZE, Shape, ShapeLike, View, is_sequence
 from vkops._ops.elementwise.choice import where
 from vkops._ops.indexing.functions import take_along_axis
 from vkops._ops.statistics.reductions import amax
@@ -25,6 +25,7 @@ from vkops._primitives.pooling.pool import (
 from vkops._primitives.pooling.walk import is_channels_last
 from vkops._primitives.pooling.whole import GLOBAL_AVERAGE, GLOBAL_GRADIENT
 from vkops._primitives.window import slide, span
+from vkops.nn.functional._checks import per_axis
 
 Padding: TypeAlias = SupportsIndex | Sequence[ShapeLike]
 OutputSize: TypeAlias = SupportsIndex | Sequence[SupportsIndex | None]
@@ -41,7 +42,7 @@ def avg_pool(rank: int, input: ArrayLike, divisor: SupportsIndex | None, *window
     """`window` is that of `max_pool`, and then `count_include_pad`."""
     op = f"avg_pool{rank}d"
     x = _spatial(op, rank, input)
-    fixed = 0 if divisor is None else _integers(op, "divisor_override", divisor, 1, -MAX_SIZE)[0]
+    fixed = 0 if divisor is None else per_axis(op, "divisor_override", divisor, 1, -MAX_SIZE)[0]
     if divisor is not None and not 0 < abs(fixed) <= MAX_SIZE:
         raise ValueError(f"{op}: divisor_override must be a nonzero 32-bit integer, not {divisor}")
     return _averages(op, x, _sliding(op, x.shape[-rank:], *window), fixed)
@@ -98,25 +99,11 @@ def _spatial(op: str, rank: int, input: ArrayLike) -> Array:
     return x
 
 
-def _integers(op: str, name: str, value: Any, count: int, least: int) -> tuple[int, ...]:
-    """One integer, or `count` of them, as `count`."""
-    if type(value) is int and value >= least:
-        return (value,) * count
-    try:
-        values = (value,) if isinstance(value, int) else as_ints(value)
-    except TypeError:
-        raise TypeError(f"{op}: {name} must hold integers, not {value!r}") from None
-    if len(values) not in (1, count) or min(values) < least:
-        wanted = f"1 or {count} integers" if count > 1 else "an integer"
-        raise ValueError(f"{op}: {name} must be {wanted} of at least {least}, not {value!r}")
-    return values * (count // len(values))
-
-
 def _adaptive(op: str, sizes: Shape, output_size: Any) -> Pooling:
     if is_sequence(output_size) and len(output_size) == len(sizes):
         pairs = zip(output_size, sizes, strict=True)
         output_size = [size if wanted is None else wanted for wanted, size in pairs]
-    return _covering(sizes, _integers(op, "output_size", output_size, len(sizes), 0))
+    return _covering(sizes, per_axis(op, "output_size", output_size, len(sizes), 0))
 
 
 @functools.lru_cache(maxsize=MAX_REMEMBERED)
@@ -135,16 +122,16 @@ def _sliding(
     count_padding: bool = False,
 ) -> Pooling:
     rank = len(sizes)
-    taps = _integers(op, "kernel_size", kernel_size, rank, 1)
-    dilations = _integers(op, "dilation", dilation, rank, 1)
+    taps = per_axis(op, "kernel_size", kernel_size, rank, 1)
+    dilations = per_axis(op, "dilation", dilation, rank, 1)
     given = stride is not None and not (isinstance(stride, tuple | list) and not stride)
-    strides = _integers(op, "stride", stride, rank, 1) if given else taps
+    strides = per_axis(op, "stride", stride, rank, 1) if given else taps
     if isinstance(padding, tuple | list) and any(map(is_sequence, padding)):
         if len(padding) != rank:
             raise ValueError(f"{op}: padding needs a pair for each of {rank} axes, not {padding}")
-        pads = tuple(_integers(op, "padding", pair, 2, 0) for pair in padding)
+        pads = tuple(per_axis(op, "padding", pair, 2, 0) for pair in padding)
     else:
-        pads = tuple((each, each) for each in _integers(op, "padding", padding, rank, 0))
+        pads = tuple((each, each) for each in per_axis(op, "padding", padding, rank, 0))
         if any(2 * pad[0] > span(n, d) for pad, n, d in zip(pads, taps, dilations, strict=True)):
             raise ValueError(
                 f"{op}: padding must be at most half of the window, not {padding} "
