@@ -40,6 +40,25 @@ def test_no_two_grads_share_memory():
     assert_same(given, ONES)
 
 
+@pytest.mark.parametrize("wrap", [lambda function: function, vk.jit])
+def test_a_leafs_grad_may_be_the_gradient_that_a_pass_starts_from(wrap):
+    x, w = leaf(), leaf()
+    x.grad = vk.asarray(B)
+    step = wrap(lambda: (x + w).backward(x.grad))
+    for _ in range(3):
+        step()
+    assert_same(x.grad, 8 * B)
+    assert_same(w.grad, 7 * B)
+
+
+def test_a_custom_gradient_may_write_to_the_array_that_the_pass_started_from():
+    x, w, scratch = leaf(), leaf(), vk.asarray(B)
+    double = vk.custom_gradient(lambda g, y, x: vk.multiply(g, 2, out=scratch))(lambda x: 2 * x)
+    (double(x) + w).backward(scratch)
+    assert_same(x.grad, 2 * B)
+    assert_same(w.grad, B)
+
+
 def test_what_requires_gradients():
     x = leaf()
     for tracked in (x[0], x + 1, x.astype("float16"), vk.asarray(x, requires_grad=True)):

@@ -36,7 +36,7 @@ def backward(output: Array, gradient: ArrayLike | None, retain: bool, create_gra
         )
     leaves = [node for node in nodes if isinstance(node, Leaf) and not node.frozen]
     with GradMode(create_graph):
-        seed = seed_for(output, gradient)
+        seed = _seed_for(output, gradient, nodes)
         found = propagate(start, seed, nodes, leaves, retain)
         with _accumulating:
             for leaf in leaves:
@@ -44,11 +44,12 @@ def backward(output: Array, gradient: ArrayLike | None, retain: bool, create_gra
                     _accumulate(leaf, found.pop(leaf), create_graph)
 
 
-def seed_for(output: Array, gradient: ArrayLike | None) -> Array:
-    """The gradient that a pass starts from. A pass that is recorded may save it, so gets a copy."""
+def _seed_for(output: Array, gradient: ArrayLike | None, nodes: Sequence[Node]) -> Array:
+    """The gradient that a pass starts from; a copy if the pass may save it or write to it."""
     if gradient is None:
         return vk.ones_like(output)
-    seed = vk.asarray(gradient, output.dtype, device=output.device, copy=state.grad_enabled or None)
+    exposed = state.grad_enabled or any(node.runs_user_code for node in nodes)
+    seed = vk.asarray(gradient, output.dtype, device=output.device, copy=exposed or None)
     if seed.shape != output.shape:
         raise ValueError(
             f"backward: gradient has shape {seed.shape} but the array has {output.shape}"

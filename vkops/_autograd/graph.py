@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import vkops as vk
 from vkops._array import Array
@@ -34,6 +34,9 @@ class Node:
     """One step of a computation. Nodes are numbered in the order in which they were made."""
 
     __slots__ = ("links", "name", "number", "recorder")
+
+    # Whether `pull` may write to any array.
+    runs_user_code: ClassVar[bool] = False
 
     def __init__(self, name: str, links: Sequence[Link | None] = ()) -> None:
         self.name = name

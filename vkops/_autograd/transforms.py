@@ -8,7 +8,7 @@ import numpy as np
 
 import vkops as vk
 from vkops._array import Array
-from vkops._autograd.engine import ancestors, propagate, seed_for
+from vkops._autograd.engine import ancestors, propagate
 from vkops._autograd.graph import Link, Node, Passage, SavingNode, link_of
 from vkops._autograd.mode import GradMode
 from vkops._layout import as_axes
@@ -56,7 +56,7 @@ def value_and_grad(
             nodes = ancestors(link, boundary.number)
             recorded = state.grad_enabled and nodes[0].number < boundary.number
             with GradMode(recorded):
-                found = propagate(link, seed_for(output, None), nodes, starts, retain=recorded)
+                found = propagate(link, vk.ones_like(output), nodes, starts, retain=recorded)
         gradients = (
             found[start] if start in found else vk.zeros_like(x)
             for start, x in zip(starts, inputs, strict=True)
@@ -167,6 +167,8 @@ def custom_gradient(backward: Callable[..., Any]) -> Callable[[Callable[P, R]], 
 
 class _Custom(SavingNode):
     __slots__ = ("_backward", "_several")
+
+    runs_user_code = True
 
     def __init__(
         self,
