@@ -52,3 +52,11 @@ def test_bad_limits_and_norms_raise_before_anything_changes():
         nn.utils.clip_grad_norm_(param, 1, 0)
     assert param.grad.tolist() == [1, np.inf]
     assert float(nn.utils.clip_grad_norm_([], 1)) == 0
+
+
+@pytest.mark.parametrize("clip", [nn.utils.clip_grad_norm_, nn.utils.clip_grad_value_])
+def test_what_is_not_a_parameter_is_refused(clip):
+    layer = nn.Linear(1, 1)
+    for given in (layer, nn.Sequential(layer), layer.named_parameters()):
+        with pytest.raises(TypeError, match=rf"{clip.__name__}: expected arrays, such as"):
+            clip(given, 1.0)

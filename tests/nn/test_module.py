@@ -252,3 +252,11 @@ def test_jit_sees_a_new_attribute_of_a_module_that_it_never_calls():
     shifted = vk.jit(lambda x: x + model.shift)
     for model.shift in (1, 2):
         assert_same(shifted(X), X + model.shift)
+
+
+def test_an_error_in_a_property_names_the_attribute_that_is_missing():
+    class Model(nn.Linear):
+        width = property(lambda self: self.wieght.shape[1])
+
+    with pytest.raises(AttributeError, match="'Model' object has no attribute 'wieght'"):
+        _ = Model(1, 1).width

@@ -68,7 +68,8 @@ class Module:
 
     def __getattr__(self, name: str) -> Any:
         if name in _BOOKKEEPING or name not in (members := self._vk_members):
-            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+            # Raises the first error again, which may be about a name that a property reads.
+            return object.__getattribute__(self, name)
         member = members[name]
         return member.cell.get() if isinstance(member, _Buffer) else member
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from typing import Any
 
 from vkops import _dtypes
 from vkops._array import Array
@@ -34,7 +35,7 @@ def clip_grad_norm_(
     if not order > 0:
         raise ValueError(f"clip_grad_norm_: norm_type must be positive, not {norm_type}")
     _check_limit("clip_grad_norm_: max_norm", max_norm)
-    grads = _gradients(parameters)
+    grads = _gradients("clip_grad_norm_", parameters)
     if not grads:
         return zeros(())
     with no_grad():
@@ -55,12 +56,17 @@ def clip_grad_value_(parameters: Array | Iterable[Array], clip_value: float) -> 
     """Clip every element of the gradients to [-clip_value, clip_value], in place."""
     _check_limit("clip_grad_value_: clip_value", clip_value)
     with no_grad():
-        for grad in _gradients(parameters):
+        for grad in _gradients("clip_grad_value_", parameters):
             clip(grad, -clip_value, clip_value, out=grad)
 
 
-def _gradients(parameters: Array | Iterable[Array]) -> list[Array]:
-    arrays = [parameters] if isinstance(parameters, Array) else parameters
+def _gradients(op: str, parameters: Array | Iterable[Array]) -> list[Array]:
+    single = isinstance(parameters, Array) or not isinstance(parameters, Iterable)
+    arrays: list[Any] = [parameters] if single else list(parameters)
+    if others := [each for each in arrays if not isinstance(each, Array)]:
+        raise TypeError(
+            f"{op}: expected arrays, such as module.parameters(), not {type(others[0]).__name__}"
+        )
     distinct = {id(array): array.grad for array in arrays}
     return [grad for grad in distinct.values() if grad is not None and grad.size]
 
