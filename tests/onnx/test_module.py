@@ -110,3 +110,47 @@ def test_a_model_moves_to_float16():
     logits = vk.onnx.load(NETWORK).to(vk.float16)(X).detach()
     assert logits.dtype == vk.float16
     assert_near([np.asarray(logits, "float32")], expected(NETWORK, {"x": X}), 1e-2)
+
+
+@pytest.mark.parametrize(
+    ("name", "own", "moved"), [("float16", "float16", "float32"), ("float", "float32", "float64")]
+)
+def test_a_model_computes_in_the_wider_dtype_that_it_is_moved_to(name, own, moved):
+    text = f"g ({name}[1, 2] x) => (y) {{ p = Gemm(x, w) y = CastLike(p, one) }}"
+    network = vk.onnx.load(model(text, w=np.ones((2, 1), own), one=np.ones((), own))).to(moved)
+    tiny = float(np.finfo(own).eps) / 4
+    for dtype in (own, moved):
+        y = network(np.array([[1, tiny]], dtype))
+        assert (y.dtype, y.item()) == (np.dtype(moved), 1 + tiny)
+
+
+def test_an_input_at_a_cut_takes_lists_as_float32_and_is_named_when_missing():
+    back = vk.onnx.load(NETWORK, inputs="features")
+    assert back([[1.0, 2.0, 3.0, 4.0]]).dtype == vk.float32
+    with pytest.raises(ValueError, match="input 'features' is missing"):
+        back()
+
+
+@pytest.mark.parametrize(
+    ("body", "want"),
+    [
+        ("ReduceL2<axes = [2]>(x)", [0.6, 0.8]),
+        ("GlobalLpPool(x)", [0.6, 0.8]),
+        ("LpPool<kernel_shape = [2], p = 3>(x)", np.array([9, 16]) / 91 ** (2 / 3)),
+        ("LpNormalization(x)", [0.032, -0.024]),
+        ("LpNormalization<p = 1>(x)", [0, 0]),
+    ],
+)
+def test_a_norm_of_zeros_has_a_gradient_of_zero(body, want):
+    network = vk.onnx.load(model(f"g (float[1, 2, 2] x) => (y) {{ y = {body} }}", opset=17))
+    gradient = vk.grad(lambda x: network(x).sum())(np.array([[[0, 0], [3, 4]]], "float32"))
+    np.testing.assert_allclose(gradient, [[[0, 0], want]], atol=1e-6)
+
+
+def test_a_query_that_sees_no_key_adds_nothing_to_the_gradients():
+    text = "g (q, k, mask) => (y) { y = Attention<softcap = 5.0>(q, k, k, mask) }"
+    network = vk.onnx.load(model(text, opset=23))
+    q, k = sample((1, 1, 2, 4), "float32", 1), sample((1, 1, 3, 4), "float32", 2)
+    mask = np.array([[True] * 3, [False] * 3])
+    of_keys = vk.grad(lambda *inputs: network(*inputs).sum(), 1)
+    assert_near([np.asarray(of_keys(q, k, mask))], [np.asarray(of_keys(q[:, :, :1], k, mask[:1]))])

@@ -77,6 +77,8 @@ def test_an_empty_batch():
         (None, {"x": X, "z": X}, ValueError, r"no input 'z'; it has \['x'\]"),
         (["p"], {"x": X}, ValueError, "no output 'p'"),
         ("y", {"x": X}, TypeError, "list of names"),
+        (None, [X], TypeError, r"input_feed must map the names \['x'\] to arrays"),
+        (None, {"x": [[1, 2, 3, 4], [1]]}, ValueError, "input 'x': .* inhomogeneous"),
     ],
 )
 def test_wrong_feeds(names, feeds, kind, message):

@@ -9,7 +9,7 @@ import onnx
 import vkops as vk
 from vkops._dtypes import DType
 from vkops.onnx._reading import dtype_of, type_name
-from vkops.onnx._values import Placement, Value
+from vkops.onnx._values import Placement, Tensor, Value
 
 
 @dataclass(frozen=True, repr=False)
@@ -86,13 +86,27 @@ def checked(edge: NodeArg, feed: Any, placement: Placement) -> Value:
     """A feed as a value. Lists of numbers take the input's dtype; arrays must have it."""
     if feed is None:
         if not edge.type.startswith("optional"):
-            raise ValueError(f"input {edge.name!r} ({edge.type}, shape {edge.shape}) is missing")
+            form = f" ({edge.type}, shape {edge.shape})" if edge.type else ""
+            raise ValueError(f"input {edge.name!r}{form} is missing")
         return None
     if "seq" not in edge.type:
         return _checked_tensor(edge, feed, placement)
     if not isinstance(feed, (list, tuple)):
         raise TypeError(f"input {edge.name!r} is a {edge.type}, which takes a list of arrays")
     return [_checked_tensor(edge, each, placement) for each in feed]
+
+
+def _as_host_array(feed: Any, wanted: DType | None) -> Tensor:
+    """Where no dtype is declared, as at a cut, Python's floats are float32."""
+    host = np.asarray(feed)
+    dtype = host.dtype.newbyteorder("=")
+    if hasattr(feed, "dtype"):
+        return np.asarray(feed, dtype)
+    if wanted is None:
+        return np.asarray(feed, vk.float32 if dtype.kind == "f" else dtype)
+    kind = np.dtype(int) if wanted.kind == "u" else wanted
+    fits = not host.size or np.can_cast(dtype, kind, "same_kind")
+    return np.asarray(feed, wanted if fits else dtype)
 
 
 def _checked_tensor(edge: NodeArg, feed: Any, placement: Placement) -> Value:
@@ -102,12 +116,10 @@ def _checked_tensor(edge: NodeArg, feed: Any, placement: Placement) -> Value:
                 f"input {edge.name!r} is on {feed.device}, but the model is on {placement.device}"
             )
     else:
-        host = np.asarray(feed)
-        dtype = host.dtype.newbyteorder("=")
-        if not hasattr(feed, "dtype") and edge._dtype is not None:
-            kind = np.dtype(int) if edge._dtype.kind == "u" else edge._dtype
-            dtype = edge._dtype if not host.size or np.can_cast(dtype, kind, "same_kind") else dtype
-        feed = np.asarray(feed, dtype)
+        try:
+            feed = _as_host_array(feed, edge._dtype)
+        except (ValueError, OverflowError) as error:
+            raise ValueError(f"input {edge.name!r}: {error}") from None
     if edge._dtype is not None and feed.dtype not in (edge._dtype, placement.stored(edge._dtype)):
         raise TypeError(f"input {edge.name!r} must be {edge._dtype}, but is {feed.dtype}")
     if (shape := edge._shape) is not None and (
@@ -115,4 +127,4 @@ def _checked_tensor(edge: NodeArg, feed: Any, placement: Placement) -> Value:
         or any(isinstance(a, int) and a != b for a, b in zip(shape, feed.shape, strict=True))
     ):
         raise ValueError(f"input {edge.name!r} must have shape {shape}, but has shape {feed.shape}")
-    return placement.narrowed(feed) if isinstance(feed, vk.Array) else feed
+    return placement.converted(feed) if isinstance(feed, vk.Array) else feed

@@ -9,6 +9,7 @@ import numpy as np
 
 import vkops as vk
 from vkops import nn
+from vkops._dtypes import DType
 from vkops._runtime.device import DeviceLike, as_device
 from vkops.onnx._building import build_graph
 from vkops.onnx._edges import NodeArg, checked
@@ -94,7 +95,8 @@ class Model(nn.Module):
         self.tensor_names = [name for node in graph.nodes for name in node.outputs if name]
         self._device = device
         self._homes: dict[str, tuple[nn.Module | None, str]] = {}
-        self._singles: list[str] = []
+        # For each float dtype in the file, a weight that shows what `to` has made of it.
+        self._samples: dict[DType, str] = {}
 
         norms = (node for node in graph.nodes if node.op.name == "BatchNormalization")
         statistics = {name for node in norms for name in node.inputs[3:]}
@@ -110,7 +112,8 @@ class Model(nn.Module):
             array = placement.upload(graph.constants.pop(name))
             module, key = self._home(name)
             self._homes[name] = (None if module is self else module), key
-            self._singles += [name] * (array.dtype == vk.float32)
+            if array.dtype.kind == "f":
+                self._samples.setdefault(array.dtype, name)
             if learned and name not in statistics and not _is_mask(value):
                 module.register_parameter(key, nn.Parameter(array))
             else:
@@ -139,8 +142,8 @@ class Model(nn.Module):
             raise TypeError(f"the model takes the inputs {self.input_names}, each once")
         weights = {name: getattr(home or self, key) for name, (home, key) in self._homes.items()}
         device = next((each.device for each in weights.values()), self._device)
-        half = any(weights[name].dtype == vk.float16 for name in self._singles[:1])
-        results = self._structure.run(feeds | kwargs, weights, device, half)
+        floats = tuple((dtype, weights[name].dtype) for dtype, name in self._samples.items())
+        results = self._structure.run(feeds | kwargs, weights, device, floats)
         return results[0] if len(results) == 1 else tuple(results)
 
 
@@ -152,9 +155,13 @@ class _Structure:
         self._program = functools.cache(lambda *where: Program(graph, Placement(*where)))
 
     def run(
-        self, feeds: Mapping[str, Any], weights: Mapping[str, Any], device: vk.Device, half: bool
+        self,
+        feeds: Mapping[str, Any],
+        weights: Mapping[str, Any],
+        device: vk.Device,
+        floats: tuple[tuple[DType, DType], ...],
     ) -> list[Any]:
-        program = self._program(device, half)
+        program = self._program(device, floats)
         inputs = [checked(each, feeds.get(each.name), program.placement) for each in self._inputs]
         return [program.placement.on_device(x) for x in program(inputs, weights, replay=False)]
 

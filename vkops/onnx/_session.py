@@ -51,7 +51,8 @@ class InferenceSession:
             raise ValueError(f"precision must be 'float32' or 'float16', not {precision!r}")
         model, path = read_model(path_or_bytes)
         self._metadata = metadata_of(model)
-        placement = self._placement = Placement(as_device(device), precision == "float16")
+        floats = [(vk.float32, np.dtype(precision))]
+        placement = self._placement = Placement(as_device(device), floats)
         graph = build_graph(model, path, placement.device)
         if model.ir_version < _OVERRIDES_SINCE:
             graph.inputs = [each for each in graph.inputs if each.name not in graph.constants]
@@ -100,6 +101,11 @@ class InferenceSession:
         """
         if isinstance(output_names, str):
             raise TypeError(f"output_names must be a list of names, such as [{output_names!r}]")
+        if not isinstance(input_feed, Mapping):
+            raise TypeError(
+                f"input_feed must map the names {[each.name for each in self.get_inputs()]} to "
+                f"arrays, and is of type {type(input_feed).__name__}"
+            )
         names = tuple(output_names or self._outputs)
         for kind, given, known in (
             ("output", names, self._outputs),

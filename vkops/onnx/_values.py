@@ -4,7 +4,7 @@ A tensor is a vkops array. Only a small one that follows from shapes and constan
 array, so that a trace knows its value. A sequence is a list, and an absent optional is None.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -43,6 +43,14 @@ def widened(x: vk.Array) -> vk.Array:
     return x.astype(vk.float32) if x.dtype == vk.float16 else x
 
 
+def root(total: vk.Array, p: int) -> vk.Array:
+    """A norm from its sum of powers. At zero its gradient is zero, and not NaN."""
+    if total.requires_grad and vk.is_grad_enabled():
+        # `where` passes no gradient to the values that it leaves out, not even an infinite one.
+        total = vk.where(total == 0, 0, total)
+    return vk.sqrt(total) if p == 2 else total ** (1 / p)
+
+
 def only(values: Any) -> Any:
     """The number in a scalar input, which exporters also write as a tensor of one element."""
     return np.asarray(values).item()
@@ -51,21 +59,23 @@ def only(values: Any) -> Any:
 class Placement:
     """The device that a model runs on, and the dtypes that stand there for the model's own."""
 
-    def __init__(self, device: vk.Device, half: bool = False) -> None:
+    def __init__(self, device: vk.Device, floats: Iterable[tuple[DType, DType]] = ()) -> None:
         self.device = device
-        self._narrower: dict[DType, DType] = {vk.float32: vk.float16} if half else {}
+        self._stored = dict(floats)
         if "int64" not in vk.__array_namespace_info__().dtypes(device=device):
-            self._narrower[vk.int64] = vk.int32
+            self._stored[vk.int64] = vk.int32
         self._pinned: dict[int, tuple[Tensor, vk.Array]] = {}
 
     def stored(self, dtype: DType) -> DType:
-        return self._narrower.get(dtype, dtype)
+        return self._stored.get(dtype, dtype)
 
-    def narrowed(self, x: vk.Array) -> vk.Array:
+    def converted(self, x: vk.Array) -> vk.Array:
         """In its stored dtype. Masks hold the lowest float32, so finite values stay finite."""
         dtype = self.stored(x.dtype)
         if dtype == x.dtype:
             return x
+        if dtype.itemsize > x.itemsize:
+            return x.astype(dtype)
         top = float(np.finfo(dtype).max)
         return vk.where(vk.isinf(x), x, vk.clip(x, -top, top)).astype(dtype)
 
@@ -76,7 +86,7 @@ class Placement:
             return value
         if pinned := self._pinned.get(id(value)):
             return pinned[1]
-        return self.narrowed(self.upload(value))
+        return self.converted(self.upload(value))
 
     def upload(self, host: Tensor) -> vk.Array:
         """A copy on the device, with floats in their own dtype."""
@@ -97,7 +107,7 @@ class Placement:
     def settled(self, result: Value) -> Value:
         """An op's result, where and as it is kept."""
         if isinstance(result, vk.Array):
-            return self.narrowed(result)
+            return self.converted(result)
         if isinstance(result, (np.ndarray, np.generic)):
             return np.asarray(result) if result.size <= HOST_LIMIT else self.on_device(result)
         return result

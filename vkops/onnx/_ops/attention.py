@@ -61,7 +61,7 @@ def attention(
         stages.append(softcap * vk.tanh(stages[0] / softcap) if softcap else stages[0])
         stages.append(stages[1] if bias is None else stages[1] + bias)
         unseen = vk.max(stages[2], axis=-1, keepdims=True) == -math.inf
-        stages.append(vk.where(unseen, 0, F.softmax(stages[2], -1)))
+        stages.append(vk.where(unseen, 0, F.softmax(vk.where(unseen, 0, stages[2]), -1)))
         result = (stages[3] @ vk.repeat(v, groups, axis=1)).astype(q.dtype)
     else:
         values = v.astype(q.dtype, copy=False)

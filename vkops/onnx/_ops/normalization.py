@@ -7,7 +7,7 @@ import vkops as vk
 from vkops import Array
 from vkops.nn import functional as F
 from vkops.onnx._ops.registry import op
-from vkops.onnx._values import normalized, spread, widened
+from vkops.onnx._values import normalized, root, spread, widened
 
 
 def as_affine(
@@ -125,7 +125,8 @@ def group_norm(
 def unit_length(x: Array, *, axis: int = -1, p: Literal[1, 2] = 2) -> Array:
     wide = widened(x)
     total = vk.sum(abs(wide) if p == 1 else vk.square(wide), axis=axis, keepdims=True)
-    return vk.where(total == 0, 0, wide / (total if p == 1 else vk.sqrt(total))).astype(x.dtype)
+    length = vk.where(total == 0, 1, total if p == 1 else root(total, p))
+    return vk.where(total == 0, 0, wide / length).astype(x.dtype)
 
 
 @op("LRN")

@@ -9,7 +9,7 @@ from vkops import Array
 from vkops.nn import functional as F
 from vkops.onnx._ops.registry import Ints, op
 from vkops.onnx._ops.windows import AutoPad, Window, by_rank, window
-from vkops.onnx._values import widened
+from vkops.onnx._values import root, widened
 
 _AVERAGES: list[Callable[..., Array]] = [F.avg_pool2d, F.avg_pool2d, F.avg_pool3d]
 
@@ -90,7 +90,7 @@ def norm_pool(
 ) -> Array:
     found = window(x, kernel_shape, strides, pads, dilations, auto_pad)
     ceil = _rounds_up(ceil_mode, auto_pad)
-    return (_average(abs(widened(x)) ** p, found, ceil, True, 1) ** (1 / p)).astype(x.dtype)
+    return root(_average(abs(widened(x)) ** p, found, ceil, True, 1), p).astype(x.dtype)
 
 
 @op("GlobalAveragePool")
@@ -106,7 +106,7 @@ def global_max_pool(x: Array) -> Array:
 @op("GlobalLpPool")
 def global_norm_pool(x: Array, *, p: int = 2) -> Array:
     total = vk.sum(abs(widened(x)) ** p, axis=tuple(range(2, x.ndim)), keepdims=True)
-    return (total ** (1 / p)).astype(x.dtype)
+    return root(total, p).astype(x.dtype)
 
 
 @op("MaxUnpool", settings=["output_shape"])

@@ -11,7 +11,7 @@ import vkops as vk
 from vkops import Array
 from vkops.onnx._ops.arithmetic import divide
 from vkops.onnx._ops.registry import Ints, op
-from vkops.onnx._values import Tensor, along, namespace, normalized, only, widened
+from vkops.onnx._values import Tensor, along, namespace, normalized, only, root, widened
 
 Axes = tuple[int, ...]
 
@@ -50,7 +50,7 @@ _OF_SHAPES_TOO = {
 }
 _OF_DATA: dict[str, Callable[[Array, Axes], Array]] = {
     "ReduceL1": lambda x, axes: _sum(abs(x), axes),
-    "ReduceL2": lambda x, axes: vk.sqrt(_sum(vk.square(widened(x)), axes)),
+    "ReduceL2": lambda x, axes: root(_sum(vk.square(widened(x)), axes), 2),
     "ReduceLogSum": lambda x, axes: vk.log(_sum(widened(x), axes)),
     "ReduceLogSumExp": lambda x, axes: vk.logsumexp(x, axis=axes, keepdims=True),
     "ReduceMean": _mean,
