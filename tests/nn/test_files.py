@@ -66,6 +66,8 @@ def test_bad_arguments_and_broken_files_are_named(path):
         nn.save_file(nn.Module(), path)
     with pytest.raises(TypeError, match="cannot hold 'state', of dtype object"):
         nn.save_file({"state": {0: 1}}, path)
+    with pytest.raises(ValueError, match="keeps the name '__metadata__'"):
+        nn.save_file({"__metadata__": np.ones(2)}, path)
     with pytest.raises(FileNotFoundError, match="absent/model"):
         nn.save_file(OLD, path.parent / "absent/model")
     with pytest.raises(OSError, match="not a regular file"):

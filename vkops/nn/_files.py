@@ -32,6 +32,8 @@ def save_file(
             "save_file: expected a mapping of names to arrays, such as module.state_dict(), "
             f"not {type(tensors).__name__}"
         )
+    if "__metadata__" in tensors:
+        raise ValueError("save_file: safetensors keeps the name '__metadata__' for its own use")
     # The package writes an array's memory as it lies.
     arrays = {name: np.asarray(values, order="C") for name, values in tensors.items()}
     for name, values in arrays.items():

@@ -19,6 +19,8 @@ _PICKLE_FORMAT = 1
 class Optimizer:
     """The base of the optimizers. One of your own defines `step` over `param_groups`.
 
+    If it keeps state, it also extends `state_dict` and `load_state_dict`, which do not know of it.
+
     Args:
         params: Leaves, or dicts that each have "params" and the settings that differ for those.
         defaults: The settings.
