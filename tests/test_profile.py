@@ -1,10 +1,14 @@
+import contextlib
+import itertools
 import json
+import sys
 
 import numpy as np
 import pytest
 
 import vkops as vk
-from tests.support import assert_same
+from tests.support import assert_same, launches, run_python
+from vkops import _profile
 
 
 def test_each_launch_of_the_block_is_an_event_in_order():
@@ -49,3 +53,43 @@ def test_a_nested_profile_raises_and_ends_the_outer_one():
         pass
     assert profile.events == []
     assert "0.0" in profile.table()
+
+
+def test_ctrl_c_in_the_last_wait_leaves_no_event_for_the_next_profile():
+    run_python("""
+        import signal, threading
+        from vkops._runtime._native import inject_fault
+        # A shell starts background jobs with this signal ignored.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        TIMEOUT, x = 2, vk.asarray([1.0])
+        with pytest.raises(KeyboardInterrupt), vk.profile():
+            x * x
+            # The device seems never to finish.
+            inject_fault("vkWaitSemaphores", TIMEOUT, 2**31 - 1)
+            inject_fault("vkGetSemaphoreCounterValue", 0, 2**31 - 1)
+            threading.Timer(0.2, signal.raise_signal, [signal.SIGINT]).start()
+        for function in ("vkWaitSemaphores", "vkGetSemaphoreCounterValue"):
+            inject_fault(function, 0, 0)
+        with vk.profile() as profile:
+            x + x
+        (event,) = profile.events
+        assert "add_float32" in event.name
+    """)
+
+
+def test_ctrl_c_after_any_call_within_profile_leaves_the_device_free_for_the_next():
+    def interrupt(frame, event, function):
+        if event == "c_return" and frame.f_globals is vars(_profile) and next(calls) == place:
+            raise KeyboardInterrupt
+
+    x = vk.asarray([1.0])
+    for place in itertools.count():
+        calls = itertools.count()
+        sys.setprofile(interrupt)
+        with contextlib.suppress(KeyboardInterrupt), vk.profile():
+            x * x
+        sys.setprofile(None)
+        assert len(launches(vk.add, x, x)) == 1
+        if next(calls) <= place:
+            break
+    assert place > 0

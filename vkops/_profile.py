@@ -11,7 +11,7 @@ from vkops._runtime.device import Device, DeviceLike, as_device
 
 __all__ = ["Profile", "ProfileEvent", "profile"]
 
-_profiled: dict[Device, "Profile"] = {}
+_profiled: set[Device] = set()
 
 
 class ProfileEvent(NamedTuple):
@@ -71,24 +71,37 @@ class Profile:
 def profile(device: DeviceLike = None) -> Iterator[Profile]:
     """Time every kernel that any thread launches on a device within the block.
 
-    Kernels run one at a time meanwhile, so that each time is one kernel's alone.
+    Kernels run one at a time meanwhile, so that each time is one kernel's alone. The block waits
+    for the queued work as it starts and as it ends.
     """
     chosen = as_device(device)
     chosen._require("timestamps", "profile")
     handle, result = chosen._handle, Profile(chosen)
-    if _profiled.setdefault(chosen, result) is not result:
+    if chosen in _profiled:
         raise RuntimeError(f"profile: {chosen.name} is being profiled already")
     try:
-        handle.set_profiling(True)
-        yield result
-    finally:
-        del _profiled[chosen]
-        handle.set_profiling(False)
+        _profiled.add(chosen)
+        # Where Ctrl-C ended the last profile's wait, that profile's times may be yet to come.
+        handle.synchronize()
+        handle.take_timings()
         try:
-            handle.synchronize()
+            handle.set_profiling(True)
+            yield result
         finally:
-            timings = handle.take_timings()
-            result.events = [
-                ProfileEvent(name, (start - timings[0][1]) / 1e9, (end - start) / 1e9)
-                for name, start, end in timings
-            ]
+            handle.set_profiling(False)
+            _collect(result)
+    finally:
+        _profiled.discard(chosen)
+
+
+def _collect(result: Profile) -> None:
+    """Fills in the events. If the wait fails, they are those that had run."""
+    handle = result.device._handle
+    try:
+        handle.synchronize()
+    finally:
+        timings = handle.take_timings()
+        result.events = [
+            ProfileEvent(name, (start - timings[0][1]) / 1e9, (end - start) / 1e9)
+            for name, start, end in timings
+        ]
