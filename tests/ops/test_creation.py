@@ -116,6 +116,8 @@ def test_lists_that_make_no_array_are_refused():
     endless.append(endless)
     with pytest.raises(ValueError, match="at most 32 dimensions"):
         vk.asarray(endless)
+    with pytest.raises(MemoryError, match="1099511627776 elements"):
+        vk.asarray([range(2**40)])
     with pytest.raises(ValueError, match="inhomogeneous"):
         vk.asarray([[1, 2], [3]])
     for values, dtype in [([2**63], None), (300, "uint8"), ([-1], "uint32")]:

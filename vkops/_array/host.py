@@ -10,7 +10,7 @@ import vkops
 from vkops import _dtypes, _tracing
 from vkops._array.core import Array
 from vkops._dtypes import DType, Promotable
-from vkops._layout import MAX_RANK, contiguous
+from vkops._layout import MAX_RANK, check_limits, contiguous
 from vkops._runtime.device import Device
 from vkops._tracing import TracedFloat
 
@@ -57,6 +57,9 @@ class _Leaves:
     def _visit(self, items: Sequence[Any], depth: int) -> None:
         if depth > MAX_RANK:
             raise ValueError(f"an array has at most {MAX_RANK} dimensions; the lists nest deeper")
+        if isinstance(items, range):
+            # It takes no memory, however long it is, and the walk below would take hours.
+            check_limits((len(items),))
         types = set(map(type, items))
         self.numbers.update(types.intersection(_PYTHON_NUMBERS))
         if types.issubset(_PYTHON_NUMBERS):
