@@ -12,6 +12,7 @@ from vkops._cli import main
 from vkops._runtime.spirv import Op
 
 MUTANTS = int(os.environ.get("VKOPS_TEST_MUTANTS", "1500"))
+SEED = int(os.environ.get("VKOPS_TEST_SEED", "0"))
 HEADER = """#version 460
 #extension GL_GOOGLE_include_directive : require
 #include "lib/prelude.glsl"
@@ -195,9 +196,11 @@ def test_a_shared_variable_of_no_known_type_is_refused(tmp_path, monkeypatch):
         vk.Kernel(path)
 
 
-def test_the_reader_raises_only_value_errors_on_mutated_files(spirv, tmp_path, monkeypatch):
+@pytest.mark.parametrize("source", [AXPY, STRIDING], ids=["axpy", "striding"])
+def test_the_reader_raises_only_value_errors_on_mutated_files(source, tmp_path, monkeypatch):
+    spirv = build(tmp_path, source)
     monkeypatch.setenv("PATH", "")  # without spirv-val, so that the reader stands alone
-    rng, original = np.random.default_rng(0), array.array("I", spirv.read_bytes())
+    rng, original = np.random.default_rng(SEED), array.array("I", spirv.read_bytes())
     refused = 0
     for _ in range(MUTANTS):
         words = original[: rng.choice([len(original), rng.integers(len(original))], p=[0.9, 0.1])]
