@@ -47,6 +47,24 @@ def test_an_array_past_the_limits_is_refused_at_once(shape, dtype, error, messag
         vk.empty(shape, dtype=dtype)
 
 
+def test_an_array_past_2_gib_is_right_or_refused():
+    size = 2**29 + 1000
+    if vk.default_device().limits["max_allocation"] < 4 * size:
+        with pytest.raises(MemoryError, match=f"{4 * size} bytes"):
+            vk.arange(size, dtype="int32")
+        return
+    x = vk.arange(size, dtype="int32")
+    x += 1
+    assert x[-3:].tolist() == [size - 2, size - 1, size]
+    assert (x[::-1][:2] + 1).tolist() == [size + 1, size]
+    assert x[vk.asarray([size - 1, 0, size - 500])].tolist() == [size, 1, size - 499]
+    assert x.sum(dtype="uint32").item() == size * (size + 1) // 2 % 2**32
+    x[vk.asarray([size - 7])] = -1
+    assert (x.argmin().item(), x.max().item()) == (size - 7, size)
+    del x
+    vk.empty_cache()
+
+
 def test_running_out_trims_the_cache_then_raises_and_leaves_arrays_whole():
     run_python(
         """
