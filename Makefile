@@ -31,8 +31,9 @@ demo: device
 bench: device
 	$(BIN)/python -m bench $(ARGS)
 
+# The variable hides the theme's notice about its successor, which says nothing of these pages.
 docs: setup
-	$(BIN)/mkdocs build
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build
 
 lint: setup
 	$(BIN)/ruff check .
