@@ -11,12 +11,19 @@ from tests.support import run_python
 
 OPS = int(os.environ.get("VKOPS_TEST_OPS", "3000"))
 SEED = int(os.environ.get("VKOPS_TEST_SEED", "0"))
+# The step in which the pool grows.
+SLAB_BYTES = 32 << 20
 
 
 def test_a_random_program_matches_numpy_and_gives_its_memory_back():
     gc.collect()
     before = vk.memory_stats()["in_use"]
-    RandomProgram(SEED).run(OPS)
+    program = RandomProgram(SEED)
+    program.run(OPS // 2)
+    halfway = vk.memory_stats()["reserved"]
+    program.run(OPS - OPS // 2)
+    assert vk.memory_stats()["reserved"] <= halfway + SLAB_BYTES
+    del program
     gc.collect()
     assert vk.memory_stats()["in_use"] == before
 
