@@ -64,13 +64,13 @@ def test_ctrl_c_ends_every_kind_of_wait_and_leaves_the_library_usable(hidden):
         TIMEOUT, large = 2, np.ones(3 << 20, "int32")
         x, y = vk.asarray([1, 2], dtype="int32"), vk.asarray(large)
 
-        def run_ahead():
+        def repeat(work):
             while True:
-                x + x
+                work()
 
         for wait in (
-            lambda: np.asarray(x), lambda: np.asarray(y), lambda: vk.asarray(large),
-            vk.synchronize, vk.empty_cache, run_ahead,
+            lambda: np.asarray(x), lambda: np.asarray(y), vk.synchronize, vk.empty_cache,
+            lambda: repeat(lambda: vk.asarray(large)), lambda: repeat(lambda: x + x),
         ):
             x + x
             # The device seems never to finish.

@@ -46,6 +46,15 @@ def test_threads_read_one_array():
     in_threads(work)
 
 
+def test_large_transfers_share_the_copying_threads():
+    def work(thread):
+        a = np.arange((9 << 18) + thread, dtype="int32") * thread
+        for _ in range(3):
+            assert np.array_equal(vk.asarray(a), a)
+
+    in_threads(work)
+
+
 def test_no_write_in_place_is_lost():
     total, step = vk.asarray(VALUES), vk.asarray(VALUES)
     in_threads(lambda _: [vk.add(total, step, out=total) for _ in range(40)])

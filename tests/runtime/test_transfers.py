@@ -16,12 +16,12 @@ def test_values_come_back_unchanged(shape, dtype):
 @pytest.mark.parametrize("debug", ["", "poison"])
 def test_large_transfers_cross_chunk_boundaries(hidden, debug):
     code = """
-        for size in (4 << 20, (4 << 20) + 1, (21 << 20) + 3):
+        for size in ((1 << 20) + 1, 8 << 20, (8 << 20) + 1, (69 << 20) + 3):
             a = np.random.default_rng(size).integers(0, 256, size, np.uint8)
             x = vk.asarray(a)
             print(np.array_equal(x, a), np.array_equal(x[5:], a[5:]), np.array_equal(x + 1, a + 1))
     """
-    assert run_python(code, VKOPS_DISABLE=hidden, VKOPS_DEBUG=debug).split() == ["True"] * 9
+    assert run_python(code, VKOPS_DISABLE=hidden, VKOPS_DEBUG=debug).split() == ["True"] * 12
 
 
 @pytest.mark.parametrize("hidden", ["", "unified_memory"])

@@ -11,7 +11,7 @@ using namespace std::chrono_literals;
 using Memory = vk::MemoryPropertyFlagBits;
 
 // Blocking in the driver wakes up late, so short waits spin.
-constexpr auto SPIN_TIME = 300us;
+constexpr auto SPIN_TIME = 2ms;
 constexpr uint64_t WAIT_SLICE_NS = 50'000'000;
 constexpr uint32_t POISON = 0xffffffff;
 constexpr auto HOST_MEMORY = Memory::eHostVisible | Memory::eHostCoherent;

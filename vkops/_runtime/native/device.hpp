@@ -97,7 +97,7 @@ private:
   void report_faults();
   void require_range(const Buffer &buffer, uint64_t offset, uint64_t bytes) const;
   void upload_chunk(Block &block, uint64_t offset, const std::byte *data, uint64_t bytes, const Interrupt &interrupt);
-  void download_chunk(Block &block, uint64_t offset, std::byte *data, uint64_t bytes, const Interrupt &interrupt);
+  void download_chunks(Block &block, uint64_t offset, std::byte *data, uint64_t bytes, const Interrupt &interrupt);
 
   // These need the lock.
   Block *take_block(Allocator &pool, uint64_t bytes);

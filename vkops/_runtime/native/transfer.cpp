@@ -1,47 +1,17 @@
-// Copies between host and device. One thread's memcpy is several times slower than the bus, so a large
-// copy is cut into chunks that several threads move through staging memory while the GPU moves others.
+// Copies between host and device. They pass through staging memory in chunks, so that the host moves one
+// while the GPU moves another.
+#include "copying.hpp"
 #include "device.hpp"
 
 #include <algorithm>
-#include <cstring>
-#include <future>
-#include <thread>
 
 namespace vkops {
 namespace {
 
-constexpr uint64_t CHUNK_BYTES = 4 << 20;
-constexpr uint64_t MAX_THREADS = 8;
-// A copy of a few chunks is cut finer, into multiples of this, so that every thread has work.
-constexpr uint64_t FINEST_BYTES = 256 << 10;
-constexpr uint64_t CHUNKS_PER_THREAD = 2;
+// A download fills new memory, whose page faults run side by side only if the threads are far apart.
+constexpr uint64_t UPLOAD_CHUNK = 8 << 20, DOWNLOAD_CHUNK = 32 << 20;
 // Uploads wait for the GPU once this much staging memory is queued.
 constexpr uint64_t MAX_STAGED_BYTES = 96 << 20;
-
-// Calls move(start, length, interrupt) for every chunk. Only the calling thread can be interrupted.
-template <class F> void for_each_chunk(uint64_t bytes, const Interrupt &interrupt, F &&move) {
-  if (bytes <= CHUNK_BYTES)
-    return move(0, bytes, interrupt);
-  static const uint64_t threads = std::clamp<uint64_t>(std::thread::hardware_concurrency(), 1, MAX_THREADS);
-  const uint64_t chunk =
-      std::min(CHUNK_BYTES, (bytes / (threads * CHUNKS_PER_THREAD * FINEST_BYTES) + 1) * FINEST_BYTES);
-  std::atomic<uint64_t> next = 0;
-  const auto work = [&](const Interrupt &check) {
-    try {
-      for (uint64_t start; (start = next.fetch_add(chunk)) < bytes;)
-        move(start, std::min(chunk, bytes - start), check);
-    } catch (...) {
-      next = bytes;
-      throw;
-    }
-  };
-  std::vector<std::future<void>> helpers;
-  for (uint64_t i = 1; i < threads; i++)
-    helpers.push_back(std::async(std::launch::async, work, Interrupt()));
-  work(interrupt);
-  for (auto &helper : helpers)
-    helper.get();
-}
 
 } // namespace
 
@@ -58,17 +28,11 @@ void Device::upload(const Buffer &buffer, uint64_t offset, const std::byte *data
     return;
   Block &block = *buffer.block;
   offset += guard_;
-  // Helper threads cannot be interrupted, so they never wait behind earlier work.
-  if (bytes > CHUNK_BYTES)
-    wait(locked([&] { return stream_.flush(); }), interrupt);
   // Memory that the GPU may still use, a recycled block included, is written through the queue.
-  const bool direct = block.slab->mapped && locked([&] { return block.last_use <= collect(); });
-  for_each_chunk(bytes, interrupt, [&](uint64_t start, uint64_t length, const Interrupt &check) {
-    if (direct)
-      std::memcpy(block.mapped() + offset + start, data + start, length);
-    else
-      upload_chunk(block, offset + start, data + start, length, check);
-  });
+  if (block.slab->mapped && locked([&] { return block.last_use <= collect(); }))
+    return copy_in_parallel(block.mapped() + offset, data, bytes);
+  for (uint64_t start = 0; start < bytes; start += UPLOAD_CHUNK)
+    upload_chunk(block, offset + start, data + start, std::min(UPLOAD_CHUNK, bytes - start), interrupt);
 }
 
 void Device::upload_chunk(Block &block, uint64_t offset, const std::byte *data, uint64_t bytes,
@@ -83,7 +47,7 @@ void Device::upload_chunk(Block &block, uint64_t offset, const std::byte *data, 
   if (oldest)
     wait(oldest, interrupt);
   Block *staged = locked([&] { return take_block(staging_, bytes); });
-  std::memcpy(staged->mapped(), data, bytes);
+  copy_in_parallel(staged->mapped(), data, bytes);
   locked([&] {
     spent_staging_.push_back(staged);
     stream_.copy(*staged, 0, block, offset, bytes);
@@ -96,35 +60,40 @@ void Device::download(const Buffer &buffer, uint64_t offset, std::byte *data, ui
   require_range(buffer, offset, bytes);
   Block &block = *buffer.block;
   offset += guard_;
-  if (block.slab->mapped || bytes > CHUNK_BYTES || bytes == 0)
+  if (block.slab->mapped || bytes == 0)
     wait(locked([&] { return stream_.flush(); }), interrupt);
-  if (bytes)
-    for_each_chunk(bytes, interrupt, [&](uint64_t start, uint64_t length, const Interrupt &check) {
-      if (block.slab->mapped)
-        std::memcpy(data + start, block.mapped() + offset + start, length);
-      else
-        download_chunk(block, offset + start, data + start, length, check);
-    });
+  if (bytes && block.slab->mapped)
+    copy_in_parallel(data, block.mapped() + offset, bytes);
+  else if (bytes)
+    download_chunks(block, offset, data, bytes, interrupt);
   report_faults();
 }
 
-void Device::download_chunk(Block &block, uint64_t offset, std::byte *data, uint64_t bytes,
-                            const Interrupt &interrupt) {
-  const auto give_back = [this](Block *staged) {
+void Device::download_chunks(Block &block, uint64_t offset, std::byte *data, uint64_t bytes,
+                             const Interrupt &interrupt) {
+  const std::function give_back = [this](Block *staged) {
     const std::lock_guard lock(mutex_);
     spent_staging_.push_back(staged);
   };
-  const std::unique_ptr<Block, decltype(give_back)> staged(locked([&] {
-                                                             collect();
-                                                             return take_block(staging_, bytes);
-                                                           }),
-                                                           give_back);
-  wait(locked([&] {
-         stream_.copy(block, offset, *staged, 0, bytes);
-         return stream_.flush();
-       }),
-       interrupt);
-  std::memcpy(data, staged->mapped(), bytes);
+  using Staged = std::unique_ptr<Block, std::function<void(Block *)>>;
+  const auto length_at = [&](uint64_t start) { return std::min(DOWNLOAD_CHUNK, bytes - start); };
+  const auto request = [&](uint64_t start) {
+    Staged staged(nullptr, give_back);
+    locked([&] {
+      collect();
+      staged.reset(take_block(staging_, length_at(start)));
+      stream_.copy(block, offset + start, *staged, 0, length_at(start));
+      stream_.flush();
+    });
+    return staged;
+  };
+  Staged next = request(0);
+  for (uint64_t start = 0; start < bytes; start += DOWNLOAD_CHUNK) {
+    const Staged staged =
+        std::exchange(next, start + DOWNLOAD_CHUNK < bytes ? request(start + DOWNLOAD_CHUNK) : nullptr);
+    wait(staged->last_use, interrupt);
+    copy_in_parallel(data + start, staged->mapped(), length_at(start));
+  }
 }
 
 } // namespace vkops
