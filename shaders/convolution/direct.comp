@@ -38,13 +38,23 @@ layout(push_constant) uniform Push {
 layout(constant_id = 8) const bool DEPTHWISE = false;
 // The weights of LANES outputs lie side by side, aligned.
 layout(constant_id = 9) const bool WIDE_WEIGHTS = false;
+// Or they lie one output after another, aligned, and one chunk takes them all.
+layout(constant_id = 10) const bool DENSE_WEIGHTS = false;
 
-Quad load_weights(const uint index) {
+Quad dense[CHUNK0 * CHUNK1];
+
+// The weights of the tap that is so many into the chunk, which for the first output lies at `index`.
+Quad load_weights(const uint index, const uint tap) {
   if (WIDE_WEIGHTS)
     return load_quad(uvec2(p.weights), index, LANES);
   Quad weights = Quad(0);
-  [[unroll]] for (uint lane = 0; lane < LANES; lane++)
-    weights[lane] = load_quad(uvec2(p.weights), index + lane * p.sizes.output_stride, 1).x;
+  EACH_LANE {
+    const uint n = lane * CHUNK0 * CHUNK1 + tap;
+    if (DENSE_WEIGHTS)
+      weights[lane] = dense[n / 4][n % 4];
+    else
+      weights[lane] = load_quad(uvec2(p.weights), index + lane * p.sizes.output_stride, 1).x;
+  }
   return weights;
 }
 
@@ -69,11 +79,15 @@ void main() {
     const uint channel = DEPTHWISE ? 0 : n / CHUNKS;
     const uvec3 first_tap = first_tap_of(n % CHUNKS);
     const uint weights_start = produced * p.sizes.output_stride + channel * p.sizes.channel_stride;
+    if (DENSE_WEIGHTS)
+      [[unroll]] for (uint i = 0; i < CHUNK0 * CHUNK1; i++)
+        dense[i] = load_quad(uvec2(p.weights), weights_start + 4 * i, 4);
     load_patch(image * p.images.image_stride + (first_channel + channel) * p.images.channel_stride, phase, first_window, first_tap);
     EACH_TAP {
       const uvec3 tap = first_tap + uvec3(tap_x, tap_y, 0);
       const bool exists = !PHASED || all(lessThan(tap, phase.taps));
-      const Quad weights = load_weights(weights_start + (exists ? tap_index(phase, tap) : 0) * p.sizes.tap_stride);
+      const uint index = weights_start + (exists ? tap_index(phase, tap) : 0) * p.sizes.tap_stride;
+      const Quad weights = load_weights(index, tap_y * CHUNK0 + tap_x);
       EACH_WINDOW {
         const uint at = window_y * BLOCK0 + window_x;
         const Quad sum = sums[at] + weights * value_at(uvec2(window_x, window_y), uvec2(tap_x, tap_y));

@@ -59,10 +59,17 @@ def convolve(
     channels, (groups, outputs) = windows.channels, weights.shape[:2]
     lanes = _lanes(windows, outputs) if last else 1
     weights = reshaped(plan, weights, (groups * outputs, windows.total("taps"), channels))
-    if last and groups > 1 and weights.strides[0] != 1 and target.size >= REARRANGED_SIZE:
-        weights = evaluate(plan, weights, (1, 2, 0))
     runs = groups * outputs // lanes
     blocks = _blocks(plan, windows, lanes, last, windows.images * runs)
+    dense = (
+        lanes == 4
+        and math.prod(blocks.chunk) == weights.shape[1]
+        and weights.is_contiguous
+        and weights.is_aligned(lanes * weights.dtype.itemsize)
+    )
+    apart = last and groups > 1 and weights.strides[0] != 1 and not dense
+    if apart and target.size >= REARRANGED_SIZE:
+        weights = evaluate(plan, weights, (1, 2, 0))
     sizes = {
         "origin": windows.each("origin", 0),
         "channels": channels,
@@ -85,6 +92,7 @@ def convolve(
             CHANNELS_LAST=last,
             DEPTHWISE=channels == outputs == 1,
             WIDE_WEIGHTS=has_runs(weights, 0, lanes),
+            DENSE_WEIGHTS=dense,
             weights=weights,
             sizes=sizes,
             first=first,
