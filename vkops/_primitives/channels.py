@@ -14,8 +14,8 @@ from vkops._runtime.launch import Scalar
 # The shader's workgroup, and its kinds of run.
 WORKGROUP = 256
 WITHIN, ACROSS, ANYWHERE = range(3)
-# The runs that an invocation has in flight.
-ITEMS = 2
+# The runs that an invocation has in flight, by their kind.
+ITEMS = {WITHIN: 2, ACROSS: 1, ANYWHERE: 2}
 
 Parameter = View | Scalar
 
@@ -52,15 +52,16 @@ def normalize(
     named = {"MEAN": mean, "SPREAD": spread, "WEIGHT": weight, "BIAS": bias}
     arrays = {name: each for name, each in named.items() if isinstance(each, View)}
     aligned = x.shape[1] % lanes == 0 and all(p.is_aligned(ALIGNMENT) for p in arrays.values())
-    groups = ceil_div(x.size, lanes * ITEMS * WORKGROUP)
+    kind = WITHIN if inner % lanes == 0 else ACROSS if inner == 1 and aligned else ANYWHERE
+    groups = ceil_div(x.size, lanes * ITEMS[kind] * WORKGROUP)
     sizes: dict[str, Any] = {f"{name}_SIZE": p.dtype.itemsize for name, p in arrays.items()}
     plan.launch(
         "layers/channels",
         groups,
         tags=features_of(x.dtype),
         LANES=lanes,
-        ITEMS=ITEMS,
-        RUNS=WITHIN if inner % lanes == 0 else ACROSS if inner == 1 and aligned else ANYWHERE,
+        ITEMS=ITEMS[kind],
+        RUNS=kind,
         VARIANCES=eps is not None,
         SIZE=x.dtype.itemsize,
         **sizes,
