@@ -36,14 +36,13 @@ uvec4 load_b(const uint column, const uint k, const uint step, out bool padding)
 // Four sums side by side in a row. They may lie outside the result.
 void store_sums(const uint row, const uint column, const vec4 sums);
 
-// A shape that the device reports, and how many such fragments a subgroup's block has each way. A step
-// is two fragments deep.
+// A shape that the device reports, and how many such fragments a subgroup's block has each way.
 layout(constant_id = 11) const uint FRAGMENT_ROWS = 16;
 layout(constant_id = 12) const uint FRAGMENT_COLUMNS = 16;
 layout(constant_id = 13) const uint FRAGMENT_DEPTH = 16;
 layout(constant_id = 14) const uint DOWN = 2;
 layout(constant_id = 15) const uint ACROSS = 2;
-// In 16-byte units: enough for a step's operands, and for one fragment of sums from each subgroup.
+// In 16-byte units: enough for a step's operands, and for one row of fragments of sums from each subgroup.
 layout(constant_id = 16) const uint SHARED = 1024;
 
 const uint OCTET = 8;
@@ -89,86 +88,75 @@ void stage(const uint left) {
     }
 }
 
-// The fragments of both halves of a step, and the subgroup's block of sums.
-FragmentA a[2 * DOWN];
-FragmentB b[2 * ACROSS];
+// The subgroup's block of sums.
 FragmentSums sums[DOWN * ACROSS];
 
-void load_fragments(const uvec2 block, const uint slice) {
-  const uint k = slice * FRAGMENT_DEPTH;
+// Adds the products of the staged fragments that start `k` into the step.
+void multiply_fragments(const uvec2 block, const uint k) {
+  FragmentA a[DOWN];
   [[unroll]] for (uint i = 0; i < DOWN; i++) {
     const uint at = octet_at(uvec2(block.x, 0), A_PITCH, A_ALONG_K) + octet_at(uvec2(i * FRAGMENT_ROWS, k), A_PITCH, A_ALONG_K);
     if (A_ALONG_K)
-      coopMatLoad(a[slice * DOWN + i], staged, at, A_PITCH, BY_ROWS);
+      coopMatLoad(a[i], staged, at, A_PITCH, BY_ROWS);
     else
-      coopMatLoad(a[slice * DOWN + i], staged, at, A_PITCH, BY_COLUMNS);
+      coopMatLoad(a[i], staged, at, A_PITCH, BY_COLUMNS);
   }
   [[unroll]] for (uint j = 0; j < ACROSS; j++) {
     const uint at = octet_at(uvec2(block.y, 0), B_PITCH, B_ALONG_K) + octet_at(uvec2(j * FRAGMENT_COLUMNS, k), B_PITCH, B_ALONG_K);
+    FragmentB b;
     if (B_ALONG_K)
-      coopMatLoad(b[slice * ACROSS + j], staged, B_FIRST + at, B_PITCH, BY_COLUMNS);
+      coopMatLoad(b, staged, B_FIRST + at, B_PITCH, BY_COLUMNS);
     else
-      coopMatLoad(b[slice * ACROSS + j], staged, B_FIRST + at, B_PITCH, BY_ROWS);
-  }
-}
-
-// Some of a step's products, counted in eighths.
-void multiply_fragments(const uint from, const uint to) {
-  [[unroll]] for (uint n = from * DOWN * ACROSS / 4; n < to * DOWN * ACROSS / 4; n++) {
-    const uint slice = n / (DOWN * ACROSS), i = n % DOWN, j = n / DOWN % ACROSS;
-    sums[i * ACROSS + j] = coopMatMulAdd(a[slice * DOWN + i], b[slice * ACROSS + j], sums[i * ACROSS + j]);
+      coopMatLoad(b, staged, B_FIRST + at, B_PITCH, BY_ROWS);
+    [[unroll]] for (uint i = 0; i < DOWN; i++)
+      sums[i * ACROSS + j] = coopMatMulAdd(a[i], b, sums[i * ACROSS + j]);
   }
 }
 
 void add_products(const uvec2 corner, const uvec2 block, const uint begin, const uint end) {
   fetch(corner, begin, end);
-  stage(end - begin);
-  fetch(corner, begin + TILE_DEPTH, end);
-  barrier();
-  load_fragments(block, 0);
-  // Products are dealt between the moves through shared memory, so that the two overlap.
-  [[dont_unroll]] for (uint next = begin + TILE_DEPTH; next < end + TILE_DEPTH; next += TILE_DEPTH) {
-    load_fragments(block, 1);
-    multiply_fragments(0, 2);
+  [[dont_unroll]] for (uint step = begin; step < end; step += TILE_DEPTH) {
+    stage(end - step);
     barrier();
-    stage(end - next);
-    fetch(corner, next + TILE_DEPTH, end);
-    multiply_fragments(2, 6);
+    if (step + TILE_DEPTH < end)
+      fetch(corner, step + TILE_DEPTH, end);
+    [[unroll]] for (uint k = 0; k < TILE_DEPTH; k += FRAGMENT_DEPTH)
+      multiply_fragments(block, k);
     barrier();
-    load_fragments(block, 0);
-    multiply_fragments(6, 8);
   }
-  barrier();
+}
+
+// Which invocation holds which sum is the driver's secret, so they pass through shared memory. A whole
+// row of fragments goes at once, which makes long runs of neighbouring stores.
+void store_block(const uvec2 corner, const uint subgroup_size) {
+  const uint quads_across = ACROSS * FRAGMENT_COLUMNS / 4, quads = FRAGMENT_ROWS * quads_across;
+  const uint pitch = quads_across + 2, own = gl_SubgroupID * FRAGMENT_ROWS * pitch;
+  // The loops stay rolled, since an epilogue can be long.
+  [[dont_unroll]] for (uint n = 0; n < DOWN; n++) {
+    [[unroll]] for (uint i = 0; i < DOWN; i++)
+      if (i == n)
+        [[unroll]] for (uint j = 0; j < ACROSS; j++)
+          coopMatStore(sums[i * ACROSS + j], staged, own + j * FRAGMENT_COLUMNS / 4, pitch, BY_ROWS);
+    subgroupBarrier();
+    [[dont_unroll]] for (uint taken = 0; taken < quads; taken += subgroup_size) {
+      const uint quad = taken + gl_SubgroupInvocationID, row = quad / quads_across, column = quad % quads_across;
+      if (quads % subgroup_size == 0 || quad < quads)
+        store_sums(corner.x + n * FRAGMENT_ROWS + row, corner.y + 4 * column, uintBitsToFloat(staged[own + row * pitch + column]));
+    }
+    subgroupBarrier();
+  }
 }
 
 // Sums over k from `begin` to `end`, which may be equal, for the tile whose first row and column are `corner`.
 void multiply_tile(const uvec2 corner, const uint begin, const uint end) {
   const uvec2 block_size = uvec2(DOWN * FRAGMENT_ROWS, ACROSS * FRAGMENT_COLUMNS);
-  const uint blocks_across = TILE_COLUMNS / block_size.y;
-  const uvec2 block = uvec2(gl_SubgroupID / blocks_across, gl_SubgroupID % blocks_across) * block_size;
+  const uvec2 blocks = uvec2(TILE_ROWS, TILE_COLUMNS) / block_size;
+  const uvec2 block = uvec2(gl_SubgroupID / blocks.y, gl_SubgroupID % blocks.y) * block_size;
   [[unroll]] for (uint i = 0; i < DOWN * ACROSS; i++)
     sums[i] = FragmentSums(0.0);
   if (begin < end)
     add_products(corner, block, begin, end);
-  const uvec2 block_corner = after_touching(corner) + block;
-
-  // Which invocation holds which sum is the driver's secret, so they pass through shared memory. The
-  // loop stays rolled, since an epilogue can be long.
-  const uint quads_across = FRAGMENT_COLUMNS / 4, quads = FRAGMENT_ROWS * quads_across, own = gl_SubgroupID * quads;
-  const uint subgroup_size = THREADS / (TILE_ROWS / block_size.x * blocks_across);
-  [[dont_unroll]] for (uint n = 0; n < DOWN * ACROSS; n++) {
-    [[unroll]] for (uint i = 0; i < DOWN * ACROSS; i++)
-      if (i == n)
-        coopMatStore(sums[i], staged, own, quads_across, BY_ROWS);
-    subgroupBarrier();
-    const uvec2 origin = block_corner + uvec2(n / ACROSS * FRAGMENT_ROWS, n % ACROSS * FRAGMENT_COLUMNS);
-    [[unroll]] for (uint taken = 0; taken < quads; taken += subgroup_size) {
-      const uint quad = taken + gl_SubgroupInvocationID;
-      if (quad < quads)
-        store_sums(origin.x + quad / quads_across, origin.y + quad % quads_across * 4, uintBitsToFloat(staged[own + quad]));
-    }
-    subgroupBarrier();
-  }
+  store_block(after_touching(corner) + block, THREADS / (blocks.x * blocks.y));
 }
 
 #endif

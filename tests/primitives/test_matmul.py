@@ -11,6 +11,7 @@ from vkops._primitives.matmul import kernels, tiles
 from vkops._primitives.matmul.primitive import matmul
 
 SMALL_TILE = tiles.Tile(32, 32, 8, (4, 4))
+ALL_TILES = (tiles.ROOMY_TILE, *tiles.TILES)
 C, T = "contiguous", "transposed"
 
 
@@ -71,7 +72,9 @@ def test_tiles_in_every_kind_of_sum(use, plain, dtype):
     assert check((35, 20), (20, 44), dtype) == ["tiled"]
 
 
-@pytest.mark.parametrize("tile", tiles.plain_tiles(vk.default_device(), np.dtype("f4")), ids=str)
+@pytest.mark.parametrize(
+    "tile", tiles.plain_tiles(vk.default_device(), np.dtype("f4"), ALL_TILES), ids=str
+)
 def test_every_tile(use, tile):
     use(tile)
     check((tile.rows + 5, 52), (52, tile.columns + 12))

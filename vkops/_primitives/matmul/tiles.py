@@ -27,7 +27,8 @@ class Tile(NamedTuple):
     Attributes:
         part: The rows and columns of one invocation, or with cooperative matrices of one subgroup.
         speed: Its rate on a full device, against plain float32 at the device's peak.
-        crowd: How many such workgroups a core needs at once to reach that rate.
+        crowd: How many such workgroups a core needs to reach that rate.
+        overhead: How many steps take as long as its first loads and its stores.
     """
 
     rows: int
@@ -36,6 +37,7 @@ class Tile(NamedTuple):
     part: tuple[int, int]
     speed: float = 1.0
     crowd: int = 1
+    overhead: int = 2
 
     @property
     def parts(self) -> int:
@@ -51,9 +53,10 @@ TILES = (
     Tile(16, 64, 16, (4, 4), 0.4, 4),
     Tile(64, 16, 16, (4, 4), 0.4, 4),
 )
+# Twice the sums for each invocation, which only some GPUs have registers for.
+ROOMY_TILE = Tile(128, 128, 16, (8, 16), 0.79, 8, 6)
 # Sums of 8 and 16 bytes leave registers for fewer of them.
 WIDE_TILES = (Tile(64, 64, 8, (4, 4), 0.25, 1), Tile(32, 32, 8, (4, 4), 0.2, 4))
-# A step of these is two fragments deep, whatever that comes to on the device.
 COOPERATIVE_TILES = (
     Tile(128, 256, 32, (64, 64), 4.2, 1),
     Tile(128, 128, 32, (64, 64), 4.0, 2),
@@ -88,9 +91,12 @@ def cooperative_support(device: Device) -> Cooperative | None:
 
 def plain_tiles(device: Device, sums: DType, among: Sequence[Tile] = ()) -> list[Tile]:
     """The tiles of tile.glsl that the device has room for; for float32, `among` these if given."""
+    # Vulkan does not tell the registers. Intel's, with narrow subgroups, and Apple's are fewer.
+    roomy = device.kind == "discrete" and device.limits["min_subgroup_size"] >= 32
+    usual = (ROOMY_TILE, *TILES) if roomy else TILES
     return [
         tile
-        for tile in ((among or TILES) if sums.itemsize == 4 else WIDE_TILES)
+        for tile in ((among or usual) if sums.itemsize == 4 else WIDE_TILES)
         if tile.depth * (tile.rows + tile.columns + 8) * sums.itemsize
         <= device.limits["shared_memory"]
     ]
@@ -101,10 +107,10 @@ def cooperative_tiles(
 ) -> list[Tile]:
     """The tiles of cooperative_tile.glsl that the device has room and fragments for."""
     limits = device.limits
-    rows, columns, depth = support.fragment
+    rows, columns, _ = support.fragment
     return [
         tile
-        for tile in (each._replace(depth=2 * depth) for each in among or COOPERATIVE_TILES)
+        for tile in among or COOPERATIVE_TILES
         if tile.part[0] % rows == tile.part[1] % columns == 0
         and tile.part[0] * tile.part[1] <= MAX_SUMS * limits["subgroup_size"]
         and tile.parts * limits["subgroup_size"] <= limits["workgroup_size"]
@@ -115,7 +121,7 @@ def cooperative_tiles(
 def _shared_bytes(tile: Tile, support: Cooperative) -> int:
     """Room for the padded operands in either orientation, and for the sums on their way out."""
     halves = sum(n * tile.depth + 8 * max(n, tile.depth) for n in (tile.rows, tile.columns))
-    sums = tile.parts * support.fragment[0] * support.fragment[1]
+    sums = tile.parts * support.fragment[0] * (tile.part[1] + 8)
     return max(halves * _dtypes.float16.itemsize, sums * _dtypes.float32.itemsize)
 
 
@@ -152,7 +158,8 @@ def choose_tile(
         groups = batch * spans * ceil_div(rows, tile.rows) * ceil_div(columns, tile.columns)
         turns = ceil_div(groups, cores)
         turns_taken = max(turns, (turns + tile.crowd) / 2)
-        summing = turns_taken * tile.rows * tile.columns * (span + 2 * tile.depth) / tile.speed
+        length = span + tile.overhead * tile.depth
+        summing = turns_taken * tile.rows * tile.columns * length / tile.speed
         partials = spans * batch * rows * columns
         return summing + (SPLIT_COST + PARTIAL_COST * partials / cores if spans > 1 else 0)
 
