@@ -1,6 +1,6 @@
 """An array's side of autograd: where its values came from, and the attributes that show it."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
 
 import vkops
 from vkops._layout import View
@@ -64,7 +64,7 @@ class Gradients:
     def requires_grad(self: Any) -> bool:
         """Whether ops on this array are recorded for `backward`. It can be set on a leaf."""
         watch(self)
-        return self._history is not None and self._history.source is not None
+        return source_of(self) is not None
 
     @requires_grad.setter
     def requires_grad(self: Any, wanted: bool) -> None:
@@ -72,7 +72,7 @@ class Gradients:
 
     def requires_grad_(self, requires_grad: bool = True) -> Self:
         """Set `requires_grad`, and return this array."""
-        vkops._autograd.set_requires_grad(cast("Array", self), requires_grad)
+        self.requires_grad = requires_grad
         return self
 
     @property

@@ -61,16 +61,6 @@ def tape(
     primitive: Primitive, operands: Sequence[Operand], params: Params, device: Device | None
 ) -> list[Array]:
     """Apply a primitive, and make the call the source of what it gives and what it changes."""
-    if primitive.writes:
-        return _tape_write(primitive, operands, params, device)
-    results = apply_untaped(primitive, operands, params, device)
-    Call(primitive.name, operands, params, results).attach(results)
-    return results
-
-
-def _tape_write(
-    primitive: Primitive, operands: Sequence[Operand], params: Params, device: Device | None
-) -> list[Array]:
     targets = [x for x in operands[: primitive.writes] if isinstance(x, Array)]
     for target in targets:
         _check_writable(primitive.name, target)
@@ -85,11 +75,12 @@ def _tape_write(
         return ASSIGN.results(targets[0], *apply(primitive.afresh, inputs, params, device))
 
     results = apply_untaped(primitive, operands, params, device)
-    node = Call(primitive.name, operands, params, results)
-    node.attach(results)
-    for output, target in enumerate(targets, len(results)):
-        if target.dtype.kind == "f":
-            _record_write(target, Source(node, output))
+    if any(each.dtype.kind in "fc" for each in (*results, *targets)):
+        node = Call(primitive.name, operands, params, results)
+        node.attach(results)
+        for output, target in enumerate(targets, len(results)):
+            if target.dtype.kind == "f":
+                _record_write(target, Source(node, output))
     return results
 
 
