@@ -23,8 +23,7 @@ def evaluate(
         elif op.place == "either" and "placement" not in op.parameters:
             arguments = placement.together(arguments)
         arguments = [each.value if isinstance(each, _Setting) else each for each in arguments]
-        offered = {"placement": placement, "outputs": len(node.outputs)}
-        extras = {name: value for name, value in offered.items() if name in op.parameters}
+        extras = op.extras(placement, len(node.outputs))
         with np.errstate(all="ignore"):
             results = op.function(*arguments, **{**node.attributes, **bodies, **extras})
         results = results if isinstance(results, tuple) else (results,)

@@ -61,10 +61,14 @@ class Op:
             n for n, each in self.parameters.items() if each.annotation in (DType, DType | None)
         }
 
+    def extras(self, placement: object, outputs: int) -> dict[str, Any]:
+        """Those of the arguments that no node gives which the function takes."""
+        offered = {"placement": placement, "outputs": outputs}
+        return {name: value for name, value in offered.items() if name in self.parameters}
+
     def check(self, inputs: int, outputs: int, attributes: Mapping[str, Any]) -> None:
         """Raise NotImplementedError for what the op lacks, and TypeError for what the node does."""
-        offered = {"placement": None, "outputs": outputs}
-        filled = {name: value for name, value in offered.items() if name in self.parameters}
+        filled = self.extras(None, outputs)
         for name, value in {**attributes, **filled}.items():
             if name not in self.parameters:
                 raise NotImplementedError(f"the attribute {name}")
