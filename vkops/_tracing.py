@@ -128,6 +128,8 @@ class TracedFloat:
     Its value is `function(*args)`. `dtype` is set once it is converted to be an operand.
     """
 
+    kind: type = float
+
     def __init__(
         self,
         function: Callable[..., Any] | None,
