@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+import sys
 
 import numpy as np
 import pytest
@@ -135,7 +136,7 @@ def test_a_state_that_does_not_fit_is_described_in_full_and_changes_nothing():
     assert_same(model(X), 6 * X)
     del state["rest.0.weight"], state["rest.1.weight"]
     left_out = model.load_state_dict(state, strict=False)
-    assert left_out == (["gain", "rest.0.weight", "rest.1.weight"], ["extra"])
+    assert left_out == (["gain", "rest.0.weight"], ["extra"])
     assert_same(model(X), 21 * X)
 
 
@@ -143,6 +144,57 @@ def test_a_module_can_load_its_own_arrays_in_another_order():
     model = nn.Sequential(Scale(2.0), Scale(3.0))
     model.load_state_dict(nn.Sequential(model[1], model[0]).state_dict())
     assert [float(layer.weight[0]) for layer in model] == [3, 2]
+
+
+def tied(tie=lambda weight: weight):
+    model = nn.Sequential(nn.Embedding(3, 3), nn.Linear(3, 3, bias=False))
+    model[1].weight = tie(model[0].weight)
+    return model
+
+
+SQUARE = np.arange(9, dtype="float32").reshape(3, 3)
+
+
+@pytest.mark.parametrize("tie", [lambda w: w, lambda w: nn.Parameter(w.data)])
+@pytest.mark.parametrize("keys", [["0.weight"], ["1.weight"], ["0.weight", "1.weight"]])
+def test_tied_weights_load_under_either_name_or_both(keys, tie):
+    model, values = tied(tie), np.where(SQUARE == 4, np.float32("nan"), SQUARE)
+    assert model.load_state_dict({key: values.copy() for key in keys}) == ([], [])
+    for layer in model:
+        assert_same(layer.weight, values)
+    assert model.load_state_dict({}, strict=False).missing_keys == ["0.weight", "1.weight"]
+
+
+def test_a_tie_may_be_a_transpose_but_not_another_part_of_one_array():
+    model = tied(lambda weight: nn.Parameter(weight.data.T))
+    model.load_state_dict({"0.weight": -SQUARE, "1.weight": -SQUARE.T})
+    model.load_state_dict({"1.weight": SQUARE})
+    assert_same(model[0].weight, SQUARE.T)
+    with pytest.raises(RuntimeError, match="are tied"):
+        model.load_state_dict({"0.weight": SQUARE, "1.weight": SQUARE})
+    model[0].weight, model[1].weight = map(nn.Parameter, vk.zeros((2, 3, 3), "float32"))
+    with pytest.raises(RuntimeError, match=r"missing keys: 1\.weight"):
+        model.load_state_dict({"0.weight": SQUARE})
+
+
+@pytest.mark.parametrize("strict", [True, False])
+@pytest.mark.parametrize("convert", [np.asarray, vk.asarray])
+def test_different_values_for_tied_weights_are_refused(convert, strict):
+    model = tied()
+    model.load_state_dict({"0.weight": SQUARE})
+    state = {"0.weight": convert(SQUARE + 1), "1.weight": convert(SQUARE + 2)}
+    with pytest.raises(RuntimeError, match=r"0\.weight and 1\.weight are tied but have different"):
+        model.load_state_dict(state, strict)
+    assert_same(model[0].weight, SQUARE)
+
+
+def test_a_jitted_function_can_copy_one_tied_model_to_another():
+    source, target = tied(), tied()
+    follow = vk.jit(lambda: target.load_state_dict(source.state_dict()).missing_keys)
+    for values in (SQUARE, -SQUARE):
+        source.load_state_dict({"0.weight": values})
+        assert follow() == []
+        assert_same(target[1].weight, values)
 
 
 def test_a_jitted_module_freezes_nothing():
@@ -203,6 +255,41 @@ def test_sequences_of_modules_behave_as_lists():
     named = nn.Sequential({"up": b, "down": c}).append(a)
     assert (named.down, names(named[1:].named_children())) == (c, ["down", "2"])
     assert repr(named[:1]) == "Sequential(\n  (up): Scale()\n)"
+
+
+def test_positions_follow_every_change_of_a_member():
+    a, b, c = Scale(1.0), Scale(2.0), Scale(3.0)
+    modules = nn.Sequential({"first": a, "2": b})
+    modules.gain, modules.last = nn.Parameter(X), c
+    modules.first = None
+    assert (list(modules), len(modules), modules[0]) == ([b, c], 2, b)
+    modules.first = a
+    del modules.last
+    modules.append(c).append(a)
+    for each in (modules, copy.copy(modules)):
+        assert [each[i] for i in range(len(each))] == [a, b, c, a]
+    assert [key for key in modules.state_dict() if key[0] in "34"][::2] == ["3.weight", "4.weight"]
+    copy.copy(modules).append(b)
+    assert len(modules) == 4
+
+
+@pytest.mark.parametrize(
+    "make", [nn.ModuleList, lambda layers: nn.Sequential(*layers, *layers)[len(layers) :]]
+)
+def test_appending_and_indexing_take_no_longer_in_a_long_sequence(make):
+    def calls(length):
+        layer, events = nn.ReLU(), []
+        modules = make([layer] * length).append(layer)
+        before = sys.getprofile()
+        sys.setprofile(lambda *event: events.append(None))
+        try:
+            modules.append(layer)
+            modules[len(modules) // 2] = modules[-1]
+        finally:
+            sys.setprofile(before)
+        return len(events)
+
+    assert calls(300) == calls(3)
 
 
 def test_a_dict_of_modules_behaves_as_a_dict():

@@ -1,6 +1,7 @@
 """Modules that hold other modules, by position or by name."""
 
 from collections.abc import Iterable, Iterator, Mapping, MutableMapping, MutableSequence
+from dataclasses import dataclass
 from typing import Any, Self
 
 from vkops.nn._module import Module, check_name
@@ -12,30 +13,66 @@ def _module(owner: Module, value: object) -> Module:
     return value
 
 
+@dataclass
+class _Order:
+    """The submodules' names by position, and the number from which to look for a new name."""
+
+    names: list[str]
+    free: int = 0
+
+
 class _Ordered(Module, MutableSequence[Any]):
     """Submodules as a list. Adding or removing one names all of them by their positions."""
 
-    def _pairs(self) -> list[tuple[str, Module]]:
-        return list(self._own(Module))
+    _vk_order: _Order
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        modules = super().__new__(cls)
+        modules._reorder()
+        return modules
+
+    def _reorder(self) -> None:
+        vars(self)["_vk_order"] = _Order([name for name, _ in self._own(Module)])
+
+    def _register(self, name: str, member: Any) -> None:
+        known, listed = name in self._vk_members, isinstance(self._vk_members.get(name), Module)
+        super()._register(name, member)
+        if isinstance(member, Module) and not known:
+            self._vk_order.names.append(name)
+        elif isinstance(member, Module) != listed:
+            self._reorder()
+
+    def __delattr__(self, name: str) -> None:
+        super().__delattr__(name)
+        self._reorder()
+
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        super().__setstate__(saved)
+        self._reorder()
 
     def _renumber(self, modules: Iterable[Module]) -> None:
         numbered = {str(index): _module(self, module) for index, module in enumerate(modules)}
-        for name, _ in self._pairs():
+        for name in self._vk_order.names:
             del self._vk_members[name]
         self._vk_members.update(numbered)
+        self._reorder()
         self._revise()
 
-    def _pair(self, index: int) -> tuple[str, Module]:
+    def _name(self, index: int) -> str:
         try:
-            return self._pairs()[index]
+            return self._vk_order.names[index]
         except IndexError:
             raise IndexError(f"index {index} is out of range for {len(self)} modules") from None
 
+    def _sliced(self, index: slice) -> dict[str, Any]:
+        members = self._vk_members
+        return {name: members[name] for name in self._vk_order.names[index]}
+
     def __len__(self) -> int:
-        return len(self._pairs())
+        return len(self._vk_order.names)
 
     def __iter__(self) -> Iterator[Any]:
-        return (module for _, module in self._pairs())
+        return iter(self._sliced(slice(None)).values())
 
     def __setitem__(self, index: Any, module: Any) -> None:
         if isinstance(index, slice):
@@ -43,7 +80,7 @@ class _Ordered(Module, MutableSequence[Any]):
             modules[index] = module
             self._renumber(modules)
         else:
-            self.add_module(self._pair(index)[0], _module(self, module))
+            self.add_module(self._name(index), _module(self, module))
 
     def __delitem__(self, index: int | slice) -> None:
         modules = list(self)
@@ -60,11 +97,12 @@ class _Ordered(Module, MutableSequence[Any]):
 
     def extend(self, modules: Iterable[Module]) -> Self:  # type: ignore[override]
         """Add modules at the end, and keep the others' names."""
-        number = len(self)
         for module in [_module(self, each) for each in modules]:
+            number = max(len(self), self._vk_order.free)
             while str(number) in self._vk_members:
                 number += 1
             self.add_module(str(number), module)
+            self._vk_order.free = number + 1
         return self
 
 
@@ -81,8 +119,8 @@ class Sequential(_Ordered):
 
     def __getitem__(self, index: int | slice) -> Any:
         if isinstance(index, slice):
-            return Sequential(dict(self._pairs()[index]))
-        return self._pair(index)[1]
+            return Sequential(self._sliced(index))
+        return self._vk_members[self._name(index)]
 
     def forward(self, input: Any) -> Any:
         """The last module's result."""
@@ -98,7 +136,9 @@ class ModuleList(_Ordered):
         self.extend(() if modules is None else modules)
 
     def __getitem__(self, index: int | slice) -> Any:
-        return ModuleList(list(self)[index]) if isinstance(index, slice) else self._pair(index)[1]
+        if isinstance(index, slice):
+            return ModuleList(self._sliced(index).values())
+        return self._vk_members[self._name(index)]
 
 
 class ModuleDict(Module, MutableMapping[str, Any]):

@@ -11,6 +11,7 @@ from vkops import _dtypes
 from vkops._array import Array, ArrayLike
 from vkops._autograd.leaves import clear_grads
 from vkops._ops.creation import asarray
+from vkops._primitives.combining import accumulator_of
 from vkops._public import check_format
 from vkops._runtime.device import DeviceLike, as_device
 from vkops._tracing import Cell, state
@@ -21,7 +22,7 @@ T = TypeVar("T")
 
 _PICKLE_FORMAT = 1
 _DTYPE_NAMES = tuple(_dtypes.NAMES.values())
-_BOOKKEEPING = ("_vk_members", "_vk_training", "_vk_revision")
+_BOOKKEEPING = ("_vk_members", "_vk_training", "_vk_revision", "_vk_order")
 
 
 class _Buffer(NamedTuple):
@@ -37,6 +38,8 @@ class Module:
 
     # The buffers that a checkpoint may lack.
     _optional_buffers: ClassVar[tuple[str, ...]] = ()
+    # The buffers that take small updates, which float16 would round away. They stay in float32.
+    _running_buffers: ClassVar[tuple[str, ...]] = ()
 
     # Parameters, buffers and submodules, in the order of their first assignment.
     _vk_members: dict[str, "Parameter | _Buffer | Module | None"]
@@ -226,7 +229,8 @@ class Module:
     def to(self, device: DeviceLike | DTypeLike = None, dtype: DTypeLike | None = None) -> Self:
         """Move parameters and buffers to a device, and cast those that are floats, in place.
 
-        A dtype may come first, as in `to(vkops.float16)`. If it raises, nothing has changed.
+        A dtype may come first, as in `to(vkops.float16)`, which leaves a norm's running statistics
+        in float32. If it raises, nothing has changed.
         """
         where: Any = device
         if dtype is None and (isinstance(where, (np.dtype, type)) or where in _DTYPE_NAMES):
@@ -235,8 +239,12 @@ class Module:
         if dtype is not None and (dtype := _dtypes.as_dtype(dtype)).kind != "f":
             raise TypeError(f"to: a module takes only floating-point dtypes, not {dtype}")
 
+        running = {id(getattr(m, k, None)) for m in self.modules() for k in m._running_buffers}
+
         def moved(x: Array) -> Array:
-            wanted = dtype if x.dtype.kind == "f" else None
+            wanted = _dtypes.as_dtype(dtype) if dtype is not None and x.dtype.kind == "f" else None
+            if wanted is not None and id(x) in running:
+                wanted = accumulator_of(wanted)
             return asarray(x.detach(), wanted, device=where or x.device)
 
         arrays = [*self.parameters(), *self.buffers()]
@@ -265,8 +273,9 @@ class Module:
     ) -> IncompatibleKeys:
         """Write these values in place, cast to the module's dtypes; jitted functions see them.
 
-        Wrong shapes, and with `strict` missing and unexpected keys, raise one `RuntimeError` that
-        lists them all, and then nothing has changed.
+        Tied weights need a value under only one of their names. Wrong shapes, tied weights with
+        different values, and with `strict` missing and unexpected keys, raise one `RuntimeError`
+        that lists them all, and then nothing has changed.
 
         Returns:
             The lists `missing_keys` and `unexpected_keys`.
@@ -297,7 +306,10 @@ class Module:
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         check_format("module", saved["format"], _PICKLE_FORMAT)
-        members = saved["members"]
+        members = dict(saved["members"])
+        for name in self._running_buffers:
+            if (x := members.get(name)) is not None and x.dtype == _dtypes.float16:
+                members[name] = x.astype(_dtypes.float32)
         buffers = {k: _Buffer(Cell(members[k]), kept) for k, kept in saved["persistent"].items()}
         vars(self).update(
             saved["attributes"],
