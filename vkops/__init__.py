@@ -12,6 +12,7 @@ from vkops import _ops as _ops
 from vkops._array import Array as Array
 from vkops._array.pickling import _unpickle as _unpickle
 from vkops._autograd import *
+from vkops._default_dtype import *
 from vkops._errors import DeviceError as DeviceError
 from vkops._errors import FeatureError as FeatureError
 from vkops._errors import TraceError as TraceError
