@@ -11,7 +11,8 @@ import numpy as np
 import pytest
 
 import vkops as vk
-from tests.support import ROOT
+from tests.optim.test_optimizers import FORMULAS, train
+from tests.support import ROOT, assert_close
 from tools.api import exports
 from vkops import nn, optim
 
@@ -53,9 +54,9 @@ def layers():
             yield name, filled(cls(*special.get(name, needed)))
 
 
-def stepped(kind, **settings):
-    weight = nn.Parameter(vk.asarray([1.0, 2.0]))
-    weight.grad = vk.asarray([0.5, -4.0])
+def stepped(kind, dtype="float32", **settings):
+    weight = nn.Parameter(vk.asarray([1.0, 2.0], dtype))
+    weight.grad = vk.asarray([0.5, -4.0], dtype)
     optimizer = kind([weight], lr=0.25, **settings)
     optimizer.step()
     return optimizer
@@ -67,16 +68,17 @@ def objects():
     holder.device, holder.dtype, holder.activation = vk.default_device(), "float16", vk.tanh
     return {
         "array": vk.asarray([[1, -2, 3], [4, 5, 300]], "int16").T,
-        "leaf": vk.asarray([0.5, np.inf], requires_grad=True),
+        "leaf": vk.asarray([0.5, np.inf], "float32", requires_grad=True),
         "frozen parameter": nn.Parameter(vk.ones(2, "float16"), requires_grad=False),
-        "named results": vk.TopKResult(vk.asarray([2.0]), vk.asarray([1], "int32")),
+        "named results": vk.TopKResult(vk.asarray([2.0], "float32"), vk.asarray([1], "int32")),
         "generator": generator,
         "packed": vk.packed.Packed(np.float32([[1, 2, 0, 0], [3, 0, 0, 0]]), (3,)),
-        "sparse": vk.sparse.COO([[1, 0], [1, 0]], [1.0, 2.0], (2, 2**20)),
+        "sparse": vk.sparse.COO([[1, 0], [1, 0]], np.float32([1, 2]), (2, 2**20)),
         "module with attributes": holder.eval(),
         "SGD": stepped(optim.SGD, momentum=0.5),
         "Adam": stepped(optim.Adam, amsgrad=True),
         "AdamW": stepped(optim.AdamW),
+        "SGD of float16": stepped(optim.SGD, "float16", weight_decay=2**-10),
         "optimizer's state dict": stepped(optim.SGD, momentum=0.5).state_dict(),
         **dict(layers()),
     }
@@ -138,6 +140,51 @@ def test_pickles_name_only_what_is_stable(fresh):
 def test_a_later_format_is_refused(name, fresh):
     with pytest.raises(pickle.UnpicklingError, match=r"format 99.*upgrade vkops"):
         fresh[name].__setstate__(fresh[name].__getstate__() | {"format": 99})
+
+
+@pytest.fixture
+def trained():
+    """Made by release 0.1: optimizers of [1, 2] after the gradients [0.5, -4] and [-0.25, -1]."""
+    return pickle.loads((STORED / "training-1.pickle").read_bytes())
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32"])
+@pytest.mark.parametrize(
+    ("name", "kind", "settings"),
+    [
+        ("SGD", optim.SGD, {}),
+        ("SGD with momentum", optim.SGD, {"momentum": 0.5, "dampening": 0.25}),
+        ("Adam", optim.Adam, {"amsgrad": True}),
+        ("AdamW", optim.AdamW, {}),
+    ],
+)
+def test_stored_optimizers_go_on_training(name, kind, settings, dtype, trained):
+    stored = trained[f"{name}, {dtype}"]
+    (weight,) = stored["optimizer"].param_groups[0]["params"]
+    twin = nn.Parameter(weight.data.copy())
+    resumed = kind([twin])
+    resumed.load_state_dict(stored["state dict"])
+    grads, start = np.array([[0.5, -4], [-0.25, -1], *[[1, 2]] * 30]), np.asarray(weight.data)
+    # Without decay of the gradient, a change of rate scales what the later steps add up to.
+    before, after = (
+        FORMULAS[kind](np.array([1.0, 2.0]), each, 0.25, **settings | {"weight_decay": 0})
+        for each in (grads[:2], grads)
+    )
+    want = (start + (after - before) * 2**-11).astype(dtype)
+    for optimizer, param in [(stored["optimizer"], weight), (resumed, twin)]:
+        assert contents(optimizer.state_dict()) == contents(stored["state dict"])
+        assert optimizer.param_groups[0]["lr"] == 0.25
+        optimizer.param_groups[0].update(lr=2**-13, weight_decay=0)
+        train(optimizer, param, grads[2:])
+        assert_close(param, want, rtol=1e-5, atol=0)
+
+
+def test_a_stored_norm_of_float16_goes_on_in_float32(trained):
+    norm = trained["BatchNorm1d, float16"]
+    norm.momentum = 2**-12
+    norm(vk.asarray([[1, 2], [3, 6]], "float16"))
+    assert norm.weight.dtype == "float16"
+    assert norm.running_mean.tolist() == [1 + 2**-12, 2 + 2**-11]
 
 
 def test_a_stored_checkpoint_loads():

@@ -8,8 +8,11 @@ from vkops._array import Array, ArrayLike
 from vkops._autograd.graph import Link, Node, link_of
 from vkops._autograd.leaves import Leaf
 from vkops._autograd.mode import GradMode
+from vkops._autograd.registry import not_differentiable
 from vkops._autograd.totals import Total
+from vkops._dtypes import float16, float32
 from vkops._errors import TraceError
+from vkops._primitives.updates import ACCUMULATE
 from vkops._tracing import state
 
 # Passes in several threads may reach one leaf.
@@ -102,7 +105,7 @@ def propagate(
 
 
 def _values(totals: Mapping[int, Total]) -> dict[int, Array]:
-    return {output: total.value for output, total in totals.items() if total.value is not None}
+    return {k: value for k, total in totals.items() if (value := total.rounded()) is not None}
 
 
 def _unshared(gradient: Array, taken: set[object]) -> Array:
@@ -120,5 +123,12 @@ def _accumulate(leaf: Leaf, gradient: Array, create_graph: bool) -> None:
         leaf.grad.set(gradient)
     elif create_graph or before.requires_grad:
         leaf.grad.set(before + gradient)
+    elif before.dtype == float16:
+        if (master := leaf.master.get()) is None:
+            leaf.master.set(master := vk.astype(before, float32))
+        ACCUMULATE.results(before, master, gradient)
     else:
         before += gradient
+
+
+not_differentiable(ACCUMULATE.name)

@@ -5,17 +5,20 @@ from collections.abc import Iterable
 from vkops._array import Array
 from vkops._array.history import History, Source
 from vkops._autograd.graph import Node
+from vkops._dtypes import float16
 from vkops._tracing import Cell, TracedMemory, watch
 
 
 class Leaf(Node):
     """The node of one array for good: a freeze keeps its `grad`, and the graphs that reach it."""
 
-    __slots__ = ("frozen", "grad")
+    __slots__ = ("frozen", "grad", "master")
 
     def __init__(self, grad: Cell[Array | None]) -> None:
         super().__init__("a leaf")
         self.grad = grad
+        # A float16 `grad` in float32, once a second pass has added to it.
+        self.master: Cell[Array | None] = Cell(None)
         self.frozen = True
 
 
@@ -82,6 +85,8 @@ def set_grad(array: Array, value: Array | None) -> None:
             raise ValueError(f"grad must have its array's shape, dtype and device, {own}: {given}")
     if leaf is not None:
         leaf.grad.set(value)
+        if array._view.dtype == float16:
+            leaf.master.set(None)
 
 
 def clear_grads(arrays: Iterable[Array], set_to_none: bool) -> None:

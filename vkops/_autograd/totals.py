@@ -2,8 +2,12 @@
 
 import vkops as vk
 from vkops._array import Array
+from vkops._dtypes import float16, float32
 from vkops._layout import View, broadcast_shapes, memory_order
 from vkops._runtime.device import Device
+
+# A float16 total goes on in float32 after this many parts, or it would round later ones away.
+MAX_NARROW_PARTS = 4
 
 
 class Total:
@@ -12,11 +16,17 @@ class Total:
     def __init__(self, root: View, value: Array | None = None) -> None:
         self.value = value
         self._root = root
+        self._dtype = root.dtype
+        self._parts = 0
         # Once a part is added in place: memory of our own, laid out as the root's is.
         self._memory: Array | None = None
 
     def add(self, view: View, gradient: Array) -> None:
         """Add the gradient of `view`, given in any shape that broadcasts with it."""
+        self._parts += 1
+        if self._parts > MAX_NARROW_PARTS and self._dtype == float16:
+            self._widen()
+            view = view._replace(dtype=float32)
         if gradient.shape != view.shape or view.is_broadcast:
             sizes = [n if s or not n else 1 for n, s in zip(view.shape, view.strides, strict=True)]
             gradient = _summed_to(gradient, view, sizes)
@@ -29,6 +39,17 @@ class Total:
         else:
             part = self.part(view, gradient.device)
             part += gradient
+
+    def rounded(self) -> Array | None:
+        """The total in the root's own dtype."""
+        if self.value is None or self._root.dtype == self._dtype:
+            return self.value
+        return vk.astype(self.value, self._dtype)
+
+    def _widen(self) -> None:
+        if self.value is not None and self._root.dtype == float16:
+            self._root = self._root._replace(dtype=float32)
+            self.value, self._memory = vk.astype(self.value, float32), None
 
     def part(self, view: View, device: Device | None = None) -> Array:
         """The elements of the total that a view of the root shows, to be changed in place."""

@@ -1,15 +1,20 @@
-"""The optimizers' updates. Each writes a parameter and its state in one elementwise launch."""
+"""Updates in place, each one elementwise launch: the optimizers', and the sum of gradients.
+
+float16 would round a small update away, so a float16 target comes with a master copy in float32.
+The update goes to the master, and the target becomes its rounded value.
+"""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
+from vkops import _dtypes
 from vkops._array import Array
 from vkops._dtypes import DType
 from vkops._layout import View
 from vkops._primitives.apply import Operand, Primitive
-from vkops._primitives.expression import Node, call, cast
-from vkops._primitives.mapping import assign
+from vkops._primitives.expression import Node, call, cast, select
+from vkops._primitives.mapping import MAX_OUTPUTS, assign
 from vkops._primitives.operands import as_scalar
 from vkops._primitives.plan import Plan
 from vkops._runtime.device import Device
@@ -34,17 +39,37 @@ def coefficients(*values: Any) -> Callable[[DType, Device], list[Operand]]:
     return operands
 
 
+def _current(targets: Sequence[View]) -> tuple[Node, Sequence[View], Sequence[View]]:
+    """The first target's values, the one or two targets that hold them, and the other targets.
+
+    A master counts only where it still rounds to its array. Elsewhere the array has been written
+    since, by whatever means, and that write stands. So a master may start with any values.
+    """
+    if targets[0].dtype != _dtypes.float16:
+        return targets[0], targets[:1], targets[1:]
+    narrow, master = targets[:2]
+    unchanged = call("equal", cast(master, narrow.dtype), narrow, dtype=_dtypes.bool_)
+    return select(unchanged, master, cast(narrow, master.dtype)), targets[:2], targets[2:]
+
+
+def _accumulate(plan: Plan, total: View, master: View, part: View) -> tuple[()]:
+    values, copies, _ = _current([total, master])
+    assign(plan, copies, [add(values, cast(part, master.dtype))] * len(copies))
+    return ()
+
+
 def _sgd(
     plan: Plan, *operands: Any, decays: bool, maximize: bool, nesterov: bool, dampens: bool = False
 ) -> tuple[()]:
     *targets, gradient, lr, decay, momentum, share = operands
-    weights, step = cast(targets[0], lr.dtype), _signed(gradient, lr.dtype, maximize)
+    weights, copies, buffers = _current(targets)
+    step = _signed(gradient, lr.dtype, maximize)
     step = add(step, multiply(decay, weights)) if decays else step
     state = []
-    if len(targets) > 1:
-        state = [add(multiply(momentum, targets[1]), multiply(share, step) if dampens else step)]
+    if buffers:
+        state = [add(multiply(momentum, buffers[0]), multiply(share, step) if dampens else step)]
         step = add(step, multiply(momentum, state[0])) if nesterov else state[0]
-    assign(plan, targets, [subtract(weights, multiply(lr, step)), *state])
+    assign(plan, targets, [*[subtract(weights, multiply(lr, step))] * len(copies), *state])
     return ()
 
 
@@ -68,16 +93,23 @@ def _adam(
     plan: Plan, *operands: Any, decays: Literal[False, "gradient", "weights"], maximize: bool
 ) -> tuple[()]:
     *targets, gradient, size, correction, decay, share1, beta2, share2, eps = operands
-    weights, slope = cast(targets[0], size.dtype), _signed(gradient, size.dtype, maximize)
+    weights, copies, buffers = _current(targets)
+    slope = _signed(gradient, size.dtype, maximize)
     if decays == "gradient":
         slope = add(slope, multiply(decay, weights))
     elif decays == "weights":
         weights = multiply(decay, weights)
-    mean = add(targets[1], multiply(share1, subtract(slope, targets[1])))
-    squares = [add(multiply(beta2, targets[2]), multiply(multiply(share2, slope), slope))]
-    squares += [call("maximum", greatest, squares[0]) for greatest in targets[3:]]
-    spread = add(multiply(call("sqrt", squares[-1]), correction), eps)
-    assign(plan, targets, [subtract(weights, multiply(size, divide(mean, spread))), mean, *squares])
+    mean = add(buffers[0], multiply(share1, subtract(slope, buffers[0])))
+    square = add(multiply(beta2, buffers[1]), multiply(multiply(share2, slope), slope))
+    moments: Sequence[Node] = [mean, square, *(call("maximum", x, square) for x in buffers[2:])]
+    apart = len(targets) > MAX_OUTPUTS
+    if apart:
+        # AMSGrad with a master has more arrays than one launch can write.
+        assign(plan, buffers, moments)
+        moments = buffers
+    spread = add(multiply(call("sqrt", moments[-1]), correction), eps)
+    values = [subtract(weights, multiply(size, divide(moments[0], spread)))] * len(copies)
+    assign(plan, copies if apart else targets, values if apart else [*values, *moments])
     return ()
 
 
@@ -85,7 +117,9 @@ def _signed(gradient: Node, dtype: DType, maximize: bool) -> Node:
     return call("negative", cast(gradient, dtype)) if maximize else cast(gradient, dtype)
 
 
-# By the number of targets: the parameter, then its state.
-SGD_UPDATE = {n: Primitive("sgd", _sgd, writes=n, pointwise=True) for n in (1, 2)}
-ADAM_UPDATE = {n: Primitive("adam", _adam, writes=n, pointwise=True) for n in (3, 4)}
+# By the number of targets: the parameter, its master if it is float16, then its state.
+SGD_UPDATE = {n: Primitive("sgd", _sgd, writes=n, pointwise=True) for n in (1, 2, 3)}
+ADAM_UPDATE = {n: Primitive("adam", _adam, writes=n, pointwise=True) for n in (3, 4, 5)}
 ADAM_COUNT = Primitive("adam_count", _adam_count, writes=1)
+# Adds its third operand to a float16 array and its master.
+ACCUMULATE = Primitive("accumulate", _accumulate, writes=2, pointwise=True)

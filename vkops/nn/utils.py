@@ -37,7 +37,7 @@ def clip_grad_norm_(
     _check_limit("clip_grad_norm_: max_norm", max_norm)
     grads = _gradients("clip_grad_norm_", parameters)
     if not grads:
-        return zeros(())
+        return zeros((), _dtypes.float32)
     with no_grad():
         parts = stack([_power_sum(grad, order).to_device(grads[0].device) for grad in grads])
         if order == math.inf:
@@ -46,7 +46,7 @@ def clip_grad_norm_(
             norm = sqrt(parts.sum()) if order == 2 else parts.sum() ** (1 / order)
         if error_if_nonfinite and not math.isfinite(norm):
             raise RuntimeError(f"clip_grad_norm_: the gradients' norm is {float(norm)}")
-        scale = minimum(max_norm / (norm + _EPSILON), 1)
+        scale = minimum(max_norm / (norm + _EPSILON), 1).astype(norm.dtype, copy=False)
         for grad in grads:
             grad *= scale.to_device(grad.device)
     return norm

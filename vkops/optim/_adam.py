@@ -8,6 +8,7 @@ import numpy as np
 
 from vkops._array import Array
 from vkops._autograd.registry import not_differentiable
+from vkops._primitives.combining import accumulator_of
 from vkops._primitives.updates import ADAM_COUNT, ADAM_UPDATE, coefficients
 from vkops.optim._group import Check, Group, amount, rate, switch, two_fractions
 from vkops.optim._optimizer import Optimizer, Params
@@ -52,6 +53,9 @@ class Adam(Optimizer):
 
     def _update(self, group: Group, work: Sequence[tuple[State, Array]]) -> None:
         lr, betas, decay = group["lr"], group["betas"], group["weight_decay"]
+        if isinstance(lr, Array):
+            # In float16, 1 - lr * decay would be 1.
+            lr = lr.astype(accumulator_of(lr.dtype), copy=False)
         # A beta of 0 has no logarithm, and the least float has the same powers.
         early = coefficients(lr, *(np.log(beta + sys.float_info.min) for beta in betas))
         # All counts come first, so that no launch has to wait for the one before it.
@@ -66,7 +70,7 @@ class Adam(Optimizer):
         late = coefficients(decay, 1 - betas[0], betas[1], 1 - betas[1], group["eps"])
         names = self._state_names[1:] + (self._optional_state_names if group["amsgrad"] else ())
         for (state, grad), correction in zip(work, corrections, strict=True):
-            targets = [state.parameter, *(state[name] for name in names)]
+            targets = [*state.weights(), *(state[name] for name in names)]
             operands = (*targets, grad, *correction, *late(state.dtype, grad.device))
             ADAM_UPDATE[len(targets)].results(*operands, decays=decays, maximize=group["maximize"])
             state.started.set(True)

@@ -13,7 +13,8 @@ from vkops.optim._state import State
 
 Params: TypeAlias = Iterable[Array] | Iterable[Mapping[str, Any]]
 
-_PICKLE_FORMAT = 1
+# Format 1 has no master weights. They then start from the parameters, as in a new optimizer.
+_PICKLE_FORMAT = 2
 
 
 class Optimizer:

@@ -57,11 +57,12 @@ class SGD(Optimizer):
         )
         for state, grad in work:
             operands = (grad, *numbers(state.dtype, grad.device))
+            targets = state.weights()
             if group.uses("momentum"):
                 # The first step's gradient is not dampened.
                 dampens = group.uses("dampening") and state.started.get()
-                targets = state.parameter, state["momentum_buffer"]
-                SGD_UPDATE[2].results(*targets, *operands, dampens=dampens, **options)
+                targets += (state["momentum_buffer"],)
+                SGD_UPDATE[len(targets)].results(*targets, *operands, dampens=dampens, **options)
                 state.started.set(True)
             else:
-                SGD_UPDATE[1].results(state.parameter, *operands, **options)
+                SGD_UPDATE[len(targets)].results(*targets, *operands, **options)

@@ -13,6 +13,9 @@ from vkops._ops.creation import asarray, zeros, zeros_like
 from vkops._primitives.combining import accumulator_of
 from vkops._tracing import Cell, untraced
 
+# The name of a float16 parameter's master weights, which hold its values in float32.
+MASTER = "master_param"
+
 
 class State:
     """Arrays that start as zeros and change only in place, so that a jitted step can hold them.
@@ -20,12 +23,13 @@ class State:
     The one named "step" is a count. The others have the parameter's shape, and its `dtype`.
 
     Attributes:
-        started: Whether a step or a checkpoint has given them values.
+        started: Whether a step or a checkpoint has given them values, the master aside.
     """
 
     def __init__(self, parameter: Array) -> None:
         self.parameter = parameter
         self.started = Cell(False)
+        self._has_master = Cell(False)
         self._arrays: dict[str, Array] = {}
 
     @property
@@ -51,25 +55,34 @@ class State:
             self._arrays[name] = array
         return array
 
+    def weights(self) -> tuple[Array, ...]:
+        """What an update writes the new weights to: the parameter, and in float16 its master."""
+        if self.parameter._view.dtype != _dtypes.float16:
+            return (self.parameter,)
+        self._has_master.set(True)
+        return self.parameter, self[MASTER]
+
     def saved(self) -> dict[str, Array]:
         """The arrays by name; none before they have values."""
-        return dict(self._arrays) if self.started.get() else {}
+        started = self.started.get()
+        mastered = self.parameter.dtype == _dtypes.float16 and self._has_master.get()
+        return {k: x for k, x in self._arrays.items() if (mastered if k == MASTER else started)}
 
     def prepare(
         self, saved: Mapping[str, Any], names: Sequence[str], optional: Sequence[str]
     ) -> dict[str, Array]:
         """Checked copies of saved arrays, for `load`. Nothing that a step sees changes yet."""
-        ready, known = {}, (*names, *optional)
+        ready, known = {}, (*names, *optional, MASTER)
         for name, value in saved.items():
             if name not in known:
                 raise ValueError(f"has {name!r}, which is not among {', '.join(known)}")
-            if value is not None:
+            if value is not None and (name != MASTER or self.parameter.dtype == _dtypes.float16):
                 value = value.detach() if isinstance(value, Array) else np.asarray(value)
                 shape, dtype = self._form(name)
                 if value.shape != shape:
                     raise ValueError(f"has {name} of shape {value.shape}, not {shape}")
                 ready[name] = asarray(value, dtype, device=self[name].device, copy=True)
-        if ready and (missing := [name for name in names if name not in ready]):
+        if ready.keys() - {MASTER} and (missing := [name for name in names if name not in ready]):
             raise ValueError(f"lacks {', '.join(missing)}")
         return ready
 
@@ -77,4 +90,5 @@ class State:
         """Take what `prepare` gave, and zeros for the rest."""
         for name in self._arrays:
             self[name][...] = ready.get(name, 0)
-        self.started.set(bool(ready))
+        self.started.set(bool(ready.keys() - {MASTER}))
+        self._has_master.set(MASTER in ready)

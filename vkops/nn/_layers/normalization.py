@@ -5,13 +5,14 @@ from typing import ClassVar
 from numpy.typing import DTypeLike
 
 from vkops._array import Array, ArrayLike
+from vkops._dtypes import as_dtype, float16, float32
 from vkops._layout import Shape, ShapeLike, as_shape
-from vkops._ops.creation import asarray, zeros
+from vkops._ops.creation import asarray
 from vkops._primitives.combining import accumulator_of
 from vkops._primitives.operands import as_array
 from vkops._runtime.device import DeviceLike
 from vkops.nn import functional, init
-from vkops.nn._layers.base import Layer
+from vkops.nn._layers.base import Layer, as_input
 
 
 class _Norm(Layer):
@@ -27,11 +28,22 @@ class _Norm(Layer):
             if (parameter := getattr(self, name, None)) is not None:
                 init.constant_(parameter, value)
 
+    def _input(self, input: ArrayLike) -> Array:
+        """The input in the dtype of the layer's arrays.
+
+        float16 stays among float32 ones, in which the kernels compute anyway.
+        """
+        like = getattr(self, "running_mean", None) if self.weight is None else self.weight
+        if like is None or (like.dtype == float32 and getattr(input, "dtype", None) == float16):
+            return as_array(input, None if like is None else like.device)
+        return as_input(input, like, "f")
+
 
 class _ChannelNorm(_Norm):
     # The numbers of dimensions that an input may have.
     _ranks: ClassVar[tuple[int, ...]]
     _optional_buffers = ("num_batches_tracked",)
+    _running_buffers = ("running_mean", "running_var")
 
     def __init__(
         self,
@@ -49,10 +61,9 @@ class _ChannelNorm(_Norm):
         self.eps, self.momentum, self.affine = eps, momentum, affine
         self.track_running_stats = tracks = track_running_stats
         self._add_affine((num_features,), affine, bias, device, dtype)
-        for name in ("running_mean", "running_var"):
-            self.register_buffer(
-                name, zeros(num_features, dtype, device=device) if tracks else None
-            )
+        wide = accumulator_of(as_dtype(float32 if dtype is None else dtype))
+        for name in self._running_buffers:
+            self.register_buffer(name, zeros(num_features, wide, device=device) if tracks else None)
         count = asarray(0, device=device) if tracks else None
         self.register_buffer("num_batches_tracked", count)
         self.reset_parameters()
@@ -70,7 +81,7 @@ class _ChannelNorm(_Norm):
         self.reset_running_stats()
 
     def _checked(self, input: ArrayLike) -> Array:
-        x = as_array(input, None if self.weight is None else self.weight.device)
+        x = self._input(input)
         if x.ndim not in self._ranks:
             ranks = " or ".join(map(str, self._ranks))
             raise ValueError(
@@ -180,7 +191,9 @@ class GroupNorm(_Norm):
         self.reset_parameters()
 
     def forward(self, input: ArrayLike) -> Array:
-        return functional.group_norm(input, self.num_groups, self.weight, self.bias, self.eps)
+        return functional.group_norm(
+            self._input(input), self.num_groups, self.weight, self.bias, self.eps
+        )
 
 
 class LayerNorm(_Norm):
@@ -201,7 +214,9 @@ class LayerNorm(_Norm):
         self.reset_parameters()
 
     def forward(self, input: ArrayLike) -> Array:
-        return functional.layer_norm(input, self.normalized_shape, self.weight, self.bias, self.eps)
+        return functional.layer_norm(
+            self._input(input), self.normalized_shape, self.weight, self.bias, self.eps
+        )
 
 
 class RMSNorm(_Norm):
@@ -221,4 +236,4 @@ class RMSNorm(_Norm):
         self.reset_parameters()
 
     def forward(self, input: ArrayLike) -> Array:
-        return functional.rms_norm(input, self.normalized_shape, self.weight, self.eps)
+        return functional.rms_norm(self._input(input), self.normalized_shape, self.weight, self.eps)
