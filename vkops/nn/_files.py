@@ -1,11 +1,12 @@
 """Weights in safetensors files."""
 
 import importlib
+import json
 import os
 import shutil
 import uuid
 from collections.abc import Mapping
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,10 @@ _DTYPES = {"BOOL": "?", "C64": "<c8"} | {
     for kind, sizes in (("u", (1, 2, 4, 8)), ("i", (1, 2, 4, 8)), ("f", (2, 4, 8)))
     for size in sizes
 }
+# How the files begin that are most often taken for safetensors.
+_LFS_POINTER = b"version https://git-lfs.github.com/spec/"
+_ZIP = b"PK\x03\x04"
+_PICKLES = tuple(bytes([0x80, protocol]) for protocol in range(2, 6))
 
 
 def save_file(
@@ -46,16 +51,75 @@ def save_file(
 def load_file(filename: str | os.PathLike[str]) -> dict[str, NDArray[Any]]:
     """The arrays of a safetensors file, on the host, for `load_state_dict`.
 
-    bfloat16 values come as float32.
+    For a sharded checkpoint, name its index, such as `model.safetensors.index.json`. bfloat16
+    values come as float32.
     """
-    safetensors = _safetensors()
+    path = Path(filename)
+    entries = _read_shards(path) if path.suffix.lower() == ".json" else _read(path)
+    return {name: _decode(name, **entries.pop(name)) for name in sorted(entries)}
+
+
+def _read(path: Path) -> dict[str, Any]:
+    """Each tensor's dtype, shape and bytes."""
+    safetensors, data = _safetensors(), path.read_bytes()
     try:
-        entries = dict(safetensors.deserialize(Path(filename).read_bytes()))
+        return dict(safetensors.deserialize(data))
     except safetensors.SafetensorError as error:
+        raise _refusal(path, data, f"is not a whole safetensors file: {error}") from None
+
+
+def _read_shards(index: Path) -> dict[str, Any]:
+    """The tensors that an index lists, each from the shard that it names."""
+    shards = _read_index(index)
+    for shard in shards:
+        # Windows's rules know both separators. Links are followed, as download caches need.
+        if (path := PureWindowsPath(shard)).anchor or ".." in path.parts:
+            raise ValueError(f"load_file: {index} names the shard {shard!r}, outside its folder")
+    if missing := [shard for shard in shards if not (index.parent / shard).is_file()]:
+        raise FileNotFoundError(
+            f"load_file: {index} names shards that are missing: {', '.join(map(repr, missing))}"
+        )
+    entries: dict[str, Any] = {}
+    for shard, names in shards.items():
+        held = _read(index.parent / shard)
+        if absent := [name for name in names if name not in held]:
+            raise ValueError(f"load_file: {shard} lacks {absent[0]!r}, which {index} places there")
+        entries |= {name: held[name] for name in names}
+    return entries
+
+
+def _read_index(index: Path) -> dict[str, list[str]]:
+    """The names of the tensors in each shard."""
+    data = index.read_bytes()
+    try:
+        contents = json.loads(data)
+    except ValueError as error:
+        raise _refusal(index, data, f"is not JSON: {error}") from None
+    places = contents.get("weight_map") if isinstance(contents, dict) else None
+    if not isinstance(places, dict) or not all(isinstance(x, str) for x in places.values()):
         raise ValueError(
-            f"load_file: {filename} is not a whole safetensors file: {error}"
-        ) from None
-    return {name: _decode(name, **entries[name]) for name in sorted(entries)}
+            f"load_file: {index} is not the index of a sharded checkpoint, which has a "
+            "'weight_map' from tensors' names to files' names"
+        )
+    shards: dict[str, list[str]] = {}
+    for name, shard in places.items():
+        shards.setdefault(shard, []).append(name)
+    return shards
+
+
+def _refusal(path: Path, data: bytes, problem: str) -> ValueError:
+    """The error for a file that could not be read. It says what the file is, if that is known."""
+    if data.startswith(_LFS_POINTER):
+        problem = "is a Git LFS pointer, not the file itself; run `git lfs pull` to fetch it"
+    # A safetensors file begins with a length, which may look like anything, and then has JSON.
+    elif data.startswith((_ZIP, *_PICKLES)) and data[8:9] != b"{":
+        problem = (
+            f"is {'a zip archive' if data.startswith(_ZIP) else 'a pickle'}, as PyTorch's .pt and "
+            ".bin files are, and not a safetensors file; give load_state_dict the result of "
+            "`torch.load(path, map_location='cpu', weights_only=True)`, or convert the file with "
+            "`safetensors.torch.save_file`"
+        )
+    return ValueError(f"load_file: {path} {problem}")
 
 
 def _decode(name: str, dtype: str, shape: list[int], data: bytearray) -> NDArray[Any]:
