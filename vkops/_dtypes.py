@@ -1,4 +1,4 @@
-"""The dtypes, and the rules that choose a result's dtype."""
+"""The dtypes, and what holds for them under either rule of promotion."""
 
 import functools
 from typing import Any, TypeAlias
@@ -69,10 +69,7 @@ def real_dtype(dtype: DType) -> DType:
 
 @functools.lru_cache(maxsize=256)
 def promotable_of_scalar(scalar_type: type) -> Promotable | None:
-    """How a host scalar of this type promotes, or None if the type is not a number.
-
-    NumPy's floating scalars are weak like Python's, so `x * np.sqrt(2)` keeps x's dtype.
-    """
+    """`float`, `complex`, `int`, `bool` or an integer dtype; None if the type is not a number."""
     if issubclass(scalar_type, (float, np.floating, TracedFloat)):
         return float
     if issubclass(scalar_type, (complex, np.complexfloating)):
@@ -85,25 +82,12 @@ def promotable_of_scalar(scalar_type: type) -> Promotable | None:
 
 
 def promote_types(a: DType, b: DType) -> DType:
-    """NumPy's promotion, except that float64 comes only from float64 or complex128."""
+    """NumPy's promotion, except that float64 comes only from float64 or complex128.
+
+    It is for what the default dtype must not change. Users' operands meet by `Rule.promote_types`.
+    """
     if (a.kind in "fc") != (b.kind in "fc"):
         return a if a.kind in "fc" else b
     if uint64 in (a, b) and "i" in (a.kind, b.kind):
         raise TypeError(f"no integer dtype holds both {a} and {b}; cast one of them with astype")
     return as_dtype(np.promote_types(a, b))
-
-
-def result_type(*operands: Promotable, default_int: DType) -> DType:
-    """The dtype in which operands meet. A weak scalar can raise the kind, but not the precision."""
-    strong = [operand for operand in operands if isinstance(operand, np.dtype)]
-    weak = {operand for operand in operands if isinstance(operand, type)}
-    # Widest kind first, so that integers that meet a float need no common type of their own.
-    strong.sort(key=lambda dtype: dtype.kind not in "fc")
-    dtype = functools.reduce(promote_types, strong) if strong else bool_
-    if complex in weak and dtype.kind != "c":
-        return complex128 if dtype == float64 else complex64
-    if float in weak and dtype.kind not in "fc":
-        return float32
-    if int in weak and dtype.kind == "b":
-        return default_int
-    return dtype

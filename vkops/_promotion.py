@@ -39,10 +39,7 @@ class Rule:
 
     def of_scalar(self, value: object) -> Promotable | None:
         """How a host scalar promotes, or None if the value is not a number."""
-        scalar_type: type = type(value)
-        if scalar_type is not float and isinstance(value, TracedFloat):
-            scalar_type = value.kind if value.dtype is None else value.dtype.type
-        return _of_scalar_type(self, scalar_type)
+        return _of_scalar_type(self, type_of(value))
 
     def promote_types(self, a: DType, b: DType) -> DType:
         """The dtype in which two arrays meet."""
@@ -77,6 +74,13 @@ class Rule:
         if all(dtype.kind == "b" for dtype in strong):
             strong = [self.result_type(*operands)]
         return functools.reduce(self.promote_types, strong, _dtypes.float16)
+
+
+def type_of(value: object) -> type:
+    """A value's type. That of a traced float is the type that it stands for."""
+    if isinstance(value, TracedFloat):
+        return value.kind if value.dtype is None else value.dtype.type
+    return type(value)
 
 
 @functools.cache

@@ -10,6 +10,7 @@ import numpy as np
 
 from vkops import _dtypes
 from vkops._array import Array
+from vkops._default_dtype import UPGRADE
 from vkops._errors import TraceError
 from vkops._layout import ALIGNMENT, ShapeLike, View, as_ints
 from vkops._primitives.apply import Operand, Primitive
@@ -146,7 +147,11 @@ class Kernel:
             return
         stored = _dtypes.uint8 if value.dtype.kind == "b" else _dtypes.real_dtype(value.dtype)
         if item.dtype != stored:
-            raise self._error(TypeError, f"{name} points to {item.dtype}, not {value.dtype}")
+            narrower = (item.dtype, stored) == (_dtypes.float32, _dtypes.float64)
+            advice = f"; {UPGRADE}" if narrower else ""
+            raise self._error(
+                TypeError, f"{name} points to {item.dtype}, not {value.dtype}{advice}"
+            )
 
     def _lower(
         self,

@@ -10,7 +10,7 @@ import vkops
 from vkops._array import printing
 
 # DLPack's device type for host memory, and its first device.
-_DLPACK_HOST = (1, 0)
+DLPACK_HOST = (1, 0)
 
 
 class Exporting:
@@ -56,13 +56,13 @@ class Exporting:
     ) -> Any:
         if copy is False:
             raise BufferError("__dlpack__: a vkops array is exported only as a copy on the host")
-        if dl_device is not None and tuple(dl_device) != _DLPACK_HOST:
+        if dl_device is not None and tuple(dl_device) != DLPACK_HOST:
             raise BufferError(f"__dlpack__: can export to the host only, not to {dl_device}")
         options = {} if max_version is None else {"max_version": max_version, "copy": copy}
         return np.asarray(self).__dlpack__(stream=stream, **options)  # type: ignore[arg-type]
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        return _DLPACK_HOST
+        return DLPACK_HOST
 
     def __bool__(self: Any) -> bool:
         if self.size != 1:

@@ -1,5 +1,6 @@
 """Moves values between the host and a device."""
 
+import sys
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
@@ -9,8 +10,10 @@ import numpy.typing as npt
 import vkops
 from vkops import _dtypes, _tracing
 from vkops._array.core import Array
+from vkops._default_dtype import rule_of
 from vkops._dtypes import DType, Promotable
 from vkops._layout import MAX_RANK, check_limits, contiguous
+from vkops._promotion import Rule, type_of
 from vkops._runtime.device import Device
 from vkops._tracing import TracedFloat
 
@@ -22,33 +25,56 @@ _PYTHON_NUMBERS = (bool, int, float, complex)
 def from_host(values: Any, dtype: DType | None, device: Device, double: bool = False) -> Array:
     """A new array of host values. Arrays and traced floats inside lists stay on the device.
 
-    With `double`, Python's floats and complex numbers keep all their digits.
+    With `double`, Python's floats and complex numbers keep all their digits under either rule.
     """
     if hasattr(values, "__array__") and not isinstance(values, TracedFloat):
         # Only once, since another library may compute or decode its values on each request.
-        values = np.asarray(values)
-    leaves = _Leaves(values)
+        values = np.asanyarray(values)
+    leaves, rule = _Leaves(values), rule_of(device)
     if double and leaves.numbers & {float, complex}:
         leaves.dtypes.add(_dtypes.float64)
-    dtype = leaves.dtype(device, dtype)
     if leaves.on_device:
-        return _stacked(values, dtype, device)
-    # From the Python values themselves, so that an integer that does not fit raises.
-    host = np.asarray(values, dtype)
+        return _stacked(values, leaves.dtype(rule, dtype), device)
+    host = leaves.converted(rule, dtype)
     if host.flags.c_contiguous or not host.flags.f_contiguous:
         return upload(host, device)
     return upload(host.T, device).T
 
 
 def host_array(values: object, dtype: DType | None, device: Device) -> npt.NDArray[Any]:
-    """`values` as a NumPy array. Python numbers take vkops's default dtypes; arrays keep theirs."""
-    return np.asarray(values, _Leaves(values).dtype(device, dtype))
+    """`values` as a NumPy array, in the dtype that they would have on the device."""
+    return _Leaves(values).converted(rule_of(device), dtype)
+
+
+def as_numpy(values: Any, dtype: npt.DTypeLike | None = None) -> npt.NDArray[Any]:
+    """`numpy.asarray` of a user's argument, which refuses a masked array wherever it is nested."""
+    host = np.asanyarray(values) if hasattr(values, "__array__") else values
+    refuse_masked(host)
+    return np.asarray(host, dtype)
+
+
+def refuse_masked(values: object, depth: int = 0) -> None:
+    """Raise for a masked array, alone or in lists. Its hidden values would pass for data."""
+    # NumPy imports the module on first use, so until then there is no such array.
+    if (module := sys.modules.get("numpy.ma")) is None:
+        return
+    if isinstance(values, getattr(module, "MaskedArray", ())):
+        raise TypeError(
+            "a masked array is not supported, since vkops arrays have no mask; pass "
+            "a.filled(value) or a.compressed(), or a.data with where=~a.mask"
+        )
+    if not isinstance(values, (list, tuple)) or depth > MAX_RANK:
+        return
+    if not set(map(type, values)).issubset(_PYTHON_NUMBERS):
+        for item in values:
+            refuse_masked(item, depth + 1)
 
 
 class _Leaves:
     """What nested lists hold: the dtypes of arrays, and the types of Python numbers."""
 
     def __init__(self, values: object) -> None:
+        self.values = values
         self.dtypes: set[DType] = set()
         self.numbers: set[type] = set()
         self.on_device = False
@@ -72,20 +98,53 @@ class _Leaves:
                 self.dtypes.add(item.dtype)
             elif isinstance(item, TracedFloat):
                 self.on_device = True
-                self.numbers.add(float)
+                if issubclass(kind := type_of(item), np.generic):
+                    self.dtypes.add(_dtypes.as_dtype(kind))
+                else:
+                    self.numbers.add(float)
             elif isinstance(item, _PYTHON_NUMBERS) and not isinstance(item, np.generic):
                 self.numbers.add(next(each for each in _PYTHON_NUMBERS if isinstance(item, each)))
             else:
-                self.dtypes.add(_dtypes.as_dtype(np.asarray(item).dtype))
+                self.dtypes.add(_dtypes.as_dtype(as_numpy(item).dtype))
 
-    def dtype(self, device: Device, wanted: DType | None) -> DType:
-        """The wanted dtype, or else the one in which they meet; float32 if there are none."""
+    def dtype(self, rule: Rule, wanted: DType | None) -> DType:
+        """The wanted dtype, or else the one in which they meet; the default float for none."""
         if wanted is not None:
             for source in self.dtypes:
                 _dtypes.check_cast("asarray", source, wanted)
             return wanted
-        found: list[Promotable] = [*self.dtypes, *self.numbers]
-        return _dtypes.result_type(*found or [float], default_int=device._default_int)
+        # Once they are in an array, NumPy's Python numbers are weak no more.
+        numbers = map(rule.of_number, self.numbers) if rule.is_numpy else self.numbers
+        found: list[Promotable] = [*self.dtypes, *numbers]
+        return rule.of_host(rule.result_type(*found or [float]))
+
+    def converted(self, rule: Rule, wanted: DType | None) -> npt.NDArray[Any]:
+        """The values in `dtype`."""
+        dtype = self.dtype(rule, wanted)
+        if rule.integer == _dtypes.int32 and dtype in (_dtypes.int32, _dtypes.uint32):
+            self._check_narrowing(rule, dtype)
+        try:
+            # From the Python values themselves, so that an integer that does not fit raises.
+            return np.asarray(self.values, dtype)
+        except OverflowError:
+            # NumPy gives integers past int64 the dtype uint64, or with others float64.
+            if wanted is None and rule.is_numpy and dtype == _dtypes.int64:
+                host = np.asarray(self.values)
+                if host.dtype.kind in "uf":
+                    return host
+            raise
+
+    def _check_narrowing(self, rule: Rule, dtype: DType) -> None:
+        """On a device without int64, refuses the 64-bit integers that 32 bits do not hold."""
+        if all(rule.of_host(each) is each for each in self.dtypes):
+            return
+        host = np.asarray(self.values)
+        least, most = (int(host.min()), int(host.max())) if host.size else (0, 0)
+        # A cast that is asked for wraps, as it does from 32 bits.
+        options = (np.iinfo(each) for each in (dtype, rule.of_host(host.dtype)) if each.kind != "f")
+        if not any(limits.min <= least and most <= limits.max for limits in options):
+            value = least if least < np.iinfo(dtype).min else most
+            raise OverflowError(f"{value} does not fit {dtype}, and the device has no int64")
 
 
 def _stacked(values: Any, dtype: DType, device: Device) -> Array:

@@ -6,6 +6,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from vkops._cli.includes import Sources
 from vkops._runtime.kernel import SPIRV
 from vkops._runtime.vetting import UserShader
 
@@ -22,25 +23,24 @@ def run(args: argparse.Namespace) -> int:
     output: Path = args.output or source.with_suffix(".spv")
     if output.resolve() == source.resolve():
         raise ValueError(f"{source} is the output too; the source must be GLSL")
-    # GLSL is ASCII outside comments, so other bytes cannot change the result.
-    text = source.read_text("utf-8-sig", errors="replace")
-    if "\0" in text:
-        raise ValueError(f"{source} is UTF-16 or binary; save it as UTF-8")
     glslang = shutil.which("glslangValidator")
     if glslang is None:
         raise FileNotFoundError("glslangValidator was not found; install glslang-tools")
 
-    folders = [source.parent, *args.includes, SPIRV.with_name("shaders")]
-    options = [*(f"-I{folder}" for folder in folders), *(f"-D{name}" for name in args.defines)]
+    folders = [*map(Path, args.includes), SPIRV.with_name("shaders"), Path()]
+    # The folders serve an include that is not plain enough to be redirected.
+    options = [f"-I{folder}" for folder in (source.parent, *folders)]
+    options += [f"-D{name}" for name in args.defines]
     with tempfile.TemporaryDirectory() as scratch:
-        built = Path(scratch, "shader.spv")
+        built, sources = Path(scratch, "shader.spv"), Sources(folders, Path(scratch))
+        text = sources.text(source)
         command = [glslang, "--stdin", "-S", "comp", "--quiet", "--target-env", "vulkan1.2"]
         done = subprocess.run(
             [*command, *options, "-o", built], input=text, capture_output=True, encoding="utf-8"
         )
         if done.returncode:
             report = (done.stdout + done.stderr).strip().replace("ERROR: stdin:", f"{source}:")
-            raise ValueError(f"{source} does not compile:\n{report}")
+            raise ValueError(f"{source} does not compile:\n{sources.with_original_names(report)}")
         code = built.read_bytes()
     try:
         UserShader(source.stem, code)

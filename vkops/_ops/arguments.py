@@ -7,7 +7,8 @@ from typing import SupportsIndex
 import numpy as np
 
 from vkops._array import Array
-from vkops._dtypes import DType, result_type
+from vkops._default_dtype import rule_of
+from vkops._dtypes import DType
 from vkops._primitives.pointwise import ASSIGN
 
 
@@ -35,7 +36,7 @@ def common_dtype(op: str, arrays: Sequence[Array]) -> DType:
     if len(dtypes) == 1:
         return arrays[0].dtype
     try:
-        return result_type(*dtypes, default_int=arrays[0].device._default_int)
+        return rule_of(arrays[0].device).result_type(*dtypes)
     except TypeError as error:
         raise TypeError(f"{op}: {error}") from None
 

@@ -7,10 +7,14 @@ from numpy.typing import DTypeLike
 
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike, from_host, host_array
+from vkops._array.exporting import DLPACK_HOST
 from vkops._array.history import source_of
+from vkops._array.host import refuse_masked
+from vkops._default_dtype import rule_of
 from vkops._layout import ShapeLike, as_shape
 from vkops._primitives.operands import as_array, as_scalar, device_of
 from vkops._primitives.pointwise import CAST, COPY, EMPTY, FILL
+from vkops._promotion import type_of
 from vkops._runtime.device import DeviceLike, as_device
 from vkops._tracing import TracedFloat, state
 
@@ -42,9 +46,10 @@ def asarray(
 ) -> Array:
     """An array with the values of `obj`.
 
-    NumPy arrays keep their dtype. Python floats become float32, integers int64, and complex numbers
-    complex64. A vkops array is returned as it is, unless `dtype`, `device` or `copy` ask for more.
-    With `requires_grad` the result is a leaf for `backward`, unless `obj` requires gradients.
+    NumPy arrays keep their dtype. Python floats become float64, integers int64, and complex numbers
+    complex128; see `set_default_dtype` for the other rule. A vkops array is returned as it is,
+    unless `dtype`, `device` or `copy` ask for more. With `requires_grad` the result is a leaf for
+    `backward`, unless `obj` requires gradients.
     """
     if requires_grad:
         x = asarray(obj, dtype, device=device, copy=copy)
@@ -104,7 +109,25 @@ def from_dlpack(x: Any, /, *, device: DeviceLike = None, copy: bool | None = Non
         return asarray(x, device=device, copy=copy)
     if copy is False:
         raise BufferError("from_dlpack: moving values to a device needs a copy")
-    return asarray(np.from_dlpack(x, device="cpu"), device=device)
+    refuse_masked(x)
+    return asarray(np.from_dlpack(_HostProducer(x)), device=device)
+
+
+class _HostProducer:
+    """Asks a DLPack producer for host memory, if its version of the protocol allows that."""
+
+    def __init__(self, producer: Any) -> None:
+        self._export = producer.__dlpack__
+
+    def __dlpack__(self, **options: Any) -> Any:
+        try:
+            return self._export(**options | {"dl_device": DLPACK_HOST})
+        except TypeError:
+            # Before version 2023.12 of the standard, `stream` is the only keyword.
+            return self._export()
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return DLPACK_HOST
 
 
 def ascontiguousarray(a: ArrayLike, /) -> Array:
@@ -117,9 +140,10 @@ def ascontiguousarray(a: ArrayLike, /) -> Array:
 
 
 def empty(shape: ShapeLike, dtype: DTypeLike | None = None, *, device: DeviceLike = None) -> Array:
-    """An array whose values are whatever its memory held. The default dtype is float32."""
-    dtype = _dtypes.float32 if dtype is None else _dtypes.as_dtype(dtype)
-    return EMPTY(shape=as_shape(shape, "empty"), dtype=dtype, device=as_device(device))
+    """An array whose values are whatever its memory held. The default dtype is float64."""
+    target = as_device(device)
+    dtype = rule_of(target).real if dtype is None else _dtypes.as_dtype(dtype)
+    return EMPTY(shape=as_shape(shape, "empty"), dtype=dtype, device=target)
 
 
 def full(
@@ -134,12 +158,12 @@ def full(
 
 
 def zeros(shape: ShapeLike, dtype: DTypeLike | None = None, *, device: DeviceLike = None) -> Array:
-    """An array of zeros. The default dtype is float32."""
+    """An array of zeros. The default dtype is float64."""
     return _filled("zeros", shape, 0.0, dtype, device)
 
 
 def ones(shape: ShapeLike, dtype: DTypeLike | None = None, *, device: DeviceLike = None) -> Array:
-    """An array of ones. The default dtype is float32."""
+    """An array of ones. The default dtype is float64."""
     return _filled("ones", shape, 1.0, dtype, device)
 
 
@@ -198,10 +222,10 @@ def _filled(
     wanted = None if dtype is None else _dtypes.as_dtype(dtype)
     sizes = as_shape(shape, op)
     if isinstance(fill_value, TracedFloat):
-        wanted = _dtypes.float32 if wanted is None else wanted
-        return FILL(
-            as_scalar(fill_value, wanted), shape=sizes, dtype=wanted, device=as_device(device)
-        )
+        target, kind = as_device(device), type_of(fill_value)
+        if wanted is None:
+            wanted = rule_of(target).real if kind is float else _dtypes.as_dtype(kind)
+        return FILL(as_scalar(fill_value, wanted), shape=sizes, dtype=wanted, device=target)
     if isinstance(fill_value, (int, float, complex, np.generic)):
         target = as_device(device)
         scalar: Any = host_array(fill_value, wanted, target)[()]
@@ -214,8 +238,10 @@ def _like(
     x: ArrayLike, shape: ShapeLike | None, dtype: DTypeLike | None, device: DeviceLike
 ) -> dict[str, Any]:
     model = x if isinstance(x, (Array, np.ndarray)) else as_array(x)
+    refuse_masked(model)
+    target = device_of([model]) if device is None else as_device(device)
     return {
         "shape": model.shape if shape is None else shape,
-        "dtype": model.dtype if dtype is None else dtype,
-        "device": device_of([model]) if device is None else device,
+        "dtype": rule_of(target).of_host(model.dtype) if dtype is None else dtype,
+        "device": target,
     }

@@ -9,6 +9,7 @@ from numpy.typing import DTypeLike
 
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike
+from vkops._default_dtype import rule_of
 from vkops._dtypes import (
     DType,
     Promotable,
@@ -32,6 +33,7 @@ from vkops._layout import View
 from vkops._ops.creation import asarray
 from vkops._primitives.apply import ViewPrimitive
 from vkops._primitives.operands import device_of
+from vkops._promotion import Rule
 from vkops._runtime.device import DeviceLike
 
 __all__ = [
@@ -139,15 +141,14 @@ def result_type(*arrays_and_dtypes: Array | DTypeLike | complex) -> DType:
     """The dtype in which arrays, dtypes and Python numbers meet in arithmetic."""
     if not arrays_and_dtypes:
         raise ValueError("result_type: needs at least one array or dtype")
-    return _dtypes.result_type(
-        *map(_promotable, arrays_and_dtypes), default_int=device_of(arrays_and_dtypes)._default_int
-    )
+    rule = rule_of(device_of(arrays_and_dtypes))
+    return rule.result_type(*(_promotable(rule, each) for each in arrays_and_dtypes))
 
 
-def _promotable(value: Any) -> Promotable:
-    scalar_type: type = type(value)
-    scalar = _dtypes.promotable_of_scalar(scalar_type)
-    return _dtype_of(value) if scalar is None else scalar
+def _promotable(rule: Rule, value: Any) -> Promotable:
+    if (scalar := rule.of_scalar(value)) is not None:
+        return scalar
+    return rule.of_host(_dtype_of(value)) if isinstance(value, np.ndarray) else _dtype_of(value)
 
 
 def _dtype_of(value: Any) -> DType:

@@ -4,6 +4,7 @@ from typing import Any
 
 from vkops import _dtypes
 from vkops._array.core import API_VERSIONS
+from vkops._default_dtype import rule_of
 from vkops._dtypes import DType
 from vkops._layout import MAX_RANK
 from vkops._ops.data_types import isdtype
@@ -31,12 +32,12 @@ class Info:
 
     def default_dtypes(self, *, device: DeviceLike = None) -> dict[str, DType]:
         """The dtypes that Python numbers and indices get on a device."""
-        integer = as_device(device)._default_int
+        rule = rule_of(as_device(device))
         return {
-            "real floating": _dtypes.float32,
-            "complex floating": _dtypes.complex64,
-            "integral": integer,
-            "indexing": integer,
+            "real floating": rule.real,
+            "complex floating": rule.of_number(complex),
+            "integral": rule.integer,
+            "indexing": rule.integer,
         }
 
     def dtypes(

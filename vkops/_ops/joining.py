@@ -22,7 +22,8 @@ from vkops._ops.manipulation import (
     slice_along,
 )
 from vkops._primitives.assembly import ASSEMBLE
-from vkops._primitives.operands import as_array, as_arrays
+from vkops._primitives.operands import as_array, as_arrays, device_of, promote
+from vkops._primitives.pointwise import FILL
 
 __all__ = [
     "append",
@@ -53,6 +54,13 @@ def concat(
     arrays: _Arrays, /, axis: SupportsIndex | None = 0, *, dtype: DTypeLike | None = None
 ) -> Array:
     """The arrays joined along an existing axis, or flattened and joined if `axis` is None."""
+    if axis is None and dtype is None and (arrays := list(arrays)):
+        # Only here can a piece be a Python number, and NumPy takes that as weak.
+        (operands, dtype), device = promote(*arrays), device_of(arrays)
+        arrays = [
+            x if isinstance(x, Array) else FILL(x, shape=(), dtype=dtype, device=device)
+            for x in operands
+        ]
     return _concat("concat", _pieces("concat", arrays), axis, dtype)
 
 

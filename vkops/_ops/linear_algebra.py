@@ -6,8 +6,9 @@ from collections.abc import Iterable, Sequence
 from typing import Any, SupportsIndex
 
 from vkops._array import Array, ArrayLike
+from vkops._default_dtype import rule_of
 from vkops._layout import MAX_RANK, ShapeLike, as_axes, as_axis, broadcast_shapes
-from vkops._ops.arguments import delivered
+from vkops._ops.arguments import common_dtype, delivered
 from vkops._ops.elementwise.arithmetic import multiply
 from vkops._ops.elementwise.representation import conj
 from vkops._ops.manipulation import broadcast_to, moveaxis, permute_dims, reshape, swapaxes
@@ -25,7 +26,12 @@ def matmul(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Arra
     result. float16 is summed in float32, integers wrap, and bools give `any` of `and`.
     """
     operands = (x1, x2) if isinstance(x1, Array) and isinstance(x2, Array) else as_arrays(x1, x2)
-    return delivered("matmul", apply(MATMUL, operands, ())[0], out)
+    return delivered("matmul", _product("matmul", *operands), out)
+
+
+def _product(op: str, a: Array, b: Array) -> Array:
+    alike = a._view.dtype is b._view.dtype
+    return apply(MATMUL, (a, b), () if alike else (("dtype", common_dtype(op, (a, b))),))[0]
 
 
 def matrix_transpose(x: ArrayLike, /) -> Array:
@@ -68,7 +74,7 @@ def vecdot(x1: ArrayLike, x2: ArrayLike, /, *, axis: SupportsIndex = -1) -> Arra
         flat = (math.prod(shape), a.shape[-1])
         a, b = (reshape(broadcast_to(x, (*shape, flat[1])), flat) for x in (a, b))
     rows = conj(a) if a.dtype.kind == "c" else a
-    return reshape(MATMUL(rows[..., None, :], b[..., None]), shape)
+    return reshape(_product("vecdot", rows[..., None, :], b[..., None]), shape)
 
 
 def dot(a: ArrayLike, b: ArrayLike, /, out: Array | None = None) -> Array:
@@ -92,8 +98,10 @@ def outer(a: ArrayLike, b: ArrayLike, /, out: Array | None = None) -> Array:
 
 def _along_last(op: str, a: Any, b: Any, b_axis: int) -> Array:
     if any(not isinstance(x, Iterable) or getattr(x, "ndim", 1) == 0 for x in (a, b)):
-        # As in NumPy, a Python integer widens small integers here, so that they do not wrap.
+        # As in NumPy, Python's numbers are not weak here, so small integers do not wrap.
         device = device_of((a, b))
+        if rule_of(device).is_numpy:
+            return multiply(*as_arrays(a, b))
         return multiply(*(as_array(x, device) if type(x) is int else x for x in (a, b)))
     x, y = as_arrays(a, b)
     return _contracted(op, x, y, -1, max(b_axis, -y.ndim))
@@ -107,7 +115,7 @@ def _contracted(op: str, a: Array, b: Array, a_axes: ShapeLike, b_axes: ShapeLik
         )
     rows = [axis for axis in range(a.ndim) if axis not in mine]
     columns = [axis for axis in range(b.ndim) if axis not in theirs]
-    product = MATMUL(as_matrices(a, (), rows, mine), as_matrices(b, (), theirs, columns))
+    product = _product(op, as_matrices(a, (), rows, mine), as_matrices(b, (), theirs, columns))
     return reshape(product, [a.shape[axis] for axis in rows] + [b.shape[axis] for axis in columns])
 
 

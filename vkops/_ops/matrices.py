@@ -7,6 +7,7 @@ from numpy.typing import DTypeLike
 
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike
+from vkops._default_dtype import rule_of
 from vkops._layout import as_shape
 from vkops._ops.creation import asarray, zeros
 from vkops._ops.elementwise.choice import where
@@ -39,7 +40,7 @@ def eye(
 def identity(
     n: SupportsIndex, dtype: DTypeLike | None = None, *, device: DeviceLike = None
 ) -> Array:
-    """The identity matrix. The default dtype is float32."""
+    """The identity matrix. The default dtype is float64."""
     return eye(n, dtype=dtype, device=device)
 
 
@@ -52,12 +53,12 @@ def tri(
     *,
     device: DeviceLike = None,
 ) -> Array:
-    """Ones on and below diagonal `k`, and zeros above it. The default dtype is float32."""
+    """Ones on and below diagonal `k`, and zeros above it. The default dtype is float64."""
     rows, columns = as_shape((n_rows, n_rows if n_cols is None else n_cols), "tri")
     offset = max(-rows, min(operator.index(k), columns))
     row = arange(rows, dtype=_dtypes.int32, device=device)[:, None]
     column = arange(-offset, columns - offset, dtype=_dtypes.int32, device=device)
-    return asarray(column <= row, _dtypes.float32 if dtype is None else dtype)
+    return asarray(column <= row, rule_of(row.device).real if dtype is None else dtype)
 
 
 def tril(x: ArrayLike, /, k: SupportsIndex = 0) -> Array:

@@ -8,6 +8,8 @@ from numpy.typing import DTypeLike
 
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike
+from vkops._array.host import refuse_masked
+from vkops._default_dtype import rule_of
 from vkops._dtypes import DType
 from vkops._layout import check_limits
 from vkops._ops.arguments import as_count
@@ -31,7 +33,9 @@ def arange(
 ) -> Array:
     """The values from `start` up to but without `stop`, `step` apart; or from 0 up to `start`.
 
-    The default dtype is the default integer if all three are integers, and otherwise float32.
+    The default dtype is the default integer if all three are integers, and otherwise the
+    default float. As in NumPy, an integer dtype truncates the first two values, and repeats the
+    step between them.
     """
     target = as_device(device)
     start, stop, step = map(_real, (0, start, step) if stop is None else (start, stop, step))
@@ -44,18 +48,23 @@ def arange(
     # The quotient can underflow, and `start` is still in the range.
     count = math.ceil(max(steps, start < stop if step > 0 else start > stop))
     check_limits((count,))
-    default = target._default_int if whole else _dtypes.float32
+    default = rule_of(target).of_number(int if whole else float)
     wanted = default if dtype is None else _dtypes.as_dtype(dtype)
     if count == 0:
         return empty(0, wanted, device=target)
-    if whole and wanted.kind in "iu":
-        return _integers(int(start), int(step), count, wanted, target)
+    if wanted.kind in "iu":
+        second = int(start + step) if count > 1 else int(start)
+        return _integers(int(start), second - int(start), count, wanted, target)
+    if _dtypes.real_dtype(wanted) == _dtypes.float64:
+        # NumPy's step, so that the values are its own to the last bit.
+        step = float(start + step) - float(start)
     computed = _precise_dtype(wanted, target)
     ends = (as_scalar(start, computed), as_scalar(step if count > 1 else 0, computed))
     return RAMP(*ends, count=count, dtype=wanted, device=target)
 
 
 def _real(value: Any) -> float:
+    refuse_masked(value)
     number = value.item() if isinstance(value, (Array, np.ndarray, np.generic)) else value
     if isinstance(number, (str, bytes, complex)):
         raise TypeError(f"arange: needs real numbers, not {type(number).__name__}")
@@ -97,7 +106,7 @@ def linspace(
     count = as_count("linspace", "num", num)
     target = device_of((start, stop)) if device is None else as_device(device)
     (first, last), promotables = classify((start, stop), target)
-    natural = _dtypes.result_type(*promotables, float, default_int=target._default_int)
+    natural = rule_of(target).result_type(*promotables, float)
     wanted = natural if dtype is None else _dtypes.as_dtype(dtype)
     if natural.kind == "c" and wanted.kind != "c":
         raise TypeError(f"linspace: complex ends do not fit dtype {wanted}")

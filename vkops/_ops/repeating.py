@@ -2,10 +2,8 @@
 
 from typing import Any, SupportsIndex
 
-import numpy as np
-
 from vkops import _dtypes
-from vkops._array import Array, ArrayLike
+from vkops._array import Array, ArrayLike, as_numpy
 from vkops._layout import MAX_SIZE, ShapeLike, as_axis, as_ints, as_shape
 from vkops._ops.creation import asarray, copy, empty
 from vkops._ops.indexing.functions import take
@@ -39,7 +37,7 @@ def repeat(x: ArrayLike, /, repeats: ArrayLike, axis: SupportsIndex | None = Non
         array = ravel(array)
     along = as_axis(0 if axis is None else axis, array.ndim, "repeat")
     size = array.shape[along]
-    counts = repeats if isinstance(repeats, Array) else np.asarray(repeats)
+    counts = repeats if isinstance(repeats, Array) else as_numpy(repeats)
     if counts.dtype.kind not in "biu" and counts.size:
         raise TypeError(f"repeat: counts must be integers, not {counts.dtype}")
     if counts.shape not in ((), (1,), (size,)):

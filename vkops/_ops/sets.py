@@ -82,7 +82,9 @@ def _columns(x: Array, axis: int) -> list[Array]:
     others = [each for each in range(x.ndim) if each != axis]
     width = math.prod(x.shape[each] for each in others)
     table = reshape(permute_dims(x, (*others, axis)), (width, x.shape[axis]))
-    return [table[each] for each in range(width)] or [zeros(x.shape[axis], device=x.device)]
+    return [table[each] for each in range(width)] or [
+        zeros(x.shape[axis], _dtypes.float32, device=x.device)
+    ]
 
 
 def _unique(

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vkops import _dtypes
-from vkops._array import Array, ArrayLike, upload
+from vkops._array import Array, ArrayLike, as_numpy, upload
+from vkops._default_dtype import rule_of
 from vkops._dtypes import DType
 from vkops._layout import as_axis
 from vkops._ops.arguments import common_dtype
@@ -18,7 +19,6 @@ from vkops._primitives.pointwise import FILL
 from vkops._primitives.search import SEARCH
 from vkops._primitives.sort import SORT, Order
 from vkops._runtime.device import Device
-from vkops._tracing import TracedFloat
 
 __all__ = ["TopKResult", "argsort", "searchsorted", "sort", "topk"]
 
@@ -131,13 +131,14 @@ def comparable(op: str, x1: ArrayLike, x2: ArrayLike) -> tuple[Array, Array, DTy
 
 def _like(value: object, other: object, device: Device) -> Array:
     """As an array. Python numbers take the other's integer dtype if they fit, or its 64 bits."""
-    dtype = other.dtype if isinstance(other, (Array, np.ndarray)) else _dtypes.float32
-    dtype = _dtypes.as_dtype(dtype)
-    real = _dtypes.promote_types(_dtypes.real_dtype(dtype), _dtypes.float32)
-    if isinstance(value, (float, np.floating, TracedFloat)):
+    rule = rule_of(device)
+    dtype = other.dtype if isinstance(other, (Array, np.ndarray)) else rule.real
+    dtype = rule.of_host(_dtypes.as_dtype(dtype))
+    real = _dtypes.promote_types(_dtypes.real_dtype(dtype), rule.real)
+    if rule.of_scalar(value) is float:
         return FILL(as_scalar(value, real), shape=(), dtype=real, device=device)
     if isinstance(value, (int, complex, list, tuple, range)):
-        host = np.asarray(value)
+        host = as_numpy(value)
         if host.size == 0 or (
             host.dtype.kind in "iu" and dtype.kind in "iu" and _fits(host, dtype)
         ):

@@ -8,8 +8,11 @@ from numpy.typing import NDArray
 
 from vkops import _dtypes
 from vkops._array import Array, download, from_host
+from vkops._array.host import refuse_masked
+from vkops._default_dtype import rule_of
 from vkops._dtypes import DType, Promotable
 from vkops._primitives.apply import Operand
+from vkops._promotion import Rule, type_of
 from vkops._runtime.device import Device, default_device
 from vkops._tracing import TracedFloat
 
@@ -38,29 +41,39 @@ def on_one_device(*values: object) -> list[Array]:
 def as_arrays(*values: Any) -> list[Array]:
     """`on_one_device`, for values that will meet in one dtype.
 
-    Floats from the host have double precision if one of the arrays has, and only then.
+    Under the float32 rule, host floats have double precision only if one of the arrays has.
     """
     if all(isinstance(value, Array) for value in values):
         return list(values)
-    if any(isinstance(value, (Array, np.ndarray)) for value in values):
-        values = tuple(v.item() if type(v) in (np.float64, np.complex128) else v for v in values)
     device, double = device_of(values), _has_double(values)
-    return [v if isinstance(v, Array) else from_host(v, None, device, double) for v in values]
+    rule = rule_of(device)
+    weak = not (rule.is_numpy or double) and any(isinstance(v, (Array, np.ndarray)) for v in values)
+    narrowed: dict[type, DType] = {}
+    if weak:
+        narrowed = {np.float64: _dtypes.float32, np.complex128: _dtypes.complex64}
+    return [
+        v if isinstance(v, Array) else from_host(v, narrowed.get(type_of(v)), device, double)
+        for v in values
+    ]
 
 
 def _has_double(values: Iterable[object]) -> bool:
     return any(isinstance(v, (Array, np.ndarray)) and v.dtype.char in "dD" for v in values)
 
 
-def classify(values: Sequence[Any], device: Device) -> tuple[list[Any], tuple[Promotable, ...]]:
-    """The values with all but the scalars made arrays, and how each of them promotes."""
+def classify(
+    values: Sequence[Any], device: Device, rule: Rule | None = None
+) -> tuple[list[Any], tuple[Promotable, ...]]:
+    """The values with all but the scalars made arrays, and how each promotes under a rule.
+
+    That is by default the rule that holds on the device.
+    """
     operands, promotables = list(values), []
     for index, value in enumerate(values):
         if isinstance(value, Array):
             promotable: Promotable | None = value._view.dtype
         else:
-            scalar_type: type = type(value)
-            promotable = _dtypes.promotable_of_scalar(scalar_type)
+            promotable = (rule or rule_of(device)).of_scalar(value)
         if promotable is None:
             operands[index] = array = from_host(value, None, device, _has_double(values))
             promotable = array.dtype
@@ -70,20 +83,32 @@ def classify(values: Sequence[Any], device: Device) -> tuple[list[Any], tuple[Pr
 
 def as_scalar(value: Any, dtype: DType) -> Operand:
     """A host number as an operand. Use this and not `dtype.type`, so that jit can trace floats."""
-    scalar: Operand = value.astype(dtype) if isinstance(value, TracedFloat) else dtype.type(value)
+    if isinstance(value, TracedFloat):
+        return value.astype(dtype)
+    if isinstance(value, (np.integer, np.ndarray)):
+        refuse_masked(value)
+        if value.dtype.kind in "iu" and dtype.kind == "i":
+            # As in an assignment in NumPy, it raises if it does not fit.
+            value = int(value)
+    scalar: Operand = dtype.type(value)
     return scalar
 
 
 def with_scalars_as(operands: Iterable[Any], dtype: DType) -> list[Operand]:
     """Classified operands, with each scalar converted. An integer that does not fit raises."""
-    return [each if isinstance(each, Array) else as_scalar(each, dtype) for each in operands]
+    return [
+        each
+        if isinstance(each, Array)
+        else as_scalar(int(each) if isinstance(each, np.integer) else each, dtype)
+        for each in operands
+    ]
 
 
 def promote(*values: object) -> tuple[list[Operand], DType]:
     """The values as operands, and the dtype in which they meet, which the scalars now have."""
     device = device_of(values)
     operands, promotables = classify(values, device)
-    dtype = _dtypes.result_type(*promotables, default_int=device._default_int)
+    dtype = rule_of(device).result_type(*promotables)
     return with_scalars_as(operands, dtype), dtype
 
 

@@ -1,14 +1,15 @@
 """Primitives that are one expression of their operands, and so can be fused into other kernels."""
 
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 
 from vkops import _dtypes
 from vkops._array import Array
+from vkops._default_dtype import rule_of
 from vkops._dtypes import DType, Promotable
 from vkops._layout import Shape, View, broadcast_shapes
 from vkops._primitives.apply import Operand, Params, Primitive, apply
@@ -16,6 +17,10 @@ from vkops._primitives.expression import Node, call, cast
 from vkops._primitives.mapping import assign, copy, evaluate
 from vkops._primitives.operands import classify, device_of, with_scalars_as
 from vkops._primitives.plan import Plan
+from vkops._promotion import Rule
+
+# The dtype to compute in, or what chooses it from how the operands promote.
+Conversion: TypeAlias = DType | Callable[[Rule, Sequence[Promotable]], DType]
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,13 +81,14 @@ class Elementwise:
     """
 
     by_name: ClassVar[dict[str, "Elementwise"]] = {}
+    rule_of = staticmethod(rule_of)
 
     def __init__(
         self,
         name: str,
         kinds: str,
         *,
-        converts: Mapping[str, DType] | None = None,
+        converts: Mapping[str, Conversion] | None = None,
         result: Callable[[DType], DType] | None = None,
         expression: Callable[..., Node] | None = None,
     ) -> None:
@@ -106,9 +112,14 @@ class Elementwise:
     def resolve(self, *values: object) -> tuple[list[Operand], DType]:
         """The values as operands, and the dtype to compute in."""
         device = device_of(values)
-        operands, promotables = classify(values, device)
-        dtype = computed_dtype(self, device._default_int, *promotables)
+        rule = self.rule_of(device)
+        operands, promotables = classify(values, device, rule)
+        dtype = computed_dtype(self, rule, *promotables)
         return with_scalars_as(operands, dtype), dtype
+
+    def common_dtype(self, rule: Rule, promotables: Sequence[Promotable]) -> DType:
+        """The dtype in which the operands meet."""
+        return rule.result_type(*promotables)
 
     def __call__(self, *values: object, out: Array | None = None) -> Array:
         operands, dtype = self.resolve(*values)
@@ -126,16 +137,17 @@ class Elementwise:
 
 # Typed, because a dtype equals the Python type that it stands for.
 @functools.lru_cache(maxsize=4096, typed=True)
-def computed_dtype(op: Elementwise, default_int: DType, *promotables: Promotable) -> DType:
+def computed_dtype(op: Elementwise, rule: Rule, *promotables: Promotable) -> DType:
     """The dtype in which an op computes on operands that promote like this."""
     try:
-        dtype = _dtypes.result_type(*promotables, default_int=default_int)
+        dtype = op.common_dtype(rule, promotables)
     except TypeError as error:
         raise TypeError(f"{op.name}: {error}") from None
     if dtype.kind in op.kinds:
         return dtype
     if dtype.kind in op.converts:
-        return op.converts[dtype.kind]
+        conversion = op.converts[dtype.kind]
+        return conversion if isinstance(conversion, np.dtype) else conversion(rule, promotables)
     raise TypeError(f"{op.name}: dtype {dtype} is not supported")
 
 
@@ -144,6 +156,11 @@ def to_bool(_: DType) -> DType:
     return _dtypes.bool_
 
 
+# For `converts`: the least float that holds the integers, as in `sqrt`, or the default, as in `/`.
+TO_LEAST_FLOAT: Mapping[str, Conversion] = {"biu": Rule.least_float}
+TO_DEFAULT_FLOAT: Mapping[str, Conversion] = {"biu": lambda rule, _: rule.real}
+
+
 def inexact(name: str, kinds: str) -> Elementwise:
-    """An op on floats, and complex numbers if `kinds` has "c", that takes integers as float32."""
-    return Elementwise(name, kinds, converts={"biu": _dtypes.float32})
+    """An op on floats, and complex numbers if `kinds` has "c", that takes integers as floats."""
+    return Elementwise(name, kinds, converts=TO_LEAST_FLOAT)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from vkops import _dtypes
-from vkops._array import Array, ArrayLike
+from vkops._array import Array, ArrayLike, as_numpy
 from vkops._dtypes import DType, as_dtype
 from vkops._layout import Shape, ShapeLike, is_sequence
 from vkops._ops.data_types import astype
@@ -114,7 +114,7 @@ def _read(op: str, name: str, values: ArrayLike) -> NDArray[Any]:
     """An argument's values. No gradient can follow them to the host."""
     if isinstance(values, Array) and values.requires_grad and state.grad_enabled:
         raise RuntimeError(f"{op} is not differentiable in {name}; detach it")
-    return np.asarray(values)
+    return as_numpy(values)
 
 
 def warn_if_both(size: object, footprint: object) -> None:

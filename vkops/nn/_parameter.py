@@ -5,6 +5,7 @@ from typing import Any, SupportsIndex
 
 from vkops._array import Array, ArrayLike
 from vkops._autograd.leaves import leaf_of, make_leaf
+from vkops._default_dtype import set_default_dtype
 from vkops._layout import View
 from vkops._ops.creation import asarray
 from vkops._primitives.apply import whole_view
@@ -14,14 +15,17 @@ from vkops._tracing import Cell, state, watch
 class Parameter(Array):
     """An array that a module lists among its `parameters()` once it is an attribute of it.
 
-    It is a leaf on the same memory as `data`. Ops on it give plain arrays.
+    It is a leaf on the same memory as `data`, whose dtype it keeps; Python floats become float32,
+    as a layer's weights are. Ops on it give plain arrays.
     """
 
     __slots__ = ()
     __hash__ = object.__hash__
 
     def __init__(self, data: ArrayLike, requires_grad: bool = True) -> None:
-        self._settle(asarray(data), Cell(None), False)
+        with set_default_dtype("float32"):
+            values = asarray(data)
+        self._settle(values, Cell(None), False)
         self.requires_grad = requires_grad
 
     def _settle(self, values: Array, grad: Cell[Array | None], requires_grad: bool) -> None:

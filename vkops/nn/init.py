@@ -4,6 +4,7 @@ import math
 from typing import Literal, TypeVar
 
 from vkops._array import Array
+from vkops._ops.arguments import as_target
 from vkops.nn._random import generator
 
 __all__ = [
@@ -27,7 +28,7 @@ _GAINS = {**dict.fromkeys(_LINEAR, 1.0), "tanh": 5 / 3, "relu": math.sqrt(2), "s
 
 def constant_(tensor: _A, val: float) -> _A:
     """Fill with one value."""
-    tensor.detach()[...] = val
+    as_target("constant_", "tensor", tensor).detach()[...] = val
     return tensor
 
 
@@ -43,14 +44,15 @@ def ones_(tensor: _A) -> _A:
 
 def uniform_(tensor: _A, a: float = 0.0, b: float = 1.0) -> _A:
     """Fill uniformly from [a, b)."""
-    tensor.detach()[...] = generator(tensor.device).uniform(a, b, tensor.shape, dtype=tensor.dtype)
+    x = as_target("uniform_", "tensor", tensor).detach()
+    x[...] = generator(x.device).uniform(a, b, x.shape, dtype=x.dtype)
     return tensor
 
 
 def normal_(tensor: _A, mean: float = 0.0, std: float = 1.0) -> _A:
     """Fill from a normal distribution."""
-    values = generator(tensor.device).normal(mean, std, tensor.shape, dtype=tensor.dtype)
-    tensor.detach()[...] = values
+    x = as_target("normal_", "tensor", tensor).detach()
+    x[...] = generator(x.device).normal(mean, std, x.shape, dtype=x.dtype)
     return tensor
 
 

@@ -10,7 +10,9 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from vkops import _dtypes, _tracing
-from vkops._array import Array, host_array, upload
+from vkops._array import Array, as_numpy, host_array, upload
+from vkops._array.host import refuse_masked
+from vkops._default_dtype import rule_of
 from vkops._dtypes import DType
 from vkops._layout import Shape, ShapeLike, as_shape, broadcast_shapes
 from vkops._ops.data_types import astype
@@ -24,7 +26,7 @@ from vkops._tracing import TracedFloat
 def known(value: object) -> NDArray[Any] | None:
     """An argument's values on the host, unless jit hides them."""
     hidden = isinstance(value, (Array, TracedFloat)) and _tracing.state.recorder is not None
-    return None if hidden else np.asarray(value)
+    return None if hidden else as_numpy(value)
 
 
 def known_minimum(value: Operand) -> float:
@@ -51,9 +53,13 @@ def result_shape(op: str, size: ShapeLike | None, *parameters: Operand) -> Shape
 def float_parameters(
     op: str, device: Device, dtype: DTypeLike | None, *values: object
 ) -> tuple[list[Operand], DType]:
-    """The values in the result's dtype, and that dtype: by default theirs, or float32."""
+    """The values in the result's dtype, and that dtype: by default float64, as in NumPy.
+
+    Under the float32 rule it is by default that of the arrays among them, or else float32.
+    """
     operands, promotables = classify(values, device)
-    common = _dtypes.result_type(*promotables, float, default_int=device._default_int)
+    rule = rule_of(device)
+    common = rule.result_type(*promotables, rule.real if rule.is_numpy else float)
     wanted = common if dtype is None else _dtypes.as_dtype(dtype)
     if common.kind != "f":
         raise TypeError(f"{op}: the parameters must be real, not {common}")
@@ -87,6 +93,7 @@ def integer_bounds(
 
 def _as_bound(value: object) -> Array | NDArray[Any]:
     """A device array, or exact integers on the host. Whole floats, such as 1e6, are integers."""
+    refuse_masked(value)
     if isinstance(value, (Array, np.ndarray)) and value.dtype.kind in "biu":
         return value
     if isinstance(value, Array):
@@ -109,7 +116,7 @@ def _wrapped(bound: NDArray[Any], dtype: DType, device: Device) -> Operand:
 
 def probabilities(p: object, device: Device, population: int, distinct: int) -> Array:
     """`choice`'s probabilities in float32, at least `distinct` of which must be above zero."""
-    given = p if isinstance(p, Array) else np.asarray(p)
+    given = p if isinstance(p, Array) else as_numpy(p)
     if given.dtype.kind not in "biuf":
         raise TypeError(f"choice: p must be real, not {given.dtype}")
     if given.shape != (population,):

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from vkops import _dtypes, _tracing
-from vkops._array import Array, ArrayLike, upload
+from vkops._array import Array, ArrayLike, as_numpy, upload
 from vkops._errors import TraceError
 from vkops._layout import ShapeLike, as_axis, as_shape
 from vkops._ops.arguments import as_count, as_target
@@ -31,7 +31,7 @@ class Generator:
     """A stream of random numbers on one device. Make one with `default_rng`.
 
     Its methods are those of `numpy.random.Generator`, but the numbers are other ones. Floats are
-    float32 unless asked otherwise, and a single value is a 0-d array.
+    float64 unless asked otherwise, and a single value is a 0-d array.
     """
 
     __slots__ = ("_state",)
@@ -169,7 +169,7 @@ class Generator:
             shuffle: Has no effect: a sample is always in random order.
         """
         array, along = None, 0
-        a = a[()] if isinstance(a, np.ndarray) else a
+        a = as_numpy(a)[()] if isinstance(a, np.ndarray) else a
         if isinstance(a, (int, np.integer)):
             population = operator.index(a)
         else:
@@ -215,11 +215,12 @@ class Generator:
             shape = _arguments.result_shape(op, size)
             return DRAW(self._state, *units, sampler=sampler, shape=shape, dtype=wanted)
         out = as_target(op, "out", out)
-        if dtype is not None and _dtypes.as_dtype(dtype) != out.dtype:
-            raise TypeError(f"{op}: out has dtype {out.dtype}, not {np.dtype(dtype)}")
+        drawn = out.dtype if dtype is None else _dtypes.as_dtype(dtype)
+        if out.dtype not in (drawn, _dtypes.float64):
+            raise TypeError(f"{op}: out has dtype {out.dtype}, not {drawn}")
         if size is not None and as_shape(size, op) != out.shape:
             raise ValueError(f"{op}: size {size} is not the shape of out, {out.shape}")
-        out[...] = self._standard(op, sampler, out.shape, out.dtype, None)
+        out[...] = self._standard(op, sampler, out.shape, drawn, None)
         return out
 
     def __getstate__(self) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from vkops import _dtypes
-from vkops._array import Array, ArrayLike
+from vkops._array import Array, ArrayLike, as_numpy
 from vkops._array.derived import frozen
 from vkops._array.operators import OPERANDS
 from vkops._dtypes import DType
@@ -74,7 +74,7 @@ class COO:
                 raise mixed_devices("COO", indices.device, place)
             rows: Indices = asarray(indices, device=place)
         else:
-            host = np.asarray(indices)
+            host = as_numpy(indices)
             if host.size == 0 and not isinstance(indices, np.ndarray):
                 empty = (0, len(sizes) - stored.ndim + 1)
                 host = np.zeros(empty if host.ndim == 1 else host.shape, _dtypes.int32)

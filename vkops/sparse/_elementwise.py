@@ -8,6 +8,7 @@ import numpy as np
 
 from vkops import _dtypes
 from vkops._array import Array
+from vkops._default_dtype import rule_of
 from vkops._dtypes import DType
 from vkops._layout import broadcast_shapes
 from vkops._ops.creation import ones, zeros
@@ -26,6 +27,7 @@ from vkops._ops.indexing.functions import take
 from vkops._ops.joining import concat
 from vkops._ops.statistics import reductions
 from vkops._primitives.operands import as_array
+from vkops._promotion import Rule, type_of
 from vkops._tracing import TracedFloat
 from vkops.sparse._duplicates import find_runs, merge
 from vkops.sparse._entries import Entries, nonzero_indices, picked
@@ -73,21 +75,27 @@ def _checked(name: str, operands: Sequence[Any]) -> tuple[Any, ...]:
     """The operands, once the function is known to keep zeros. Each replay checks a traced float."""
     samples = [each.dtype if isinstance(each, Entries) else each for each in operands]
     traced = [place for place, each in enumerate(samples) if isinstance(each, TracedFloat)]
+    device = next(each for each in operands if isinstance(each, Entries)).values.device
+    check = functools.partial(_check_zeros, name, rule_of(device))
     if not traced:
-        _check_zeros(name, 0, *samples)
+        check(0, *samples)
         return tuple(operands)
-    checking = TracedFloat(functools.partial(_check_zeros, name, traced[0]), samples)
+    checking = TracedFloat(functools.partial(check, traced[0]), samples)
+    checking.kind = type_of(samples[traced[0]])
     return (*operands[: traced[0]], checking, *operands[traced[0] + 1 :])
 
 
-def _check_zeros(name: str, place: int, *samples: Any) -> Any:
+def _check_zeros(name: str, rule: Rule, place: int, *samples: Any) -> Any:
     """Refuses a function that is not zero where the dtypes are. Returns the sample at `place`."""
-    # Python's numbers are weak in NumPy too, and floats make integers float32 here.
-    plain = [each.item() if isinstance(each, np.inexact) else each for each in samples]
-    to_float = any(isinstance(each, (float, complex)) for each in plain)
+    # NumPy is given the scalars that are weak under the rule as Python's, which are weak there.
+    plain = [
+        each.item() if isinstance(each, np.inexact) and not rule.is_numpy else each
+        for each in samples
+    ]
+    to_float = any(type(each) in (float, complex) for each in plain)
 
     def zero(dtype: DType) -> Any:
-        return np.zeros(1, _dtypes.float32 if to_float and dtype.kind in "biu" else dtype)
+        return np.zeros(1, rule.floating(dtype) if to_float else dtype)
 
     with np.errstate(all="ignore"):
         (result,) = getattr(np, name)(*(zero(x) if isinstance(x, np.dtype) else x for x in plain))

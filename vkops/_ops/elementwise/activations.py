@@ -5,13 +5,28 @@ from collections.abc import Sequence
 import numpy as np
 
 from vkops._array import Array
-from vkops._dtypes import DType, Promotable, bool_, float32, result_type
+from vkops._default_dtype import float32_rule_of
+from vkops._dtypes import DType, Promotable, bool_, float32
 from vkops._layout import Shape, broadcast_shapes
 from vkops._ops.elementwise.choice import CLIP, Clip
 from vkops._primitives.apply import Operand
 from vkops._primitives.expression import Call, Node, call, cast
 from vkops._primitives.operands import as_scalar, classify, device_of
-from vkops._primitives.pointwise import Elementwise, inexact
+from vkops._primitives.pointwise import Elementwise
+
+
+class Activation(Elementwise):
+    """Promotes as in PyTorch, so no integer or NumPy scalar takes a model into float64."""
+
+    rule_of = staticmethod(float32_rule_of)
+
+
+class _Hardtanh(Activation, Clip):
+    pass
+
+
+def _inexact(name: str) -> Activation:
+    return Activation(name, "f", converts={"biu": float32})
 
 
 class ClipBackward(Clip):
@@ -21,7 +36,7 @@ class ClipBackward(Clip):
         device = device_of(values)
         (grad, x), promotables = classify(values[:2], device)
         if not isinstance(grad, Array):
-            grad = as_scalar(grad, result_type(*promotables, default_int=device._default_int))
+            grad = as_scalar(grad, self.rule_of(device).result_type(*promotables))
         compared, dtype = super().resolve(x, *values[2:])
         return [grad, *compared], dtype
 
@@ -49,35 +64,35 @@ def _flat_outside(grad: Node, y: Node, low: Node, high: Node | None = None) -> N
 
 
 CLIP_BACKWARD = ClipBackward("clip_backward", "biuf")
-ELU_BACKWARD = Elementwise("elu_backward", "f", converts={"biu": float32})
-PRELU = Elementwise("prelu", "iuf")
-LEAKY_RELU = Elementwise("leaky_relu", "iuf", expression=lambda x, slope: call("prelu", x, slope))
-RELU = Elementwise("relu", "iuf")
-RELU_BACKWARD = Elementwise(
+ELU_BACKWARD = _inexact("elu_backward")
+PRELU = Activation("prelu", "iuf")
+LEAKY_RELU = Activation("leaky_relu", "iuf", expression=lambda x, slope: call("prelu", x, slope))
+RELU = Activation("relu", "iuf")
+RELU_BACKWARD = Activation(
     "relu_backward", "f", expression=lambda grad, y: _flat_outside(grad, y, y.dtype.type(0))
 )
-HARDTANH = Clip(
+HARDTANH = _Hardtanh(
     "hardtanh", "iuf", expression=lambda *args: CLIP.expression(*args, dtype=args[0].dtype)
 )
-HARDTANH_BACKWARD = Elementwise("hardtanh_backward", "f", expression=_flat_outside)
-ELU = inexact("elu", "f")
+HARDTANH_BACKWARD = Activation("hardtanh_backward", "f", expression=_flat_outside)
+ELU = _inexact("elu")
 # For an alpha that may not be positive. The output then does not tell the input's sign.
-ANY_ELU = Elementwise(
+ANY_ELU = Activation(
     "elu of any alpha", "f", converts=ELU.converts, expression=lambda *args: call("elu", *args)
 )
-CELU = inexact("celu", "f")
-SELU = inexact("selu", "f")
-SIGMOID = inexact("sigmoid", "f")
-HARDSIGMOID = inexact("hardsigmoid", "f")
-HARDSWISH = inexact("hardswish", "f")
-SOFTPLUS = inexact("softplus", "f")
-SOFTSIGN = inexact("softsign", "f")
-SILU = inexact("silu", "f")
-SILU_BACKWARD = inexact("silu_backward", "f")
-GELU = inexact("gelu", "f")
-GELU_BACKWARD = inexact("gelu_backward", "f")
-GELU_TANH = inexact("gelu_tanh", "f")
-GELU_TANH_BACKWARD = inexact("gelu_tanh_backward", "f")
+CELU = _inexact("celu")
+SELU = _inexact("selu")
+SIGMOID = _inexact("sigmoid")
+HARDSIGMOID = _inexact("hardsigmoid")
+HARDSWISH = _inexact("hardswish")
+SOFTPLUS = _inexact("softplus")
+SOFTSIGN = _inexact("softsign")
+SILU = _inexact("silu")
+SILU_BACKWARD = _inexact("silu_backward")
+GELU = _inexact("gelu")
+GELU_BACKWARD = _inexact("gelu_backward")
+GELU_TANH = _inexact("gelu_tanh")
+GELU_TANH_BACKWARD = _inexact("gelu_tanh_backward")
 
 
 def prelu_weight_shape(x: Shape, weight: Shape) -> Shape:

@@ -10,6 +10,7 @@ import numpy as np
 from vkops._array import Array, ArrayLike
 from vkops._dtypes import DType, Promotable, bool_, real_dtype
 from vkops._layout import broadcast_shapes
+from vkops._ops.arguments import as_target
 from vkops._ops.indexing.masks import nonzero
 from vkops._primitives.apply import Operand
 from vkops._primitives.expression import Node, by_parts, call, cast, select
@@ -24,8 +25,9 @@ class Where(Elementwise):
 
     def resolve(self, *values: object) -> tuple[list[Operand], DType]:
         device = device_of(values)
-        operands, promotables = classify(values, device)
-        dtype = computed_dtype(self, device._default_int, *promotables[1:])
+        rule = self.rule_of(device)
+        operands, promotables = classify(values, device, rule)
+        dtype = computed_dtype(self, rule, *promotables[1:])
         return with_scalars_as(operands[:1], bool_) + with_scalars_as(operands[1:], dtype), dtype
 
     def expression(self, *operands: Node, dtype: DType) -> Node:
@@ -40,8 +42,9 @@ class Clip(Elementwise):
         device = device_of(values)
         # False leaves the others' promotion as it is.
         bounds = [False if bound is None else bound for bound in values[1:]]
-        (x, low, high), promotables = classify([values[0], *bounds], device)
-        dtype = computed_dtype(self, device._default_int, *self.deciding(promotables))
+        rule = self.rule_of(device)
+        (x, low, high), promotables = classify([values[0], *bounds], device, rule)
+        dtype = computed_dtype(self, rule, *self.deciding(promotables))
         lowest, highest = _ends(dtype)
         if values[1] is None or (type(low) is int and low < lowest):
             low = lowest
@@ -167,9 +170,10 @@ def nan_to_num(
 ) -> Array:
     """`x` with NaN and the infinities replaced, by default with 0 and the largest finite values.
 
-    The parts of a complex number are replaced separately. With `copy=False`, `x` itself is changed.
+    The parts of a complex number are replaced separately. With `copy=False`, `x` itself is changed,
+    and so must be a vkops array.
     """
-    array = as_array(x)
+    array = as_array(x) if copy else as_target("nan_to_num", "with copy=False, x", x)
     if array.dtype.kind not in "fc":
         return COPY(array) if copy else array
     limits = np.finfo(array.dtype)

@@ -1,17 +1,21 @@
 """Comparisons, exact and within a tolerance."""
 
 import math
+import operator
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from vkops._array import Array, ArrayLike
-from vkops._dtypes import DType, bool_, float32, real_dtype
+from vkops._default_dtype import rule_of
+from vkops._dtypes import DType, Promotable, as_dtype, bool_, float32, real_dtype
 from vkops._layout import broadcast_shapes
 from vkops._ops.statistics import reductions
 from vkops._primitives.apply import Operand
-from vkops._primitives.expression import Node, call, cast
+from vkops._primitives.expression import Node, call, cast, select
 from vkops._primitives.operands import as_arrays, classify, device_of, promote, with_scalars_as
 from vkops._primitives.pointwise import Elementwise, pointwise, to_bool
+from vkops._promotion import Rule
 
 __all__ = [
     "allclose",
@@ -27,29 +31,47 @@ __all__ = [
 
 
 class Comparison(Elementwise):
-    """As in NumPy, an integer array can be compared with a Python int that it could not hold."""
+    """As in NumPy, integers compare exactly even where no integer dtype holds both of them."""
 
-    def __init__(self, name: str, kinds: str) -> None:
+    def __init__(self, name: str, kinds: str, compare: Callable[[int, int], bool]) -> None:
         super().__init__(name, kinds, result=to_bool)
+        self._compare = compare
+
+    def common_dtype(self, rule: Rule, promotables: Sequence[Promotable]) -> DType:
+        dtypes = [each for each in promotables if isinstance(each, np.dtype)]
+        unsigned = np.dtype(f"u{rule.integer.itemsize}")
+        if unsigned in dtypes and any(each.kind == "i" for each in dtypes):
+            return as_dtype(unsigned)
+        return super().common_dtype(rule, promotables)
 
     def resolve(self, *values: object) -> tuple[list[Operand], DType]:
         try:
             return super().resolve(*values)
         except OverflowError:
             operands, promotables = classify(values, device_of(values))
-            if not any(isinstance(each, np.dtype) and each.kind in "biu" for each in promotables):
+            if any(np.dtype(each).kind not in "biu" for each in promotables):
                 raise
-        # Such an int lies beyond every element, as the infinity of its sign does.
-        beyond = [
-            (math.inf if operand > 0 else -math.inf) if promotable is int else operand
-            for operand, promotable in zip(operands, promotables, strict=True)
-        ]
+        if not any(isinstance(each, Array) for each in operands):
+            first, second = map(int, operands)
+            return with_scalars_as([first > second, first < second], bool_), bool_
+        # The scalar lies beyond every element, as the infinity of its sign does.
+        beyond = [x if isinstance(x, Array) else math.inf if x > 0 else -math.inf for x in operands]
         return with_scalars_as(beyond, float32), float32
 
+    def expression(self, *operands: Node, dtype: DType) -> Node:
+        result = super().expression(*operands, dtype=dtype)
+        for operand, stand_ins in zip(operands, [(-1, 0), (0, -1)], strict=True):
+            if dtype.kind == "u" and operand.dtype.kind == "i":
+                negative = call("less", operand, operand.dtype.type(0), dtype=bool_)
+                result = select(negative, np.bool_(self._compare(*stand_ins)), result)
+        return result
 
-def _close(a: Node, b: Node, rtol: Node, atol: Node, *, dtype: DType, equal_nan: bool) -> Node:
+
+def _close(
+    a: Node, b: Node, rtol: Node, atol: Node, *, dtype: DType, real: DType, equal_nan: bool
+) -> Node:
     broadcast_shapes("isclose", a.shape, b.shape, rtol.shape, atol.shape)
-    a, b, real = cast(a, dtype), cast(b, dtype), _tolerance_dtype(dtype)
+    a, b = cast(a, dtype), cast(b, dtype)
     if dtype.kind in "fc":
         distance = call("abs", call("subtract", a, b), dtype=real)
         size = call("abs", b, dtype=real)
@@ -69,16 +91,12 @@ def _close(a: Node, b: Node, rtol: Node, atol: Node, *, dtype: DType, equal_nan:
     return close
 
 
-def _tolerance_dtype(dtype: DType) -> DType:
-    return real_dtype(dtype) if dtype.kind in "fc" else float32
-
-
-EQUAL = Comparison("equal", "biufc")
-NOT_EQUAL = Comparison("not_equal", "biufc")
-LESS = Comparison("less", "biuf")
-LESS_EQUAL = Comparison("less_equal", "biuf")
-GREATER = Comparison("greater", "biuf")
-GREATER_EQUAL = Comparison("greater_equal", "biuf")
+EQUAL = Comparison("equal", "biufc", operator.eq)
+NOT_EQUAL = Comparison("not_equal", "biufc", operator.ne)
+LESS = Comparison("less", "biuf", operator.lt)
+LESS_EQUAL = Comparison("less_equal", "biuf", operator.le)
+GREATER = Comparison("greater", "biuf", operator.gt)
+GREATER_EQUAL = Comparison("greater_equal", "biuf", operator.ge)
 ISCLOSE = pointwise("isclose", _close)
 
 
@@ -122,13 +140,15 @@ def isclose(
 ) -> Array:
     """`abs(a - b) <= atol + rtol * abs(b)`. An infinity is close only to itself."""
     values = (a, b, rtol, atol)
-    operands, _ = classify(values, device_of(values))
+    device = device_of(values)
+    operands, rule = classify(values, device)[0], rule_of(device)
     try:
         pair, dtype = promote(*operands[:2])
     except OverflowError:
-        pair, dtype = with_scalars_as(operands[:2], float32), float32
-    tolerances = with_scalars_as(operands[2:], _tolerance_dtype(dtype))
-    return ISCLOSE(*pair, *tolerances, dtype=dtype, equal_nan=bool(equal_nan))
+        pair, dtype = with_scalars_as(operands[:2], rule.real), rule.real
+    real = real_dtype(rule.floating(dtype))
+    tolerances = with_scalars_as(operands[2:], real)
+    return ISCLOSE(*pair, *tolerances, dtype=dtype, real=real, equal_nan=bool(equal_nan))
 
 
 def allclose(

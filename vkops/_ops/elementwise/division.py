@@ -1,12 +1,12 @@
 """Quotients and remainders."""
 
 from vkops._array import Array, ArrayLike
-from vkops._dtypes import float32, int8
-from vkops._primitives.pointwise import Elementwise
+from vkops._dtypes import int8
+from vkops._primitives.pointwise import TO_DEFAULT_FLOAT, Elementwise
 
 __all__ = ["divide", "floor_divide", "fmod", "mod", "reciprocal", "remainder", "true_divide"]
 
-DIVIDE = Elementwise("divide", "fc", converts={"biu": float32})
+DIVIDE = Elementwise("divide", "fc", converts=TO_DEFAULT_FLOAT)
 FLOOR_DIVIDE = Elementwise("floor_divide", "iuf", converts={"b": int8})
 REMAINDER = Elementwise("remainder", "iuf", converts={"b": int8})
 FMOD = Elementwise("fmod", "iuf", converts={"b": int8})
@@ -14,7 +14,7 @@ RECIPROCAL = Elementwise("reciprocal", "iufc", converts={"b": int8})
 
 
 def divide(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Array:
-    """`x1 / x2`, correctly rounded for real numbers. Integers give float32."""
+    """`x1 / x2`, correctly rounded for real numbers. Integers give the default float."""
     return DIVIDE(x1, x2, out=out)
 
 

@@ -1,11 +1,11 @@
-"""Powers, roots, exponentials and logarithms. All but `pow` give float32 for integers."""
+"""Powers, roots, exponentials and logarithms. All but `pow` give floats for integers."""
 
 import numpy as np
 
 from vkops._array import Array, ArrayLike
 from vkops._dtypes import DType, int8
 from vkops._primitives.apply import Operand
-from vkops._primitives.pointwise import Elementwise, inexact
+from vkops._primitives.pointwise import TO_DEFAULT_FLOAT, Elementwise, inexact
 
 __all__ = [
     "erf",
@@ -50,7 +50,7 @@ LOG2 = inexact("log2", "fc")
 LOG10 = inexact("log10", "fc")
 LOG1P = inexact("log1p", "fc")
 LOGADDEXP = inexact("logaddexp", "f")
-ERF = inexact("erf", "f")
+ERF = Elementwise("erf", "f", converts=TO_DEFAULT_FLOAT)
 
 
 def pow(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Array:

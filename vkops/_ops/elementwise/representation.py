@@ -1,13 +1,13 @@
 """Signs, classes, neighbours and parts: what a number's representation shows."""
 
 from vkops._array import Array, ArrayLike
-from vkops._dtypes import float32, real_dtype
+from vkops._dtypes import bool_, float32, int8, real_dtype
 from vkops._layout import View
 from vkops._ops.creation import zeros
 from vkops._primitives.apply import ViewPrimitive
 from vkops._primitives.expression import call
 from vkops._primitives.operands import as_array
-from vkops._primitives.pointwise import Elementwise, to_bool
+from vkops._primitives.pointwise import TO_LEAST_FLOAT, Elementwise, to_bool
 
 __all__ = [
     "abs",
@@ -36,18 +36,21 @@ def _part(view: View, index: int) -> View:
 
 
 ABS = Elementwise("abs", "biufc", result=real_dtype)
-FABS = Elementwise("fabs", "f", converts={"biu": float32}, expression=lambda x: call("abs", x))
+FABS = Elementwise("fabs", "f", converts=TO_LEAST_FLOAT, expression=lambda x: call("abs", x))
 NEGATIVE = Elementwise("negative", "iufc")
 POSITIVE = Elementwise("positive", "iufc", expression=lambda x: x)
 SIGN = Elementwise("sign", "iufc")
 SIGNBIT = Elementwise("signbit", "f", converts={"biu": float32}, result=to_bool)
-COPYSIGN = Elementwise("copysign", "f", converts={"biu": float32})
-NEXTAFTER = Elementwise("nextafter", "f", converts={"biu": float32})
+COPYSIGN = Elementwise("copysign", "f", converts=TO_LEAST_FLOAT)
+NEXTAFTER = Elementwise("nextafter", "f", converts=TO_LEAST_FLOAT)
 ISNAN = Elementwise("isnan", "biufc", result=to_bool)
 ISINF = Elementwise("isinf", "biufc", result=to_bool)
 ISFINITE = Elementwise("isfinite", "biufc", result=to_bool)
 CONJ = Elementwise(
-    "conj", "biufc", expression=lambda x: call("conj", x) if x.dtype.kind == "c" else x
+    "conj",
+    "iufc",
+    converts={"b": lambda rule, _: int8 if rule.is_numpy else bool_},
+    expression=lambda x: call("conj", x) if x.dtype.kind == "c" else x,
 )
 PART = ViewPrimitive("complex_part", _part)
 

@@ -11,7 +11,7 @@ from vkops._dtypes import DType, bool_, float16, float32, real_dtype
 from vkops._primitives.apply import Operand
 from vkops._primitives.expression import Node, by_parts, call, cast, select
 from vkops._primitives.operands import as_array
-from vkops._primitives.pointwise import Elementwise
+from vkops._primitives.pointwise import TO_LEAST_FLOAT, Elementwise
 
 __all__ = ["around", "ceil", "floor", "rint", "round", "trunc"]
 
@@ -67,10 +67,10 @@ TRUNC = _to_whole("trunc")
 RINT = Elementwise(
     "rint",
     "fc",
-    converts={"biu": float32},
+    converts=TO_LEAST_FLOAT,
     expression=lambda x: by_parts(lambda part: call("rint", part), x),
 )
-ROUND = Round("round", "iufc", converts={"b": float32})
+ROUND = Round("round", "iufc", converts=TO_LEAST_FLOAT)
 
 
 def ceil(x: ArrayLike, /, *, out: Array | None = None) -> Array:

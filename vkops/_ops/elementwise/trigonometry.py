@@ -1,4 +1,4 @@
-"""Circular and hyperbolic functions and their inverses. Integers give float32."""
+"""Circular and hyperbolic functions and their inverses. Integers give floats."""
 
 from vkops._array import Array, ArrayLike
 from vkops._primitives.pointwise import inexact

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vkops import _dtypes
-from vkops._array import Array, from_host, upload
+from vkops._array import Array, as_numpy, from_host, upload
 from vkops._ops.indexing.slicing import SLICE
 from vkops._primitives.apply import Operand
 from vkops._primitives.operands import as_scalar
@@ -19,7 +19,7 @@ Indices: TypeAlias = Array | NDArray[Any]
 
 def as_indices(values: object, op: str, kinds: str = "iu") -> Indices:
     """An array, on either side, whose dtype is one of `kinds`."""
-    indices = values if isinstance(values, Array) else np.asarray(values)
+    indices = values if isinstance(values, Array) else as_numpy(values)
     if indices.size == 0 and not isinstance(values, (Array, np.ndarray)):
         return np.zeros(indices.shape, _dtypes.int32)
     if indices.dtype.kind not in kinds:

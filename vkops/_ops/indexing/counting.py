@@ -6,6 +6,7 @@ from numpy.typing import DTypeLike
 
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike
+from vkops._default_dtype import rule_of
 from vkops._layout import as_axis, check_limits
 from vkops._ops.arguments import as_count
 from vkops._ops.creation import asarray, zeros
@@ -25,7 +26,7 @@ def bincount(
 ) -> Array:
     """How often each integer from 0 to the largest occurs in a vector, or the sum of its weights.
 
-    Weights are summed in float32, unless they are wider floats or complex. The result's length
+    Weights are summed in the default float, unless they are wider or complex. The result's length
     depends on the values, so this waits for the device; `segment_sum` need not.
     """
     device, values = device_of((x, weights)), as_indices(x, "bincount", "biufc")
@@ -46,7 +47,7 @@ def bincount(
     if data.shape != values.shape:
         raise ValueError(f"bincount: weights have shape {data.shape} but x has {values.shape}")
     return segment_sum(
-        asarray(data, _dtypes.promote_types(data.dtype, _dtypes.float32)), values, bins
+        asarray(data, _dtypes.promote_types(data.dtype, rule_of(device).real)), values, bins
     )
 
 
@@ -85,7 +86,7 @@ def one_hot(
 ) -> Array:
     """`indices` with a new axis of `num_classes`, along which is 1 at the index and 0 elsewhere.
 
-    The default dtype is float32. An index that is negative or too large raises IndexError by the
+    The default dtype is float64. An index that is negative or too large raises IndexError by the
     next read-back.
     """
     classes, size = as_indices(indices, "one_hot"), as_count("one_hot", "num_classes", num_classes)

@@ -4,8 +4,8 @@ from typing import Any, SupportsIndex
 
 import numpy as np
 
-from vkops import _dtypes
 from vkops._array import Array, ArrayLike
+from vkops._default_dtype import rule_of
 from vkops._layout import as_axis
 from vkops._ops.arguments import as_target
 from vkops._ops.elementwise.arithmetic import ADD
@@ -66,7 +66,7 @@ def scatter_add(x: Array, key: Any, values: ArrayLike, /) -> None:
     """
     x = as_target("scatter_add", "x", x)
     (_, operand), (_, promotable) = classify([x, values], x.device)
-    summed = _dtypes.result_type(x.dtype, promotable, default_int=x.device._default_int)
+    summed = rule_of(x.device).result_type(x.dtype, promotable)
     if not np.can_cast(summed, x.dtype, "same_kind"):
         raise TypeError(f"scatter_add: cannot write a {summed} result to a {x.dtype} array")
     parsed, source = parse(x, key, "scatter_add"), value_operand(operand, x, "scatter_add")

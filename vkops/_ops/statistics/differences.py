@@ -4,6 +4,7 @@ from typing import SupportsIndex
 
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike
+from vkops._default_dtype import rule_of
 from vkops._layout import as_axis
 from vkops._ops.arguments import as_count
 from vkops._ops.elementwise.arithmetic import subtract
@@ -43,13 +44,12 @@ def diff(
 
 
 def _piece(value: ArrayLike, array: Array, axis: int) -> Array:
-    """What to join to `array`. As in NumPy, a Python integer widens bools and integers."""
+    """What to join to `array`. In NumPy no scalar is weak here, so small integers widen."""
     shape = (*array.shape[:axis], 1, *array.shape[axis + 1 :])
     scalar_type: type = type(value)
     weak = _dtypes.promotable_of_scalar(scalar_type)
-    if weak is not None and (
-        weak is not int or array.dtype.kind in "fc" or array.dtype == _dtypes.uint64
-    ):
+    widens = weak is int and array.dtype.kind not in "fc" and array.dtype != _dtypes.uint64
+    if weak is not None and not (widens or rule_of(array.device).is_numpy):
         (_, scalar), dtype = promote(array, value)
         return FILL(scalar, shape=shape, dtype=dtype, device=array.device)
     _, piece = as_arrays(array, value)

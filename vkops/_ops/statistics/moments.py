@@ -1,9 +1,12 @@
 """Means, variances and other reductions whose result is a float whatever the input."""
 
+from typing import Any
+
 from numpy.typing import DTypeLike
 
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike
+from vkops._default_dtype import rule_of
 from vkops._dtypes import DType
 from vkops._layout import ShapeLike, as_axes
 from vkops._ops.arguments import delivered
@@ -32,7 +35,7 @@ def mean(
 ) -> Array:
     """The mean over some axes, or over all of them; NaN for no elements.
 
-    Bools and integers give float32, unless `dtype` names another floating dtype. Only the elements
+    Bools and integers give the default float, unless `dtype` names another. Only the elements
     at which the mask `where` is true count.
     """
     array = as_array(x)
@@ -88,9 +91,9 @@ def logsumexp(x: ArrayLike, /, axis: ShapeLike | None = None, *, keepdims: bool 
 
 
 def floating_dtype(op: str, array: Array, dtype: DTypeLike | None, out: Array | None) -> DType:
-    """The dtype of a mean: as asked, or else float32 for bools and integers."""
+    """The dtype of a mean: as asked, or else the default float for bools and integers."""
     if dtype is None:
-        return as_precise_as(out, array.dtype if array.dtype.kind in "fc" else _dtypes.float32)
+        return as_precise_as(out, rule_of(array.device).floating(array.dtype))
     wanted = requested_dtype(op, array, dtype)
     if wanted.kind not in "fc":
         raise TypeError(f"{op}: dtype must be a floating or complex dtype, not {wanted}")
@@ -117,7 +120,7 @@ def _spread(
     wide = _dtypes.float64 in (real, _dtypes.real_dtype(array.dtype))
     lost = ddof if correction is None else correction
     precision = _dtypes.float64 if wide else _dtypes.float32
-    operand = as_scalar(lost, precision)
+    operand: Any = as_scalar(lost, precision)
     if where is True:
         return reduced(primitive, array, axis, out, keepdims, operand, dtype=real)
     mask, axes = as_mask(primitive.name, where, array), as_axes(axis, array.ndim, primitive.name)
@@ -125,7 +128,7 @@ def _spread(
     # Masked before it is squared, so that what is left out cannot spoil a gradient.
     offsets = WHERE(mask, array - _masked_mean(array, mask, axes, True, running), 0)
     squares = (offsets * offsets.conj()).real if running.kind == "c" else offsets * offsets
-    degrees = maximum(sum(mask, axes, precision, keepdims=keepdims) - lost, 0)
+    degrees = maximum(sum(mask, axes, precision, keepdims=keepdims) - operand, 0)
     result = sum(squares, axes, keepdims=keepdims) / degrees
     result = sqrt(result) if primitive is reduce.STD else result
     return delivered(primitive.name, asarray(result, real), out)
@@ -133,4 +136,4 @@ def _spread(
 
 def _masked_mean(x: Array, mask: Array, axes: ShapeLike, keepdims: bool, dtype: DType) -> Array:
     total = sum(x, axes, dtype, keepdims=keepdims, where=mask)
-    return total / count_nonzero(mask, axes, keepdims=keepdims)
+    return total / asarray(count_nonzero(mask, axes, keepdims=keepdims), _dtypes.real_dtype(dtype))

@@ -9,6 +9,7 @@ import math
 from collections.abc import Callable, Sequence
 
 from vkops import _dtypes
+from vkops._default_dtype import float32_rule_of
 from vkops._layout import View
 from vkops._primitives.apply import Primitive
 from vkops._primitives.convolution import direct, tiled
@@ -36,7 +37,7 @@ def convolve(
     """New memory with a convolution, or with `epilogue` of it. With `last`, channels come last."""
     rank = len(slides)
     dtypes = (each.dtype for each in (x, weight, bias) if each)
-    dtype = _dtypes.result_type(*dtypes, default_int=plan.device._default_int)
+    dtype = float32_rule_of(plan.device).result_type(*dtypes)
     walks = [(Walk.transposed if transposed else Walk.forward)(slide) for slide in slides]
     outputs = weight.shape[1] * groups if transposed else weight.shape[0]
     shape = (*x.shape[: -rank - 1], outputs, *(walk.cells for walk in walks))

@@ -14,13 +14,16 @@ from vkops._primitives.matmul.kernels import Product, multiply
 from vkops._primitives.plan import Plan
 
 
-def matmul(plan: Plan, a: View, b: View, epilogue: Callable[[Node], Node] | None = None) -> View:
-    """New memory, in C order, with NumPy's `a @ b` or with `epilogue` of that."""
+def matmul(
+    plan: Plan,
+    a: View,
+    b: View,
+    epilogue: Callable[[Node], Node] | None = None,
+    dtype: DType | None = None,
+) -> View:
+    """New memory, in C order, with NumPy's `a @ b` in `dtype`, or with `epilogue` of that."""
     batch, shape = _shapes(a.shape, b.shape)
-    try:
-        dtype = _dtypes.promote_types(a.dtype, b.dtype)
-    except TypeError as error:
-        raise TypeError(f"matmul: {error}") from None
+    dtype = _dtypes.promote_types(a.dtype, b.dtype) if dtype is None else dtype
     if 0 in shape or a.shape[-1] == 0:
         zeros = plan.empty(shape, dtype)
         assign(plan, [zeros], [dtype.type(0)])
@@ -30,7 +33,7 @@ def matmul(plan: Plan, a: View, b: View, epilogue: Callable[[Node], Node] | None
     node = epilogue(cast(sums, dtype)) if epilogue else cast(sums, dtype)
     finish = Epilogue.of(sums, node)
     if epilogue and not finish.fits:
-        return copy(plan, epilogue(matmul(plan, a, b)))
+        return copy(plan, epilogue(matmul(plan, a, b, dtype=dtype)))
     left, right = readable(plan, a, dtype), readable(plan, b, dtype)
     product = _arranged(plan, _lines(left, batch, -2), _lines(right, batch, -1), finish)
     result = plan.empty(shape, node.dtype)

@@ -7,7 +7,7 @@ from numpy.typing import DTypeLike
 from vkops._array import Array, ArrayLike
 from vkops._runtime.device import DeviceLike
 from vkops.nn import functional
-from vkops.nn._layers.base import Layer
+from vkops.nn._layers.base import Layer, as_input
 from vkops.nn.init import constant_
 
 
@@ -178,4 +178,4 @@ class PReLU(Layer):
         constant_(self.weight, self.init)
 
     def forward(self, input: ArrayLike) -> Array:
-        return functional.prelu(input, self.weight)
+        return functional.prelu(as_input(input, self.weight), self.weight)

@@ -12,7 +12,7 @@ from vkops._layout import Shape
 from vkops._primitives.operands import as_array
 from vkops._runtime.device import DeviceLike
 from vkops.nn import functional, init
-from vkops.nn._layers.base import Layer
+from vkops.nn._layers.base import Layer, as_input
 from vkops.nn._layers.dense import Linear
 from vkops.nn.functional._checks import check_fraction
 
@@ -90,8 +90,8 @@ class MultiheadAttention(Layer):
             average_attn_weights: Give [N, L, S], and not [N, num_heads, L, S].
             is_causal: Hide from each query the keys after its own position, too.
         """
-        device = self.out_proj.weight.device
-        arrays = {id(x): as_array(x, device) for x in (query, key, value)}
+        given = {id(x): x for x in (query, key, value)}
+        arrays = {place: as_input(x, self.out_proj.weight) for place, x in given.items()}
         inputs = [arrays[id(x)] for x in (query, key, value)]
         self._check(*inputs)
         batched = inputs[0].ndim == 3
@@ -175,7 +175,9 @@ def _joined_mask(
             raise ValueError(f"{OP}: {name} must have shape {wanted}, not {x.shape}")
         if x.dtype.kind not in "bf":
             raise TypeError(f"{OP}: {name} must hold bools or floats, not {x.dtype}")
-        return (vk.where(x, -math.inf, 0.0) if x.dtype == bool else x).astype(q.dtype, copy=False)
+        if x.dtype == bool:
+            return vk.where(x, q.dtype.type(-math.inf), vk.zeros((), q.dtype, device=q.device))
+        return x.astype(q.dtype, copy=False)
 
     masks = []
     if key_padding_mask is not None:

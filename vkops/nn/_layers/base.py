@@ -5,10 +5,13 @@ import math
 import operator
 from typing import Any
 
+import numpy as np
 from numpy.typing import DTypeLike
 
+from vkops._array import Array, ArrayLike, from_host
+from vkops._dtypes import float32, float64
 from vkops._layout import Shape, ShapeLike
-from vkops._ops.creation import zeros
+from vkops._ops.creation import asarray, zeros
 from vkops._runtime.device import DeviceLike
 from vkops.nn import init
 from vkops.nn._module import Module
@@ -42,7 +45,8 @@ class Layer(Module):
     def _add_weight(
         self, name: str, shape: Shape, device: DeviceLike, dtype: DTypeLike | None, has: bool = True
     ) -> None:
-        """Register a parameter of zeros, or None if the layer `has` none."""
+        """Register a parameter of zeros, float32 by default, or None if the layer `has` none."""
+        dtype = float32 if dtype is None else dtype
         self.register_parameter(
             name, Parameter(zeros(shape, dtype, device=device)) if has else None
         )
@@ -52,6 +56,17 @@ class Layer(Module):
         for each in (self.weight, self.bias):
             if each is not None:
                 init.uniform_(each, -bound, bound)
+
+
+def as_input(input: ArrayLike, weight: Array, kinds: str = "biuf") -> Array:
+    """A layer's input, which is cast to the dtype of its weight if it is of one of these kinds."""
+    dtype = weight._view.dtype
+    if not isinstance(input, Array):
+        host = input.dtype.kind if isinstance(input, np.ndarray) else None
+        # Cast on the way, so that float64 is neither sent nor needed on the device.
+        input = from_host(input, dtype if host == "f" else None, weight.device, dtype == float64)
+    own = input._view.dtype
+    return asarray(input, dtype) if own is not dtype and own.kind in kinds else input
 
 
 def _is_default(value: Any, default: Any) -> bool:

@@ -7,10 +7,9 @@ from numpy.typing import DTypeLike
 
 from vkops._array import Array, ArrayLike
 from vkops._layout import Shape, ShapeLike, as_ints
-from vkops._primitives.operands import as_array
 from vkops._runtime.device import DeviceLike
 from vkops.nn import functional
-from vkops.nn._layers.base import Layer
+from vkops.nn._layers.base import Layer, as_input
 
 _PADDING_MODES = ("zeros", "reflect", "replicate", "circular")
 
@@ -87,13 +86,14 @@ class _Conv(_Filters):
         self._add_weights((out_channels, in_channels // groups), bias, device, dtype)
 
     def forward(self, input: ArrayLike) -> Array:
+        x = as_input(input, self.weight)
         padding: ShapeLike | str = self.padding
         if self.padding_mode != "zeros" and self.padding != "valid":
             totals = self._spans() if self.padding == "same" else [2 * int(n) for n in self.padding]
             sides = [side for n in reversed(totals) for side in (n // 2, n - n // 2)]
-            input, padding = functional.pad(input, sides, self.padding_mode), 0
+            x, padding = functional.pad(x, sides, self.padding_mode), 0
         options = (self.stride, padding, self.dilation, self.groups)
-        return type(self)._function(input, self.weight, self.bias, *options)
+        return type(self)._function(x, self.weight, self.bias, *options)
 
 
 class _ConvTranspose(_Filters):
@@ -124,7 +124,7 @@ class _ConvTranspose(_Filters):
 
     def forward(self, input: ArrayLike, output_size: ShapeLike | None = None) -> Array:
         """`output_size`, in place of `output_padding`, picks among the sizes a stride allows."""
-        x = as_array(input, self.weight.device)
+        x = as_input(input, self.weight)
         extra = self.output_padding if output_size is None else self._extra(x, output_size)
         options = (self.stride, self.padding, extra, self.groups, self.dilation)
         return type(self)._function(x, self.weight, self.bias, *options)

@@ -11,7 +11,7 @@ from vkops._layout import as_axis
 from vkops._primitives.operands import as_array
 from vkops._runtime.device import DeviceLike
 from vkops.nn import functional, init
-from vkops.nn._layers.base import Layer
+from vkops.nn._layers.base import Layer, as_input
 from vkops.nn.functional._checks import check_fraction
 
 
@@ -65,7 +65,7 @@ class Linear(Layer):
         self._reset_by_fan_in()
 
     def forward(self, input: ArrayLike) -> Array:
-        return functional.linear(input, self.weight, self.bias)
+        return functional.linear(as_input(input, self.weight), self.weight, self.bias)
 
 
 class Embedding(Layer):

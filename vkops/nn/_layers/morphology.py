@@ -8,11 +8,10 @@ from numpy.typing import DTypeLike
 from vkops._array import Array, ArrayLike
 from vkops._layout import ShapeLike
 from vkops._ops.manipulation import moveaxis
-from vkops._primitives.operands import as_array
 from vkops._runtime.device import DeviceLike
 from vkops.morphology import dilation2d, erosion2d
 from vkops.nn import init
-from vkops.nn._layers.base import Layer
+from vkops.nn._layers.base import Layer, as_input
 
 
 class _Morphology(Layer):
@@ -40,7 +39,7 @@ class _Morphology(Layer):
         init.zeros_(self.weight)
 
     def forward(self, input: ArrayLike) -> Array:
-        x = as_array(input, self.weight.device)
+        x = as_input(input, self.weight)
         if x.ndim not in (3, 4) or x.shape[-3] != self.weight.shape[0]:
             raise ValueError(
                 f"{type(self).__name__}: expected [N, C, H, W] or [C, H, W] with "

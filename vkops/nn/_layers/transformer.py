@@ -12,7 +12,7 @@ from vkops._runtime.device import DeviceLike
 from vkops.nn import functional
 from vkops.nn._containers import ModuleList
 from vkops.nn._layers.attention import MultiheadAttention
-from vkops.nn._layers.base import Layer
+from vkops.nn._layers.base import Layer, as_input
 from vkops.nn._layers.dense import Dropout, Linear
 from vkops.nn._layers.normalization import LayerNorm
 from vkops.nn._module import Module
@@ -75,7 +75,7 @@ class TransformerEncoderLayer(Layer):
         def feed(x: Array) -> Any:
             return self.dropout2(self.linear2(self.dropout(activate(self.linear1(x)))))
 
-        x = as_array(src, self.linear1.weight.device)
+        x = as_input(src, self.linear1.weight)
         for part, norm in ((attend, self.norm1), (feed, self.norm2)):
             x = x + part(norm(x)) if self.norm_first else norm(x + part(x))
         return x

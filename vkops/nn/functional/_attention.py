@@ -13,7 +13,7 @@ from vkops._primitives.attention import ATTENTION, suits
 from vkops._primitives.combining import accumulator_of
 from vkops._primitives.operands import as_array, as_scalar, device_of
 from vkops._primitives.softmax import SOFTMAX
-from vkops.nn.functional._checks import as_floats, check_fraction, is_known
+from vkops.nn.functional._checks import as_floats, check_fraction, is_known, weak
 from vkops.nn.functional._dropout import dropout
 
 OP = "scaled_dot_product_attention"
@@ -34,7 +34,8 @@ def scaled_dot_product_attention(
 ) -> Array:
     """`dropout(softmax(query @ key.mT * scale + mask)) @ value`, as [..., L, Ev].
 
-    A query that may see no key gives zeros.
+    A query that may see no key gives zeros. The three have one dtype, except that float64 among
+    narrower floats is cast to theirs.
 
     Args:
         query: [..., L, E]. The leading axes of all three broadcast.
@@ -53,7 +54,9 @@ def scaled_dot_product_attention(
     check_fraction(OP, "dropout_p", dropout_p)
     shapes = f"shapes {q.shape}, {k.shape} and {v.shape}"
     if not q.dtype == k.dtype == v.dtype:
-        raise TypeError(f"{OP}: the dtypes {q.dtype}, {k.dtype} and {v.dtype} must be the same")
+        if len(narrow := {x.dtype for x in (q, k, v)} - {vk.float64}) > 1:
+            raise TypeError(f"{OP}: the dtypes {q.dtype}, {k.dtype} and {v.dtype} must be the same")
+        q, k, v = (vk.astype(x, min(narrow), copy=False) for x in (q, k, v))
     if min(q.ndim, k.ndim, v.ndim) < (least := 3 if enable_gqa else 2):
         raise ValueError(f"{OP}: query, key and value need at least {least} dimensions ({shapes})")
     if q.shape[-1] != k.shape[-1] or k.shape[-2] != v.shape[-2]:
@@ -116,7 +119,7 @@ def _by_products(
 ) -> Array:
     dtype, running = q.dtype, accumulator_of(q.dtype)
     q, k, v = (vk.astype(x, running, copy=False) for x in (q, k, v))
-    scores = q * scale @ k.mT
+    scores = q * weak(scale, running) @ k.mT
     if causal:
         rows, columns = (vk.arange(n, dtype=vk.int32, device=q.device) for n in scores.shape[-2:])
         scores = vk.where(columns <= rows[:, None] + first_query, scores, -math.inf)

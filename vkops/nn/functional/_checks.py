@@ -1,8 +1,11 @@
 """Checks that the layers' arguments have in common."""
 
+from typing import Any
+
 from vkops._array import Array, ArrayLike
+from vkops._dtypes import DType
 from vkops._layout import Shape, ShapeLike, as_ints
-from vkops._primitives.operands import as_array
+from vkops._primitives.operands import as_array, as_scalar
 from vkops._runtime.device import Device
 from vkops._tracing import TracedFloat
 
@@ -10,6 +13,11 @@ from vkops._tracing import TracedFloat
 def is_known(number: object) -> bool:
     """Whether a number's value can be looked at: it is on the host, and jit is not tracing it."""
     return not isinstance(number, (TracedFloat, Array))
+
+
+def weak(number: Any, dtype: DType) -> Any:
+    """A hyperparameter that leaves arrays of `dtype` in it, as a NumPy scalar would not."""
+    return number if isinstance(number, Array) else as_scalar(number, dtype)
 
 
 def as_floats(op: str, name: str, value: ArrayLike, device: Device | None = None) -> Array:

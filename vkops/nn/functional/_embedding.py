@@ -6,13 +6,16 @@ import vkops as vk
 from vkops._array import Array, ArrayLike
 from vkops._autograd.registry import define
 from vkops._layout import View
+from vkops._ops.arguments import as_target
 from vkops._ops.indexing.arguments import as_indices, sole_index
 from vkops._primitives.apply import Primitive
+from vkops._primitives.combining import accumulator_of
 from vkops._primitives.gather import GATHER, gather
 from vkops._primitives.operands import as_array, device_of
 from vkops._primitives.plan import Plan
 from vkops._primitives.scatter import SCATTER, SCATTER_ADD
 from vkops._primitives.selection import Indexing
+from vkops.nn.functional._checks import weak
 
 ROWS = Indexing("embedding", (0,), 0, wraps=False)
 
@@ -31,7 +34,7 @@ def _gradient(
     if averaged:
         uses = vk.zeros((len(gradient), 1), vk.int32, device=g.device)
         SCATTER_ADD.results(uses, uses.dtype.type(1), indices, how=ROWS)
-        return gradient / vk.maximum(uses, 1)
+        return gradient / vk.astype(vk.maximum(uses, 1), accumulator_of(g.dtype))
     return gradient
 
 
@@ -59,6 +62,8 @@ def embedding(
         norm_type: The p of that p-norm.
         scale_grad_by_freq: Divide each row's gradient by the number of times that it is named.
     """
+    if max_norm is not None:
+        as_target("embedding", "with max_norm, weight", weight)
     table = as_array(weight, device_of((weight, input)))
     if table.ndim != 2:
         raise ValueError(f"embedding: weight must have two dimensions, not shape {table.shape}")
@@ -74,6 +79,7 @@ def embedding(
 def _limit_norms(table: Array, indices: Array, most: float, p: float) -> None:
     rows = GATHER(table, indices, how=ROWS)
     sizes = vk.abs(vk.astype(rows, vk.result_type(rows.dtype, vk.float32), copy=False))
+    most, p = weak(most, sizes.dtype), float(p)
     if p == vk.inf:
         norms = vk.max(sizes, -1, keepdims=True)
     else:

@@ -1,8 +1,10 @@
-"""Losses. Those of float16 values are computed in float32, and rounded once."""
+"""Losses. They have the input's dtype, and those of float16 are computed in float32."""
 
 import operator
 import warnings
 from typing import Literal, TypeAlias
+
+import numpy as np
 
 import vkops as vk
 from vkops._array import Array, ArrayLike
@@ -14,7 +16,7 @@ from vkops._primitives.gather import GATHER
 from vkops._primitives.operands import as_array, device_of
 from vkops._primitives.pointwise import Elementwise
 from vkops._primitives.selection import Indexing
-from vkops.nn.functional._checks import as_floats, as_parameter, check_fraction, is_known
+from vkops.nn.functional._checks import as_floats, as_parameter, check_fraction, is_known, weak
 from vkops.nn.functional._softmax import log_softmax
 
 Reduction: TypeAlias = Literal["none", "mean", "sum"]
@@ -61,7 +63,7 @@ def cross_entropy(
         raise ValueError(f"{op}: ignore_index applies to class indices, not to probabilities")
     shares = vk.astype(labels, logs.dtype, copy=False)
     if smoothing is not None:
-        shares = shares * (1 - smoothing) + smoothing / max(x.shape[axis], 1)
+        shares = _smoothed(shares, 1, smoothing, x.shape[axis])
     return _reduced(-_class_sum(shares * logs, weights, axis), reduction, x)
 
 
@@ -141,10 +143,17 @@ def _operands(op: str, input: ArrayLike, target: ArrayLike, reduction: str) -> t
     if reduction not in ("none", "mean", "sum"):
         raise ValueError(f"{op}: reduction must be 'none', 'mean' or 'sum', not {reduction!r}")
     x = as_floats(op, "input", input, device_of((input, target)))
-    labels = as_array(target, x.device)
+    labels = _as_target(target, x)
     if labels.dtype.kind == "c":
         raise TypeError(f"{op}: a target of dtype {labels.dtype} is not supported")
     return x, labels
+
+
+def _as_target(value: ArrayLike, x: Array) -> Array:
+    """Floats from the host arrive in the dtype to compute in, so need no float64 on the device."""
+    if isinstance(value, np.ndarray) and value.dtype.kind == "f":
+        return vk.asarray(value, accumulator_of(x.dtype), device=x.device)
+    return as_array(value, x.device)
 
 
 def _widened(x: Array) -> Array:
@@ -177,6 +186,12 @@ def _class_sum(terms: Array, weights: Array | None, axis: int) -> Array:
     return vk.sum(terms, axis)
 
 
+def _smoothed(own: Array, spread: Array | int, smoothing: float, classes: int) -> Array:
+    kept, given = (weak(share, own.dtype) for share in (1 - smoothing, smoothing / max(classes, 1)))
+    smoothed: Array = own * kept + spread * given
+    return smoothed
+
+
 def _of_indices(
     op: str,
     logs: Array,
@@ -203,7 +218,7 @@ def _of_indices(
         gains = gains * shares
     if smoothing is not None:
         spread = _class_sum(logs, weights, axis)
-        gains = gains * (1 - smoothing) + spread * (smoothing / max(logs.shape[axis], 1))
+        gains = _smoothed(gains, spread, smoothing, logs.shape[axis])
     losses = vk.where(counted, -gains, 0)
     if reduction == "none":
         return losses
@@ -227,7 +242,7 @@ def _weighted(op: str, name: str, losses: Array, weight: ArrayLike | None) -> Ar
         return losses
     weights = as_floats(op, name, weight, losses.device)
     weights._view.broadcast_to(losses.shape, f"{op}: {name}")
-    return losses * weights
+    return losses * vk.astype(weights, losses.dtype, copy=False)
 
 
 def _of_distance(
@@ -247,9 +262,10 @@ def _of_distance(
             stacklevel=3,
         )
     wide = _widened(x)
+    labels = vk.astype(labels, wide.dtype, copy=False)
     losses = vk.squared_difference(wide, labels) if squared else vk.abs(wide - labels)
     if weight is not None:
-        weights = _widened(as_parameter(op, "weight", weight, x.shape, x))
+        weights = vk.astype(as_parameter(op, "weight", weight, x.shape, x), wide.dtype, copy=False)
         losses = losses * weights
         if reduction == "mean":
             return vk.astype(vk.sum(losses) / vk.sum(weights), x.dtype, copy=False)
