@@ -7,6 +7,7 @@ from vkops import _dtypes
 from vkops._layout import Shape, Strides, View, broadcast_shapes, ceil_div, check_limits, merge_axes
 from vkops._primitives.indexer import axes_table
 from vkops._primitives.plan import Plan
+from vkops._runtime.launch import Report
 
 # Of shaders/indexing/select.comp.
 PLACES_PER_WORKGROUP = 1024
@@ -152,5 +153,6 @@ def visit(plan: Plan, move: str, selection: Selection, dense: View, **fields: An
         picked_axes=axes_table(shape, selection.strides),
         dense_axes=axes_table(dense.shape, dense.strides),
         picks={"count": len(picks), "pick": picks},
+        faults=Report(skips=None if move == "gather" else selection.array),
         **fields,
     )

@@ -1,7 +1,5 @@
 """Devices: listing them, choosing one, and opening it on first use."""
 
-import atexit
-import contextlib
 import functools
 import operator
 import os
@@ -12,10 +10,11 @@ from typing import TypeAlias
 
 from vkops import _dtypes
 from vkops._dtypes import DType
-from vkops._errors import DeviceError, FeatureError
+from vkops._errors import FeatureError
 from vkops._runtime import _native
 from vkops._runtime.loader import find_adapters
 from vkops._runtime.settings import Settings, read_settings
+from vkops._runtime.shutdown import drain_at_exit
 
 __all__ = [
     "Device",
@@ -74,7 +73,7 @@ class Device:
                     handle = self._adapter.open(set(self.features), limit, poison)
                     if "unordered" in self._settings.debug:
                         handle.omit_barriers()
-                    atexit.register(_drain, handle)
+                    drain_at_exit(handle)
                     self._opened = handle
         return self._opened
 
@@ -98,12 +97,6 @@ class Device:
 
 
 DeviceLike: TypeAlias = Device | int | str | None
-
-
-def _drain(handle: _native.Device) -> None:
-    """Lets queued work finish while the driver is still whole. Nothing can act on an error now."""
-    with contextlib.suppress(DeviceError):
-        handle.empty_cache()
 
 
 @functools.cache
@@ -160,7 +153,10 @@ def _open_handles(device: DeviceLike) -> list[_native.Device]:
 
 
 def synchronize(device: DeviceLike = None) -> None:
-    """Wait until the work queued on a device, or on all of them, is done."""
+    """Wait until the work queued on a device, or on all of them, is done.
+
+    An error in the work that this thread queued, such as an index out of range, is raised now.
+    """
     for handle in _open_handles(device):
         handle.synchronize()
 

@@ -25,6 +25,19 @@ class Scalar(NamedTuple):
         return ()
 
 
+class Report(NamedTuple):
+    """What a launch's faults mean. shaders/lib/faults.glsl has the ways to report one.
+
+    Attributes:
+        skips: The array to which a fault only omits a write. With None, it spoils all that the
+            launch writes.
+        overflow: The message of the OverflowError.
+    """
+
+    skips: View | None = None
+    overflow: str = "a kernel's result does not fit its dtype"
+
+
 class Launch:
     """One dispatch, with the places that each run fills in. native/program.hpp reads it.
 
@@ -34,7 +47,8 @@ class Launch:
     - a vector or an array takes a sequence, which is padded with zeros;
     - a struct takes a mapping;
     - a pointer takes a View, None, or a mapping, which goes in a table that it then points to.
-      A Scalar or a NumPy scalar may stand in a pointer's place, for the kernel to read as bits.
+      A Scalar or a NumPy scalar may stand in a pointer's place, for the kernel to read as bits;
+    - a `Faults` pointer takes a Report, or may be left out.
     """
 
     def __init__(
@@ -52,6 +66,8 @@ class Launch:
         self.scalars: list[tuple[int, ...]] = []
         self.tables: list[tuple[int, int]] = []
         self.faults: list[int] = []
+        self.skips: int | None = None
+        self.overflow = ""
         self._pack(0, push, fields, "push constants")
         self.work = max(work, sum(end - begin for _, _, _, begin, end, _ in self.pointers))
 
@@ -59,6 +75,7 @@ class Launch:
         """Move the launch to a plan that numbers the slots differently."""
         self.pointers = [(place, numbers[slot], *rest) for place, slot, *rest in self.pointers]
         self.scalars = [(place, numbers[slot], *rest) for place, slot, *rest in self.scalars]
+        self.skips = None if self.skips is None else numbers[self.skips]
 
     def _pack(self, place: int, kind: Type, value: Any, name: str) -> None:
         if isinstance(value, Scalar):
@@ -93,10 +110,12 @@ class Launch:
             known = ", ".join(struct.members)
             raise self._error(f"no field {', '.join(sorted(unknown))}; the fields are {known}")
         for name, (offset, kind) in struct.members.items():
-            if name in values:
-                self._pack(place + offset, kind, values[name], name)
-            elif is_faults(kind):
+            if is_faults(kind):
+                skips, self.overflow = values.get(name, Report())
+                self.skips = None if skips is None else skips.slot
                 self.faults.append(place + offset)
+            elif name in values:
+                self._pack(place + offset, kind, values[name], name)
             else:
                 raise self._error(f"no value for {name}")
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <chrono>
-#include <cstring>
 
 namespace vkops {
 namespace {
@@ -15,12 +14,6 @@ constexpr auto SPIN_TIME = 2ms;
 constexpr uint64_t WAIT_SLICE_NS = 50'000'000;
 constexpr uint32_t POISON = 0xffffffff;
 constexpr auto HOST_MEMORY = Memory::eHostVisible | Memory::eHostCoherent;
-
-// Matches `Faults` in shaders/lib/faults.glsl.
-struct IndexFault {
-  int64_t index;
-  uint32_t size, raised;
-};
 
 vk::MemoryPropertyFlags array_memory(const std::set<std::string> &features) {
   if (features.count("unified_memory"))
@@ -41,7 +34,8 @@ Buffer::Buffer(std::shared_ptr<Device> owner, Block *memory, uint64_t bytes)
     : device(std::move(owner)), block(memory), size(bytes) {}
 
 Buffer::Buffer(Buffer &&other) noexcept
-    : device(std::move(other.device)), block(std::exchange(other.block, nullptr)), size(other.size) {}
+    : device(std::move(other.device)), block(std::exchange(other.block, nullptr)), size(other.size), maker(other.maker),
+      doubt(std::move(other.doubt)) {}
 
 Buffer::~Buffer() {
   if (block && !forked) {
@@ -53,15 +47,11 @@ Buffer::~Buffer() {
 Device::Device(const Adapter &adapter, const std::set<std::string> &features, uint64_t memory_limit, bool poison)
     : context(std::make_shared<Context>(adapter, features)), guard_(poison ? Allocator::ALIGNMENT : 0),
       arrays_(context, {array_memory(features)}, memory_limit), internal_(context, {Memory::eDeviceLocal}, UINT64_MAX),
-      staging_(context, {HOST_MEMORY | Memory::eHostCached, HOST_MEMORY}, UINT64_MAX),
-      tables_(first_block(internal_, Stream::TABLE_BYTES)), faults_(first_block(staging_, sizeof(IndexFault))),
-      stream_(context, *tables_) {
-  std::memset(faults_->mapped(), 0, sizeof(IndexFault));
-}
+      staging_(context, {HOST_MEMORY | Memory::eHostCached, HOST_MEMORY}, UINT64_MAX), faults_(staging_),
+      tables_(first_block(internal_, Stream::TABLE_BYTES)), stream_(context, *tables_) {}
 
 Device::~Device() {
   internal_.release(tables_);
-  staging_.release(faults_);
   for (Block *block : spent_staging_)
     staging_.release(block);
   for (const GuardCopy &guard : guard_copies_)
@@ -129,6 +119,7 @@ void Device::watch_guards(Block &block, uint64_t size, const std::string &kernel
 
 uint64_t Device::collect() {
   const uint64_t completed = stream_.retire();
+  faults_.settle(completed);
   for (; !spent_staging_.empty() && spent_staging_.front()->last_use <= completed; spent_staging_.pop_front())
     staging_.release(spent_staging_.front());
   for (; !guard_copies_.empty() && guard_copies_.front().copy->last_use <= completed; guard_copies_.pop_front()) {
@@ -153,26 +144,24 @@ void Device::wait(uint64_t value, const Interrupt &interrupt) {
   });
 }
 
-void Device::report_faults() {
+void Device::report_faults(const Doubt *read) {
   locked([&] {
     collect();
     if (const auto messages = take_validation_messages(); !messages.empty())
       throw std::runtime_error("Vulkan validation: " + messages.front());
     if (!overrun_.empty())
       throw std::runtime_error("kernel " + std::exchange(overrun_, {}) + " wrote outside its array");
-    auto &fault = *reinterpret_cast<IndexFault *>(faults_->mapped());
-    if (fault.raised) {
-      const IndexFault seen = std::exchange(fault, {});
-      throw std::out_of_range(fmt::format("index {} is out of bounds for an axis of size {} "
-                                          "(in an op queued since the last read-back)",
-                                          seen.index, seen.size));
-    }
+    faults_.raise(read);
   });
 }
 
 void Device::synchronize(const Interrupt &interrupt) {
   wait(locked([&] { return stream_.flush(); }), interrupt);
-  report_faults();
+  report_faults(nullptr);
+}
+
+std::vector<std::string> Device::take_unraised() {
+  return locked([&] { return faults_.take_unraised(); });
 }
 
 void Device::throttle(const Interrupt &interrupt) {

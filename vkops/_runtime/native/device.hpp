@@ -2,6 +2,7 @@
 // The lock is never held while the GIL is being taken, so either may be taken with or without the GIL.
 #pragma once
 
+#include "faults.hpp"
 #include "stream.hpp"
 
 #include <atomic>
@@ -30,6 +31,8 @@ struct Buffer {
   uint64_t size;
   uint64_t version = 0; // grows with each program that writes to it, for autograd
   bool read_only = false;
+  uint64_t maker = thread_number();
+  std::shared_ptr<Doubt> doubt; // needs the device's lock
 };
 
 class Device : public std::enable_shared_from_this<Device> {
@@ -41,11 +44,12 @@ public:
   Buffer allocate(uint64_t bytes);
   void upload(const Buffer &buffer, uint64_t offset, const std::byte *data, uint64_t bytes, const Interrupt &interrupt);
   void download(const Buffer &buffer, uint64_t offset, std::byte *data, uint64_t bytes, const Interrupt &interrupt);
-  // Waits for all queued work, then throws what went wrong in it.
+  // Waits for all queued work, then throws what went wrong in this thread's part of it.
   void synchronize(const Interrupt &interrupt);
   // Waits until the host is only a few batches ahead of the GPU.
   void throttle(const Interrupt &interrupt);
   void empty_cache(const Interrupt &interrupt);
+  std::vector<std::string> take_unraised();
   std::map<std::string, uint64_t> memory_stats();
   void reset_peak();
   // Makes results wrong on a real GPU, to show that a test would notice.
@@ -94,7 +98,7 @@ private:
 
   void require_usable() const;
   void wait(uint64_t value, const Interrupt &interrupt);
-  void report_faults();
+  void report_faults(const Doubt *read);
   void require_range(const Buffer &buffer, uint64_t offset, uint64_t bytes) const;
   void upload_chunk(Block &block, uint64_t offset, const std::byte *data, uint64_t bytes, const Interrupt &interrupt);
   void download_chunks(Block &block, uint64_t offset, std::byte *data, uint64_t bytes, const Interrupt &interrupt);
@@ -109,7 +113,8 @@ private:
   std::atomic<bool> lost_ = false;
   const uint64_t guard_; // bytes kept free on each side of a buffer
   Allocator arrays_, internal_, staging_;
-  Block *tables_, *faults_;
+  Faults faults_;
+  Block *tables_;
   Stream stream_;
   std::deque<Block *> spent_staging_; // free once the GPU has finished with them
   std::deque<GuardCopy> guard_copies_;

@@ -5,6 +5,7 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/set.h>
 #include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/string.h>
@@ -74,6 +75,8 @@ Launch read_launch(nb::handle record) {
           structs<Launch::Scalar, uint32_t, uint32_t, uint32_t, uint32_t>(record.attr("scalars")),
           structs<Launch::Table, uint32_t, uint32_t>(record.attr("tables")),
           nb::cast<std::vector<uint32_t>>(record.attr("faults")),
+          nb::cast<std::optional<uint32_t>>(record.attr("skips")),
+          std::make_shared<std::string>(nb::cast<std::string>(record.attr("overflow"))),
           nb::cast<uint64_t>(record.attr("work"))};
 }
 
@@ -171,6 +174,7 @@ NB_MODULE(_native, m) {
            })
       .def("synchronize", [](Device &device) { device.synchronize(WithoutGil().check_signals); })
       .def("empty_cache", [](Device &device) { device.empty_cache(WithoutGil().check_signals); })
+      .def("take_unraised", &Device::take_unraised)
       .def("omit_barriers", &Device::omit_barriers)
       .def("memory_stats", &Device::memory_stats)
       .def("reset_peak", &Device::reset_peak)

@@ -1,5 +1,6 @@
 #include "program.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 namespace vkops {
@@ -91,6 +92,7 @@ std::vector<Buffer> Program::run(const std::vector<Operand> &operands, bool &beh
     slots[operands_ + i].size = sizes_[i];
 
   device->locked([&] {
+    device->faults_.settle(device->stream_.retired());
     try {
       for (size_t i = 0; i < launches_.size(); i++) {
         record(launches_[i], operands, slots);
@@ -116,7 +118,7 @@ std::vector<Buffer> Program::run(const std::vector<Operand> &operands, bool &beh
   std::vector<Buffer> buffers;
   buffers.reserve(results_.size());
   for (const uint32_t slot : results_)
-    buffers.emplace_back(device, slots[slot].block, slots[slot].size);
+    buffers.emplace_back(device, slots[slot].block, slots[slot].size).doubt = std::move(slots[slot].doubt);
   return buffers;
 }
 
@@ -125,6 +127,7 @@ void Program::record(const Launch &launch, const std::vector<Operand> &operands,
   for (const auto &pointer : launch.pointers)
     if (!slots[pointer.slot].block)
       slots[pointer.slot].block = device->take_array_block(slots[pointer.slot].size);
+  Block *fault_record = launch.faults.empty() ? nullptr : device->take_block(device->staging_, Faults::RECORD_BYTES);
 
   Stream &stream = device->stream_;
   std::byte push[PUSH_BYTES];
@@ -151,13 +154,47 @@ void Program::record(const Launch &launch, const std::vector<Operand> &operands,
   for (const auto &table : launch.tables)
     put_address(table.place, tables.second + (table.target - PUSH_BYTES));
   for (const uint32_t place : launch.faults)
-    put_address(place, device->faults_->address());
+    put_address(place, fault_record->address());
+  const auto own = fault_record ? device->faults_.watch(fault_record, stream.open_value(), launch.overflow) : nullptr;
   stream.dispatch(launch.pipeline, launch.groups, push, accesses, launch.work);
+  pass_doubts(launch, operands, slots, own);
 
   if (device->guard_)
     for (const auto &pointer : launch.pointers)
       if (pointer.write)
         device->watch_guards(*slots[pointer.slot].block, slots[pointer.slot].size, launch.pipeline->name);
+}
+
+// What a launch writes is in doubt if anything that it touches is, or if it may report a fault itself.
+void Program::pass_doubts(const Launch &launch, const std::vector<Operand> &operands, std::vector<Slot> &slots,
+                          const std::shared_ptr<Doubt> &own) const {
+  const auto doubt_of = [&](uint32_t slot) -> std::shared_ptr<Doubt> & {
+    return slot < operands_ ? operands[slot].buffer->doubt : slots[slot].doubt;
+  };
+  Doubts sources;
+  const auto inherit = [&](uint32_t slot) {
+    if (auto &doubt = doubt_of(slot))
+      if (auto news = Faults::inherit(doubt); news && std::find(sources.begin(), sources.end(), news) == sources.end())
+        sources.push_back(std::move(news));
+  };
+  const auto spoil = [&](uint32_t slot) {
+    doubt_of(slot) =
+        sources.empty() ? nullptr : device->faults_.join(sources, device->stream_.open_value(), slot < operands_);
+  };
+
+  for (const auto &pointer : launch.pointers)
+    inherit(pointer.slot);
+  if (own && !launch.skips)
+    sources.push_back(own);
+  for (const auto &pointer : launch.pointers)
+    if (pointer.write)
+      spoil(pointer.slot);
+  // An omitted write spoils a result that this thread is building, but leaves another thread's array as it was.
+  if (own && launch.skips && (*launch.skips >= operands_ || operands[*launch.skips].buffer->maker == thread_number())) {
+    sources = {own};
+    inherit(*launch.skips);
+    spoil(*launch.skips);
+  }
 }
 
 } // namespace vkops

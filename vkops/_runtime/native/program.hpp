@@ -3,6 +3,8 @@
 
 #include "device.hpp"
 
+#include <optional>
+
 namespace vkops {
 
 // Places in a launch's bytes count from the push constants, which the tables follow.
@@ -25,7 +27,9 @@ struct Launch {
   std::vector<Pointer> pointers;
   std::vector<Scalar> scalars;
   std::vector<Table> tables;
-  std::vector<uint32_t> faults; // places that take the address of the device's fault record
+  std::vector<uint32_t> faults;  // places that take the address of a fault record, which each run has anew
+  std::optional<uint32_t> skips; // the slot to which a fault only omits a write; else it spoils all that is written
+  std::shared_ptr<const std::string> overflow; // the message, if it reports one
   uint64_t work;
 };
 
@@ -52,11 +56,14 @@ private:
   struct Slot {
     Block *block = nullptr;
     uint64_t base = 0, size = 0;
+    std::shared_ptr<Doubt> doubt; // an operand's is in its buffer
   };
 
   void hold_scratch_within_waves();
   void check(const std::vector<Operand> &operands) const;
   void record(const Launch &launch, const std::vector<Operand> &operands, std::vector<Slot> &slots) const;
+  void pass_doubts(const Launch &launch, const std::vector<Operand> &operands, std::vector<Slot> &slots,
+                   const std::shared_ptr<Doubt> &own) const;
 
   uint32_t operands_;
   std::vector<uint64_t> sizes_;

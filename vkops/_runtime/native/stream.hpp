@@ -39,6 +39,8 @@ public:
   uint64_t open_value() const { return submitted_ + 1; }
   // Frees finished batches, and returns the timeline's value.
   uint64_t retire();
+  // The value that retire() last saw.
+  uint64_t retired() const { return submitted_ - flying_.size(); }
   bool reached(uint64_t value, uint64_t timeout_ns) const;
   size_t in_flight() const { return flying_.size(); }
 

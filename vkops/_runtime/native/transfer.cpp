@@ -66,7 +66,17 @@ void Device::download(const Buffer &buffer, uint64_t offset, std::byte *data, ui
     copy_in_parallel(data, block.mapped() + offset, bytes);
   else if (bytes)
     download_chunks(block, offset, data, bytes, interrupt);
-  report_faults();
+  // Another thread may have queued a write since the wait, and the copy may have seen some of it.
+  std::shared_ptr<Doubt> doubt;
+  const uint64_t writes = locked([&]() -> uint64_t {
+    doubt = buffer.doubt;
+    if (doubt)
+      collect();
+    return doubt && doubt->batch ? stream_.flush() : 0;
+  });
+  if (writes)
+    wait(writes, interrupt);
+  report_faults(doubt.get());
 }
 
 void Device::download_chunks(Block &block, uint64_t offset, std::byte *data, uint64_t bytes,
