@@ -13,4 +13,7 @@ layout(buffer_reference, std430, buffer_reference_align = 16) buffer Faults { uv
 // OverflowError.
 #define report_overflow(faults) faults.record = uvec4(0, 0, 0, 2)
 
+// ValueError.
+#define report_invalid(faults) faults.record = uvec4(0, 0, 0, 3)
+
 #endif

@@ -32,10 +32,12 @@ class Report(NamedTuple):
         skips: The array to which a fault only omits a write. With None, it spoils all that the
             launch writes.
         overflow: The message of the OverflowError.
+        invalid: The message of the ValueError, for a kernel that reports that instead.
     """
 
     skips: View | None = None
     overflow: str = "a kernel's result does not fit its dtype"
+    invalid: str = ""
 
 
 class Launch:
@@ -67,7 +69,7 @@ class Launch:
         self.tables: list[tuple[int, int]] = []
         self.faults: list[int] = []
         self.skips: int | None = None
-        self.overflow = ""
+        self.message = ""
         self._pack(0, push, fields, "push constants")
         self.work = max(work, sum(end - begin for _, _, _, begin, end, _ in self.pointers))
 
@@ -111,7 +113,8 @@ class Launch:
             raise self._error(f"no field {', '.join(sorted(unknown))}; the fields are {known}")
         for name, (offset, kind) in struct.members.items():
             if is_faults(kind):
-                skips, self.overflow = values.get(name, Report())
+                skips, overflow, invalid = values.get(name, Report())
+                self.message = invalid or overflow
                 self.skips = None if skips is None else skips.slot
                 self.faults.append(place + offset)
             elif name in values:

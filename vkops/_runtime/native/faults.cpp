@@ -9,10 +9,9 @@ namespace {
 
 // Matches `Faults` in shaders/lib/faults.glsl.
 struct FaultRecord {
-  enum Kind : uint32_t { NONE, BAD_INDEX, TOO_LARGE };
   int64_t index;
   uint32_t size;
-  Kind kind;
+  Fault::Kind kind;
 };
 static_assert(sizeof(FaultRecord) == Faults::RECORD_BYTES);
 
@@ -20,6 +19,10 @@ static_assert(sizeof(FaultRecord) == Faults::RECORD_BYTES);
 constexpr size_t MAX_FAULTS = 16;
 
 // An array that is changed in place lives on, and would else fail in every new thread for ever.
+std::string python_name(Fault::Kind kind) {
+  return kind == Fault::TOO_LARGE ? "OverflowError" : kind == Fault::INVALID ? "ValueError" : "IndexError";
+}
+
 bool has_lapsed(const Doubt &doubt, const Fault &fault) { return doubt.in_place && !fault.told.empty(); }
 
 bool is_news(const Doubt &doubt, const Fault &fault) {
@@ -61,11 +64,11 @@ const std::shared_ptr<FaultList> &Faults::owed() const {
   return list;
 }
 
-std::shared_ptr<Doubt> Faults::watch(Block *record, uint64_t batch, std::shared_ptr<const std::string> overflow) {
+std::shared_ptr<Doubt> Faults::watch(Block *record, uint64_t batch, std::shared_ptr<const std::string> message) {
   std::memset(record->mapped(), 0, RECORD_BYTES);
   record->last_use = batch;
   return unsettled_.emplace_back(
-      std::make_shared<Doubt>(Doubt{batch, false, {}, record, std::move(overflow), thread_number(), owed()}));
+      std::make_shared<Doubt>(Doubt{batch, false, {}, record, std::move(message), thread_number(), owed()}));
 }
 
 std::shared_ptr<Doubt> Faults::join(const Doubts &sources, uint64_t batch, bool in_place) {
@@ -102,13 +105,12 @@ void Faults::read_record(Doubt &doubt) {
   std::memcpy(&record, doubt.record->mapped(), RECORD_BYTES);
   pool_.release(std::exchange(doubt.record, nullptr));
   const auto owed = std::move(doubt.owed);
-  if (record.kind == FaultRecord::NONE)
+  if (record.kind == Fault::NONE)
     return;
-  const bool overflow = record.kind == FaultRecord::TOO_LARGE;
-  const std::string message =
-      overflow ? *doubt.overflow
-               : fmt::format("index {} is out of bounds for an axis of size {}", record.index, record.size);
-  const auto fault = std::make_shared<Fault>(Fault{overflow, message, ++found_, doubt.thread});
+  std::string message = *doubt.message;
+  if (record.kind == Fault::BAD_INDEX)
+    message = fmt::format("index {} is out of bounds for an axis of size {}", record.index, record.size);
+  const auto fault = std::make_shared<Fault>(Fault{record.kind, message, ++found_, doubt.thread});
   doubt.faults = {fault};
   owed->push_back(fault);
   unraised_[fault->serial] = fault;
@@ -130,15 +132,17 @@ void Faults::raise(const Doubt *read) {
   const std::string message = first.message + (first.thread == thread_number()
                                                    ? " (in an op queued since the last read-back)"
                                                    : " (in an op that another thread queued to compute this array)");
-  if (first.overflow)
+  if (first.kind == Fault::TOO_LARGE)
     throw std::overflow_error(message);
+  if (first.kind == Fault::INVALID)
+    throw std::domain_error(message);
   throw std::out_of_range(message);
 }
 
 std::vector<std::string> Faults::take_unraised() {
   std::vector<std::string> lines;
   for (const auto &[serial, fault] : std::exchange(unraised_, {}))
-    lines.push_back((fault->overflow ? "OverflowError: " : "IndexError: ") + fault->message);
+    lines.push_back(python_name(fault->kind) + ": " + fault->message);
   return lines;
 }
 

@@ -12,7 +12,9 @@ namespace vkops {
 uint64_t thread_number();
 
 struct Fault {
-  bool overflow;
+  // Matches the kinds in shaders/lib/faults.glsl.
+  enum Kind : uint32_t { NONE, BAD_INDEX, TOO_LARGE, INVALID };
+  Kind kind;
   std::string message;
   uint64_t serial, thread;
   std::set<uint64_t> told; // the threads that it has been raised in
@@ -26,7 +28,7 @@ struct Doubt {
   std::vector<std::shared_ptr<Doubt>> sources;
   // Of a launch that may report: where, its message, and the faults that its thread has yet to be told of.
   Block *record = nullptr;
-  std::shared_ptr<const std::string> overflow;
+  std::shared_ptr<const std::string> message;
   uint64_t thread = 0;
   std::shared_ptr<FaultList> owed;
 
@@ -43,7 +45,7 @@ public:
   ~Faults();
 
   // Watches the record of a launch that this thread puts in `batch`.
-  std::shared_ptr<Doubt> watch(Block *record, uint64_t batch, std::shared_ptr<const std::string> overflow);
+  std::shared_ptr<Doubt> watch(Block *record, uint64_t batch, std::shared_ptr<const std::string> message);
   // The doubt of memory that a launch in `batch` computes from all of `sources`.
   std::shared_ptr<Doubt> join(const Doubts &sources, uint64_t batch, bool in_place);
   // What this thread passes on by using memory: its doubt, unless nothing in that would be news.

@@ -76,7 +76,7 @@ Launch read_launch(nb::handle record) {
           structs<Launch::Table, uint32_t, uint32_t>(record.attr("tables")),
           nb::cast<std::vector<uint32_t>>(record.attr("faults")),
           nb::cast<std::optional<uint32_t>>(record.attr("skips")),
-          std::make_shared<std::string>(nb::cast<std::string>(record.attr("overflow"))),
+          std::make_shared<std::string>(nb::cast<std::string>(record.attr("message"))),
           nb::cast<uint64_t>(record.attr("work"))};
 }
 

@@ -155,7 +155,7 @@ void Program::record(const Launch &launch, const std::vector<Operand> &operands,
     put_address(table.place, tables.second + (table.target - PUSH_BYTES));
   for (const uint32_t place : launch.faults)
     put_address(place, fault_record->address());
-  const auto own = fault_record ? device->faults_.watch(fault_record, stream.open_value(), launch.overflow) : nullptr;
+  const auto own = fault_record ? device->faults_.watch(fault_record, stream.open_value(), launch.message) : nullptr;
   stream.dispatch(launch.pipeline, launch.groups, push, accesses, launch.work);
   pass_doubts(launch, operands, slots, own);
 

@@ -29,7 +29,7 @@ struct Launch {
   std::vector<Table> tables;
   std::vector<uint32_t> faults;  // places that take the address of a fault record, which each run has anew
   std::optional<uint32_t> skips; // the slot to which a fault only omits a write; else it spoils all that is written
-  std::shared_ptr<const std::string> overflow; // the message, if it reports one
+  std::shared_ptr<const std::string> message; // of a fault other than a bad index
   uint64_t work;
 };
 
