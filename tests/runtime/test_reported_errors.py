@@ -153,6 +153,24 @@ def test_zeros_written_to_a_shared_array_are_an_error_until_it_has_been_raised(w
     assert in_new_thread(shared.tolist) == [0, 2, 3]
 
 
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda x, i: x[i],
+        lambda x, i: vk.take(x.T, i, axis=1),
+        lambda x, i: x.__setitem__(i, 1),
+        lambda x, i: vk.scatter_add(x, i, 1),
+    ],
+)
+def test_an_index_is_checked_though_what_it_picks_is_empty(wrap, use):
+    x, use = vk.zeros((3, 0), "int32"), wrap(use)
+    use(x, index(GOOD))
+    vk.synchronize()
+    use(x, index(BAD))
+    with bad_index():
+        vk.synchronize()
+
+
 def test_short_lived_threads_leave_no_error_to_the_next():
     x, bad = table(), index(BAD)
     results = []

@@ -3,7 +3,7 @@
 from vkops._layout import View
 from vkops._primitives.apply import Primitive
 from vkops._primitives.plan import Plan
-from vkops._primitives.selection import Indexing, select, visit, widened
+from vkops._primitives.selection import Indexing, check_only, select, visit, widened
 
 
 def gather(plan: Plan, x: View, *indices: View, how: Indexing) -> View:
@@ -12,6 +12,8 @@ def gather(plan: Plan, x: View, *indices: View, how: Indexing) -> View:
     result = plan.empty(selection.shape, x.dtype)
     if result.size:
         visit(plan, "gather", *widened(selection, result), source=x, target=result)
+    else:
+        check_only(plan, x, indices, how)
     return result
 
 

@@ -16,7 +16,7 @@ from vkops._primitives.expression import Node, cast
 from vkops._primitives.indexer import axes_table, divisor
 from vkops._primitives.mapping import assign, copy, evaluate
 from vkops._primitives.plan import Plan
-from vkops._primitives.selection import Indexing, Selection, select, visit, widened
+from vkops._primitives.selection import Indexing, Selection, check_only, select, visit, widened
 from vkops._primitives.sort import sort_rows
 
 # Of shaders/indexing/runs.comp.
@@ -37,11 +37,12 @@ def scatter(
     """
     selection = select(x, indices, how)
     source = _spread(plan, values, selection, how.op)
-    if source.size:
-        if distinct or not any(source.strides[axis] for axis in _entry_axes(selection)):
-            visit(plan, "scatter", *widened(selection, source), source=source, target=x)
-        else:
-            _keep_last(plan, *widened(*_in_rows(plan, selection, source)))
+    if not source.size:
+        check_only(plan, x, indices, how)
+    elif distinct or not any(source.strides[axis] for axis in _entry_axes(selection)):
+        visit(plan, "scatter", *widened(selection, source), source=source, target=x)
+    else:
+        _keep_last(plan, *widened(*_in_rows(plan, selection, source)))
     return ()
 
 
@@ -55,8 +56,8 @@ def scatter_add(
     selection = select(x, indices, how)
     source = _spread(plan, values, selection, how.op)
     if not source.size:
-        return ()
-    if op == "add" and x.dtype.kind in "iu" and x.dtype.itemsize >= 4:
+        check_only(plan, x, indices, how)
+    elif op == "add" and x.dtype.kind in "iu" and x.dtype.itemsize >= 4:
         visit(plan, "add_atomically", selection, source, source=source, target=x)
     else:
         entries, rows = _keyed(*_in_rows(plan, selection, source))

@@ -4,7 +4,16 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from vkops import _dtypes
-from vkops._layout import Shape, Strides, View, broadcast_shapes, ceil_div, check_limits, merge_axes
+from vkops._layout import (
+    Shape,
+    Strides,
+    View,
+    broadcast_shapes,
+    ceil_div,
+    check_limits,
+    contiguous,
+    merge_axes,
+)
 from vkops._primitives.indexer import axes_table
 from vkops._primitives.plan import Plan
 from vkops._runtime.launch import Report
@@ -129,7 +138,16 @@ def widened(selection: Selection, dense: View) -> tuple[Selection, View]:
     return selection, dense
 
 
-def visit(plan: Plan, move: str, selection: Selection, dense: View, **fields: Any) -> None:
+def check_only(plan: Plan, array: View, indices: Sequence[View], how: Indexing) -> None:
+    """Report bad indices where what they pick has no elements, so that nothing else visits them."""
+    shape = tuple(size if axis in how.axes else 1 for axis, size in enumerate(array.shape))
+    selection = select(array.restrided(shape, array.strides), indices, how)
+    if 0 not in selection.shape:
+        places = contiguous(selection.shape, _dtypes.uint32)
+        visit(plan, None, selection, places, source=None, target=None)
+
+
+def visit(plan: Plan, move: str | None, selection: Selection, dense: View, **fields: Any) -> None:
     """Run one of the kernel's moves at each place. `fields` override its push constants."""
     shape = selection.shape
     picks = [
@@ -144,15 +162,16 @@ def visit(plan: Plan, move: str, selection: Selection, dense: View, **fields: An
         }
         for indices, size, stride in selection.picks
     ]
+    faults = Report(skips=None if move in ("gather", None) else selection.array)
     fields = {"count": dense.size, "key_shift": 0, "bad_key": 0} | fields
     plan.launch(
         "indexing/select",
         ceil_div(fields["count"], PLACES_PER_WORKGROUP),
-        links={"move": move},
+        links={"move": move} if move else {},
         SIZE=dense.dtype.itemsize,
         picked_axes=axes_table(shape, selection.strides),
         dense_axes=axes_table(dense.shape, dense.strides),
         picks={"count": len(picks), "pick": picks},
-        faults=Report(skips=None if move == "gather" else selection.array),
+        faults=faults,
         **fields,
     )
