@@ -20,6 +20,7 @@ from vkops._ops.elementwise.arithmetic import multiply
 from vkops._ops.linear_algebra import as_matrices, matmul
 from vkops._ops.manipulation import diagonal, permute_dims, reshape
 from vkops._ops.statistics import reductions
+from vkops._ops.statistics.overflow import is_narrowed
 from vkops._primitives.operands import as_arrays
 
 __all__ = ["einsum"]
@@ -73,13 +74,16 @@ def einsum(
         subscripts, operands = _from_sublists((subscripts, *operands))
     arrays = as_arrays(*operands)
     inputs, output, sizes = _parsed(subscripts, tuple(x.shape for x in arrays))
+    plain = False
     if dtype is None:
         dtype = common_dtype("einsum", arrays)
+        # One operand in the default integer is summed as by `sum`, which checks that it fits.
+        plain = len(arrays) == 1 and is_narrowed(arrays[0], dtype)
     terms = [
         _distinct(astype(x, dtype, copy=False), labels)
         for x, labels in zip(arrays, inputs, strict=True)
     ]
-    terms = [_summed(term, _needed(terms, output, i)) for i, term in enumerate(terms)]
+    terms = [_summed(term, _needed(terms, output, i), plain) for i, term in enumerate(terms)]
     while len(terms) > 1:
         i, j = _cheapest_pair(terms, output, sizes)
         product = _product(terms[i], terms[j], _needed(terms, output, i, j), output, sizes)
@@ -173,10 +177,10 @@ def _needed(terms: Sequence[_Term], output: _Labels, *without: int) -> set[_Labe
     return set(output).union(*(term.labels for i, term in enumerate(terms) if i not in without))
 
 
-def _summed(term: _Term, needed: Collection[_Label]) -> _Term:
+def _summed(term: _Term, needed: Collection[_Label], plain: bool) -> _Term:
     if not (axes := term.axes(label for label in term.labels if label not in needed)):
         return term
-    total = reductions.sum(term.array, axes, term.array.dtype)
+    total = reductions.sum(term.array, axes, None if plain else term.array.dtype)
     return _Term(total, tuple(label for label in term.labels if label in needed))
 
 

@@ -47,7 +47,7 @@ def weighted(state: Array, p: Array, shape: Shape) -> Array:
     could give a share to an entry of 0.
     """
     dtype = state.device._default_int
-    ends = cumulative_sum(astype(p * 2.0 ** (8 * dtype.itemsize - 2) + 0.5, dtype))
+    ends = cumulative_sum(astype(p * 2.0 ** (8 * dtype.itemsize - 2) + 0.5, dtype), dtype=dtype)
     return searchsorted(ends, below(state, maximum(ends[-1], 1), shape), side="right")
 
 

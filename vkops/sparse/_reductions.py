@@ -15,11 +15,12 @@ from vkops._ops.creation import asarray, ones, zeros
 from vkops._ops.elementwise.choice import maximum, where
 from vkops._ops.elementwise.exponentials import exp, log
 from vkops._ops.elementwise.representation import isfinite, isinf, isnan
-from vkops._ops.indexing.counting import segment_sum
+from vkops._ops.indexing.counting import add_segments
 from vkops._ops.indexing.functions import take
 from vkops._ops.manipulation import permute_dims
 from vkops._ops.statistics.arguments import total_dtype
 from vkops._ops.statistics.moments import floating_dtype
+from vkops._ops.statistics.overflow import checked, checked_sum, is_narrowed
 from vkops._primitives.combining import Combiner, accumulator_of
 from vkops._primitives.sparse_groups import FOLD
 from vkops.sparse._duplicates import Merged, converted, find_runs, labels_of, merge
@@ -58,7 +59,7 @@ class _Groups(NamedTuple):
         if self.size == 1:
             return values.sum((0, 1), values.dtype)[None]
         rows = values[:, 0] if values.shape[1] == 1 else values.sum(1, values.dtype)
-        return segment_sum(rows, self.labels, self.size).astype(values.dtype, copy=False)
+        return add_segments(self.labels, self.size, values.dtype, rows)
 
     def spread(self, results: Array) -> Array:
         """[nnz, 1, kept cells]: the results of each entry's group."""
@@ -77,10 +78,21 @@ class _Groups(NamedTuple):
         return (asarray(near - stored, dtype) + (far if values.shape[1] else 0)) * values.shape[1]
 
 
+_Combine = Callable[[_Groups, Array], Array]
+
+
 def total(request: Request, dtype: DTypeLike | None) -> Array | Entries:
     """The sum."""
+
+    def add_checked(groups: _Groups, values: Array) -> Array:
+        def add_up(running: DType, terms: Array) -> Array:
+            return groups.total(asarray(terms, running))
+
+        return checked_sum("sparse.sum", add_up, wanted, math.prod(values.shape[:2]), values)
+
     wanted = total_dtype("sparse.sum", request.a.values, dtype, None)
-    return _reduce("sum", request, _linear(request.a, wanted), _Groups.total, wanted)
+    add = add_checked if dtype is None and is_narrowed(request.a.values, wanted) else _Groups.total
+    return _reduce("sum", request, _linear(request.a, wanted), add, wanted)
 
 
 def mean(request: Request, dtype: DTypeLike | None) -> Array | Entries:
@@ -100,7 +112,8 @@ def sum_of_squares(request: Request) -> Array | Entries:
     """The sum of each cell times itself."""
     dtype = total_dtype("sparse.sum_of_squares", request.a.values, None, None)
     merged = Merged(merge(request.a).values, None)
-    return _reduce("sum_of_squares", request, merged, lambda g, x: g.total(x * x), dtype)
+    squares = _checking("sparse.sum_of_squares", lambda g, x: g.total(x * x))
+    return _reduce("sum_of_squares", request, merged, squares, dtype)
 
 
 def prod(request: Request, dtype: DTypeLike | None) -> Array | Entries:
@@ -114,7 +127,8 @@ def prod(request: Request, dtype: DTypeLike | None) -> Array | Entries:
         return FOLD(values, groups.labels, implicit, op="multiply")
 
     wanted = total_dtype("sparse.prod", request.a.values, dtype, None)
-    return _reduce("prod", request, merge(request.a), multiply, wanted)
+    combine = _checking("sparse.prod", multiply) if dtype is None else multiply
+    return _reduce("prod", request, merge(request.a), combine, wanted)
 
 
 def extreme(request: Request, op: Combiner) -> Array | Entries:
@@ -152,6 +166,18 @@ def _require_real(name: str, a: Entries) -> None:
         raise TypeError(f"sparse.{name}: dtype {a.dtype} is not supported")
 
 
+def _checking(op: str, combine: _Combine) -> _Combine:
+    """A `combine` in which nothing cancels, made to raise where it would wrap for want of int64."""
+
+    def combine_checked(groups: _Groups, values: Array) -> Array:
+        result = combine(groups, values)
+        if not is_narrowed(values, values.dtype):
+            return result
+        return checked(op, result, combine(groups, asarray(values, _dtypes.float32)))
+
+    return combine_checked
+
+
 def _linear(a: Entries, dtype: DType) -> Merged:
     return Merged(converted(a, dtype).values, None)
 
@@ -160,7 +186,7 @@ def _reduce(
     name: str,
     request: Request,
     merged: Merged,
-    combine: Callable[[_Groups, Array], Array],
+    combine: _Combine,
     dtype: DType,
 ) -> Array | Entries:
     """`combine` gets the groups and their values, and gives [groups, kept cells]."""

@@ -1,5 +1,6 @@
 """Functions between integers and counts: bins, segments and classes."""
 
+import functools
 from typing import SupportsIndex
 
 from numpy.typing import DTypeLike
@@ -13,6 +14,7 @@ from vkops._ops.creation import asarray, zeros
 from vkops._ops.indexing.arguments import Indices, as_indices, sole_index
 from vkops._ops.manipulation import expand_dims
 from vkops._ops.statistics import reductions
+from vkops._ops.statistics.overflow import checked_sum, is_narrowed
 from vkops._primitives.histogram import HISTOGRAM
 from vkops._primitives.operands import as_array, device_of, read_for_shape
 from vkops._primitives.scatter import SCATTER, SCATTER_ADD
@@ -59,6 +61,7 @@ def segment_sum(
     The ids have the shape of the leading axes of `data`, and need not be sorted. One out of range
     raises IndexError by the next read-back. Without `num_segments`, the largest id sets it, which
     waits for the device. The sums have the dtype of `data`, except that booleans are counted.
+    On a device without int64, a sum that does not fit its 32 bits raises OverflowError.
     """
     array = as_array(data, device_of((data, segment_ids)))
     ids = as_indices(segment_ids, "segment_sum")
@@ -69,10 +72,19 @@ def segment_sum(
         )
     if num_segments is None:
         num_segments = max(0, extremes(ids, "segment_sum")[1] + 1)
-    shape = (as_count("segment_sum", "num_segments", num_segments), *array.shape[ids.ndim :])
+    count = as_count("segment_sum", "num_segments", num_segments)
     dtype = array.device._default_int if array.dtype.kind == "b" else array.dtype
-    sums, how = zeros(shape, dtype, device=array.device), Indexing("segment_sum", (0,), 0, False)
-    SCATTER_ADD.results(sums, array, sole_index(ids, sums, how), how=how)
+    if not is_narrowed(array, dtype):
+        return add_segments(ids, count, dtype, array)
+    add_up = functools.partial(add_segments, ids, count)
+    return checked_sum("segment_sum", add_up, dtype, ids.size, array)
+
+
+def add_segments(ids: Indices, count: int, dtype: _dtypes.DType, data: Array) -> Array:
+    """`segment_sum` in a given dtype, in which integers wrap."""
+    sums = zeros((count, *data.shape[ids.ndim :]), dtype, device=data.device)
+    how = Indexing("segment_sum", (0,), 0, wraps=False)
+    SCATTER_ADD.results(sums, data, sole_index(ids, sums, how), how=how)
     return sums
 
 

@@ -5,10 +5,12 @@ from typing import SupportsIndex
 from numpy.typing import DTypeLike
 
 from vkops._array import Array, ArrayLike
+from vkops._dtypes import DType
 from vkops._layout import as_axis
 from vkops._ops.arguments import delivered
 from vkops._ops.manipulation import reshape
 from vkops._ops.statistics.arguments import total_dtype
+from vkops._ops.statistics.overflow import checked_product, checked_sum, is_narrowed
 from vkops._primitives.combining import Combiner
 from vkops._primitives.operands import as_array
 from vkops._primitives.scan import SCAN
@@ -84,11 +86,16 @@ def _running(
         array = reshape(array, 1)
     if axis is None and array.ndim > 1:
         raise ValueError(f"{op}: an array of shape {array.shape} needs an axis")
-    result = SCAN(
-        array,
-        op=combiner,
-        axis=as_axis(0 if axis is None else axis, array.ndim, op),
-        dtype=total_dtype(op, array, dtype, out),
-        include_initial=bool(include_initial),
-    )
+    along = as_axis(0 if axis is None else axis, array.ndim, op)
+    wanted, initial = total_dtype(op, array, dtype, out), bool(include_initial)
+
+    def scan(running: DType, values: Array) -> Array:
+        return SCAN(values, op=combiner, axis=along, dtype=running, include_initial=initial)
+
+    if dtype is not None or not is_narrowed(array, wanted):
+        result = scan(wanted, array)
+    elif combiner == "add":
+        result = checked_sum(op, scan, wanted, array.shape[along], array)
+    else:
+        result = checked_product(op, scan, wanted, array)
     return delivered(op, result, out)

@@ -9,10 +9,11 @@ from vkops._array import Array, ArrayLike
 from vkops._dtypes import DType
 from vkops._layout import ShapeLike, as_axes
 from vkops._ops.arguments import delivered
-from vkops._ops.creation import full
+from vkops._ops.creation import asarray, full
 from vkops._ops.elementwise.arithmetic import add, multiply
 from vkops._ops.elementwise.choice import maximum, minimum
 from vkops._ops.statistics.arguments import masked, reduced, total_dtype
+from vkops._ops.statistics.overflow import checked_product, checked_sum, is_narrowed
 from vkops._primitives import reduce
 from vkops._primitives.apply import Primitive
 from vkops._primitives.operands import as_array
@@ -45,7 +46,8 @@ def sum(
     """The sum over some axes, or over all of them, added in a tree.
 
     Values are cast to `dtype` first. By default, bools and integers widen to the default integer
-    or its unsigned twin. float16 is added in float32. The sum starts from the scalar `initial`, and
+    or its unsigned twin. Where that has 32 bits, a sum that does not fit raises OverflowError by
+    the next read-back. float16 is added in float32. The sum starts from the scalar `initial`, and
     takes only the elements at which the mask `where` is true.
     """
     return _total(reduce.SUM, x, axis, dtype, out, keepdims, initial, where)
@@ -169,12 +171,20 @@ def _total(
 ) -> Array:
     op, array = primitive.name, as_array(x)
     combine, neutral = (add, False) if primitive is reduce.SUM else (multiply, True)
-    dtype = total_dtype(op, array, dtype, out)
-    start = _start(op, initial, dtype, array)
-    result = reduced(
-        primitive, masked(op, array, where, neutral), axis, None, keepdims, dtype=dtype
-    )
-    return delivered(op, result if start is None else combine(result, start), out)
+    wanted = total_dtype(op, array, dtype, out)
+    start = _start(op, initial, wanted, array)
+    arrays = [masked(op, array, where, neutral), *([] if start is None else [start])]
+
+    def total(running: DType, values: Array, first: Array | None = None) -> Array:
+        result = reduced(primitive, values, axis, None, keepdims, dtype=running)
+        return result if first is None else combine(result, asarray(first, running))
+
+    if dtype is not None or not is_narrowed(array, wanted):
+        return delivered(op, total(wanted, *arrays), out)
+    if primitive is reduce.PROD:
+        return delivered(op, checked_product(op, total, wanted, *arrays), out)
+    terms = math.prod(array.shape[each] for each in as_axes(axis, array.ndim, op))
+    return delivered(op, checked_sum(op, total, wanted, terms + (start is not None), *arrays), out)
 
 
 def _extreme(
