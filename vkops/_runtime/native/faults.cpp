@@ -18,11 +18,11 @@ static_assert(sizeof(FaultRecord) == Faults::RECORD_BYTES);
 // Memory that is computed from more faults than this keeps the latest.
 constexpr size_t MAX_FAULTS = 16;
 
-// An array that is changed in place lives on, and would else fail in every new thread for ever.
 std::string python_name(Fault::Kind kind) {
   return kind == Fault::TOO_LARGE ? "OverflowError" : kind == Fault::INVALID ? "ValueError" : "IndexError";
 }
 
+// An array that is changed in place lives on, and would else fail in every new thread for ever.
 bool has_lapsed(const Doubt &doubt, const Fault &fault) { return doubt.in_place && !fault.told.empty(); }
 
 bool is_news(const Doubt &doubt, const Fault &fault) {
