@@ -71,6 +71,7 @@ def main() -> None:
     parser.add_argument("--output", type=Path, default=Path("coins.png"), help="the PNG to write")
     output = parser.parse_args().output
 
+    vk.set_default_dtype("float32")
     image = vk.asarray(skimage.data.coins())  # type: ignore[no-untyped-call]
     coins = find_coins(image)
     diameters = 2 * vk.sqrt(coins.areas / np.pi)

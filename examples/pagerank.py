@@ -36,7 +36,7 @@ def step(transitions: sparse.COO, ranks: vk.Array) -> tuple[vk.Array, vk.Array]:
 def pagerank(links: sparse.COO) -> tuple[vk.Array, int]:
     """Each page's rank, and the number of steps that it took."""
     transitions = links.coalesce() / links.sum(0)
-    ranks = vk.full(links.shape[0], 1 / links.shape[0])
+    ranks = vk.full(links.shape[0], 1 / links.shape[0], vk.float32)
     for steps in range(1, MAX_STEPS + 1):
         ranks, change = step(transitions, ranks)
         if change < TOLERANCE:
@@ -58,7 +58,7 @@ def main() -> None:
     pages = parser.parse_args().pages
 
     pairs = random_links(pages)
-    links = sparse.COO(pairs, vk.ones(len(pairs)), (pages, pages))
+    links = sparse.COO(pairs, vk.ones(len(pairs), vk.float32), (pages, pages))
     ranks, steps = pagerank(links)
     print(f"{pages} pages and {links.nnz} links, ranked in {steps} steps on {ranks.device.name}")
     for page in vk.argsort(ranks, descending=True)[:5].tolist():

@@ -26,6 +26,13 @@ def pytest_report_header():
     )
 
 
+@pytest.fixture
+def float32_rule():
+    """For the tests of the rule under which float64 never appears by itself."""
+    with vk.set_default_dtype("float32"):
+        yield
+
+
 @pytest.fixture(autouse=True)
 def no_fault_is_left_behind():
     """A queued fault or a validation message fails the test that caused it."""

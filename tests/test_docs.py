@@ -8,6 +8,7 @@ import numpy as np
 import onnx
 import pytest
 
+import vkops as vk
 from tests.support import ROOT, run_command
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -60,8 +61,10 @@ def test_the_python_blocks_run(page, tmp_path, monkeypatch):
     if page.name in USERS_FILES:
         USERS_FILES[page.name](page)
     namespace = {"__name__": "__main__"}
-    for code in blocks(page, "python"):
-        exec(compile(code, str(page), "exec"), namespace)
+    # The block keeps a page's own call of set_default_dtype from the other tests.
+    with vk.set_default_dtype("float64"):
+        for code in blocks(page, "python"):
+            exec(compile(code, str(page), "exec"), namespace)
 
 
 def test_no_block_escapes_under_another_label():

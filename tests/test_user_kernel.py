@@ -13,6 +13,7 @@ from vkops._runtime.spirv import Op
 
 MUTANTS = int(os.environ.get("VKOPS_TEST_MUTANTS", "1500"))
 SEED = int(os.environ.get("VKOPS_TEST_SEED", "0"))
+UPGRADE = r'vkops.set_default_dtype\("float32"\)'
 HEADER = """#version 460
 #extension GL_GOOGLE_include_directive : require
 #include "lib/prelude.glsl"
@@ -154,10 +155,47 @@ layout(push_constant) uniform Push {{ Source x; TargetCounts y; }} p;
 void main() {{ if (INVOCATION_INDEX == 0) p.y.v[0] = p.x.words[0]; }}
 """
     kernel, bits = vk.Kernel(build(tmp_path, source)), vk.zeros(1, "uint32")
-    kernel(1, x=vk.ones(1), y=bits)
+    kernel(1, x=vk.ones(1, "float32"), y=bits)
     assert bits.tolist() == [0x3F800000]
     with pytest.raises(TypeError, match="y points to uint32, not float32"):
-        kernel(1, x=bits, y=vk.ones(1))
+        kernel(1, x=bits, y=vk.ones(1, "float32"))
+    with pytest.raises(TypeError, match=UPGRADE):
+        kernel(1, x=vk.ones(1), y=bits)
+    with vk.set_default_dtype("float32"):
+        kernel(1, x=vk.ones(1, "float64"), y=bits)
+    assert bits.tolist() == [0]
+
+
+def test_a_default_array_for_float32_gives_the_upgrade(axpy, tmp_path):
+    with pytest.raises(TypeError, match=f"x points to float32, not float64; .*{UPGRADE}"):
+        axpy(vk.ones(99), vk.ones(99))
+    source = f"""{HEADER}
+struct Particle {{ vec2 place; vec2 speed; }};
+layout(buffer_reference, std430) buffer Particles {{ Particle v[]; }};
+layout(push_constant) uniform Push {{ Particles x; }} p;
+void main() {{ if (INVOCATION_INDEX == 0) p.x.v[0].place += p.x.v[0].speed; }}
+"""
+    move = vk.Kernel(build(tmp_path, source))
+    with pytest.raises(TypeError, match=UPGRADE):
+        move(1, x=vk.ones(4))
+    with vk.set_default_dtype("float32"):
+        move(1, x=(x := vk.ones(4)))
+    assert x.tolist() == [2, 2, 1, 1]
+
+
+def test_included_files_may_have_a_byte_order_mark(tmp_path, capsys):
+    (folder := tmp_path / "más").mkdir()
+    (folder / "outer.glsl").write_text('#include "inner.glsl"\r\n', "utf-8-sig")
+    (inner := folder / "inner.glsl").write_text("const float ONE = 1; // ±\n", "utf-8-sig")
+    source = f"""{HEADER}#include "outer.glsl"
+layout(push_constant) uniform Push {{ Out y; }} p;
+void main() {{ if (INVOCATION_INDEX == 0) p.y.v[0] = ONE; }}
+"""
+    vk.Kernel(build(tmp_path, source, "-I", folder))(1, y=(y := vk.zeros(1, "float32")))
+    assert y.tolist() == [1]
+    inner.write_text("\nconst float ONE = missing;\n", "utf-8-sig")
+    assert run_compile(tmp_path / "axpy.comp", "-I", folder) == 2
+    assert f"{inner}:2" in capsys.readouterr().err
 
 
 def test_arrays_are_checked_against_the_spirv(axpy):

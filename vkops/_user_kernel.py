@@ -10,7 +10,7 @@ import numpy as np
 
 from vkops import _dtypes
 from vkops._array import Array
-from vkops._default_dtype import UPGRADE
+from vkops._default_dtype import UPGRADE, rule_of
 from vkops._errors import TraceError
 from vkops._layout import ALIGNMENT, ShapeLike, View, as_ints
 from vkops._primitives.apply import Operand, Primitive
@@ -29,6 +29,7 @@ __all__ = ["Kernel"]
 _Place = tuple[str | int, ...]
 # The pointers of lib/, which are to raw bits and so take any dtype.
 _RAW_POINTERS = frozenset({"Source", "Target", "Bytes1", "Bytes2", "Bytes4", "Bytes8", "Bytes16"})
+_WIDE = frozenset({"int64", "float64"})
 
 
 class Kernel:
@@ -138,20 +139,26 @@ class Kernel:
     def _check_array(self, value: Any, target: Struct, name: str) -> None:
         if not isinstance(value, Array):
             raise self._error(TypeError, f"{name} takes a vkops array, not {type(value).__name__}")
+        stored = _dtypes.uint8 if value.dtype.kind == "b" else _dtypes.real_dtype(value.dtype)
         item = next(iter(target.members.values()))[1]
         while isinstance(item, Repeated):
             item = item.item
-        if len(target.members) > 1 or not isinstance(item, Number):
+        plain = item.dtype if len(target.members) == 1 and isinstance(item, Number) else None
+        if target.name in _RAW_POINTERS and (plain is None or plain.kind == "u"):
+            # The bits of a default array would pass for float32 in a shader with no 64-bit type.
+            narrow = target.name != "Bytes8" and not self._shader.interface.features & _WIDE
+            if narrow and stored == _dtypes.float64 and rule_of(value.device).is_numpy:
+                raise self._error(
+                    TypeError,
+                    f"{name} is {value.dtype}, and the shader has no 64-bit type; {UPGRADE}. "
+                    'To pass the bits as they are, use .view("uint32")',
+                )
             return
-        if target.name in _RAW_POINTERS and item.dtype.kind == "u":
-            return
-        stored = _dtypes.uint8 if value.dtype.kind == "b" else _dtypes.real_dtype(value.dtype)
-        if item.dtype != stored:
-            narrower = (item.dtype, stored) == (_dtypes.float32, _dtypes.float64)
-            advice = f"; {UPGRADE}" if narrower else ""
-            raise self._error(
-                TypeError, f"{name} points to {item.dtype}, not {value.dtype}{advice}"
-            )
+        held = _numbers_in(target)
+        if stored == _dtypes.float64 and _dtypes.float32 in held and stored not in held:
+            raise self._error(TypeError, f"{name} points to float32, not {value.dtype}; {UPGRADE}")
+        if plain is not None and plain != stored:
+            raise self._error(TypeError, f"{name} points to {plain}, not {value.dtype}")
 
     def _lower(
         self,
@@ -189,6 +196,15 @@ class Kernel:
 
     def _error(self, kind: type[Exception], message: str) -> Exception:
         return kind(f"{self._shader.name}: {message}")
+
+
+def _numbers_in(kind: Type) -> set[_dtypes.DType]:
+    """The dtypes that memory of this type holds, not counting what it points to."""
+    if isinstance(kind, Struct):
+        return {dtype for _, member in kind.members.values() for dtype in _numbers_in(member)}
+    if isinstance(kind, Repeated):
+        return _numbers_in(kind.item)
+    return {kind.dtype} if isinstance(kind, Number) else set()
 
 
 def _nest(values: Mapping[_Place, Any]) -> Any:

@@ -54,7 +54,7 @@ def test_jit_derives_from_arguments_and_captured_arrays_outside_the_trace():
     for start in 0, 6:
         x = vk.arange(20)[start : start + 9]
         want = 2 * np.arange(start + 8, start + 3, -1).cumsum() + np.arange(5).cumsum()
-        assert_same(function(2.0, x), want.astype("float32"))
+        assert_same(function(2.0, x), want.astype("float64"))
         assert len(launches(function, 2.0, x)) == 1
 
 

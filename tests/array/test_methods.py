@@ -39,15 +39,15 @@ def test_in_place_operators_read_an_overlapping_operand_first():
 
 def test_division_and_unary_operators():
     x = vk.asarray(A)
-    assert_same(x / B, np.float32(A) / np.float32(B))
-    assert_same(1 / x, 1 / np.float32(A))
+    assert_same(x / B, A / B)
+    assert_same(1 / x, 1 / A)
     for got, want in zip(
         (*divmod(x, 3), *divmod(9, x)), (*divmod(A, 3), *divmod(9, A)), strict=True
     ):
         assert_same(got, want)
     for apply in (operator.neg, operator.pos, operator.abs, operator.invert):
         assert_same(apply(x), apply(A))
-    with pytest.raises(TypeError, match="cannot write a float32 result"):
+    with pytest.raises(TypeError, match="cannot write a float64 result"):
         x /= 2
 
 

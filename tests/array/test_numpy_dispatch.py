@@ -112,7 +112,7 @@ def test_other_array_types_get_their_turn():
     x = vk.zeros(2)
     got = [np.add(x, Other()), np.concatenate([x, Other()]), x + Other()]
     assert got == ["ufunc", "function", "operator"]
-    assert_same(x, np.zeros(2, "float32"))
+    assert_same(x, np.zeros(2))
 
 
 def test_only_views_of_one_array_may_share_memory():

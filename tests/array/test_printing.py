@@ -8,13 +8,13 @@ from tests.support import on_device, sample
 @pytest.mark.parametrize(
     ("values", "text"),
     [
-        (1.5, "Array(1.5, dtype=float32)"),
+        (1.5, "Array(1.5, dtype=float64)"),
         ([[1, 2], [3, 40]], "Array([[ 1,  2],\n       [ 3, 40]], dtype=int64)"),
         ([True, False], "Array([ True, False], dtype=bool)"),
-        ([], "Array([], dtype=float32)"),
-        ([[], []], "Array([], shape=(2, 0), dtype=float32)"),
+        ([], "Array([], dtype=float64)"),
+        ([[], []], "Array([], shape=(2, 0), dtype=float64)"),
         (np.zeros(1001, "int8"), "Array([0, 0, 0, ..., 0, 0, 0], shape=(1001,), dtype=int8)"),
-        ([0.5] * 13, "Array([" + ", ".join(["0.5"] * 13) + "],\n      dtype=float32)"),
+        ([0.5] * 13, "Array([" + ", ".join(["0.5"] * 13) + "],\n      dtype=float64)"),
     ],
 )
 def test_repr(values, text):

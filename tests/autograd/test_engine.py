@@ -189,8 +189,10 @@ def test_grad_takes_trees_floats_and_aux():
         total = (params["w"] * params["b"][0]).sum() * scale + offset
         return total, {"total": total}
 
-    params = {"w": vk.asarray(A), "b": [B, vk.ones(2)], "name": "net"}
-    (value, aux), (tree, of_scale) = vk.value_and_grad(loss, (0, 1), has_aux=True)(params, 2.0, 1)
+    params = {"w": vk.asarray(A), "b": [B, vk.ones(2, "float32")], "name": "net"}
+    (value, aux), (tree, of_scale) = vk.value_and_grad(loss, (0, 1), has_aux=True)(
+        params, np.float32(2), 1
+    )
     assert_same(value, 2 * (A * B).sum() + 1)
     assert not value.requires_grad
     assert not aux["total"].requires_grad

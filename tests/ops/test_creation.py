@@ -13,6 +13,7 @@ class Level(enum.IntEnum):
     HIGH = 2
 
 
+@pytest.mark.usefixtures("float32_rule")
 @pytest.mark.parametrize(
     ("values", "dtype"),
     [
@@ -83,6 +84,7 @@ def test_an_upload_does_not_see_later_changes():
     assert x.tolist() == [0, 0, 0, 0]
 
 
+@pytest.mark.usefixtures("float32_rule")
 def test_lists_may_hold_device_arrays():
     x = vk.asarray(np.float16([1, 2]))
     assert_same(vk.asarray([x, [x[1], 0.5]]), np.float16([[1, 2], [2, 0.5]]))
@@ -120,14 +122,14 @@ def test_lists_that_make_no_array_are_refused():
         vk.asarray([range(2**40)])
     with pytest.raises(ValueError, match="inhomogeneous"):
         vk.asarray([[1, 2], [3]])
-    for values, dtype in [([2**63], None), (300, "uint8"), ([-1], "uint32")]:
+    for values, dtype in [([2**64], None), (300, "uint8"), ([-1], "uint32")]:
         with pytest.raises(OverflowError):
             vk.asarray(values, dtype)
 
 
 def test_copies_are_made_only_when_asked_for_or_needed():
     x = vk.zeros(3)
-    assert vk.asarray(x) is vk.asarray(x, "float32", copy=False) is vk.array(x, copy=None) is x
+    assert vk.asarray(x) is vk.asarray(x, "float64", copy=False) is vk.array(x, copy=None) is x
     for copy in (vk.array(x), vk.asarray(x, copy=True), vk.copy(x), x.copy(), x.astype(x.dtype)):
         copy[...] = 1
     assert x.tolist() == [0, 0, 0]
@@ -155,7 +157,7 @@ def test_constant_arrays(dtype):
 
 def test_full_takes_the_dtype_and_broadcasts_the_shape_of_its_value():
     assert_same(vk.full(2, 2**62 + 1), np.full(2, 2**62 + 1))
-    assert_same(vk.full((), -0.0), np.float32(-0.0))
+    assert_same(vk.full((), -0.0), np.float64(-0.0))
     assert_same(vk.full((2, 2), [1, 2], "int8"), np.int8([[1, 2], [1, 2]]))
     assert_same(vk.full(2, vk.asarray(True)), [True, True])
     with pytest.raises(ValueError, match="full: cannot broadcast"):
@@ -167,7 +169,7 @@ def test_like_functions_copy_what_they_are_not_given():
     assert_same(vk.zeros_like(x), np.zeros((2, 3), "int16"))
     assert_same(vk.ones_like(x, "float32", shape=4), np.ones(4, "float32"))
     assert_same(vk.full_like(x, 2.5), np.full((2, 3), 2, "int16"))
-    assert_same(vk.ones_like([0.5]), np.float32([1]))
+    assert_same(vk.ones_like([0.5]), np.float64([1]))
     like = vk.empty_like(np.zeros((0, 2), ">u2"))
     assert (like.shape, like.dtype) == ((0, 2), vk.uint16)
 
@@ -175,12 +177,12 @@ def test_like_functions_copy_what_they_are_not_given():
 @pytest.mark.parametrize("k", [-(2**40), -2, 0, 3, 2**40])
 def test_diagonals_may_lie_outside_the_matrix(k):
     rows, columns = np.indices((3, 5))
-    assert_same(vk.eye(3, 5, k=k), np.float32(columns - rows == k))
-    assert_same(vk.tri(3, 5, k), np.float32(columns - rows <= k))
+    assert_same(vk.eye(3, 5, k=k), np.float64(columns - rows == k))
+    assert_same(vk.tri(3, 5, k), np.float64(columns - rows <= k))
 
 
 def test_identity():
-    assert_same(vk.identity(3), np.identity(3, "float32"))
+    assert_same(vk.identity(3), np.identity(3))
 
 
 @pytest.mark.parametrize(
@@ -202,6 +204,7 @@ def test_arange_of_integers_is_exact(arguments, dtype):
     assert_same(vk.arange(*arguments, dtype=dtype), np.array(range(*arguments), dtype or "int64"))
 
 
+@pytest.mark.usefixtures("float32_rule")
 @pytest.mark.parametrize("arguments", [(4.0,), (0, 1, 0.1), (3, -2.5, -0.75), (0, 1e-300, 1e300)])
 def test_arange_of_floats_is_rounded_once(arguments):
     assert_same(vk.arange(*arguments), np.arange(*arguments).astype("float32"))
@@ -239,6 +242,7 @@ def test_bad_arguments_are_refused(call, error, message):
         call()
 
 
+@pytest.mark.usefixtures("float32_rule")
 @pytest.mark.parametrize("endpoint", [True, False])
 @pytest.mark.parametrize("num", [0, 1, 2, 11, 1001])
 def test_linspace_is_rounded_once(num, endpoint):
@@ -251,6 +255,7 @@ def test_linspace_ends_exactly():
         assert_same(vk.linspace(start, stop, 7, dtype="float64")[::6], [start, stop])
 
 
+@pytest.mark.usefixtures("float32_rule")
 def test_linspace_of_other_dtypes_and_between_arrays():
     assert_same(vk.linspace(-3, 3, 5, dtype="int32"), np.linspace(-3, 3, 5, dtype="int32"))
     assert_same(vk.linspace(1, 2j, 5), np.linspace(1, 2j, 5, dtype="complex64"))

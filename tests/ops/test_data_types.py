@@ -25,6 +25,7 @@ def test_dtypes_are_numpys_in_any_spelling():
     assert builtins == [vk.bool, vk.int64, vk.float64, vk.complex128]
 
 
+@pytest.mark.usefixtures("float32_rule")
 def test_promotion_is_numpys_except_that_integers_never_widen_a_float():
     for a, b in itertools.product(map(np.dtype, DTYPES), repeat=2):
         if {a.kind, b.kind} == {"i", "u"} and np.uint64 in (a, b):
@@ -36,6 +37,7 @@ def test_promotion_is_numpys_except_that_integers_never_widen_a_float():
             assert vk.result_type(a, b) == np.result_type(a, b)
 
 
+@pytest.mark.usefixtures("float32_rule")
 @pytest.mark.parametrize(
     ("dtype", "scalar", "want"),
     [
@@ -114,7 +116,7 @@ def test_view_reinterprets_the_same_memory(dtype):
 )
 def test_view_refuses_elements_that_would_be_split_or_misaligned(key):
     with pytest.raises(ValueError, match="view: cannot see"):
-        vk.zeros((2, 5))[key].view("complex64")
+        vk.zeros((2, 5), "float32")[key].view("complex64")
 
 
 def test_without_optional_features_the_default_integer_is_int32_and_the_rest_works():
@@ -147,7 +149,7 @@ def test_without_optional_features_the_default_integer_is_int32_and_the_rest_wor
         with pytest.raises(OverflowError):
             vk.asarray(2**31)
         for feature, make in [
-            ("shaderInt64", lambda: vk.asarray(np.arange(2))),
+            ("shaderInt64", lambda: vk.asarray(np.arange(2), "int64")),
             ("shaderInt64", lambda: vk.arange(2, dtype="uint64")),
             ("shaderInt64", lambda: x[:2].view("int64")),
             ("shaderFloat64", lambda: x.astype("float64")),
@@ -176,6 +178,7 @@ def test_python_floats_keep_their_digits_beside_float64(call):
     assert_same(call(vk, vk.asarray([0.1, 0.2], "float64")), call(np, np.array([0.1, 0.2])))
 
 
+@pytest.mark.usefixtures("float32_rule")
 def test_host_floats_do_not_bring_float64():
     x = vk.zeros(1)
     assert vk.add(x, [0.1]).dtype == vk.append(x, np.sqrt(2)).dtype == vk.float32

@@ -22,7 +22,8 @@ def test_scalars_at_the_ends():
         a = sample((2, 5), dtype)
         assert_same(vk.diff(a, prepend=end), np.diff(a, prepend=end))
     a = sample(5, "uint64")
-    assert_same(vk.diff(a, append=1), np.diff(a, append=np.uint64(1)))
+    with vk.set_default_dtype("float32"):
+        assert_same(vk.diff(a, append=1), np.diff(a, append=np.uint64(1)))
 
 
 def test_bad_arguments():

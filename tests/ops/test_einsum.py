@@ -54,7 +54,7 @@ def test_integer_subscripts():
 def test_a_diagonal_is_a_writable_view():
     x = vk.zeros((3, 3))
     vk.einsum("ii->i", x)[:] = 1
-    assert_same(x, np.eye(3, dtype="float32"))
+    assert_same(x, np.eye(3))
 
 
 def test_operands_are_promoted_before_any_sum():
@@ -69,7 +69,7 @@ def test_operands_are_promoted_before_any_sum():
 
 def test_a_chain_is_contracted_without_large_intermediates():
     # From left to right, the first product would have 2^32 elements.
-    ones = vk.ones((2**16, 2))
+    ones = vk.ones((2**16, 2), "float32")
     got = vk.einsum("ij,kj,kl->il", ones, ones, ones)
     assert_same(got, np.full((2**16, 2), 2**17, "float32"))
 
@@ -102,3 +102,9 @@ def test_bad_integer_subscripts_are_refused():
         vk.einsum(vk.empty(2), [52])
     with pytest.raises(ValueError, match="at least one operand"):
         vk.einsum(vk.empty(2))
+
+
+def test_float16_does_not_overflow_between_steps():
+    big, small = np.full(2, 2**15, "float16"), np.full(2, 2**-16, "float16")
+    assert_same(vk.einsum("i,i,i->i", big, big, small), np.full(2, 2**14, "float16"))
+    assert_same(vk.einsum("i,j->j", big, small), np.ones(2, "float16"))

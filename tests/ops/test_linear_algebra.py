@@ -40,6 +40,7 @@ def test_matmul_has_numpys_shapes(left, right):
     agree("matmul", left, right)
 
 
+@pytest.mark.usefixtures("float32_rule")
 @pytest.mark.parametrize(
     ("left", "right", "result"),
     [("int8", "uint8", "int16"), ("int64", "float32", "float32"), ("bool", "float16", "float16")],
@@ -52,8 +53,9 @@ def test_matmul_promotes(left, right, result):
 def test_matmul_takes_operators_lists_and_numpy_calls():
     a, b = abs(whole((2, 3))), abs(whole((3, 3), 1))
     x = on_device(a)
-    for got in x @ b, a @ on_device(b), vk.matmul(x, b.tolist()), np.matmul(x, b), np.dot(x, b):
+    for got in x @ b, a @ on_device(b), np.matmul(x, b), np.dot(x, b):
         assert_same(got, a @ b)
+    assert_same(vk.matmul(x, b.tolist()), a @ b.tolist())
     alias = x
     x @= on_device(b)
     assert_same(alias, a @ b)
@@ -93,6 +95,7 @@ def test_bad_shapes_are_refused(name, left, right, options, message):
         getattr(vk, name)(vk.empty(left), vk.empty(right), **options)
 
 
+@pytest.mark.usefixtures("float32_rule")
 def test_bad_dtypes_and_outputs_are_refused():
     with pytest.raises(TypeError, match="matmul: no integer dtype holds"):
         vk.matmul(vk.empty(2, dtype="uint64"), vk.empty(2, dtype="int8"))
@@ -164,6 +167,7 @@ def test_dot_inner_and_outer(name, left, right):
     agree(name, left, right)
 
 
+@pytest.mark.usefixtures("float32_rule")
 def test_dot_with_a_python_number_keeps_the_dtype():
     a = whole(3).astype("float16")
     assert_same(vk.dot(2.0, on_device(a)), 2 * a)

@@ -118,6 +118,7 @@ def test_concat_of_many_arrays():
     assert_same(vk.stack(list(vk.asarray(values))), values)
 
 
+@pytest.mark.usefixtures("float32_rule")
 def test_concat_promotes_without_making_float64():
     a, b = vk.asarray([1, 2]), vk.asarray([0.5])
     assert_same(vk.concat([a, b, [True]]), np.float32([1, 2, 0.5, 1]))
@@ -169,6 +170,7 @@ def test_trace():
     assert_same(vk.asarray(values).trace(1), values.trace(1))
 
 
+@pytest.mark.usefixtures("float32_rule")
 @pytest.mark.parametrize(
     ("call", "error", "message"),
     [

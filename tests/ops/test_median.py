@@ -15,6 +15,7 @@ def test_equals_numpy(axis, keepdims):
     )
 
 
+@pytest.mark.usefixtures("float32_rule")
 def test_nan_is_passed_on_and_integers_give_float32():
     assert_same(vk.median([[1, 2, vk.nan], [3, 1, 2]], 1), np.float32([np.nan, 2]))
     assert_same(vk.median(vk.zeros(0)), np.float32(np.nan))

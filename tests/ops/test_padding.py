@@ -44,7 +44,7 @@ def test_constants_for_each_side_and_the_later_axis_takes_the_corners(dtype):
 
 
 def test_the_constant_may_be_an_array_and_the_widths_a_dict():
-    x = vk.asarray([[1.0, 2.0]])
+    x = vk.asarray([[1.0, 2.0]], "float32")
     assert_same(vk.pad(x, {-1: (1, 0)}, constant_values=x.max()), np.float32([[2, 1, 2]]))
     assert_same(vk.pad(x[:0], 1, constant_values=-vk.inf), np.full((2, 4), -np.inf, "float32"))
 

@@ -43,7 +43,7 @@ def test_masked_moments_of_other_dtypes():
     halves, pairs = np.full(4, 60000, "float16"), sample((3, 4), "complex64")
     assert_same(vk.mean(halves, where=MASK[0]), np.float16(60000))
     assert_close(vk.var(pairs, where=MASK[0]), np.var(pairs, where=MASK[0]), rtol=1e-6)
-    assert_same(vk.std([1, 9, 3], where=[True, False, True]), np.float32(1))
+    assert_same(vk.std([1, 9, 3], where=[True, False, True]), np.float64(1))
 
 
 def test_initial_has_the_results_dtype_and_fills_empty_lines():
@@ -53,15 +53,15 @@ def test_initial_has_the_results_dtype_and_fills_empty_lines():
 
 def test_a_wider_out_gets_every_digit():
     halves = np.float16([1, 60000, 60000])
-    assert_same(vk.sum(halves, out=vk.empty(())), np.float32(120001))
-    assert_same(vk.cumsum(halves, out=vk.empty(3)), np.float32([1, 60001, 120001]))
+    assert_same(vk.sum(halves, out=vk.empty((), "float32")), np.float32(120001))
+    assert_same(vk.cumsum(halves, out=vk.empty(3, "float32")), np.float32([1, 60001, 120001]))
     assert_same(vk.mean([0, 0, 1], out=vk.empty((), "float64")), np.float64(1 / 3))
 
 
 def test_methods_take_options_by_position():
     x = vk.asarray([[1.0, 3.0]])
-    assert_same(x.max(1, None, True, 5), np.float32([[5]]))
-    assert_same(x.var(1, None, None, 1), np.float32([2]))
+    assert_same(x.max(1, None, True, 5), np.float64([[5]]))
+    assert_same(x.var(1, None, None, 1), np.float64([2]))
 
 
 def test_gradients_and_jit():
@@ -90,7 +90,7 @@ def test_bad_options_are_refused():
 def test_a_spread_that_skips_nan_is_nan_without_degrees_of_freedom(name, ddof):
     values = np.where(np.tri(4, 3, -1), sample((4, 3), "float32"), np.float32("nan"))
     want = getattr(np, name)(values, 1, ddof=ddof)
-    out = vk.empty(4)
+    out = vk.empty(4, "float32")
     assert getattr(vk, name)(values, 1, out=out, ddof=ddof) is out
     assert_close(out, want, rtol=1e-6)
     jitted = vk.jit(lambda x, ddof: getattr(vk, name)(x, 1, ddof=ddof, keepdims=True))

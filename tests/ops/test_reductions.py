@@ -160,6 +160,7 @@ def test_a_large_mean_costs_the_variance_no_digits(shape, axis):
     assert_close(vk.var(a, axis), np.var(a, axis, "float64").astype("float32"), rtol=1e-6)
 
 
+@pytest.mark.usefixtures("float32_rule")
 def test_integer_moments_are_float32_and_centered_exactly():
     small = sample(500, "int8")
     assert_close(vk.mean(small), np.float32(small.mean()), rtol=1e-6)

@@ -60,5 +60,8 @@ def test_bad_arguments_are_refused():
         vk.searchsorted([1, 2], 1, sorter=[0, 2])
     with pytest.raises(TypeError, match="searchsorted: complex numbers have no order"):
         vk.searchsorted([1, 2], 1j)
-    with pytest.raises(TypeError, match="searchsorted: no integer dtype holds both"):
+    with (
+        vk.set_default_dtype("float32"),
+        pytest.raises(TypeError, match="searchsorted: no integer dtype holds both"),
+    ):
         vk.searchsorted(vk.zeros(2, "uint64"), vk.zeros(2, "int8"))

@@ -85,7 +85,7 @@ def test_a_block_that_overhangs_adds_nothing_to_an_infinite_sum(monkeypatch):
     monkeypatch.setattr(direct, "CORE_INVOCATIONS", 0)
     monkeypatch.setattr(direct, "MAX_BLOCKS", 4)
     conv = Convolution((2, 3, 19, 9), (3, 1, 3, 3), padding=1, groups=3)
-    x, w = np.ones(conv.x, "float32"), vk.ones(conv.w).requires_grad_()
+    x, w = np.ones(conv.x, "float32"), vk.ones(conv.w, "float32").requires_grad_()
     x[0, 0, -1, 4] = np.inf
     conv(x, w).backward(vk.ones(conv.y))
     assert_same(w.grad, conv.expected(x, np.ones(conv.w), np.ones(conv.y))[2].astype("float32"))
@@ -104,7 +104,7 @@ def test_long_work_is_cut_into_launches_and_grids_are_folded(use_span, monkeypat
     monkeypatch.setattr(kernels, "LAUNCH_WORK", 16_000 // tiles.CORES[vk.default_device().kind])
     monkeypatch.setattr("vkops._runtime.launch.MAX_GROUPS", 2)
     conv.check()
-    assert len(launches(conv, vk.empty(conv.x), vk.empty(conv.w))) > 1
+    assert len(launches(conv, vk.empty(conv.x, "float32"), vk.empty(conv.w, "float32"))) > 1
 
 
 def test_float64_tiles():

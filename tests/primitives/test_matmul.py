@@ -150,7 +150,7 @@ def test_long_work_is_cut_into_launches_and_grids_are_folded(use, monkeypatch, k
 def test_float32_keeps_every_bit_and_special_values_stay_in_their_lines(use, kernel):
     use(kernel)
     a = sample((36, 20), "float32")
-    assert_same(run(on_device(a), vk.eye(20))[0], a)
+    assert_same(run(on_device(a), vk.eye(20, dtype="float32"))[0], a)
     a, b = np.ones((36, 20), "float32"), np.ones((20, 36), "float32")
     a[1, 0], b[19, 35] = np.nan, np.inf
     want = np.full((36, 36), 20, "float32")

@@ -77,6 +77,7 @@ def test_array_parameters_broadcast_and_give_what_scalars_give():
             )
 
 
+@pytest.mark.usefixtures("float32_rule")
 def test_shapes_and_dtypes(rng):
     for one in (rng.random(), rng.normal(), rng.uniform(np.float64(0), np.int64(2))):
         assert (one.shape, one.dtype) == ((), vk.float32)
@@ -179,7 +180,7 @@ def test_a_sample_without_replacement_is_distinct_and_uniform(rng, population):
         (TypeError, "random: dtype must be", lambda r: r.random(2, "int32")),
         (ValueError, "random: negative dimensions", lambda r: r.random(-1)),
         (TypeError, "random: out must be", lambda r: r.random(out=np.zeros(2))),
-        (TypeError, "out has dtype float32", lambda r: r.random(2, "float64", vk.zeros(2))),
+        (TypeError, "out has dtype float32", lambda r: r.random(2, "float64", vk.zeros(2, "f4"))),
         (ValueError, "not the shape of out", lambda r: r.random(3, out=vk.zeros(2))),
         (ValueError, "normal: scale cannot be negative", lambda r: r.normal(0, -1)),
         (
@@ -191,7 +192,7 @@ def test_a_sample_without_replacement_is_distinct_and_uniform(rng, population):
         (ValueError, "do not broadcast to size", lambda r: r.normal([[0], [1]], size=3)),
         (ValueError, "uniform: high - low cannot be negative", lambda r: r.uniform(2, 1)),
         (ValueError, "uniform: high - low cannot be negative", lambda r: r.uniform([0, 2], 1)),
-        (OverflowError, "not finite in float32", lambda r: r.uniform(-3e38, 3e38)),
+        (OverflowError, "not finite in float32", lambda r: r.uniform(-3e38, 3e38, dtype="f4")),
         (OverflowError, "not finite", lambda r: r.uniform(0, [1, np.nan])),
         (ValueError, "integers: low must be below", lambda r: r.integers(0)),
         (ValueError, "integers: low must be below", lambda r: r.integers(vk.asarray([1, 3]), 3)),
@@ -220,3 +221,16 @@ def test_bad_arguments_are_refused_before_anything_is_drawn(rng, error, message,
     with pytest.raises(error, match=message):
         call(rng)
     assert_same(rng._state, vk.random.default_rng(0)._state)
+
+
+@pytest.mark.parametrize(("method", "message"), [("normal", "scale"), ("uniform", "high - low")])
+def test_each_replay_checks_float_parameters(rng, method, message):
+    draw = vk.jit(lambda spread: getattr(rng, method)(0.0, spread, 3))
+    assert draw(0.0).tolist() == [0, 0, 0]
+    with pytest.raises(ValueError, match=f"{message} cannot be negative"):
+        draw(-1.0)
+
+
+def test_float32_draws_may_go_to_a_default_array():
+    out, want = vk.empty(3), vk.random.default_rng(0).random(3, "float32")
+    assert_same(vk.random.default_rng(0).random(dtype="float32", out=out), np.float64(want))

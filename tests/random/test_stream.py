@@ -62,9 +62,9 @@ def test_blocks_follow_the_counter_through_its_carries(counter):
 def test_floats_are_the_leading_bits():
     rng = vk.random.default_rng(1)
     want = (philox(rng._state, 25).ravel() >> 8).astype("float32") / 2**24
-    assert_same(rng.random(100), want)
+    assert_same(rng.random(100, "float32"), want)
     want = (philox(rng._state, 50).view("uint64").ravel() >> 11) / 2**53
-    assert_same(rng.random(100, "float64"), want)
+    assert_same(rng.random(100), want)
 
 
 @pytest.mark.parametrize(("dtype", "tolerance"), [("float32", 1e-6), ("float64", 2e-15)])
@@ -84,7 +84,9 @@ def test_the_highest_and_the_lowest_words_give_finite_normals(counter, word):
     rng._state[:] = [counter, 0, 0, 0, 0, 0]
     assert philox(rng._state, 1)[0, 0] == word
     radius = np.sqrt(-2 * np.log(np.float32((word + 0.5) / 2**32)))
-    np.testing.assert_allclose(np.hypot(*rng.standard_normal(2).tolist()), radius, rtol=1e-6)
+    np.testing.assert_allclose(
+        np.hypot(*rng.standard_normal(2, "float32").tolist()), radius, rtol=1e-6
+    )
 
 
 @pytest.mark.parametrize(
@@ -179,5 +181,5 @@ def test_the_numbers_need_no_optional_feature():
         """
     rng = vk.random.default_rng(6)
     made = rng.integers(10**6, size=4), rng.permutation(9), rng.choice(3, 9, p=[0.5, 0, 0.5])
-    want = [each.tolist() for each in (*made, rng.normal(1, size=2))]
+    want = [each.tolist() for each in (*made, rng.normal(1, size=2, dtype="float32"))]
     assert run_python(code, VKOPS_DISABLE="int64,float64") == f"{want} int32"

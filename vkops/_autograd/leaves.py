@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable
 
+import vkops as vk
 from vkops._array import Array
 from vkops._array.history import History, Source
 from vkops._autograd.graph import Node
-from vkops._dtypes import float16
+from vkops._dtypes import float16, float64
 from vkops._tracing import Cell, TracedMemory, watch
 
 
@@ -80,6 +81,9 @@ def set_grad(array: Array, value: Array | None) -> None:
             raise RuntimeError("grad can be set only on a leaf that requires gradients")
         if not isinstance(value, Array):
             raise TypeError(f"grad must be a vkops array or None, not {type(value).__name__}")
+        if value.dtype != array.dtype and float64 in (value.dtype, array.dtype):
+            # One of the two has the default dtype, and the other a narrower one on purpose.
+            value = vk.astype(value, array.dtype) if value.dtype.kind == "f" else value
         given, own = ((x.shape, str(x.dtype), x.device) for x in (value, array))
         if given != own:
             raise ValueError(f"grad must have its array's shape, dtype and device, {own}: {given}")

@@ -28,12 +28,12 @@ def run(args: argparse.Namespace) -> int:
         raise FileNotFoundError("glslangValidator was not found; install glslang-tools")
 
     folders = [*map(Path, args.includes), SPIRV.with_name("shaders"), Path()]
-    # The folders serve an include that is not plain enough to be redirected.
-    options = [f"-I{folder}" for folder in (source.parent, *folders)]
-    options += [f"-D{name}" for name in args.defines]
     with tempfile.TemporaryDirectory() as scratch:
         built, sources = Path(scratch, "shader.spv"), Sources(folders, Path(scratch))
         text = sources.text(source)
+        # The user's folders serve an include that is not plain enough to be redirected.
+        options = [f"-I{folder}" for folder in (scratch, source.parent, *folders)]
+        options += [f"-D{name}" for name in args.defines]
         command = [glslang, "--stdin", "-S", "comp", "--quiet", "--target-env", "vulkan1.2"]
         done = subprocess.run(
             [*command, *options, "-o", built], input=text, capture_output=True, encoding="utf-8"

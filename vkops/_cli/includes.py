@@ -19,7 +19,7 @@ class Sources:
         self._folders, self._scratch = folders, scratch
 
     def text(self, file: Path, includers: Sequence[Path] = ()) -> str:
-        """A file's text, in which each `#include` names a copy."""
+        """A file's text, in which each `#include` names a copy in the scratch folder."""
         # GLSL is ASCII outside comments, so other bytes cannot change the result.
         text = file.read_text("utf-8-sig", errors="replace")
         if "\0" in text:
@@ -29,7 +29,7 @@ class Sources:
         def redirected(match: re.Match[str]) -> str:
             for folder in (*nearest, *self._folders):
                 if (included := folder / match[2]).is_file():
-                    return f'{match[1]}"{self._copy(included.resolve(), nearest).as_posix()}"'
+                    return f'{match[1]}"{self._copy(included.resolve(), nearest).name}"'
             # It may be under an `#if` that is false. If not, glslang reports it.
             return match[0]
 
@@ -37,12 +37,13 @@ class Sources:
 
     def _copy(self, file: Path, includers: Sequence[Path]) -> Path:
         if file not in self.copies:
-            self.copies[file] = self._scratch / f"{len(self.copies)}.glsl"
+            self.copies[file] = self._scratch / f"decoded-include-{len(self.copies)}.glsl"
             self.copies[file].write_text(self.text(file, includers), "utf-8")
         return self.copies[file]
 
     def with_original_names(self, report: str) -> str:
         """The compiler's messages, about the files that the user has."""
         for file, copy in self.copies.items():
-            report = report.replace(copy.as_posix(), str(file))
+            for name in (f"{copy.parent}/{copy.name}", copy.as_posix()):
+                report = report.replace(name, str(file))
         return report

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, TypeAlias
 from numpy.typing import DTypeLike
 
 from vkops._array import Array
+from vkops._dtypes import float16, float32
 from vkops._layout import MAX_REMEMBERED, Shape, memory_order
 from vkops._ops.arguments import common_dtype, delivered
 from vkops._ops.data_types import astype
@@ -83,12 +84,22 @@ def einsum(
         _distinct(astype(x, dtype, copy=False), labels)
         for x, labels in zip(arrays, inputs, strict=True)
     ]
+    if widened := terms[0].array.dtype == float16 and _has_intermediates(terms, output):
+        terms = [term._replace(array=astype(term.array, float32)) for term in terms]
     terms = [_summed(term, _needed(terms, output, i), plain) for i, term in enumerate(terms)]
     while len(terms) > 1:
         i, j = _cheapest_pair(terms, output, sizes)
         product = _product(terms[i], terms[j], _needed(terms, output, i, j), output, sizes)
         terms = [*(term for k, term in enumerate(terms) if k not in (i, j)), product]
-    return delivered("einsum", terms[0].spread(output), out)
+    result = terms[0].spread(output)
+    return delivered("einsum", astype(result, float16) if widened else result, out)
+
+
+def _has_intermediates(terms: Sequence[_Term], output: _Labels) -> bool:
+    """Whether it takes more than one sum or product, between which float16 could overflow."""
+    if len(terms) != 2:
+        return len(terms) > 2
+    return not (set(terms[0].labels) ^ set(terms[1].labels)) <= set(output)
 
 
 def _from_sublists(arguments: Sequence[Any]) -> tuple[str, tuple[Any, ...]]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, SupportsIndex
 from vkops import _dtypes, _tracing
 from vkops._array import Array, ArrayLike
 from vkops._layout import as_axis
-from vkops._ops.creation import empty, zeros
+from vkops._ops.creation import asarray, empty, zeros
 from vkops._ops.elementwise.choice import where
 from vkops._ops.elementwise.representation import imag, isnan, real
 from vkops._ops.indexing.functions import take
@@ -184,6 +184,11 @@ def isin(
     """
     values, members, dtype = comparable("isin", x1, x2)
     members = reshape(members, -1)
+    if {values.dtype.kind, members.dtype.kind} == {"i", "u"} and dtype.kind == "f":
+        # float64 would join neighbours. Only what int64 holds without a sign can be in both.
+        values, members = (asarray(each, _dtypes.int64) for each in (values, members))
+        found = isin(values, members) & (values >= 0)
+        return ~found if invert else found
     if dtype.kind == "c":
         # Equal numbers get equal labels, which have an order.
         both = empty(members.size + values.size, dtype, device=values.device)

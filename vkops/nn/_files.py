@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from vkops._array import ArrayLike
+from vkops._array import ArrayLike, as_numpy
 
 # The format's names for NumPy's little-endian dtypes.
 _DTYPES = {"BOOL": "?", "C64": "<c8"} | {
@@ -40,7 +40,7 @@ def save_file(
     if "__metadata__" in tensors:
         raise ValueError("save_file: safetensors keeps the name '__metadata__' for its own use")
     # The package writes an array's memory as it lies.
-    arrays = {name: np.asarray(values, order="C") for name, values in tensors.items()}
+    arrays = {name: np.asarray(as_numpy(values), order="C") for name, values in tensors.items()}
     for name, values in arrays.items():
         if values.dtype.newbyteorder("<") not in _DTYPES.values():
             raise TypeError(f"save_file: safetensors cannot hold {name!r}, of dtype {values.dtype}")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vkops._array import Array, ArrayLike
+from vkops._array import Array, ArrayLike, as_numpy
 from vkops._layout import memory_order
 from vkops._ops.creation import asarray
 from vkops._primitives.apply import whole_view
@@ -92,4 +92,4 @@ def _agree(one: Array | np.ndarray, other: Array | np.ndarray) -> bool:
 
 
 def _as_values(value: ArrayLike) -> Array | np.ndarray:
-    return value.detach() if isinstance(value, Array) else np.asarray(value)
+    return value.detach() if isinstance(value, Array) else as_numpy(value)

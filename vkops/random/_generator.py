@@ -87,9 +87,7 @@ class Generator:
         start: Any = bounds[0]
         end: Any = bounds[1]
         if not any(isinstance(each, Array) for each in bounds):
-            if isinstance(start, np.generic) and isinstance(end, np.generic):
-                with np.errstate(all="ignore"):
-                    _check_width(np.subtract(end, start))
+            bounds = _arguments.checked(_check_bounds, dtype, start, end)
             return DRAW(self._state, *bounds, sampler="uniform", shape=shape, dtype=dtype)
         width = subtract(end, start)
         _check_width(width)
@@ -107,8 +105,7 @@ class Generator:
         """Normal floats with mean `loc` and deviation `scale`, which broadcast and promote."""
         moments, dtype = _arguments.float_parameters("normal", self.device, dtype, loc, scale)
         shape = _arguments.result_shape("normal", size, *moments)
-        if (least := _arguments.known_minimum(moments[1])) < 0:
-            raise ValueError(f"normal: scale cannot be negative, but is {least}")
+        moments[1:] = _arguments.checked(_check_scale, dtype, moments[1])
         if not any(isinstance(each, Array) for each in moments):
             return DRAW(self._state, *moments, sampler="normal", shape=shape, dtype=dtype)
         mean: Any = moments[0]
@@ -232,6 +229,16 @@ class Generator:
 
     def __repr__(self) -> str:
         return f"Generator(Philox4x32-10, {self.device})"
+
+
+def _check_scale(scale: Any) -> None:
+    if (least := _arguments.known_minimum(scale)) < 0:
+        raise ValueError(f"normal: scale cannot be negative, but is {least}")
+
+
+def _check_bounds(low: np.floating[Any], high: np.floating[Any]) -> None:
+    with np.errstate(all="ignore"):
+        _check_width(high - low)
 
 
 def _check_width(width: Any) -> None:

@@ -58,6 +58,7 @@ def test_complex_division_survives_the_ends_of_the_range(dtype):
     assert_same(by_zero, np.array([complex(np.inf, -np.inf), complex(np.nan, np.nan)], dtype))
 
 
+@pytest.mark.usefixtures("float32_rule")
 def test_integers_divide_to_float32():
     assert_same(
         vk.divide(np.int64([6, 1, -1]), np.int64([3, 3, 0])), np.float32([2, 1 / 3, -np.inf])
@@ -103,6 +104,7 @@ def test_clip_takes_int_bounds_past_the_ends_of_the_dtype():
     assert_same(vk.clip(values, -5, 1000), values)
 
 
+@pytest.mark.usefixtures("float32_rule")
 def test_clip_of_integers_by_floats_is_float32():
     assert_same(vk.clip(np.int32([0, 1, 3]), 0.5, 2.5), np.float32([0.5, 1, 2.5]))
 
@@ -111,7 +113,7 @@ def test_where_promotes_its_choices_and_not_its_condition():
     condition = np.float64([0, np.nan, -0.0, 2])
     values = np.int8([1, 2, 3, 4])
     assert_same(vk.where(condition, values, -1), np.int8([-1, 2, -1, 4]))
-    assert_same(vk.where(condition != 0, 1.5, 0), np.float32([0, 1.5, 0, 1.5]))
+    assert_same(vk.where(condition != 0, 1.5, 0), np.float64([0, 1.5, 0, 1.5]))
     assert_same(vk.where(True, values, 0), values)
 
 
@@ -238,6 +240,7 @@ def test_numpys_aliases(alias, name):
     assert getattr(vk, alias) is getattr(vk, name)
 
 
+@pytest.mark.usefixtures("float32_rule")
 @pytest.mark.parametrize(
     ("misuse", "error", "message"),
     [

@@ -238,6 +238,7 @@ def test_empty_and_zero_dimensional_arrays_keep_their_shapes():
     assert_same(vk.exp(np.zeros((), "float32")), np.float32(1))
 
 
+@pytest.mark.usefixtures("float32_rule")
 def test_integers_are_computed_as_float32():
     assert_same(vk.sqrt(np.array([0, 9, 2**40], "int64")), np.array([0, 3, 2**20], "float32"))
     assert_same(vk.log(np.array([True, False])), np.array([0, -inf], "float32"))

@@ -22,6 +22,7 @@ def test_bincount(dtype, limit):
     assert_same(vk.bincount(vk.asarray(a)[:5], minlength=400), np.bincount(a[:5], minlength=400))
 
 
+@pytest.mark.usefixtures("float32_rule")
 @pytest.mark.parametrize(
     ("dtype", "summed"), [("int16", "float32"), ("float16", "float32"), ("float64", "float64")]
 )
@@ -51,7 +52,7 @@ def test_segment_sum(place):
 @pytest.mark.parametrize("place", PLACES)
 def test_one_hot(axis, place):
     i = below(5, (3, 4))
-    want = np.moveaxis(np.eye(6, dtype="float32")[i], -1, axis)
+    want = np.moveaxis(np.eye(6)[i], -1, axis)
     assert_same(vk.one_hot(place(i), 6, axis=axis), want)
     assert_same(vk.one_hot(place(1), 3, dtype=bool), np.array([False, True, False]))
 

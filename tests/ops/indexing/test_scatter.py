@@ -27,8 +27,10 @@ def test_the_last_duplicate_wins(row, size):
 
 
 def test_the_last_wins_along_a_broadcast_index():
-    x = vk.zeros(3)
-    x[vk.broadcast_to(vk.asarray([1, 2]), (900, 2))] = vk.arange(1800.0).reshape(900, 2)
+    x = vk.zeros(3, "float32")
+    x[vk.broadcast_to(vk.asarray([1, 2]), (900, 2))] = vk.arange(1800, dtype="float32").reshape(
+        900, 2
+    )
     assert_same(x, np.array([0, 1798, 1799], "float32"))
 
 
@@ -74,7 +76,7 @@ def test_float16_is_summed_in_float32():
 
 
 def test_special_values_stay_in_their_own_element():
-    x = vk.asarray([-0.0, -0.0, 1.0, 1.0, 1.0])
+    x = vk.asarray([-0.0, -0.0, 1.0, 1.0, 1.0], "float32")
     i = np.repeat([0, 2, 3, 4], [50, 2, 2, 2])
     vk.scatter_add(x, i, [-0.0] * 50 + [np.inf, 1, np.inf, -np.inf, 2, 3])
     assert_same(x, np.array([-0.0, -0.0, np.inf, np.nan, 6], "float32"))
@@ -93,7 +95,7 @@ def test_scatter_add_with_a_basic_key_and_with_bad_arguments():
     x = vk.zeros(3, "int32")
     vk.scatter_add(x, slice(1, None), [1, 2])
     assert_same(x, np.array([0, 1, 2], "int32"))
-    with pytest.raises(TypeError, match="cannot write a float32 result to a int32 array"):
+    with pytest.raises(TypeError, match="cannot write a float64 result to a int32 array"):
         vk.scatter_add(x, [0], 0.5)
     with pytest.raises(TypeError, match="must be a vkops array, not ndarray"):
         vk.scatter_add(np.zeros(3), [0], 1)
@@ -114,6 +116,6 @@ def test_put_along_axis(index_shape, axis, layout):
 
 
 def test_numpys_add_at_stays_on_the_device():
-    x = vk.zeros((2, 3))
+    x = vk.zeros((2, 3), "float32")
     np.add.at(x, (slice(None), [2, 0, 2]), 1.5)
     assert_same(x, np.array([[1.5, 0, 3]] * 2, "float32"))

@@ -44,6 +44,9 @@ class Clip(Elementwise):
         bounds = [False if bound is None else bound for bound in values[1:]]
         rule = self.rule_of(device)
         (x, low, high), promotables = classify([values[0], *bounds], device, rule)
+        if isinstance(promotables[0], type) and rule.is_numpy:
+            # NumPy makes x an array, so only the bounds are weak.
+            promotables = (rule.of_number(promotables[0]), *promotables[1:])
         dtype = computed_dtype(self, rule, *self.deciding(promotables))
         lowest, highest = _ends(dtype)
         if values[1] is None or (type(low) is int and low < lowest):
