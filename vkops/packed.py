@@ -10,6 +10,7 @@ from vkops._dtypes import DType, promotable_of_scalar
 from vkops._layout import Shape, ShapeLike, as_shape, broadcast_shapes
 from vkops._ops.elementwise.activations import PRELU, prelu_weight_shape
 from vkops._ops.elementwise.choice import WHERE
+from vkops._ops.elementwise.exponentials import POW
 from vkops._ops.manipulation import reshape
 from vkops._primitives.operands import as_array
 from vkops._primitives.pointwise import Elementwise
@@ -176,6 +177,9 @@ def _compute(op: Elementwise, *values: object) -> Packed:
             f"{op.name}: expected a packed array with packed arrays or scalars, not {types}; "
             "use vkops.packed.pack"
         )
+    if op is POW and isinstance(exponent := values[1], Packed) and exponent.dtype.kind == "i":
+        # Its missing cells may be negative, which must not raise.
+        values = values[0], pack(unpack(exponent))
     operands, dtype = op.resolve(*(x.texels if isinstance(x, Packed) else x for x in values))
     shapes = [x.shape if isinstance(x, Packed) else () for x in values]
     texels = PACKED_BINARY(*operands, op=op, shapes=tuple(shapes), dtype=dtype)

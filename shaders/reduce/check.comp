@@ -1,11 +1,12 @@
 #version 460
-// Reports an overflow if one bool is true. One invocation does it.
+// Reports an overflow, or an invalid value, if one bool is true. One invocation does it.
 
 #extension GL_GOOGLE_include_directive : require
 #include "lib/faults.glsl"
 #include "lib/storage.glsl"
 
 layout(local_size_x = 1) in;
+layout(constant_id = 0) const bool INVALID = false;
 
 layout(push_constant) uniform Push {
   Source failed;
@@ -14,6 +15,10 @@ layout(push_constant) uniform Push {
 } p;
 
 void main() {
-  if (load(p.failed, 0, 1).x != 0)
+  if (load(p.failed, 0, 1).x == 0)
+    return;
+  if (INVALID)
+    report_invalid(p.faults);
+  else
     report_overflow(p.faults);
 }

@@ -74,6 +74,17 @@ def test_binary_cross_entropy():
     assert_near(got, np.array(np.mean(weight * (WEIGHT[:3] * hit + miss))), "float64")
 
 
+@pytest.mark.parametrize("wrap", [lambda f: f, vk.jit], ids=["eager", "jit"])
+def test_binary_cross_entropy_refuses_what_is_no_probability(wrap):
+    slopes = wrap(vk.grad(F.binary_cross_entropy))
+    fine = np.float32([0.5, 0.5])
+    for bad in np.float32([[0.5, 1.001], [-1e-6, 0.5]]):
+        for arrays in [(bad, fine), (fine, bad)]:
+            with pytest.raises(ValueError, match=r"must lie in \[0, 1\]"):
+                slopes(*map(vk.asarray, arrays)).tolist()
+    assert slopes(vk.asarray(fine), vk.asarray([0, 1], "float32")).tolist() == [1, -1]
+
+
 def test_binary_cross_entropy_at_the_extremes():
     p, labels = vk.asarray([0, 1, 0, 1], "float64", requires_grad=True), [0, 1, 1, 0]
     losses = F.binary_cross_entropy(p, labels, reduction="none")

@@ -72,6 +72,11 @@ def test_gradients_are_zero_on_a_kink_and_select():
         assert_same(leaf.grad, np.float32(want))
 
 
+@pytest.mark.parametrize("alpha", [0.5, 1.0, 2.0])
+def test_the_slope_of_elu_at_zero_is_alpha(alpha):
+    assert float(vk.grad(lambda x: F.elu(x, alpha))(0.0)) == alpha
+
+
 def test_the_gradient_of_elu_is_the_core_kernel():
     y = F.elu(vk.asarray([-1.0, 2.0], requires_grad=True))
     assert any("elu_backward" in name for name in launches(y.backward, vk.ones(2)))

@@ -203,12 +203,21 @@ def test_integer_powers_are_exact_and_wrap_around(dtype):
     assert_same(vk.pow(base, exponent), base**exponent)
 
 
-def test_a_negative_integer_exponent_is_refused_as_a_scalar_and_truncates_in_an_array():
+def test_a_negative_integer_exponent_is_refused():
     base = vk.asarray(np.array([1, -1, -1, 2, 0], "int32"))
     with pytest.raises(ValueError, match=r"pow: .* negative power -2"):
         base**-2
-    exponent = np.array([-2, -2, -3, -1, -1], "int32")
-    assert_same(base**exponent, np.array([1, 1, -1, 0, 0], "int32"))
+    exponent = np.array([2, 2, 3, -1, 1], "int32")
+
+    def packed(base, exponent):
+        return vk.packed.unpack(vk.packed.pack(base) ** vk.packed.pack(exponent))
+
+    for power in (vk.pow, vk.jit(vk.pow), packed):
+        with pytest.raises(ValueError, match=r"pow: .* negative power"):
+            power(base, exponent).tolist()
+        assert_same(power(base, abs(exponent)), np.array([1, 1, -1, 2, 0], "int32"))
+    padded = vk.packed.Packed(np.array([[3, -1, -1, -1]], "int32"), (1,))
+    assert vk.packed.unpack(2**padded).tolist() == [8]
 
 
 @pytest.mark.parametrize("dtype", COMPLEX)

@@ -76,7 +76,7 @@ HARDTANH = _Hardtanh(
 )
 HARDTANH_BACKWARD = Activation("hardtanh_backward", "f", expression=_flat_outside)
 ELU = _inexact("elu")
-# For an alpha that may not be positive. The output then does not tell the input's sign.
+# For an alpha that may not be 1. The slope at 0 is then alpha, and not that of ELU_BACKWARD.
 ANY_ELU = Activation(
     "elu of any alpha", "f", converts=ELU.converts, expression=lambda *args: call("elu", *args)
 )

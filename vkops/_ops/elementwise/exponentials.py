@@ -5,6 +5,7 @@ import numpy as np
 from vkops._array import Array, ArrayLike
 from vkops._dtypes import DType, int8
 from vkops._primitives.apply import Operand
+from vkops._primitives.checking import CHECK_VALUES
 from vkops._primitives.pointwise import TO_DEFAULT_FLOAT, Elementwise, inexact
 
 __all__ = [
@@ -26,7 +27,7 @@ __all__ = [
 
 
 class Power(Elementwise):
-    """Refuses a negative scalar exponent of an integer, as NumPy does."""
+    """Refuses a negative exponent of an integer, as NumPy does."""
 
     def resolve(self, *values: object) -> tuple[list[Operand], DType]:
         operands, dtype = super().resolve(*values)
@@ -35,6 +36,9 @@ class Power(Elementwise):
                 f"pow: an integer cannot be raised to the negative power {exponent}; "
                 "make either one a float"
             )
+        if dtype.kind == "i" and isinstance(exponent, Array) and exponent.dtype.kind == "i":
+            message = "pow: an integer cannot be raised to a negative power; make either a float"
+            operands[1] = CHECK_VALUES(exponent < 0, exponent, message=message)
         return operands, dtype
 
 
@@ -56,8 +60,8 @@ ERF = Elementwise("erf", "f", converts=TO_DEFAULT_FLOAT)
 def pow(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Array:
     """`x1 ** x2`. A negative real base has a power only if the exponent is whole.
 
-    Integers wrap around. A negative integer exponent raises ValueError if it is a scalar; in an
-    array it gives the true power truncated, which is 0 unless the base is 1 or -1.
+    Integers wrap around. A negative integer exponent raises ValueError: at once if it is a
+    number, and by the next read-back if it is in an array.
     """
     return POW(x1, x2, out=out)
 

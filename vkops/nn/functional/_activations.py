@@ -71,7 +71,7 @@ def hardtanh(
 
 def elu(input: ArrayLike, alpha: float = 1.0, inplace: bool = False) -> Array:
     """`input` where it is positive, and `alpha * (exp(input) - 1)` elsewhere."""
-    op = ops.ELU if is_known(alpha) and alpha > 0 else ops.ANY_ELU
+    op = ops.ELU if is_known(alpha) and alpha == 1 else ops.ANY_ELU
     return op(input, alpha, out=_out(input, inplace))
 
 

@@ -8,13 +8,15 @@ import numpy as np
 
 import vkops as vk
 from vkops._array import Array, ArrayLike
-from vkops._autograd.registry import define
+from vkops._autograd.registry import define, not_differentiable
+from vkops._dtypes import bool_
 from vkops._layout import broadcast_shapes
+from vkops._primitives.checking import CHECK_VALUES
 from vkops._primitives.combining import accumulator_of
 from vkops._primitives.expression import Node, call
 from vkops._primitives.gather import GATHER
 from vkops._primitives.operands import as_array, device_of
-from vkops._primitives.pointwise import Elementwise
+from vkops._primitives.pointwise import Elementwise, to_bool
 from vkops._primitives.selection import Indexing
 from vkops.nn.functional._checks import as_floats, as_parameter, check_fraction, is_known, weak
 from vkops.nn.functional._softmax import log_softmax
@@ -90,10 +92,13 @@ def binary_cross_entropy(
 ) -> Array:
     """`-weight * (target * log(input) + (1 - target) * log(1 - input))`.
 
-    The logarithms are at least -100. An `input` outside [0, 1] gives NaN.
+    The logarithms are at least -100. An `input` or a `target` outside [0, 1] raises ValueError by
+    the next read-back.
     """
     op = "binary_cross_entropy"
     x, labels = _alike(op, input, target, reduction)
+    message = f"{op}: input and target must lie in [0, 1]; for logits, use {op}_with_logits"
+    x = CHECK_VALUES(OUTSIDE(x.detach(), labels.detach()), x, message=message)
     return _reduced(_weighted(op, "weight", BINARY(_widened(x), labels), weight), reduction, x)
 
 
@@ -280,6 +285,14 @@ def _binary(p: Node, target: Node) -> Node:
     return call("subtract", negative, call("multiply", target, hit))
 
 
+def _outside(p: Node, target: Node) -> Node:
+    low = call("less", call("fmin", p, target), p.dtype.type(0), dtype=bool_)
+    high = call("less", p.dtype.type(1), call("fmax", p, target), dtype=bool_)
+    return call("bitwise_or", low, high)
+
+
+OUTSIDE = Elementwise("outside [0, 1]", "f", result=to_bool, expression=_outside)
+not_differentiable(OUTSIDE.name)
 BINARY = Elementwise("binary_cross_entropy_terms", "f", expression=_binary)
 define(
     BINARY.name,

@@ -95,6 +95,8 @@ def modulo(a: Tensor, b: Tensor, *, fmod: Literal[0, 1] = 0) -> Tensor:
 def power(x: Tensor, exponent: Tensor) -> Tensor:
     if x.dtype.kind != "f" and exponent.dtype.kind != "f":
         exponent = exponent.astype(x.dtype)
+        # A negative power is truncated, as in ONNX Runtime: only that of 1 or -1 is not 0.
+        return x ** abs(exponent) * ((exponent >= 0) | (abs(x) == 1))
     return (x**exponent).astype(x.dtype)
 
 
