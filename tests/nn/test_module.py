@@ -19,7 +19,7 @@ class Scale(nn.Module):
         super().__init__()
         self.shift = 0
         self.register_buffer("calls", vk.zeros((), "int32"))
-        self.weight = nn.Parameter(vk.full(3, factor))
+        self.weight = nn.Parameter(vk.full(3, factor, "float32"))
         self.register_parameter("bias", None)
         self.register_buffer("scratch", vk.ones(2), persistent=False)
 
@@ -32,7 +32,7 @@ class Scale(nn.Module):
 class Pair(nn.Module):
     def __init__(self):
         self.first = Scale()
-        self.gain = nn.Parameter([1.0])
+        self.gain = nn.Parameter(np.float32([1]))
         self.rest = nn.Sequential(Scale(3.0), self.first)
 
     def forward(self, x):
