@@ -48,6 +48,23 @@ def test_nearest_modes_move_any_dtype(mode, shift, dtype):
     assert_same(F.interpolate(x, (8, 4), mode=mode), x[:, :, rows][..., columns])
 
 
+@pytest.mark.parametrize(
+    ("cells", "options", "at", "want"),
+    [
+        (2, {"size": 82}, 41, 0),
+        (14, {"size": 46}, 23, 6),
+        (26, {"size": 22}, 11, 12),
+        (20, {"scale_factor": (1, 1.1)}, 11, 10),
+        (20, {"scale_factor": (1, 1.01)}, 19, 19),
+        (20, {"size": 26, "mode": "nearest-exact"}, 19, 15),
+    ],
+)
+def test_nearest_ties_fall_as_in_pytorch(cells, options, at, want):
+    """The values are those of PyTorch 2.13."""
+    x = np.arange(cells, dtype="float32").reshape(1, 1, 1, cells)
+    assert F.interpolate(x, **options)[0, 0, 0, at].item() == want
+
+
 @pytest.mark.parametrize("mode", ["nearest", "nearest-exact", "area"])
 def test_other_gradients(mode):
     x = sample((1, 2, 6, 11), "float64")
@@ -55,7 +72,7 @@ def test_other_gradients(mode):
 
 
 def test_a_cell_with_more_samples_than_one_invocation_can_add():
-    gradient = vk.grad(lambda x: F.interpolate(x, 140_000).sum())(vk.ones((1, 1, 2)))
+    gradient = vk.grad(lambda x: F.interpolate(x, 140_000).sum())(vk.ones((1, 1, 2), "f4"))
     assert_same(gradient, np.full((1, 1, 2), 70_000, "float32"))
 
 

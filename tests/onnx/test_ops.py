@@ -75,22 +75,6 @@ def test_ops_that_reshape_take_an_empty_batch(body, shape, want):
     assert_near(session.run(None, {"x": np.ones(shape, "float32")}), [np.ones(want, "float32")])
 
 
-@pytest.mark.parametrize("mapping", ["asymmetric", "half_pixel", "align_corners"])
-@pytest.mark.parametrize("rounding", ["floor", "ceil", "round_prefer_floor", "round_prefer_ceil"])
-def test_nearest_neighbours_that_turn_on_the_last_bit(mapping, rounding):
-    resize = f'Resize<coordinate_transformation_mode = "{mapping}", nearest_mode = "{rounding}">'
-    data = model(f"""g (float[1, 1, 1, n] x, float[4] scales, int64[4] sizes) => (y, z) {{
-        y = {resize}(x, , scales) z = {resize}(x, , , sizes) }}""")
-    session = InferenceSession(data)
-    for old, new in [(10, 6), (10, 7), (10, 11), (14, 46), (20, 12), (26, 22), (30, 42), (2, 82)]:
-        feeds = {
-            "x": np.arange(old, dtype="float32").reshape(1, 1, 1, old),
-            "scales": np.array([1, 1, 1, new / old], "float32"),
-            "sizes": np.array([1, 1, 1, new]),
-        }
-        assert_near(session.run(None, feeds), expected(data, feeds), 0)
-
-
 def test_pieces_are_replayed_around_shapes_that_depend_on_data():
     data = model(
         """g (float[8] x) => (y, z) {

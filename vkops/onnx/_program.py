@@ -14,6 +14,7 @@ from typing import Any, cast
 import numpy as np
 
 import vkops as vk
+from vkops._jit.function import Jitted
 from vkops.onnx._edges import NodeArg
 from vkops.onnx._graph import Graph, Node
 from vkops.onnx._interpreter import evaluate
@@ -136,7 +137,7 @@ class _Piece:
         self._inputs = [x for x in reads if x not in made and x not in program.graph.constants]
         self._outputs = [name for name in made if program._last_read.get(name, -1) >= span.stop]
         self._dead = [name for name in self._inputs if program._last_read[name] < span.stop]
-        self._jitted = vk.jit(lambda inputs: this._traced(inputs))
+        self._jitted = Jitted(lambda inputs: this._traced(inputs), watched=False)
         self._sightings = functools.lru_cache(REMEMBERED_SIGNATURES)(lambda _: itertools.count())
 
     def run(self, scope: Scope, hurry: bool) -> None:

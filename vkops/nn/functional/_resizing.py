@@ -67,8 +67,10 @@ def interpolate(
     if mode == "area":
         return adaptive_avg_pool(len(cells), x, samples)
     precision = x.dtype if linear and x.dtype == _dtypes.float64 else _dtypes.float32
+    # Where a size stays, PyTorch ignores its factor: always in linear modes, and for a whole image.
+    keeps = linear or (len(cells) == 2 and samples == cells)
     scales = tuple(
-        1.0 if linear and n == m else _scale(n, m, factor, bool(align_corners), precision)
+        1.0 if keeps and n == m else _scale(n, m, factor, bool(align_corners), precision)
         for n, m, factor in zip(cells, samples, factors, strict=True)
     )
     shift = 0.0 if mode == "nearest" or align_corners else 0.5

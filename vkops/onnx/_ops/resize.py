@@ -2,67 +2,26 @@
 
 import functools
 import math
-from collections.abc import Callable, Sequence
-from typing import Any, Literal, NamedTuple
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 import vkops as vk
 from vkops import Array
-from vkops._dtypes import DType
 from vkops.nn import functional as F
+from vkops.onnx._ops.coordinates import HALF, Axis, Rounding, Transformation, as_meant, scaled_size
 from vkops.onnx._ops.registry import Ints, op
 from vkops.onnx._values import Tensor, namespace, normalized, spread, widened
 
 Floats = Sequence[float]
-Transformation = Literal[
-    "align_corners",
-    "asymmetric",
-    "half_pixel",
-    "half_pixel_symmetric",
-    "pytorch_half_pixel",
-    "tf_crop_and_resize",
-    "tf_half_pixel_for_nn",
-]
-Rounding = Literal["round_prefer_floor", "round_prefer_ceil", "floor", "ceil"]
 
-# PyTorch multiplies by the reciprocal, and in float32 41 * (1 / 41) is the first to fall below 1.
+# F.interpolate multiplies by a float32 reciprocal, as PyTorch does. That is exact for whole factors
+# and for sizes below these: 41 * (1 / 41) is the first product to fall below 1.
 _INEXACT_FACTOR = 41
-_ROUNDINGS: dict[str, Callable[[Tensor], Tensor]] = {
-    "round_prefer_floor": lambda places: np.ceil(places - 0.5),
-    "round_prefer_ceil": lambda places: np.floor(places + 0.5),
-    "floor": np.floor,
-    "ceil": np.ceil,
-}
-
-
-class _Axis(NamedTuple):
-    axis: int
-    old: int
-    new: int
-    scale: float
-    # The new size before it is rounded.
-    extent: float
-    region: tuple[float, float]
-
-    def sources(self, mapping: Transformation, dtype: DType) -> NDArray[Any]:
-        """Where each new element lies among the old."""
-        at: NDArray[np.floating] = np.arange(self.new, dtype=dtype)
-        last, (start, end) = self.old - 1, self.region
-        if mapping == "asymmetric":
-            return at / self.scale
-        if mapping == "tf_half_pixel_for_nn":
-            return (at + 0.5) / self.scale
-        if self.new == 1 and mapping in ("align_corners", "pytorch_half_pixel"):
-            return at
-        if mapping == "align_corners":
-            return at * last / (self.new - 1)
-        if mapping == "tf_crop_and_resize":
-            along = at / (self.new - 1) if self.new > 1 else at + 0.5
-            return (start + along * (end - start)) * last
-        shift = self.old / 2 * (1 - self.new / self.extent) * (mapping == "half_pixel_symmetric")
-        return (at + 0.5) / self.scale - 0.5 + shift
+_INEXACT_SIZE = 1 << 22
 
 
 def cubic(distance: Tensor, a: float) -> Tensor:
@@ -108,16 +67,14 @@ def resize(
 
     result, outside = x, []
     for each in changes:
-        # Which neighbour is nearest can turn on the last bit, and other runtimes work in float32.
-        sources = each.sources(mapping, vk.float32 if mode == "nearest" else vk.float64)
         if crops:
-            beyond = vk.asarray((sources < 0) | (sources > each.old - 1), device=x.device)
+            beyond = vk.asarray(each.outside(mapping), device=x.device)
             outside.append(spread(beyond, each.axis, x.ndim))
         if mode == "nearest":
-            places = np.clip(_ROUNDINGS[nearest_mode](sources), 0, each.old - 1).astype(np.int32)
-            result = vk.take(result, places, axis=each.axis)
+            result = vk.take(result, each.nearest(mapping, nearest_mode), axis=each.axis)
             continue
-        squeeze = min(each.scale, 1) if antialias else 1
+        sources = each.places(mapping)
+        squeeze = float(min(each.scale, 1)) if antialias else 1
         reach = math.ceil((1 if mode == "linear" else 2) / squeeze)
         places = np.floor(sources) + np.arange(1 - reach, reach + 1)[:, None]
         distances = abs(places - sources) * squeeze
@@ -136,41 +93,42 @@ def resize(
 
 def _changes(
     x: Array, axes: Ints, roi: Floats | None, scales: Floats | None, sizes: Ints | None, policy: str
-) -> list[_Axis]:
+) -> list[Axis]:
     """The axes that change, with those that shrink the most first."""
     axes = [normalized(axis, x.ndim) for axis in axes or range(x.ndim)]
     olds, given = [x.shape[axis] for axis in axes], sizes or scales or ()
     if len(given) != len(axes) or (scales and sizes) or not all(0 <= n < math.inf for n in given):
         raise ValueError(f"Resize: expected {len(axes)} scales or sizes, not {scales} and {sizes}")
-    roi = roi or [0.0] * len(axes) + [1.0] * len(axes)
-    extents = list(given) if sizes else [n * scale for n, scale in zip(olds, given, strict=True)]
-    factors = [extent / (n or 1) for extent, n in zip(extents, olds, strict=True)]
-    # In float32, as the scales were meant: 0.7 of 10 is 7.
-    news = [int(each if sizes else np.float32(each)) for each in extents]
+    ends = [as_meant(each) for each in roi or [0] * len(axes) + [1] * len(axes)]
+    pairs = list(zip(olds, given, strict=True))
+    factors = [Fraction(each) / (n or 1) if sizes else Fraction(each) for n, each in pairs]
+    news = [int(each) if sizes else scaled_size(n, each) for n, each in pairs]
     if sizes and policy != "stretch":
         factors = [(min if policy == "not_larger" else max)(factors)] * len(axes)
-        extents = [n * factors[0] for n in olds]
-        news = [math.floor(each + 0.5) for each in extents]
-    regions = zip(roi[: len(axes)], roi[len(axes) :], strict=True)
-    found = map(_Axis._make, zip(axes, olds, news, factors, extents, regions, strict=True))
-    changed = (each for each in found if each.old != each.extent or each.region != (0, 1))
+        news = [math.floor(n * factors[0] + HALF) for n in olds]
+    regions = zip(ends[: len(axes)], ends[len(axes) :], strict=True)
+    found = (
+        Axis(axis, old, new, factor, not sizes, region)
+        for axis, old, new, factor, region in zip(axes, olds, news, factors, regions, strict=True)
+    )
+    changed = (x for x in found if (x.new, x.scale, x.region) != (x.old, 1, (0, 1)))
     return sorted(changed, key=lambda each: each.scale)
 
 
 def _in_one_kernel(
     x: Array,
-    changes: list[_Axis],
+    changes: list[Axis],
     shape: Ints,
     mode: str,
     mapping: Transformation,
     rounding: Rounding,
 ) -> Array | None:
     """The result, if this is one of PyTorch's ways to resample."""
-    if not 3 <= x.ndim <= 5 or any(each.axis < 2 or each.new != each.extent for each in changes):
+    if not 3 <= x.ndim <= 5 or any(it.axis < 2 or it.new != it.old * it.scale for it in changes):
         return None
     if (mode, mapping, rounding) == ("nearest", "asymmetric", "floor"):
         whole = all(each.new % each.old == 0 and each.scale < _INEXACT_FACTOR for each in changes)
-        return F.interpolate(x, shape[2:]) if whole else None
+        return F.interpolate(x, shape[2:]) if whole and max(shape[2:]) < _INEXACT_SIZE else None
     centred = mapping == "half_pixel" or (mapping == "pytorch_half_pixel" and 1 not in shape[2:])
     if mode == "linear" and x.dtype.kind == "f" and (centred or mapping == "align_corners"):
         name = ("linear", "bilinear", "trilinear")[x.ndim - 3]

@@ -1,4 +1,4 @@
-"""Samples of images at places that are data: GridSample and RoiAlign."""
+"""Samples of images at places that are data: GridSample, its AffineGrid, and RoiAlign."""
 
 import functools
 import itertools
@@ -9,7 +9,7 @@ from typing import Literal
 import vkops as vk
 from vkops import Array
 from vkops.onnx._ops.indexing import places
-from vkops.onnx._ops.registry import op
+from vkops.onnx._ops.registry import Ints, op
 from vkops.onnx._ops.resize import cubic
 from vkops.onnx._values import spread, widened
 
@@ -65,6 +65,21 @@ def grid_sample(
             found = [(low + span - abs((at - low) % (2 * span) - span), w) for at, w in found]
         taps.append(found)
     return vk.moveaxis(_sampled(x, places(grid, 0, x.ndim - 1), taps), -1, 1).astype(x.dtype)
+
+
+@op("AffineGrid", settings=["size"])
+def affine_grid(theta: Array, size: Ints, *, align_corners: int = 0) -> Array:
+    """ONNX's own definition fails on a batch of one."""
+    batch, _, *cells = size
+    if len(cells) not in (2, 3) or theta.shape != (batch, len(cells), len(cells) + 1):
+        raise ValueError(f"AffineGrid: theta of shape {theta.shape} does not suit the size {size}")
+    matrix = widened(theta).reshape(batch, *[1] * len(cells), *theta.shape[1:])
+    grid = matrix[..., -1]
+    for axis, n in enumerate(cells):
+        steps = vk.arange(1 - n, n, 2, dtype=grid.dtype, device=theta.device)
+        units = steps / n if not align_corners else steps / (n - 1) if n > 1 else steps - 1
+        grid = grid + matrix[..., len(cells) - 1 - axis] * spread(units, axis + 1, grid.ndim)
+    return grid.astype(theta.dtype, copy=False)
 
 
 def _roi_align(

@@ -136,7 +136,7 @@ def arange(
     if not step:
         raise ValueError("Range: delta is zero")
     if start.dtype.kind == "f":
-        count = max(math.ceil(np.promote_types(start.dtype, "f4").type(last - first) / step), 0)
+        count = max(math.ceil((last - first) / step), 0)
         last = first + (count - 0.5) * step
     else:
         count = -((first - last) // step)
