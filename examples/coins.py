@@ -53,8 +53,9 @@ def find_coins(image: vk.Array) -> Coins:
 def tinted(image: vk.Array, coins: Coins) -> photograph.Pixels:
     """The photograph with each coin in a colour of its own, under its number."""
     # Steps of the golden angle keep neighbours' hues apart.
-    angles = 2.4 * coins.labels[..., None] + vk.linspace(0, 2 * np.pi, 3, endpoint=False)
-    grey = image[..., None] / 2
+    with vk.set_default_dtype("float32"):
+        angles = 2.4 * coins.labels[..., None] + vk.linspace(0, 2 * np.pi, 3, endpoint=False)
+        grey = image[..., None] / 2
     colours = vk.where(coins.labels[..., None] > 0, grey + 64 + 63 * vk.cos(angles), grey)
     picture = Image.fromarray(np.asarray(colours.astype(vk.uint8)))
     for number, (row, column) in enumerate(coins.centres.tolist(), 1):
@@ -63,7 +64,7 @@ def tinted(image: vk.Array, coins: Coins) -> photograph.Pixels:
 
 
 def stretched(image: vk.Array) -> photograph.Pixels:
-    return np.asarray(image / image.max(), np.float32)[..., None]
+    return np.asarray(image.astype(vk.float32) / image.max(), np.float32)[..., None]
 
 
 def main() -> None:
@@ -71,7 +72,6 @@ def main() -> None:
     parser.add_argument("--output", type=Path, default=Path("coins.png"), help="the PNG to write")
     output = parser.parse_args().output
 
-    vk.set_default_dtype("float32")
     image = vk.asarray(skimage.data.coins())  # type: ignore[no-untyped-call]
     coins = find_coins(image)
     diameters = 2 * vk.sqrt(coins.areas / np.pi)

@@ -34,6 +34,12 @@ def float32_rule():
 
 
 @pytest.fixture(autouse=True)
+def the_default_dtype_is_left_alone():
+    yield
+    assert vk.get_default_dtype() == vk.float64, "this test has changed the process's default dtype"
+
+
+@pytest.fixture(autouse=True)
 def no_fault_is_left_behind():
     """A queued fault or a validation message fails the test that caused it."""
     yield

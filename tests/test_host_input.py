@@ -134,6 +134,7 @@ def test_without_int64_host_integers_narrow_or_raise():
                 vk.from_dlpack(wide),
                 vk.concat([x[:0], wide]),
                 vk.zeros_like(wide) + wide,
+                vk.asarray(wide + 1) - np.ones(3, "uint64"),
                 vk.full(3, np.int64(0)) + wide * np.int64(1),
                 vk.where(x < 9, wide, np.int64(7)),
                 vk.jit(vk.positive)(wide),

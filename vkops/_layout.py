@@ -3,7 +3,7 @@
 import functools
 import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, SupportsIndex, TypeAlias, cast
 
 import numpy as np
@@ -115,6 +115,19 @@ class View(NamedTuple):
     def reinterpreted(self, dtype: DType) -> "View":
         """The same bits as another dtype of the same size."""
         return self._replace(dtype=dtype)
+
+
+def overlapping_runs(extents: Mapping[int, tuple[int, int]]) -> list[list[int]]:
+    """The keys of ranges, grouped so that no range overlaps one of another group."""
+    runs: list[list[int]] = [[key] for key, (begin, end) in extents.items() if begin == end]
+    reach = 0
+    for key, (begin, end) in sorted(extents.items(), key=operator.itemgetter(1)):
+        if begin < end:
+            if begin >= reach:
+                runs.append([])
+            runs[-1].append(key)
+            reach = max(reach, end)
+    return runs
 
 
 def contiguous_strides(shape: Shape, order: Sequence[int] | None = None) -> Strides:

@@ -78,9 +78,7 @@ class Rule:
 
 def type_of(value: object) -> type:
     """A value's type. That of a traced float is the type that it stands for."""
-    if isinstance(value, TracedFloat):
-        return value.kind if value.dtype is None else value.dtype.type
-    return type(value)
+    return value.kind if type(value) is TracedFloat else type(value)
 
 
 @functools.cache

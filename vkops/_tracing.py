@@ -17,6 +17,7 @@ class Recorder(Protocol):
     """Takes the place of the device while a function is traced."""
 
     ran_backward: bool
+    refused: bool
 
     def read(self, cell: "Cell[T]") -> T:
         """A cell's value as the function sees it."""
@@ -26,6 +27,15 @@ class Recorder(Protocol):
 
     def watch(self, array: Any) -> None:
         """Note that the trace holds only while this array has its present part in autograd."""
+
+    def assume(self, outcome: "TracedFloat") -> None:
+        """Note that the trace holds only while a function of floats gives what it gave."""
+
+    def touch(self, owner: object, name: str) -> None:
+        """Note, from `__getattribute__` or `__setattr__`, an attribute of a user's object."""
+
+    def made(self, owner: object) -> None:
+        """Note that an object is new, so that no `touch` of it is state outside the function."""
 
     def apply(self, primitive: Any, operands: Any, params: Any, device: Any) -> list[Any]:
         """Note a call of a primitive, and return arrays that stand for its results."""
@@ -66,21 +76,27 @@ class Cell(Generic[T]):
 
     An array or a float that a traced function gets from a cell is one more argument. Any other
     value is part of the signature. What the function sets is set again by every replay.
+
+    Attributes:
+        trace: The trace within which it was made, to which it is a plain variable.
     """
 
-    __slots__ = ("value",)
+    __slots__ = ("trace", "value")
 
     def __init__(self, value: T) -> None:
         self.value = value
+        self.trace = state.recorder
 
     def get(self) -> T:
-        return self.value if state.recorder is None else state.recorder.read(self)
+        recorder = state.recorder
+        return self.value if recorder is None or recorder is self.trace else recorder.read(self)
 
     def set(self, value: T) -> None:
-        if state.recorder is None:
+        recorder = state.recorder
+        if recorder is None or recorder is self.trace:
             self.value = value
         else:
-            state.recorder.write(self, value)
+            recorder.write(self, value)
 
 
 class TracedMemory:
@@ -91,6 +107,31 @@ class TracedMemory:
         self.slot = slot
         self.version = 0
         self.read_only = False
+
+
+class Unreplayable(BaseException):
+    """Ends a trace of a call that must run op by op, before it does what cannot be undone.
+
+    It is no `Exception`, so that the function's own handlers let it through.
+
+    Attributes:
+        changes_state: Whether the cause is a change of state, and not a limit of jit.
+    """
+
+    def __init__(self, cause: str, changes_state: bool = False) -> None:
+        super().__init__(cause)
+        self.changes_state = changes_state
+
+
+def _note_refusal() -> None:
+    if state.recorder is not None:
+        state.recorder.refused = True
+
+
+def refusal(message: str) -> TraceError:
+    """An error that only a trace meets. A trace that goes on after one is not the function's."""
+    _note_refusal()
+    return TraceError(message)
 
 
 def escaped() -> TraceError:
@@ -104,7 +145,7 @@ def escaped() -> TraceError:
 def refuse_read(buffer: object, op: str) -> None:
     """Raise if `op` may not read this memory on the host now."""
     if state.recorder is not None:
-        raise TraceError(
+        raise refusal(
             f"{op} needs an array's values, which are not known while jit traces a function; do "
             "it outside the function, or use an op whose shape is fixed, such as vkops.where"
         )
@@ -123,32 +164,52 @@ def _arithmetic(function: Callable[[Any, Any], Any]) -> tuple[_Method, _Method]:
 
 
 class TracedFloat:
-    """Stands for a Python float argument, or for arithmetic on such, which each replay redoes.
+    """Stands for a float argument, or for arithmetic on such, which each replay redoes.
 
-    Its value is `function(*args)`. `dtype` is set once it is converted to be an operand.
+    It passes for an instance of its `kind`, so vkops's own code tests for this class first.
+
+    Attributes:
+        sample: Its value in the call that is traced; `function(*args)` unless it is an argument.
     """
 
-    kind: type = float
-
     def __init__(
-        self,
-        function: Callable[..., Any] | None,
-        args: Sequence[Any] = (),
-        dtype: np.dtype[Any] | None = None,
+        self, function: Callable[..., Any] | None, args: Sequence[Any] = (), sample: Any = None
     ) -> None:
         self.function = function
         self.args = args
-        self.dtype = dtype
+        try:
+            self.sample: Any = sample if function is None else function(*map(_sample_of, args))
+        except Exception:
+            # With other values, a function that catches this would go another way.
+            _note_refusal()
+            raise
 
-    def astype(self, dtype: np.dtype[Any]) -> "TracedFloat":
-        return TracedFloat(dtype.type, (self,), dtype)
+    @property
+    def kind(self) -> type:
+        """The type that it stands for: Python's float, or one of NumPy's scalar types."""
+        return type(self.sample)
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        return self.kind
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "sample" or not hasattr(self.sample, name):
+            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+        if name in ("dtype", "itemsize", "ndim", "shape", "size"):
+            return getattr(self.sample, name)
+        if name in ("real", "imag"):
+            return TracedFloat(operator.attrgetter(name), (self,))
+        if name in ("item", "astype"):
+            return lambda *args: TracedFloat(operator.methodcaller(name, *args), (self,))
+        return self._refuse()
 
     @staticmethod
     def derive(function: Callable[..., Any], *args: Any) -> Any:
         if all(isinstance(arg, (TracedFloat, int, float, np.integer, np.floating)) for arg in args):
             return TracedFloat(function, args)
         if any(isinstance(arg, (complex, np.complexfloating, np.ndarray)) for arg in args):
-            raise TraceError(
+            raise refusal(
                 "jit traces a float argument through arithmetic with real numbers and vkops "
                 "arrays, not with complex numbers or NumPy arrays; pass either through "
                 "vkops.asarray, or name the argument in static_argnames"
@@ -179,16 +240,74 @@ class TracedFloat:
 
     def _compare(self, other: Any) -> Any:
         # An array compares elementwise, through its reflected operator.
-        return NotImplemented if hasattr(other, "to_device") else self._refuse()
+        return NotImplemented if hasattr(type(other), "detach") else self._refuse()
 
     def _refuse(self, *args: Any, **options: Any) -> NoReturn:
         if state.recorder is None:
             raise escaped()
-        raise TraceError(
+        raise refusal(
             "the value of a float argument is not known while jit traces a function; name the "
             "argument in static_argnames, or use it only in arithmetic and NumPy's ufuncs"
         )
 
     __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = _compare
-    __bool__ = __float__ = __int__ = __complex__ = __round__ = __array__ = __format__ = _refuse
-    __hash__ = object.__hash__
+    __bool__ = __float__ = __int__ = __complex__ = __round__ = __array__ = __hash__ = _refuse
+    __floor__ = __ceil__ = __trunc__ = __divmod__ = __rdivmod__ = __reduce_ex__ = _refuse
+
+    def __copy__(self) -> "TracedFloat":
+        return self
+
+    def __deepcopy__(self, memo: object) -> "TracedFloat":
+        return self
+
+    def __repr__(self) -> str:
+        return assumed(repr, self)
+
+    def __str__(self) -> str:
+        return assumed(str, self)
+
+    def __format__(self, spec: str) -> str:
+        return assumed(format, self, spec)
+
+
+def _sample_of(value: Any) -> Any:
+    return value.sample if isinstance(value, TracedFloat) else value
+
+
+def assumed(function: Callable[..., T], *args: Any) -> T:
+    """`function(*args)`. If that looks at traced floats, the trace holds only while it gives this.
+
+    So a range check, or a branch that picks a kernel, goes as it would without jit.
+    """
+    if state.recorder is None or not any(isinstance(arg, TracedFloat) for arg in args):
+        return function(*map(_sample_of, args))
+    outcome = TracedFloat(function, args)
+    state.recorder.assume(outcome)
+    result: T = outcome.sample
+    return result
+
+
+class TracedHost:
+    """Stands for another library's array among the arguments, as long as it is only uploaded."""
+
+    def __init__(self, given: Any, array: Any) -> None:
+        self._vk_given, self._vk_array = given, array
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        return type(self._vk_given)
+
+    def __getattr__(self, name: str) -> Any:
+        value = getattr(self._vk_given, name)
+        return value if name in ("shape", "ndim", "dtype") else self._refuse()
+
+    def __len__(self) -> int:
+        return len(self._vk_given)
+
+    def _refuse(self, *args: Any, **options: Any) -> NoReturn:
+        raise Unreplayable(
+            f"it computes with a {type(self._vk_given).__name__} on the host; pass that through "
+            "vkops.asarray first"
+        )
+
+    __eq__ = __ne__ = __hash__ = __bool__ = __repr__ = __array__ = __getitem__ = _refuse

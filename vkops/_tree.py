@@ -36,6 +36,22 @@ def parts_of(tree: Any) -> tuple[tuple[Any, ...] | None, Iterable[Any]] | None:
     return (names, [getattr(tree, name) for name in names]) if names else None
 
 
+def is_container_type(kind: type) -> bool:
+    """Whether `parts_of` takes instances of a type apart."""
+    if kind in (tuple, list, dict, OrderedDict, slice):
+        return True
+    is_named_tuple = issubclass(kind, tuple) and hasattr(kind, "_make")
+    return is_named_tuple or hasattr(kind, "_jit_fields") or dataclasses.is_dataclass(kind)
+
+
+def containers_in(tree: Any) -> Iterator[Any]:
+    """The containers in a tree, each before those that it holds."""
+    if parts := parts_of(tree):
+        yield tree
+        for child in parts[1]:
+            yield from containers_in(child)
+
+
 def flatten(tree: Any, is_leaf: Callable[[Any], bool], leaves: list[Any]) -> Any:
     """The structure of `tree`. Its leaves are appended to `leaves`."""
     if is_leaf(tree):

@@ -1,6 +1,7 @@
 """What a jitted function takes, gives, changes and refuses."""
 
 import dataclasses
+import logging
 import threading
 from typing import NamedTuple
 
@@ -9,33 +10,22 @@ import pytest
 
 import vkops as vk
 from tests.support import LAYOUTS, assert_same, launches, on_device, sample
-from vkops._jit.function import MAX_TRACES
+from vkops._jit.traces import MAX_TRACES
 from vkops._runtime import kernel
 
 A, B = sample((5, 7), "float32"), sample((5, 7), "float32", seed=1)
 
 
-def counted(function, **options):
-    """The jitted function, and a list that grows with each trace."""
-    traces = []
-
-    def traced(*args, **kwargs):
-        traces.append(None)
-        return function(*args, **kwargs)
-
-    return vk.jit(traced, **options), traces
-
-
 def test_a_signature_is_traced_once():
-    f, traces = counted(lambda x, n: x * n)
+    f = vk.jit(lambda x, n: x * n)
     for values in (A, B):
         assert_same(f(vk.asarray(values), 2), values * 2)
-    assert len(traces) == 1
+    assert f.cache_info().traces == 1
     assert_same(f(vk.asarray(A), 3), A * 3)
     assert_same(f(vk.asarray(A[1:]), 2), A[1:] * 2)
     assert_same(f(vk.asarray(A.astype("int32")), 2), A.astype("int32") * 2)
     assert_same(f(on_device(A, "transposed"), 2), A * 2)
-    assert len(traces) == 5
+    assert f.cache_info().traces == 5
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
@@ -44,21 +34,21 @@ def test_arguments_of_any_layout(layout):
 
 
 def test_views_that_differ_only_in_their_start_share_a_trace():
-    f, traces = counted(lambda row: row + 1)
+    f = vk.jit(lambda row: row + 1)
     values = sample((3, 8), "float32")
     x = vk.asarray(values)
     for i in range(3):
         assert_same(f(x[i]), values[i] + 1)
-    assert len(traces) == 1
+    assert f.cache_info().traces == 1
 
 
 def test_the_cache_keeps_the_most_recent_traces():
-    f, traces = counted(lambda n: n)
+    f = vk.jit(lambda n: n)
     for n in (*range(MAX_TRACES), 0, MAX_TRACES, 0):
         assert f(n) == n
-    assert len(traces) == MAX_TRACES + 1
+    assert f.cache_info().traces == MAX_TRACES + 1
     f(1)
-    assert len(traces) == MAX_TRACES + 2
+    assert f.cache_info().traces == MAX_TRACES + 2
 
 
 class Pair(NamedTuple):
@@ -135,7 +125,7 @@ def test_changes_to_containers_among_the_arguments_happen_on_every_call(mode, mo
         recent[:] = [body.place]
 
     monkeypatch.setenv("VKOPS_JIT", "0" if mode == "off" else "1")
-    jitted, traces = counted(step)
+    jitted = vk.jit(step)
     if mode == "nested":
         jitted = vk.jit(jitted)
     body, kept = Body(vk.asarray(A), 0.0), vk.asarray(B)
@@ -147,7 +137,7 @@ def test_changes_to_containers_among_the_arguments_happen_on_every_call(mode, mo
     assert_same(state["last"], B * 2)
     assert_same(body.place, A + 2 + 2)
     assert_same(recent[0], A + 2 + 2)
-    assert len(traces) == (2 if mode == "off" else 1)
+    assert jitted.cache_info() == ((0, 0, 2) if mode == "off" else (1, 2, 0))
 
 
 def test_a_write_to_a_numpy_argument_reaches_it():
@@ -192,15 +182,15 @@ def test_one_array_under_two_names():
 
 
 def test_a_changed_float_makes_no_trace_and_no_pipeline():
-    f, traces = counted(lambda x, rate: (x * np.sqrt(1 - rate / 2), rate * 2))
+    f = vk.jit(lambda x, rate: (x * np.sqrt(1 - rate / 2), rate * 2))
     x = vk.asarray(A)
     f(x, 0.5)
     pipelines = kernel._pipeline.cache_info().misses
-    for rate in (0.1, np.float32(1.5), -3.0):
+    for rate in (0.1, 1.5, -3.0):
         scaled, doubled = f(x, rate)
-        assert_same(scaled, A * np.float32(np.sqrt(1 - rate / 2)))
+        assert_same(scaled, A * np.sqrt(1 - rate / 2))
         assert doubled == rate * 2
-    assert (len(traces), kernel._pipeline.cache_info().misses) == (1, pipelines)
+    assert (f.cache_info().traces, kernel._pipeline.cache_info().misses) == (1, pipelines)
 
 
 def test_a_float_keeps_the_precision_of_its_array():
@@ -250,9 +240,11 @@ def test_reading_a_value_raises_and_ends_the_trace(read):
     assert_same(vk.asarray(A) + 1, A + 1)
 
 
-def test_a_value_that_escapes_its_trace_raises():
-    kept = []
-    vk.jit(lambda x, y: kept.extend([x + 1, y]))(vk.asarray(A), 1.0)
+def test_a_stand_in_that_escapes_its_trace_raises():
+    # Through the logger, whose state a trace neither guards nor undoes.
+    kept, logger = [], logging.Logger("kept")
+    logger.addFilter(lambda record: kept.extend(record.args))
+    vk.jit(lambda x, y: logger.warning("", x + 1, y))(vk.asarray(A), 1.0)
     array, number = kept
     x = vk.asarray(A)
     for use in (lambda: x + array, lambda: np.asarray(array), lambda: x * number):
@@ -262,21 +254,22 @@ def test_a_value_that_escapes_its_trace_raises():
 
 
 def test_other_threads_run_eagerly_during_a_trace():
-    seen = []
+    seen, logger = [], logging.Logger("threads")
 
-    @vk.jit
-    def f(x):
+    def in_a_thread(record):
         thread = threading.Thread(target=lambda: seen.append(np.asarray(vk.asarray(A) + 1)))
         thread.start()
         thread.join()
-        return x + 1
 
+    logger.addFilter(in_a_thread)
+    f = vk.jit(lambda x: logger.warning("") or x + 1)
     assert_same(f(vk.asarray(A)), seen[0])
+    assert f.cache_info() == (1, 1, 0)
 
 
 def test_the_environment_turns_it_off(monkeypatch):
     monkeypatch.setenv("VKOPS_JIT", "0")
-    f, calls = counted(lambda x: x + 1 if x[0, 0] > 0 else x)
+    f = vk.jit(lambda x: x + 1 if x[0, 0] > 0 else x)
     for _ in range(2):
         assert_same(f(vk.asarray(abs(A))), abs(A) + 1)
-    assert len(calls) == 2
+    assert f.cache_info() == (0, 0, 2)

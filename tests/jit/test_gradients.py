@@ -15,11 +15,10 @@ def leaf(values=A):
 
 
 def test_a_whole_step_replays_and_leaves_grad_right():
-    w, traces = leaf(), []
+    w = leaf()
 
     @vk.jit
     def step(x):
-        traces.append(None)
         w.grad = None
         loss = (w.T * x.T).sum()
         loss.backward()
@@ -35,7 +34,7 @@ def test_a_whole_step_replays_and_leaves_grad_right():
         want -= x
         assert_same(w.grad, x)
         assert_same(w, want)
-    assert len(traces) == 1
+    assert step.cache_info().traces == 1
 
 
 def test_gradients_accumulate_over_replays_and_are_read_by_another():
@@ -50,18 +49,15 @@ def test_gradients_accumulate_over_replays_and_are_read_by_another():
 
 
 def test_each_leaf_argument_gets_its_own_grad():
-    traces = []
-
     @vk.jit
     def backward(a, b):
-        traces.append(None)
         (a * 2 + b * 3).sum().backward()
 
     for _ in range(2):
         a, b = leaf(), leaf()
         backward(a, b)
         assert (float(a.grad[0, 0]), float(b.grad[0, 0])) == (2, 3)
-    assert len(traces) == 1
+    assert backward.cache_info().traces == 1
     a = leaf()
     backward(a, a)
     assert float(a.grad[0, 0]) == 5
@@ -117,24 +113,21 @@ def test_backward_inside_cannot_reach_what_was_computed_outside():
 
 def test_cells_are_never_frozen():
     flag, rate, total = Cell(True), Cell(1.0), Cell(vk.zeros(()))
-    traces = []
 
     @vk.jit
     def f():
-        traces.append(None)
         total.set(total.get() + (rate.get() if flag.get() else 100))
 
     for flag.value, rate.value in [(True, 1.0), (True, 2.0), (False, 2.0), (True, 4.0)]:
         f()
-    assert (float(total.value), len(traces)) == (107, 2)
+    assert (float(total.value), f.cache_info().traces) == (107, 2)
 
 
 def test_a_function_that_freezes_and_thaws_does_so_on_every_replay():
-    w, v, traces = leaf(), leaf(B), []
+    w, v = leaf(), leaf(B)
 
     @vk.jit
     def train(first):
-        traces.append(None)
         w.requires_grad, v.requires_grad = first, not first
         w.grad = v.grad = None
         (w.T * v.T).sum().backward()
@@ -144,7 +137,7 @@ def test_a_function_that_freezes_and_thaws_does_so_on_every_replay():
         assert (w.requires_grad, v.requires_grad) == (first, not first)
         assert_same((w if first else v).grad, B if first else A)
         assert (v if first else w).grad is None
-    assert len(traces) == 3
+    assert train.cache_info().traces == 3
 
 
 def test_a_leaf_that_is_frozen_for_a_part_of_a_step_ends_thawed():
@@ -165,11 +158,8 @@ def test_a_leaf_that_is_frozen_for_a_part_of_a_step_ends_thawed():
 
 @pytest.mark.parametrize("detached", [False, True])
 def test_a_function_may_make_its_argument_a_leaf(detached):
-    traces = []
-
     @vk.jit
     def slope(x):
-        traces.append(None)
         x = (x.detach() if detached else x).requires_grad_()
         (x * x).sum().backward()
         return x.grad
@@ -178,4 +168,4 @@ def test_a_function_may_make_its_argument_a_leaf(detached):
         x = vk.asarray(values)
         assert_same(slope(x), 2 * values)
         assert x.requires_grad != detached
-    assert len(traces) == 1 or not detached
+    assert slope.cache_info().traces == 1 or not detached

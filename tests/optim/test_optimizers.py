@@ -100,10 +100,10 @@ def test_an_update_is_one_pass_over_the_parameter():
 @pytest.mark.parametrize("kind", [optim.SGD, optim.AdamW])
 def test_new_settings_and_checkpoints_take_effect_in_a_jitted_step(kind):
     def run(wrap):
-        param, traces = nn.Parameter(START), []
+        param = nn.Parameter(START)
         optimizer = kind([param], 0.1, weight_decay=0)
         group, plain = optimizer.param_groups[0], stepper(optimizer, param)
-        step = wrap(lambda grad: (traces.append(None), plain(grad)))
+        step = wrap(plain)
         checkpoints = [copy.deepcopy(optimizer.state_dict())]
         for number, grad in enumerate(GRADS):
             group["lr"] *= 0.7
@@ -114,11 +114,11 @@ def test_new_settings_and_checkpoints_take_effect_in_a_jitted_step(kind):
                 checkpoints.append(copy.deepcopy(optimizer.state_dict()))
             elif number in (6, 9):
                 optimizer.load_state_dict(checkpoints.pop())
-        return param, len(traces)
+        return param, step
 
-    (eager, _), (jitted, traces) = run(lambda f: f), run(vk.jit)
+    (eager, _), (jitted, step) = run(lambda f: f), run(vk.jit)
     assert_same(jitted, np.asarray(eager))
-    assert traces == 2
+    assert step.cache_info().traces == 2
 
 
 def test_a_rate_may_be_an_array_or_be_set_inside_the_step():

@@ -10,12 +10,13 @@ import numpy.typing as npt
 import vkops
 from vkops import _dtypes, _tracing
 from vkops._array.core import Array
+from vkops._array.exporting import DLPACK_HOST
 from vkops._default_dtype import rule_of
 from vkops._dtypes import DType, Promotable
 from vkops._layout import MAX_RANK, check_limits, contiguous
 from vkops._promotion import Rule, type_of
 from vkops._runtime.device import Device
-from vkops._tracing import TracedFloat
+from vkops._tracing import TracedFloat, TracedHost
 
 ArrayLike: TypeAlias = Array | npt.ArrayLike
 
@@ -27,6 +28,8 @@ def from_host(values: Any, dtype: DType | None, device: Device, double: bool = F
 
     With `double`, Python's floats and complex numbers keep all their digits under either rule.
     """
+    if type(values) is TracedHost:
+        return vkops.asarray(values._vk_array, dtype, device=device, copy=True)
     if hasattr(values, "__array__") and not isinstance(values, TracedFloat):
         # Only once, since another library may compute or decode its values on each request.
         values = np.asanyarray(values)
@@ -51,6 +54,43 @@ def as_numpy(values: Any, dtype: npt.DTypeLike | None = None) -> npt.NDArray[Any
     host = np.asanyarray(values) if hasattr(values, "__array__") else values
     refuse_masked(host)
     return np.asarray(host, dtype)
+
+
+def is_host_type(kind: type) -> bool:
+    """Whether a type is that of NumPy's arrays, or of others' that NumPy can take in."""
+    protocols = ("__array__", "__array_interface__", "__dlpack__")
+    is_ours = kind.__module__.startswith("vkops")
+    return not is_ours and any(hasattr(kind, name) for name in protocols)
+
+
+def values_of(host: Any) -> npt.NDArray[Any]:
+    """The values of an object of a host type, or with the buffer protocol."""
+    by_dlpack = hasattr(host, "__dlpack__") and not hasattr(host, "__array__")
+    return from_producer(host) if by_dlpack else np.asanyarray(host)
+
+
+def from_producer(producer: Any) -> npt.NDArray[Any]:
+    """The values of a DLPack producer."""
+    # NumPy 2.0 would refuse to export an array of its own that is read-only.
+    is_numpy = isinstance(producer, np.ndarray)
+    return producer if is_numpy else np.from_dlpack(_HostProducer(producer))
+
+
+class _HostProducer:
+    """Asks a DLPack producer for host memory, if its version of the protocol allows that."""
+
+    def __init__(self, producer: Any) -> None:
+        self._export = producer.__dlpack__
+
+    def __dlpack__(self, **options: Any) -> Any:
+        try:
+            return self._export(**options | {"dl_device": DLPACK_HOST})
+        except TypeError:
+            # Before version 2023.12 of the standard, `stream` is the only keyword.
+            return self._export()
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return DLPACK_HOST
 
 
 def refuse_masked(values: object, depth: int = 0) -> None:

@@ -61,9 +61,9 @@ def set_requires_grad(array: Array, wanted: bool) -> None:
         raise ValueError("a broadcast view cannot be a leaf; copy it first")
     grad: Cell[Array | None] = Cell(None)
     memory: object = array._buffer
-    if isinstance(memory, TracedMemory):
-        # Each replay makes this leaf anew, so must not look at the last one's gradient.
-        grad.set(None)
+    if not isinstance(memory, TracedMemory):
+        # This leaf outlives a trace that makes it.
+        grad.trace = None
     make_leaf(array, grad, True)
 
 

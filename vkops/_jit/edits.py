@@ -3,10 +3,10 @@
 The function is handed copies of them, so each call makes the same changes in the caller's own.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from vkops._tree import parts_of
+from vkops._tree import containers_in, parts_of
 
 
 class Edit(NamedTuple):
@@ -17,11 +17,11 @@ class Edit(NamedTuple):
     removed: list[Any]
 
 
-class Snapshot:
+class Contents:
     """What the containers in a tree hold now."""
 
     def __init__(self, tree: Any) -> None:
-        self._containers = [(each, _items(each)) for each in _containers(tree)]
+        self._containers = [(each, _items(each)) for each in containers_in(tree)]
 
     def edits(self) -> list[Edit]:
         """What has changed since."""
@@ -36,8 +36,8 @@ class Snapshot:
 
 
 def apply_edits(tree: Any, edits: Sequence[Edit]) -> None:
-    """Make the changes in a tree of the structure that the snapshot's had."""
-    containers = list(_containers(tree))
+    """Make the changes in a tree of the structure that the `Contents` had."""
+    containers = list(containers_in(tree))
     for place, assigned, removed in edits:
         container = containers[place]
         for key in removed:
@@ -52,13 +52,6 @@ def apply_edits(tree: Any, edits: Sequence[Edit]) -> None:
                 container[key] = value
             else:
                 object.__setattr__(container, key, value)
-
-
-def _containers(tree: Any) -> Iterator[Any]:
-    if parts := parts_of(tree):
-        yield tree
-        for child in parts[1]:
-            yield from _containers(child)
 
 
 def _items(container: Any) -> dict[Any, Any]:

@@ -1,38 +1,31 @@
-"""The decorator: a call's signature, and the cache of traces."""
+"""The decorator, and the callable that it gives."""
 
+import copy
 import functools
 import inspect
 import os
-import threading
-from collections import OrderedDict
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import Any, ParamSpec, TypeVar, overload
+import sys
+import types
+from collections.abc import Callable, Iterable
+from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
 
-import numpy as np
-
-from vkops._array import Array
-from vkops._jit.edits import Snapshot, apply_edits
-from vkops._jit.outside import form_of
-from vkops._jit.replay import Replay
-from vkops._primitives.operands import as_array, device_of
+from vkops._jit.arguments import Arguments
+from vkops._jit.traces import OP_BY_OP, CacheInfo, Traces
 from vkops._tracing import state
-from vkops._tree import flatten, unflatten
-
-MAX_TRACES = 64
-MAX_VARIANTS = 8
 
 P = ParamSpec("P")
+Q = ParamSpec("Q")
 R = TypeVar("R")
 
 
 @overload
 def jit(
     function: Callable[P, R], /, *, static_argnames: str | Iterable[str] = ()
-) -> Callable[P, R]: ...
+) -> "Jitted[P, R]": ...
 @overload
 def jit(
     *, static_argnames: str | Iterable[str] = ()
-) -> Callable[[Callable[P, R]], Callable[P, R]]: ...
+) -> "Callable[[Callable[P, R]], Jitted[P, R]]": ...
 def jit(
     function: Callable[..., Any] | None = None, /, *, static_argnames: str | Iterable[str] = ()
 ) -> Any:
@@ -40,108 +33,82 @@ def jit(
 
     The signature is the shapes, strides and dtypes of the array arguments, and the values of all
     others but floats, which are traced unless `static_argnames` names them. Arguments and results
-    may be nested in tuples, lists, dicts and dataclasses. Changes to those, and writes to arguments
-    and captured arrays, happen on every call; other Python effects happen only during a trace.
+    may be nested in tuples, lists, dicts and dataclasses.
+
+    A call gives what the function itself would, or raises `TraceError`. It is traced again when
+    Python state that it read has changed, and runs op by op if it changes such state. Only `print`
+    and logging happen just during a trace. The result's `cache_info()` counts the traces, the
+    replays and the calls that ran op by op.
 
     Setting VKOPS_JIT=0 makes the function run op by op.
     """
     if function is None:
         return functools.partial(jit, static_argnames=static_argnames)
     names = {static_argnames} if isinstance(static_argnames, str) else set(static_argnames)
-    traces = _Traces(function, names)
-
-    @functools.wraps(function)
-    def jitted(*args: Any, **kwargs: Any) -> Any:
-        return traces.call(args, kwargs)
-
-    return jitted
+    return Jitted(function, names)
 
 
-def _is_dynamic(value: object) -> bool:
-    return isinstance(value, (Array, float, np.floating, np.ndarray))
+class Jitted(Generic[P, R]):
+    """A function under `jit`. It binds, and is copied and pickled, as the function would be."""
 
+    def __init__(
+        self, function: Callable[P, R], static_names: Iterable[str] = (), watched: bool = True
+    ) -> None:
+        """Only vkops's own functions, which read and change no state, may go unwatched."""
+        is_function = isinstance(function, types.FunctionType)
+        functools.update_wrapper(self, function, updated=("__dict__",) * is_function)
+        self._static_names = sorted(static_names)
+        self._static = _static_keys(function, set(self._static_names))
+        self._traces = Traces(function, watched)
 
-def _is_array(value: object) -> bool:
-    return isinstance(value, (Array, np.ndarray))
-
-
-class _Traces:
-    """One function's most recently used traces."""
-
-    def __init__(self, function: Callable[..., Any], static_names: set[str]) -> None:
-        self._function = function
-        self._static = _static_keys(function, static_names)
-        self._replays: OrderedDict[Hashable, list[Replay]] = OrderedDict()
-        self._lock = threading.Lock()
-
-    def call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        leaves: list[Any] = []
-        structures = tuple(
-            [
-                flatten(value, _is_array if key in self._static else _is_dynamic, leaves)
-                for key, value in (*enumerate(args), *kwargs.items())
-            ]
-        )
-        on_host = [(i, leaf) for i, leaf in enumerate(leaves) if isinstance(leaf, np.ndarray)]
-        for index, host in on_host:
-            leaves[index] = as_array(host, device_of(leaves))
-
-        def call_with(values: Sequence[Any]) -> Any:
-            remaining = iter(values)
-            trees = [unflatten(structure, remaining) for structure in structures]
-            named = dict(zip(kwargs, trees[len(args) :], strict=True))
-            before = Snapshot(trees)
-            return self._function(*trees[: len(args)], **named), before.edits()
-
-        # An outer trace takes this function in.
-        if state.recorder is not None or os.environ.get("VKOPS_JIT") == "0":
-            returned, edits = call_with(leaves)
-        else:
-            returned, edits = self._replay((structures, *kwargs), call_with, leaves)
-        if edits:
-            apply_edits([*args, *kwargs.values()], edits)
-        for index, host in on_host:
-            if leaves[index]._buffer.version:
-                host[...] = np.asarray(leaves[index])
-        return returned
-
-    def _replay(
-        self, structure: Hashable, call_with: Callable[[Sequence[Any]], Any], leaves: list[Any]
-    ) -> Any:
-        """`call_with(leaves)`, through a trace if one can stand for it."""
-        arrays, floats, forms = [], [], []
-        for index, leaf in enumerate(leaves):
-            if isinstance(leaf, Array):
-                arrays.append(leaf)
-                forms.append((index, form_of(leaf)))
+    def __call__(self, /, *args: P.args, **kwargs: P.kwargs) -> R:
+        traces, arguments = self._traces, Arguments(args, kwargs, self._static)
+        result: R = OP_BY_OP
+        try:
+            # An outer trace takes this function in.
+            if state.recorder is None:
+                if os.environ.get("VKOPS_JIT") != "0":
+                    result = traces.replayed(arguments)
+                traces.op_by_op += result is OP_BY_OP
+            if result is not OP_BY_OP:
+                return result
+            if arguments.hosts:
+                result = arguments.call_with_uploads(traces.function)
             else:
-                floats.append(leaf)
-        variants = self._variants((structure, state.grad_enabled, *forms))
-        for replay in variants:
-            if (values := replay.outside.values(arrays)) is not None:
-                break
-        else:
-            replay = Replay(call_with, leaves)
-            variants[:] = [replay, *variants[: MAX_VARIANTS - 1]]
-            if (values := replay.outside.values(arrays)) is None:
-                return call_with(leaves)
-        arrays += [value for value in values if isinstance(value, Array)]
-        floats += [value for value in values if isinstance(value, float)]
-        return replay(arrays, floats) if replay.suits(arrays) else call_with(leaves)
+                result = traces.function(*args, **kwargs)
+            return result
+        finally:
+            if arguments.hosts:
+                arguments.write_back()
 
-    def _variants(self, key: Hashable) -> list[Replay]:
-        """The traces for one signature, which differ in the state that they found outside."""
-        with self._lock:
-            try:
-                variants = self._replays.setdefault(key, [])
-            except TypeError as error:
-                raise TypeError(
-                    f"jit: an argument that is not an array or a float must be hashable ({error})"
-                ) from None
-            self._replays.move_to_end(key)
-            if len(self._replays) > MAX_TRACES:
-                self._replays.popitem(last=False)
-            return variants
+    def cache_info(self) -> CacheInfo:
+        """The counts of `traces`, and of the calls that were `replays` or ran `op_by_op`."""
+        return CacheInfo(self._traces.traces, self._traces.replays, self._traces.op_by_op)
+
+    @overload
+    def __get__(self, instance: None, owner: type | None = None) -> Self: ...
+    @overload
+    def __get__(
+        self: "Jitted[Concatenate[Any, Q], R]", instance: object, owner: type | None = None
+    ) -> Callable[Q, R]: ...
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        return self if instance is None else types.MethodType(self, instance)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Jitted[P, R]":
+        function = copy.deepcopy(self._traces.function, memo)
+        return self if function is self._traces.function else Jitted(function, self._static_names)
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        found: Any = sys.modules.get(self.__module__)
+        name: str = getattr(self, "__qualname__", "")
+        for part in name.split("."):
+            found = getattr(found, part, None)
+        if found is self:
+            return name
+        return functools.partial(jit, static_argnames=self._static_names), (self._traces.function,)
+
+    def __repr__(self) -> str:
+        return f"jit({self._traces.function!r})"
 
 
 def _static_keys(function: Callable[..., Any], names: set[str]) -> set[int | str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from typing import Any
+from weakref import ref
 
 from vkops._array import Array
 from vkops._array.history import History, Source, source_of, standing_of
@@ -14,7 +15,7 @@ from vkops._tracing import Cell
 def form_of(value: Any) -> Any:
     """What a trace depends on, of an argument or of a cell's value."""
     if not isinstance(value, Array):
-        return float if isinstance(value, float) else (type(value), value)
+        return type(value) if isinstance(value, float) else (type(value), value)
     return value._view, value._device, _role_of(value)
 
 
@@ -48,11 +49,12 @@ class Outside:
         captured = list(tracer.watched.values())
         changed = [x for x, (source, _) in captured if source_of(x) is not source]
         self.differentiable = any(_is_computed(x) for x in changed)
-        self._switched = [(x, source_of(x) is not None) for x in changed if leaf_of(x)]
+        self._switched = [(ref(x), source_of(x) is not None) for x in changed if leaf_of(x)]
         for array, (source, _) in reversed(captured):
             if array._history:
                 set_source(array._history, source)
-        self._standings = [(array, standing_of(array)) for array, _ in captured]
+        # A view that the function made is gone, but its root may still come to require gradients.
+        self._standings = [(ref(x), x._history, standing_of(x)) for x, _ in captured]
 
         pairs = list(zip(stand_ins, given, strict=True))
         self.switches_argument = any(
@@ -73,8 +75,10 @@ class Outside:
 
     def values(self, arrays: Sequence[Array]) -> list[Any] | None:
         """The values of the cells that the trace read; None if it does not hold any longer."""
-        for array, standing in self._standings:
-            if standing_of(array) != standing:
+        for reference, history, standing in self._standings:
+            if (array := reference()) is not None:
+                history = array._history
+            if ((history.source, history.leaf) if history else (None, None)) != standing:
                 return None
         values = []
         for cell, form in self._reads:
@@ -85,14 +89,17 @@ class Outside:
 
     def are_distinct(self, arrays: Sequence[Array]) -> bool:
         """False if one leaf came in under two names, which the trace took for two leaves."""
+        if not self._places:
+            return True
         cells = {_resolved(place, arrays) for place in self._places}
         return len(cells) == len(self._places) and cells.isdisjoint(self._fixed)
 
     def set(self, arrays: Sequence[Array], values: Sequence[Any]) -> None:
         for cell, value in zip(self._writes, values, strict=True):
             _resolved(cell, arrays).value = value
-        for array, requires_grad in self._switched:
-            array.requires_grad = requires_grad
+        for reference, requires_grad in self._switched:
+            if (array := reference()) is not None:
+                array.requires_grad = requires_grad
 
 
 def _is_computed(array: Array) -> bool:

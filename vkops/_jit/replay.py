@@ -1,69 +1,61 @@
 """A traced function as one native program, and the running of it on a call's arguments."""
 
 import itertools
+import weakref
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from vkops._array import Array
-from vkops._array.history import source_of
+from vkops._errors import TraceError
+from vkops._jit.arguments import Arguments, share_memory
+from vkops._jit.edits import apply_edits
 from vkops._jit.floats import FloatTape
 from vkops._jit.fusion import Fuser
+from vkops._jit.guards import Guards, is_compared_by_value
 from vkops._jit.ordering import in_waves
-from vkops._jit.outside import Outside, give_role
+from vkops._jit.reads import CONTAINERS, same
+from vkops._jit.recording import Recording
+from vkops._jit.snapshot import Snapshot
 from vkops._jit.tracer import Tracer
 from vkops._jit.usage import live_records
-from vkops._layout import View, split_offset
-from vkops._primitives.apply import conflicts, whole_view
+from vkops._layout import View, overlapping_runs, split_offset
+from vkops._primitives.apply import whole_view
 from vkops._primitives.plan import Plan
-from vkops._primitives.pointwise import COPY
-from vkops._tracing import TracedFloat, state
-from vkops._tree import flatten, unflatten
+from vkops._runtime.device import Device
+from vkops._tracing import TracedFloat, TracedHost, Unreplayable
+from vkops._tree import containers_in, unflatten
+
+
+class Stale(Exception):
+    """A trace does not hold for a call. The message says what has changed."""
 
 
 class Replay:
-    """What `call(leaves)` does, for leaves like these: arrays, and floats.
+    """What a recorded call does, for calls of the same signature."""
 
-    Attributes:
-        outside: The state around the function that it depends on and changes.
-    """
-
-    def __init__(self, call: Callable[[Sequence[Any]], Any], leaves: Sequence[Any]) -> None:
-        given = [leaf for leaf in leaves if isinstance(leaf, Array)]
-        tracer = Tracer(given)
-        stand_ins = [tracer.argument(leaf) for leaf in leaves]
-        arguments = [x for x in stand_ins if isinstance(x, Array)]
-        for stand_in, array in zip(arguments, given, strict=True):
-            give_role(stand_in, array)
-        sources = [source_of(x) for x in arguments]
-        outputs: list[Array | TracedFloat] = []
-        state.recorder = tracer
-        try:
-            returned = call(stand_ins)
-            self._structure = flatten((returned, [*tracer.writes.values()]), _is_traced, outputs)
-            results = [_fresh(tracer, x.detach()) for x in outputs if isinstance(x, Array)]
-            tracked = any(map(source_of, outputs)) or sources != [source_of(x) for x in arguments]
-        finally:
-            state.recorder = None
-            self.outside = Outside(tracer, arguments, given)
-
-        # A replay records nothing, so a call that backward may yet go through runs op by op.
-        self._needs_tape = self.outside.switches_argument or (
-            state.grad_enabled
-            and (tracked or self.outside.differentiable)
-            and not tracer.ran_backward
-        )
+    def __init__(self, recording: Recording, on_death: Callable[[Any], None]) -> None:
+        """`on_death` is called when an object dies without which the trace never holds again."""
+        tracer, outputs = recording.tracer, recording.outputs
+        self._outside, self._needs_tape = recording.outside, recording.needs_tape
+        self._guards = Guards(recording.snapshot, on_death)
+        self._assumed = [outcome.sample for outcome in tracer.assumptions]
         if self._needs_tape:
+            self._tape = FloatTape(tracer.floats, tracer.assumptions)
             return
+        floats = [x for x in outputs if type(x) is TracedFloat]
+        self._tape = FloatTape(
+            tracer.floats, [*tracer.assumptions, *tracer.scalars.values(), *floats]
+        )
+        self._structure, self._has_edits = recording.structure, recording.has_edits
+        self._makers = [_maker(each, recording.snapshot) for each in outputs]
         self._device = tracer.device
-        self._is_array = [isinstance(output, Array) for output in outputs]
         self._captured = list(tracer.captured)
         self._captured_values = [value for buffer in self._captured for value in (buffer, 0)]
         self._scalars = len(tracer.scalars)
-        self._tape = FloatTape(
-            tracer.floats,
-            [*tracer.scalars.values(), *(x for x in outputs if isinstance(x, TracedFloat))],
-        )
-        self._compile(tracer, results)
+        self._compile(tracer, recording.results)
 
     def _compile(self, tracer: Tracer, results: Sequence[View]) -> None:
         memories = [*tracer.arguments, *tracer.captured.values()]
@@ -87,50 +79,119 @@ class Replay:
         plan.launches = in_waves(plan)
 
         returned = sorted({numbers[view.slot] for view in results})
-        self._results = [(returned.index(numbers[x.slot]), *split_offset(x)) for x in results]
+        places = {slot: place for place, slot in enumerate(returned)}
+        self._results = [(places[numbers[x.slot]], *split_offset(x)) for x in results]
         self._run = plan.compile(returned).run
 
-    def suits(self, arrays: Sequence[Array]) -> bool:
-        """False if the call must be taped, or writes to memory that it has under two names.
+    def bind(
+        self, arrays: list[Array], floats: list[Any], objects: Sequence[Any], hosts: list[Any]
+    ) -> tuple[list[Array], list[Any]]:
+        """All the arrays and numbers that the program takes. Raises Stale if it does not hold."""
+        try:
+            changed = self._guards.failing(objects, hosts)
+        except Exception as error:
+            raise Stale(f"the state that it read now gives {error!r}") from None
+        if changed is not None:
+            raise Stale(f"`{changed}` has changed")
+        if (values := self._outside.values(arrays)) is None:
+            raise Stale("a mode, a setting, a gradient or what requires one has changed")
+        if values:
+            arrays = arrays + [value for value in values if isinstance(value, Array)]
+            floats = floats + [value for value in values if isinstance(value, float)]
+        try:
+            numbers = self._tape.run(floats)
+        except Exception as error:
+            raise Stale(f"its arithmetic on floats raises {error!r}") from None
+        if count := len(self._assumed):
+            if not all(map(same, numbers, self._assumed)):
+                raise Stale("a float whose value it looked at has changed")
+            del numbers[:count]
+        return arrays, numbers
 
-        The trace took those for different memory, and so may have reordered their uses.
-        """
-        if self._needs_tape or not self.outside.are_distinct(arrays):
-            return False
-        if not self._written:
-            return True
+    def obstacle(
+        self, arguments: Arguments, arrays: Sequence[Array], hosts: Sequence[Any]
+    ) -> str | None:
+        """Why a call for which the trace holds must still run op by op, if it must."""
+        if self._needs_tape:
+            return "its result requires gradients"
+        # The trace took each of these for two things, and so may have reordered their uses.
+        if not self._outside.are_distinct(arrays):
+            return "it has one leaf under two names"
+        if self._written and self._writes_an_alias(arrays):
+            return "it writes to memory that it has under two names"
+        if self._has_edits:
+            mutable = [id(x) for x in containers_in(arguments.trees) if not isinstance(x, tuple)]
+            if len(set(mutable) - self._guards.containers) < len(mutable):
+                return "it changes a container that it has under two names"
+        if hosts and arguments.hosts:
+            self._check_hosts(arguments, arrays, hosts)
+        return None
+
+    def _writes_an_alias(self, arrays: Sequence[Array]) -> bool:
         buffers = [*(array._buffer for array in arrays), *self._captured]
         if len(set(buffers)) == len(buffers):
-            return True
-        return not any(
-            other >= len(arrays) or conflicts(whole_view(array), whole_view(arrays[other]), False)
-            for index, array in enumerate(arrays)
-            for other in range(index + 1, len(buffers))
-            if buffers[other] is array._buffer and self._written & {index, other}
-        )
+            return False
+        sharing = defaultdict(list)
+        for index, buffer in enumerate(buffers):
+            sharing[buffer].append(index)
+        for group in sharing.values():
+            if len(group) == 1 or self._written.isdisjoint(group):
+                continue
+            if group[-1] >= len(arrays):
+                return True
+            runs = overlapping_runs({index: whole_view(arrays[index]).extent() for index in group})
+            if any(len(run) > 1 and not self._written.isdisjoint(run) for run in runs):
+                return True
+        return False
 
-    def __call__(self, arrays: Sequence[Array], floats: Sequence[float]) -> Any:
+    def _check_hosts(
+        self, arguments: Arguments, arrays: Sequence[Array], hosts: Sequence[Any]
+    ) -> None:
+        written = {id(arrays[index]) for index in self._written if index < len(arrays)}
+        for place, host in arguments.hosts.items():
+            others = (each for each in hosts if isinstance(each, np.ndarray))
+            if id(arguments.leaves[place]) in written and any(
+                share_memory(host, x) for x in others
+            ):
+                raise TraceError(
+                    "jit: the function writes to a NumPy argument that it also reaches by another "
+                    "name; pass both as arguments"
+                )
+
+    def __call__(self, arguments: Arguments, arrays: Sequence[Array], numbers: list[Any]) -> Any:
         values: list[Any] = []
         for array in arrays:
             values += (array._buffer, array._base)
         values += self._captured_values
-        numbers = iter(self._tape.run(floats))
-        for scalar in itertools.islice(numbers, self._scalars):
+        floats = iter(numbers)
+        for scalar in itertools.islice(floats, self._scalars):
             values += (scalar, 0)
         buffers = self._run(values)
         results = (Array(self._device, buffers[i], base, view) for i, base, view in self._results)
-        leaves = (next(results if is_array else numbers) for is_array in self._is_array)
-        returned, cells = unflatten(self._structure, leaves)
-        self.outside.set(arrays, cells)
+        leaves = (
+            next(results) if make is Array else next(floats) if make is float else make()
+            for make in self._makers
+        )
+        returned, edits, cells = unflatten(self._structure, leaves)
+        self._outside.set(arrays, cells)
+        if edits:
+            apply_edits(arguments.trees, edits)
         return returned
 
 
-def _is_traced(value: object) -> bool:
-    return isinstance(value, (Array, TracedFloat))
-
-
-def _fresh(tracer: Tracer, result: Array) -> View:
-    """Where a result lies, copied if that memory is read-only or a later call could change it."""
-    slot = tracer.view(result).slot
-    outside = slot in tracer.arguments or result._buffer in tracer.captured
-    return tracer.view(COPY(result) if outside or result._buffer.read_only else result)
+def _maker(output: Any, snapshot: Snapshot) -> Callable[..., Any]:
+    """How a replay comes by a leaf of its result: as an Array, as a float, or by a call."""
+    kind = type(output)
+    if issubclass(kind, Array):
+        return Array
+    if kind is TracedFloat:
+        return float
+    if issubclass(kind, np.ndarray):
+        copy: Callable[[], Any] = output.copy(order="K").copy
+        return copy
+    is_outside = snapshot.find(output) is not None and kind not in CONTAINERS
+    if is_outside and kind.__weakrefoffset__ and not is_compared_by_value(output):
+        return weakref.ref(output)
+    if kind is not TracedHost and (is_outside or is_compared_by_value(output) or kind is Device):
+        return lambda: output
+    raise Unreplayable(f"it returns a {output.__class__.__name__}, which a replay cannot make")

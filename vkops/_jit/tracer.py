@@ -1,6 +1,7 @@
 """Runs a function on stand-ins, and notes the primitives that it calls."""
 
 import contextlib
+import sys
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Any, NamedTuple, cast
 
@@ -10,11 +11,13 @@ from vkops._array import Array
 from vkops._array.derived import Derivation, Parts, kept
 from vkops._array.history import Standing, standing_of
 from vkops._dtypes import as_dtype
+from vkops._jit.watcher import Watcher
 from vkops._layout import View, split_offset
 from vkops._primitives.apply import Operand, Params, Primitive, lower, mixed_devices, whole_view
 from vkops._primitives.expression import Node
 from vkops._primitives.plan import Plan
 from vkops._primitives.pointwise import COPY
+from vkops._promotion import type_of
 from vkops._runtime import _native
 from vkops._runtime.device import Device, default_device
 from vkops._runtime.launch import Scalar
@@ -62,10 +65,11 @@ class Tracer:
         reads: The value that each cell had, if the function got it before setting it.
         writes: The last value set in each cell.
         watched: Each array that the function reached by itself, and its standing at that time.
+        assumptions: The functions of floats on whose outcomes the trace depends.
         parts: For each cell in `reads` that stands for something derived from an argument, what.
     """
 
-    def __init__(self, given: Sequence[Array]) -> None:
+    def __init__(self, given: Sequence[Array], watcher: Watcher) -> None:
         """`given` are the call's array arguments, which must be the first to get stand-ins."""
         self.records: list[Record] = []
         self.sizes: list[int] = []
@@ -77,7 +81,10 @@ class Tracer:
         self.writes: dict[Cell[Any], Any] = {}
         self.watched: dict[int, tuple[Array, Standing]] = {}
         self.parts: dict[Cell[Any], DerivedPart] = {}
-        self.ran_backward = False
+        self.assumptions: list[TracedFloat] = []
+        self.ran_backward = self.refused = False
+        self.uploaded_bytes = 0
+        self._watcher = watcher
         self._given = given
         self._derived: dict[tuple[Derivation, View], Parts] = {}
         self._cells: dict[Cell[Any], Any] = {}
@@ -91,7 +98,7 @@ class Tracer:
     def argument(self, value: Any) -> Any:
         """The stand-in for an array or a float that each replay is handed."""
         if not isinstance(value, Array):
-            self.floats.append(TracedFloat(None))
+            self.floats.append(TracedFloat(None, sample=value))
             return self.floats[-1]
         self._use(value._device, "jit")
         self.arguments.append(self._new_slot())
@@ -100,7 +107,11 @@ class Tracer:
     def read(self, cell: Cell[Any]) -> Any:
         if cell not in self._cells:
             value = self.reads[cell] = cell.value
-            self._cells[cell] = self.argument(value) if isinstance(value, (Array, float)) else value
+            if isinstance(value, (Array, float)):
+                value = self.argument(value)
+            else:
+                self._watcher.reach(value, "a setting")
+            self._cells[cell] = value
         return self._cells[cell]
 
     def write(self, cell: Cell[Any], value: Any) -> None:
@@ -111,8 +122,18 @@ class Tracer:
         if not isinstance(memory, TracedMemory):
             self.watched.setdefault(id(array), (array, standing_of(array)))
 
+    def assume(self, outcome: TracedFloat) -> None:
+        self.assumptions.append(outcome)
+
+    def touch(self, owner: object, name: str) -> None:
+        self._watcher.touch(owner, name, sys._getframe(2))
+
+    def made(self, owner: object) -> None:
+        self._watcher.made(owner)
+
     def constant(self, array: Array) -> Array:
         # The function may write to it, and must find the same values on every call.
+        self.uploaded_bytes += array.nbytes
         return COPY(array)
 
     def derived(self, derivation: Derivation, array: Array) -> Parts:
@@ -183,11 +204,11 @@ class Tracer:
         return whole_view(array)._replace(slot=memory.slot)
 
     def _scalar(self, value: np.generic | TracedFloat) -> Scalar:
-        key = id(value) if isinstance(value, TracedFloat) else (value.dtype, value.tobytes())
+        key = id(value) if type(value) is TracedFloat else (value.dtype, value.tobytes())
         if key not in self._scalar_slots:
             slot = self._scalar_slots[key] = self._new_slot()
             self.scalars[slot] = value
-        return Scalar(as_dtype(cast(np.dtype[Any], value.dtype)), self._scalar_slots[key])
+        return Scalar(as_dtype(type_of(value)), self._scalar_slots[key])
 
     def _stand_in(self, view: View, memory: _native.Buffer | None = None) -> Array:
         memory = memory or cast(_native.Buffer, TracedMemory(self, view.slot))

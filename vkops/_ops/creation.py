@@ -7,16 +7,15 @@ from numpy.typing import DTypeLike
 
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike, from_host, host_array
-from vkops._array.exporting import DLPACK_HOST
 from vkops._array.history import source_of
-from vkops._array.host import refuse_masked
+from vkops._array.host import from_producer, refuse_masked
 from vkops._default_dtype import rule_of
 from vkops._layout import ShapeLike, as_shape
 from vkops._primitives.operands import as_array, as_scalar, device_of
 from vkops._primitives.pointwise import CAST, COPY, EMPTY, FILL
 from vkops._promotion import type_of
 from vkops._runtime.device import DeviceLike, as_device
-from vkops._tracing import TracedFloat, state
+from vkops._tracing import TracedFloat, TracedHost, state
 
 __all__ = [
     "array",
@@ -109,25 +108,7 @@ def from_dlpack(x: Any, /, *, device: DeviceLike = None, copy: bool | None = Non
         return asarray(x, device=device, copy=copy)
     if copy is False:
         raise BufferError("from_dlpack: moving values to a device needs a copy")
-    refuse_masked(x)
-    return asarray(np.from_dlpack(_HostProducer(x)), device=device)
-
-
-class _HostProducer:
-    """Asks a DLPack producer for host memory, if its version of the protocol allows that."""
-
-    def __init__(self, producer: Any) -> None:
-        self._export = producer.__dlpack__
-
-    def __dlpack__(self, **options: Any) -> Any:
-        try:
-            return self._export(**options | {"dl_device": DLPACK_HOST})
-        except TypeError:
-            # Before version 2023.12 of the standard, `stream` is the only keyword.
-            return self._export()
-
-    def __dlpack_device__(self) -> tuple[int, int]:
-        return DLPACK_HOST
+    return asarray(x if type(x) is TracedHost else from_producer(x), device=device)
 
 
 def ascontiguousarray(a: ArrayLike, /) -> Array:

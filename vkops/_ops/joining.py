@@ -9,6 +9,7 @@ from numpy.typing import DTypeLike
 
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike
+from vkops._default_dtype import rule_of
 from vkops._dtypes import DType
 from vkops._layout import Shape, ShapeLike, as_axis, as_ints, is_sequence
 from vkops._ops.arguments import common_dtype
@@ -54,9 +55,10 @@ def concat(
     arrays: _Arrays, /, axis: SupportsIndex | None = 0, *, dtype: DTypeLike | None = None
 ) -> Array:
     """The arrays joined along an existing axis, or flattened and joined if `axis` is None."""
-    if axis is None and dtype is None and (arrays := list(arrays)):
+    arrays = list(arrays)
+    if axis is None and dtype is None and rule_of(device := device_of(arrays)).is_numpy:
         # Only here can a piece be a Python number, and NumPy takes that as weak.
-        (operands, dtype), device = promote(*arrays), device_of(arrays)
+        operands, dtype = promote(*arrays)
         arrays = [
             x if isinstance(x, Array) else FILL(x, shape=(), dtype=dtype, device=device)
             for x in operands

@@ -14,7 +14,7 @@ from vkops._layout import as_axis
 from vkops._ops.arguments import common_dtype
 from vkops._ops.indexing.functions import take
 from vkops._ops.manipulation import reshape
-from vkops._primitives.operands import as_array, as_scalar, device_of
+from vkops._primitives.operands import as_array, as_scalar, device_of, without_mixed_signs
 from vkops._primitives.pointwise import FILL
 from vkops._primitives.search import SEARCH
 from vkops._primitives.sort import SORT, Order
@@ -125,6 +125,7 @@ def searchsorted(
 def comparable(op: str, x1: ArrayLike, x2: ArrayLike) -> tuple[Array, Array, DType]:
     """Two arguments as arrays, and the dtype in which to compare them."""
     device = device_of((x1, x2))
+    x1, x2 = without_mixed_signs((x1, x2), device)
     first, second = (_like(one, other, device) for one, other in ((x1, x2), (x2, x1)))
     return first, second, common_dtype(op, (first, second))
 

@@ -47,6 +47,7 @@ def as_arrays(*values: Any) -> list[Array]:
         return list(values)
     device, double = device_of(values), _has_double(values)
     rule = rule_of(device)
+    values = tuple(without_mixed_signs(values, device))
     weak = not (rule.is_numpy or double) and any(isinstance(v, (Array, np.ndarray)) for v in values)
     narrowed: dict[type, DType] = {}
     if weak:
@@ -55,6 +56,23 @@ def as_arrays(*values: Any) -> list[Array]:
         v if isinstance(v, Array) else from_host(v, narrowed.get(type_of(v)), device, double)
         for v in values
     ]
+
+
+def without_mixed_signs(values: Sequence[Any], device: Device) -> Sequence[Any]:
+    """Without int64, makes the host's uint64 that fits int32, where it meets a signed array.
+
+    As uint32 it would need int64 to meet that.
+    """
+    if device._default_int is _dtypes.int64 or not any(
+        isinstance(v, (Array, np.ndarray)) and v.dtype.kind == "i" for v in values
+    ):
+        return values
+
+    def fits(v: Any) -> bool:
+        on_host = type(v) in (np.ndarray, np.uint64)
+        return on_host and v.dtype == _dtypes.uint64 and bool(v.max(initial=0) < 2**31)
+
+    return [v.astype(_dtypes.int32) if fits(v) else v for v in values]
 
 
 def _has_double(values: Iterable[object]) -> bool:
@@ -68,10 +86,14 @@ def classify(
 
     That is by default the rule that holds on the device.
     """
+    if device._default_int is not _dtypes.int64:
+        values = without_mixed_signs(values, device)
     operands, promotables = list(values), []
     for index, value in enumerate(values):
         if isinstance(value, Array):
             promotable: Promotable | None = value._view.dtype
+        elif type(value) is float or type(value) is int:
+            promotable = type(value)
         else:
             promotable = (rule or rule_of(device)).of_scalar(value)
         if promotable is None:
@@ -84,7 +106,7 @@ def classify(
 def as_scalar(value: Any, dtype: DType) -> Operand:
     """A host number as an operand. Use this and not `dtype.type`, so that jit can trace floats."""
     if isinstance(value, TracedFloat):
-        return value.astype(dtype)
+        return TracedFloat(as_scalar, (value, dtype))
     if isinstance(value, (np.integer, np.ndarray)):
         refuse_masked(value)
         if value.dtype.kind in "iu" and dtype.kind == "i":

@@ -17,6 +17,8 @@ def _module(owner: Module, value: object) -> Module:
 class _Order:
     """The submodules' names by position, and the number from which to look for a new name."""
 
+    _jit_fields = ("names", "free")
+
     names: list[str]
     free: int = 0
 
@@ -56,7 +58,6 @@ class _Ordered(Module, MutableSequence[Any]):
             del self._vk_members[name]
         self._vk_members.update(numbered)
         self._reorder()
-        self._revise()
 
     def _name(self, index: int) -> str:
         try:
@@ -160,11 +161,9 @@ class ModuleDict(Module, MutableMapping[str, Any]):
     def __setitem__(self, key: str, module: Module) -> None:
         # Not through add_module, because a key such as "train" need not work as an attribute.
         self._vk_members[check_name(key)] = _module(self, module)
-        self._revise()
 
     def __delitem__(self, key: str) -> None:
         del self._vk_members[key]
-        self._revise()
 
     def __iter__(self) -> Iterator[str]:
         return (name for name, _ in self._own(Module))

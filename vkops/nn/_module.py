@@ -22,7 +22,7 @@ T = TypeVar("T")
 
 _PICKLE_FORMAT = 1
 _DTYPE_NAMES = tuple(_dtypes.NAMES.values())
-_BOOKKEEPING = ("_vk_members", "_vk_training", "_vk_revision", "_vk_order")
+_BOOKKEEPING = ("_vk_members", "_vk_training", "_vk_order")
 
 
 class _Buffer(NamedTuple):
@@ -33,7 +33,7 @@ class _Buffer(NamedTuple):
 class Module:
     """A layer or a model. Assign parameters and modules to attributes, and define `forward`.
 
-    A jitted function that uses a module is traced again when one of its attributes is assigned.
+    A jitted function is traced again when an attribute that it read of a module is assigned.
     """
 
     # The buffers that a checkpoint may lack.
@@ -44,12 +44,12 @@ class Module:
     # Parameters, buffers and submodules, in the order of their first assignment.
     _vk_members: dict[str, "Parameter | _Buffer | Module | None"]
     _vk_training: Cell[bool]
-    # Counts assignments. A trace that has got it holds only until the next one.
-    _vk_revision: Cell[int]
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         module = super().__new__(cls)
-        vars(module).update(_vk_members={}, _vk_training=Cell(True), _vk_revision=Cell(0))
+        if state.recorder is not None:
+            state.recorder.made(module)
+        vars(module).update(_vk_members={}, _vk_training=Cell(True))
         return module
 
     def __init__(self) -> None:
@@ -66,7 +66,7 @@ class Module:
 
     def __getattribute__(self, name: str) -> Any:
         if state.recorder is not None:
-            object.__getattribute__(self, "_vk_revision").get()
+            state.recorder.touch(self, name)
         return object.__getattribute__(self, name)
 
     def __getattr__(self, name: str) -> Any:
@@ -77,6 +77,8 @@ class Module:
         return member.cell.get() if isinstance(member, _Buffer) else member
 
     def __setattr__(self, name: str, value: Any) -> None:
+        if state.recorder is not None:
+            state.recorder.touch(self, name)
         member = self._vk_members.get(name)
         if isinstance(value, (Parameter, Module)):
             self._register(name, value)
@@ -92,15 +94,12 @@ class Module:
             self._register(name, None)
         else:
             super().__setattr__(name, value)
-            if name != "training":
-                self._revise()
 
     def __delattr__(self, name: str) -> None:
         if name in self._vk_members:
             del self._vk_members[name]
         else:
             super().__delattr__(name)
-        self._revise()
 
     def __dir__(self) -> Iterable[str]:
         return [*super().__dir__(), *filter(str.isidentifier, self._vk_members)]
@@ -125,12 +124,6 @@ class Module:
         if name not in self._vk_members or self._vk_members[name] is not member:
             vars(self).pop(name, None)
             self._vk_members[name] = member
-            self._revise()
-
-    def _revise(self) -> None:
-        # What a traced function assigns is one of its Python effects, which happen only once.
-        if state.recorder is None:
-            self._vk_revision.value += 1
 
     def _own(self, kind: type[T]) -> Iterator[tuple[str, T]]:
         return ((name, each) for name, each in self._vk_members.items() if isinstance(each, kind))
@@ -256,8 +249,6 @@ class Module:
         for module in self.modules():
             for name, buffer in module._own_buffers():
                 setattr(module, name, new.get(id(buffer), buffer))
-            if new:
-                module._revise()
         return self
 
     def state_dict(self) -> dict[str, Array]:
@@ -315,7 +306,6 @@ class Module:
             saved["attributes"],
             _vk_members=members | buffers,
             _vk_training=Cell(saved["training"]),
-            _vk_revision=Cell(0),
         )
 
 

@@ -1,7 +1,7 @@
 """The arrays that a module learns."""
 
 import copy
-from typing import Any, SupportsIndex
+from typing import Any, SupportsIndex, cast
 
 from vkops._array import Array, ArrayLike
 from vkops._autograd.leaves import leaf_of, make_leaf
@@ -9,7 +9,7 @@ from vkops._default_dtype import set_default_dtype
 from vkops._layout import View
 from vkops._ops.creation import asarray
 from vkops._primitives.apply import whole_view
-from vkops._tracing import Cell, state, watch
+from vkops._tracing import Cell, TracedMemory, Unreplayable, state, watch
 
 
 class Parameter(Array):
@@ -35,6 +35,8 @@ class Parameter(Array):
 
     def _move(self, values: Array, grad: Cell[Array | None]) -> None:
         """Become other memory, and stay the object that modules and optimizers hold."""
+        if state.recorder is not None and not isinstance(cast(object, self._buffer), TracedMemory):
+            raise Unreplayable("it moves a parameter", changes_state=True)
         if self._history:
             # That ends the traces which hold a view of the old memory.
             self._history.leaf = None

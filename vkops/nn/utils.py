@@ -11,6 +11,7 @@ from vkops._ops.creation import zeros
 from vkops._ops.elementwise.choice import clip, minimum
 from vkops._ops.elementwise.exponentials import sqrt
 from vkops._ops.joining import stack
+from vkops.nn.functional._checks import holds
 
 __all__ = ["clip_grad_norm_", "clip_grad_value_"]
 
@@ -79,5 +80,5 @@ def _power_sum(grad: Array, order: float) -> Array:
 
 
 def _check_limit(name: str, limit: float) -> None:
-    if isinstance(limit, (int, float)) and not limit >= 0:
+    if holds(lambda value: not value >= 0, limit):
         raise ValueError(f"{name} must not be negative, and is {limit}")

@@ -38,6 +38,8 @@ class Program:
         self._reads = [node.reads for node in graph.nodes]
         self._last_read = {name: at for at, names in enumerate(self._reads) for name in names}
         self._last_read |= {each.name: len(graph.nodes) for each in graph.outputs}
+        # A trace would drop these, and with them the check of their indices.
+        self._last_read |= dict.fromkeys(graph.picked_in_vain(), len(graph.nodes))
         self._inner = {node: self._programs_in(node) for node in graph.nodes}
         alone = (at for at, node in enumerate(graph.nodes) if node.op.alone)
         self._stops = [*alone, len(graph.nodes)]
@@ -49,7 +51,9 @@ class Program:
             return {"expand": cache(lambda types: Program(expand(types), placement))}
         return {name: Program(graph, self.placement) for name, graph in node.subgraphs.items()}
 
-    def __call__(self, inputs: Sequence[Value], outer: Mapping[str, Value], replay: bool) -> Any:
+    def __call__(
+        self, inputs: Sequence[Value], outer: Mapping[str, Value], replay: bool
+    ) -> list[Value]:
         """The outputs. An input stays on the host only if it is small and is never data."""
         if len(inputs) != len(self.graph.inputs):
             raise ValueError(f"a graph of {len(self.graph.inputs)} inputs is given {len(inputs)}")
@@ -59,7 +63,7 @@ class Program:
             if stays and isinstance(value, np.ndarray):
                 # A trace may keep it, and the caller may then write to its own.
                 value = value.copy()
-            scope[edge.name] = value if stays else self.placement.on_device(value)
+            scope[edge.name] = value if stays else self.placement.fed(edge.name, value)
         return self._run(scope, replay)
 
     def _run(self, scope: Scope, replay: bool) -> list[Value]:

@@ -8,21 +8,20 @@ from typing import Any
 import numpy as np
 
 from vkops._array import Array
-from vkops._tracing import Cell, TracedFloat
+from vkops._tracing import Cell, TracedFloat, assumed
 
 # Gives a setting's value in the form in which it is kept, or raises.
 Check = Callable[[str, Any], Any]
 
 
 def amount(name: str, value: Any, below: float = math.inf) -> Any:
-    """A float in [0, below). One that is being traced cannot be checked."""
-    if isinstance(value, TracedFloat):
-        return value
+    """A float in [0, below)."""
     if not isinstance(value, numbers.Real):
         raise TypeError(f"{name} must be a number, not {type(value).__name__}")
-    if not 0 <= float(value) < below:
+    number = TracedFloat(float, (value,)) if isinstance(value, TracedFloat) else float(value)
+    if not assumed(lambda each: 0 <= each < below, number):
         raise ValueError(f"{name} must be in [0, {below}), not {value}")
-    return float(value)
+    return number
 
 
 def rate(name: str, value: Any) -> Any:
@@ -76,7 +75,7 @@ class Group(MutableMapping[str, Any]):
             raise KeyError("a group's params are fixed; use add_param_group")
         if name in self._checks:
             value = self._checks[name](name, value)
-            self._used[name].set(isinstance(value, (Array, TracedFloat)) or bool(value))
+            self._used[name].set(isinstance(value, Array) or assumed(bool, value))
         in_parts = self._checks.get(name) is two_fractions
         cells = self._cells.setdefault(name, (Cell(None), Cell(None)) if in_parts else Cell(None))
         if isinstance(cells, tuple):

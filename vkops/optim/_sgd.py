@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 from vkops._array import Array
 from vkops._autograd.registry import not_differentiable
 from vkops._primitives.updates import SGD_UPDATE, coefficients
+from vkops._tracing import assumed
 from vkops.optim._group import Check, Group, amount, rate, switch
 from vkops.optim._optimizer import Optimizer, Params
 from vkops.optim._state import State
@@ -42,7 +43,8 @@ class SGD(Optimizer):
 
     def _checked(self, settings: Mapping[str, Any]) -> dict[str, Any]:
         checked = super()._checked(settings)
-        if checked["nesterov"] and (not checked["momentum"] or checked["dampening"]):
+        momentum, dampening = (assumed(bool, checked[name]) for name in ("momentum", "dampening"))
+        if checked["nesterov"] and (not momentum or dampening):
             raise ValueError(
                 "SGD: nesterov needs a momentum and no dampening, not momentum "
                 f"{checked['momentum']} and dampening {checked['dampening']}"

@@ -1,5 +1,6 @@
 """What an optimizer keeps for one parameter."""
 
+import contextlib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -45,7 +46,8 @@ class State:
         array, (shape, dtype) = self._arrays.get(name), self._form(name)
         device = self.parameter.device
         if array is None or array.dtype != dtype or array.device is not device:
-            with untraced():
+            # An optimizer that a jitted function makes starts afresh on each call.
+            with untraced() if self.started.trace is None else contextlib.nullcontext():
                 if array is not None:
                     array = asarray(array, dtype, device=device)
                 elif shape:

@@ -3,9 +3,7 @@
 The values of a device array are checked too, except while jit traces, when they are not known.
 """
 
-import functools
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -39,23 +37,6 @@ def known_minimum(value: Operand) -> float:
         value = reductions.min(value)
     host = known(value)
     return math.inf if host is None else float(host)
-
-
-def checked(check: Callable[..., None], dtype: DType, *given: Any) -> list[Operand]:
-    """Operands that have passed `check`. Each replay checks the floats that jit traces."""
-
-    def passing(place: int, *values: Any) -> Any:
-        check(*values)
-        return values[place]
-
-    operands = list(given)
-    for place, scalar in enumerate(given):
-        if isinstance(scalar, TracedFloat):
-            checking = TracedFloat.derive(functools.partial(passing, place), *given)
-            operands[place] = as_scalar(checking, dtype)
-            return operands
-    check(*given)
-    return operands
 
 
 def result_shape(op: str, size: ShapeLike | None, *parameters: Operand) -> Shape:

@@ -20,6 +20,7 @@ from vkops._primitives.operands import as_array
 from vkops._primitives.random import DRAW, INTEGERS, PERMUTATION
 from vkops._public import check_format
 from vkops._runtime.device import Device, DeviceLike, as_device
+from vkops._tracing import assumed
 from vkops.random import _arguments, _sampling
 
 Seed: TypeAlias = int | np.integer | Sequence[int] | NDArray[Any] | np.random.SeedSequence | None
@@ -87,7 +88,7 @@ class Generator:
         start: Any = bounds[0]
         end: Any = bounds[1]
         if not any(isinstance(each, Array) for each in bounds):
-            bounds = _arguments.checked(_check_bounds, dtype, start, end)
+            assumed(_check_bounds, start, end)
             return DRAW(self._state, *bounds, sampler="uniform", shape=shape, dtype=dtype)
         width = subtract(end, start)
         _check_width(width)
@@ -105,7 +106,7 @@ class Generator:
         """Normal floats with mean `loc` and deviation `scale`, which broadcast and promote."""
         moments, dtype = _arguments.float_parameters("normal", self.device, dtype, loc, scale)
         shape = _arguments.result_shape("normal", size, *moments)
-        moments[1:] = _arguments.checked(_check_scale, dtype, moments[1])
+        assumed(_check_scale, moments[1])
         if not any(isinstance(each, Array) for each in moments):
             return DRAW(self._state, *moments, sampler="normal", shape=shape, dtype=dtype)
         mean: Any = moments[0]

@@ -1,6 +1,5 @@
 """Applies elementwise functions to sparse arrays, where their zeros stay zeros."""
 
-import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -27,8 +26,8 @@ from vkops._ops.indexing.functions import take
 from vkops._ops.joining import concat
 from vkops._ops.statistics import reductions
 from vkops._primitives.operands import as_array
-from vkops._promotion import Rule, type_of
-from vkops._tracing import TracedFloat
+from vkops._promotion import Rule
+from vkops._tracing import TracedFloat, assumed
 from vkops.sparse._duplicates import find_runs, merge
 from vkops.sparse._entries import Entries, nonzero_indices, picked
 from vkops.sparse._manipulation import tile, unfolded, with_leading_axes
@@ -74,19 +73,13 @@ def _is_scalar(value: object) -> bool:
 def _checked(name: str, operands: Sequence[Any]) -> tuple[Any, ...]:
     """The operands, once the function is known to keep zeros. Each replay checks a traced float."""
     samples = [each.dtype if isinstance(each, Entries) else each for each in operands]
-    traced = [place for place, each in enumerate(samples) if isinstance(each, TracedFloat)]
     device = next(each for each in operands if isinstance(each, Entries)).values.device
-    check = functools.partial(_check_zeros, name, rule_of(device))
-    if not traced:
-        check(0, *samples)
-        return tuple(operands)
-    checking = TracedFloat(functools.partial(check, traced[0]), samples)
-    checking.kind = type_of(samples[traced[0]])
-    return (*operands[: traced[0]], checking, *operands[traced[0] + 1 :])
+    assumed(_check_zeros, name, rule_of(device), *samples)
+    return tuple(operands)
 
 
-def _check_zeros(name: str, rule: Rule, place: int, *samples: Any) -> Any:
-    """Refuses a function that is not zero where the dtypes are. Returns the sample at `place`."""
+def _check_zeros(name: str, rule: Rule, *samples: Any) -> None:
+    """Refuses a function that is not zero where the dtypes are."""
     # NumPy is given the scalars that are weak under the rule as Python's, which are weak there.
     plain = [
         each.item() if isinstance(each, np.inexact) and not rule.is_numpy else each
@@ -101,7 +94,6 @@ def _check_zeros(name: str, rule: Rule, place: int, *samples: Any) -> Any:
         (result,) = getattr(np, name)(*(zero(x) if isinstance(x, np.dtype) else x for x in plain))
     if result != 0:
         raise would_fill(name, f"each zero becomes {result}")
-    return samples[place]
 
 
 def _with_dense(name: str, *operands: Any) -> Entries:

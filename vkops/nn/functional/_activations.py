@@ -1,5 +1,6 @@
 """Activations and their gradients."""
 
+import operator
 from typing import Literal, cast
 
 from vkops._array import Array, ArrayLike
@@ -7,7 +8,7 @@ from vkops._ops.elementwise import activations as ops
 from vkops._ops.elementwise.trigonometry import TANH
 from vkops._ops.manipulation import reshape
 from vkops._primitives.operands import classify, device_of
-from vkops.nn.functional._checks import is_known
+from vkops.nn.functional._checks import holds
 
 
 def _out(input: ArrayLike, inplace: bool) -> Array | None:
@@ -64,20 +65,20 @@ def hardtanh(
     input: ArrayLike, min_val: float = -1.0, max_val: float = 1.0, inplace: bool = False
 ) -> Array:
     """`input` clipped to the bounds. Unlike that of `vkops.clip`, its gradient is 0 on a bound."""
-    if is_known(min_val) and is_known(max_val) and min_val > max_val:
+    if holds(operator.gt, min_val, max_val):
         raise ValueError(f"hardtanh: min_val {min_val} is greater than max_val {max_val}")
     return ops.HARDTANH(input, min_val, max_val, out=_out(input, inplace))
 
 
 def elu(input: ArrayLike, alpha: float = 1.0, inplace: bool = False) -> Array:
     """`input` where it is positive, and `alpha * (exp(input) - 1)` elsewhere."""
-    op = ops.ELU if is_known(alpha) and alpha == 1 else ops.ANY_ELU
+    op = ops.ELU if holds(operator.eq, alpha, 1) else ops.ANY_ELU
     return op(input, alpha, out=_out(input, inplace))
 
 
 def celu(input: ArrayLike, alpha: float = 1.0, inplace: bool = False) -> Array:
     """`input` where it is positive, and `alpha * (exp(input / alpha) - 1)` elsewhere."""
-    if is_known(alpha) and alpha == 0:
+    if holds(operator.not_, alpha):
         raise ValueError("celu: alpha must not be 0")
     return ops.CELU(input, alpha, out=_out(input, inplace))
 

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,7 +14,7 @@ from vkops._primitives.attention import ATTENTION, suits
 from vkops._primitives.combining import accumulator_of
 from vkops._primitives.operands import as_array, as_scalar, device_of
 from vkops._primitives.softmax import SOFTMAX
-from vkops.nn.functional._checks import as_floats, check_fraction, is_known, weak
+from vkops.nn.functional._checks import as_floats, check_fraction, holds, weak
 from vkops.nn.functional._dropout import dropout
 
 OP = "scaled_dot_product_attention"
@@ -82,7 +83,7 @@ def scaled_dot_product_attention(
         arrays = [_in_groups(x, groups, q.shape[-3]) for x in arrays]
     # While they are small, keeping the weights makes the backward pass faster.
     training = vk.is_grad_enabled() and any(x.requires_grad for x in arrays)
-    keeps = (training and math.prod(scores) <= MAX_SCORES) or not is_known(dropout_p) or dropout_p
+    keeps = (training and math.prod(scores) <= MAX_SCORES) or not holds(operator.not_, dropout_p)
     if keeps or not suits(device, q._view, v._view):
         result = _by_products(*arrays, scale=factor, causal=bool(is_causal), dropout_p=dropout_p)
     else:

@@ -1,5 +1,6 @@
 """Checks that the layers' arguments have in common."""
 
+from collections.abc import Callable
 from typing import Any
 
 from vkops._array import Array, ArrayLike
@@ -7,12 +8,13 @@ from vkops._dtypes import DType
 from vkops._layout import Shape, ShapeLike, as_ints
 from vkops._primitives.operands import as_array, as_scalar
 from vkops._runtime.device import Device
-from vkops._tracing import TracedFloat
+from vkops._tracing import assumed
 
 
-def is_known(number: object) -> bool:
-    """Whether a number's value can be looked at: it is on the host, and jit is not tracing it."""
-    return not isinstance(number, (TracedFloat, Array))
+def holds(test: Callable[..., Any], *numbers: Any) -> bool:
+    """Whether numbers are on the host and pass a test. A trace then holds only while they do."""
+    on_host = not any(isinstance(each, Array) for each in numbers)
+    return on_host and assumed(lambda *values: bool(test(*values)), *numbers)
 
 
 def weak(number: Any, dtype: DType) -> Any:
@@ -53,5 +55,5 @@ def per_axis(op: str, name: str, value: ShapeLike, rank: int, least: int) -> Sha
 
 
 def check_fraction(op: str, name: str, number: float) -> None:
-    if is_known(number) and not 0 <= number <= 1:
+    if holds(lambda value: not 0 <= value <= 1, number):
         raise ValueError(f"{op}: {name} must be between 0 and 1, not {number}")

@@ -1,5 +1,7 @@
 """Dropout."""
 
+import operator
+
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike
 from vkops._autograd.registry import define
@@ -11,7 +13,7 @@ from vkops._primitives.operands import as_scalar
 from vkops._primitives.pointwise import ASSIGN, pointwise
 from vkops._primitives.random import DRAW
 from vkops.nn._random import generator
-from vkops.nn.functional._checks import as_floats, check_fraction, is_known
+from vkops.nn.functional._checks import as_floats, check_fraction, holds
 
 
 def _dropped(x: Node, kept: Node, share: Node) -> Node:
@@ -36,7 +38,7 @@ def dropout(
     if inplace and not isinstance(input, Array):
         raise TypeError(f"dropout: inplace needs a vkops array, not {type(input).__name__}")
     x = as_floats("dropout", "input", input)
-    if not training or (is_known(p) and p == 0):
+    if not training or holds(operator.not_, p):
         return x
     order = memory_order(x._view)
     kept = DRAW(

@@ -18,7 +18,7 @@ from vkops._primitives.gather import GATHER
 from vkops._primitives.operands import as_array, device_of
 from vkops._primitives.pointwise import Elementwise, to_bool
 from vkops._primitives.selection import Indexing
-from vkops.nn.functional._checks import as_floats, as_parameter, check_fraction, is_known, weak
+from vkops.nn.functional._checks import as_floats, as_parameter, check_fraction, holds, weak
 from vkops.nn.functional._softmax import log_softmax
 
 Reduction: TypeAlias = Literal["none", "mean", "sum"]
@@ -51,7 +51,7 @@ def cross_entropy(
     op = "cross_entropy"
     check_fraction(op, "label_smoothing", label_smoothing)
     x, labels, weights, axis = _classes(op, input, target, weight, reduction)
-    smoothing = None if is_known(label_smoothing) and label_smoothing == 0 else label_smoothing
+    smoothing = None if holds(operator.not_, label_smoothing) else label_smoothing
     logs = log_softmax(_widened(x), axis)
     if labels.dtype.kind != "f":
         loss = _of_indices(op, logs, labels, weights, axis, ignore_index, reduction, smoothing)

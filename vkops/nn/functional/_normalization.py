@@ -26,7 +26,7 @@ from vkops._primitives.normalization import (
 )
 from vkops._primitives.operands import as_scalar, device_of
 from vkops._primitives.reduce import Axes
-from vkops.nn.functional._checks import as_floats, as_parameter, is_known
+from vkops.nn.functional._checks import as_floats, as_parameter, holds
 
 
 def batch_norm(
@@ -163,7 +163,7 @@ def _by_channel(
     given = x.shape[1:2]
     used = given + (1,) * (x.ndim - 2)
     affine = _affine(op, x, weight, bias, given, used)
-    if is_known(eps) and eps < 0:
+    if holds(operator.lt, eps, 0):
         raise ValueError(f"{op}: eps must not be negative ({eps})")
     named = {"running_mean": running_mean, "running_var": running_var}
     running = [as_parameter(op, k, v, given, x) for k, v in named.items() if v is not None]

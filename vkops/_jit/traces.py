@@ -1,0 +1,175 @@
+"""One function's traces, and the choice between a replay, a new trace and a run op by op."""
+
+import functools
+import logging
+import threading
+import warnings
+import weakref
+from collections import OrderedDict
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, NamedTuple
+
+from vkops._array import Array
+from vkops._default_dtype import get_default_dtype
+from vkops._errors import TraceError
+from vkops._jit.arguments import Arguments
+from vkops._jit.recording import Recording
+from vkops._jit.replay import Replay, Stale
+from vkops._tracing import Unreplayable, state
+
+MAX_TRACES = 64
+MAX_VARIANTS = 8
+PATIENCE = 3
+# A trace costs many runs. So after traces in a row that served no second call, this many calls run
+# op by op before the next try, and twice as many after each further one.
+FIRST_REST, REST_AFTER_CHANGES, LONGEST_REST = 8, 256, 4096
+
+_log = logging.getLogger("vkops")
+OP_BY_OP: Any = object()
+
+
+class CacheInfo(NamedTuple):
+    """How many traces a function has made, and how many calls it has replayed or run op by op."""
+
+    traces: int
+    replays: int
+    op_by_op: int
+
+
+class _Signature:
+    """The traces for one signature, which differ in the state that they found outside.
+
+    Attributes:
+        misses: The traces since a call last found one that held.
+        rest: The calls still to run op by op before the next trace.
+        changes: What those of them changed that were of no use for that reason.
+    """
+
+    def __init__(self) -> None:
+        self.variants: dict[object, Replay] = {}
+        self.misses = self.rest = 0
+        self.changes: list[str] = []
+
+    def add(self, recording: Recording) -> Replay:
+        token = object()
+        replay = Replay(recording, functools.partial(_drop, weakref.ref(self), token))
+        # A new dict, since other threads and the collector may be at the old one.
+        self.variants = dict([(token, replay), *self.variants.items()][:MAX_VARIANTS])
+        return replay
+
+    def miss(self, patience: int, rest: int) -> None:
+        self.misses += 1
+        if self.misses >= patience:
+            self.rest = min(rest << min(self.misses - patience, 12), LONGEST_REST)
+
+
+def _drop(owner: "weakref.ref[_Signature]", token: object, _: object) -> None:
+    if signature := owner():
+        signature.variants = {key: x for key, x in signature.variants.items() if key is not token}
+
+
+class Traces:
+    """The traces of a function's most recently used signatures."""
+
+    def __init__(self, function: Callable[..., Any], watched: bool) -> None:
+        self.function = function
+        self.traces = self.replays = self.op_by_op = 0
+        self._name = getattr(function, "__qualname__", type(function).__name__)
+        self._watched = watched
+        self._has_warned = False
+        self._signatures: OrderedDict[Hashable, _Signature] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def replayed(self, arguments: Arguments) -> Any:
+        """The call's result, or OP_BY_OP if no trace can stand for it."""
+        try:
+            key, arrays, floats, objects = arguments.sorted(self.function)
+        except Unreplayable as reason:
+            return self._op_by_op(reason)
+        signature = self._signature((key, state.grad_enabled, get_default_dtype()))
+        hosts: list[Any] = []
+        stale = ""
+        for replay in signature.variants.values():
+            try:
+                bound, numbers = replay.bind(arrays, floats, objects, hosts)
+            except Stale as reason:
+                stale = stale or str(reason)
+                hosts.clear()
+            else:
+                signature.misses, signature.rest, signature.changes = 0, 0, []
+                break
+        else:
+            if signature.rest:
+                signature.rest -= 1
+                return OP_BY_OP
+            if (new := self._trace(signature, stale, arguments, arrays, objects)) is None:
+                return OP_BY_OP
+            try:
+                replay, (bound, numbers) = new, new.bind(arrays, floats, objects, hosts)
+            except Stale:
+                return OP_BY_OP
+        if obstacle := replay.obstacle(arguments, bound, hosts):
+            return self._op_by_op(obstacle)
+        self.replays += 1
+        return replay(arguments, bound, numbers)
+
+    def _op_by_op(self, cause: object) -> Any:
+        _log.debug("jit: %s runs op by op, since %s", self._name, cause)
+        return OP_BY_OP
+
+    def _signature(self, key: Hashable) -> _Signature:
+        with self._lock:
+            try:
+                signature = self._signatures.get(key)
+            except TypeError as error:
+                raise TraceError(f"jit: a static argument must be hashable ({error})") from None
+            if signature is None:
+                signature = self._signatures[key] = _Signature()
+                if len(self._signatures) > MAX_TRACES:
+                    self._signatures.popitem(last=False)
+            elif len(self._signatures) > 1:
+                self._signatures.move_to_end(key)
+            return signature
+
+    def _trace(
+        self,
+        signature: _Signature,
+        stale: str,
+        arguments: Arguments,
+        arrays: Sequence[Array],
+        objects: Sequence[Any],
+    ) -> Replay | None:
+        if _log.isEnabledFor(logging.DEBUG):
+            before = signature.changes and f"in the last trace {signature.changes[-1]}"
+            why = stale or before or f"it has none for the signature {arguments}"
+            _log.debug("jit: tracing %s, since %s", self._name, why)
+        self.traces += 1
+        try:
+            replay = signature.add(Recording(arguments, arrays, objects, self._watched))
+        except Unreplayable as reason:
+            cause, changes_state = str(reason), reason.changes_state
+        else:
+            signature.changes = []
+            signature.miss(MAX_VARIANTS, FIRST_REST)
+            return replay
+        self._op_by_op(cause)
+        if not changes_state:
+            signature.miss(PATIENCE, FIRST_REST)
+        elif cause in signature.changes or len(signature.changes) == PATIENCE:
+            signature.miss(1, REST_AFTER_CHANGES)
+            self._warn(cause)
+        else:
+            # State that is made on first use changes only once.
+            signature.changes.append(cause)
+        return None
+
+    def _warn(self, cause: str) -> None:
+        if not self._has_warned:
+            self._has_warned = True
+            warnings.warn(
+                f"jit: {self._name} runs op by op, since on every call {cause}. Do that outside "
+                "the function, and pass in or return what changes; or keep it in a vkops array, "
+                "and write that in place (`state[...] = new`)",
+                RuntimeWarning,
+                stacklevel=5,
+            )
