@@ -61,7 +61,7 @@ def test_ctrl_c_in_the_last_wait_leaves_no_event_for_the_next_profile():
         from vkops._runtime._native import inject_fault
         # A shell starts background jobs with this signal ignored.
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        TIMEOUT, x = 2, vk.asarray([1.0])
+        TIMEOUT, x = 2, vk.asarray([1.0], "float32")
         with pytest.raises(KeyboardInterrupt), vk.profile():
             x * x
             # The device seems never to finish.

@@ -233,6 +233,7 @@ def test_steps_far_longer_than_the_image():
     check_all(x, f, strides=(2**29, 1), padding=((2**29, 2**30), (0, 0)))
 
 
+@pytest.mark.usefixtures("float32_rule")
 @pytest.mark.parametrize(
     ("changes", "error", "message"),
     [

@@ -124,7 +124,7 @@ def test_an_image_with_no_background_is_measured_as_in_scipy():
 
 
 def test_distances_and_indices_go_to_arrays():
-    x, distances, indices = 1 - np.eye(4), vk.empty((4, 4)), vk.empty((2, 4, 4), "int32")
+    x, distances, indices = 1 - np.eye(4), vk.empty((4, 4), "float32"), vk.empty((2, 4, 4), "int32")
     want = scipy.ndimage.distance_transform_edt(x, return_indices=True)
     assert ndimage.distance_transform_edt(x, None, True, True, distances, indices) is None
     assert_same(distances, want[0].astype("float32"))
@@ -221,5 +221,5 @@ def test_bad_targets():
         ndimage.label(x, output=x.T)
     with pytest.raises(RuntimeError, match="return_indices must be true"):
         ndimage.distance_transform_edt(x, indices=x)
-    with pytest.raises(RuntimeError, match=r"int32 of shape \(2, 4, 5\), not float32"):
+    with pytest.raises(RuntimeError, match=r"int32 of shape \(2, 4, 5\), not float64"):
         ndimage.distance_transform_edt(x, return_indices=True, indices=x)

@@ -210,7 +210,7 @@ def test_a_jitted_module_freezes_nothing():
         assert_same(run(X), 2 * X)
     model.load_state_dict({"0.weight": X, "0.calls": 10 + model[0].calls})
     assert_same(run(X), X * X)
-    assert (int(model[0].calls), run.cache_info().traces) == (13, 2)
+    assert (int(model[0].calls), run.__wrapped__.cache_info().traces) == (13, 2)
     model[0].shift = 1
     assert_same(run(X), X * X + 1)
     model.append(Scale())

@@ -134,7 +134,7 @@ def test_large_batches_with_odd_operands(odd):
 def test_a_large_mean_costs_the_variance_no_digits():
     x = sample((6, 500), "float32") + np.float32(1e5)
     assert_near(F.layer_norm(x, 500), standardized(x, 1), "float32")
-    mean, variance = vk.zeros(6), vk.zeros(6)
+    mean, variance = vk.zeros(6, "float32"), vk.zeros(6, "float32")
     F.batch_norm(x[None], mean, variance, training=True, momentum=1.0)
     assert_near(variance, x.var(1, "float64", ddof=1), "float32")
     assert_same(F.layer_norm(np.full((2, 7), 1234.567, "float32"), 7), np.zeros((2, 7), "float32"))

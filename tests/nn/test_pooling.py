@@ -149,7 +149,7 @@ def test_windows_too_large_for_one_invocation():
     for got, want in zip(F.adaptive_max_pool1d(x, 2, True), maxima(x, axes), strict=True):
         assert_same(got, want)
     assert_close(F.adaptive_avg_pool1d(x, 2), means(x, axes), rtol=1e-5, atol=1e-7)
-    spread = vk.grad(lambda x: F.adaptive_avg_pool1d(x, 140_000).sum())(vk.ones((1, 2)))
+    spread = vk.grad(lambda x: F.adaptive_avg_pool1d(x, 140_000).sum())(vk.ones((1, 2), "float32"))
     assert_same(spread, np.full((1, 2), 70_000, "float32"))
 
 
@@ -196,7 +196,7 @@ def test_a_window_with_only_padding():
 def test_empty_batches_and_results():
     assert F.max_pool2d(vk.ones((0, 3, 4, 4)), 2, return_indices=True)[1].shape == (0, 3, 2, 2)
     gradient = vk.grad(lambda x: F.adaptive_avg_pool2d(x, (0, 2)).sum())(vk.ones((3, 4, 4)))
-    assert_same(gradient, np.zeros((3, 4, 4), "float32"))
+    assert_same(gradient, np.zeros((3, 4, 4)))
 
 
 def test_under_jit():

@@ -65,7 +65,10 @@ def test_first_and_second_derivatives(name):
 
 
 def test_gradients_are_zero_on_a_kink_and_select():
-    x, g = vk.asarray([-1.0, 0.0, 3.0, 6.0, 7.0]), vk.asarray([np.inf, np.inf, 2.0, 1.0, 1.0])
+    x, g = (
+        vk.asarray([-1.0, 0.0, 3.0, 6.0, 7.0], "float32"),
+        vk.asarray([np.inf, np.inf, 2.0, 1.0, 1.0]),
+    )
     for function, want in ((F.relu, [0, 0, 2, 1, 1]), (F.relu6, [0, 0, 2, 0, 0])):
         leaf = x.detach().requires_grad_()
         function(leaf).backward(g)
@@ -101,7 +104,7 @@ def test_derivatives_in_place(function):
 
 def test_they_fuse_under_jit_with_parameters_that_vary():
     chain = vk.jit(lambda x, alpha: F.hardtanh(F.elu(F.relu(x) - 1, alpha), -alpha, alpha))
-    x = vk.asarray([-1.0, 5.0])
+    x = vk.asarray([-1.0, 5.0], "float32")
     assert len(launches(chain, x, 1.0)) == 1
     assert_close(chain(x, 2.0), np.float32([2 * np.expm1(-1), 2]), rtol=1e-6)
 

@@ -87,7 +87,7 @@ def test_empty_arrays_scalars_and_options():
         leaf = vk.zeros(shape).requires_grad_()
         F.softmax(leaf, 1).sum().backward()
         assert leaf.grad.shape == shape
-    assert_same(F.softmax(5.0, -1), np.float32(1))
+    assert_same(F.softmax(5.0, -1), np.float64(1))
     assert_same(F.softmax([[3, 3]], dtype="float32"), np.float32([[0.5, 0.5]]))
 
 

@@ -33,7 +33,7 @@ def test_from_dense_stores_the_blocks_that_are_not_zero(given, data):
 
 
 def test_from_dense_keeps_nan():
-    assert_same(sparse.from_dense([0, np.nan, -0.0, 2]).values, np.float32([np.nan, 2]))
+    assert_same(sparse.from_dense([0, np.nan, -0.0, 2]).values, np.float64([np.nan, 2]))
     with pytest.raises(ValueError, match=r"from 1 to the rank of shape \(\)"):
         sparse.from_dense(1.0)
 

@@ -47,11 +47,11 @@ def test_indices_are_copied():
     indices = vk.asarray(np.array([[1]], "int32"))
     a = COO(indices, [2.0], 3)
     indices[...] = 2
-    assert_same(a.to_dense(), np.array([0, 2, 0], "float32"))
+    assert_same(a.to_dense(), np.array([0, 2, 0], "float64"))
 
 
 def test_no_entries():
-    assert_same(COO([], [], (2, 3)).to_dense(), np.zeros((2, 3), "float32"))
+    assert_same(COO([], [], (2, 3)).to_dense(), np.zeros((2, 3), "float64"))
     empty = COO(vk.zeros((0, 1), "int32"), np.zeros((0, 3), "uint8"), (0, 3))
     assert_same(empty.to_dense(), np.zeros((0, 3), "uint8"))
     assert repr(empty) == "COO(shape=(0, 3), dtype=uint8, nnz=0)"

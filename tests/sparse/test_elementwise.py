@@ -96,7 +96,7 @@ def test_a_product_has_entries_only_where_both_do():
 
 def test_each_operand_adds_its_duplicates_in_its_own_dtype():
     flags, halves = COO([[0], [0]], [True, True], 2), COO([[0], [1]], [0.5, 0.5], 2)
-    assert_stands_for(flags - halves, np.float32([0.5, -0.5]))
+    assert_stands_for(flags - halves, np.float64([0.5, -0.5]))
     assert_stands_for(flags * 3, np.int64([3, 0]))
 
 

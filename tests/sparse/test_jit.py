@@ -23,7 +23,7 @@ def test_one_jitted_function_serves_any_pattern(function):
 
 
 def test_replays_do_not_compress_again():
-    (a, dense), x = pair((5, 6), 2, 12), vk.ones(5)
+    (a, dense), x = pair((5, 6), 2, 12), vk.ones(5, "float32")
     for product in vk.jit(lambda _, x: a.T @ x), vk.jit(lambda b, x: b.T @ x):
         assert product(a, x).tolist() == dense.sum(0).tolist()
         assert len(launches(product, a, x)) == 2

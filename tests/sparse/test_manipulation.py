@@ -75,7 +75,7 @@ def test_concat_widens_indices_and_promotes_values():
     a, b = COO([[2**31 - 1]], np.int8([3]), 2**31), COO([[5]], [0.5], 6)
     got = sparse.concat([a, b, a])
     assert got.indices.tolist() == [[2**31 - 1], [2**31 + 5], [2**32 + 5]]
-    assert (got.values.tolist(), got.dtype) == ([3, 0.5, 3], "float32")
+    assert (got.values.tolist(), got.dtype) == ([3, 0.5, 3], "float64")
 
 
 def test_bad_arguments():

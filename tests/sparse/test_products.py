@@ -78,7 +78,7 @@ def test_dtypes(dtype):
 
 
 def test_duplicates_add_up_before_they_are_promoted():
-    assert_product(COO([[0, 0], [0, 0]], [True, True], (1, 1)) @ [0.5], np.float32([0.5]))
+    assert_product(COO([[0, 0], [0, 0]], [True, True], (1, 1)) @ [0.5], np.float64([0.5]))
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
@@ -90,8 +90,8 @@ def test_layouts(layout):
 
 
 def test_infinities_reach_only_rows_with_an_entry_in_their_column():
-    a = COO([[0, 1], [1, 0], [3, 2]], [1.0, 2.0, 3.0], (4, 3))
-    assert_product(a @ [np.inf, 1, np.nan], np.float32([1, np.inf, 0, np.nan]))
+    a = COO([[0, 1], [1, 0], [3, 2]], np.float32([1, 2, 3]), (4, 3))
+    assert_product(a @ np.float32([np.inf, 1, np.nan]), np.float32([1, np.inf, 0, np.nan]))
 
 
 def test_more_than_2_to_the_32_cells():
@@ -101,7 +101,7 @@ def test_more_than_2_to_the_32_cells():
 
 
 def test_the_compressed_form_is_built_once_for_a_pattern_and_its_transpose():
-    a, x = pair((9, 9), 2, 50)[0], vk.ones(9)
+    a, x = pair((9, 9), 2, 50)[0], vk.ones(9, "float32")
     assert any("sort" in name for name in launches(lambda: (a @ x, x @ a)))
     again = launches(lambda: (a @ x, a.T @ x, x @ a.T, (a * 2) @ x))
     assert not any("sort" in name or "scan" in name for name in again)

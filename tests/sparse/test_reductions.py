@@ -46,7 +46,7 @@ def test_any_axes(name, given, keepdims, data):
 
 @pytest.mark.parametrize(
     ("name", "dtype", "result"),
-    [("sum", "bool", "int64"), ("mean", "int8", "float32"), ("max", "float16", "float16")],
+    [("sum", "bool", "int64"), ("mean", "int8", "float64"), ("max", "float16", "float16")],
 )
 def test_dtypes_are_those_of_dense_reductions(name, dtype, result):
     a, dense = pair((3, 2), 2, 14, dtype)
@@ -54,7 +54,7 @@ def test_dtypes_are_those_of_dense_reductions(name, dtype, result):
 
 
 def test_implicit_zeros_count_only_where_a_cell_has_no_entry():
-    a = COO([[0, 0], [0, 1], [1, 0], [1, 0]], [-1.0, -2.0, -3.0, -4.0], (3, 2))
+    a = COO([[0, 0], [0, 1], [1, 0], [1, 0]], np.float32([-1, -2, -3, -4]), (3, 2))
     assert_same(a.max(1), np.float32([-1, 0, 0]))
     assert_same(a.prod(1), np.float32([2, 0, 0]), zero_signs=False)
     assert (float(a.min()), float((-a).min())) == (-7, 0)
@@ -90,7 +90,7 @@ def test_more_than_2_to_the_32_cells():
 
 @pytest.mark.parametrize("rank", [3, 21])
 def test_more_cells_than_a_float_can_count(rank):
-    a = COO([[1] * rank], [2.0**127], (2**50,) * rank)
+    a = COO([[1] * rank], np.float32([2.0**127]), (2**50,) * rank)
     assert float(a.mean()) == (2.0**-23 if rank == 3 else 0)
     assert float(sparse.logsumexp(-a)) == pytest.approx(50 * rank * math.log(2))
     assert (float(a.min()), float(a.max())) == (0, 2.0**127)

@@ -2,5 +2,16 @@
 
 from vkops._array.core import Array
 from vkops._array.host import ArrayLike, as_numpy, download, from_host, host_array, upload
+from vkops._array.scalars import ArrayScalar, scalar_if_0d
 
-__all__ = ["Array", "ArrayLike", "as_numpy", "download", "from_host", "host_array", "upload"]
+__all__ = [
+    "Array",
+    "ArrayLike",
+    "ArrayScalar",
+    "as_numpy",
+    "download",
+    "from_host",
+    "host_array",
+    "scalar_if_0d",
+    "upload",
+]

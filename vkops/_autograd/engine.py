@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 import vkops as vk
 from vkops._array import Array, ArrayLike
+from vkops._array.scalars import as_variable
 from vkops._autograd.graph import Link, Node, link_of
 from vkops._autograd.leaves import Leaf
 from vkops._autograd.mode import GradMode
@@ -105,13 +106,14 @@ def propagate(
 
 
 def _values(totals: Mapping[int, Total]) -> dict[int, Array]:
-    return {k: value for k, total in totals.items() if (value := total.rounded()) is not None}
+    return {k: as_variable(x) for k, total in totals.items() if (x := total.rounded()) is not None}
 
 
 def _unshared(gradient: Array, taken: set[object]) -> Array:
     """The gradient, copied unless it is the whole of some memory that no other one has."""
     root = gradient._history.view if gradient._history else gradient._view
-    if gradient._buffer in taken or gradient._view.is_broadcast or root.size != gradient.size:
+    is_part = root.size != gradient.size or gradient._buffer.read_only
+    if gradient._buffer in taken or gradient._view.is_broadcast or is_part:
         return vk.copy(gradient)
     taken.add(gradient._buffer)
     return gradient if gradient.requires_grad else gradient.detach()
@@ -122,7 +124,7 @@ def _accumulate(leaf: Leaf, gradient: Array, create_graph: bool) -> None:
     if before is None:
         leaf.grad.set(gradient)
     elif create_graph or before.requires_grad:
-        leaf.grad.set(before + gradient)
+        leaf.grad.set(as_variable(before + gradient))
     elif before.dtype == float16:
         if (master := leaf.master.get()) is None:
             leaf.master.set(master := vk.astype(before, float32))

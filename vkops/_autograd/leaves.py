@@ -1,13 +1,14 @@
 """Leaves: the arrays in whose `grad` backward leaves its results."""
 
+import contextlib
 from collections.abc import Iterable
 
 import vkops as vk
-from vkops._array import Array
+from vkops._array import Array, ArrayScalar
 from vkops._array.history import History, Source
 from vkops._autograd.graph import Node
 from vkops._dtypes import float16, float64
-from vkops._tracing import Cell, TracedMemory, watch
+from vkops._tracing import Cell, TracedMemory, untraced, watch
 
 
 class Leaf(Node):
@@ -59,12 +60,13 @@ def set_requires_grad(array: Array, wanted: bool) -> None:
         raise RuntimeError("requires_grad can be turned off only on a leaf; use detach()")
     if array._view.is_broadcast:
         raise ValueError("a broadcast view cannot be a leaf; copy it first")
-    grad: Cell[Array | None] = Cell(None)
+    if type(array) is ArrayScalar:
+        # A leaf is a variable, which `-=` updates.
+        array.__class__, array._buffer.read_only = Array, False
     memory: object = array._buffer
-    if not isinstance(memory, TracedMemory):
-        # This leaf outlives a trace that makes it.
-        grad.trace = None
-    make_leaf(array, grad, True)
+    # A leaf on memory from outside a trace outlives the trace.
+    with contextlib.nullcontext() if isinstance(memory, TracedMemory) else untraced():
+        make_leaf(array, Cell(None), True)
 
 
 def get_grad(array: Array) -> Array | None:
@@ -87,6 +89,7 @@ def set_grad(array: Array, value: Array | None) -> None:
         given, own = ((x.shape, str(x.dtype), x.device) for x in (value, array))
         if given != own:
             raise ValueError(f"grad must have its array's shape, dtype and device, {own}: {given}")
+        value = vk.asarray(value)
     if leaf is not None:
         leaf.grad.set(value)
         if array._view.dtype == float16:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from vkops._array import Array
+from vkops._array import Array, ArrayScalar
 from vkops._errors import TraceError
 from vkops._jit.arguments import Arguments, share_memory
 from vkops._jit.edits import apply_edits
@@ -55,9 +55,16 @@ class Replay:
         self._captured = list(tracer.captured)
         self._captured_values = [value for buffer in self._captured for value in (buffer, 0)]
         self._scalars = len(tracer.scalars)
-        self._compile(tracer, recording.results)
+        kinds = [
+            ArrayScalar if type(x) is ArrayScalar else Array
+            for x in outputs
+            if isinstance(x, Array)
+        ]
+        self._compile(tracer, recording.results, kinds)
 
-    def _compile(self, tracer: Tracer, results: Sequence[View]) -> None:
+    def _compile(
+        self, tracer: Tracer, results: Sequence[View], kinds: Sequence[type[Array]]
+    ) -> None:
         memories = [*tracer.arguments, *tracer.captured.values()]
         records = live_records(tracer.records, {*memories, *(view.slot for view in results)})
         targets = (x for record in records for x in record.operands[: record.primitive.writes])
@@ -80,7 +87,10 @@ class Replay:
 
         returned = sorted({numbers[view.slot] for view in results})
         places = {slot: place for place, slot in enumerate(returned)}
-        self._results = [(places[numbers[x.slot]], *split_offset(x)) for x in results]
+        self._results = [
+            (kind, places[numbers[x.slot]], *split_offset(x))
+            for kind, x in zip(kinds, results, strict=True)
+        ]
         self._run = plan.compile(returned).run
 
     def bind(
@@ -167,7 +177,9 @@ class Replay:
         for scalar in itertools.islice(floats, self._scalars):
             values += (scalar, 0)
         buffers = self._run(values)
-        results = (Array(self._device, buffers[i], base, view) for i, base, view in self._results)
+        results = (
+            kind(self._device, buffers[i], base, view) for kind, i, base, view in self._results
+        )
         leaves = (
             next(results) if make is Array else next(floats) if make is float else make()
             for make in self._makers

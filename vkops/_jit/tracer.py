@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from vkops._array import Array
+from vkops._array import Array, ArrayScalar, scalar_if_0d
 from vkops._array.derived import Derivation, Parts, kept
 from vkops._array.history import Standing, standing_of
 from vkops._dtypes import as_dtype
@@ -102,7 +102,8 @@ class Tracer:
             return self.floats[-1]
         self._use(value._device, "jit")
         self.arguments.append(self._new_slot())
-        return self._stand_in(value._view._replace(slot=self.arguments[-1]))
+        stand_in = self._stand_in(value._view._replace(slot=self.arguments[-1]))
+        return scalar_if_0d(stand_in) if type(value) is ArrayScalar else stand_in
 
     def read(self, cell: Cell[Any]) -> Any:
         if cell not in self._cells:

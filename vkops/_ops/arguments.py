@@ -6,7 +6,7 @@ from typing import SupportsIndex
 
 import numpy as np
 
-from vkops._array import Array
+from vkops._array import Array, scalar_if_0d
 from vkops._default_dtype import rule_of
 from vkops._dtypes import DType
 from vkops._primitives.pointwise import ASSIGN
@@ -42,9 +42,9 @@ def common_dtype(op: str, arrays: Sequence[Array]) -> DType:
 
 
 def delivered(op: str, result: Array, out: Array | None) -> Array:
-    """The result, or `out` with the result written to it."""
+    """A new result, as a scalar if it is 0-d; or `out` with the result written to it."""
     if out is None:
-        return result
+        return scalar_if_0d(result)
     if as_target(op, "out", out).shape != result.shape:
         raise ValueError(f"{op}: out has shape {out.shape} but the result has {result.shape}")
     if not np.can_cast(result.dtype, out.dtype, "same_kind"):

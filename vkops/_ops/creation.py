@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from vkops import _dtypes
-from vkops._array import Array, ArrayLike, from_host, host_array
+from vkops._array import Array, ArrayLike, ArrayScalar, from_host, host_array
 from vkops._array.history import source_of
 from vkops._array.host import from_producer, refuse_masked
 from vkops._default_dtype import rule_of
@@ -57,6 +57,8 @@ def asarray(
         return (COPY(x) if x._view.is_broadcast else x.detach()).requires_grad_()
     wanted = None if dtype is None else _dtypes.as_dtype(dtype)
     if isinstance(obj, Array) and (device is None or as_device(device) is obj.device):
+        # A scalar is a value, so an array that may be written to is a copy of it.
+        copy = True if copy is None and type(obj) is ArrayScalar else copy
         if not copy and (wanted is None or wanted == obj.dtype):
             return obj
         if copy is False:

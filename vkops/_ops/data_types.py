@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from vkops import _dtypes
-from vkops._array import Array, ArrayLike
+from vkops._array import Array, ArrayLike, ArrayScalar, scalar_if_0d
 from vkops._default_dtype import rule_of
 from vkops._dtypes import (
     DType,
@@ -98,6 +98,12 @@ def astype(
     is returned if it has the dtype already.
     """
     wanted = as_dtype(dtype)
+    if type(x) is ArrayScalar:
+        moved = x if device is None else x.to_device(device)
+        if moved.dtype == wanted and not copy:
+            return moved
+        _dtypes.check_cast("astype", x.dtype, wanted)
+        return scalar_if_0d(asarray(moved, wanted))
     if isinstance(x, (Array, np.ndarray, np.generic)):
         # A host array is cast on the device too, where every value has a defined result.
         x = asarray(x, device=device)

@@ -92,6 +92,8 @@ def einsum(
         product = _product(terms[i], terms[j], _needed(terms, output, i, j), output, sizes)
         terms = [*(term for k, term in enumerate(terms) if k not in (i, j)), product]
     result = terms[0].spread(output)
+    if not output and any(result._buffer is x._buffer for x in arrays):
+        result = result.copy()
     return delivered("einsum", astype(result, float16) if widened else result, out)
 
 

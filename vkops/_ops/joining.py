@@ -178,7 +178,7 @@ def rearranged(x: Array, spans: Mapping[int, Sequence[Span]]) -> Array:
 
 
 def unstack(x: ArrayLike, /, *, axis: SupportsIndex = 0) -> tuple[Array, ...]:
-    """A view for each index along an axis."""
+    """A view for each index along an axis; of a vector, its elements as scalars."""
     array = as_array(x)
     return tuple(moveaxis(array, as_axis(axis, array.ndim, "unstack"), 0))
 

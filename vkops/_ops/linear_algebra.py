@@ -5,7 +5,7 @@ import operator
 from collections.abc import Iterable, Sequence
 from typing import Any, SupportsIndex
 
-from vkops._array import Array, ArrayLike
+from vkops._array import Array, ArrayLike, scalar_if_0d
 from vkops._default_dtype import rule_of
 from vkops._layout import MAX_RANK, ShapeLike, as_axes, as_axis, broadcast_shapes
 from vkops._ops.arguments import common_dtype, delivered
@@ -74,7 +74,7 @@ def vecdot(x1: ArrayLike, x2: ArrayLike, /, *, axis: SupportsIndex = -1) -> Arra
         flat = (math.prod(shape), a.shape[-1])
         a, b = (reshape(broadcast_to(x, (*shape, flat[1])), flat) for x in (a, b))
     rows = conj(a) if a.dtype.kind == "c" else a
-    return reshape(_product("vecdot", rows[..., None, :], b[..., None]), shape)
+    return scalar_if_0d(reshape(_product("vecdot", rows[..., None, :], b[..., None]), shape))
 
 
 def dot(a: ArrayLike, b: ArrayLike, /, out: Array | None = None) -> Array:
@@ -87,7 +87,7 @@ def dot(a: ArrayLike, b: ArrayLike, /, out: Array | None = None) -> Array:
 
 def inner(a: ArrayLike, b: ArrayLike, /) -> Array:
     """The sum of products over the last axes, with no conjugate. With a scalar it is `multiply`."""
-    return _along_last("inner", a, b, -1)
+    return scalar_if_0d(_along_last("inner", a, b, -1))
 
 
 def outer(a: ArrayLike, b: ArrayLike, /, out: Array | None = None) -> Array:

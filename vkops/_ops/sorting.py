@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vkops import _dtypes
-from vkops._array import Array, ArrayLike, as_numpy, upload
+from vkops._array import Array, ArrayLike, as_numpy, scalar_if_0d, upload
 from vkops._default_dtype import rule_of
 from vkops._dtypes import DType
 from vkops._layout import as_axis
@@ -119,7 +119,7 @@ def searchsorted(
         if shape != row.shape:
             raise ValueError(f"searchsorted: sorter has shape {shape} but x1 has {row.shape}")
         row = take(row, sorter)
-    return SEARCH(row, values, dtype=dtype, right=side == "right")
+    return scalar_if_0d(SEARCH(row, values, dtype=dtype, right=side == "right"))
 
 
 def comparable(op: str, x1: ArrayLike, x2: ArrayLike) -> tuple[Array, Array, DType]:

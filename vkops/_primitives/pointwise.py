@@ -8,7 +8,7 @@ from typing import Any, ClassVar, TypeAlias
 import numpy as np
 
 from vkops import _dtypes
-from vkops._array import Array
+from vkops._array import Array, scalar_if_0d
 from vkops._default_dtype import rule_of
 from vkops._dtypes import DType, Promotable
 from vkops._layout import Shape, View, broadcast_shapes
@@ -125,7 +125,7 @@ class Elementwise:
         operands, dtype = self.resolve(*values)
         params: Params = (("dtype", dtype),)
         if out is None:
-            return apply(self.primitive, operands, params)[0]
+            return scalar_if_0d(apply(self.primitive, operands, params)[0])
         if not isinstance(out, Array):
             raise TypeError(f"{self.name}: out must be a vkops array, not {type(out).__name__}")
         result = self.result_dtype(dtype)

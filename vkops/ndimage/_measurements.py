@@ -12,7 +12,7 @@ from vkops._ops.joining import stack
 from vkops._ops.manipulation import broadcast_to
 from vkops._ops.ranges import arange
 from vkops._ops.sorting import searchsorted, sort
-from vkops._primitives.operands import as_array, device_of
+from vkops._primitives.operands import as_array, device_of, without_mixed_signs
 from vkops._runtime.device import Device
 from vkops.ndimage._arguments import as_image
 
@@ -70,6 +70,7 @@ def _unrounded(value: ArrayLike, device: Device) -> Array:
 
 def _comparable(regions: Array, index: ArrayLike) -> tuple[Array, Array]:
     """The labels and the index, in dtypes whose promotion keeps different labels apart."""
+    _, index = without_mixed_signs((regions, index), regions.device)
     wanted = _unrounded(index, regions.device)
     kinds = {regions.dtype.kind, wanted.dtype.kind}
     if kinds == {"f"} and type(index) is float:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from vkops import _dtypes, _tracing
-from vkops._array import Array, ArrayLike, as_numpy, upload
+from vkops._array import Array, ArrayLike, as_numpy, scalar_if_0d, upload
 from vkops._errors import TraceError
 from vkops._layout import ShapeLike, as_axis, as_shape
 from vkops._ops.arguments import as_count, as_target
@@ -32,7 +32,7 @@ class Generator:
     """A stream of random numbers on one device. Make one with `default_rng`.
 
     Its methods are those of `numpy.random.Generator`, but the numbers are other ones. Floats are
-    float64 unless asked otherwise, and a single value is a 0-d array.
+    float64 unless asked otherwise, and a single value is a scalar.
     """
 
     __slots__ = ("_state",)
@@ -89,7 +89,9 @@ class Generator:
         end: Any = bounds[1]
         if not any(isinstance(each, Array) for each in bounds):
             assumed(_check_bounds, start, end)
-            return DRAW(self._state, *bounds, sampler="uniform", shape=shape, dtype=dtype)
+            return _drawn(
+                DRAW(self._state, *bounds, sampler="uniform", shape=shape, dtype=dtype), size
+            )
         width = subtract(end, start)
         _check_width(width)
         values = add(start, multiply(width, self.random(shape, dtype)))
@@ -108,7 +110,9 @@ class Generator:
         shape = _arguments.result_shape("normal", size, *moments)
         assumed(_check_scale, moments[1])
         if not any(isinstance(each, Array) for each in moments):
-            return DRAW(self._state, *moments, sampler="normal", shape=shape, dtype=dtype)
+            return _drawn(
+                DRAW(self._state, *moments, sampler="normal", shape=shape, dtype=dtype), size
+            )
         mean: Any = moments[0]
         deviation: Any = moments[1]
         return add(mean, multiply(deviation, self.standard_normal(shape, dtype)))
@@ -132,7 +136,7 @@ class Generator:
         shape = _arguments.result_shape("integers", size, *bounds)
         drawn = _dtypes.uint8 if wanted.kind == "b" else wanted
         values = INTEGERS(self._state, *bounds, shape=shape, dtype=drawn, endpoint=bool(endpoint))
-        return values.astype(wanted, copy=False)
+        return _drawn(values.astype(wanted, copy=False), size)
 
     def permutation(self, x: ArrayLike, axis: SupportsIndex = 0) -> Array:
         """A copy of `x` in random order along an axis. An integer n stands for `arange(n)`."""
@@ -179,7 +183,7 @@ class Generator:
         indices = self._indices(
             population, as_shape(() if size is None else size, "choice"), replace, p
         )
-        return indices if array is None else take(array, indices, along)
+        return _drawn(indices, size) if array is None else take(array, indices, along)
 
     def _indices(
         self, population: int, shape: tuple[int, ...], replace: bool, p: ArrayLike | None
@@ -211,7 +215,9 @@ class Generator:
         if out is None:
             units, wanted = _arguments.float_parameters(op, self.device, dtype, 0.0, 1.0)
             shape = _arguments.result_shape(op, size)
-            return DRAW(self._state, *units, sampler=sampler, shape=shape, dtype=wanted)
+            return _drawn(
+                DRAW(self._state, *units, sampler=sampler, shape=shape, dtype=wanted), size
+            )
         out = as_target(op, "out", out)
         drawn = out.dtype if dtype is None else _dtypes.as_dtype(dtype)
         if out.dtype not in (drawn, _dtypes.float64):
@@ -230,6 +236,11 @@ class Generator:
 
     def __repr__(self) -> str:
         return f"Generator(Philox4x32-10, {self.device})"
+
+
+def _drawn(values: Array, size: ShapeLike | None) -> Array:
+    """As in NumPy, one value is a scalar unless a size was given."""
+    return scalar_if_0d(values) if size is None else values
 
 
 def _check_scale(scale: Any) -> None:

@@ -7,7 +7,7 @@ from typing import Any, overload
 
 import numpy as np
 
-from vkops._array import Array, ArrayLike
+from vkops._array import Array, ArrayLike, scalar_if_0d
 from vkops._dtypes import DType, Promotable, bool_, real_dtype
 from vkops._layout import broadcast_shapes
 from vkops._ops.arguments import as_target
@@ -178,7 +178,7 @@ def nan_to_num(
     """
     array = as_array(x) if copy else as_target("nan_to_num", "with copy=False, x", x)
     if array.dtype.kind not in "fc":
-        return COPY(array) if copy else array
+        return scalar_if_0d(COPY(array)) if copy else array
     limits = np.finfo(array.dtype)
     values: list[Any] = [
         nan,
@@ -187,6 +187,6 @@ def nan_to_num(
     ]
     replacements = with_scalars_as(classify([array, *values], array.device)[0][1:], limits.dtype)
     if copy:
-        return NAN_TO_NUM(array, *replacements)
+        return scalar_if_0d(NAN_TO_NUM(array, *replacements))
     NAN_TO_NUM_INTO.results(array, array, *replacements)
     return array

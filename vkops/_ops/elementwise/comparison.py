@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from vkops._array import Array, ArrayLike
+from vkops._array import Array, ArrayLike, scalar_if_0d
 from vkops._default_dtype import rule_of
 from vkops._dtypes import DType, Promotable, as_dtype, bool_, float32, real_dtype
 from vkops._layout import broadcast_shapes
@@ -148,7 +148,9 @@ def isclose(
         pair, dtype = with_scalars_as(operands[:2], rule.real), rule.real
     real = real_dtype(rule.floating(dtype))
     tolerances = with_scalars_as(operands[2:], real)
-    return ISCLOSE(*pair, *tolerances, dtype=dtype, real=real, equal_nan=bool(equal_nan))
+    return scalar_if_0d(
+        ISCLOSE(*pair, *tolerances, dtype=dtype, real=real, equal_nan=bool(equal_nan))
+    )
 
 
 def allclose(

@@ -4,7 +4,7 @@ from typing import Any, SupportsIndex
 
 import numpy as np
 
-from vkops._array import Array, ArrayLike
+from vkops._array import Array, ArrayLike, scalar_if_0d
 from vkops._default_dtype import rule_of
 from vkops._layout import as_axis
 from vkops._ops.arguments import as_target
@@ -30,7 +30,7 @@ def take(x: ArrayLike, /, indices: ArrayLike, axis: SupportsIndex | None = None)
         array = reshape(array, -1)
     along = as_axis(0 if axis is None else axis, array.ndim, "take")
     how = Indexing("take", (along,), along)
-    return GATHER(array, sole_index(as_indices(indices, "take"), array, how), how=how)
+    return scalar_if_0d(GATHER(array, sole_index(as_indices(indices, "take"), array, how), how=how))
 
 
 def take_along_axis(x: ArrayLike, /, indices: ArrayLike, axis: SupportsIndex | None = -1) -> Array:

@@ -8,6 +8,7 @@ import numpy as np
 
 from vkops import _dtypes
 from vkops._array import Array
+from vkops._array.scalars import as_variable
 from vkops._ops.indexing.arguments import Indices, as_indices, index_operand
 from vkops._ops.indexing.masks import coordinates, rows_of
 from vkops._ops.indexing.slicing import SLICE
@@ -74,6 +75,7 @@ def _merged(x: Array, first: int, count: int) -> tuple[Array, tuple[int, ...]]:
 def parse(x: Array, key: Any, op: str) -> Key:
     """NumPy's reading of a key."""
     items = key if isinstance(key, tuple) else (key,)
+    x = x if op == "getitem" else as_variable(x)
     if _BASIC.issuperset(map(type, items)):
         return Key(SLICE(x, key=items))
     items = tuple(_as_item(item, op) for item in items)

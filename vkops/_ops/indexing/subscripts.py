@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from vkops._array import Array, upload
+from vkops._array import Array, scalar_if_0d, upload
+from vkops._array.derived import frozen
 from vkops._layout import Shape
 from vkops._ops.elementwise.choice import WHERE
 from vkops._ops.indexing.arguments import value_operand
@@ -10,17 +11,22 @@ from vkops._ops.indexing.keys import Key, parse
 from vkops._ops.indexing.slicing import SLICE
 from vkops._primitives.apply import Operand
 from vkops._primitives.gather import GATHER
-from vkops._primitives.pointwise import ASSIGN, CAST
+from vkops._primitives.pointwise import ASSIGN, CAST, COPY
 from vkops._primitives.scatter import SCATTER
 
 
 def getitem(x: Array, key: Any) -> Array:
     """`x[key]`."""
     parsed = parse(x, key, "getitem")
-    if not parsed.pickers:
-        return parsed.view
-    array, indices, how = parsed.resolve("getitem")
-    return GATHER(array, *indices, how=how)
+    if parsed.pickers:
+        array, indices, how = parsed.resolve("getitem")
+        result = GATHER(array, *indices, how=how)
+    else:
+        result = parsed.view
+    if result._view.shape or any(x is ... for x in (key if isinstance(key, tuple) else (key,))):
+        return result
+    # Read-only, since a write to it would seem to be one to `x`.
+    return frozen(scalar_if_0d(result if parsed.pickers else COPY(result)))
 
 
 def setitem(x: Array, key: Any, value: Any) -> None:

@@ -1,0 +1,79 @@
+"""Array scalars: 0-d results that are values, as NumPy's scalars are, but stay on the device."""
+
+import operator
+from typing import Any, SupportsIndex
+
+import vkops
+from vkops._array.core import Array
+from vkops._layout import View
+from vkops._runtime.device import DeviceLike, as_device
+
+
+class ArrayScalar(Array):
+    """What an element, a full reduction or an elementwise op on 0-d operands gives.
+
+    No other array shows its memory, `+=` and its kin give a new one, and it hashes by value.
+    """
+
+    __slots__ = ()
+
+    __iadd__, __isub__, __imul__ = Array.__add__, Array.__sub__, Array.__mul__
+    __itruediv__, __ifloordiv__ = Array.__truediv__, Array.__floordiv__
+    __imod__, __ipow__, __imatmul__ = Array.__mod__, Array.__pow__, Array.__matmul__
+    __iand__, __ior__, __ixor__ = Array.__and__, Array.__or__, Array.__xor__
+    __ilshift__, __irshift__ = Array.__lshift__, Array.__rshift__
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        number = self.item()
+        return hash(number) if number == number else object.__hash__(self)
+
+    def _viewed(self, view: View) -> Array:
+        if not view.shape or view.is_broadcast:
+            return scalar_if_0d(super()._viewed(view))
+        start = self._view.offset * self.itemsize // view.dtype.itemsize
+        return vkops.copy(self)._viewed(view._replace(offset=view.offset - start))
+
+    def detach(self) -> Array:
+        """The same value, through which no gradient flows."""
+        return scalar_if_0d(super().detach())
+
+    def copy(self, order: Any = "C") -> Array:
+        """The same value in new memory."""
+        return scalar_if_0d(vkops.copy(self, order))
+
+    def to_device(self, device: DeviceLike, /, *, stream: None = None) -> Array:
+        """The same value on `device`."""
+        stays = stream is None and as_device(device) is self._device
+        return self if stays else scalar_if_0d(super().to_device(device, stream=stream))
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        if self._buffer.read_only:
+            raise TypeError(
+                "an element such as x[0] is a value, and a write to it would not reach x; "
+                "x[0, ...] is a view"
+            )
+        super().__setitem__(key, value)
+
+    def __copy__(self) -> Array:
+        return self.copy()
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Array:
+        twin = super().__deepcopy__(memo)
+        return twin if twin.requires_grad else scalar_if_0d(twin)
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
+        if self.requires_grad:
+            return super().__reduce_ex__(protocol)
+        return operator.getitem, (as_variable(self), ())
+
+
+def scalar_if_0d(result: Array) -> Array:
+    """A new result, which no array of the caller's shows. If it is 0-d, it becomes a scalar."""
+    if not result._view.shape:
+        result.__class__ = ArrayScalar
+    return result
+
+
+def as_variable(x: Array) -> Array:
+    """An array on a scalar's own memory, whose views are no copies; any other array itself."""
+    return Array._viewed(x, x._view) if type(x) is ArrayScalar else x
