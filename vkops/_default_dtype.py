@@ -1,10 +1,12 @@
 """The choice between the two rules of promotion, for the process and for a `with` block."""
 
+import contextlib
 import contextvars
 import os
 import sys
 import threading
 import time
+from collections.abc import Iterator
 from typing import Protocol
 
 import numpy as np
@@ -159,6 +161,16 @@ def _chosen() -> _Rules:
 def rule_of(device: _Device) -> Rule:
     """The rule that holds on a device, here and now."""
     return _chosen()[device]
+
+
+@contextlib.contextmanager
+def float32_rule() -> Iterator[None]:
+    """A block under the float32 rule, for vkops's own code."""
+    token = _block.set(_CHOICES["float32"])
+    try:
+        yield
+    finally:
+        _block.reset(token)
 
 
 def float32_rule_of(device: _Device) -> Rule:

@@ -55,7 +55,7 @@ def test_channels_last_operands_are_read_in_place():
 
 def test_bias_and_an_image_without_a_batch():
     x, w, g = operands(PLAIN)
-    bias = vk.asarray([1.0, 2.0, 3.0, 4.0], requires_grad=True)
+    bias = vk.asarray([1.0, 2.0, 3.0, 4.0], "float32", requires_grad=True)
     y = PLAIN(x[0], w, bias)
     want = PLAIN.expected(x, w, g)[0][0] + np.arange(1, 5)[:, None, None]
     assert_same(y.detach(), want.astype("float32"), zero_signs=False)
@@ -91,8 +91,8 @@ def test_an_infinite_pixel_reaches_only_its_windows():
 
 
 def test_empty_batches_and_channels():
-    w = vk.ones((3, 2, 2)).requires_grad_()
-    y = F.conv1d(vk.ones((0, 2, 5)), w)
+    w = vk.ones((3, 2, 2), "float32").requires_grad_()
+    y = F.conv1d(vk.ones((0, 2, 5), "float32"), w)
     assert y.shape == (0, 3, 4)
     y.sum().backward()
     assert_same(w.grad, np.zeros((3, 2, 2), "float32"))

@@ -64,6 +64,8 @@ FUNCTIONS = {
     "leaky_relu": lambda x: F.leaky_relu(x, HALF),
     "hardtanh": lambda x: F.hardtanh(x, -HALF, HALF),
     "elu": lambda x: F.elu(x, -HALF) + F.celu(x, HALF) + F.softplus(x, HALF),
+    "linear": lambda x: F.linear(x, [[0.5] * 4], [0.5]),
+    "conv1d": lambda x: F.conv1d(x, x, [0.5, 1.5]),
     "dropout": lambda x: F.dropout(x, HALF),
     "attention": lambda x: F.scaled_dot_product_attention(x, WIDE, WIDE, WIDE, scale=HALF),
     "masked attention": lambda x: nn.MultiheadAttention(4, 2)(x, x, WIDE, X[..., 0].T > 0)[0],

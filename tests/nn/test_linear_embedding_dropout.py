@@ -50,7 +50,7 @@ def test_embedding_and_its_gradient(options, want):
 
 
 def test_max_norm_shortens_the_named_rows_in_place():
-    table = vk.asarray([[3.0, 4.0], [0.3, 0.4], [6.0, 8.0]], requires_grad=True)
+    table = vk.asarray([[3.0, 4.0], [0.3, 0.4], [6.0, 8.0]], "float32", requires_grad=True)
     rows = F.embedding([0, 1, 0], table, max_norm=1.0)
     assert_near(rows, np.array([[0.6, 0.8], [0.3, 0.4], [0.6, 0.8]]), "float32")
     assert_near(table, np.array([[0.6, 0.8], [0.3, 0.4], [6, 8]]), "float32")
@@ -84,7 +84,7 @@ def test_dropout_keeps_the_mean_and_the_memory_format():
 
 
 def test_dropout_at_the_ends_and_in_place():
-    x = vk.ones(50)
+    x = vk.ones(50, "float32")
     assert F.dropout(x, 0.0) is x
     assert F.dropout(x, training=False) is x
     assert F.dropout(x, 1.0, inplace=True) is x

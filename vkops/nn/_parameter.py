@@ -5,7 +5,7 @@ from typing import Any, SupportsIndex, cast
 
 from vkops._array import Array, ArrayLike
 from vkops._autograd.leaves import leaf_of, make_leaf
-from vkops._default_dtype import set_default_dtype
+from vkops._default_dtype import float32_rule
 from vkops._layout import View
 from vkops._ops.creation import asarray
 from vkops._primitives.apply import whole_view
@@ -23,7 +23,7 @@ class Parameter(Array):
     __hash__ = object.__hash__
 
     def __init__(self, data: ArrayLike, requires_grad: bool = True) -> None:
-        with set_default_dtype("float32"):
+        with float32_rule():
             values = asarray(data)
         self._settle(values, Cell(None), False)
         self.requires_grad = requires_grad

@@ -4,9 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 from vkops._array import Array, ArrayLike
+from vkops._default_dtype import float32_rule
 from vkops._dtypes import DType
 from vkops._layout import Shape, ShapeLike, as_ints
-from vkops._primitives.operands import as_array, as_scalar
+from vkops._primitives.operands import as_array, as_arrays, as_scalar
 from vkops._runtime.device import Device
 from vkops._tracing import assumed
 
@@ -28,6 +29,17 @@ def as_floats(op: str, name: str, value: ArrayLike, device: Device | None = None
     if array._view.dtype.kind != "f":
         raise TypeError(f"{op}: {name} must be float16, float32 or float64, not {array.dtype}")
     return array
+
+
+def with_weights(input: ArrayLike, weight: ArrayLike, bias: ArrayLike | None) -> list[Array]:
+    """The arguments that are given, as arrays. Python's floats among them bring no float64."""
+    if isinstance(input, Array) and isinstance(weight, Array):
+        if bias is None:
+            return [input, weight]
+        if isinstance(bias, Array):
+            return [input, weight, bias]
+    with float32_rule():
+        return as_arrays(input, weight) if bias is None else as_arrays(input, weight, bias)
 
 
 def as_parameter(op: str, name: str, value: ArrayLike, shape: Shape, input: Array) -> Array:

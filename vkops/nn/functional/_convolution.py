@@ -14,9 +14,8 @@ from vkops._ops.statistics.reductions import sum as sum_over
 from vkops._primitives.apply import Primitive
 from vkops._primitives.convolution.geometry import is_channels_last
 from vkops._primitives.convolution.primitive import CONVOLUTION, TRANSPOSED, WEIGHT_GRADIENT
-from vkops._primitives.operands import as_arrays
 from vkops._primitives.window import Slide, same_padding, slide, span
-from vkops.nn.functional._checks import per_axis
+from vkops.nn.functional._checks import per_axis, with_weights
 
 _Padding: TypeAlias = SupportsIndex | Sequence[ShapeLike]
 _Ints: TypeAlias = tuple[int, ...]
@@ -148,7 +147,7 @@ def _convolve(
     *,
     transposed: bool = False,
 ) -> Array:
-    operands = as_arrays(input, weight) if bias is None else as_arrays(input, weight, bias)
+    operands = with_weights(input, weight, bias)
     views = tuple(each._view for each in operands)
     strides = per_axis(op, "stride", stride, rank, 1)
     pads = padding if isinstance(padding, str) else _padding_ints(op, padding)

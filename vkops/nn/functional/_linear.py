@@ -11,8 +11,8 @@ from vkops._ops.manipulation import reshape
 from vkops._primitives.apply import Primitive
 from vkops._primitives.expression import Node, call, cast
 from vkops._primitives.matmul.primitive import matmul
-from vkops._primitives.operands import as_arrays
 from vkops._primitives.plan import Plan
+from vkops.nn.functional._checks import with_weights
 
 
 def _lower(
@@ -47,7 +47,7 @@ def linear(input: ArrayLike, weight: ArrayLike, bias: ArrayLike | None = None) -
 
     `input` is [..., in], `weight` is [out, in] or [in], and `bias` broadcasts to the result.
     """
-    x, w, *biases = as_arrays(input, weight) if bias is None else as_arrays(input, weight, bias)
+    x, w, *biases = with_weights(input, weight, bias)
     if x.ndim == 0 or w.ndim not in (1, 2):
         raise ValueError(
             "linear: input needs at least one dimension, and weight one or two "
