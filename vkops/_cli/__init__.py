@@ -33,6 +33,14 @@ def main() -> int:
         # The reader has had enough, as `head` does. Python would flush again on its way out.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return CLOSED_PIPE_STATUS
-    except (DeviceError, ImportError, IndexError, OSError, TypeError, ValueError) as error:
+    except (
+        DeviceError,
+        ImportError,
+        IndexError,
+        OSError,
+        OverflowError,
+        TypeError,
+        ValueError,
+    ) as error:
         print(f"vkops: {error}", *getattr(error, "__notes__", ()), sep="\n", file=sys.stderr)
         return 2

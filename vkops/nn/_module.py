@@ -39,7 +39,7 @@ class Module:
     # The buffers that a checkpoint may lack.
     _optional_buffers: ClassVar[tuple[str, ...]] = ()
     # The buffers that take small updates, which float16 would round away. They stay in float32.
-    _running_buffers: ClassVar[tuple[str, ...]] = ()
+    _running_buffers: tuple[str, ...] = ()
 
     # Parameters, buffers and submodules, in the order of their first assignment.
     _vk_members: dict[str, "Parameter | _Buffer | Module | None"]
