@@ -456,6 +456,19 @@ def test_the_logger_says_why_each_trace_was_made(caplog):
     assert "`box.value` has changed" in second
 
 
+def test_the_collectors_callbacks_are_no_part_of_the_function():
+    times, thresholds = [], gc.get_threshold()
+    gc.callbacks.append(lambda phase, info: times.append(time.time()))
+    gc.set_threshold(10)
+    try:
+        f = vk.jit(lambda x: [x + n for n in range(20)])
+        f(ones())
+    finally:
+        gc.callbacks.pop()
+        gc.set_threshold(*thresholds)
+    assert (f.cache_info(), gc.isenabled()) == ((1, 1, 0), True)
+
+
 def test_a_profiler_goes_on_after_a_trace():
     with cProfile.Profile() as profiler:
         vk.jit(lambda x: x + 1)(ones())

@@ -183,3 +183,22 @@ def test_the_numbers_need_no_optional_feature():
     made = rng.integers(10**6, size=4), rng.permutation(9), rng.choice(3, 9, p=[0.5, 0, 0.5])
     want = [each.tolist() for each in (*made, rng.normal(1, size=2, dtype="float32"))]
     assert run_python(code, VKOPS_DISABLE="int64,float64") == f"{want} int32"
+
+
+@pytest.mark.parametrize(
+    ("draw", "good", "bad"),
+    [
+        (lambda rng, x: rng.normal(0, x), [1.0, 0.0], [1.0, -1.0]),
+        (lambda rng, x: rng.uniform(0, x), [1.0, 0.0], [1.0, -1.0]),
+        (lambda rng, x: rng.integers(2, x), [3, 4], [3, 2]),
+        (lambda rng, x: rng.integers(x, 9, dtype="uint8"), [3, 4], [3, -2]),
+        (lambda rng, x: rng.choice(2, p=x), [0.5, 0.5], [0.5, 0.6]),
+        (lambda rng, x: rng.choice(2, 2, False, x), [0.5, 0.5], [1.0, 0.0]),
+    ],
+)
+def test_a_replay_checks_the_parameters_that_are_arrays(draw, good, bad):
+    rng, jitted = vk.random.default_rng(0), vk.jit(draw)
+    jitted(rng, vk.asarray(good)).tolist()
+    with pytest.raises(ValueError, match=r"normal|uniform|integers|choice"):
+        jitted(rng, vk.asarray(bad)).tolist()
+    assert jitted.cache_info() == (1, 2, 0)

@@ -5,6 +5,7 @@ from typing import Any, SupportsIndex
 
 import vkops
 from vkops._array.core import Array
+from vkops._array.operators import Operators
 from vkops._layout import View
 from vkops._runtime.device import DeviceLike, as_device
 
@@ -20,10 +21,10 @@ class ArrayScalar(Array):
     __iadd__, __isub__, __imul__ = Array.__add__, Array.__sub__, Array.__mul__
     __itruediv__, __ifloordiv__ = Array.__truediv__, Array.__floordiv__
     __imod__, __ipow__, __imatmul__ = Array.__mod__, Array.__pow__, Array.__matmul__
-    __iand__, __ior__, __ixor__ = Array.__and__, Array.__or__, Array.__xor__
+    __iand__, __ior__, __ixor__ = Array.__and__, vars(Operators)["__or__"], Array.__xor__
     __ilshift__, __irshift__ = Array.__lshift__, Array.__rshift__
 
-    def __hash__(self) -> int:  # type: ignore[override]
+    def __hash__(self) -> int:
         number = self.item()
         return hash(number) if number == number else object.__hash__(self)
 

@@ -62,7 +62,8 @@ def set_requires_grad(array: Array, wanted: bool) -> None:
         raise ValueError("a broadcast view cannot be a leaf; copy it first")
     if type(array) is ArrayScalar:
         # A leaf is a variable, which `-=` updates.
-        array.__class__, array._buffer.read_only = Array, False
+        array.__class__ = Array  # type: ignore[assignment]
+        array._buffer.read_only = False
     memory: object = array._buffer
     # A leaf on memory from outside a trace outlives the trace.
     with contextlib.nullcontext() if isinstance(memory, TracedMemory) else untraced():

@@ -79,6 +79,9 @@ class Watcher:
     def watching(self) -> Iterator[None]:
         """A block in which this thread's code is watched. A profiler pauses meanwhile."""
         profiler: Any = sys.getprofile()
+        # The collector's callbacks and finalizers would pass for the function's own code.
+        collects = gc.isenabled()
+        gc.disable()
         self._recorder, self._is_busy = state.recorder, False
         sys.setprofile(self._hook())
         try:
@@ -89,6 +92,8 @@ class Watcher:
             if profiler is not None and not callable(profiler):
                 profiler.enable()  # cProfile's, before Python 3.12
             self._frames.clear()
+            if collects:
+                gc.enable()
 
     def reach(self, value: Any, name: str) -> None:
         """Note an object that vkops hands to the function, or uses for it."""

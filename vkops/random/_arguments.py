@@ -1,10 +1,11 @@
 """Checks the arguments of a generator's methods, and turns them into operands.
 
-The values of a device array are checked too, except while jit traces, when they are not known.
+A device array's values are checked at once, or under jit on the device, for the next read-back.
 """
 
 import math
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -16,11 +17,15 @@ from vkops._default_dtype import rule_of
 from vkops._dtypes import DType
 from vkops._layout import Shape, ShapeLike, as_shape, broadcast_shapes
 from vkops._ops.data_types import astype
+from vkops._ops.elementwise.comparison import greater, greater_equal, less
 from vkops._ops.statistics import reductions
 from vkops._primitives.apply import Operand
+from vkops._primitives.checking import CHECK_VALUES
 from vkops._primitives.operands import as_scalar, classify
 from vkops._runtime.device import Device
 from vkops._tracing import TracedFloat
+
+T = TypeVar("T")
 
 
 def known(value: object) -> NDArray[Any] | None:
@@ -37,6 +42,13 @@ def known_minimum(value: Operand) -> float:
         value = reductions.min(value)
     host = known(value)
     return math.inf if host is None else float(host)
+
+
+def checked(value: T, is_invalid: Callable[[Any], Array], message: str) -> T:
+    """A parameter. If jit hides its values, the next read-back raises for any that is invalid."""
+    if not isinstance(value, Array) or _tracing.state.recorder is None:
+        return value
+    return cast(T, CHECK_VALUES(is_invalid(value.detach()), value, message=message))
 
 
 def result_shape(op: str, size: ShapeLike | None, *parameters: Operand) -> Shape:
@@ -88,6 +100,16 @@ def integer_bounds(
     if first is not None and end is not None and np.any(first > end if endpoint else first >= end):
         relation = "at most" if endpoint else "below"
         raise ValueError(f"integers: low must be {relation} high (low {first}, high {end})")
+    if first is None or end is None:
+        lower, upper = (x if isinstance(x, Array) else x.tolist() for x in bounds)
+
+        def is_invalid(_: Array) -> Array:
+            outside = less(lower, least) | greater(upper, most + (not endpoint))
+            return (greater if endpoint else greater_equal)(lower, upper) | outside
+
+        message = f"integers: low must be below high, and both within the bounds of {dtype}"
+        hidden = int(first is not None)
+        bounds[hidden] = checked(bounds[hidden], is_invalid, message)
     return [each if isinstance(each, Array) else _wrapped(each, dtype, device) for each in bounds]
 
 
@@ -121,15 +143,21 @@ def probabilities(p: object, device: Device, population: int, distinct: int) -> 
         raise TypeError(f"choice: p must be real, not {given.dtype}")
     if given.shape != (population,):
         raise ValueError(f"choice: p must have shape ({population},), not {given.shape}")
+    tolerance = math.sqrt(np.finfo(np.float16 if given.dtype == np.float16 else np.float32).eps)
     if (host := known(given)) is not None:
         if not (host >= 0).all():
             raise ValueError("choice: p has entries that are negative or NaN")
         total = host.sum(dtype=np.float64)
-        coarsest = np.float16 if host.dtype == np.float16 else np.float32
-        if not abs(total - 1) <= math.sqrt(np.finfo(coarsest).eps):
+        if not abs(total - 1) <= tolerance:
             raise ValueError(f"choice: p must sum to 1, not to {total}")
         if (possible := np.count_nonzero(host.astype(np.float32))) < distinct:
             raise ValueError(f"choice: p has {possible} entries above 0, fewer than {distinct}")
     if isinstance(given, Array):
-        return astype(given, _dtypes.float32, copy=False)
+
+        def is_invalid(x: Array) -> Array:
+            is_whole = abs(reductions.sum(x) - 1) <= tolerance
+            return ~(reductions.all(x >= 0) & is_whole) | (reductions.count_nonzero(x) < distinct)
+
+        message = "choice: p must sum to 1, with no entry below 0 and enough above it"
+        return checked(astype(given, _dtypes.float32, copy=False), is_invalid, message)
     return upload(host_array(given, _dtypes.float32, device), device)

@@ -94,6 +94,8 @@ class Generator:
             )
         width = subtract(end, start)
         _check_width(width)
+        message = "uniform: high - low must be finite, and cannot be negative"
+        width = _arguments.checked(width, lambda x: ~((x >= 0) & (x < math.inf)), message)
         values = add(start, multiply(width, self.random(shape, dtype)))
         return where(values == end, start, values)
 
@@ -114,7 +116,9 @@ class Generator:
                 DRAW(self._state, *moments, sampler="normal", shape=shape, dtype=dtype), size
             )
         mean: Any = moments[0]
-        deviation: Any = moments[1]
+        deviation: Any = _arguments.checked(
+            moments[1], lambda x: x < 0, "normal: scale is negative"
+        )
         return add(mean, multiply(deviation, self.standard_normal(shape, dtype)))
 
     def integers(
