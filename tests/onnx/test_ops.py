@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.onnx.models import agrees, assert_near, expected, kernels, model
+from tests.onnx.models import agrees, assert_near, kernels, model
 from tests.support import sample
 from vkops.onnx import InferenceSession
 

@@ -86,7 +86,8 @@ def test_range_has_the_length_that_onnx_runtime_gives():
 @pytest.mark.parametrize("padding", ["zeros", "border", "reflection"])
 def test_grid_sample_halfway_between_pixels(align, padding):
     options = f'align_corners = {align}, mode = "nearest", padding_mode = "{padding}"'
-    text = f"g (float[1, 1, 1, 7] x, float[1, 1, n, 2] at) => (y) {{ y = GridSample<{options}>(x, at) }}"
+    text = f"""g (float[1, 1, 1, 7] x, float[1, 1, n, 2] at) => (y) {{
+        y = GridSample<{options}>(x, at) }}"""
     places = np.arange(-14, 21, 0.5)
     units = places / 3 - 1 if align else (2 * places + 1) / 7 - 1
     grid = np.stack([units, 0 * units], -1).astype("float32")[None, None]

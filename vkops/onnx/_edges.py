@@ -1,5 +1,6 @@
 """What a model declares of itself, its inputs and its outputs, and the check of a feed."""
 
+import dataclasses
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,6 +11,12 @@ import vkops as vk
 from vkops._dtypes import DType
 from vkops.onnx._reading import dtype_of, type_name
 from vkops.onnx._values import Placement, Tensor, Value
+
+_HALF_FOR_SINGLE = (vk.float16, vk.float32)
+_UPGRADE = (
+    '; cast it with astype("float32"), or call vkops.set_default_dtype("float32") before making '
+    "vkops arrays"
+)
 
 
 @dataclass(frozen=True, repr=False)
@@ -26,6 +33,8 @@ class NodeArg:
     _dtype: DType | None = None
     # None if the rank is unknown.
     _shape: tuple[int | str | None, ...] | None = None
+    # If it declares no dtype: the model's widest float, unless that is float64.
+    _widest: DType | None = None
 
     @property
     def shape(self) -> list[int | str | None]:
@@ -82,18 +91,29 @@ def declared(info: onnx.ValueInfoProto) -> NodeArg:
     return NodeArg(info.name, text, dtype_of(tensor.elem_type), shape if ranked else None)
 
 
-def checked(edge: NodeArg, feed: Any, placement: Placement) -> Value:
-    """A feed as a value. Lists of numbers take the input's dtype; arrays must have it."""
+def checked(edge: NodeArg, feed: Any, placement: Placement, halves: bool = False) -> Value:
+    """A feed as a value. Lists of numbers take the input's dtype; arrays must have it.
+
+    With `halves`, as in mixed precision, float16 will do for any wider float.
+    """
     if feed is None:
         if not edge.type.startswith("optional"):
             form = f" ({edge.type}, shape {edge.shape})" if edge.type else ""
             raise ValueError(f"input {edge.name!r}{form} is missing")
         return None
     if "seq" not in edge.type:
-        return _checked_tensor(edge, feed, placement)
+        return _checked_tensor(edge, feed, placement, halves)
     if not isinstance(feed, (list, tuple)):
         raise TypeError(f"input {edge.name!r} is a {edge.type}, which takes a list of arrays")
-    return [_checked_tensor(edge, each, placement) for each in feed]
+    return [_checked_tensor(edge, each, placement, halves) for each in feed]
+
+
+def with_float_type(edges: list[NodeArg], dtypes: set[DType]) -> list[NodeArg]:
+    """Inputs that declare no type, as at a cut, refuse float64 unless the model has some."""
+    floats = [each for each in dtypes if each.kind == "f"]
+    if not floats or vk.float64 in floats:
+        return edges
+    return [x if x._dtype else dataclasses.replace(x, _widest=max(floats)) for x in edges]
 
 
 def _as_host_array(feed: Any, wanted: DType | None) -> Tensor:
@@ -106,10 +126,14 @@ def _as_host_array(feed: Any, wanted: DType | None) -> Tensor:
         return np.asarray(feed, vk.float32 if dtype.kind == "f" else dtype)
     kind = np.dtype(int) if wanted.kind == "u" else wanted
     fits = not host.size or np.can_cast(dtype, kind, "same_kind")
-    return np.asarray(feed, wanted if fits else dtype)
+    with np.errstate(over="ignore"):
+        result = np.asarray(feed, wanted if fits else dtype)
+    if dtype.kind == result.dtype.kind == "f" and np.any(np.isinf(result) & np.isfinite(host)):
+        raise OverflowError(f"a value is out of bounds for {wanted}")
+    return result
 
 
-def _checked_tensor(edge: NodeArg, feed: Any, placement: Placement) -> Value:
+def _checked_tensor(edge: NodeArg, feed: Any, placement: Placement, halves: bool) -> Value:
     if isinstance(feed, vk.Array):
         if feed.device != placement.device:
             raise ValueError(
@@ -118,10 +142,16 @@ def _checked_tensor(edge: NodeArg, feed: Any, placement: Placement) -> Value:
     else:
         try:
             feed = _as_host_array(feed, edge._dtype)
-        except (ValueError, OverflowError) as error:
+        except OverflowError as error:
+            raise OverflowError(f"input {edge.name!r}: {error}") from None
+        except ValueError as error:
             raise ValueError(f"input {edge.name!r}: {error}") from None
-    if edge._dtype is not None and feed.dtype not in (edge._dtype, placement.stored(edge._dtype)):
-        raise TypeError(f"input {edge.name!r} must be {edge._dtype}, but is {feed.dtype}")
+    if halves and (feed.dtype, placement.stored(edge._dtype or vk.float32)) == _HALF_FOR_SINGLE:
+        feed = feed.astype(vk.float32)
+    wanted = edge._dtype or (edge._widest if feed.dtype == vk.float64 else None)
+    if wanted is not None and feed.dtype not in (wanted, placement.stored(wanted)):
+        way_out = _UPGRADE if (feed.dtype, wanted) == (vk.float64, vk.float32) else ""
+        raise TypeError(f"input {edge.name!r} must be {wanted}, but is {feed.dtype}{way_out}")
     if (shape := edge._shape) is not None and (
         feed.ndim != len(shape)
         or any(isinstance(a, int) and a != b for a, b in zip(shape, feed.shape, strict=True))

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from vkops._dtypes import DType
 from vkops.onnx._edges import NodeArg
 from vkops.onnx._ops.registry import Op
 from vkops.onnx._values import Value
@@ -74,6 +75,27 @@ class Graph:
                 )
         constants = {name: value for name, value in self.constants.items() if name in needed}
         return dataclasses.replace(self, outputs=outputs, nodes=nodes[::-1], constants=constants)
+
+    def dtypes(self) -> set[DType]:
+        """Those that its edges, its constants and its nodes' attributes name."""
+        found: list[Any] = []
+        for graph in self.walk():
+            found += [each._dtype for each in (*graph.inputs, *graph.outputs)]
+            found += [getattr(each, "dtype", None) for each in graph.constants.values()]
+            found += [node.attributes.get(key) for node in graph.nodes for key in node.op.dtypes]
+        return {each for each in found if each is not None}
+
+    def picked_in_vain(self) -> list[str]:
+        """The results of nodes that take indices, where only their shapes reach an output."""
+        needed, found = {each.name for each in self.outputs}, []
+        for node in reversed(self.nodes):
+            unused = needed.isdisjoint(node.outputs)
+            if unused and node.op.indices is not None:
+                found.append(node.outputs[0])
+            elif unused or node.op.name in ("Shape", "Size"):
+                continue
+            needed.update(node.reads)
+        return found
 
     def settings(self) -> set[str]:
         """The names whose values serve only as shapes, axes and the like, and never as data."""

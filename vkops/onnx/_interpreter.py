@@ -1,11 +1,14 @@
 """Calls one node's op, with each input where the op wants it."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from vkops import Array
 from vkops.onnx._graph import Node
+from vkops.onnx._integers import GROWING, unwrapped
 from vkops.onnx._values import Placement, Value
 
 
@@ -24,8 +27,19 @@ def evaluate(
             arguments = placement.together(arguments)
         arguments = [each.value if isinstance(each, _Setting) else each for each in arguments]
         extras = op.extras(placement, len(node.outputs))
+        function = functools.partial(op.function, **{**node.attributes, **bodies, **extras})
         with np.errstate(all="ignore"):
-            results = op.function(*arguments, **{**node.attributes, **bodies, **extras})
+            results = function(*arguments)
+        if (
+            op.name in GROWING
+            and isinstance(results, Array)
+            and results.dtype in placement.stand_ins
+        ):
+            results, placement.may_fault = unwrapped(op.name, results, function, arguments), True
+        if op.indices is not None and isinstance(results, Array):
+            # One index that the host knows is checked there.
+            indices = arguments[op.indices] if op.indices < len(arguments) else None
+            placement.may_fault |= not isinstance(indices, np.ndarray) or indices.ndim > 0
         results = results if isinstance(results, tuple) else (results,)
         if any(node.outputs[len(results) :]):
             raise ValueError(f"it has {len(node.outputs)} outputs, but makes {len(results)}")

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NoReturn
 
@@ -12,12 +13,19 @@ from vkops import nn
 from vkops._dtypes import DType
 from vkops._runtime.device import DeviceLike, as_device
 from vkops.onnx._building import build_graph
-from vkops.onnx._edges import NodeArg, checked
+from vkops.onnx._edges import NodeArg, checked, with_float_type
+from vkops.onnx._float16.magnitudes import TINY, each_fits
+from vkops.onnx._float16.rewriting import in_float16, narrow_constants
+from vkops.onnx._float16.running import Float16Program
 from vkops.onnx._graph import Graph
+from vkops.onnx._ops.activations import softmax_giving
 from vkops.onnx._patterns import with_fused_ops
 from vkops.onnx._program import Program
 from vkops.onnx._reading import Source, read_model
-from vkops.onnx._values import HOST_LIMIT, Placement, Tensor
+from vkops.onnx._values import HOST_LIMIT, Placement, Tensor, Value
+
+# Each float dtype of the file, and what `to` has made of it.
+_Floats = tuple[tuple[DType, DType], ...]
 
 
 def load(
@@ -42,7 +50,7 @@ def load(
     graph.inputs = [each for each in graph.inputs if each.name not in graph.constants]
     # Some exporters, such as Paddle's, write every weight as a Constant node.
     weights = {tensor.name for tensor in proto.graph.initializer} or set(graph.constants)
-    return Model(with_fused_ops(_cut(graph, inputs, outputs)), weights, device)
+    return Model(_with_masked_rows(with_fused_ops(_cut(graph, inputs, outputs))), weights, device)
 
 
 def _cut(
@@ -72,8 +80,41 @@ def _cut(
 
 
 def _is_mask(weight: Tensor) -> bool:
-    """Whether it holds -inf or the lowest float, which an optimizer would turn into NaN."""
-    return bool(weight.min(initial=0) <= np.finfo(weight.dtype).min)
+    """Whether it holds -inf, the lowest float or the like, which an optimizer must leave alone."""
+    return bool(weight.min(initial=0) <= np.finfo(np.float16).min)
+
+
+def _untrained(graph: Graph) -> set[str]:
+    """The weights that are a norm's statistics, an exponent or an epsilon."""
+    found: set[str] = set()
+    for node in reversed(graph.nodes):
+        if node.op.name == "BatchNormalization":
+            found.update(node.inputs[3:])
+        elif node.op.name == "Pow":
+            found.update(x for x in node.inputs[1:] if np.size(graph.constants.get(x, ())) == 1)
+        elif node.op.name in ("Add", "Clip", "Max"):
+            found.update(x for x in node.inputs if _is_epsilon(graph.constants.get(x)))
+        # PyTorch's exporter stores equal tensors once, and makes the others with Identity.
+        elif node.op.name == "Identity" and node.outputs[0] in found:
+            found.update(node.inputs)
+    return found
+
+
+def _is_epsilon(weight: Tensor | None) -> bool:
+    return weight is not None and weight.size == 1 and 0 < weight.item() < TINY
+
+
+def _with_masked_rows(graph: Graph) -> Graph:
+    """A row of a softmax that is all -inf passes on zeros, and no NaN to the gradients.
+
+    It stays NaN where the model looks for that, or returns it.
+    """
+    looked_at = {name for node in graph.nodes if node.op.name == "IsNaN" for name in node.inputs}
+    looked_at.update(each.name for each in graph.outputs)
+    for node in graph.nodes:
+        if node.op.name == "Softmax":
+            node.op = softmax_giving(math.nan if node.outputs[0] in looked_at else 0, node.op)
+    return graph
 
 
 class Model(nn.Module):
@@ -98,26 +139,25 @@ class Model(nn.Module):
         # For each float dtype in the file, a weight that shows what `to` has made of it.
         self._samples: dict[DType, str] = {}
 
-        norms = (node for node in graph.nodes if node.op.name == "BatchNormalization")
-        statistics = {name for node in norms for name in node.inputs[3:]}
-        for node in reversed(graph.nodes):
-            # PyTorch's exporter stores equal tensors once, and makes the others with Identity.
-            if node.op.name == "Identity" and node.outputs[0] in statistics:
-                statistics.update(node.inputs)
-        placement, settings = Placement(device), graph.settings()
+        graph.inputs = with_float_type(graph.inputs, graph.dtypes())
+        placement, settings, untrained = Placement(device), graph.settings(), _untrained(graph)
         for name, value in list(graph.constants.items()):
             learned = name in weights and value.dtype.kind == "f" and value.ndim > 0
             if name in settings or not (learned or value.size > HOST_LIMIT):
                 continue
-            array = placement.upload(graph.constants.pop(name))
+            array = placement.on_device(graph.constants.pop(name))
             module, key = self._home(name)
             self._homes[name] = (None if module is self else module), key
-            if array.dtype.kind == "f":
-                self._samples.setdefault(array.dtype, name)
-            if learned and name not in statistics and not _is_mask(value):
+            trained = learned and name not in untrained and not _is_mask(value)
+            if trained:
                 module.register_parameter(key, nn.Parameter(array))
             else:
                 module.register_buffer(key, array, persistent=name in weights)
+            if not trained and value.itemsize > 2 and not each_fits(value):
+                # As a norm's statistics do, it stays in float32 when the model moves to float16.
+                module._running_buffers = (*module._running_buffers, key)
+            elif array.dtype.kind == "f":
+                self._samples.setdefault(array.dtype, name)
         self._structure = _Structure(graph)
 
     def _home(self, name: str) -> tuple[nn.Module, str]:
@@ -147,23 +187,52 @@ class Model(nn.Module):
         return results[0] if len(results) == 1 else tuple(results)
 
 
+def _program(
+    graph: Graph, device: vk.Device, floats: _Floats, weights: tuple[tuple[str, DType], ...] | None
+) -> Program | Float16Program:
+    """The weights' dtypes are given if the model has moved to float16, and so mixes precisions."""
+    wide = [(own, vk.float32) for own, _ in floats if own != vk.float16]
+    placement = Placement(device, floats if weights is None else wide)
+    placement.expect(graph.dtypes())
+    if weights is None:
+        return Program(graph, placement)
+    narrow = {name: dtype.kind != "f" or dtype == vk.float16 for name, dtype in weights}
+    graph = in_float16(graph, defaults={}, weights=narrow, narrow_outputs=True)
+    narrow_constants(graph)
+    return Float16Program(graph, placement)
+
+
+def _as_float16(result: Value) -> Value:
+    if isinstance(result, list):
+        return [_as_float16(each) for each in result]
+    return (
+        result.astype(vk.float16) if result is not None and result.dtype == vk.float32 else result
+    )
+
+
 class _Structure:
     """A model without its weights. Copies of the model share it."""
 
     def __init__(self, graph: Graph) -> None:
         self._inputs = graph.inputs
-        self._program = functools.cache(lambda *where: Program(graph, Placement(*where)))
+        self._program = functools.cache(functools.partial(_program, graph))
 
     def run(
         self,
         feeds: Mapping[str, Any],
         weights: Mapping[str, Any],
         device: vk.Device,
-        floats: tuple[tuple[DType, DType], ...],
+        floats: _Floats,
     ) -> list[Any]:
-        program = self._program(device, floats)
-        inputs = [checked(each, feeds.get(each.name), program.placement) for each in self._inputs]
-        return [program.placement.on_device(x) for x in program(inputs, weights, replay=False)]
+        halves = any(own != moved == vk.float16 for own, moved in floats)
+        dtypes = tuple((name, x.dtype) for name, x in weights.items()) if halves else None
+        # Under this rule, integers that meet floats do not bring float64.
+        with vk.set_default_dtype("float32"):
+            program = self._program(device, floats, dtypes)
+            placement = program.placement
+            inputs = [checked(x, feeds.get(x.name), placement, halves) for x in self._inputs]
+            results = [placement.on_device(x) for x in program(inputs, weights, replay=False)]
+        return [_as_float16(x) for x in results] if halves else results
 
     def __deepcopy__(self, memo: object) -> "_Structure":
         return self

@@ -17,24 +17,25 @@ from vkops.onnx._values import Placement, Value, spread
 
 def optimized(graph: Graph, placement: Placement) -> Graph:
     """An equivalent graph with its constants on the device. It takes those of `graph`."""
-    # Weights are combined in their own precision, and narrowed last.
-    exact = Placement(placement.device)
     graph = graph.pruned()
     for node in graph.nodes:
         node.attributes |= {key: optimized(x, placement) for key, x in node.subgraphs.items()}
-    graph.constants = {name: exact.settled(value) for name, value in graph.constants.items()}
-    graph = with_fused_ops(_with_constants_folded(graph, exact))
-    graph = _with_batch_norms_folded(graph, exact)
-
-    kernels = {node.inputs[1] for node in graph.nodes if node.op.name == "Conv"}
-    settings = graph.settings()
-    for name, value in graph.constants.items():
-        if name in kernels:
-            value = channels_last(placement.on_device(value))
-        value = graph.constants[name] = placement.settled(value)
-        if isinstance(value, np.ndarray) and name not in settings and value.dtype != vk.float64:
-            placement.pin(value)
+    graph.constants = {name: placement.settled(value) for name, value in graph.constants.items()}
+    graph = with_fused_ops(_with_constants_folded(graph, placement))
+    graph = _with_batch_norms_folded(graph, placement)
+    for name in {node.inputs[1] for node in graph.nodes if node.op.name == "Conv"}:
+        if name in graph.constants:
+            graph.constants[name] = channels_last(placement.on_device(graph.constants[name]))
     return graph
+
+
+def pin_constants(graph: Graph, placement: Placement) -> None:
+    """Copy to the device the host constants that may be needed there."""
+    for each in graph.walk():
+        settings = each.settings()
+        for name, value in each.constants.items():
+            if isinstance(value, np.ndarray) and name not in settings and value.dtype != vk.float64:
+                placement.pin(value)
 
 
 def _with_constants_folded(graph: Graph, placement: Placement) -> Graph:

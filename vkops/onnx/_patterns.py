@@ -12,6 +12,7 @@ import numpy as np
 
 from vkops.onnx._graph import Graph, Node
 from vkops.onnx._ops import NEWEST_OPSET, find_op, fused
+from vkops.onnx._ops.activations import softmax_giving
 
 # A variable; a scalar constant; (op, *inputs), where "op:variable" names the node; or a list of
 # alternatives, with the longest first.
@@ -134,7 +135,7 @@ class _Finder:
         # A factor that is data cannot be told from the tensor that it scales until it runs.
         parts = [f"{x} {part}" for x in ("q", "k", "score") for part in ("factor", "divisor")]
         inputs = [match.get(name, "") for name in ("q", "k", "v", "mask", *parts)]
-        attributes = {"softmax": softmax.op.function, "axis": axis, "guarded": "guard" in match}
+        attributes = {"softmax": softmax_giving(0, softmax.op).function, "axis": axis}
         return Node(fused.ATTENTION, inputs, [], attributes)
 
 

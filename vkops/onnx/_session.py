@@ -8,9 +8,12 @@ import numpy as np
 
 import vkops as vk
 from vkops._runtime.device import DeviceLike, as_device
+from vkops._tracing import state
 from vkops.onnx._building import build_graph
-from vkops.onnx._edges import ModelMetadata, NodeArg, checked, metadata_of
-from vkops.onnx._optimizing import optimized
+from vkops.onnx._edges import ModelMetadata, NodeArg, checked, metadata_of, with_float_type
+from vkops.onnx._float16.rewriting import in_float16, narrow_constants, only_narrowed
+from vkops.onnx._float16.running import Float16Program
+from vkops.onnx._optimizing import optimized, pin_constants
 from vkops.onnx._program import Program
 from vkops.onnx._reading import Source, read_model
 from vkops.onnx._values import Placement, Value
@@ -28,8 +31,8 @@ class InferenceSession:
         sess_options: Ignored, like the next two, so that calls written for ONNX Runtime work.
         providers: Ignored.
         provider_options: Ignored.
-        precision: With "float16", the model's float32 tensors are kept as float16. Its inputs and
-            outputs keep their dtypes.
+        precision: With "float16", the model's float32 tensors are kept as float16, but for those
+            that need more range. Its inputs and outputs keep their dtypes.
         device: Where it runs; the default device if None.
 
     Raises:
@@ -51,22 +54,35 @@ class InferenceSession:
             raise ValueError(f"precision must be 'float32' or 'float16', not {precision!r}")
         model, path = read_model(path_or_bytes)
         self._metadata = metadata_of(model)
-        floats = [(vk.float32, np.dtype(precision))]
-        placement = self._placement = Placement(as_device(device), floats)
+        self._halves = precision == "float16"
+        placement = self._placement = Placement(as_device(device))
         graph = build_graph(model, path, placement.device)
         if model.ir_version < _OVERRIDES_SINCE:
             graph.inputs = [each for each in graph.inputs if each.name not in graph.constants]
-        self._defaults = {
-            each.name: placement.settled(graph.constants.pop(each.name))
-            for each in graph.inputs
-            if each.name in graph.constants
+        placement.expect(graph.dtypes())
+        self._inputs = {each.name: each for each in with_float_type(graph.inputs, graph.dtypes())}
+        self._outputs = {each.name: each for each in graph.outputs}
+        defaults = self._defaults = {
+            name: placement.settled(graph.constants.pop(name))
+            for name in self._inputs
+            if name in graph.constants
         }
-        with vk.no_grad():
+        with vk.no_grad(), vk.set_default_dtype("float32"):
             graph = optimized(graph, placement)
-        self._inputs = {each.name: each for each in graph.inputs}
-        outputs = self._outputs = {each.name: each for each in graph.outputs}
+            if self._halves:
+                graph = in_float16(graph, defaults=defaults, weights={}, narrow_outputs=False)
+                narrow_constants(graph)
+                for name, value in defaults.items():
+                    if value.dtype == vk.float32 and only_narrowed(graph, name):
+                        defaults[name] = value.astype(vk.float16)
+            pin_constants(graph, placement)
+        # The nodes that were folded have run, and will not run again.
+        self._raise_faults()
+        placement.may_fault = False
+        outputs = dict(zip((each.name for each in model.graph.output), graph.outputs, strict=True))
+        kind = Float16Program if self._halves else Program
         self._program = functools.lru_cache(_REMEMBERED_SELECTIONS)(
-            lambda names: Program(graph.pruned(outputs[name] for name in names), placement)
+            lambda names: kind(graph.pruned(outputs[name] for name in names), placement)
         )
 
     def get_inputs(self) -> list[NodeArg]:
@@ -98,6 +114,11 @@ class InferenceSession:
         """The named outputs, or all of them if None. `run_options` is ignored.
 
         They are vkops arrays if any input is one, and otherwise NumPy arrays.
+
+        Raises:
+            IndexError: An index is out of range.
+            OverflowError: A value does not fit in float16, with that precision, or in int32, on a
+                device without int64.
         """
         if isinstance(output_names, str):
             raise TypeError(f"output_names must be a list of names, such as [{output_names!r}]")
@@ -116,16 +137,25 @@ class InferenceSession:
         inputs = [
             self._defaults[name]
             if name in self._defaults and name not in input_feed
-            else checked(each, input_feed.get(name), self._placement)
+            else checked(each, input_feed.get(name), self._placement, self._halves)
             for name, each in self._inputs.items()
         ]
         on_device = any(map(_is_on_device, input_feed.values()))
-        with vk.no_grad():
-            results = self._program(names)(inputs, {}, replay=True)
-            return [
-                self._exported(self._outputs[name], result, on_device)
-                for name, result in zip(names, results, strict=True)
-            ]
+        try:
+            # Under this rule, integers that meet floats do not bring float64.
+            with vk.no_grad(), vk.set_default_dtype("float32"):
+                results = self._program(names)(inputs, {}, replay=True)
+                return [
+                    self._exported(self._outputs[name], result, on_device)
+                    for name, result in zip(names, results, strict=True)
+                ]
+        finally:
+            self._raise_faults()
+
+    def _raise_faults(self) -> None:
+        """Results that stay on the device, or never were there, would not wait for an error."""
+        if self._placement.may_fault and state.recorder is None:
+            vk.synchronize(self._placement.device)
 
     def _exported(self, edge: NodeArg, value: Value, on_device: bool) -> Any:
         """A result in memory of its own, and in the dtype that the model declares."""
@@ -134,7 +164,10 @@ class InferenceSession:
         if isinstance(value, list):
             return [self._exported(edge, each, on_device) for each in value]
         dtype = value.dtype
-        if edge._dtype is not None and dtype == self._placement.stored(edge._dtype):
+        if edge._dtype is not None and (
+            dtype == self._placement.stored(edge._dtype)
+            or (self._halves and dtype.kind == edge._dtype.kind == "f")
+        ):
             dtype = edge._dtype
         if on_device:
             value = value if isinstance(value, vk.Array) else self._placement.upload(value)

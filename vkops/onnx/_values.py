@@ -4,6 +4,7 @@ A tensor is a vkops array. Only a small one that follows from shapes and constan
 array, so that a trace knows its value. A sequence is a list, and an absent optional is None.
 """
 
+import contextlib
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
@@ -11,6 +12,7 @@ import numpy as np
 
 import vkops as vk
 from vkops._dtypes import DType
+from vkops.onnx._integers import narrowed, with_narrow_limits
 
 # The most elements of a tensor on the host: twice the highest rank, as in Pad's `pads`.
 HOST_LIMIT = 64
@@ -43,9 +45,13 @@ def widened(x: vk.Array) -> vk.Array:
     return x.astype(vk.float32) if x.dtype == vk.float16 else x
 
 
+def is_trained(x: Tensor) -> bool:
+    return isinstance(x, vk.Array) and x.requires_grad and vk.is_grad_enabled()
+
+
 def root(total: vk.Array, p: int) -> vk.Array:
     """A norm from its sum of powers. At zero its gradient is zero, and not NaN."""
-    if total.requires_grad and vk.is_grad_enabled():
+    if is_trained(total):
         # `where` passes no gradient to the values that it leaves out, not even an infinite one.
         total = vk.where(total == 0, 0, total)
     return vk.sqrt(total) if p == 2 else total ** (1 / p)
@@ -57,27 +63,35 @@ def only(values: Any) -> Any:
 
 
 class Placement:
-    """The device that a model runs on, and the dtypes that stand there for the model's own."""
+    """The device that a model runs on, and the dtypes that stand there for the model's own.
+
+    Attributes:
+        stand_ins: The dtypes that stand for 64-bit integers, on a device without those.
+        may_fault: A kernel that reports errors, such as a bad index, has been queued for the model.
+    """
 
     def __init__(self, device: vk.Device, floats: Iterable[tuple[DType, DType]] = ()) -> None:
         self.device = device
         self._stored = dict(floats)
-        if "int64" not in vk.__array_namespace_info__().dtypes(device=device):
-            self._stored[vk.int64] = vk.int32
+        self.stand_ins: set[DType] = set()
+        self.expect({vk.int64})
+        self.may_fault = False
         self._pinned: dict[int, tuple[Tensor, vk.Array]] = {}
+
+    def expect(self, dtypes: set[DType]) -> None:
+        """Make ready for a model that has these dtypes."""
+        for wide, narrow in ((vk.int64, vk.int32), (vk.uint64, vk.uint32)):
+            if wide in dtypes and "int64" not in self.device.features:
+                self._stored[wide] = narrow
+                self.stand_ins.add(narrow)
 
     def stored(self, dtype: DType) -> DType:
         return self._stored.get(dtype, dtype)
 
     def converted(self, x: vk.Array) -> vk.Array:
-        """In its stored dtype. Masks hold the lowest float32, so finite values stay finite."""
+        """In its stored dtype."""
         dtype = self.stored(x.dtype)
-        if dtype == x.dtype:
-            return x
-        if dtype.itemsize > x.itemsize:
-            return x.astype(dtype)
-        top = float(np.finfo(dtype).max)
-        return vk.where(vk.isinf(x), x, vk.clip(x, -top, top)).astype(dtype)
+        return x if dtype == x.dtype else x.astype(dtype)
 
     def on_device(self, value: Value) -> Value:
         if isinstance(value, list):
@@ -86,17 +100,37 @@ class Placement:
             return value
         if pinned := self._pinned.get(id(value)):
             return pinned[1]
-        return self.converted(self.upload(value))
+        return self.converted(self.upload(self._saturated(value)))
 
-    def upload(self, host: Tensor) -> vk.Array:
+    def _saturated(self, constant: Tensor) -> Tensor:
+        """The ends of a dtype's range, as in a mask or a bound, become those of the stored one."""
+        dtype = self.stored(constant.dtype)
+        if dtype.itemsize >= constant.itemsize:
+            return constant
+        if dtype.kind != "f":
+            return with_narrow_limits(constant) if dtype.kind == "i" else constant
+        at_end = abs(constant) == np.finfo(constant.dtype).max
+        return np.where(at_end, np.sign(constant) * np.finfo(dtype).max, constant)
+
+    def fed(self, name: str, value: Value) -> Value:
+        """An input, on the device."""
+        if isinstance(value, list):
+            return [self.fed(name, each) for each in value]
+        if not isinstance(value, np.ndarray) or id(value) in self._pinned:
+            return self.on_device(value)
+        return self.converted(self.upload(value, f"input {name!r}"))
+
+    def upload(self, host: Tensor, subject: str = "a tensor of the model") -> vk.Array:
         """A copy on the device, with floats in their own dtype."""
-        if host.dtype.kind == "i" and (dtype := self.stored(host.dtype)) != host.dtype:
-            host = np.clip(host, np.iinfo(dtype).min, np.iinfo(dtype).max).astype(dtype)
+        if host.dtype.kind in "iu" and (dtype := self.stored(host.dtype)) != host.dtype:
+            host = narrowed(host, dtype, subject)
         return vk.asarray(host, device=self.device)
 
     def pin(self, constant: Tensor) -> None:
         """Keep a host constant on the device too, so that no run uploads it."""
-        self._pinned[id(constant)] = constant, self.on_device(constant)
+        # One that does not fit may only ever be needed on the host.
+        with contextlib.suppress(OverflowError):
+            self._pinned[id(constant)] = constant, self.on_device(constant)
 
     def together(self, values: Sequence[Value]) -> list[Value]:
         """All on the host if they are already, and otherwise all on the device."""

@@ -1,5 +1,6 @@
 """Activation functions, and softmax."""
 
+import dataclasses
 import functools
 import math
 from collections.abc import Callable
@@ -8,7 +9,7 @@ from typing import Literal
 import vkops as vk
 from vkops import Array
 from vkops.nn import functional as F
-from vkops.onnx._ops.registry import op
+from vkops.onnx._ops.registry import Op, op
 from vkops.onnx._values import normalized
 
 op("Celu")(F.celu)
@@ -52,6 +53,19 @@ def hard_sigmoid(x: Array, alpha: float = 0.2, beta: float = 0.5) -> Array:
 @op("Gelu")
 def gelu(x: Array, *, approximate: Literal["none", "tanh"] = "none") -> Array:
     return F.gelu(x, approximate=approximate)
+
+
+def masked_softmax(x: Array, axis: int, unseen: float = 0.0) -> Array:
+    """A row that is all -inf gives `unseen`, and a gradient of zero."""
+    hidden = vk.all(x == -math.inf, axis=axis, keepdims=True)
+    return vk.where(hidden, unseen, F.softmax(vk.where(hidden, 0, x), axis))
+
+
+def softmax_giving(unseen: float, softmax: Op) -> Op:
+    """A version of the Softmax op, as `masked_softmax`."""
+    along = _along_axis if softmax.since >= 13 else _from_axis_on
+    function = functools.partial(along, functools.partial(masked_softmax, unseen=unseen))
+    return dataclasses.replace(softmax, function=function)
 
 
 def _hardmax(x: Array, axis: int) -> Array:

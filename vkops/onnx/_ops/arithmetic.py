@@ -3,11 +3,14 @@
 import functools
 from typing import Literal
 
+import numpy as np
+
 import vkops as vk
 from vkops import Array
 from vkops._dtypes import DType
+from vkops.onnx._integers import checked_cast
 from vkops.onnx._ops.registry import op
-from vkops.onnx._values import Placement, Tensor, namespace, widened
+from vkops.onnx._values import Placement, Tensor, is_trained, namespace, root, widened
 
 _OF_ONE = {
     "Abs": "abs",
@@ -18,7 +21,6 @@ _OF_ONE = {
     "Reciprocal": "reciprocal",
     "Round": "round",
     "Sign": "sign",
-    "Sqrt": "sqrt",
 }
 _OF_SEVERAL = {
     "Add": "add",
@@ -91,8 +93,16 @@ def modulo(a: Tensor, b: Tensor, *, fmod: Literal[0, 1] = 0) -> Tensor:
     return namespace(a).fmod(a, b) if fmod else a % b
 
 
+@op("Sqrt", place="either")
+def square_root(x: Tensor) -> Tensor:
+    return root(x, 2) if isinstance(x, Array) else namespace(x).sqrt(x)
+
+
 @op("Pow", place="either")
 def power(x: Tensor, exponent: Tensor) -> Tensor:
+    if is_trained(x):
+        # As in `root`.
+        x = vk.where((x == 0) & (exponent < 1), 0, x)
     if x.dtype.kind != "f" and exponent.dtype.kind != "f":
         exponent = exponent.astype(x.dtype)
         # A negative power is truncated, as in ONNX Runtime: only that of 1 or -1 is not 0.
@@ -134,7 +144,10 @@ def cast(
 ) -> Tensor:
     """`saturate` and `round_mode` concern 8-bit floats alone."""
     if isinstance(x, Array) and (to.kind != "f" or x.dtype == placement.stored(to)):
-        to = placement.stored(to)
+        wanted, to = to, placement.stored(to)
+        if to != wanted and not np.can_cast(x.dtype, to):
+            placement.may_fault = True
+            return checked_cast(x, to)
     return x.astype(to, copy=False)
 
 
@@ -147,6 +160,9 @@ def cast_like(
 
 @op("BitCast")
 def bit_cast(x: Array, *, to: DType) -> Array:
+    if x.dtype == vk.float32 and to.itemsize == 2:
+        # The model's own float16, which mixed precision has widened.
+        x = x.astype(vk.float16)
     if to.itemsize != x.itemsize:
         raise TypeError(f"BitCast: {x.dtype} and {to} differ in size")
     return x.view(vk.uint8) != 0 if to.kind == "b" else x.view(to)

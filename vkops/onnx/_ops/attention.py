@@ -7,6 +7,7 @@ import vkops as vk
 from vkops import Array
 from vkops._dtypes import DType
 from vkops.nn import functional as F
+from vkops.onnx._ops.activations import masked_softmax
 from vkops.onnx._ops.indexing import places
 from vkops.onnx._ops.registry import op
 from vkops.onnx._values import spread, widened
@@ -60,8 +61,7 @@ def attention(
         stages.append(widened(q) @ vk.repeat(k, groups, axis=1).mT * scale)
         stages.append(softcap * vk.tanh(stages[0] / softcap) if softcap else stages[0])
         stages.append(stages[1] if bias is None else stages[1] + bias)
-        unseen = vk.max(stages[2], axis=-1, keepdims=True) == -math.inf
-        stages.append(vk.where(unseen, 0, F.softmax(vk.where(unseen, 0, stages[2]), -1)))
+        stages.append(masked_softmax(stages[2], -1))
         result = (stages[3] @ vk.repeat(v, groups, axis=1)).astype(q.dtype)
     else:
         values = v.astype(q.dtype, copy=False)
@@ -77,13 +77,18 @@ def _heads(x: Array, count: int) -> Array:
     return x.reshape(*x.shape[:2], count, x.shape[2] // count).swapaxes(1, 2)
 
 
+def _as_term(mask: Array, q: Array) -> Array:
+    """A mask of floats keeps its range."""
+    return mask if mask.dtype.kind == "f" else mask.astype(q.dtype)
+
+
 def _bias(mask: Array | None, limits: list[Array], q: Array, keys: int) -> Array | None:
     """What is added to the scores. A short mask hides the keys past its end."""
     if mask is None and not limits:
         return None
     bias = vk.zeros_like(q, shape=())
     if mask is not None:
-        bias = vk.where(mask, bias, -math.inf) if mask.dtype == vk.bool else mask.astype(q.dtype)
+        bias = vk.where(mask, bias, -math.inf) if mask.dtype == vk.bool else _as_term(mask, q)
         if mask.shape[-1] < keys:
             widths = [*[(0, 0)] * (mask.ndim - 1), (0, keys - mask.shape[-1])]
             bias = vk.pad(bias, widths, constant_values=-math.inf)

@@ -9,7 +9,7 @@ from vkops import Array
 from vkops.nn import functional as F
 from vkops.onnx._ops.normalization import normed, rescaled
 from vkops.onnx._ops.registry import Ints, Op
-from vkops.onnx._values import Placement, Tensor, normalized
+from vkops.onnx._values import Placement, Tensor, normalized, widened
 
 
 def _layer_norm(
@@ -31,7 +31,6 @@ def _attention(
     *scalings: Tensor,
     softmax: Callable[..., Array],
     axis: int,
-    guarded: bool,
     placement: Placement,
 ) -> Tensor:
     """`softmax(q @ k + mask) @ v`, with a factor and a divisor for each of q, k and `q @ k`."""
@@ -44,10 +43,12 @@ def _attention(
         if isinstance(each, np.ndarray) and each.size == 1 and each.ndim <= 1 and each.item():
             scale *= 1 / each.item() if at % 2 else each.item()
         elif at < 4:
-            stages[at // 2] = apply(stages[at // 2], placement.on_device(each))
+            stages[at // 2] = apply(widened(stages[at // 2]), placement.on_device(each))
         else:
             late.append((apply, placement.on_device(each)))
-    q, k = stages
+    q, k, dtype = *stages, v.dtype
+    if q.dtype != k.dtype or q.dtype != dtype:
+        q, k, v = map(widened, (q, k, v))
     shape = (*q.shape[:-1], k.shape[-1])
     if (
         not late
@@ -56,12 +57,14 @@ def _attention(
         and q.shape[:-2] == k.shape[:-2] == v.shape[:-2]
         and (mask is None or vk.broadcast_shapes(shape, mask.shape) == shape)
     ):
-        return F.scaled_dot_product_attention(q, k.mT, v, mask, scale=scale)
-    scores = q @ k * scale
+        return F.scaled_dot_product_attention(q, k.mT, v, mask, scale=scale).astype(
+            dtype, copy=False
+        )
+    scores = widened(q) @ k * scale
     for apply, each in late:
         scores = apply(scores, each)
     weights = softmax(scores if mask is None else scores + mask, axis=axis)
-    return (vk.where(vk.isnan(weights), 0, weights) if guarded else weights) @ v
+    return (weights.astype(v.dtype, copy=False) @ v).astype(dtype, copy=False)
 
 
 LAYER_NORM = Op("fused layer norm", _layer_norm)

@@ -48,7 +48,7 @@ def sliced(
     return x
 
 
-@op("Gather", place="either")
+@op("Gather", place="either", indices=1)
 def gather(x: Tensor, indices: Tensor, *, axis: int = 0, placement: Placement) -> Tensor:
     axis = normalized(axis, x.ndim)
     if isinstance(indices, np.ndarray) and not indices.ndim:
@@ -64,12 +64,12 @@ def _element_key(x: Array, indices: Array, axis: int) -> tuple[Array, ...]:
     return tuple(indices if at == axis else places(indices, at) for at in range(x.ndim))
 
 
-@op("GatherElements")
+@op("GatherElements", indices=1)
 def gather_elements(x: Array, indices: Array, *, axis: int = 0) -> Array:
     return x[_element_key(x, indices, axis)]
 
 
-@op("GatherND")
+@op("GatherND", indices=1)
 def gather_nd(x: Array, indices: Array, *, batch_dims: int = 0) -> Array:
     if not 0 <= batch_dims < indices.ndim:
         raise ValueError(f"GatherND: batch_dims is {batch_dims}, for indices of {indices.shape}")
@@ -81,14 +81,14 @@ def gather_nd(x: Array, indices: Array, *, batch_dims: int = 0) -> Array:
     return x[(*batch, *vk.unstack(indices, axis=-1))]
 
 
-@op("ScatterElements", "Scatter")
+@op("ScatterElements", "Scatter", indices=1)
 def scatter_elements(
     x: Array, indices: Array, updates: Array, *, axis: int = 0, reduction: Reduction = "none"
 ) -> Array:
     return _scatter(x, _element_key(x, indices, axis), updates, reduction)
 
 
-@op("ScatterND")
+@op("ScatterND", indices=1)
 def scatter_nd(x: Array, indices: Array, updates: Array, *, reduction: Reduction = "none") -> Array:
     if not indices.shape[-1]:
         whole = vk.zeros(indices.shape[:-1], dtype=indices.dtype, device=x.device)
@@ -136,7 +136,7 @@ def _scatter_mean(x: Array, key: tuple[Array, ...], updates: Array) -> Array:
     return (quotients + remainders // counts).astype(x.dtype)
 
 
-@op("TensorScatter")
+@op("TensorScatter", indices=2)
 def tensor_scatter(
     cache: Array,
     update: Array,
@@ -161,7 +161,7 @@ def one_hot(indices: Array, depth: Any, values: Array, *, axis: int = -1) -> Arr
     return vk.where(hot, values[1], values[0])
 
 
-@op("ReverseSequence")
+@op("ReverseSequence", indices=1)
 def reverse_sequence(x: Array, lengths: Array, *, batch_axis: int = 1, time_axis: int = 0) -> Array:
     steps, ends = places(x, time_axis), spread(lengths, batch_axis, x.ndim)
     sources = vk.broadcast_to(vk.where(steps < ends, ends - 1 - steps, steps), x.shape)
@@ -180,7 +180,7 @@ def nonzero(x: Array) -> Array:
     return vk.stack(vk.nonzero(vk.atleast_1d(x)))
 
 
-@op("Compress")
+@op("Compress", indices=1)
 def compress(x: Array, condition: Array, *, axis: int | None = None) -> Array:
     return vk.take(x, vk.flatnonzero(condition), axis=axis)
 

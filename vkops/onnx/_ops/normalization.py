@@ -6,7 +6,7 @@ from typing import Literal
 import vkops as vk
 from vkops import Array
 from vkops.nn import functional as F
-from vkops.onnx._ops.registry import op
+from vkops.onnx._ops.registry import Ints, op
 from vkops.onnx._values import normalized, root, spread, widened
 
 
@@ -119,6 +119,15 @@ def group_norm(
     if scale.size == num_groups:
         scale, bias = (vk.repeat(each, x.shape[1] // num_groups) for each in (scale, bias))
     return F.group_norm(x, num_groups, scale, bias, epsilon)
+
+
+@op("MeanVarianceNormalization")
+def standardize(x: Array, *, axes: Ints = (0, 2, 3)) -> Array:
+    """In two passes. ONNX's definition subtracts squares, which can leave a negative variance."""
+    wide = widened(x)
+    centred = wide - vk.mean(wide, axis=tuple(axes), keepdims=True)
+    deviation = root(vk.mean(vk.square(centred), axis=tuple(axes), keepdims=True), 2)
+    return (centred / (deviation + 1e-9)).astype(x.dtype, copy=False)
 
 
 @op("LpNormalization")

@@ -109,7 +109,7 @@ def global_norm_pool(x: Array, *, p: int = 2) -> Array:
     return root(total, p).astype(x.dtype)
 
 
-@op("MaxUnpool", settings=["output_shape"])
+@op("MaxUnpool", settings=["output_shape"], indices=1)
 def max_unpool(
     x: Array,
     indices: Array,

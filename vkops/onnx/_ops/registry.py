@@ -33,6 +33,7 @@ class Op:
             "any": as they come.
         settings: The inputs that it gets as Python numbers, read back if need be.
         alone: It is never traced with its neighbours, because it repeats a subgraph.
+        indices: The position of the input whose values its kernels check, as indices.
     """
 
     name: str
@@ -41,6 +42,7 @@ class Op:
     place: Literal["device", "either", "any"] = "device"
     settings: Collection[str] = ()
     alone: bool = False
+    indices: int | None = None
 
     @functools.cached_property
     def _signature(self) -> inspect.Signature:

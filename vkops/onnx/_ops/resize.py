@@ -74,7 +74,7 @@ def resize(
             result = vk.take(result, each.nearest(mapping, nearest_mode), axis=each.axis)
             continue
         sources = each.places(mapping)
-        squeeze = float(min(each.scale, 1)) if antialias else 1
+        squeeze = min(float(each.scale), 1) if antialias else 1
         reach = math.ceil((1 if mode == "linear" else 2) / squeeze)
         places = np.floor(sources) + np.arange(1 - reach, reach + 1)[:, None]
         distances = abs(places - sources) * squeeze
@@ -111,7 +111,7 @@ def _changes(
         Axis(axis, old, new, factor, not sizes, region)
         for axis, old, new, factor, region in zip(axes, olds, news, factors, regions, strict=True)
     )
-    changed = (x for x in found if (x.new, x.scale, x.region) != (x.old, 1, (0, 1)))
+    changed = (x for x in found if x.scale != 1 or x.new != x.old or list(x.region) != [0, 1])
     return sorted(changed, key=lambda each: each.scale)
 
 

@@ -115,5 +115,7 @@ def _roi_align(
     return vk.moveaxis(_sampled(x, spread(images, 0, 3), samples), -1, 1).astype(x.dtype)
 
 
-op("RoiAlign", since=16)(_roi_align)
-op("RoiAlign")(functools.partial(_roi_align, coordinate_transformation_mode="output_half_pixel"))
+op("RoiAlign", since=16, indices=2)(_roi_align)
+op("RoiAlign", indices=2)(
+    functools.partial(_roi_align, coordinate_transformation_mode="output_half_pixel")
+)
