@@ -63,7 +63,7 @@ def on_device(values, layout="contiguous"):
         return vk.asarray(values.T.copy()).T
     if layout == "reversed":
         backwards = (slice(None, None, -1),) * values.ndim
-        return vk.asarray(values[(*backwards, ...)].copy())[backwards]
+        return vk.asarray(values[(*backwards, ...)].copy())[(*backwards, ...)]
     if layout == "offset":
         padded = np.concatenate([sample(1, values.dtype), values.ravel()])
         return vk.asarray(padded)[1:].reshape(values.shape)

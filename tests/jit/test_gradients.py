@@ -112,7 +112,7 @@ def test_backward_inside_cannot_reach_what_was_computed_outside():
 
 
 def test_cells_are_never_frozen():
-    flag, rate, total = Cell(True), Cell(1.0), Cell(vk.zeros(()))
+    flag, rate, total = Cell(True), Cell(1.0), Cell(vk.zeros(1))
 
     @vk.jit
     def f():
@@ -120,7 +120,7 @@ def test_cells_are_never_frozen():
 
     for flag.value, rate.value in [(True, 1.0), (True, 2.0), (False, 2.0), (True, 4.0)]:
         f()
-    assert (float(total.value), f.cache_info().traces) == (107, 2)
+    assert (total.value.item(), f.cache_info().traces) == (107, 2)
 
 
 def test_a_function_that_freezes_and_thaws_does_so_on_every_replay():

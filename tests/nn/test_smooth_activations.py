@@ -24,6 +24,7 @@ CASES = {
     "relu6": (F.relu6, lambda x: np.clip(x, 0, 6)),
     "hardtanh": (lambda x: F.hardtanh(x, -2, 0.5), lambda x: np.clip(x, -2, 0.5)),
     "elu": (lambda x: F.elu(x, 2.0), lambda x: elu(x, 2)),
+    "plain elu": (F.elu, lambda x: elu(x, 1)),
     "negative elu": (lambda x: F.elu(x, -0.5), lambda x: elu(x, -0.5)),
     "celu": (lambda x: F.celu(x, 2.0), lambda x: elu(x, 2, 2)),
     "selu": (F.selu, lambda x: SELU_SCALE * elu(x, SELU_ALPHA)),

@@ -43,7 +43,7 @@ def test_the_environment_picks_the_device():
 def test_arrays_move_between_devices_and_never_mix():
     first = vk.default_device()
     second = Device(first.index + 100, first._adapter, first._settings)
-    x = vk.asarray([1.0, 2.0])
+    x = vk.asarray([1.0, 2.0], "float32")
     y = x[::-1].to_device(second)
     assert x.to_device(first) is x
     assert (y + np.ones(2, "float32")).device is second

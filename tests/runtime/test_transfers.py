@@ -43,7 +43,7 @@ def test_upload_takes_the_values_at_the_time_of_the_call():
 
 
 def test_download_is_a_writable_copy():
-    x = vk.ones(4)
+    x = vk.ones(4, "float32")
     np.asarray(x)[:] = 7
     assert_same(x, np.ones(4, np.float32))
     with pytest.raises(ValueError, match="copy"):

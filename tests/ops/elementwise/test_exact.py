@@ -203,6 +203,7 @@ OPERANDS = {
     "gelu_tanh": "x",
     "gelu_tanh_backward": "grad x",
     "hardtanh_backward": "grad y low high",
+    "outside [0, 1]": "p target",
     "relu_backward": "grad y",
     "silu_backward": "grad x",
 }
@@ -213,7 +214,7 @@ def test_the_shaders_have_every_dtype_that_an_op_accepts(name):
     op = Elementwise.by_name[name]
     arguments = OPERANDS.get(name, "").split() or inspect.getfullargspec(public(name)).args
     for dtype in (np.dtype(each) for each in DTYPES if np.dtype(each).kind in op.kinds):
-        x = vk.empty(1, dtype)
+        x = vk.zeros(1, dtype)
         values = [1 if each == "decimals" else x for each in arguments if each != "inplace"]
         operands, computed = op.resolve(*values)
         leaves = [contiguous((1,), operand.dtype) for operand in operands]

@@ -1,6 +1,7 @@
 """Reductions that skip NaN."""
 
 import math
+import operator
 from collections.abc import Callable
 
 from numpy.typing import DTypeLike
@@ -13,6 +14,7 @@ from vkops._ops.elementwise.representation import isnan
 from vkops._ops.statistics.moments import mean, std, var
 from vkops._ops.statistics.reductions import all, count_nonzero, max, min, prod, sum
 from vkops._primitives.operands import as_array
+from vkops._tracing import assumed
 
 __all__ = ["nanmax", "nanmean", "nanmin", "nanprod", "nanstd", "nansum", "nanvar"]
 
@@ -111,7 +113,7 @@ def _spread(
 ) -> Array:
     numbers = _numbers(x)
     # Fewer than two elements have no spread, so with no degrees of freedom they give 0 / 0.
-    if numbers is True or (isinstance(ddof, (int, float)) and ddof < 2):
+    if numbers is True or (isinstance(ddof, (int, float)) and assumed(operator.lt, ddof, 2)):
         return spread(x, axis, dtype, out, ddof, keepdims, where=numbers)
     counts = count_nonzero(numbers, axis, keepdims=keepdims)
     result = spread(x, axis, dtype, out, ddof, keepdims, where=numbers)
