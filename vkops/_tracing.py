@@ -19,6 +19,10 @@ class Recorder(Protocol):
     ran_backward: bool
     refused: bool
 
+    @property
+    def is_logging(self) -> bool:
+        """Whether `print` or logging is running, which may show a float's value in this call."""
+
     def read(self, cell: "Cell[T]") -> T:
         """A cell's value as the function sees it."""
 
@@ -63,6 +67,11 @@ def untraced() -> Iterator[None]:
         yield
     finally:
         state.recorder = recorder
+
+
+def is_tracing() -> bool:
+    """Whether jit is tracing a function in this thread, so that no array's values can be read."""
+    return state.recorder is not None
 
 
 def watch(array: Any) -> None:
@@ -121,6 +130,12 @@ class Unreplayable(BaseException):
     def __init__(self, cause: str, changes_state: bool = False) -> None:
         super().__init__(cause)
         self.changes_state = changes_state
+
+
+def refuse_replay(cause: str) -> None:
+    """Make a jitted caller run op by op, since what comes next must happen on every call."""
+    if state.recorder is not None:
+        raise Unreplayable(cause, changes_state=True)
 
 
 def _note_refusal() -> None:
@@ -251,8 +266,13 @@ class TracedFloat:
         )
 
     __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = _compare
-    __bool__ = __float__ = __int__ = __complex__ = __round__ = __array__ = __hash__ = _refuse
+    __bool__ = __int__ = __complex__ = __round__ = __array__ = __hash__ = _refuse
     __floor__ = __ceil__ = __trunc__ = __divmod__ = __rdivmod__ = __reduce_ex__ = _refuse
+
+    def __float__(self) -> float:
+        # A log record may also be formatted after the trace.
+        shown = state.recorder is None or state.recorder.is_logging
+        return float(self.sample) if shown else self._refuse()
 
     def __copy__(self) -> "TracedFloat":
         return self

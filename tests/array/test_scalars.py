@@ -126,6 +126,23 @@ def test_elements_swap_shuffle_and_update():
     assert len(set(vk.asarray([1.0, 2.0, 1.0]))) == 2
 
 
+def test_an_integer_scalar_is_an_integer():
+    def fill(xp, m):
+        for k in xp.arange(2):
+            m[k][0] = 7
+            row = m[k, ...]
+            row += k
+        return m, [0] * k * 2
+
+    for wrap in (lambda function: function, vk.jit):
+        m, want = vk.zeros((2, 3)), np.zeros((2, 3))
+        if wrap is vk.jit:
+            wrap(lambda m, y: m[y.argmax()].__iadd__(1))(m, vk.arange(2))
+            want[1] += 1
+        assert fill(vk, m)[1] == fill(np, want)[1]
+        assert m.tolist() == want.tolist()
+
+
 def test_a_write_to_an_element_raises_since_it_would_be_lost():
     x = vector()
     with pytest.raises(TypeError, match=r"x\[0, \.\.\.\] is a view"):

@@ -4,6 +4,7 @@ import collections
 import dataclasses
 import datetime
 import functools
+import heapq
 import io
 import itertools
 import logging
@@ -101,6 +102,25 @@ def computed_attribute():
     return f
 
 
+@every_call("box.n")
+def past_setattr():
+    box = Box()
+    box.n = 0
+    return lambda x: object.__setattr__(box, "n", box.n + 1) or x * box.n
+
+
+@every_call("rng.spawn")
+def spawned_generator():
+    rng = np.random.default_rng(0)
+    return lambda x: x * rng.spawn(1)[0].random()
+
+
+@every_call("heap")
+def changed_in_c():
+    heap = []
+    return lambda x: heapq.heappush(heap, 1) or x * len(heap)
+
+
 @every_call("history")
 def growing_list():
     history = []
@@ -170,6 +190,16 @@ def python_generator():
     return lambda x: x * random.gauss(0, 1)
 
 
+@pytest.fixture(params=["alone", "among threads"])
+def _company(request):
+    done = threading.Event()
+    if request.param != "alone":
+        threading.Thread(target=done.wait).start()
+    yield
+    done.set()
+
+
+@pytest.mark.usefixtures("_company")
 @pytest.mark.parametrize("scenario", EVERY_CALL)
 def test_a_change_on_every_call_runs_op_by_op_with_one_warning(scenario):
     make, name = EVERY_CALL[scenario]
@@ -284,6 +314,7 @@ def optimizer_of_the_users():
     return f
 
 
+@pytest.mark.usefixtures("_company")
 @pytest.mark.parametrize("scenario", ONCE)
 def test_state_that_is_made_once_costs_one_more_trace(scenario):
     def results(function):
@@ -312,13 +343,13 @@ def test_print_and_logging_do_not_count_as_changes(capsys, caplog):
     logger = logging.getLogger("user")
 
     @vk.jit
-    def f(x):
-        print("tracing", x.shape)
-        logger.warning("shape %s", x.shape)
-        return x + 1
+    def f(x, t):
+        print(x.shape, t)
+        logger.warning("%s %.1f", x.shape, t)
+        return x + t
 
-    f(vk.ones(2)), f(vk.ones(2))
-    assert (capsys.readouterr().out, caplog.messages) == ("tracing (2,)\n", ["shape (2,)"])
+    f(vk.ones(2), 1.0), f(vk.ones(2), 2.0)
+    assert (capsys.readouterr().out, caplog.messages) == ("(2,) 1.0\n", ["(2,) 1.0"])
     assert f.cache_info() == (1, 2, 0)
 
 
@@ -362,19 +393,62 @@ def test_a_caught_trace_error_does_not_steer_the_function():
     assert f(vk.full(2, 3.0)).tolist() == [9, 9]
 
 
-def test_another_threads_assignment_during_a_trace_stays():
-    box, logger = Box(), logging.Logger("threads")
-    box.value = 1
-
-    def assign(record):
-        thread = threading.Thread(target=setattr, args=(box, "value", 2))
-        thread.start()
-        thread.join()
-
-    logger.addFilter(assign)
-    f = vk.jit(lambda: (box.value, box.value == 1 and logger.warning(""))[0])
+@pytest.mark.parametrize(
+    ("read", "write"),
+    [
+        (lambda box: box.value, lambda box: setattr(box, "value", 2)),
+        (lambda box: box.table.get("key"), lambda box: box.table.update(key=2)),
+        (lambda box: sum(box.items), lambda box: box.items.append(1)),
+    ],
+)
+def test_another_threads_change_during_a_trace_stays(read, write):
+    box, logger, asked = Box(), logging.Logger("threads"), threading.Event()
+    box.value, box.table, box.items = 1, {"key": 1}, [1]
+    thread = threading.Thread(target=lambda: asked.wait() and write(box))
+    thread.start()
+    logger.addFilter(lambda record: asked.set() or thread.join())
+    f = vk.jit(lambda: (read(box), logger.warning(""))[0])
     f()
-    assert (box.value, f()) == (2, 2)
+    assert (read(box), f()) == (2, 2)
+
+
+def test_what_a_function_moves_or_hands_back_is_the_callers_own():
+    @dataclasses.dataclass
+    class Buffers:
+        current: vk.Array
+        following: vk.Array
+
+        @vk.jit
+        def step(self):
+            self.following[...] = self.current + 1
+            self.current, self.following = self.following, self.current
+            return self
+
+    first, second = vk.ones(1), vk.zeros(1)
+    buffers = Buffers(first, second)
+    assert buffers.step().step().step().step() is buffers
+    assert (first.item(), second.item()) == (5, 4)
+    assert vk.jit(lambda x: x.__iadd__(1))(first) is first
+    assert Buffers.step.cache_info() == (1, 4, 0)
+
+
+def test_a_counter_in_an_argument_warns():
+    @vk.jit
+    def count(state):
+        state["calls"] += 1
+
+    state = {"calls": 0}
+    with pytest.warns(RuntimeWarning, match="'calls'"):
+        any(count(state) for _ in range(40))
+    assert (state["calls"], count.cache_info().traces) == (40, 9)
+
+
+def test_a_new_order_of_an_arguments_keys_is_replayed():
+    table, rotate = (
+        collections.OrderedDict(a=1, b=2),
+        vk.jit(lambda d: d.move_to_end(next(iter(d)))),
+    )
+    assert [rotate(table) or "".join(table) for _ in range(3)] == ["ba", "ab", "ba"]
 
 
 def test_the_default_dtype_is_part_of_the_signature():

@@ -17,6 +17,7 @@ import threading
 import time
 import types
 import weakref
+from operator import attrgetter
 
 import numpy as np
 import pytest
@@ -146,6 +147,8 @@ for _name, _function in {
     "computed_name": lambda box: lambda x, end="ue": x * getattr(box, "val" + end),
     "computed_owner": lambda box: lambda x, i=0, name="value": x * getattr([box][i], name),
     "vars": lambda box: lambda x: x * vars(box)["value"],
+    "format": lambda box: lambda x: x * int("{.value}".format(box)),  # noqa: UP032
+    "attrgetter": lambda box: functools.partial(lambda get, x: x * get(box), attrgetter("value")),
     "copy": lambda box: lambda x: x * copy.copy(box).value,
     "weak_reference": lambda box: functools.partial(
         lambda ref, x: x * ref().value, weakref.ref(box)
@@ -265,6 +268,12 @@ for _name, _function in {
 
 
 @reads
+def object_of_numpys():
+    polynomial = np.polynomial.Polynomial([1.0])
+    return lambda x: x * polynomial(1.0), lambda: np.add(polynomial.coef, 1, out=polynomial.coef)
+
+
+@reads
 def typed_array():
     values = array.array("f", [1])
     return lambda x: x * values[0], lambda: values.insert(0, values[0] + 1)
@@ -313,7 +322,8 @@ def test_a_change_gives_the_new_result(scenario):
 def test_what_is_not_read_costs_no_trace(kind):
     trainer, other = kind(), Box(step=2)
     trainer.rate, trainer.history, trainer.data = 0.5, [], np.zeros(3)
-    f = vk.jit(lambda self, x: x * self.rate * other.step * self.data.shape[0])
+    optimizer = optim.SGD([nn.Parameter(ones())])
+    f = vk.jit(lambda self, x: optimizer.step() or x * self.rate * other.step * self.data.shape[0])
     for trainer.step in range(3):
         trainer.history.append(0)
         trainer.data += 1
@@ -353,6 +363,29 @@ def test_state_that_differs_on_every_call_is_seldom_traced_and_then_replayed_aga
     replays = f.cache_info().replays
     f(ones())
     assert f.cache_info().replays == replays + 1
+
+
+def test_signatures_that_never_come_again_are_seldom_traced():
+    f = vk.jit(lambda n: n)
+    assert [f(n) for n in range(400)] == list(range(400))
+    assert f.cache_info().traces < 80
+
+
+def test_arguments_keep_their_class_and_their_identity():
+    layer = nn.Linear(1, 1)
+    exempt = {layer.bias}
+
+    def scales(arrays):
+        return [(isinstance(x, nn.Parameter), x is arrays[0]) for x in arrays]
+
+    arrays = [layer.weight, layer.bias, ones(), layer.weight]
+    for function in (
+        scales,
+        lambda arrays: [x is layer.bias for x in arrays],
+        lambda arrays: [x in exempt for x in arrays[:2]],
+        lambda arrays: [id(x) == id(layer.bias) for x in arrays],
+    ):
+        assert vk.jit(function)(arrays) == function(arrays)
 
 
 def test_a_small_part_of_a_large_host_array_is_not_worth_a_guard():

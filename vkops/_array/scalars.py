@@ -18,7 +18,15 @@ class ArrayScalar(Array):
 
     __slots__ = ()
 
-    __iadd__, __isub__, __imul__ = Array.__add__, Array.__sub__, Array.__mul__
+    def __mul__(self, other: Any) -> Any:
+        # As in NumPy, an integer repeats a list.
+        repeats = isinstance(other, (list, tuple)) and self.dtype.kind in "iu"
+        return other * int(self) if repeats else super().__mul__(other)
+
+    def __rmul__(self, other: Any) -> Any:
+        return self * other if isinstance(other, (list, tuple)) else super().__rmul__(other)
+
+    __iadd__, __isub__, __imul__ = Array.__add__, Array.__sub__, __mul__
     __itruediv__, __ifloordiv__ = Array.__truediv__, Array.__floordiv__
     __imod__, __ipow__, __imatmul__ = Array.__mod__, Array.__pow__, Array.__matmul__
     __iand__, __ior__, __ixor__ = Array.__and__, vars(Operators)["__or__"], Array.__xor__

@@ -66,10 +66,11 @@ class Arguments:
     Attributes:
         trees: The positional and then the named arguments, as they were given.
         leaves: The arrays, floats and other objects within them.
+        roles: What each leaf is to a trace.
         hosts: For the place of each leaf that is an upload, the NumPy array.
     """
 
-    __slots__ = ("_names", "_structures", "hosts", "leaves", "trees")
+    __slots__ = ("_names", "_structures", "hosts", "leaves", "roles", "trees")
 
     def __init__(
         self, args: tuple[Any, ...], kwargs: dict[str, Any], static: Collection[int | str]
@@ -83,8 +84,14 @@ class Arguments:
             ]
         )
         self.leaves = leaves
-        self.hosts = {i: x for i, x in enumerate(leaves) if issubclass(type(x), np.ndarray)}
-        if self.hosts:
+        self.roles = roles = [role_of(type(leaf)) for leaf in leaves]
+        self.hosts: dict[int, Any] = {}
+        if Role.NUMPY in roles:
+            for place in [place for place, role in enumerate(roles) if role is Role.NUMPY]:
+                # One of strings or objects stays on the host.
+                stays = leaves[place].dtype.kind in "OSUTMm"
+                roles[place] = Role.OBJECT if stays else Role.ARRAY
+                self.hosts |= {} if stays else {place: leaves[place]}
             for group in _overlapping(self.hosts):
                 uploads = _upload([self.hosts[place] for place in group], device_of(leaves))
                 for place, array in zip(group, uploads, strict=True):
@@ -92,11 +99,14 @@ class Arguments:
 
     def sorted(self, function: object) -> tuple[Hashable, list[Array], list[Any], list[Any]]:
         """The signature, the arrays, the floats, and the objects, of which the first is given."""
-        forms, arrays, floats, objects = list[Any](), [], [], [function]
-        for leaf in self.leaves:
+        forms, arrays, floats, objects = list[Any](), list[Array](), [], [function]
+        places: dict[int, int] = {}
+        for leaf, role in zip(self.leaves, self.roles, strict=True):
             kind = type(leaf)
-            role = role_of(kind)
-            if role is Role.ARRAY:
+            if role is Role.ARRAY and id(leaf) in places:
+                forms.append(places[id(leaf)])
+            elif role is Role.ARRAY:
+                places[id(leaf)] = len(arrays)
                 arrays.append(leaf)
                 forms.append(form_of(leaf))
             elif role is Role.FLOAT:
@@ -163,6 +173,8 @@ def _has_numpy(tree: Any) -> bool:
 def _key_of(value: Any) -> Hashable:
     """What stands for an object in a signature, and does not keep it alive. Guards do the rest."""
     kind: Any = type(value)
+    if kind is np.ndarray:
+        return kind, None
     if kind is types.MethodType:
         return kind, id(value.__self__), id(value.__func__)
     if is_compared_by_value(value):

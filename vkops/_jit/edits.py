@@ -30,6 +30,9 @@ class Contents:
             new = _items(container)
             assigned = {key: x for key, x in new.items() if key not in old or old[key] is not x}
             removed = [key for key in reversed(old) if key not in new]
+            kept = [key for key in old if key in new]
+            if isinstance(container, dict) and kept != [*new][: len(kept)]:
+                assigned, removed = new, [*old]
             if assigned or removed:
                 edits.append(Edit(place, assigned, removed))
         return edits

@@ -9,6 +9,7 @@ import types
 from collections.abc import Callable, Iterable
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
 
+from vkops._errors import TraceError
 from vkops._jit.arguments import Arguments
 from vkops._jit.traces import OP_BY_OP, CacheInfo, Traces
 from vkops._tracing import state
@@ -62,7 +63,11 @@ class Jitted(Generic[P, R]):
         self._traces = Traces(function, watched)
 
     def __call__(self, /, *args: P.args, **kwargs: P.kwargs) -> R:
-        traces, arguments = self._traces, Arguments(args, kwargs, self._static)
+        traces = self._traces
+        try:
+            arguments = Arguments(args, kwargs, self._static)
+        except RecursionError:
+            raise TraceError("jit: a container among the arguments holds itself") from None
         result: R = OP_BY_OP
         try:
             # An outer trace takes this function in.

@@ -15,6 +15,7 @@ import numpy as np
 from vkops._jit import reads as steps
 from vkops._jit.reads import MISSING, Read, is_atom
 from vkops._jit.snapshot import Snapshot
+from vkops._tree import is_container_type
 
 # Their parts are compared, so another one with the same parts will do.
 _BY_PARTS = (*steps.CONTAINERS, np.ndarray, types.MethodType)
@@ -33,11 +34,16 @@ class Guards:
     Attributes:
         failing: `failing(objects, hosts)` gives the name of something that has changed, or None.
             `objects` are the call's, and the host arrays that the function reads join `hosts`.
-        containers: The ids that the lists, dicts and other objects among the reads had.
+        containers: The ids that the lists, dicts and other containers among the reads had.
+        identities: The ids of the objects for which the function may look among its arguments.
     """
 
-    def __init__(self, snapshot: Snapshot, on_death: Callable[[Any], None]) -> None:
-        self.containers = frozenset(id(read.value) for read in snapshot.reads)
+    def __init__(self, snapshot: Snapshot, compares: bool, on_death: Callable[[Any], None]) -> None:
+        """With `compares`, the function asks whether two objects are one."""
+        values = [read.value for read in snapshot.reads if type(read.value) is not tuple]
+        self.containers = frozenset(id(x) for x in values if is_container_type(type(x)))
+        lasting = {id(x) for x in values if type(x).__weakrefoffset__ and type(x) not in _BY_PARTS}
+        self.identities = frozenset(lasting if compares else lasting & snapshot.keys)
         self._scope = dict(steps.SCOPE)
         self._on_death = on_death
         self._variables: dict[Read, str] = {}

@@ -28,7 +28,13 @@ _KINDS = {
     "CALL": "call",
     "IMPORT_NAME": "import",
     "MATCH_CLASS": "match",
+    "IS_OP": "is",
+    **dict.fromkeys(("STORE_SUBSCR", "DELETE_SUBSCR", "STORE_SLICE"), "write"),
+    **dict.fromkeys(("FORMAT_VALUE", "FORMAT_SIMPLE", "CONVERT_VALUE"), "format"),
 }
+_WRITERS = ("__setitem__", "__delitem__", "__iadd__", "__ior__")
+# What follows a call of `type` that is only for a message.
+_NAMING = (("attribute", "__name__"), ("attribute", "__qualname__"), ("format", None))
 _BY_NAME = ("getattr", "hasattr", "setattr", "delattr")
 _REFLECTIVE = (*_BY_NAME, "vars", "dir", "attrgetter", "methodcaller", "__getattribute__")
 
@@ -65,6 +71,9 @@ class Mentions:
         imports: The modules that it imports, each with its count of leading dots.
         reflects: Whether it may take attributes by computed names, of objects at no path's end.
         asks_type: Whether it may call `type` on something at no path's end.
+        asks_id: Whether it calls `id`.
+        compares: Whether it asks if two objects are one.
+        writes: Whether it sets an item, or has an in-place operator.
     """
 
     def __init__(self, code: CodeType) -> None:
@@ -72,11 +81,19 @@ class Mentions:
         self.loose: set[str] = set()
         self.assigned: set[str] = set()
         self.imports: list[tuple[str, int]] = []
-        self.reflects = self.asks_type = False
+        self.reflects = self.asks_type = self.asks_id = self.compares = self.writes = False
         self._tokens = [*_tokens(code), _Token("end"), _Token("end")]
         at = 0
         while at < len(self._tokens):
             at = self._take(at)
+        names = {x.value for x in self._tokens if x.kind in ("attribute", "name")}
+        texts = {x.value for x in self._tokens if x.kind == "constant" and type(x.value) is str}
+        self.writes |= not names.isdisjoint(_WRITERS)
+        if not names.isdisjoint(("__setattr__", "__delattr__")):
+            self.assigned |= texts
+            self.loose |= texts
+        if "format" in names:
+            self.loose.update(re.findall(r"\.(\w+)(?=[^{]*})", " ".join(texts)))
         del self._tokens
 
     def _take(self, at: int) -> int:
@@ -95,6 +112,10 @@ class Mentions:
             self.imports.append((value, self._tokens[at - 2].value or 0))
         elif kind == "match":
             self.reflects = True
+        elif kind == "is":
+            self.compares |= self._tokens[at - 1].kind != "constant"
+        elif kind == "write":
+            self.writes = True
         return at + 1
 
     def _take_expression(self, at: int) -> int:
@@ -102,10 +123,13 @@ class Mentions:
         self.paths[path] = None
         self.reflects |= any(step in _REFLECTIVE for step in path.steps)
         builtin = path.variable if path.is_global and not path.steps else ""
+        self.asks_id |= builtin == "id"
         if builtin not in ("len", "type", *_REFLECTIVE):
             return end
         # It looks at its first argument in a way of its own.
         ends = self._argument_ends(at)
+        if builtin == "type" and ends and self._tokens[ends[-1] + 1][:2] in _NAMING:
+            return end
         first = None
         if ends and self._tokens[end].kind in ("global", "local"):
             first, after = self._path_at(end)
@@ -181,8 +205,10 @@ def _tokens(code: CodeType) -> Iterator[_Token]:
                 yield _Token("local" if loads else "set local", variable, 1 if loads else -1)
         elif name == "BINARY_OP" and instruction.argrepr == "[]":
             yield _Token("subscript", None, effect)
-        elif isinstance(value, (slice, CodeType)):
-            yield _Token("other", None, effect)
+        elif name == "BINARY_OP" and instruction.argrepr.endswith("="):
+            yield _Token("write", None, effect)
+        elif isinstance(value, (slice, CodeType)) or _KINDS.get(name) == "format":
+            yield _Token("format" if name.startswith(("FORMAT", "CONV")) else "other", None, effect)
         else:
             yield _Token("jump" if "JUMP" in name else _KINDS.get(name, "other"), value, effect)
         effect = 0

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 from weakref import ref
 
-from vkops._array import Array, ArrayScalar
+from vkops._array import Array
 from vkops._array.history import History, Source, source_of, standing_of
 from vkops._autograd.graph import Node
 from vkops._autograd.leaves import Leaf, leaf_of, make_leaf, set_source
@@ -16,7 +16,7 @@ def form_of(value: Any) -> Any:
     """What a trace depends on, of an argument or of a cell's value."""
     if not isinstance(value, Array):
         return type(value) if isinstance(value, float) else (type(value), value)
-    return value._view, value._device, _role_of(value), type(value) is ArrayScalar
+    return value._view, value._device, _role_of(value), type(value)
 
 
 def _role_of(array: Array) -> tuple[bool, bool] | None:

@@ -5,6 +5,7 @@ import operator
 import pickle
 import random
 import types
+import weakref
 from collections import deque
 from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple, TypeVar
@@ -43,8 +44,18 @@ CONTAINERS = (*MAPPINGS, *_VIEWS, list, tuple, set, frozenset, deque)
 
 
 def per_type(function: Callable[[type], T]) -> Callable[[type], T]:
-    """Decorates a function of a type, so that its answers are remembered."""
-    return functools.lru_cache(maxsize=1024)(function)
+    """Decorates a function of a type, so that its answer is remembered while the type lives."""
+    answers: dict[int, T] = {}
+
+    @functools.wraps(function)
+    def remembered(kind: type) -> T:
+        try:
+            return answers[id(kind)]
+        except KeyError:
+            weakref.finalize(kind, answers.pop, id(kind), None).atexit = False
+            return answers.setdefault(id(kind), function(kind))
+
+    return remembered
 
 
 @per_type

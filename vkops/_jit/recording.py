@@ -1,17 +1,19 @@
 """Runs a function once on stand-ins, and leaves Python's state as it found it."""
 
 import contextlib
+import sys
+import weakref
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from vkops._array import Array
 from vkops._array.history import source_of
 from vkops._default_dtype import get_default_dtype, set_default_dtype
 from vkops._errors import TraceError
 from vkops._jit.arguments import Arguments, Role, role_of
-from vkops._jit.edits import Contents
+from vkops._jit.edits import Contents, Edit
 from vkops._jit.outside import Outside, give_role
-from vkops._jit.snapshot import Snapshot, too_much_on_the_host
+from vkops._jit.snapshot import Snapshot, restore, too_much_on_the_host
 from vkops._jit.tracer import Tracer
 from vkops._jit.watcher import Watcher
 from vkops._layout import View
@@ -24,6 +26,13 @@ from vkops._tree import containers_in, flatten
 FREE_HOST_BYTES = 4 << 20
 
 
+class Given(NamedTuple):
+    """An output that is the caller's own: an argument by its place, or a weak reference."""
+
+    kind: Literal["array", "container", "outside"]
+    place: Any
+
+
 class Recording:
     """One run of a function under a tracer. If that raises, Python's state is as it was before.
 
@@ -32,7 +41,9 @@ class Recording:
         outputs: The leaves of that structure.
         results: Where each array among those lies.
         needs_tape: Whether `backward` may yet go through the call, which a replay does not allow.
-        has_edits: Whether it changed a container among its arguments.
+        edited: The keys at which it changed containers among its arguments.
+        compares: Whether it asks if two objects are one.
+        containers: By its id, the place of each mutable container that the function was given.
 
     Raises:
         Unreplayable: If only a run op by op can give what the function gives.
@@ -47,6 +58,7 @@ class Recording:
         self.tracer = Tracer(arrays, watcher)
         self.outputs: list[Any] = []
         default = get_default_dtype()
+        self._is_alone = len(sys._current_frames()) == 1
         try:
             self._run(arguments, arrays, objects, watched)
         except BaseException as error:
@@ -61,7 +73,9 @@ class Recording:
         if watcher.stopped:
             raise watcher.stopped
         if changed:
-            raise Unreplayable(f"it changes `{changed}`", changes_state=True)
+            raise changed
+        if watcher.asks_id and (arrays or self.containers):
+            raise Unreplayable("it may call `id` on the stand-in for an argument")
         if self.tracer.refused:
             raise Unreplayable("it catches an error that other calls may not meet")
         if self.snapshot.host_bytes > FREE_HOST_BYTES + 2 * self.tracer.uploaded_bytes:
@@ -78,6 +92,10 @@ class Recording:
         trees = arguments.rebuilt(self._leaves(arguments, stand_ins))
         args, kwargs = arguments.split(trees)
         before = Contents(trees)
+        # In a list as well, so that no id is taken again.
+        self._copies = list(containers_in(trees))
+        places = enumerate(self._copies)
+        self.containers = {id(x): place for place, x in places if place and _is_mutable(x)}
         state.recorder = tracer
         try:
             if watched:
@@ -85,30 +103,55 @@ class Recording:
             with watcher.watching() if watched else contextlib.nullcontext():
                 returned = objects[0](*args, **kwargs)
             edits = before.edits()
-            whole = returned, edits, [*tracer.writes.values()]
-            self.structure = flatten(whole, _is_output, self.outputs)
+            self.structure = self._take_apart(returned, edits, stand_ins)
             self.results = [self._fresh(x.detach()) for x in self.outputs if isinstance(x, Array)]
             tracked = any(source_of(x) for x in self.outputs if isinstance(x, Array))
             tracked |= sources != [source_of(x) for x in stand_ins]
         finally:
             state.recorder = None
             self.outside = Outside(tracer, stand_ins, given)
-        self.has_edits = bool(edits)
+        self.compares = watcher.compares
+        self.edited = [key for edit in edits for key in (*edit.assigned, *edit.removed)]
         self.needs_tape = self.outside.switches_argument or (
             state.grad_enabled
             and (tracked or self.outside.differentiable)
             and not tracer.ran_backward
         )
 
+    def _take_apart(self, returned: Any, edits: Sequence[Edit], stand_ins: Sequence[Array]) -> Any:
+        """The structure of all that a call gives. What stays the caller's own is a `Given`."""
+        whole = returned, edits, [*self.tracer.writes.values()]
+        arrays = {id(x): place for place, x in enumerate(stand_ins)}
+        branches = []
+        for part in whole:
+            leaves: list[Any] = []
+            branches.append(
+                flatten(part, lambda x: _is_output(x) or id(x) in self.containers, leaves)
+            )
+            for leaf in leaves:
+                if id(leaf) in self.containers:
+                    leaf = Given("container", self.containers[id(leaf)])
+                elif id(leaf) in arrays and (
+                    part is edits or (part is returned and leaf._buffer.version)
+                ):
+                    leaf = Given("array", arrays[id(leaf)])
+                elif part is edits and isinstance(leaf, Array) and self.snapshot.find(leaf):
+                    leaf = Given("outside", weakref.ref(leaf))
+                self.outputs.append(leaf)
+        return tuple, None, tuple(branches)
+
     def _leaves(self, arguments: Arguments, stand_ins: Sequence[Array]) -> list[Any]:
-        leaves, arrays = [], iter(stand_ins)
-        for leaf in arguments.leaves:
-            role = role_of(type(leaf))
+        leaves, arrays, first = [], iter(stand_ins), dict[int, Array]()
+        for leaf, role in zip(arguments.leaves, arguments.roles, strict=True):
             self._watcher.has_stand_ins |= role in (Role.FLOAT, Role.FOREIGN)
             if role is Role.FLOAT:
                 leaf = self.tracer.argument(leaf)
-            elif role is not Role.OBJECT:
-                leaf = next(arrays) if role is Role.ARRAY else TracedHost(leaf, next(arrays))
+            elif role is Role.ARRAY:
+                if id(leaf) not in first:
+                    first[id(leaf)] = next(arrays)
+                leaf = first[id(leaf)]
+            elif role is Role.FOREIGN:
+                leaf = TracedHost(leaf, next(arrays))
             leaves.append(leaf)
         return leaves
 
@@ -128,18 +171,24 @@ class Recording:
         outside = tracer.view(result).slot in tracer.arguments or result._buffer in tracer.captured
         return tracer.view(COPY(result) if outside or result._buffer.read_only else result)
 
-    def _undo(self, default: Any) -> str | None:
-        """Put back what the function changed, and return the name of one such thing."""
-        changes = self.snapshot.changes()
-        if stuck := self.snapshot.restore(changes):
+    def _undo(self, default: Any) -> Unreplayable | None:
+        """Put back what the function changed. Returns why no replay will do, if anything has."""
+        own, others = self.snapshot.changes(self._is_alone)
+        if stuck := restore(own):
             raise TraceError(
                 f"jit: the function changes `{stuck.name}`, which a trace cannot undo; change it "
                 "outside the function"
             )
         if get_default_dtype() != default:
             set_default_dtype(default)
-            return "the default dtype"
-        return changes[0].name if changes else None
+            return Unreplayable("it sets the default dtype", changes_state=True)
+        if own:
+            return Unreplayable(f"it changes `{own[0].name}`", changes_state=True)
+        return Unreplayable(f"another thread changed `{others[0].name}`") if others else None
+
+
+def _is_mutable(container: object) -> bool:
+    return not isinstance(container, (tuple, slice))
 
 
 def _is_output(value: object) -> bool:

@@ -17,7 +17,7 @@ from vkops._jit.fusion import Fuser
 from vkops._jit.guards import Guards, is_compared_by_value
 from vkops._jit.ordering import in_waves
 from vkops._jit.reads import CONTAINERS, same
-from vkops._jit.recording import Recording
+from vkops._jit.recording import Given, Recording
 from vkops._jit.snapshot import Snapshot
 from vkops._jit.tracer import Tracer
 from vkops._jit.usage import live_records
@@ -40,7 +40,8 @@ class Replay:
         """`on_death` is called when an object dies without which the trace never holds again."""
         tracer, outputs = recording.tracer, recording.outputs
         self._outside, self._needs_tape = recording.outside, recording.needs_tape
-        self._guards = Guards(recording.snapshot, on_death)
+        self._guards = Guards(recording.snapshot, recording.compares, on_death)
+        self._has_containers = bool(recording.containers)
         self._assumed = [outcome.sample for outcome in tracer.assumptions]
         if self._needs_tape:
             self._tape = FloatTape(tracer.floats, tracer.assumptions)
@@ -49,8 +50,9 @@ class Replay:
         self._tape = FloatTape(
             tracer.floats, [*tracer.assumptions, *tracer.scalars.values(), *floats]
         )
-        self._structure, self._has_edits = recording.structure, recording.has_edits
+        self._structure, self._has_edits = recording.structure, bool(recording.edited)
         self._makers = [_maker(each, recording.snapshot) for each in outputs]
+        self._gives_containers = any(type(x) is Given and x.kind == "container" for x in outputs)
         self._device = tracer.device
         self._captured = list(tracer.captured)
         self._captured_values = [value for buffer in self._captured for value in (buffer, 0)]
@@ -129,6 +131,10 @@ class Replay:
             return "it has one leaf under two names"
         if self._written and self._writes_an_alias(arrays):
             return "it writes to memory that it has under two names"
+        if identities := self._guards.identities:
+            containers = containers_in(arguments.trees) if self._has_containers else ()
+            if not identities.isdisjoint(map(id, (*arrays, *containers))):
+                return "it may compare an argument with the same object under another name"
         if self._has_edits:
             mutable = [id(x) for x in containers_in(arguments.trees) if not isinstance(x, tuple)]
             if len(set(mutable) - self._guards.containers) < len(mutable):
@@ -180,8 +186,12 @@ class Replay:
         results = (
             kind(self._device, buffers[i], base, view) for kind, i, base, view in self._results
         )
+        given = {
+            "array": arrays,
+            "container": self._gives_containers and [*containers_in(arguments.trees)],
+        }
         leaves = (
-            next(results) if make is Array else next(floats) if make is float else make()
+            next(results) if make is Array else next(floats) if make is float else make(given)
             for make in self._makers
         )
         returned, edits, cells = unflatten(self._structure, leaves)
@@ -192,18 +202,21 @@ class Replay:
 
 
 def _maker(output: Any, snapshot: Snapshot) -> Callable[..., Any]:
-    """How a replay comes by a leaf of its result: as an Array, as a float, or by a call."""
+    """How a replay comes by a leaf of its result: as an Array, a float, or by a call."""
     kind = type(output)
     if issubclass(kind, Array):
         return Array
     if kind is TracedFloat:
         return float
+    if kind is Given:
+        source, place = output
+        return lambda given: place() if source == "outside" else given[source][place]
     if issubclass(kind, np.ndarray):
-        copy: Callable[[], Any] = output.copy(order="K").copy
-        return copy
+        values = output.copy(order="K")
+        return lambda given: values.copy(order="K")
     is_outside = snapshot.find(output) is not None and kind not in CONTAINERS
     if is_outside and kind.__weakrefoffset__ and not is_compared_by_value(output):
-        return weakref.ref(output)
+        return _maker(Given("outside", weakref.ref(output)), snapshot)
     if kind is not TracedHost and (is_outside or is_compared_by_value(output) or kind is Device):
-        return lambda: output
+        return lambda given: output
     raise Unreplayable(f"it returns a {output.__class__.__name__}, which a replay cannot make")

@@ -9,6 +9,8 @@ import contextvars
 import functools
 import gc
 import logging
+import operator
+import re
 import sys
 import threading
 import types
@@ -56,7 +58,8 @@ def _is_assignable(kind: type) -> bool:
     """Whether users may set attributes on a class."""
     flags = kind.__flags__ & (_HEAP_TYPE | _IMMUTABLE_TYPE)
     library = kind.__module__ in ("abc", "collections.abc", "typing")
-    return flags == _HEAP_TYPE and not library and not is_trusted(kind.__module__)
+    is_open = kind.__module__.startswith("vkops.nn") or not is_trusted(kind.__module__)
+    return flags == _HEAP_TYPE and is_open and not library
 
 
 class Snapshot:
@@ -66,6 +69,8 @@ class Snapshot:
         functions: For the id of a code object, the reads of the functions that have it.
         cached: For the id of a code object, the read of a `functools.lru_cache` around it.
         hosts: The reads of the host arrays whose values are compared.
+        writable: The reads from which the function may have come to a container to change it.
+        keys: The ids of the objects that are keys of dicts or members of sets.
     """
 
     def __init__(self, on_array: Callable[[Array], None]) -> None:
@@ -74,6 +79,8 @@ class Snapshot:
         self.cached: dict[int, Read] = {}
         self.hosts: list[Read] = []
         self.host_bytes = 0
+        self.writable: set[Read] = set()
+        self.keys: set[int] = set()
         self._on_array = on_array
         self._known: dict[int, Read] = {}
         self._owners: list[Read] = []
@@ -115,22 +122,31 @@ class Snapshot:
         return read.first or read
 
     def follow(
-        self, read: Read | None, variable: str, path: Sequence[str | Item], use: Use
+        self, read: Read | None, variable: str, path: Sequence[str | Item], use: Use, writes: bool
     ) -> None:
-        """Read along a path from a variable, whose value is not known if `read` is None."""
+        """Read along a path from a variable, whose value is not known if `read` is None.
+
+        With `writes`, the path's code may change the containers that it reaches.
+        """
         names = [step for step in path if isinstance(step, str)]
         for at, name in enumerate((variable, *names)):
             self._following[name].update(names[at:])
             if name in self._assigned:
                 self.loosen(names[at:])
         for at, step in enumerate(path):
-            if read is not None:
-                read = self._step(read, step)
-            if read is None or isinstance(step, Item):
+            if read is None:
+                self.loosen(each for each in path[at:] if isinstance(each, str))
+                return
+            if isinstance(step, Item):
                 # Any code that uses a container may also put another item there.
                 self.loosen(each for each in path[at:] if isinstance(each, str))
+            owner, read = read, self._step(read, step)
+            if read is None and writes:
+                self.writable.add(owner)
         if read is None:
             return
+        if writes:
+            self.writable.add(read)
         if use == "len" and type(read.value) in (list, tuple, dict, set, deque, np.ndarray):
             self.part(read, steps.RESULT, _length, f"len({read.name})")
         elif use == "attributes":
@@ -162,6 +178,8 @@ class Snapshot:
         """Read all the places where an attribute may be. Returns it, unless it is computed."""
         value, label = owner.value, f"{owner.name}.{name}"
         is_class = issubclass(type(value), type)
+        if name == "spawn" and type(value).__module__.startswith("numpy.random"):
+            raise Unreplayable(f"it calls `{label}`", changes_state=True)
         inherited: Any = MISSING
         found = None
         for kind in reversed(value.__mro__ if is_class else type(value).__mro__):
@@ -276,7 +294,9 @@ class Snapshot:
         if kind not in (*steps.CONTAINERS, *_FIELDS, np.ndarray):
             self._owners.append(read)
             self._use_attributes(read, self._loose)
-            if self._reflects and not issubclass(kind, types.ModuleType):
+            # NumPy's own code is not watched, and may read any attribute of its objects.
+            is_numpys = kind.__module__.startswith("numpy.")
+            if is_numpys or (self._reflects and not issubclass(kind, types.ModuleType)):
                 self.open(read)
 
     def _use_items(self, read: Read) -> None:
@@ -290,6 +310,8 @@ class Snapshot:
         items.is_used = True
         if not is_atom(items.value):
             self.part(items, steps.RESULT, len, f"len({name})")
+            if is_mapping or isinstance(container, (set, frozenset)):
+                self.keys.update(map(id, container))
             keys = [*container] * 2 if is_mapping else range(len(items.value))
             for index, key in enumerate(keys):
                 label = f"{name}[{key!r}]" if is_atom(key) else f"an item of {name}"
@@ -322,6 +344,8 @@ class Snapshot:
                 self.use(self.part(read, steps.RESULT, _cached_values, f"the cache of {name}"))
         elif issubclass(kind, weakref.ref):
             self.use(self.part(read, steps.RESULT, weakref.ref.__call__, f"{name}()"))
+        elif kind in (operator.attrgetter, operator.methodcaller):
+            self.loosen(re.findall(r"\w+", repr(value)))
         elif kind is contextvars.ContextVar:
             self.use(self.part(read, steps.CONTEXT, None, name))
         elif issubclass(kind, types.ModuleType) and value.__name__ == "torch":
@@ -342,31 +366,49 @@ class Snapshot:
             for index, name in enumerate(names)
         ]
 
-    def changes(self) -> list[Read]:
-        """The reads that would now give something else."""
-        return [read for read in self.reads if read.has_changed()]
+    def changes(self, is_alone: bool) -> tuple[list[Read], list[Read]]:
+        """The reads that would now give something else: by the function's doing, and by others'.
 
-    def restore(self, changes: Sequence[Read]) -> Read | None:
-        """Undo what the function may have changed. Returns a read for which that fails."""
-        for read in reversed(changes):
-            if self._may_write(read):
-                try:
-                    if read.has_changed():
-                        read.restore()
-                except (TypeError, ValueError):
-                    return read
-                if read.has_changed() and read.step and read.step.put:
-                    return read
-        return None
+        Unless its thread `is_alone`, a change is its own only if its code could make that one.
+        """
+        changed = [read for read in self.reads if read.has_changed()]
+        if is_alone or not changed:
+            return changed, []
+        reached, waiting = set[Read](), list(self.writable)
+        if waiting:
+            waiting += [read for read in self.reads if issubclass(type(read.value), type)]
+        while waiting:
+            if (read := waiting.pop()) not in reached:
+                reached.add(read)
+                waiting += [part.first or part for part in read.parts.values()]
+        own = [read for read in changed if self._may_write(read, reached)]
+        return own, [read for read in changed if read not in own]
 
-    def _may_write(self, read: Read) -> bool:
-        """False where no code that ran could make the change, so that another thread made it."""
-        if read.step not in (steps.KEY, steps.SLOT, steps.CLASS_ATTRIBUTE) or read.of is None:
+    def _may_write(self, read: Read, reached: set[Read]) -> bool:
+        assert read.of is not None
+        if read.step is steps.CELL:
+            return read.name in self._assigned
+        if read.step in (steps.ITEMS, steps.PAIRS, steps.SAFE_INDEX) or read.key is _length:
+            return read.of in reached
+        if read.step not in (steps.KEY, steps.SLOT, steps.CLASS_ATTRIBUTE):
             return True
         owner = read.of.of if read.of.step in (steps.NAMESPACE, steps.OWN_NAMESPACE) else read.of
         name = getattr(read.key, "__name__", read.key)
         is_named = name in self._assigned or (owner, name) in self._touched
-        return is_named or owner in self._opened or read.of.is_used
+        return is_named or owner in self._opened or (read.of.is_used and read.of in reached)
+
+
+def restore(changes: Sequence[Read]) -> Read | None:
+    """Undo changes. Returns a read for which that fails."""
+    for read in reversed(changes):
+        try:
+            if read.has_changed():
+                read.restore()
+        except (TypeError, ValueError):
+            return read
+        if read.has_changed() and read.step and read.step.put:
+            return read
+    return None
 
 
 def too_much_on_the_host(read: Read) -> Unreplayable:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from vkops._array import Array, ArrayScalar, scalar_if_0d
+from vkops._array import Array
 from vkops._array.derived import Derivation, Parts, kept
 from vkops._array.history import Standing, standing_of
 from vkops._dtypes import as_dtype
@@ -21,7 +21,7 @@ from vkops._promotion import type_of
 from vkops._runtime import _native
 from vkops._runtime.device import Device, default_device
 from vkops._runtime.launch import Scalar
-from vkops._tracing import Cell, TracedFloat, TracedMemory, escaped, state
+from vkops._tracing import Cell, TracedFloat, TracedMemory, Unreplayable, escaped, state
 
 
 class Record(NamedTuple):
@@ -103,7 +103,10 @@ class Tracer:
         self._use(value._device, "jit")
         self.arguments.append(self._new_slot())
         stand_in = self._stand_in(value._view._replace(slot=self.arguments[-1]))
-        return scalar_if_0d(stand_in) if type(value) is ArrayScalar else stand_in
+        if type(value).__dictoffset__:
+            raise Unreplayable(f"a {type(value).__name__} among its arguments has attributes")
+        stand_in.__class__ = type(value)
+        return stand_in
 
     def read(self, cell: Cell[Any]) -> Any:
         if cell not in self._cells:
@@ -123,8 +126,13 @@ class Tracer:
         if not isinstance(memory, TracedMemory):
             self.watched.setdefault(id(array), (array, standing_of(array)))
 
+    @property
+    def is_logging(self) -> bool:
+        return self._watcher.muted is not None
+
     def assume(self, outcome: TracedFloat) -> None:
-        self.assumptions.append(outcome)
+        if not self.is_logging:
+            self.assumptions.append(outcome)
 
     def touch(self, owner: object, name: str) -> None:
         self._watcher.touch(owner, name, sys._getframe(2))

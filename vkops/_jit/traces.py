@@ -57,6 +57,9 @@ class _Signature:
         self.variants = dict([(token, replay), *self.variants.items()][:MAX_VARIANTS])
         return replay
 
+    def served(self) -> None:
+        self.misses, self.rest, self.changes = 0, 0, []
+
     def miss(self, patience: int, rest: int) -> None:
         self.misses += 1
         if self.misses >= patience:
@@ -77,6 +80,8 @@ class Traces:
         self._name = getattr(function, "__qualname__", type(function).__name__)
         self._watched = watched
         self._has_warned = False
+        # For calls whose signatures never come again.
+        self._fresh = _Signature()
         self._signatures: OrderedDict[Hashable, _Signature] = OrderedDict()
         self._lock = threading.Lock()
 
@@ -86,7 +91,7 @@ class Traces:
             key, arrays, floats, objects = arguments.sorted(self.function)
         except Unreplayable as reason:
             return self._op_by_op(reason)
-        signature = self._signature((key, state.grad_enabled, get_default_dtype()))
+        signature, is_new = self._signature((key, state.grad_enabled, get_default_dtype()))
         hosts: list[Any] = []
         stale = ""
         for replay in signature.variants.values():
@@ -96,11 +101,14 @@ class Traces:
                 stale = stale or str(reason)
                 hosts.clear()
             else:
-                signature.misses, signature.rest, signature.changes = 0, 0, []
+                if signature.misses or signature.changes or self._fresh.misses:
+                    signature.served()
+                    self._fresh.served()
                 break
         else:
-            if signature.rest:
-                signature.rest -= 1
+            resting = self._fresh if is_new else signature
+            if resting.rest:
+                resting.rest -= 1
                 return OP_BY_OP
             if (new := self._trace(signature, stale, arguments, arrays, objects)) is None:
                 return OP_BY_OP
@@ -117,19 +125,21 @@ class Traces:
         _log.debug("jit: %s runs op by op, since %s", self._name, cause)
         return OP_BY_OP
 
-    def _signature(self, key: Hashable) -> _Signature:
+    def _signature(self, key: Hashable) -> tuple[_Signature, bool]:
+        """What is known of a signature, and whether it is new."""
         with self._lock:
             try:
                 signature = self._signatures.get(key)
             except TypeError as error:
                 raise TraceError(f"jit: a static argument must be hashable ({error})") from None
+            is_new = signature is None
             if signature is None:
                 signature = self._signatures[key] = _Signature()
                 if len(self._signatures) > MAX_TRACES:
                     self._signatures.popitem(last=False)
             elif len(self._signatures) > 1:
                 self._signatures.move_to_end(key)
-            return signature
+            return signature, is_new
 
     def _trace(
         self,
@@ -145,11 +155,14 @@ class Traces:
             _log.debug("jit: tracing %s, since %s", self._name, why)
         self.traces += 1
         try:
-            replay = signature.add(Recording(arguments, arrays, objects, self._watched))
+            recording = Recording(arguments, arrays, objects, self._watched)
+            replay = signature.add(recording)
         except Unreplayable as reason:
             cause, changes_state = str(reason), reason.changes_state
         else:
             signature.changes = []
+            if not signature.misses and len(signature.variants) == 1:
+                self._note_new_signature(recording.edited)
             signature.miss(MAX_VARIANTS, FIRST_REST)
             return replay
         self._op_by_op(cause)
@@ -162,6 +175,16 @@ class Traces:
             # State that is made on first use changes only once.
             signature.changes.append(cause)
         return None
+
+    def _note_new_signature(self, edited: Sequence[Any]) -> None:
+        """Backs off if no signature comes twice: soon if the function itself sees to that."""
+        fresh = self._fresh
+        fresh.changes = [*fresh.changes[-MAX_VARIANTS:], repr(edited[0])] if edited else []
+        if len(fresh.changes) > MAX_VARIANTS:
+            fresh.miss(1, REST_AFTER_CHANGES)
+            self._warn(f"it changes {fresh.changes[-1]} of an argument, and so its signature")
+        else:
+            fresh.miss(MAX_TRACES + MAX_VARIANTS, MAX_TRACES)
 
     def _warn(self, cause: str) -> None:
         if not self._has_warned:

@@ -19,11 +19,15 @@ from vkops._jit.reads import Read, is_atom
 from vkops._jit.snapshot import Snapshot
 from vkops._tracing import TracedFloat, TracedHost, Unreplayable, state, watch
 
-# They may run just while tracing.
-_MUTED = ("logging", "warnings", "_py_warnings")
+# They may run just while tracing, or only look at code.
+_MUTED = ("logging", "warnings", "_py_warnings", "inspect")
 _IMPORTING = ("importlib._bootstrap", "_frozen_importlib")
 _WORLD_MODULES = ("time", "posix", "nt", "io", "_io", "_socket", "select", "_posixsubprocess")
 _WORLD_FUNCTIONS = ("input", "globals", "start_new_thread", "start_joinable_thread")
+_FILE_ACCESS = ("fromfile", "tofile")
+# The methods of containers that change nothing, and the modules whose functions change none.
+_READERS = ("get", "keys", "values", "items", "copy", "count", "index", "__getitem__")
+_READING_MODULES = ("builtins", "math", "cmath", "_abc")
 _CLOCKS = ("now", "today", "utcnow")
 # The packages whose types, though written in C, hold no state that a snapshot misses.
 _TRANSPARENT = (
@@ -57,15 +61,17 @@ class Watcher:
     Attributes:
         stopped: Why the trace was ended, even if the function caught that.
         has_stand_ins: Whether a float or a host array among the arguments has a stand-in.
+        asks_id: Whether the user's code calls `id`.
+        compares: Whether it asks if two objects are one.
     """
 
     def __init__(self) -> None:
         self.snapshot = Snapshot(_watch_leaf)
         self.stopped: Unreplayable | None = None
-        self.has_stand_ins = False
+        self.has_stand_ins = self.asks_id = self.compares = False
         self._is_busy = True
         self._frames: set[types.FrameType] = set()
-        self._muted: types.FrameType | None = None
+        self.muted: types.FrameType | None = None
         self._recorder = state.recorder
         # By id, since equal code objects may have other globals. The values keep the ids taken.
         self._seen: dict[tuple[int, int], types.CodeType] = {}
@@ -117,11 +123,11 @@ class Watcher:
         if name == "__dict__":
             self.snapshot.open(read)
         else:
-            self.snapshot.follow(read, "", [name], "value")
+            self.snapshot.follow(read, "", [name], "value", name.startswith("_vk_"))
 
     def _do(self, action: Callable[..., None], *args: Any) -> None:
         """Add to the snapshot, unless this is the snapshot's own doing, or logging's."""
-        if self._is_busy or self._muted:
+        if self._is_busy or self.muted:
             return
         self._is_busy = True
         try:
@@ -146,15 +152,17 @@ class Watcher:
                     self._do(self._on_native_call, frame, function)
                 elif event == "return":
                     frames.remove(frame)
-                    if frame is self._muted:
-                        self._muted, state.recorder = None, self._recorder
-                        self._do(self._use_imports)
+                    if frame is self.muted:
+                        self.muted, state.recorder = None, self._recorder
+                    self._do(self._on_return, function)
+                elif function is print and frame is self.muted:
+                    self.muted = None
 
         return hook
 
     def _on_call(self, frame: types.FrameType, package: str) -> None:
         if package in ("muted", "importing"):
-            self._muted = frame
+            self.muted = frame
             if package == "importing":
                 # A module's body runs once, and its arrays outlive the trace.
                 state.recorder = None
@@ -163,6 +171,13 @@ class Watcher:
         self._frames.add(frame)
         if package in ("user", "standard"):
             self._read_mentions(frame, package == "user")
+
+    def _on_return(self, value: Any) -> None:
+        self._use_imports()
+        if issubclass(type(value), types.ModuleType):
+            self.snapshot.use(self.snapshot.root(value, value.__name__))
+        elif read := self.snapshot.find(value):
+            self.snapshot.writable.add(read)
 
     def _is_lent(self, frame: types.FrameType) -> bool:
         """Whether a library's method, which vkops calls, works on an object of the user's."""
@@ -186,7 +201,7 @@ class Watcher:
                 continue
             value = variables.get(variable)
             read = snapshot.find(value)
-            snapshot.follow(read, variable, path, use)
+            snapshot.follow(read, variable, path, use, mentions.writes)
             # An argument that the trace made holds only what is new, or in use already.
             is_elsewhere = variable not in variables or variable in mentions.assigned
             is_unknown = is_users and (is_elsewhere or (read is None and bool(path)))
@@ -207,13 +222,17 @@ class Watcher:
                 self._find_functions(code)
             if mentions.reflects:
                 snapshot.reflect()
+            self.asks_id |= mentions.asks_id
+            self.compares |= mentions.compares
             if mentions.asks_type:
                 self._refuse_type(code)
         for is_global, variable, path, use in mentions.paths:
             if is_global:
                 namespace = snapshot.root(frame.f_globals, "the globals")
                 read = snapshot.part(namespace, steps.KEY, variable, variable)
-                snapshot.follow(read, variable, path, use)
+                snapshot.follow(read, variable, path, use, mentions.writes)
+                if is_users and path[:1] == ("modules",) and read.value is sys:
+                    self._imports.add(frame.f_globals.get("__name__", ""))
         for name, level in mentions.imports:
             with contextlib.suppress(ImportError):
                 package = frame.f_globals.get("__package__")
@@ -237,6 +256,15 @@ class Watcher:
                 name = f"a default of {function.name}"
                 snapshot.use(snapshot.part(function, steps.FIELD, field, name))
 
+    def _follow_as_writer(self, frame: types.FrameType) -> None:
+        """For code that calls a function in C, which may change a container that it is given."""
+        if (id(frame.f_code), id(frame.f_globals)) in self._seen:
+            variables, snapshot = frame.f_locals, self.snapshot
+            for is_global, variable, path, use in mentions_of(frame.f_code).paths:
+                value = (frame.f_globals if is_global else variables).get(variable)
+                if read := snapshot.find(value):
+                    snapshot.follow(read, variable, path, use, True)
+
     def _use_imports(self) -> None:
         for name in self._imports & sys.modules.keys():
             self._imports.remove(name)
@@ -251,7 +279,14 @@ class Watcher:
 
     def _on_native_call(self, frame: types.FrameType, function: Any) -> None:
         owner, name = getattr(function, "__self__", None), function.__name__
-        if owner is None or issubclass(type(owner), types.ModuleType):
+        if function is print:
+            self.muted = frame
+            return
+        if name in _FILE_ACCESS:
+            is_pure = False
+        elif owner is None or issubclass(type(owner), types.ModuleType):
+            if function.__module__ not in _READING_MODULES:
+                self._follow_as_writer(frame)
             is_pure = function.__module__ not in _WORLD_MODULES or name == "fspath"
             is_pure &= name not in _WORLD_FUNCTIONS
         elif issubclass(type(owner), type):
@@ -261,6 +296,8 @@ class Watcher:
         elif read := self.snapshot.find(owner):
             kind = next((each for each in type(owner).__mro__ if name in vars(each)), object)
             is_pure = kind.__module__.partition(".")[0] in _TRANSPARENT
+            if name not in _READERS:
+                self.snapshot.writable.add(read)
             if name.startswith(("__reduce", "__getstate")):
                 self.snapshot.open(read)
         else:

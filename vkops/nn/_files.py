@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vkops._array import ArrayLike, as_numpy
+from vkops._tracing import refuse_replay
 
 # The format's names for NumPy's little-endian dtypes.
 _DTYPES = {"BOOL": "?", "C64": "<c8"} | {
@@ -54,6 +55,7 @@ def load_file(filename: str | os.PathLike[str]) -> dict[str, NDArray[Any]]:
     For a sharded checkpoint, name its index, such as `model.safetensors.index.json`. bfloat16
     values come as float32.
     """
+    refuse_replay("it reads a file")
     path = Path(filename)
     entries = _read_shards(path) if path.suffix.lower() == ".json" else _read(path)
     return {name: _decode(name, **entries.pop(name)) for name in sorted(entries)}

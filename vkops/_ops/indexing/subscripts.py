@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from vkops._array import Array, scalar_if_0d, upload
+from vkops._array import Array, ArrayScalar, scalar_if_0d, upload
 from vkops._array.derived import frozen
 from vkops._layout import Shape
 from vkops._ops.elementwise.choice import WHERE
@@ -13,20 +13,31 @@ from vkops._primitives.apply import Operand
 from vkops._primitives.gather import GATHER
 from vkops._primitives.pointwise import ASSIGN, CAST, COPY
 from vkops._primitives.scatter import SCATTER
+from vkops._tracing import is_tracing
 
 
 def getitem(x: Array, key: Any) -> Array:
     """`x[key]`."""
     parsed = parse(x, key, "getitem")
+    if not parsed.pickers and parsed.view._view.shape:
+        return parsed.view
+    items = key if isinstance(key, tuple) else (key,)
+    is_whole = any(item is ... for item in items) or parsed.view.ndim > len(parsed.pickers)
+    # As in NumPy, an integer scalar is no index array, and so gives a view.
+    is_view = is_whole and all(type(each.indices) is ArrayScalar for each in parsed.pickers)
+    if is_view and not parsed.pickers:
+        return parsed.view
+    if is_view and not is_tracing():
+        return getitem(x, tuple(int(i) if type(i) is ArrayScalar else i for i in items))
     if parsed.pickers:
         array, indices, how = parsed.resolve("getitem")
         result = GATHER(array, *indices, how=how)
     else:
-        result = parsed.view
-    if result._view.shape or any(x is ... for x in (key if isinstance(key, tuple) else (key,))):
+        result = COPY(parsed.view)
+    if not is_view and (is_whole or result._view.shape):
         return result
     # Read-only, since a write to it would seem to be one to `x`.
-    return frozen(scalar_if_0d(result if parsed.pickers else COPY(result)))
+    return frozen(result if is_view else scalar_if_0d(result))
 
 
 def setitem(x: Array, key: Any, value: Any) -> None:
