@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as npst
 
 from vkops import _layout
-from vkops._primitives.indexer import divisor
+from vkops._core.indexer import divisor
 
 DTYPE = np.dtype("int32")
 

@@ -10,13 +10,13 @@ import numpy as np
 
 from vkops import _dtypes
 from vkops._array import Array
+from vkops._core.apply import Operand, Primitive
+from vkops._core.operands import as_scalar
+from vkops._core.plan import Plan
 from vkops._default_dtype import UPGRADE, rule_of
 from vkops._errors import TraceError
+from vkops._kernels.elementwise.mapping import as_contiguous, assign
 from vkops._layout import ALIGNMENT, ShapeLike, View, as_ints
-from vkops._primitives.apply import Operand, Primitive
-from vkops._primitives.mapping import as_contiguous, assign
-from vkops._primitives.operands import as_scalar
-from vkops._primitives.plan import Plan
 from vkops._runtime.device import Device
 from vkops._runtime.interface import Number, Pointer, Repeated, Struct, Type, is_faults
 from vkops._runtime.launch import MAX_GROUPS, Launch, fold

@@ -5,12 +5,18 @@ from collections.abc import Sequence
 from typing import Any, SupportsIndex, TypeAlias
 
 from vkops._array import Array, ArrayLike
+from vkops._core.operands import as_arrays
 from vkops._dtypes import DType
+from vkops._kernels.morphology.dilation import (
+    DILATE,
+    ERODE,
+    FILTER_GRADIENT,
+    INPUT_GRADIENT,
+    WINNERS,
+)
+from vkops._kernels.window.geometry import Slide, same_padding, slide
 from vkops._layout import MAX_REMEMBERED, Shape, ShapeLike, as_ints, is_sequence
 from vkops._ops.arguments import common_dtype
-from vkops._primitives.morphology import DILATE, ERODE, FILTER_GRADIENT, INPUT_GRADIENT, WINNERS
-from vkops._primitives.operands import as_arrays
-from vkops._primitives.window import Slide, same_padding, slide
 
 __all__ = ["dilation2d", "dilation2d_backward_filter", "dilation2d_backward_input", "erosion2d"]
 

@@ -6,15 +6,15 @@ from collections.abc import Callable
 from typing import Any, NoReturn, TypeAlias
 
 from vkops._array import Array, ArrayLike
+from vkops._core.operands import as_array
 from vkops._dtypes import DType, promotable_of_scalar
+from vkops._kernels.elementwise.pointwise import Elementwise
+from vkops._kernels.packed.texels import PACK, PACKED_BINARY, UNPACK, texels_shape
 from vkops._layout import Shape, ShapeLike, as_shape, broadcast_shapes
 from vkops._ops.elementwise.activations import PRELU, prelu_weight_shape
 from vkops._ops.elementwise.choice import WHERE
 from vkops._ops.elementwise.exponentials import POW
 from vkops._ops.manipulation import reshape
-from vkops._primitives.operands import as_array
-from vkops._primitives.pointwise import Elementwise
-from vkops._primitives.texels import PACK, PACKED_BINARY, UNPACK, texels_shape
 from vkops._runtime.device import Device
 
 __all__ = ["Packed", "binary", "pack", "unpack"]

@@ -1,5 +1,5 @@
 // How a convolution's windows walk over its source, on up to three axes, innermost first.
-// _primitives/convolution/geometry.py fills this in. Positions wrap modulo 2^32, as in window/geometry.glsl.
+// _kernels/convolution/geometry.py fills this in. Positions wrap modulo 2^32, as in window/geometry.glsl.
 //
 // A transposed convolution is PERIOD ordinary ones on each axis, its phases, whose results interleave.
 // Each takes every TAP_STEP-th tap, and walks those backwards over the source.

@@ -1,7 +1,7 @@
 // For kernels that compute something of a whole line, and then rewrite each element with it. A team
 // of invocations takes a line, and each keeps ITEMS runs of LANES elements in registers, so memory is
 // read once. A STREAMED line is longer than that, and each pass over it reads it again in chunks.
-// Define OPERANDS first, as the kernel's own push constants. _primitives/lines.py fills the others.
+// Define OPERANDS first, as the kernel's own push constants. _kernels/layers/lines.py fills the others.
 #ifndef LINES_GLSL
 #define LINES_GLSL
 

@@ -1,4 +1,4 @@
-// From a flat index to element offsets, for any rank and signed strides. _primitives/indexer.py
+// From a flat index to element offsets, for any rank and signed strides. _core/indexer.py
 // fills these structures.
 #ifndef INDEXING_GLSL
 #define INDEXING_GLSL

@@ -1,5 +1,5 @@
 // Stores sums through an expression whose first input they are. Its other inputs are scalars, or
-// arrays with a stride for each of the result's three coordinates. _primitives/matmul/epilogue.py
+// arrays with a stride for each of the result's three coordinates. _kernels/matmul/epilogue.py
 // fills it in. The push constants `p` must have these members:
 //
 //     Target target; Source inputs[2]; MoreInputs more; int input_strides[6];

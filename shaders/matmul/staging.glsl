@@ -1,5 +1,5 @@
 // The shape of a workgroup's tile, and how its invocations share the loads of each step along k.
-// _primitives/matmul/tiles.py chooses these.
+// _kernels/matmul/tiles.py chooses these.
 #ifndef STAGING_GLSL
 #define STAGING_GLSL
 

@@ -1,6 +1,6 @@
 // What pooling, interpolation and their gradients share: each element of the target folds a box of the
 // source's. Both arrays have the shape (outer, spatial axes, inner), so either memory format is read as it
-// lies. Axis 0 is the last spatial one. _primitives/pooling/walk.py chooses the constants.
+// lies. Axis 0 is the last spatial one. _kernels/pooling/walk.py chooses the constants.
 //
 // An invocation takes LANES neighbours of the inner axis at one position, and visits their box in row-major
 // order. Several share a large box, each taking every PARTS-th position, and the target then has an axis for

@@ -4,7 +4,7 @@
 
 #include "window/geometry.glsl"
 
-// In the order of MODES in _primitives/window.py.
+// In the order of MODES in _kernels/window/geometry.py.
 const uint CONSTANT = 0, NEAREST = 1, WRAP = 2, REFLECT = 3, MIRROR = 4;
 
 // A window may overhang by a whole axis or more.

@@ -1,4 +1,4 @@
-// Where the taps of a sliding window fall on one axis. _primitives/window.py fills the structure.
+// Where the taps of a sliding window fall on one axis. _kernels/window/geometry.py fills the structure.
 // Positions wrap modulo 2^32. A padded axis is shorter than 2^31, so no position outside the axis wraps
 // into it, and `position < size` is the whole bounds check, for both ends.
 #ifndef WINDOW_GEOMETRY_GLSL

@@ -1,4 +1,4 @@
-// Folds every window of an NHWC array into one state. _primitives/sweep.py chooses the constants.
+// Folds every window of an NHWC array into one state. _kernels/window/sweep.py chooses the constants.
 //
 // An invocation takes LANES channels of a tile of TILE_ROWS x TILE_COLUMNS windows, and walks the taps
 // in unrolled blocks, so that a cell is loaded once for all of the tile's windows that hold it. For that, a

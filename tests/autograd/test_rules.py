@@ -10,8 +10,8 @@ from tests.gradients import check_gradients
 from tests.support import assert_same, launches, sample
 from vkops import morphology, packed, sparse
 from vkops._autograd.registry import NOT_DIFFERENTIABLE, RULES
-from vkops._primitives.apply import Primitive
-from vkops._primitives.pointwise import Elementwise
+from vkops._core.apply import Primitive
+from vkops._kernels.elementwise.pointwise import Elementwise
 from vkops.nn import functional
 
 A, B, C = (sample((3, 4), "float64", seed) for seed in range(3))

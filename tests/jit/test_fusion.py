@@ -5,7 +5,7 @@ import pytest
 
 import vkops as vk
 from tests.support import assert_close, assert_same, launches, sample
-from vkops._primitives.expression import MAX_INPUTS, MAX_STEPS
+from vkops._core.expression import MAX_INPUTS, MAX_STEPS
 
 A, B = sample((6, 8), "float32"), sample((6, 8), "float32", seed=1)
 

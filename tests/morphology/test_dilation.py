@@ -16,8 +16,8 @@ from tests.support import (
     run_python,
     sample,
 )
-from vkops._primitives.mapping import TUNED_SIZE
-from vkops._primitives.window import MAX_TAPS
+from vkops._kernels.elementwise.mapping import TUNED_SIZE
+from vkops._kernels.window.geometry import MAX_TAPS
 from vkops.morphology import (
     dilation2d,
     dilation2d_backward_filter,

@@ -5,7 +5,7 @@ import vkops as vk
 from tests.gradients import check_gradients
 from tests.nn.layer_references import assert_near, attention
 from tests.support import assert_same, launches, on_device, sample
-from vkops._primitives import attention as kernel
+from vkops._kernels.layers import attention as kernel
 from vkops.nn import functional as F
 
 attend = F.scaled_dot_product_attention

@@ -6,8 +6,8 @@ import pytest
 import vkops as vk
 from tests.support import assert_close, assert_same, sample
 from vkops import nn, optim
-from vkops._primitives import apply
-from vkops._primitives.plan import Plan
+from vkops._core import apply
+from vkops._core.plan import Plan
 from vkops.nn import functional as F
 
 X = sample((2, 4, 4), "float64")

@@ -3,7 +3,7 @@ import pytest
 
 import vkops as vk
 from tests.support import LAYOUTS, assert_close, assert_same, on_device, sample
-from vkops._primitives.scan import SCAN
+from vkops._kernels.reduce.scan import SCAN
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)

@@ -3,7 +3,7 @@ import pytest
 
 import vkops as vk
 from tests.support import LAYOUTS, SIZES, assert_same, on_device, sample
-from vkops._primitives.mapping import PEELED_SIZE
+from vkops._kernels.elementwise.mapping import PEELED_SIZE
 
 VIEWS = {
     "transpose": lambda xp, x: xp.transpose(x),

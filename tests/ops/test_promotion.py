@@ -9,8 +9,8 @@ import pytest
 
 import vkops as vk
 from tests.support import DTYPES, assert_same, edge_values
-from vkops._primitives import apply
-from vkops._primitives.plan import Plan
+from vkops._core import apply
+from vkops._core.plan import Plan
 
 SCALARS = [True, 2, 2.0, 2j, *(np.dtype(name).type(1) for name in DTYPES)]
 FUNCTIONS = {

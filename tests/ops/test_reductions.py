@@ -5,10 +5,10 @@ import pytest
 
 import vkops as vk
 from tests.support import LAYOUTS, assert_close, assert_same, on_device, run_python, sample
+from vkops._core.plan import Plan
 from vkops._dtypes import uint8
+from vkops._kernels.reduce.reductions import ARGMAX
 from vkops._layout import contiguous
-from vkops._primitives.plan import Plan
-from vkops._primitives.reduce import ARGMAX
 
 
 def every_choice_of_axes(ndim):

@@ -6,8 +6,8 @@ from hypothesis.extra.numpy import array_shapes, arrays
 
 import vkops as vk
 from tests.support import LAYOUTS, REALS, assert_same, edge_values, on_device, run_python, sample
-from vkops._primitives import sort as lowering
-from vkops._primitives.apply import _compile
+from vkops._core.apply import _compile
+from vkops._kernels.sort import radix as lowering
 
 ORDERED = ["bool", *REALS]
 TILE = lowering.WORKGROUP * lowering.ITEMS

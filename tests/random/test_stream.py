@@ -8,7 +8,7 @@ import pytest
 
 import vkops as vk
 from tests.support import assert_same, run_python
-from vkops._primitives.random import DRAW
+from vkops._kernels.random.draws import DRAW
 
 # From the authors' Random123 library: counter, key, block.
 KNOWN_ANSWERS = [

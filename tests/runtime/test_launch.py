@@ -5,9 +5,9 @@ import pytest
 
 import vkops as vk
 from tests.support import run_python
+from vkops._core.apply import Primitive
+from vkops._kernels.elementwise.mapping import assign
 from vkops._layout import contiguous
-from vkops._primitives.apply import Primitive
-from vkops._primitives.mapping import assign
 from vkops._runtime.kernel import builtin_shader
 from vkops._runtime.launch import MAX_GROUPS, Launch, fold
 from vkops._runtime.spirv import Module
@@ -73,8 +73,8 @@ def test_a_view_that_leaves_its_memory_is_never_launched():
 def test_poison_shows_stale_memory_and_writes_outside_an_array():
     run_python(
         """
-        from vkops._primitives.apply import Primitive
-        from vkops._primitives.mapping import assign
+        from vkops._core.apply import Primitive
+        from vkops._kernels.elementwise.mapping import assign
 
         def lower(plan, x):
             assign(plan, [x.restrided((x.size + 1,), (1,))], [np.float32(0)])

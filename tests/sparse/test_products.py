@@ -8,7 +8,7 @@ import vkops as vk
 from tests.sparse.entries import pair, pairs, shapes
 from tests.support import LAYOUTS, ROOT, assert_same, launches, on_device, run_command, sample
 from vkops import sparse
-from vkops._primitives import sparse_product
+from vkops._kernels.sparse import product as sparse_product
 from vkops.sparse import COO
 
 

@@ -13,7 +13,7 @@ from vkops._autograd.registry import not_differentiable
 from vkops._autograd.totals import Total
 from vkops._dtypes import float16, float32
 from vkops._errors import TraceError
-from vkops._primitives.updates import ACCUMULATE
+from vkops._kernels.elementwise.updates import ACCUMULATE
 from vkops._tracing import state
 
 # Passes in several threads may reach one leaf.

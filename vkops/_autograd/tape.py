@@ -8,9 +8,9 @@ from vkops._autograd.graph import Link, Node, SavingNode, complex_refused, link_
 from vkops._autograd.leaves import Leaf
 from vkops._autograd.registry import RULES
 from vkops._autograd.totals import Total
+from vkops._core.apply import Operand, Params, Primitive, apply, apply_untaped
+from vkops._kernels.elementwise.pointwise import ASSIGN, COPY, PointwisePrimitive
 from vkops._layout import View, contiguous, joined_offset
-from vkops._primitives.apply import Operand, Params, Primitive, apply, apply_untaped
-from vkops._primitives.pointwise import ASSIGN, COPY, PointwisePrimitive
 from vkops._runtime.device import Device
 
 

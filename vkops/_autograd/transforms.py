@@ -11,8 +11,8 @@ from vkops._array import Array
 from vkops._autograd.engine import ancestors, propagate
 from vkops._autograd.graph import Link, Node, Passage, SavingNode, link_of
 from vkops._autograd.mode import GradMode
+from vkops._core.operands import as_array
 from vkops._layout import as_axes
-from vkops._primitives.operands import as_array
 from vkops._tracing import TracedFloat, state
 from vkops._tree import flatten, parts_of, unflatten
 

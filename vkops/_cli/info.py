@@ -4,7 +4,7 @@ import argparse
 import textwrap
 
 import vkops as vk
-from vkops._primitives.matmul.tiles import cooperative_support
+from vkops._kernels.matmul.tiles import cooperative_support
 from vkops._runtime.kernel import is_built
 from vkops._runtime.settings import OPTIONAL_FEATURES
 

@@ -12,6 +12,7 @@ from numpy.lib.array_utils import byte_bounds
 from vkops._array import Array, upload
 from vkops._array.derived import frozen
 from vkops._array.host import is_host_type, refuse_masked, values_of
+from vkops._core.operands import as_array, device_of
 from vkops._dtypes import as_dtype
 from vkops._errors import TraceError
 from vkops._jit.edits import Contents, apply_edits
@@ -19,7 +20,6 @@ from vkops._jit.guards import is_compared_by_value
 from vkops._jit.outside import form_of
 from vkops._jit.reads import is_atom_type, per_type
 from vkops._layout import View, overlapping_runs
-from vkops._primitives.operands import as_array, device_of
 from vkops._runtime.device import Device
 from vkops._tracing import TracedFloat, Unreplayable
 from vkops._tree import flatten, is_container_type, parts_of, unflatten

@@ -9,15 +9,15 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from vkops._core.apply import conflicts, lower
+from vkops._core.expression import Listing, Node, cast
+from vkops._core.plan import Plan
 from vkops._jit.rewriting import arrays_of, replace_arrays, seen_through
 from vkops._jit.tracer import Record
 from vkops._jit.usage import Usage, find_usage
+from vkops._kernels.elementwise.mapping import TUNED_SIZE, assign, evaluate
+from vkops._kernels.elementwise.pointwise import PointwisePrimitive
 from vkops._layout import View
-from vkops._primitives.apply import conflicts, lower
-from vkops._primitives.expression import Listing, Node, cast
-from vkops._primitives.mapping import TUNED_SIZE, assign, evaluate
-from vkops._primitives.plan import Plan
-from vkops._primitives.pointwise import PointwisePrimitive
 
 # An expression this short is cheaper to repeat for each element than to store and load.
 CHEAP_STEPS = 3

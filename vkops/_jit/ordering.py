@@ -6,7 +6,7 @@ almost nothing once it runs beside the next layer's matmul.
 
 from collections import defaultdict, deque
 
-from vkops._primitives.plan import Plan
+from vkops._core.plan import Plan
 from vkops._runtime.launch import Launch
 
 # The most that the new order adds to the peak of memory.

@@ -16,8 +16,8 @@ from vkops._jit.outside import Outside, give_role
 from vkops._jit.snapshot import Snapshot, restore, too_much_on_the_host
 from vkops._jit.tracer import Tracer
 from vkops._jit.watcher import Watcher
+from vkops._kernels.elementwise.pointwise import COPY
 from vkops._layout import View
-from vkops._primitives.pointwise import COPY
 from vkops._tracing import TracedFloat, TracedHost, Unreplayable, state
 from vkops._tree import containers_in, flatten
 

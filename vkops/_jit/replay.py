@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from vkops._array import Array, ArrayScalar
+from vkops._core.apply import whole_view
+from vkops._core.plan import Plan
 from vkops._errors import TraceError
 from vkops._jit.arguments import Arguments, share_memory
 from vkops._jit.edits import apply_edits
@@ -22,8 +24,6 @@ from vkops._jit.snapshot import Snapshot
 from vkops._jit.tracer import Tracer
 from vkops._jit.usage import live_records
 from vkops._layout import View, overlapping_runs, split_offset
-from vkops._primitives.apply import whole_view
-from vkops._primitives.plan import Plan
 from vkops._runtime.device import Device
 from vkops._tracing import TracedFloat, TracedHost, Unreplayable
 from vkops._tree import containers_in, unflatten

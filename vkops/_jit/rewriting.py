@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
+from vkops._core.expression import Call, Leaf, Listing, Node
 from vkops._dtypes import NAMES
 from vkops._layout import Shape, View, memory_order, merge_views
-from vkops._primitives.expression import Call, Leaf, Listing, Node
 
 
 def arrays_of(node: Node) -> list[View]:

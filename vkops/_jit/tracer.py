@@ -10,13 +10,13 @@ import numpy as np
 from vkops._array import Array
 from vkops._array.derived import Derivation, Parts, kept
 from vkops._array.history import Standing, standing_of
+from vkops._core.apply import Operand, Params, Primitive, lower, mixed_devices, whole_view
+from vkops._core.expression import Node
+from vkops._core.plan import Plan
 from vkops._dtypes import as_dtype
 from vkops._jit.watcher import Watcher
+from vkops._kernels.elementwise.pointwise import COPY
 from vkops._layout import View, split_offset
-from vkops._primitives.apply import Operand, Params, Primitive, lower, mixed_devices, whole_view
-from vkops._primitives.expression import Node
-from vkops._primitives.plan import Plan
-from vkops._primitives.pointwise import COPY
 from vkops._promotion import type_of
 from vkops._runtime import _native
 from vkops._runtime.device import Device, default_device

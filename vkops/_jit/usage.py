@@ -6,8 +6,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from vkops._jit.tracer import Record
+from vkops._kernels.elementwise.pointwise import PointwisePrimitive
 from vkops._layout import View
-from vkops._primitives.pointwise import PointwisePrimitive
 
 # Counting further would not change a decision.
 _ENOUGH_SINKS = 4

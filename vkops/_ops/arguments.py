@@ -9,7 +9,7 @@ import numpy as np
 from vkops._array import Array, scalar_if_0d
 from vkops._default_dtype import rule_of
 from vkops._dtypes import DType
-from vkops._primitives.pointwise import ASSIGN
+from vkops._kernels.elementwise.pointwise import ASSIGN
 
 
 def as_count(op: str, name: str, value: SupportsIndex) -> int:

@@ -9,10 +9,10 @@ from vkops import _dtypes
 from vkops._array import Array, ArrayLike, ArrayScalar, from_host, host_array
 from vkops._array.history import source_of
 from vkops._array.host import from_producer, refuse_masked
+from vkops._core.operands import as_array, as_scalar, device_of
 from vkops._default_dtype import rule_of
+from vkops._kernels.elementwise.pointwise import CAST, COPY, EMPTY, FILL
 from vkops._layout import ShapeLike, as_shape
-from vkops._primitives.operands import as_array, as_scalar, device_of
-from vkops._primitives.pointwise import CAST, COPY, EMPTY, FILL
 from vkops._promotion import type_of
 from vkops._runtime.device import DeviceLike, as_device
 from vkops._tracing import TracedFloat, TracedHost, state

@@ -9,6 +9,8 @@ from numpy.typing import DTypeLike
 
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike, ArrayScalar, scalar_if_0d
+from vkops._core.apply import ViewPrimitive
+from vkops._core.operands import device_of
 from vkops._default_dtype import rule_of
 from vkops._dtypes import (
     DType,
@@ -31,8 +33,6 @@ from vkops._dtypes import (
 )
 from vkops._layout import View
 from vkops._ops.creation import asarray
-from vkops._primitives.apply import ViewPrimitive
-from vkops._primitives.operands import device_of
 from vkops._promotion import Rule
 from vkops._runtime.device import DeviceLike
 

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, TypeAlias
 from numpy.typing import DTypeLike
 
 from vkops._array import Array
+from vkops._core.operands import as_arrays
 from vkops._dtypes import float16, float32
 from vkops._layout import MAX_REMEMBERED, Shape, memory_order
 from vkops._ops.arguments import common_dtype, delivered
@@ -22,7 +23,6 @@ from vkops._ops.linear_algebra import as_matrices, matmul
 from vkops._ops.manipulation import diagonal, permute_dims, reshape
 from vkops._ops.statistics import reductions
 from vkops._ops.statistics.overflow import is_narrowed
-from vkops._primitives.operands import as_arrays
 
 __all__ = ["einsum"]
 

@@ -9,8 +9,11 @@ from numpy.typing import DTypeLike
 
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike
+from vkops._core.operands import as_array, as_arrays, device_of, promote
 from vkops._default_dtype import rule_of
 from vkops._dtypes import DType
+from vkops._kernels.elementwise.assembly import ASSEMBLE
+from vkops._kernels.elementwise.pointwise import FILL
 from vkops._layout import Shape, ShapeLike, as_axis, as_ints, is_sequence
 from vkops._ops.arguments import common_dtype
 from vkops._ops.manipulation import (
@@ -22,9 +25,6 @@ from vkops._ops.manipulation import (
     ravel,
     slice_along,
 )
-from vkops._primitives.assembly import ASSEMBLE
-from vkops._primitives.operands import as_array, as_arrays, device_of, promote
-from vkops._primitives.pointwise import FILL
 
 __all__ = [
     "append",

@@ -6,15 +6,15 @@ from collections.abc import Iterable, Sequence
 from typing import Any, SupportsIndex
 
 from vkops._array import Array, ArrayLike, scalar_if_0d
+from vkops._core.apply import apply
+from vkops._core.operands import as_array, as_arrays, device_of
 from vkops._default_dtype import rule_of
+from vkops._kernels.matmul.primitive import MATMUL
 from vkops._layout import MAX_RANK, ShapeLike, as_axes, as_axis, broadcast_shapes
 from vkops._ops.arguments import common_dtype, delivered
 from vkops._ops.elementwise.arithmetic import multiply
 from vkops._ops.elementwise.representation import conj
 from vkops._ops.manipulation import broadcast_to, moveaxis, permute_dims, reshape, swapaxes
-from vkops._primitives.apply import apply
-from vkops._primitives.matmul.primitive import MATMUL
-from vkops._primitives.operands import as_array, as_arrays, device_of
 
 __all__ = ["dot", "inner", "matmul", "matrix_transpose", "outer", "tensordot", "vecdot"]
 

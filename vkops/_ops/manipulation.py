@@ -7,10 +7,10 @@ from typing import Any, Literal, SupportsIndex
 
 from vkops import _layout
 from vkops._array import Array, ArrayLike
+from vkops._core.apply import ViewPrimitive
+from vkops._core.operands import as_array, on_one_device
+from vkops._kernels.elementwise.pointwise import COPY
 from vkops._layout import Shape, ShapeLike, View, as_axes, as_axis, as_ints, as_shape
-from vkops._primitives.apply import ViewPrimitive
-from vkops._primitives.operands import as_array, on_one_device
-from vkops._primitives.pointwise import COPY
 
 __all__ = [
     "atleast_1d",

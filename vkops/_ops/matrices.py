@@ -7,6 +7,7 @@ from numpy.typing import DTypeLike
 
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike
+from vkops._core.operands import as_array
 from vkops._default_dtype import rule_of
 from vkops._layout import as_shape
 from vkops._ops.creation import asarray, zeros
@@ -15,7 +16,6 @@ from vkops._ops.manipulation import diagonal
 from vkops._ops.padding import pad
 from vkops._ops.ranges import arange
 from vkops._ops.statistics.reductions import sum
-from vkops._primitives.operands import as_array
 from vkops._runtime.device import DeviceLike
 
 __all__ = ["diag", "eye", "identity", "trace", "tri", "tril", "triu"]

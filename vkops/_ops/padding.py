@@ -4,6 +4,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Literal, TypeAlias
 
 from vkops._array import Array, ArrayLike
+from vkops._core.apply import Operand
+from vkops._core.operands import as_array, as_scalar
+from vkops._kernels.elementwise.assembly import ASSEMBLE, Box
 from vkops._layout import as_axis, is_sequence
 from vkops._ops.arguments import as_count
 from vkops._ops.creation import asarray, copy
@@ -14,9 +17,6 @@ from vkops._ops.ranges import linspace
 from vkops._ops.statistics.moments import mean
 from vkops._ops.statistics.order import median
 from vkops._ops.statistics.reductions import amax, amin
-from vkops._primitives.apply import Operand
-from vkops._primitives.assembly import ASSEMBLE, Box
-from vkops._primitives.operands import as_array, as_scalar
 
 __all__ = ["pad"]
 

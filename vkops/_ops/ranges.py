@@ -9,14 +9,14 @@ from numpy.typing import DTypeLike
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike
 from vkops._array.host import refuse_masked
+from vkops._core.operands import as_scalar, classify, device_of, on_one_device
 from vkops._default_dtype import rule_of
 from vkops._dtypes import DType
+from vkops._kernels.creation.ramp import IOTA, RAMP
 from vkops._layout import check_limits
 from vkops._ops.arguments import as_count
 from vkops._ops.creation import asarray, empty
 from vkops._ops.manipulation import broadcast_arrays, reshape
-from vkops._primitives.operands import as_scalar, classify, device_of, on_one_device
-from vkops._primitives.ramp import IOTA, RAMP
 from vkops._runtime.device import Device, DeviceLike, as_device
 
 __all__ = ["arange", "linspace", "meshgrid"]

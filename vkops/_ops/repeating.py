@@ -4,6 +4,7 @@ from typing import Any, SupportsIndex
 
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike, as_numpy
+from vkops._core.operands import as_array, device_of, read_for_shape
 from vkops._layout import MAX_SIZE, ShapeLike, as_axis, as_ints, as_shape
 from vkops._ops.creation import asarray, copy, empty
 from vkops._ops.indexing.functions import take
@@ -12,7 +13,6 @@ from vkops._ops.manipulation import broadcast_to, ravel, reshape
 from vkops._ops.ranges import arange
 from vkops._ops.sorting import searchsorted
 from vkops._ops.statistics.cumulative import cumsum
-from vkops._primitives.operands import as_array, device_of, read_for_shape
 
 __all__ = ["repeat", "roll", "tile"]
 

@@ -6,6 +6,9 @@ from typing import Any, NamedTuple, SupportsIndex
 
 from vkops import _dtypes, _tracing
 from vkops._array import Array, ArrayLike
+from vkops._core.operands import as_array, read_for_shape
+from vkops._kernels.sort.radix import SORT
+from vkops._kernels.sort.search import EDGES, RUNS, SEARCH
 from vkops._layout import as_axis
 from vkops._ops.creation import asarray, empty, zeros
 from vkops._ops.elementwise.choice import where
@@ -14,9 +17,6 @@ from vkops._ops.indexing.functions import take
 from vkops._ops.manipulation import permute_dims, reshape
 from vkops._ops.sorting import comparable, sort
 from vkops._ops.statistics.cumulative import cumulative_sum
-from vkops._primitives.operands import as_array, read_for_shape
-from vkops._primitives.search import EDGES, RUNS, SEARCH
-from vkops._primitives.sort import SORT
 
 __all__ = [
     "UniqueAllResult",

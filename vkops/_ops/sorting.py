@@ -8,16 +8,16 @@ from numpy.typing import NDArray
 
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike, as_numpy, scalar_if_0d, upload
+from vkops._core.operands import as_array, as_scalar, device_of, without_mixed_signs
 from vkops._default_dtype import rule_of
 from vkops._dtypes import DType
+from vkops._kernels.elementwise.pointwise import FILL
+from vkops._kernels.sort.radix import SORT, Order
+from vkops._kernels.sort.search import SEARCH
 from vkops._layout import as_axis
 from vkops._ops.arguments import common_dtype
 from vkops._ops.indexing.functions import take
 from vkops._ops.manipulation import reshape
-from vkops._primitives.operands import as_array, as_scalar, device_of, without_mixed_signs
-from vkops._primitives.pointwise import FILL
-from vkops._primitives.search import SEARCH
-from vkops._primitives.sort import SORT, Order
 from vkops._runtime.device import Device
 
 __all__ = ["TopKResult", "argsort", "searchsorted", "sort", "topk"]

@@ -8,11 +8,11 @@ import numpy as np
 
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike
+from vkops._core.operands import as_array, read_for_shape
+from vkops._kernels.filters.bits import ERODE_BITS, PACK_BITS, UNPACK_BITS, row_width
+from vkops._kernels.filters.stencil import Stencil
 from vkops._layout import Shape, ShapeLike, as_axes
 from vkops._ops.creation import empty_like
-from vkops._primitives.filters.bits import ERODE_BITS, PACK_BITS, UNPACK_BITS, row_width
-from vkops._primitives.filters.stencil import Stencil
-from vkops._primitives.operands import as_array, read_for_shape
 from vkops.ndimage._arguments import (
     Axes,
     Output,

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from vkops import _dtypes
+from vkops._core.apply import Operand
+from vkops._core.operands import as_scalar
 from vkops._dtypes import DType
-from vkops._primitives.apply import Operand
-from vkops._primitives.filters.stencil import Stencil
-from vkops._primitives.operands import as_scalar
+from vkops._kernels.filters.stencil import Stencil
 from vkops._tracing import TracedFloat
 from vkops.ndimage._arguments import as_real
 

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike
 from vkops._dtypes import DType
+from vkops._kernels.filters.stencil import Rule, Stencil
 from vkops._layout import ShapeLike, as_axes, as_axis
 from vkops._ops.arguments import as_count
-from vkops._primitives.filters.stencil import Rule, Stencil
 from vkops._tracing import TracedFloat
 from vkops.ndimage._arguments import (
     Axes,

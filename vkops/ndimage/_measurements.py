@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike, from_host
+from vkops._core.operands import as_array, device_of, without_mixed_signs
 from vkops._layout import broadcast_shapes
 from vkops._ops.data_types import astype
 from vkops._ops.elementwise.choice import where
@@ -12,7 +13,6 @@ from vkops._ops.joining import stack
 from vkops._ops.manipulation import broadcast_to
 from vkops._ops.ranges import arange
 from vkops._ops.sorting import searchsorted, sort
-from vkops._primitives.operands import as_array, device_of, without_mixed_signs
 from vkops._runtime.device import Device
 from vkops.ndimage._arguments import as_image
 

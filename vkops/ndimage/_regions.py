@@ -9,15 +9,15 @@ from numpy.typing import NDArray
 
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike
+from vkops._core.operands import read_for_shape
 from vkops._dtypes import DType
+from vkops._kernels.regions.distance import DISTANCE_TRANSFORM
+from vkops._kernels.regions.label import LABEL
 from vkops._layout import Shape, ShapeLike, as_axes
 from vkops._ops.arguments import as_target
 from vkops._ops.creation import zeros
 from vkops._ops.data_types import astype
 from vkops._ops.manipulation import atleast_1d, slice_along
-from vkops._primitives.operands import read_for_shape
-from vkops._primitives.regions.distance import DISTANCE_TRANSFORM
-from vkops._primitives.regions.label import LABEL
 from vkops.ndimage._arguments import (
     Axes,
     Output,

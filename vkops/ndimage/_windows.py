@@ -3,15 +3,15 @@
 import numpy as np
 
 from vkops._array import Array
+from vkops._core.apply import Operand
+from vkops._core.operands import as_array
+from vkops._kernels.filters.fold import FOLD, FOLD_PADDED, can_fold
+from vkops._kernels.filters.rank import MAX_READS, RANK, RANK_PADDED, can_sort
+from vkops._kernels.filters.stencil import Rule, Stencil
 from vkops._layout import contiguous_strides
 from vkops._ops.creation import empty_like, full
 from vkops._ops.data_types import astype
 from vkops._ops.padding import pad
-from vkops._primitives.apply import Operand
-from vkops._primitives.filters.fold import FOLD, FOLD_PADDED, can_fold
-from vkops._primitives.filters.rank import MAX_READS, RANK, RANK_PADDED, can_sort
-from vkops._primitives.filters.stencil import Rule, Stencil
-from vkops._primitives.operands import as_array
 
 _PAD_MODES = {"nearest": "edge", "reflect": "symmetric", "mirror": "reflect"}
 

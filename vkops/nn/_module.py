@@ -10,8 +10,8 @@ from numpy.typing import DTypeLike
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike
 from vkops._autograd.leaves import clear_grads
+from vkops._kernels.reduce.combining import accumulator_of
 from vkops._ops.creation import asarray
-from vkops._primitives.combining import accumulator_of
 from vkops._public import check_format
 from vkops._runtime.device import DeviceLike, as_device
 from vkops._tracing import Cell, state

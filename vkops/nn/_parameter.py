@@ -5,10 +5,10 @@ from typing import Any, SupportsIndex, cast
 
 from vkops._array import Array, ArrayLike
 from vkops._autograd.leaves import leaf_of, make_leaf
+from vkops._core.apply import whole_view
 from vkops._default_dtype import float32_rule
 from vkops._layout import View
 from vkops._ops.creation import asarray
-from vkops._primitives.apply import whole_view
 from vkops._tracing import Cell, TracedMemory, Unreplayable, state, watch
 
 

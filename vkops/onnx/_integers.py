@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 import vkops as vk
 from vkops._dtypes import DType
+from vkops._kernels.reduce.checking import CHECK_OVERFLOW
 from vkops._ops.statistics.overflow import checked
-from vkops._primitives.checking import CHECK_OVERFLOW
 
 _NARROW, _WIDE = np.iinfo(np.int32), np.iinfo(np.int64)
 # The ops whose integer results can be larger than their operands.

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 from vkops._array import Array
 from vkops._autograd.registry import not_differentiable
-from vkops._primitives.updates import SGD_UPDATE, coefficients
+from vkops._kernels.elementwise.updates import SGD_UPDATE, coefficients
 from vkops._tracing import assumed
 from vkops.optim._group import Check, Group, amount, rate, switch
 from vkops.optim._optimizer import Optimizer, Params

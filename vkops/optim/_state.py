@@ -9,9 +9,9 @@ import numpy as np
 from vkops import _dtypes
 from vkops._array import Array
 from vkops._dtypes import DType
+from vkops._kernels.reduce.combining import accumulator_of
 from vkops._layout import Shape
 from vkops._ops.creation import asarray, zeros, zeros_like
-from vkops._primitives.combining import accumulator_of
 from vkops._tracing import Cell, untraced
 
 # The name of a float16 parameter's master weights, which hold its values in float32.

@@ -13,15 +13,15 @@ from numpy.typing import DTypeLike, NDArray
 from vkops import _dtypes, _tracing
 from vkops._array import Array, as_numpy, host_array, upload
 from vkops._array.host import refuse_masked
+from vkops._core.apply import Operand
+from vkops._core.operands import as_scalar, classify
 from vkops._default_dtype import rule_of
 from vkops._dtypes import DType
+from vkops._kernels.reduce.checking import CHECK_VALUES
 from vkops._layout import Shape, ShapeLike, as_shape, broadcast_shapes
 from vkops._ops.data_types import astype
 from vkops._ops.elementwise.comparison import greater, greater_equal, less
 from vkops._ops.statistics import reductions
-from vkops._primitives.apply import Operand
-from vkops._primitives.checking import CHECK_VALUES
-from vkops._primitives.operands import as_scalar, classify
 from vkops._runtime.device import Device
 from vkops._tracing import TracedFloat
 

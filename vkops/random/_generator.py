@@ -10,14 +10,14 @@ from numpy.typing import DTypeLike, NDArray
 
 from vkops import _dtypes, _tracing
 from vkops._array import Array, ArrayLike, as_numpy, scalar_if_0d, upload
+from vkops._core.operands import as_array
 from vkops._errors import TraceError
+from vkops._kernels.random.draws import DRAW, INTEGERS, PERMUTATION
 from vkops._layout import ShapeLike, as_axis, as_shape
 from vkops._ops.arguments import as_count, as_target
 from vkops._ops.elementwise.arithmetic import add, multiply, subtract
 from vkops._ops.elementwise.choice import where
 from vkops._ops.indexing.functions import take
-from vkops._primitives.operands import as_array
-from vkops._primitives.random import DRAW, INTEGERS, PERMUTATION
 from vkops._public import check_format
 from vkops._runtime.device import Device, DeviceLike, as_device
 from vkops._tracing import assumed

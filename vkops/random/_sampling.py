@@ -4,6 +4,10 @@ import numpy as np
 
 from vkops import _dtypes
 from vkops._array import Array
+from vkops._core.apply import Operand
+from vkops._kernels.elementwise.pointwise import COPY
+from vkops._kernels.random.draws import INTEGERS, PERMUTATION
+from vkops._kernels.sort.radix import SORT
 from vkops._layout import Shape
 from vkops._ops.data_types import astype
 from vkops._ops.elementwise.choice import maximum, where
@@ -11,10 +15,6 @@ from vkops._ops.elementwise.exponentials import log1p
 from vkops._ops.indexing.functions import take
 from vkops._ops.sorting import searchsorted, sort, topk
 from vkops._ops.statistics.cumulative import cumulative_sum
-from vkops._primitives.apply import Operand
-from vkops._primitives.pointwise import COPY
-from vkops._primitives.random import INTEGERS, PERMUTATION
-from vkops._primitives.sort import SORT
 
 # From a population this many times the sample, it is cheaper to draw and drop the repeats.
 SPARSITY = 16

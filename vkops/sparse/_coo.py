@@ -11,12 +11,12 @@ from vkops import _dtypes
 from vkops._array import Array, ArrayLike, as_numpy
 from vkops._array.derived import frozen
 from vkops._array.operators import OPERANDS
+from vkops._core.apply import mixed_devices
+from vkops._core.operands import as_array, device_of
 from vkops._dtypes import DType
 from vkops._layout import MAX_RANK, Shape, ShapeLike, as_shape
 from vkops._ops.creation import asarray
 from vkops._ops.indexing.arguments import Indices
-from vkops._primitives.apply import mixed_devices
-from vkops._primitives.operands import as_array, device_of
 from vkops._public import check_format
 from vkops._runtime.device import Device, DeviceLike, as_device
 from vkops.sparse import _duplicates, _manipulation, _products, _reductions, _scipy

@@ -11,7 +11,11 @@ from vkops import _dtypes
 from vkops._array import Array
 from vkops._array.derived import Parts, derived
 from vkops._autograd.registry import define
+from vkops._core.operands import read_for_shape
 from vkops._dtypes import DType
+from vkops._kernels.sort.radix import SORT
+from vkops._kernels.sort.search import RUNS
+from vkops._kernels.sparse.groups import SUM_RUNS
 from vkops._layout import Shape
 from vkops._ops.creation import asarray, empty, zeros
 from vkops._ops.elementwise.choice import where
@@ -19,10 +23,6 @@ from vkops._ops.elementwise.comparison import not_equal
 from vkops._ops.indexing.functions import scatter_add, take
 from vkops._ops.ranges import arange
 from vkops._ops.statistics.cumulative import cumulative_sum
-from vkops._primitives.operands import read_for_shape
-from vkops._primitives.search import RUNS
-from vkops._primitives.sort import SORT
-from vkops._primitives.sparse_groups import SUM_RUNS
 from vkops._tracing import state
 from vkops.sparse._entries import Entries
 from vkops.sparse._indices import flat_index

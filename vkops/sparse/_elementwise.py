@@ -7,6 +7,7 @@ import numpy as np
 
 from vkops import _dtypes
 from vkops._array import Array
+from vkops._core.operands import as_array
 from vkops._default_dtype import rule_of
 from vkops._dtypes import DType
 from vkops._layout import broadcast_shapes
@@ -25,7 +26,6 @@ from vkops._ops.elementwise import (
 from vkops._ops.indexing.functions import take
 from vkops._ops.joining import concat
 from vkops._ops.statistics import reductions
-from vkops._primitives.operands import as_array
 from vkops._promotion import Rule
 from vkops._tracing import TracedFloat, assumed
 from vkops.sparse._duplicates import find_runs, merge

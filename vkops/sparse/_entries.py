@@ -6,14 +6,14 @@ from typing import NamedTuple
 from vkops import _dtypes
 from vkops._array import Array
 from vkops._dtypes import DType
+from vkops._kernels.elementwise.pointwise import COPY
+from vkops._kernels.indexing.gather import GATHER
+from vkops._kernels.indexing.scatter import SCATTER_ADD
+from vkops._kernels.indexing.selection import Indexing
 from vkops._layout import Shape
 from vkops._ops.creation import zeros
 from vkops._ops.indexing.masks import coordinates
 from vkops._ops.statistics import reductions
-from vkops._primitives.gather import GATHER
-from vkops._primitives.pointwise import COPY
-from vkops._primitives.scatter import SCATTER_ADD
-from vkops._primitives.selection import Indexing
 
 
 class Entries(NamedTuple):

@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 
 from vkops import _dtypes
 from vkops._array import Array, upload
+from vkops._core.operands import read_for_shape
 from vkops._dtypes import DType
+from vkops._kernels.elementwise.pointwise import COPY
 from vkops._layout import Shape
 from vkops._ops.creation import asarray
 from vkops._ops.statistics import reductions
-from vkops._primitives.operands import read_for_shape
-from vkops._primitives.pointwise import COPY
 from vkops._runtime.device import Device
 
 

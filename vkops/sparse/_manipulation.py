@@ -8,12 +8,12 @@ from typing import SupportsIndex
 
 from vkops import _dtypes
 from vkops._array import Array
+from vkops._kernels.sparse.tile import TILE_INDICES, TILE_VALUES
 from vkops._layout import MAX_RANK, Shape, ShapeLike, as_axes, as_ints, reshaped_sizes
 from vkops._ops import joining, manipulation
 from vkops._ops.arguments import common_dtype
 from vkops._ops.creation import empty, zeros
 from vkops._ops.ranges import arange
-from vkops._primitives.sparse_tile import TILE_INDICES, TILE_VALUES
 from vkops.sparse._duplicates import converted
 from vkops.sparse._entries import Entries
 from vkops.sparse._indices import flat_dtype, flat_index, index_dtype, unraveled

@@ -9,6 +9,11 @@ from vkops import _dtypes
 from vkops._array import Array
 from vkops._array.derived import Parts, derived
 from vkops._autograd.registry import define
+from vkops._core.operands import as_array
+from vkops._kernels.elementwise.pointwise import COPY
+from vkops._kernels.sort.radix import SORT
+from vkops._kernels.sparse import product as sparse_product
+from vkops._kernels.sparse.product import MAX_SAMPLED_COLUMNS, PRODUCT, SAMPLE
 from vkops._layout import View, contiguous
 from vkops._ops.arguments import common_dtype
 from vkops._ops.creation import asarray, ones, zeros
@@ -19,11 +24,6 @@ from vkops._ops.linear_algebra import matmul as dense_matmul
 from vkops._ops.manipulation import moveaxis
 from vkops._ops.statistics import reductions
 from vkops._ops.statistics.cumulative import cumulative_sum
-from vkops._primitives import sparse_product
-from vkops._primitives.operands import as_array
-from vkops._primitives.pointwise import COPY
-from vkops._primitives.sort import SORT
-from vkops._primitives.sparse_product import MAX_SAMPLED_COLUMNS, PRODUCT, SAMPLE
 from vkops._tracing import state
 from vkops.sparse._duplicates import converted
 from vkops.sparse._entries import Entries, to_dense

@@ -10,6 +10,8 @@ from vkops import _dtypes
 from vkops._array import Array
 from vkops._autograd.registry import define
 from vkops._dtypes import DType
+from vkops._kernels.reduce.combining import Combiner, accumulator_of
+from vkops._kernels.sparse.groups import FOLD
 from vkops._layout import ShapeLike, as_axes, contiguous
 from vkops._ops.creation import asarray, ones, zeros
 from vkops._ops.elementwise.choice import maximum, where
@@ -21,8 +23,6 @@ from vkops._ops.manipulation import permute_dims
 from vkops._ops.statistics.arguments import total_dtype
 from vkops._ops.statistics.moments import floating_dtype
 from vkops._ops.statistics.overflow import checked, checked_sum, is_narrowed
-from vkops._primitives.combining import Combiner, accumulator_of
-from vkops._primitives.sparse_groups import FOLD
 from vkops.sparse._duplicates import Merged, converted, find_runs, labels_of, merge
 from vkops.sparse._elementwise import would_fill
 from vkops.sparse._entries import Entries

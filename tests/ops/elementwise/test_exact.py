@@ -24,9 +24,9 @@ from tests.support import (
     sample,
 )
 from tools.accuracy import FUNCTIONS as INEXACT
+from vkops._core.expression import Listing
+from vkops._kernels.elementwise.pointwise import Elementwise
 from vkops._layout import contiguous
-from vkops._primitives.expression import Listing
-from vkops._primitives.pointwise import Elementwise
 from vkops._runtime.kernel import builtin_shader, variant
 from vkops.nn import functional
 

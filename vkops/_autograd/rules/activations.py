@@ -7,6 +7,7 @@ from typing import Any
 import vkops as vk
 from vkops._array import Array
 from vkops._autograd.registry import define
+from vkops._kernels.elementwise.pointwise import Elementwise
 from vkops._ops.elementwise.activations import (
     ELU_BACKWARD,
     GELU,
@@ -19,7 +20,6 @@ from vkops._ops.elementwise.activations import (
     SILU,
     SILU_BACKWARD,
 )
-from vkops._primitives.pointwise import Elementwise
 
 SELU_SCALE, SELU_ALPHA = 1.0507009873554805, 1.6732632423543772
 # GELU's tanh form is x sigmoid(GELU_LINEAR x + GELU_CUBIC x^3).

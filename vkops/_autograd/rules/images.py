@@ -8,10 +8,10 @@ from vkops._array import Array
 from vkops._autograd.registry import define, not_differentiable
 from vkops._autograd.transforms import grad
 from vkops._dtypes import DType
+from vkops._kernels.elementwise.pointwise import Elementwise
+from vkops._kernels.morphology.dilation import FILTER_GRADIENT, INPUT_GRADIENT, WINNERS
+from vkops._kernels.packed.texels import PACK, UNPACK
 from vkops._layout import Shape
-from vkops._primitives.morphology import FILTER_GRADIENT, INPUT_GRADIENT, WINNERS
-from vkops._primitives.pointwise import Elementwise
-from vkops._primitives.texels import PACK, UNPACK
 
 
 def _packed_binary(

@@ -6,12 +6,12 @@ import vkops as vk
 from vkops._array import Array
 from vkops._autograd.registry import define, not_differentiable
 from vkops._autograd.rules.elementwise import same
+from vkops._kernels.elementwise.assembly import Box
+from vkops._kernels.indexing.gather import GATHER
+from vkops._kernels.indexing.scatter import SCATTER, SCATTER_ADD
+from vkops._kernels.indexing.selection import Indexing
+from vkops._kernels.sort.radix import SORT, Order
 from vkops._layout import Shape, View
-from vkops._primitives.assembly import Box
-from vkops._primitives.gather import GATHER
-from vkops._primitives.scatter import SCATTER, SCATTER_ADD
-from vkops._primitives.selection import Indexing
-from vkops._primitives.sort import SORT, Order
 
 
 def _gather(g: Array, indices: Sequence[Array], x_view: View, how: Indexing) -> Array:

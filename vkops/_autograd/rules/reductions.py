@@ -7,8 +7,8 @@ import vkops as vk
 from vkops._array import Array
 from vkops._autograd.registry import define, not_differentiable
 from vkops._autograd.rules.elementwise import like, over
+from vkops._kernels.reduce.scan import SCAN
 from vkops._layout import Shape, View
-from vkops._primitives.scan import SCAN
 
 Axes = tuple[int, ...]
 

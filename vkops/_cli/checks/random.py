@@ -6,7 +6,7 @@ import numpy as np
 
 import vkops as vk
 from vkops._cli.checks import Check, supported
-from vkops._primitives.random import DRAW
+from vkops._kernels.random.draws import DRAW
 
 
 def checks() -> Iterator[Check]:

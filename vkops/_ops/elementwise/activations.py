@@ -5,14 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from vkops._array import Array
+from vkops._core.apply import Operand
+from vkops._core.expression import Call, Node, call, cast
+from vkops._core.operands import as_scalar, classify, device_of
 from vkops._default_dtype import float32_rule_of
 from vkops._dtypes import DType, Promotable, bool_, float32
+from vkops._kernels.elementwise.pointwise import Elementwise
 from vkops._layout import Shape, broadcast_shapes
 from vkops._ops.elementwise.choice import CLIP, Clip
-from vkops._primitives.apply import Operand
-from vkops._primitives.expression import Call, Node, call, cast
-from vkops._primitives.operands import as_scalar, classify, device_of
-from vkops._primitives.pointwise import Elementwise
 
 
 class Activation(Elementwise):

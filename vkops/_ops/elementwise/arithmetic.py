@@ -1,9 +1,9 @@
 """Arithmetic."""
 
 from vkops._array import Array, ArrayLike
+from vkops._core.expression import Node, call
 from vkops._dtypes import int8
-from vkops._primitives.expression import Node, call
-from vkops._primitives.pointwise import Elementwise
+from vkops._kernels.elementwise.pointwise import Elementwise
 
 __all__ = ["add", "multiply", "square", "squared_difference", "subtract"]
 

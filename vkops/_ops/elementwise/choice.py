@@ -8,14 +8,20 @@ from typing import Any, overload
 import numpy as np
 
 from vkops._array import Array, ArrayLike, scalar_if_0d
+from vkops._core.apply import Operand
+from vkops._core.expression import Node, by_parts, call, cast, select
+from vkops._core.operands import as_array, classify, device_of, with_scalars_as
 from vkops._dtypes import DType, Promotable, bool_, real_dtype
+from vkops._kernels.elementwise.pointwise import (
+    COPY,
+    Elementwise,
+    computed_dtype,
+    pointwise,
+    pointwise_into,
+)
 from vkops._layout import broadcast_shapes
 from vkops._ops.arguments import as_target
 from vkops._ops.indexing.masks import nonzero
-from vkops._primitives.apply import Operand
-from vkops._primitives.expression import Node, by_parts, call, cast, select
-from vkops._primitives.operands import as_array, classify, device_of, with_scalars_as
-from vkops._primitives.pointwise import COPY, Elementwise, computed_dtype, pointwise, pointwise_into
 
 __all__ = ["clip", "fmax", "fmin", "maximum", "minimum", "nan_to_num", "where"]
 

@@ -7,14 +7,14 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from vkops._array import Array, ArrayLike, scalar_if_0d
+from vkops._core.apply import Operand
+from vkops._core.expression import Node, call, cast, select
+from vkops._core.operands import as_arrays, classify, device_of, promote, with_scalars_as
 from vkops._default_dtype import rule_of
 from vkops._dtypes import DType, Promotable, as_dtype, bool_, float32, real_dtype
+from vkops._kernels.elementwise.pointwise import Elementwise, pointwise, to_bool
 from vkops._layout import broadcast_shapes
 from vkops._ops.statistics import reductions
-from vkops._primitives.apply import Operand
-from vkops._primitives.expression import Node, call, cast, select
-from vkops._primitives.operands import as_arrays, classify, device_of, promote, with_scalars_as
-from vkops._primitives.pointwise import Elementwise, pointwise, to_bool
 from vkops._promotion import Rule
 
 __all__ = [

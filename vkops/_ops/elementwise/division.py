@@ -2,7 +2,7 @@
 
 from vkops._array import Array, ArrayLike
 from vkops._dtypes import int8
-from vkops._primitives.pointwise import TO_DEFAULT_FLOAT, Elementwise
+from vkops._kernels.elementwise.pointwise import TO_DEFAULT_FLOAT, Elementwise
 
 __all__ = ["divide", "floor_divide", "fmod", "mod", "reciprocal", "remainder", "true_divide"]
 

@@ -3,10 +3,10 @@
 import numpy as np
 
 from vkops._array import Array, ArrayLike
+from vkops._core.apply import Operand
 from vkops._dtypes import DType, int8
-from vkops._primitives.apply import Operand
-from vkops._primitives.checking import CHECK_VALUES
-from vkops._primitives.pointwise import TO_DEFAULT_FLOAT, Elementwise, inexact
+from vkops._kernels.elementwise.pointwise import TO_DEFAULT_FLOAT, Elementwise, inexact
+from vkops._kernels.reduce.checking import CHECK_VALUES
 
 __all__ = [
     "erf",

@@ -7,11 +7,11 @@ from typing import Any, SupportsIndex
 import numpy as np
 
 from vkops._array import Array, ArrayLike
+from vkops._core.apply import Operand
+from vkops._core.expression import Node, by_parts, call, cast, select
+from vkops._core.operands import as_array
 from vkops._dtypes import DType, bool_, float16, float32, real_dtype
-from vkops._primitives.apply import Operand
-from vkops._primitives.expression import Node, by_parts, call, cast, select
-from vkops._primitives.operands import as_array
-from vkops._primitives.pointwise import TO_LEAST_FLOAT, Elementwise
+from vkops._kernels.elementwise.pointwise import TO_LEAST_FLOAT, Elementwise
 
 __all__ = ["around", "ceil", "floor", "rint", "round", "trunc"]
 

@@ -1,7 +1,7 @@
 """Circular and hyperbolic functions and their inverses. Integers give floats."""
 
 from vkops._array import Array, ArrayLike
-from vkops._primitives.pointwise import inexact
+from vkops._kernels.elementwise.pointwise import inexact
 
 __all__ = [
     "acos",

@@ -7,10 +7,10 @@ from numpy.typing import NDArray
 
 from vkops import _dtypes
 from vkops._array import Array, as_numpy, from_host, upload
+from vkops._core.apply import Operand
+from vkops._core.operands import as_scalar
+from vkops._kernels.indexing.selection import Indexing
 from vkops._ops.indexing.slicing import SLICE
-from vkops._primitives.apply import Operand
-from vkops._primitives.operands import as_scalar
-from vkops._primitives.selection import Indexing
 from vkops._runtime.device import Device
 
 # Indices stay on the host until their axis is known, so that they can be checked there.

@@ -7,7 +7,11 @@ from numpy.typing import DTypeLike
 
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike
+from vkops._core.operands import as_array, device_of, read_for_shape
 from vkops._default_dtype import rule_of
+from vkops._kernels.indexing.histogram import HISTOGRAM
+from vkops._kernels.indexing.scatter import SCATTER, SCATTER_ADD
+from vkops._kernels.indexing.selection import Indexing
 from vkops._layout import as_axis, check_limits
 from vkops._ops.arguments import as_count
 from vkops._ops.creation import asarray, zeros
@@ -15,10 +19,6 @@ from vkops._ops.indexing.arguments import Indices, as_indices, sole_index
 from vkops._ops.manipulation import expand_dims
 from vkops._ops.statistics import reductions
 from vkops._ops.statistics.overflow import checked_sum, is_narrowed
-from vkops._primitives.histogram import HISTOGRAM
-from vkops._primitives.operands import as_array, device_of, read_for_shape
-from vkops._primitives.scatter import SCATTER, SCATTER_ADD
-from vkops._primitives.selection import Indexing
 
 __all__ = ["bincount", "one_hot", "segment_sum"]
 

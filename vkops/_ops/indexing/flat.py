@@ -7,11 +7,11 @@ from typing import Literal
 import numpy as np
 
 from vkops._array import Array, ArrayLike
+from vkops._core.operands import device_of
 from vkops._layout import Shape, ShapeLike, as_shape
 from vkops._ops.creation import asarray, zeros
 from vkops._ops.indexing.arguments import as_indices
 from vkops._ops.indexing.counting import extremes
-from vkops._primitives.operands import device_of
 from vkops._runtime.device import Device
 
 __all__ = ["ravel_multi_index", "unravel_index"]

@@ -5,17 +5,17 @@ from typing import Any, SupportsIndex
 import numpy as np
 
 from vkops._array import Array, ArrayLike, scalar_if_0d
+from vkops._core.operands import as_array, classify, device_of
 from vkops._default_dtype import rule_of
+from vkops._kernels.indexing.gather import GATHER
+from vkops._kernels.indexing.scatter import SCATTER, SCATTER_ADD
+from vkops._kernels.indexing.selection import Indexing
 from vkops._layout import as_axis
 from vkops._ops.arguments import as_target
 from vkops._ops.elementwise.arithmetic import ADD
 from vkops._ops.indexing.arguments import Indices, as_indices, sole_index, value_operand
 from vkops._ops.indexing.keys import parse
 from vkops._ops.manipulation import reshape
-from vkops._primitives.gather import GATHER
-from vkops._primitives.operands import as_array, classify, device_of
-from vkops._primitives.scatter import SCATTER, SCATTER_ADD
-from vkops._primitives.selection import Indexing
 
 __all__ = ["put_along_axis", "scatter_add", "take", "take_along_axis"]
 

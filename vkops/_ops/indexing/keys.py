@@ -9,11 +9,11 @@ import numpy as np
 from vkops import _dtypes
 from vkops._array import Array
 from vkops._array.scalars import as_variable
+from vkops._kernels.indexing.selection import Indexing
 from vkops._ops.indexing.arguments import Indices, as_indices, index_operand
 from vkops._ops.indexing.masks import coordinates, rows_of
 from vkops._ops.indexing.slicing import SLICE
 from vkops._ops.manipulation import RESHAPE
-from vkops._primitives.selection import Indexing
 
 _BASIC = frozenset([int, slice, type(None), type(Ellipsis)])
 

@@ -3,13 +3,13 @@
 import numpy as np
 
 from vkops._array import Array, ArrayLike, upload
+from vkops._core.operands import as_array, read_for_shape
 from vkops._dtypes import DType
+from vkops._kernels.elementwise.pointwise import EMPTY
+from vkops._kernels.indexing.nonzero import COUNT_TILES, LIST_TRUE
 from vkops._layout import Shape
 from vkops._ops.indexing.arguments import Indices
 from vkops._ops.indexing.slicing import SLICE
-from vkops._primitives.nonzero import COUNT_TILES, LIST_TRUE
-from vkops._primitives.operands import as_array, read_for_shape
-from vkops._primitives.pointwise import EMPTY
 from vkops._runtime.device import Device
 
 __all__ = ["argwhere", "flatnonzero", "nonzero"]

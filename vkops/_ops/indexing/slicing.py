@@ -3,8 +3,8 @@
 import operator
 from typing import Any
 
+from vkops._core.apply import ViewPrimitive
 from vkops._layout import View
-from vkops._primitives.apply import ViewPrimitive
 
 
 def _slice(view: View, key: tuple[Any, ...]) -> View:

@@ -4,15 +4,15 @@ from typing import Any
 
 from vkops._array import Array, ArrayScalar, scalar_if_0d, upload
 from vkops._array.derived import frozen
+from vkops._core.apply import Operand
+from vkops._kernels.elementwise.pointwise import ASSIGN, CAST, COPY
+from vkops._kernels.indexing.gather import GATHER
+from vkops._kernels.indexing.scatter import SCATTER
 from vkops._layout import Shape
 from vkops._ops.elementwise.choice import WHERE
 from vkops._ops.indexing.arguments import value_operand
 from vkops._ops.indexing.keys import Key, parse
 from vkops._ops.indexing.slicing import SLICE
-from vkops._primitives.apply import Operand
-from vkops._primitives.gather import GATHER
-from vkops._primitives.pointwise import ASSIGN, CAST, COPY
-from vkops._primitives.scatter import SCATTER
 from vkops._tracing import is_tracing
 
 

@@ -5,13 +5,13 @@ from collections.abc import Hashable
 from numpy.typing import DTypeLike
 
 from vkops._array import Array, ArrayLike
+from vkops._core.apply import Operand, Primitive, apply
+from vkops._core.operands import as_array
 from vkops._dtypes import DType, as_dtype, check_cast, promote_types, real_dtype
 from vkops._layout import ShapeLike, as_axes, broadcast_shapes
 from vkops._ops.arguments import delivered
 from vkops._ops.elementwise.choice import WHERE
 from vkops._ops.manipulation import broadcast_to
-from vkops._primitives.apply import Operand, Primitive, apply
-from vkops._primitives.operands import as_array
 
 
 def reduced(

@@ -5,15 +5,15 @@ from typing import SupportsIndex
 from numpy.typing import DTypeLike
 
 from vkops._array import Array, ArrayLike
+from vkops._core.operands import as_array
 from vkops._dtypes import DType
+from vkops._kernels.reduce.combining import Combiner
+from vkops._kernels.reduce.scan import SCAN
 from vkops._layout import as_axis
 from vkops._ops.arguments import delivered
 from vkops._ops.manipulation import reshape
 from vkops._ops.statistics.arguments import total_dtype
 from vkops._ops.statistics.overflow import checked_product, checked_sum, is_narrowed
-from vkops._primitives.combining import Combiner
-from vkops._primitives.operands import as_array
-from vkops._primitives.scan import SCAN
 
 __all__ = ["cumprod", "cumsum", "cumulative_prod", "cumulative_sum"]
 

@@ -4,15 +4,15 @@ from typing import SupportsIndex
 
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike
+from vkops._core.operands import as_array, as_arrays, device_of, promote
 from vkops._default_dtype import rule_of
+from vkops._kernels.elementwise.pointwise import FILL
 from vkops._layout import as_axis
 from vkops._ops.arguments import as_count
 from vkops._ops.elementwise.arithmetic import subtract
 from vkops._ops.elementwise.comparison import not_equal
 from vkops._ops.joining import concat
 from vkops._ops.manipulation import broadcast_to, slice_along
-from vkops._primitives.operands import as_array, as_arrays, device_of, promote
-from vkops._primitives.pointwise import FILL
 
 __all__ = ["diff"]
 

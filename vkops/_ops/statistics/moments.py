@@ -6,8 +6,12 @@ from numpy.typing import DTypeLike
 
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike
+from vkops._core.apply import Primitive
+from vkops._core.operands import as_array, as_scalar
 from vkops._default_dtype import rule_of
 from vkops._dtypes import DType
+from vkops._kernels.reduce import reductions as reduce
+from vkops._kernels.reduce.combining import accumulator_of
 from vkops._layout import ShapeLike, as_axes
 from vkops._ops.arguments import delivered
 from vkops._ops.creation import asarray
@@ -15,10 +19,6 @@ from vkops._ops.elementwise.choice import WHERE, maximum
 from vkops._ops.elementwise.exponentials import sqrt
 from vkops._ops.statistics.arguments import as_mask, as_precise_as, reduced, requested_dtype
 from vkops._ops.statistics.reductions import count_nonzero, sum
-from vkops._primitives import reduce
-from vkops._primitives.apply import Primitive
-from vkops._primitives.combining import accumulator_of
-from vkops._primitives.operands import as_array, as_scalar
 
 __all__ = ["logsumexp", "mean", "std", "var"]
 

@@ -7,13 +7,13 @@ from collections.abc import Callable
 from numpy.typing import DTypeLike
 
 from vkops._array import Array, ArrayLike
+from vkops._core.operands import as_array
 from vkops._layout import ShapeLike
 from vkops._ops.arguments import delivered
 from vkops._ops.elementwise.choice import where
 from vkops._ops.elementwise.representation import isnan
 from vkops._ops.statistics.moments import mean, std, var
 from vkops._ops.statistics.reductions import all, count_nonzero, max, min, prod, sum
-from vkops._primitives.operands import as_array
 from vkops._tracing import assumed
 
 __all__ = ["nanmax", "nanmean", "nanmin", "nanprod", "nanstd", "nansum", "nanvar"]

@@ -3,13 +3,13 @@
 import math
 
 from vkops._array import Array, ArrayLike
+from vkops._core.operands import as_array
 from vkops._layout import ShapeLike, as_axes
 from vkops._ops.elementwise.choice import where
 from vkops._ops.elementwise.representation import isnan
 from vkops._ops.manipulation import expand_dims, moveaxis, reshape
 from vkops._ops.sorting import sort
 from vkops._ops.statistics.moments import mean
-from vkops._primitives.operands import as_array
 
 __all__ = ["median"]
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from vkops._array import Array
 from vkops._dtypes import DType, float32, int32
+from vkops._kernels.reduce.checking import CHECK_OVERFLOW
 from vkops._ops.creation import asarray
-from vkops._primitives.checking import CHECK_OVERFLOW
 
 # Given a dtype and arrays, their sums or products in it.
 Total = Callable[..., Array]

@@ -6,7 +6,10 @@ from typing import SupportsIndex
 from numpy.typing import DTypeLike
 
 from vkops._array import Array, ArrayLike
+from vkops._core.apply import Primitive
+from vkops._core.operands import as_array
 from vkops._dtypes import DType
+from vkops._kernels.reduce import reductions as reduce
 from vkops._layout import ShapeLike, as_axes
 from vkops._ops.arguments import delivered
 from vkops._ops.creation import asarray, full
@@ -14,9 +17,6 @@ from vkops._ops.elementwise.arithmetic import add, multiply
 from vkops._ops.elementwise.choice import maximum, minimum
 from vkops._ops.statistics.arguments import masked, reduced, total_dtype
 from vkops._ops.statistics.overflow import checked_product, checked_sum, is_narrowed
-from vkops._primitives import reduce
-from vkops._primitives.apply import Primitive
-from vkops._primitives.operands import as_array
 
 __all__ = [
     "all",

@@ -8,8 +8,8 @@ from numpy.typing import DTypeLike
 
 import vkops as vk
 from vkops._array import Array, ArrayLike
+from vkops._core.operands import as_array
 from vkops._layout import Shape
-from vkops._primitives.operands import as_array
 from vkops._runtime.device import DeviceLike
 from vkops.nn import functional, init
 from vkops.nn._layers.base import Layer, as_input

@@ -7,8 +7,8 @@ from typing import Any
 from numpy.typing import DTypeLike
 
 from vkops._array import Array, ArrayLike
+from vkops._core.operands import as_array
 from vkops._layout import as_axis
-from vkops._primitives.operands import as_array
 from vkops._runtime.device import DeviceLike
 from vkops.nn import functional, init
 from vkops.nn._layers.base import Layer, as_input

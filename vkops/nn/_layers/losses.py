@@ -1,7 +1,7 @@
 """Losses as layers. Class weights are buffers, so they move and are saved with the module."""
 
 from vkops._array import Array, ArrayLike
-from vkops._primitives.operands import as_array
+from vkops._core.operands import as_array
 from vkops.nn import functional
 from vkops.nn._layers.base import Layer
 from vkops.nn.functional._losses import Reduction

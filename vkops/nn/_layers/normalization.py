@@ -5,11 +5,11 @@ from typing import ClassVar
 from numpy.typing import DTypeLike
 
 from vkops._array import Array, ArrayLike
+from vkops._core.operands import as_array
 from vkops._dtypes import as_dtype, float16, float32
+from vkops._kernels.reduce.combining import accumulator_of
 from vkops._layout import Shape, ShapeLike, as_shape
 from vkops._ops.creation import asarray, zeros
-from vkops._primitives.combining import accumulator_of
-from vkops._primitives.operands import as_array
 from vkops._runtime.device import DeviceLike
 from vkops.nn import functional, init
 from vkops.nn._layers.base import Layer, as_input

@@ -7,7 +7,7 @@ from typing import Any
 from numpy.typing import DTypeLike
 
 from vkops._array import Array, ArrayLike
-from vkops._primitives.operands import as_array
+from vkops._core.operands import as_array
 from vkops._runtime.device import DeviceLike
 from vkops.nn import functional
 from vkops.nn._containers import ModuleList

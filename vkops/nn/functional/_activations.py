@@ -4,10 +4,10 @@ import operator
 from typing import Literal, cast
 
 from vkops._array import Array, ArrayLike
+from vkops._core.operands import classify, device_of
 from vkops._ops.elementwise import activations as ops
 from vkops._ops.elementwise.trigonometry import TANH
 from vkops._ops.manipulation import reshape
-from vkops._primitives.operands import classify, device_of
 from vkops.nn.functional._checks import holds
 
 

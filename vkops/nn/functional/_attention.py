@@ -9,11 +9,11 @@ from typing import Any
 import vkops as vk
 from vkops._array import Array, ArrayLike
 from vkops._autograd.registry import define
+from vkops._core.operands import as_array, as_scalar, device_of
+from vkops._kernels.layers.attention import ATTENTION, suits
+from vkops._kernels.layers.softmax import SOFTMAX
+from vkops._kernels.reduce.combining import accumulator_of
 from vkops._layout import broadcast_shapes
-from vkops._primitives.attention import ATTENTION, suits
-from vkops._primitives.combining import accumulator_of
-from vkops._primitives.operands import as_array, as_scalar, device_of
-from vkops._primitives.softmax import SOFTMAX
 from vkops.nn.functional._checks import as_floats, check_fraction, holds, weak
 from vkops.nn.functional._dropout import dropout
 

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 from vkops._array import Array, ArrayLike
+from vkops._core.operands import as_array, as_arrays, as_scalar
 from vkops._default_dtype import float32_rule
 from vkops._dtypes import DType
 from vkops._layout import Shape, ShapeLike, as_ints
-from vkops._primitives.operands import as_array, as_arrays, as_scalar
 from vkops._runtime.device import Device
 from vkops._tracing import assumed
 

@@ -8,13 +8,13 @@ from typing import Any, SupportsIndex, TypeAlias, cast
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike
 from vkops._autograd.registry import define
+from vkops._core.apply import Primitive
 from vkops._dtypes import DType
+from vkops._kernels.convolution.geometry import is_channels_last
+from vkops._kernels.convolution.primitive import CONVOLUTION, TRANSPOSED, WEIGHT_GRADIENT
+from vkops._kernels.window.geometry import Slide, same_padding, slide, span
 from vkops._layout import MAX_REMEMBERED, Shape, ShapeLike, View, as_ints, is_sequence, memory_order
 from vkops._ops.statistics.reductions import sum as sum_over
-from vkops._primitives.apply import Primitive
-from vkops._primitives.convolution.geometry import is_channels_last
-from vkops._primitives.convolution.primitive import CONVOLUTION, TRANSPOSED, WEIGHT_GRADIENT
-from vkops._primitives.window import Slide, same_padding, slide, span
 from vkops.nn.functional._checks import per_axis, with_weights
 
 _Padding: TypeAlias = SupportsIndex | Sequence[ShapeLike]

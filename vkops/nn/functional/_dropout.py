@@ -5,13 +5,13 @@ import operator
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike
 from vkops._autograd.registry import define
+from vkops._core.expression import Node, call, cast, select
+from vkops._core.operands import as_scalar
+from vkops._kernels.elementwise.pointwise import ASSIGN, pointwise
+from vkops._kernels.random.draws import DRAW
+from vkops._kernels.reduce.combining import accumulator_of
 from vkops._layout import memory_order
 from vkops._ops.manipulation import permute_dims
-from vkops._primitives.combining import accumulator_of
-from vkops._primitives.expression import Node, call, cast, select
-from vkops._primitives.operands import as_scalar
-from vkops._primitives.pointwise import ASSIGN, pointwise
-from vkops._primitives.random import DRAW
 from vkops.nn._random import generator
 from vkops.nn.functional._checks import as_floats, check_fraction, holds
 

@@ -5,16 +5,16 @@ import operator
 import vkops as vk
 from vkops._array import Array, ArrayLike
 from vkops._autograd.registry import define
+from vkops._core.apply import Primitive
+from vkops._core.operands import as_array, device_of
+from vkops._core.plan import Plan
+from vkops._kernels.indexing.gather import GATHER, gather
+from vkops._kernels.indexing.scatter import SCATTER, SCATTER_ADD
+from vkops._kernels.indexing.selection import Indexing
+from vkops._kernels.reduce.combining import accumulator_of
 from vkops._layout import View
 from vkops._ops.arguments import as_target
 from vkops._ops.indexing.arguments import as_indices, sole_index
-from vkops._primitives.apply import Primitive
-from vkops._primitives.combining import accumulator_of
-from vkops._primitives.gather import GATHER, gather
-from vkops._primitives.operands import as_array, device_of
-from vkops._primitives.plan import Plan
-from vkops._primitives.scatter import SCATTER, SCATTER_ADD
-from vkops._primitives.selection import Indexing
 from vkops.nn.functional._checks import weak
 
 ROWS = Indexing("embedding", (0,), 0, wraps=False)

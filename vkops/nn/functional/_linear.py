@@ -6,12 +6,12 @@ from collections.abc import Callable
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike
 from vkops._autograd.registry import define
+from vkops._core.apply import Primitive
+from vkops._core.expression import Node, call, cast
+from vkops._core.plan import Plan
+from vkops._kernels.matmul.primitive import matmul
 from vkops._layout import View
 from vkops._ops.manipulation import reshape
-from vkops._primitives.apply import Primitive
-from vkops._primitives.expression import Node, call, cast
-from vkops._primitives.matmul.primitive import matmul
-from vkops._primitives.plan import Plan
 from vkops.nn.functional._checks import with_weights
 
 

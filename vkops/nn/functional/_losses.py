@@ -9,15 +9,15 @@ import numpy as np
 import vkops as vk
 from vkops._array import Array, ArrayLike
 from vkops._autograd.registry import define, not_differentiable
+from vkops._core.expression import Node, call
+from vkops._core.operands import as_array, device_of
 from vkops._dtypes import bool_
+from vkops._kernels.elementwise.pointwise import Elementwise, to_bool
+from vkops._kernels.indexing.gather import GATHER
+from vkops._kernels.indexing.selection import Indexing
+from vkops._kernels.reduce.checking import CHECK_VALUES
+from vkops._kernels.reduce.combining import accumulator_of
 from vkops._layout import broadcast_shapes
-from vkops._primitives.checking import CHECK_VALUES
-from vkops._primitives.combining import accumulator_of
-from vkops._primitives.expression import Node, call
-from vkops._primitives.gather import GATHER
-from vkops._primitives.operands import as_array, device_of
-from vkops._primitives.pointwise import Elementwise, to_bool
-from vkops._primitives.selection import Indexing
 from vkops.nn.functional._checks import as_floats, as_parameter, check_fraction, holds, weak
 from vkops.nn.functional._softmax import log_softmax
 

@@ -9,13 +9,11 @@ import numpy as np
 import vkops as vk
 from vkops._array import Array, ArrayLike
 from vkops._autograd.registry import define, not_differentiable
-from vkops._layout import Shape, ShapeLike, View, as_ints
-from vkops._ops.manipulation import RESHAPE
-from vkops._primitives import lines
-from vkops._primitives.apply import Operand
-from vkops._primitives.combining import accumulator_of
-from vkops._primitives.layer_norm import LAYER_NORM, LAYER_NORM_BACKWARD
-from vkops._primitives.normalization import (
+from vkops._core.apply import Operand
+from vkops._core.operands import as_scalar, device_of
+from vkops._kernels.layers import lines
+from vkops._kernels.layers.layer_norm import LAYER_NORM, LAYER_NORM_BACKWARD
+from vkops._kernels.layers.normalization import (
     FROZEN,
     GRADIENT_SUMS,
     INPUT_GRADIENT,
@@ -24,8 +22,10 @@ from vkops._primitives.normalization import (
     STATISTICS,
     TRACK,
 )
-from vkops._primitives.operands import as_scalar, device_of
-from vkops._primitives.reduce import Axes
+from vkops._kernels.reduce.combining import accumulator_of
+from vkops._kernels.reduce.reductions import Axes
+from vkops._layout import Shape, ShapeLike, View, as_ints
+from vkops._ops.manipulation import RESHAPE
 from vkops.nn.functional._checks import as_floats, as_parameter, holds
 
 

@@ -9,12 +9,8 @@ from vkops import _dtypes
 from vkops._array import Array, ArrayLike
 from vkops._autograd.mode import is_grad_enabled
 from vkops._autograd.registry import define
-from vkops._layout import MAX_REMEMBERED, MAX_SIZE, Shape, ShapeLike, View, is_sequence
-from vkops._ops.elementwise.choice import where
-from vkops._ops.indexing.functions import take_along_axis
-from vkops._ops.statistics.reductions import amax
-from vkops._primitives.operands import as_array
-from vkops._primitives.pooling.pool import (
+from vkops._core.operands import as_array
+from vkops._kernels.pooling.pool import (
     AVERAGE_GRADIENT,
     AVERAGE_POOL,
     MAX_GRADIENT,
@@ -22,9 +18,13 @@ from vkops._primitives.pooling.pool import (
     PooledAxis,
     Pooling,
 )
-from vkops._primitives.pooling.walk import is_channels_last
-from vkops._primitives.pooling.whole import GLOBAL_AVERAGE, GLOBAL_GRADIENT
-from vkops._primitives.window import slide, span
+from vkops._kernels.pooling.walk import is_channels_last
+from vkops._kernels.pooling.whole import GLOBAL_AVERAGE, GLOBAL_GRADIENT
+from vkops._kernels.window.geometry import slide, span
+from vkops._layout import MAX_REMEMBERED, MAX_SIZE, Shape, ShapeLike, View, is_sequence
+from vkops._ops.elementwise.choice import where
+from vkops._ops.indexing.functions import take_along_axis
+from vkops._ops.statistics.reductions import amax
 from vkops.nn.functional._checks import per_axis
 
 Padding: TypeAlias = SupportsIndex | Sequence[ShapeLike]

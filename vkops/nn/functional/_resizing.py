@@ -9,13 +9,13 @@ import numpy as np
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike
 from vkops._autograd.registry import define
+from vkops._core.operands import as_array
 from vkops._dtypes import DType
+from vkops._kernels.pooling.interpolate import INTERPOLATE, INTERPOLATE_GRADIENT, Sampling
+from vkops._kernels.pooling.walk import is_channels_last, memory_axes
 from vkops._layout import Shape, ShapeLike, View, as_ints, is_sequence
 from vkops._ops import padding
 from vkops._ops.manipulation import permute_dims
-from vkops._primitives.operands import as_array
-from vkops._primitives.pooling.interpolate import INTERPOLATE, INTERPOLATE_GRADIENT, Sampling
-from vkops._primitives.pooling.walk import is_channels_last, memory_axes
 from vkops.nn.functional._checks import per_axis
 from vkops.nn.functional._pooling import adaptive_avg_pool
 

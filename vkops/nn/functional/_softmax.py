@@ -7,9 +7,9 @@ from numpy.typing import DTypeLike
 import vkops as vk
 from vkops._array import Array, ArrayLike
 from vkops._autograd.registry import define
+from vkops._core.operands import as_array
+from vkops._kernels.layers.softmax import SOFTMAX, SOFTMAX_BACKWARD
 from vkops._layout import as_axis
-from vkops._primitives.operands import as_array
-from vkops._primitives.softmax import SOFTMAX, SOFTMAX_BACKWARD
 from vkops.nn.functional._checks import as_floats
 
 

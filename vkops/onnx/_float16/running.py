@@ -6,7 +6,7 @@ import functools
 from collections.abc import Mapping, Sequence
 
 import vkops as vk
-from vkops._primitives.checking import CHECK_OVERFLOW
+from vkops._kernels.reduce.checking import CHECK_OVERFLOW
 from vkops._tracing import state
 from vkops.onnx._float16 import steps
 from vkops.onnx._float16.rewriting import subject_of

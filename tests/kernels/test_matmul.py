@@ -1,0 +1,246 @@
+"""Each matmul kernel, tile and way of loading. Whole numbers make the right answer exact."""
+
+import numpy as np
+import pytest
+
+import vkops as vk
+from tests.support import DTYPES, assert_close, assert_same, on_device, run_command, sample
+from vkops._core.apply import Primitive
+from vkops._core.expression import call, cast
+from vkops._kernels.matmul import kernels, tiles
+from vkops._kernels.matmul.primitive import matmul
+
+SMALL_TILE = tiles.Tile(32, 32, 8, (4, 4))
+ALL_TILES = (tiles.ROOMY_TILE, *tiles.TILES)
+C, T = "contiguous", "transposed"
+
+
+def whole(shape, dtype="float32", seed=0):
+    if np.dtype(dtype).kind == "b":
+        return np.random.default_rng(seed).random(shape) < 0.15
+    values = sample(shape, dtype, seed)
+    return values if values.dtype.kind in "iu" else np.round(values)
+
+
+def run(*operands, epilogue=None):
+    """The product of the first two operands, planned afresh, and the kernels that it launched."""
+    launched = []
+
+    def lower(plan, a, b, *others):
+        result = matmul(plan, a, b, epilogue and (lambda value: epilogue(value, *others)))
+        launched.extend(x.pipeline.name.split("(")[0].split("/")[1] for x in plan.launches)
+        return result
+
+    return Primitive("matmul", lower)(*operands), launched
+
+
+def check(left, right, dtype="float32", layouts=(C, C)):
+    a, b = whole(left, dtype), whole(right, dtype, 1)
+    got, launched = run(*map(on_device, (a, b), layouts))
+    want = np.matmul(a, b, dtype="float32").astype(dtype) if dtype == "float16" else a @ b
+    assert_same(got, want, zero_signs=False)
+    return launched
+
+
+@pytest.fixture
+def use(monkeypatch):
+    """Makes every product take dots, or a given tile and span."""
+
+    def choose(tile, span=tiles.MAX_SPAN):
+        monkeypatch.setattr(kernels, "_suits_dots", lambda _, p: tile == "dots" or p.a is None)
+        monkeypatch.setattr(tiles, "choose_tile", lambda *_: (tile, span))
+
+    return choose
+
+
+@pytest.fixture
+def plain(monkeypatch):
+    monkeypatch.setattr(tiles, "cooperative_support", lambda device: None)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_dots_in_every_dtype(use, dtype):
+    use("dots")
+    assert check((3, 36), (36, 8), dtype) == ["dots"]
+
+
+@pytest.mark.parametrize(
+    "dtype", ["bool", "int16", "int64", "float16", "float64", "complex64", "complex128"]
+)
+def test_tiles_in_every_kind_of_sum(use, plain, dtype):
+    use(SMALL_TILE)
+    assert check((35, 20), (20, 44), dtype) == ["tiled"]
+
+
+@pytest.mark.parametrize(
+    "tile", tiles.plain_tiles(vk.default_device(), np.dtype("f4"), ALL_TILES), ids=str
+)
+def test_every_tile(use, tile):
+    use(tile)
+    check((tile.rows + 5, 52), (52, tile.columns + 12))
+
+
+@pytest.mark.parametrize(
+    ("left", "right", "layouts"),
+    [
+        ((292, 20), (20, 68), (T, T)),
+        ((33, 19), (19, 35), (C, T)),
+        ((33, 19), (19, 35), (T, C)),
+        ((36, 20), (20, 36), ("offset", "stepped")),
+        ((3, 36, 20), (3, 20, 36), (C, C)),
+        ((2, 1, 36, 20), (3, 20, 36), (C, C)),
+        ((3, 5, 20), (20, 36), (C, C)),
+    ],
+)
+def test_tiles_read_views_in_place(use, left, right, layouts):
+    use(SMALL_TILE)
+    assert check(left, right, layouts=layouts) == ["tiled"]
+
+
+@pytest.mark.parametrize(
+    ("left", "right", "layouts"),
+    [
+        ((37, 520), (520,), (C, C)),
+        ((37, 521), (521,), (C, "stepped")),
+        ((36, 521), (521,), (T, C)),
+        ((521,), (521, 37), (C, C)),
+        ((300, 3, 3), (300, 3, 3), (C, T)),
+        ((50, 1, 70), (50, 70, 1), (T, T)),
+        ((2, 1, 4, 8), (3, 8, 4), (C, C)),
+    ],
+)
+def test_thin_products_are_one_launch_of_dots(left, right, layouts):
+    assert check(left, right, layouts=layouts) == ["dots"]
+
+
+def test_reversed_and_broadcast_operands():
+    check((5, 7), (7, 3), layouts=("reversed", "reversed"))
+    row, column = whole((1, 8)), whole((8, 1), "int8")
+    got, _ = run(vk.broadcast_to(row, (4, 8)), vk.broadcast_to(column, (2, 8, 4)))
+    assert_same(got, np.broadcast_to(row @ column, (2, 4, 4)))
+    got, _ = run(vk.broadcast_to(row.T, (8, 8)), vk.broadcast_to(row, (8, 8)))
+    assert_same(got, 8 * row.T * row, zero_signs=False)
+
+
+def test_few_results_split_a_long_inner_axis():
+    assert check((32, 70_004), (70_004, 32)) == ["tiled", "dots"]
+    assert check((600_001,), (600_001,), "int32") == ["dots", "dots"]
+
+
+def test_batches_of_split_products(use):
+    use(SMALL_TILE, span=16)
+    assert check((2, 1, 36, 44), (3, 44, 36)) == ["tiled", "dots"]
+
+
+def test_the_longest_span_is_summed_whole(use):
+    use(SMALL_TILE)
+    assert check((4, tiles.MAX_SPAN), (tiles.MAX_SPAN, 4)) == ["tiled"]
+
+
+@pytest.mark.parametrize("kernel", ["dots", SMALL_TILE], ids=str)
+def test_long_work_is_cut_into_launches_and_grids_are_folded(use, monkeypatch, kernel):
+    use(kernel)
+    cores = tiles.CORES[vk.default_device().kind]
+    monkeypatch.setattr(kernels, "LAUNCH_WORK", 160 * 20 * 96 // 2 // cores)
+    monkeypatch.setattr("vkops._runtime.launch.MAX_GROUPS", 2)
+    assert len(check((160, 20), (20, 96))) in (3, 2)
+
+
+@pytest.mark.parametrize("kernel", ["dots", SMALL_TILE], ids=str)
+def test_float32_keeps_every_bit_and_special_values_stay_in_their_lines(use, kernel):
+    use(kernel)
+    a = sample((36, 20), "float32")
+    assert_same(run(on_device(a), vk.eye(20, dtype="float32"))[0], a)
+    a, b = np.ones((36, 20), "float32"), np.ones((20, 36), "float32")
+    a[1, 0], b[19, 35] = np.nan, np.inf
+    want = np.full((36, 36), 20, "float32")
+    want[:, 35], want[1] = np.inf, np.nan
+    assert_same(run(on_device(a), on_device(b))[0], want)
+
+
+def test_a_long_dot_product_stays_accurate():
+    a = np.full(3_000_000, 0.1, "float32")
+    assert_close(vk.matmul(a, a), np.float32(a.astype("f8") @ a.astype("f8")), rtol=1e-5)
+
+
+def affine(value, bias, residual, scale):
+    biased = call("maximum", call("add", value, bias), value.dtype.type(0))
+    return call("add", call("multiply", biased, scale), cast(residual, value.dtype))
+
+
+@pytest.mark.parametrize(
+    ("kernel", "span", "left", "right", "bias", "launches"),
+    [
+        ("dots", 0, (5, 12), (12, 8), (8,), ["dots"]),
+        ("dots", 0, (3, 5, 12), (12,), (3, 1), ["dots"]),
+        (SMALL_TILE, 64, (2, 17, 20), (20, 36), (17, 36), ["tiled"]),
+        (SMALL_TILE, 64, (2, 33, 20), (2, 20, 35), (2, 33, 1), ["tiled"]),
+        (SMALL_TILE, 8, (2, 36, 20), (2, 20, 36), (36,), ["tiled", "dots"]),
+        ("dots", 0, (2, 3, 5, 12), (2, 3, 12, 8), (3, 1, 8), ["map", "dots"]),
+        ("dots", 0, (5, 0), (0, 8), (8,), ["map", "map"]),
+    ],
+)
+def test_an_epilogue_adds_no_launch(use, kernel, span, left, right, bias, launches):
+    use(kernel, span)
+    a, b, bias = whole(left), whole(right, seed=1), whole(bias, seed=2)
+    residual = whole((a @ b).shape, "int8", 3)
+    operands = *map(on_device, (a, b, bias)), on_device(residual, "reversed"), np.float32(0.5)
+    got, launched = run(*operands, epilogue=affine)
+    assert_same(got, np.maximum(a @ b + bias, 0) * np.float32(0.5) + residual, zero_signs=False)
+    assert launched == launches
+
+
+@pytest.mark.parametrize(("dtype", "launches"), [("bool", ["dots"]), ("int64", ["dots", "map"])])
+def test_an_epilogue_may_change_the_dtype(dtype, launches):
+    a, b = whole((5, 12)), whole((12, 8), seed=1)
+    got, launched = run(on_device(a), on_device(b), epilogue=lambda x: cast(x, np.dtype(dtype)))
+    assert_same(got, (a @ b).astype(dtype))
+    assert launched == launches
+
+
+class TestFloat16:
+    """These run on cooperative matrices where there are any, as under .ci/cooperative-matrix."""
+
+    device = vk.default_device()
+    support = tiles.cooperative_support(device)
+    kernel = "cooperative" if support else "tiled"
+    choices = tiles.cooperative_tiles(device, support) if support else (SMALL_TILE,)
+
+    @pytest.mark.parametrize("tile", choices, ids=str)
+    def test_every_tile(self, use, tile):
+        use(tile)
+        assert check((tile.rows + 5, 104), (104, tile.columns + 24), "float16") == [self.kernel]
+
+    @pytest.mark.parametrize(
+        ("left", "right", "layouts"),
+        [
+            ((40, 72), (72, 48), (T, T)),
+            ((2, 33, 45), (2, 45, 35), (C, C)),
+            ((33, 45), (45, 35), (T, "stepped")),
+        ],
+    )
+    def test_views_are_read_in_place(self, use, left, right, layouts):
+        use(self.choices[-1])
+        assert check(left, right, "float16", layouts) == [self.kernel]
+
+    @pytest.mark.parametrize("span", [1024, 8192])
+    def test_sums_are_float32(self, use, span):
+        use(self.choices[-1], span)
+        # Running sums pass float16's largest value, and then cancel.
+        a = np.repeat(np.array([[64, 1, -64]] * 8, "float16"), 2048, axis=1)
+        got, _ = run(on_device(a), vk.ones((3 * 2048, 8), dtype="float16"))
+        assert_same(got, np.full((8, 8), 2048, "float16"))
+
+    def test_an_epilogue_sees_the_rounded_product(self, use):
+        use(self.choices[-1])
+        a, b = 16 * whole((40, 48), "float16") + 1, whole((48, 40), "float16", 1)
+        bias = whole(40, "float16", 2)
+        got, launched = run(*map(on_device, (a, b, bias)), epilogue=lambda *x: call("add", *x))
+        want = np.matmul(a, b, dtype="float32").astype("float16")
+        assert abs(want).max() > 2048
+        assert_same(got, want + bias, zero_signs=False)
+        assert launched == [self.kernel]
+
+    def test_info_names_the_path(self):
+        path = "cooperative matrix (" if self.support else "plain tiles"
+        assert f"float16 matmul:     {path}" in run_command("-m", "vkops", "info").stdout

@@ -1,0 +1,166 @@
+"""Primitives that are one expression of their operands, and so can be fused into other kernels."""
+
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, TypeAlias
+
+import numpy as np
+
+from vkops import _dtypes
+from vkops._array import Array, scalar_if_0d
+from vkops._core.apply import Operand, Params, Primitive, apply
+from vkops._core.expression import Node, call, cast
+from vkops._core.operands import classify, device_of, with_scalars_as
+from vkops._core.plan import Plan
+from vkops._default_dtype import rule_of
+from vkops._dtypes import DType, Promotable
+from vkops._kernels.elementwise.mapping import assign, copy, evaluate
+from vkops._layout import Shape, View, broadcast_shapes
+from vkops._promotion import Rule
+
+# The dtype to compute in, or what chooses it from how the operands promote.
+Conversion: TypeAlias = DType | Callable[[Rule, Sequence[Promotable]], DType]
+
+
+@dataclass(frozen=True, eq=False)
+class PointwisePrimitive(Primitive):
+    """`expression(*operands, **params)`, in new memory or, if it writes, in its first operand."""
+
+    expression: Callable[..., Node] = lambda x: x
+    # For one that writes, its twin whose result is new memory.
+    afresh: Primitive | None = None
+
+
+def pointwise(name: str, expression: Callable[..., Node]) -> PointwisePrimitive:
+    """The primitive that gives an expression's values in a new array."""
+
+    def lower(plan: Plan, *operands: Node, **params: Any) -> View:
+        return evaluate(plan, expression(*operands, **params))
+
+    return PointwisePrimitive(name, lower, pointwise=True, expression=expression)
+
+
+def pointwise_into(name: str, expression: Callable[..., Node]) -> PointwisePrimitive:
+    """The primitive that writes an expression of its other operands to the first."""
+
+    def lower(plan: Plan, target: View, *operands: Node, **params: Any) -> tuple[()]:
+        assign(plan, [target], [expression(*operands, **params)], name)
+        return ()
+
+    afresh = pointwise(name, expression)
+    return PointwisePrimitive(name, lower, 1, pointwise=True, expression=expression, afresh=afresh)
+
+
+def _fill(plan: Plan, value: Node, shape: Shape, dtype: DType) -> View:
+    result = plan.empty(shape, dtype)
+    assign(plan, [result], [value], "full")
+    return result
+
+
+CAST = pointwise("astype", cast)
+ASSIGN = pointwise_into("assign", lambda value: value)
+COPY = PointwisePrimitive("copy", copy, pointwise=True)
+FILL = PointwisePrimitive("full", _fill, expression=lambda value, shape, dtype: cast(value, dtype))
+EMPTY = Primitive("empty", Plan.empty)
+
+
+class Elementwise:
+    """A function of shaders/math/ with NumPy's promotion and broadcasting.
+
+    Args:
+        name: Its exported name, less the dtype.
+        kinds: The kinds of dtype that the shader has it for, among "biufc".
+        converts: For other kinds, the dtype that they are computed in.
+        result: The result's dtype from the computed one, if they differ.
+        expression: What to compute from the converted operands, if not one call of `name`.
+
+    An op whose operands do not all meet in one dtype overrides `resolve` and `expression`. If
+    a public function has its name and two operands, `vkops.packed` calls it with that function's
+    positional arguments.
+    """
+
+    by_name: ClassVar[dict[str, "Elementwise"]] = {}
+    rule_of = staticmethod(rule_of)
+
+    def __init__(
+        self,
+        name: str,
+        kinds: str,
+        *,
+        converts: Mapping[str, Conversion] | None = None,
+        result: Callable[[DType], DType] | None = None,
+        expression: Callable[..., Node] | None = None,
+    ) -> None:
+        self.name = name
+        self.kinds = kinds
+        self.converts = {kind: to for some, to in (converts or {}).items() for kind in some}
+        self.result_dtype = result or (lambda dtype: dtype)
+        self._expression = expression
+        self.primitive = pointwise(name, self.expression)
+        self.into = pointwise_into(name, self.expression)
+        self.by_name[name] = self
+
+    def expression(self, *operands: Node, dtype: DType) -> Node:
+        """The op on nodes, computed in `dtype`."""
+        broadcast_shapes(self.name, *(operand.shape for operand in operands))
+        converted = [cast(operand, dtype) for operand in operands]
+        if self._expression is not None:
+            return self._expression(*converted)
+        return call(self.name, *converted, dtype=self.result_dtype(dtype))
+
+    def resolve(self, *values: object) -> tuple[list[Operand], DType]:
+        """The values as operands, and the dtype to compute in."""
+        device = device_of(values)
+        rule = self.rule_of(device)
+        operands, promotables = classify(values, device, rule)
+        dtype = computed_dtype(self, rule, *promotables)
+        return with_scalars_as(operands, dtype), dtype
+
+    def common_dtype(self, rule: Rule, promotables: Sequence[Promotable]) -> DType:
+        """The dtype in which the operands meet."""
+        return rule.result_type(*promotables)
+
+    def __call__(self, *values: object, out: Array | None = None) -> Array:
+        operands, dtype = self.resolve(*values)
+        params: Params = (("dtype", dtype),)
+        if out is None:
+            return scalar_if_0d(apply(self.primitive, operands, params)[0])
+        if not isinstance(out, Array):
+            raise TypeError(f"{self.name}: out must be a vkops array, not {type(out).__name__}")
+        result = self.result_dtype(dtype)
+        if result is not out.dtype and not np.can_cast(result, out.dtype, "same_kind"):
+            raise TypeError(f"{self.name}: cannot write a {result} result to a {out.dtype} array")
+        apply(self.into, (out, *operands), params)
+        return out
+
+
+# Typed, because a dtype equals the Python type that it stands for.
+@functools.lru_cache(maxsize=4096, typed=True)
+def computed_dtype(op: Elementwise, rule: Rule, *promotables: Promotable) -> DType:
+    """The dtype in which an op computes on operands that promote like this."""
+    try:
+        dtype = op.common_dtype(rule, promotables)
+    except TypeError as error:
+        raise TypeError(f"{op.name}: {error}") from None
+    if dtype.kind in op.kinds:
+        return dtype
+    if dtype.kind in op.converts:
+        conversion = op.converts[dtype.kind]
+        return conversion if isinstance(conversion, np.dtype) else conversion(rule, promotables)
+    raise TypeError(f"{op.name}: dtype {dtype} is not supported")
+
+
+def to_bool(_: DType) -> DType:
+    """The `result` of a predicate."""
+    return _dtypes.bool_
+
+
+# For `converts`: the least float that holds the integers, as in `sqrt`, or the default, as in `/`.
+TO_LEAST_FLOAT: Mapping[str, Conversion] = {"biu": Rule.least_float}
+TO_DEFAULT_FLOAT: Mapping[str, Conversion] = {"biu": lambda rule, _: rule.real}
+
+
+def inexact(name: str, kinds: str) -> Elementwise:
+    """An op on floats, and complex numbers if `kinds` has "c", that takes integers as floats."""
+    return Elementwise(name, kinds, converts=TO_LEAST_FLOAT)

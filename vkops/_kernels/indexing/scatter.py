@@ -1,0 +1,241 @@
+"""Writes or adds values to the elements that index arrays pick, with the same result on every run.
+
+Where two places may pick one element and their order matters, each gets that element's key.
+The places are then sorted by key, or claim their key in a table.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+from vkops import _dtypes
+from vkops._core.apply import Primitive
+from vkops._core.expression import Node, cast
+from vkops._core.indexer import axes_table, divisor
+from vkops._core.plan import Plan
+from vkops._dtypes import NAMES, DType
+from vkops._kernels.elementwise.mapping import assign, copy, evaluate
+from vkops._kernels.indexing.selection import (
+    Indexing,
+    Selection,
+    check_only,
+    select,
+    visit,
+    widened,
+)
+from vkops._kernels.reduce.combining import Combiner, accumulator_of, as_bits, identity
+from vkops._kernels.sort.radix import sort_rows
+from vkops._layout import Shape, Strides, View, ceil_div, contiguous
+
+# Of shaders/indexing/runs.comp.
+WORKGROUP = 256
+LANES = 16
+# Writes need no long runs, and keep fewer values in registers.
+WRITE_LANES = 4
+# A table of claims is used if it has at most this many keys for each entry.
+KEYS_PER_ENTRY = 4
+
+
+def scatter(
+    plan: Plan, x: View, values: Node, *indices: View, how: Indexing, distinct: bool = False
+) -> tuple[()]:
+    """Write the values, broadcast and cast. Of those for one element, the last in C order wins.
+
+    `distinct` promises that no element is picked twice. A bad index is skipped, and reported.
+    """
+    selection = select(x, indices, how)
+    source = _spread(plan, values, selection, how.op)
+    if not source.size:
+        check_only(plan, x, indices, how)
+    elif distinct or not any(source.strides[axis] for axis in _entry_axes(selection)):
+        visit(plan, "scatter", *widened(selection, source), source=source, target=x)
+    else:
+        _keep_last(plan, *widened(*_in_rows(plan, selection, source)))
+    return ()
+
+
+def scatter_add(
+    plan: Plan, x: View, values: Node, *indices: View, how: Indexing, op: Combiner = "add"
+) -> tuple[()]:
+    """Add the values, broadcast and cast, or combine them by `op`.
+
+    A bad index is skipped, and reported.
+    """
+    selection = select(x, indices, how)
+    source = _spread(plan, values, selection, how.op)
+    if not source.size:
+        check_only(plan, x, indices, how)
+    elif op == "add" and x.dtype.kind in "iu" and x.dtype.itemsize >= 4:
+        visit(plan, "add_atomically", selection, source, source=source, target=x)
+    else:
+        entries, rows = _keyed(*_in_rows(plan, selection, source))
+        _add_runs(plan, rows, *_sorted_keys(plan, entries, rows), op)
+    return ()
+
+
+def add_sorted(
+    plan: Plan, x: View, values: View, keys: View, order: View | None = None, first_key: int = 0
+) -> None:
+    """Add `values[order[i]]` to `x[keys[i] - first_key]`, for ascending keys that are in range.
+
+    The keys and the order are words of 4 bytes, contiguous and aligned.
+    """
+    if values.size:
+        rows = _Rows(values, x, x.strides[1:], first_key + x.shape[0], first_key, x.strides[0])
+        _add_runs(plan, rows, keys, order, "add")
+
+
+def _spread(plan: Plan, values: Node, selection: Selection, op: str) -> View:
+    """The values in the array's dtype and the selection's shape."""
+    node = cast(values, selection.array.dtype)
+    view = node if isinstance(node, View) else evaluate(plan, node)
+    return view.broadcast_to(selection.shape, op)
+
+
+def _entry_axes(selection: Selection) -> list[int]:
+    """The axes along which two places may pick one element. The others are columns."""
+    return [
+        axis
+        for axis, (size, stride) in enumerate(zip(selection.shape, selection.strides, strict=True))
+        if size > 1 and (not stride or any(pick.indices.strides[axis] for pick in selection.picks))
+    ]
+
+
+def _in_rows(plan: Plan, selection: Selection, source: View) -> tuple[Selection, View]:
+    """Both with the entries' axes first, and with the entries' values evenly spaced."""
+    entry_axes = _entry_axes(selection)
+    order = [*entry_axes, *(axis for axis in range(source.ndim) if axis not in entry_axes)]
+    starts, source = source.transposed(entry_axes), source.transposed(order)
+    evenly_spaced = starts.reshaped((starts.size,)) is not None
+    return selection.along(order), source if evenly_spaced else copy(plan, source)
+
+
+class _Rows(NamedTuple):
+    """A row of values for each entry, and the rows of a target, which keys below `no_key` name.
+
+    A key's row starts at `(key - key_shift) * key_step`, and has the strides `column_strides`.
+    """
+
+    values: View
+    target: View
+    column_strides: Strides
+    no_key: int
+    key_shift: int
+    key_step: int
+
+    @property
+    def entries(self) -> int:
+        return self.values.shape[0]
+
+    @property
+    def columns(self) -> Shape:
+        return self.values.shape[1:]
+
+
+def _keyed(selection: Selection, source: View) -> tuple[Selection, _Rows]:
+    """From what `_in_rows` gives: the entries, whose shifted offsets are keys; and the rows."""
+    entry_axes = _entry_axes(selection)
+    column_axes = [axis for axis in range(source.ndim) if axis not in entry_axes]
+    entries, columns = selection.along(entry_axes), selection.along(column_axes)
+    step = math.gcd(*(stride for _, stride in entries.steps)) or 1
+    entries = entries.in_units_of(step)
+    spans = [(size - 1) * stride for size, stride in entries.steps]
+    shift, no_key = -sum(span for span in spans if span < 0), sum(map(abs, spans)) + 1
+    values = source.reshaped((math.prod(entries.shape), *columns.shape))
+    assert values is not None
+    return entries, _Rows(values, selection.array, columns.strides, no_key, shift, step)
+
+
+def _visit_keys(plan: Plan, move: str, entries: Selection, rows: _Rows, target: View) -> None:
+    places = contiguous((rows.entries,), _dtypes.uint32)
+    fields = {"key_shift": rows.key_shift, "bad_key": rows.no_key}
+    visit(plan, move, entries, places, source=None, target=target, **fields)
+
+
+def _sorted_keys(plan: Plan, entries: Selection, rows: _Rows) -> tuple[View, View | None]:
+    """The entries' keys in order, and the entry that each came from."""
+    keys = plan.empty((rows.entries,), _dtypes.uint32)
+    _visit_keys(plan, "write_keys", entries, rows, keys)
+    ordered, order = sort_rows(plan, keys, indices=_dtypes.uint32, bits=rows.no_key.bit_length())
+    assert ordered is not None
+    return ordered, order
+
+
+def _keep_last(plan: Plan, selection: Selection, source: View) -> None:
+    entries, rows = _keyed(selection, source)
+    no_sums: dict[str, Any] = {"zero": (), "partial_keys": None, "partial_sums": None}
+    if rows.no_key <= KEYS_PER_ENTRY * rows.entries:
+        claims = plan.empty((rows.no_key,), _dtypes.uint32)
+        assign(plan, [claims], [claims.dtype.type(0)])
+        _visit_keys(plan, "claim", entries, rows, claims)
+        _launch(plan, rows, None, claims, WRITE_LANES, links={"write": "keep_claimed"}, **no_sums)
+    else:
+        keys, order = _sorted_keys(plan, entries, rows)
+        _launch(plan, rows, keys, order, WRITE_LANES, links={"write": "keep_last"}, **no_sums)
+
+
+def _add_runs(plan: Plan, rows: _Rows, keys: View, order: View | None, op: Combiner) -> None:
+    """Sum each run of equal keys in a tree, and add the total to the target with one rounding."""
+    dtype, chunks = rows.target.dtype, ceil_div(keys.size, LANES)
+    summed = accumulator_of(dtype)
+    links = {"write": "add_up", "add": f"{op}_{NAMES[summed]}"}
+    casts = [("widen_value", rows.values.dtype, summed), ("widen_target", dtype, summed)]
+    for hook, given, wanted in (*casts, ("narrow", summed, dtype)):
+        if given != wanted:
+            links[hook] = f"to_{NAMES[wanted]}_{NAMES[given]}"
+    partial_keys = partial_sums = None
+    if chunks > 1:
+        partial_keys = plan.empty((2 * chunks,), _dtypes.uint32)
+        partial_sums = plan.empty((2 * chunks, *rows.columns), summed)
+    _launch(
+        plan,
+        rows,
+        keys,
+        order,
+        LANES,
+        links=links,
+        tags=_dtypes.features_of(dtype),
+        SUM_SIZE=summed.itemsize,
+        TARGET_SIZE=dtype.itemsize,
+        zero=as_bits(_neutral_zero(summed) if op == "add" else identity(op, summed)),
+        partial_keys=partial_keys,
+        partial_sums=partial_sums,
+    )
+    if partial_keys and partial_sums:
+        _add_runs(plan, rows._replace(values=partial_sums), partial_keys, None, op)
+
+
+def _neutral_zero(dtype: DType) -> Any:
+    """The zero that changes no sum, which for floats is the negative one."""
+    return -dtype.type(0) if dtype.kind in "fc" else dtype.type(0)
+
+
+def _launch(
+    plan: Plan, rows: _Rows, keys: View | None, order: View | None, lanes: int, **fields: Any
+) -> None:
+    """Run over the sorted keys or, with none, over every key that there is."""
+    count = rows.no_key if keys is None else keys.size
+    chunks, columns = ceil_div(count, lanes), math.prod(rows.columns)
+    plan.launch(
+        "indexing/runs",
+        ceil_div(chunks * columns, WORKGROUP),
+        LANES=lanes,
+        VALUE_SIZE=rows.values.dtype.itemsize,
+        keys=keys,
+        rows=order,
+        has_rows=order is not None,
+        values=rows.values,
+        target=rows.target,
+        column_axes=axes_table(rows.columns, rows.values.strides[1:], rows.column_strides),
+        columns=divisor(columns),
+        count=count,
+        chunks=chunks,
+        no_key=rows.no_key,
+        row_step=rows.values.strides[0],
+        key_step=rows.key_step,
+        key_shift=rows.key_shift,
+        **fields,
+    )
+
+
+SCATTER = Primitive("scatter", scatter, writes=1)
+SCATTER_ADD = Primitive("scatter_add", scatter_add, writes=1)

@@ -1,0 +1,177 @@
+"""The elements that index arrays pick from an array, and the kernel that visits them."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from vkops import _dtypes
+from vkops._core.indexer import axes_table
+from vkops._core.plan import Plan
+from vkops._layout import (
+    Shape,
+    Strides,
+    View,
+    broadcast_shapes,
+    ceil_div,
+    check_limits,
+    contiguous,
+    merge_axes,
+)
+from vkops._runtime.launch import Report
+
+# Of shaders/indexing/select.comp.
+PLACES_PER_WORKGROUP = 1024
+_WIDER = (_dtypes.complex128, _dtypes.uint64, _dtypes.uint32, _dtypes.uint16)
+
+
+class Indexing(NamedTuple):
+    """How index arrays apply to an array.
+
+    Attributes:
+        op: What errors call the operation.
+        axes: The axis that each index array picks from.
+        place: Where the indices' broadcast axes go among the array's other axes. With None, the
+            indices have the array's rank and are broadcast with it, as in `take_along_axis`.
+        wraps: Whether a negative index counts from the end. If not, it is out of range.
+    """
+
+    op: str
+    axes: tuple[int, ...]
+    place: int | None
+    wraps: bool = True
+
+    def shape(self, array: Shape, *indices: Shape) -> Shape:
+        """The shape of what is picked."""
+        try:
+            if self.place is None:
+                others = tuple(1 if axis in self.axes else n for axis, n in enumerate(array))
+                return broadcast_shapes(self.op, others, *indices)
+            common = broadcast_shapes(self.op, *indices)
+        except ValueError:
+            raise IndexError(
+                f"{self.op}: shape mismatch: indices of shapes {' and '.join(map(str, indices))} "
+                f"cannot be broadcast together on an array of shape {array}"
+            ) from None
+        kept = [size for axis, size in enumerate(array) if axis not in self.axes]
+        return (*kept[: self.place], *common, *kept[self.place :])
+
+
+class Pick(NamedTuple):
+    """Indices, and the axis that they pick from."""
+
+    indices: View
+    size: int
+    stride: int
+
+
+class Selection(NamedTuple):
+    """At each place of `shape`, the element at `strides` plus each pick's index times its stride.
+
+    Offsets count from the first element of `array`.
+    """
+
+    array: View
+    shape: Shape
+    strides: Strides
+    picks: tuple[Pick, ...]
+    wraps: bool
+
+    def along(self, axes: Sequence[int]) -> "Selection":
+        """Only these axes of `shape`, with the others at 0."""
+        shape = tuple(self.shape[axis] for axis in axes)
+        picks = tuple(pick._replace(indices=pick.indices.transposed(axes)) for pick in self.picks)
+        return self._replace(shape=shape, strides=tuple(self.strides[i] for i in axes), picks=picks)
+
+    def in_units_of(self, unit: int) -> "Selection":
+        """With offsets divided by `unit`."""
+        picks = tuple(pick._replace(stride=pick.stride // unit) for pick in self.picks)
+        return self._replace(strides=tuple(s // unit for s in self.strides), picks=picks)
+
+    @property
+    def steps(self) -> list[tuple[int, int]]:
+        """The size and the stride of each term of an offset that can vary."""
+        picked = [(pick.size, pick.stride) for pick in self.picks]
+        terms = (*zip(self.shape, self.strides, strict=True), *picked)
+        return [(size, stride) for size, stride in terms if size > 1]
+
+
+def select(array: View, indices: Sequence[View], how: Indexing) -> Selection:
+    """What the indices pick. Refuses any index into an axis of size 0."""
+    shapes = [index.shape for index in indices]
+    shape = how.shape(array.shape, *shapes)
+    check_limits(shape)
+    steps = [0 if n == 1 else stride for n, stride in zip(array.shape, array.strides, strict=True)]
+    if how.place is None:
+        strides, after = [0 if axis in how.axes else s for axis, s in enumerate(steps)], 0
+    else:
+        kept = [stride for axis, stride in enumerate(steps) if axis not in how.axes]
+        after = len(kept) - how.place
+        strides = [*kept[: how.place], *[0] * (len(shape) - len(kept)), *kept[how.place :]]
+    picks = []
+    for axis, index in zip(how.axes, indices, strict=True):
+        if array.shape[axis] == 0 and 0 not in shape:
+            raise IndexError(f"{how.op}: cannot pick from axis {axis} of shape {array.shape}")
+        padded = index.restrided((*index.shape, *[1] * after), (*index.strides, *[0] * after))
+        picks.append(Pick(padded.broadcast_to(shape), array.shape[axis], steps[axis]))
+    return Selection(array, shape, tuple(strides), tuple(picks), how.wraps)
+
+
+def widened(selection: Selection, dense: View) -> tuple[Selection, View]:
+    """The same bytes as fewer and wider elements, where both sides have whole aligned rows."""
+    all_strides = [selection.strides, dense.strides, *(p.indices.strides for p in selection.picks)]
+    shape, (strides, dense_strides, *index_strides) = merge_axes(selection.shape, all_strides)
+    if strides[-1] != 1 or dense_strides[-1] != 1 or any(each[-1] for each in index_strides):
+        return selection, dense
+    counts = (shape[-1], *strides[:-1], *dense_strides[:-1], *(p.stride for p in selection.picks))
+    for dtype in _WIDER:
+        unit = dtype.itemsize // dense.dtype.itemsize
+        aligned = selection.array.is_aligned(dtype.itemsize) and dense.is_aligned(dtype.itemsize)
+        if unit > 1 and aligned and not any(count % unit for count in counts):
+            shape = (*shape[:-1], shape[-1] // unit)
+            picks = tuple(
+                pick._replace(indices=pick.indices.restrided(shape, steps))
+                for pick, steps in zip(selection.picks, index_strides, strict=True)
+            )
+            rows = selection._replace(shape=shape, strides=(*strides[:-1], unit), picks=picks)
+            dense_strides = (*(stride // unit for stride in dense_strides[:-1]), 1)
+            wide = View(dtype, shape, dense_strides, dense.offset // unit, dense.slot)
+            return rows.in_units_of(unit), wide
+    return selection, dense
+
+
+def check_only(plan: Plan, array: View, indices: Sequence[View], how: Indexing) -> None:
+    """Report bad indices where what they pick has no elements, so that nothing else visits them."""
+    shape = tuple(size if axis in how.axes else 1 for axis, size in enumerate(array.shape))
+    selection = select(array.restrided(shape, array.strides), indices, how)
+    if 0 not in selection.shape:
+        places = contiguous(selection.shape, _dtypes.uint32)
+        visit(plan, None, selection, places, source=None, target=None)
+
+
+def visit(plan: Plan, move: str | None, selection: Selection, dense: View, **fields: Any) -> None:
+    """Run one of the kernel's moves at each place. `fields` override its push constants."""
+    shape = selection.shape
+    picks = [
+        {
+            "indices": indices,
+            "axes": axes_table(shape, indices.strides),
+            "itemsize": indices.dtype.itemsize,
+            "is_signed": indices.dtype.kind == "i",
+            "size": size,
+            "wrap": size if selection.wraps else 0,
+            "stride": stride,
+        }
+        for indices, size, stride in selection.picks
+    ]
+    faults = Report(skips=None if move in ("gather", None) else selection.array)
+    fields = {"count": dense.size, "key_shift": 0, "bad_key": 0} | fields
+    plan.launch(
+        "indexing/select",
+        ceil_div(fields["count"], PLACES_PER_WORKGROUP),
+        links={"move": move} if move else {},
+        SIZE=dense.dtype.itemsize,
+        picked_axes=axes_table(shape, selection.strides),
+        dense_axes=axes_table(dense.shape, dense.strides),
+        picks={"count": len(picks), "pick": picks},
+        faults=faults,
+        **fields,
+    )

@@ -1,0 +1,132 @@
+"""Attention in one kernel, which needs no memory for the scores."""
+
+import math
+from typing import NamedTuple
+
+from vkops import _dtypes
+from vkops._core.apply import Primitive
+from vkops._core.expression import cast
+from vkops._core.indexer import axes_table
+from vkops._core.plan import Plan
+from vkops._kernels.elementwise.mapping import copy, evaluate
+from vkops._kernels.layers.lines import has_runs
+from vkops._kernels.matmul.tiles import CORES
+from vkops._layout import View, broadcast_shapes, ceil_div, memory_order
+from vkops._runtime.device import Device
+from vkops._runtime.launch import Scalar
+
+# Of shaders/layers/attention.comp: the invocations that share queries, and the bytes in a quad.
+ACROSS = 8
+QUAD_BYTES = 16
+# Fewer queries would leave most of a tile idle. The other two bound an invocation's loops.
+MIN_QUERIES = 8
+MAX_KEYS = 1 << 15
+MAX_FEATURES = 128
+# A multiply-add takes about as long as moving this many bytes.
+BYTES_PER_PRODUCT = 0.25
+
+
+class Tile(NamedTuple):
+    """A workgroup's invocations, and the queries and the fours of keys that each one scores."""
+
+    threads: int
+    rows: int
+    key_quads: int
+
+    @property
+    def queries(self) -> int:
+        return self.threads // ACROSS * self.rows
+
+    def shared_bytes(self, depth: int, value_depth: int) -> int:
+        """For features of these many quads."""
+        pitch, value_pitch = depth | 1, ceil_div(value_depth, ACROSS) * ACROSS + 1
+        keys = 4 * ACROSS * self.key_quads
+        for_each_query = pitch + keys // 4 + 1 + ACROSS // 4
+        return QUAD_BYTES * (self.queries * for_each_query + keys * max(pitch, value_pitch))
+
+
+# The fastest on a full device comes first.
+TILES = (Tile(128, 4, 1), Tile(128, 2, 1), Tile(128, 1, 1))
+
+
+def suits(device: Device, query: View, value: View) -> bool:
+    """Whether the kernel can take these."""
+    (queries, depth), (keys, value_depth) = query.shape[-2:], value.shape[-2:]
+    return (
+        query.dtype != _dtypes.float64
+        and queries >= MIN_QUERIES
+        and 0 < keys <= MAX_KEYS
+        and all(0 < n <= MAX_FEATURES and n % 4 == 0 for n in (depth, value_depth))
+        and bool(_fitting_tiles(device, query, value))
+    )
+
+
+def _fitting_tiles(device: Device, query: View, value: View) -> list[Tile]:
+    depths = query.shape[-1] // 4, value.shape[-1] // 4
+    return [tile for tile in TILES if tile.shared_bytes(*depths) <= device.limits["shared_memory"]]
+
+
+def attention(
+    plan: Plan, query: View, key: View, value: View, scale: Scalar, *masks: View, causal: bool
+) -> View:
+    """New memory with the attention of operands that `suits`, laid out as the query is."""
+    batch = broadcast_shapes("attention", *(x.shape[:-2] for x in (query, key, value)))
+    (queries, depth), (keys, value_depth) = query.shape[-2:], value.shape[-2:]
+    q, k, v = (_in_quads(plan, x).broadcast_to(batch + x.shape[-2:]) for x in (query, key, value))
+    order = None if q.is_broadcast else memory_order(q)
+    result = plan.empty((*batch, queries, value_depth), q.dtype, order)
+    if result.size == 0:
+        return result
+    mask = masks[0] if masks else None
+    if mask:
+        if mask.dtype == _dtypes.float64:
+            mask = evaluate(plan, cast(mask, _dtypes.float32))
+        mask = mask.broadcast_to((*batch, queries, keys))
+    operands = (q, k, v, mask) if mask else (q, k, v)
+
+    heads, tiles = math.prod(batch), _fitting_tiles(plan.device, q, v)
+    busy = (
+        tile
+        for tile in tiles
+        if tile.queries < 2 * queries and heads * queries >= CORES[plan.device.kind] * tile.queries
+    )
+    tile = next(busy, tiles[-1])
+    count = heads * ceil_div(queries, tile.queries)
+    plan.launch(
+        "layers/attention",
+        count,
+        work=int(BYTES_PER_PRODUCT * heads * queries * keys * (depth + value_depth)),
+        THREADS=tile.threads,
+        ROWS=tile.rows,
+        KEY_QUADS=tile.key_quads,
+        DEPTH=depth // 4,
+        VALUE_DEPTH=value_depth // 4,
+        SIZE=q.dtype.itemsize,
+        MASK_SIZE=mask.dtype.itemsize if mask else 0,
+        MASK_BY_ROW=bool(mask and mask.strides[-2]),
+        row_steps=[x.strides[-2] for x in operands],
+        query=q,
+        key=k,
+        value=v,
+        mask=mask,
+        target=result,
+        heads=axes_table(batch, *(x.strides[:-2] for x in operands)),
+        target_heads=axes_table(batch, result.strides[:-2]),
+        target_step=result.strides[-2],
+        mask_step=mask.strides[-1] if mask else 0,
+        count=count,
+        tiles=count // heads,
+        queries=queries,
+        keys=keys,
+        causal=causal,
+        scale=scale,
+    )
+    return result
+
+
+def _in_quads(plan: Plan, x: View) -> View:
+    """The array, or a copy if its features do not lie in aligned fours."""
+    return x if has_runs(x, x.ndim - 1, 4) else copy(plan, x)
+
+
+ATTENTION = Primitive("attention", attention)

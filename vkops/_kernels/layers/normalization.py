@@ -1,0 +1,168 @@
+"""The steps of the norm layers over any axes, as reductions and elementwise ops that jit fuses.
+
+Statistics keep their axes, and are float32 for float16 values. `scale` is the reciprocal of the
+standard deviation. A scalar may stand for a mean, a weight or a bias.
+"""
+
+import math
+
+from vkops import _dtypes
+from vkops._core.apply import Primitive
+from vkops._core.expression import Node, call, cast
+from vkops._core.plan import Plan
+from vkops._dtypes import NAMES
+from vkops._kernels.elementwise.mapping import assign, evaluate
+from vkops._kernels.elementwise.pointwise import PointwisePrimitive, pointwise
+from vkops._kernels.layers import channels
+from vkops._kernels.reduce.combining import accumulator_of
+from vkops._kernels.reduce.folding import Fold, fold
+from vkops._kernels.reduce.reductions import Axes, fitted, reduce
+from vkops._layout import View
+from vkops._runtime.launch import Scalar
+
+
+def statistics(
+    plan: Plan, x: View, eps: Node, axes: Axes, centered: bool = True
+) -> tuple[View, View, View]:
+    """The mean, the biased variance and the scale, in one pass. If not `centered`, about 0."""
+    running, count = accumulator_of(x.dtype), math.prod(x.shape[axis] for axis in axes)
+    value = cast(x, running)
+    mean: Node = running.type(0)
+    squares: Node
+    if centered and x.size:
+        pair, name = _dtypes.promote_types(running, _dtypes.complex64), NAMES[running]
+        links = {"merge": f"merge_moments_{name}", "center": f"subtract_{name}"}
+        moments = fold(plan, Fold(pair.type(0), links, pair, tagged=True), value, axes, True)
+        # The fold measures from each line's first element.
+        first = x.restrided(moments.shape, x.strides)
+        mean = call("add", cast(first, running), call("real", moments, dtype=running))
+        squares = call("imag", moments, dtype=running)
+    else:
+        squares = reduce(plan, call("multiply", value, value), "add", axes, True)
+    variance = call("divide", squares, running.type(count))
+    means, variances, scales = (plan.empty(squares.shape, running) for _ in range(3))
+    assign(plan, [means, variances, scales], [mean, variance, scale_of(variance, eps)])
+    return means, variances, scales
+
+
+def scale_of(variance: Node, eps: Node) -> Node:
+    return call("rsqrt", call("add", cast(variance, eps.dtype), eps))
+
+
+def _standardized(x: Node, mean: Node, scale: Node) -> Node:
+    return call("multiply", call("subtract", cast(x, scale.dtype), cast(mean, scale.dtype)), scale)
+
+
+def normalized(x: Node, mean: Node, scale: Node, weight: Node, bias: Node, **_: object) -> Node:
+    """`(x - mean) * scale * weight + bias`. The params are for its gradient."""
+    weighted = call("multiply", _standardized(x, mean, scale), cast(weight, scale.dtype))
+    return cast(call("add", weighted, cast(bias, scale.dtype)), x.dtype)
+
+
+def _normalize(plan: Plan, x: View, *parameters: channels.Parameter, **_: object) -> View:
+    mean, scale, weight, bias = parameters
+    if channels.suits(x, *parameters):
+        return channels.normalize(plan, x, mean, scale, weight, bias)
+    return evaluate(plan, normalized(x, *parameters))
+
+
+def _frozen(x: Node, mean: Node, variance: Node, weight: Node, bias: Node, eps: Node) -> Node:
+    return normalized(x, mean, scale_of(variance, eps), weight, bias)
+
+
+def _normalize_frozen(
+    plan: Plan,
+    x: View,
+    mean: View,
+    variance: View,
+    weight: channels.Parameter,
+    bias: channels.Parameter,
+    eps: Scalar,
+) -> View:
+    operands = x, mean, variance, weight, bias
+    if channels.suits(*operands):
+        return channels.normalize(plan, *operands, eps)
+    return evaluate(plan, _frozen(*operands, eps))
+
+
+def _gradient_sums(
+    plan: Plan,
+    grad: Node,
+    x: View,
+    mean: Node,
+    scale: View,
+    weight: Node | None = None,
+    *,
+    summed: Axes,
+    axes: Axes = (),
+) -> tuple[View, ...]:
+    """The sums of `grad`, and of that times the standardized x, over the axes `summed`.
+
+    With a weight, which is constant along those, there follow the weighted means of the same over
+    all `axes` of the statistics: the level and the tilt that `_input_gradient` takes.
+    """
+    running = scale.dtype
+
+    def both(node: Node) -> Node:
+        g, pair = cast(node, running), _dtypes.promote_types(running, _dtypes.complex64)
+        return call("complex", g, call("multiply", g, _standardized(x, mean, scale)), dtype=pair)
+
+    # One complex sum carries both.
+    sums = reduce(plan, fitted(plan, grad, both), "add", summed, True)
+    nodes: list[Node] = [call(part, sums, dtype=running) for part in ("real", "imag")]
+    means: list[View] = []
+    if weight is not None:
+        share = running.type(1 / max(1, math.prod(x.shape[axis] for axis in axes)))
+        terms = [call("multiply", call("multiply", n, cast(weight, running)), share) for n in nodes]
+        if others := tuple(axis for axis in axes if axis not in summed):
+            means = [reduce(plan, term, "add", others, True) for term in terms]
+        else:
+            nodes += terms
+    results = [plan.empty(sums.shape, running) for _ in nodes]
+    assign(plan, results, nodes)
+    return (*results, *means)
+
+
+def _input_gradient(
+    grad: Node, x: Node, mean: Node, scale: Node, weight: Node, level: Node, tilt: Node
+) -> Node:
+    """`(grad * weight - level - standardized * tilt) * scale`."""
+    weighted = call("multiply", cast(grad, scale.dtype), cast(weight, scale.dtype))
+    fit = call(
+        "add", cast(level, scale.dtype), call("multiply", _standardized(x, mean, scale), tilt)
+    )
+    return cast(call("multiply", call("subtract", weighted, fit), scale), x.dtype)
+
+
+def _track(
+    plan: Plan,
+    running_mean: View,
+    running_variance: View,
+    mean: View,
+    variance: View,
+    momentum: Node,
+    count: int,
+) -> tuple[()]:
+    """Move both running statistics towards those of a batch. Its variance is made unbiased."""
+    dtype = mean.dtype
+    share = cast(momentum, dtype)
+    rest = call("subtract", dtype.type(1), share)
+
+    def moved(old: View, new: View, factor: float) -> Node:
+        flat = new.reshaped(old.shape)
+        assert flat is not None
+        step = call("multiply", share, call("multiply", flat, dtype.type(factor)))
+        return call("add", call("multiply", rest, cast(old, dtype)), step)
+
+    nodes = [moved(running_mean, mean, 1), moved(running_variance, variance, count / (count - 1))]
+    assign(plan, [running_mean, running_variance], nodes)
+    return ()
+
+
+STATISTICS = Primitive("norm statistics", statistics)
+SCALE = pointwise("norm scale", scale_of)
+NORMALIZE = PointwisePrimitive("normalize", _normalize, pointwise=True, expression=normalized)
+FROZEN = PointwisePrimitive("frozen norm", _normalize_frozen, pointwise=True, expression=_frozen)
+GRADIENT_SUMS = Primitive("the gradient sums of a norm", _gradient_sums, takes_expression=True)
+INPUT_GRADIENT = pointwise("the gradient of a norm", _input_gradient)
+TRACK = Primitive("running statistics", _track, writes=2)

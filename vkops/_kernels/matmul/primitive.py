@@ -1,0 +1,100 @@
+"""The matmul primitive: NumPy's shapes and dtypes, brought to the form that the kernels take."""
+
+import math
+from collections.abc import Callable
+
+from vkops import _dtypes
+from vkops._core.apply import Primitive
+from vkops._core.expression import Node, cast
+from vkops._core.plan import Plan
+from vkops._dtypes import DType
+from vkops._kernels.elementwise.mapping import assign, copy, evaluate
+from vkops._kernels.matmul.epilogue import Epilogue, sums_node
+from vkops._kernels.matmul.kernels import Product, multiply
+from vkops._layout import Shape, View, broadcast_shapes, merge_axes
+
+
+def matmul(
+    plan: Plan,
+    a: View,
+    b: View,
+    epilogue: Callable[[Node], Node] | None = None,
+    dtype: DType | None = None,
+) -> View:
+    """New memory, in C order, with NumPy's `a @ b` in `dtype`, or with `epilogue` of that."""
+    batch, shape = _shapes(a.shape, b.shape)
+    dtype = _dtypes.promote_types(a.dtype, b.dtype) if dtype is None else dtype
+    if 0 in shape or a.shape[-1] == 0:
+        zeros = plan.empty(shape, dtype)
+        assign(plan, [zeros], [dtype.type(0)])
+        return copy(plan, epilogue(zeros)) if epilogue else zeros
+
+    sums = sums_node(shape, dtype)
+    node = epilogue(cast(sums, dtype)) if epilogue else cast(sums, dtype)
+    finish = Epilogue.of(sums, node)
+    if epilogue and not finish.fits:
+        return copy(plan, epilogue(matmul(plan, a, b, dtype=dtype)))
+    left, right = readable(plan, a, dtype), readable(plan, b, dtype)
+    product = _arranged(plan, _lines(left, batch, -2), _lines(right, batch, -1), finish)
+    result = plan.empty(shape, node.dtype)
+    multiply(plan, product, reshaped(plan, result, (product.batch, product.rows, product.columns)))
+    return result
+
+
+def _shapes(a: Shape, b: Shape) -> tuple[Shape, Shape]:
+    """The batch axes, and the result's shape."""
+    if not a or not b:
+        raise ValueError(f"matmul: operands need at least one dimension (shapes {a} and {b})")
+    inner = b[-2] if len(b) > 1 else b[0]
+    if a[-1] != inner:
+        raise ValueError(f"matmul: inner sizes {a[-1]} and {inner} differ (shapes {a} and {b})")
+    try:
+        batch = broadcast_shapes("matmul", a[:-2], b[:-2])
+    except ValueError:
+        raise ValueError(f"matmul: the batch axes do not broadcast (shapes {a} and {b})") from None
+    return batch, (*batch, *a[-2:-1], *(b[-1:] if len(b) > 1 else ()))
+
+
+def readable(plan: Plan, x: View, dtype: DType) -> View:
+    """The operand, or a copy of its distinct elements if it has another dtype or runs backwards."""
+    sizes = [size if stride else 1 for size, stride in zip(x.shape, x.strides, strict=True)]
+    distinct = x.restrided(
+        sizes, [s if n > 1 else 0 for n, s in zip(sizes, x.strides, strict=True)]
+    )
+    if x.dtype != dtype or min(distinct.strides) < 0:
+        distinct = evaluate(plan, cast(distinct, dtype))
+    return distinct.broadcast_to(x.shape)
+
+
+def _lines(x: View, batch: Shape, axis: int) -> View:
+    """An operand as [*batch, lines, depth]. Its lines are along `axis`, and a vector is one."""
+    if x.ndim > 1 and axis == -1:
+        x = x.transposed([*range(x.ndim - 2), x.ndim - 1, x.ndim - 2])
+    return x.broadcast_to((*batch, *(1, *x.shape)[-2:]))
+
+
+def _arranged(plan: Plan, a: View, b: View, epilogue: Epilogue) -> Product:
+    """The product with the fewest batch axes: those along which b repeats become more rows."""
+    columns, depth = b.shape[-2:]
+    arrays = [reshaped(plan, x, (*a.shape[:-1], columns)) for x in epilogue.arrays]
+    leading = [a.strides[:-1], (*b.strides[:-2], 0), *(x.strides[:-1] for x in arrays)]
+    sizes, (a_steps, b_steps, *_) = merge_axes(a.shape[:-1], leading)
+    if b_steps[-1]:
+        sizes, a_steps, b_steps = (*sizes, 1), (*a_steps, 0), (*b_steps, 0)
+    rows = sizes[-1]
+    batch, (a_batch, b_batch) = merge_axes(sizes[:-1], [a_steps[:-1], b_steps[:-1]])
+    a = a.restrided((*batch, rows, depth), (*a_batch, a_steps[-1], a.strides[-1]))
+    b = b.restrided((*batch, columns, depth), (*b_batch, *b.strides[-2:]))
+    if columns == 1:
+        # A column lies in memory as a row does, so the kernels need only know vector times matrix.
+        a, b, rows, columns = b, a, 1, rows
+    arrays = [reshaped(plan, x, (math.prod(batch), rows, columns)) for x in arrays]
+    return Product(a, b, rows, columns, epilogue.with_arrays(arrays))
+
+
+def reshaped(plan: Plan, x: View, shape: Shape) -> View:
+    """The same elements in another shape, copied if strides cannot give it."""
+    return x.reshaped(shape) or reshaped(plan, copy(plan, x), shape)
+
+
+MATMUL = Primitive("matmul", matmul, takes_epilogue=True)

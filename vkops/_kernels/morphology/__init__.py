@@ -1,0 +1,1 @@
+"""Grey dilation and erosion of NHWC arrays."""

@@ -1,0 +1,1 @@
+"""Arrays packed in texels of 2 by 2 elements."""

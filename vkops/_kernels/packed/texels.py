@@ -1,0 +1,156 @@
+"""Lowers packing, unpacking and elementwise ops on packed arrays to the kernels in shaders/packed/.
+
+Every array counts as a stack of matrices: one of rank 1 is a row, and one of rank 0 is a cell.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from vkops._core.apply import Primitive
+from vkops._core.expression import Leaf, Listing
+from vkops._core.indexer import axes_table, divisor
+from vkops._core.plan import Plan
+from vkops._dtypes import DType
+from vkops._kernels.elementwise.mapping import as_contiguous
+from vkops._kernels.elementwise.pointwise import Elementwise
+from vkops._layout import ALIGNMENT, Shape, Strides, View, ceil_div, contiguous_strides, merge_axes
+
+# The limit of shaders/packed/texels.glsl.
+WORKGROUP = 256
+CELLS = 4
+# The fewest cells that an invocation unpacks where it stores them one by one.
+SINGLE_CELLS = 8
+
+# The reader of a broadcast operand, by whether it has one row and whether it has one column.
+_SPREADS = {
+    (False, False): "matrices",
+    (False, True): "columns",
+    (True, False): "rows",
+    (True, True): "cells",
+}
+
+
+def texels_shape(shape: Shape) -> Shape:
+    """The shape of the texels of an array of this shape."""
+    return (*shape[:-2], *(ceil_div(size, 2) for size in shape[-2:]), CELLS)
+
+
+def _as_matrices(shape: Shape) -> Shape:
+    return (1,) * (2 - len(shape)) + shape
+
+
+def _pack(plan: Plan, dense: View) -> View:
+    texels = plan.empty(texels_shape(dense.shape), dense.dtype)
+    _convert(plan, "packed/pack", dense, CELLS, inputs=[dense], result=texels)
+    return texels
+
+
+def _unpack(plan: Plan, texels: View, shape: Shape) -> View:
+    dense = plan.empty(shape, texels.dtype)
+    aligned = as_contiguous(plan, texels, ALIGNMENT)
+    _convert(plan, "packed/unpack", dense, SINGLE_CELLS, inputs=[aligned], result=dense)
+    return dense
+
+
+def _convert(plan: Plan, shader: str, dense: View, fewest_cells: int, **fields: Any) -> None:
+    matrices = dense.broadcast_to(_as_matrices(dense.shape))
+    size = dense.dtype.itemsize
+    lanes = _lanes(size)
+    run = lanes // 2
+    runs = (
+        run * size <= ALIGNMENT
+        and matrices.strides[-1] == 1
+        and all(n % run == 0 for n in (matrices.shape[-1], dense.offset, *matrices.strides[:-1]))
+    )
+    lanes = lanes if runs else max(lanes, fewest_cells)
+    _launch(plan, shader, matrices.shape, [matrices.strides], lanes, SIZE=size, RUNS=runs, **fields)
+
+
+def _binary(
+    plan: Plan, *operands: Leaf, op: Elementwise, shapes: tuple[Shape, ...], dtype: DType
+) -> View:
+    """`op` on texels and scalars. `shapes` has the shape that each array of texels stands for."""
+    # The op sees those shapes, so it checks and broadcasts them as it does dense ones.
+    leaves = [
+        _starting_at(as_contiguous(plan, each, ALIGNMENT), shapes[k])
+        if isinstance(each, View)
+        else each
+        for k, each in enumerate(operands)
+    ]
+    node = op.expression(*leaves, dtype=dtype)
+    listing = Listing([node])
+    result = plan.empty(texels_shape(node.shape), node.dtype)
+    shape = _as_matrices(node.shape)
+
+    inputs: list[Leaf] = []
+    links, strides, sizes = listing.links, [], [node.dtype.itemsize]
+    for k, leaf in enumerate(listing.inputs):
+        reader, steps = "scalar", (0,) * len(shape)
+        if isinstance(leaf, View):
+            own = _as_matrices(leaf.shape)
+            flat = math.prod(own) == math.prod(shape)
+            reader = "flat" if flat else _SPREADS[own[-2] == 1, own[-1] == 1]
+            leaf = _starting_at(leaf, texels_shape(own))
+            steps = leaf.broadcast_to(texels_shape(shape)).strides[:-1]
+            sizes.append(leaf.dtype.itemsize)
+        links[f"read{k}"] = f"read_{reader}"
+        inputs.append(leaf)
+        strides.append(steps)
+    _launch(
+        plan,
+        "packed/binary",
+        shape,
+        strides,
+        _lanes(max(sizes)),
+        tags=listing.features,
+        links=links,
+        INPUTS=len(inputs),
+        RESULT=listing.results[0],
+        RESULT_SIZE=node.dtype.itemsize,
+        PADDED=any(size % 2 for size in shape[-2:]),
+        inputs=inputs,
+        result=result,
+        **listing.constants,
+    )
+    return result
+
+
+def _starting_at(start: View, shape: Shape) -> View:
+    return start.restrided(shape, contiguous_strides(shape))
+
+
+def _lanes(size: int) -> int:
+    """The cells of one texel, or of as many as fill the widest load."""
+    return max(CELLS, ALIGNMENT // size)
+
+
+def _launch(
+    plan: Plan, shader: str, shape: Shape, strides: Sequence[Strides], lanes: int, **fields: Any
+) -> None:
+    """Run a kernel over the texels of matrices of this shape, given each operand's strides."""
+    *leading, rows, columns, _ = grid = texels_shape(shape)
+    if 0 in grid:
+        return
+    sizes, steps = merge_axes(tuple(leading), [each[:-2] for each in strides])
+    spilled = len(sizes) > 1
+    plan.launch(
+        shader,
+        ceil_div(math.prod(grid), lanes * WORKGROUP),
+        LANES=lanes,
+        SPILLED=spilled,
+        column_strides=[each[-1] for each in strides],
+        row_strides=[each[-2] for each in strides],
+        matrix_strides=[each[0] for each in steps],
+        columns=divisor(columns),
+        rows=divisor(rows),
+        leading=axes_table(sizes, *steps) if spilled else None,
+        count=math.prod(grid) // CELLS,
+        odd=shape[-1] % 2 | shape[-2] % 2 << 1,
+        **fields,
+    )
+
+
+PACK = Primitive("pack", _pack)
+UNPACK = Primitive("unpack", _unpack)
+PACKED_BINARY = Primitive("packed.binary", _binary)

@@ -1,0 +1,44 @@
+"""Nearest and linear interpolation."""
+
+import math
+from typing import Any, NamedTuple
+
+from vkops._core.apply import Primitive
+from vkops._core.plan import Plan
+from vkops._kernels.pooling.walk import Walk, is_channels_last
+from vkops._layout import Shape, View
+
+
+class Sampling(NamedTuple):
+    """On each axis, sample i lies at cell `scale * (i + sample_shift) - cell_shift`."""
+
+    cells: Shape
+    samples: Shape
+    scales: tuple[float, ...]
+    linear: bool
+    sample_shift: float
+    cell_shift: float
+
+    def fields(self) -> dict[str, Any]:
+        """What shaders/pooling/interpolate.comp needs."""
+        shifts = {"sample_shift": self.sample_shift, "cell_shift": self.cell_shift}
+        return {"LINEAR": self.linear, "scales": self.scales[::-1], **shifts}
+
+
+def _interpolate(plan: Plan, x: View, sampling: Sampling) -> View:
+    rank, linear = len(sampling.cells), sampling.linear
+    walk = Walk(plan, x, sampling.samples, [1 + linear] * rank, is_channels_last(x, rank))
+    fields = sampling.fields()
+    return walk.total(walk.launch("pooling/interpolate", bounded=True, as_numbers=linear, **fields))
+
+
+def _gradient(plan: Plan, grad: View, sampling: Sampling, channels_last: bool) -> View:
+    pairs = zip(sampling.samples, sampling.scales, strict=True)
+    box = [min(n, math.ceil((1 + sampling.linear) / scale)) if scale else n for n, scale in pairs]
+    walk = Walk(plan, grad, sampling.cells, box, channels_last)
+    fields = sampling.fields()
+    return walk.total(walk.launch("pooling/interpolate", bounded=False, GRADIENT=True, **fields))
+
+
+INTERPOLATE = Primitive("interpolate", _interpolate)
+INTERPOLATE_GRADIENT = Primitive("interpolate_backward", _gradient)

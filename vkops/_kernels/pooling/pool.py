@@ -1,0 +1,151 @@
+"""Max and average pooling, with sliding or adaptive windows."""
+
+import math
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from vkops import _dtypes
+from vkops._core.apply import Primitive
+from vkops._core.expression import Node, call, select
+from vkops._core.plan import Plan
+from vkops._dtypes import DType
+from vkops._kernels.pooling.walk import Walk, for_axes, is_channels_last
+from vkops._kernels.reduce.combining import identity
+from vkops._kernels.reduce.reductions import reduce
+from vkops._layout import MAX_SIZE, View, ceil_div
+
+
+class PooledAxis(NamedTuple):
+    """The windows on an axis of `size` cells. With no taps they are adaptive.
+
+    `before` and `counted` are the `Margins` of shaders/pooling/windows.glsl.
+    """
+
+    size: int
+    windows: int
+    taps: int = 0
+    stride: int = 1
+    dilation: int = 1
+    before: int = 0
+    counted: int = 0
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether there is one window, which holds every cell and no padding."""
+        plain = self.taps in (0, self.size) and self.dilation == 1 and self.before == 0
+        return plain and self.windows == 1
+
+    @property
+    def most_cells(self) -> int:
+        """A bound on the cells in one window."""
+        return self.taps or _most_overlapping(self.windows, self.size)
+
+    @property
+    def most_windows(self) -> int:
+        """A bound on the windows that hold one cell."""
+        if not self.taps:
+            return _most_overlapping(self.size, self.windows)
+        spacing = self.stride // math.gcd(self.stride, self.dilation)
+        return min(ceil_div(self.taps, spacing), max(self.windows, 1))
+
+
+Pooling: TypeAlias = tuple[PooledAxis, ...]
+
+
+def _most_overlapping(ours: int, theirs: int) -> int:
+    """Where so many equal pieces cover one length, the most of theirs that one of ours overlaps."""
+    return ceil_div(theirs, ours) + bool(theirs % ours and ours % theirs) if ours and theirs else 1
+
+
+def _average(plan: Plan, x: View, axes: Pooling, divisor: int) -> View:
+    walk = _over_windows(plan, x, axes)
+    return walk.total(_pool(walk, axes, AVERAGE=True, winners=None, divisor=divisor, empty=0))
+
+
+def _maximum(plan: Plan, x: View, axes: Pooling, index: DType | None) -> View | tuple[View, View]:
+    """The maxima and, given a dtype for them, the winners: the numbers of the cells that won."""
+    walk = _over_windows(plan, x, axes)
+    winners = None if index is None else walk.output(_dtypes.int32 if walk.shared else index)
+    values = _pool(
+        walk,
+        axes,
+        WINNER_SIZE=winners.dtype.itemsize if winners else 0,
+        winners=winners,
+        divisor=0,
+        empty=identity("maximum", x.dtype),
+    )
+    peaks = reduce(plan, values, "maximum", (1,), True) if walk.shared else values
+    if winners is None or index is None:
+        return walk.result(peaks, x.dtype)
+    best = _best(plan, values, peaks, winners) if walk.shared else winners
+    return walk.result(peaks, x.dtype), walk.result(best, index)
+
+
+def _best(plan: Plan, values: View, peaks: View, winners: View) -> Node:
+    """Of the winners of a window's parts, the last NaN, or else the first to reach the peak."""
+    none, zero = np.int32(MAX_SIZE), np.int32(0)
+
+    def test(name: str, *args: Node) -> Node:
+        return call(name, *args, dtype=_dtypes.bool_)
+
+    found = select(test("less", winners, zero), none, winners)
+    ranks = select(test("equal", values, peaks), found, none)
+    ranks = select(test("isnan", values), call("subtract", np.int32(-1), winners), ranks)
+    least = reduce(plan, ranks, "minimum", (1,), True)
+    cells = select(test("less", least, zero), call("subtract", np.int32(-1), least), least)
+    return select(test("equal", least, none), np.int32(-1), cells)
+
+
+def _over_windows(plan: Plan, x: View, axes: Pooling) -> Walk:
+    sizes, box = tuple(axis.windows for axis in axes), [axis.most_cells for axis in axes]
+    return Walk(plan, x, sizes, box, is_channels_last(x, len(axes)))
+
+
+def _pool(walk: Walk, axes: Pooling, **fields: Any) -> View:
+    steps = for_axes("STEP", (axis.dilation for axis in axes))
+    return walk.launch("pooling/pool", **_geometry(axes), **steps, **fields)
+
+
+def _gradient(
+    plan: Plan,
+    grad: View,
+    winners: View | None = None,
+    *,
+    axes: Pooling,
+    channels_last: bool,
+    divisor: int = 0,
+) -> View:
+    """The gradient of the maxima, given their winners, and otherwise of the averages."""
+    sizes, box = tuple(axis.size for axis in axes), [axis.most_windows for axis in axes]
+    walk = Walk(plan, grad, sizes, box, channels_last)
+    common = [math.gcd(axis.stride, axis.dilation) for axis in axes]
+    reduced = [(a.stride // c, a.dilation // c) for a, c in zip(axes, common, strict=True)]
+    sums = walk.launch(
+        "pooling/gradient",
+        **_geometry(axes),
+        **for_axes("STEP", (dilation for _, dilation in reduced)),
+        **for_axes("INVERSE", (pow(stride, -1, dilation) for stride, dilation in reduced)),
+        AVERAGE=winners is None,
+        WINNER_SIZE=winners.dtype.itemsize if winners else 0,
+        winners=winners and walk.operand(winners),
+        divisor=divisor,
+    )
+    return walk.total(sums)
+
+
+def _geometry(axes: Pooling) -> dict[str, Any]:
+    """The fields of shaders/pooling/windows.glsl."""
+    return {
+        "bounded": all(axis.taps for axis in axes),
+        **for_axes("TAPS", (axis.taps for axis in axes)),
+        **for_axes("STRIDE", (axis.stride for axis in axes)),
+        **for_axes("DILATION", (axis.dilation for axis in axes)),
+        "margins": [{"before": axis.before, "counted": axis.counted} for axis in reversed(axes)],
+    }
+
+
+AVERAGE_POOL = Primitive("avg_pool", _average)
+MAX_POOL = Primitive("max_pool", _maximum)
+AVERAGE_GRADIENT = Primitive("avg_pool_backward", _gradient)
+MAX_GRADIENT = Primitive("max_pool_backward", _gradient)

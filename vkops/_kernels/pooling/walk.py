@@ -1,0 +1,144 @@
+"""Launches kernels built on shaders/pooling/walk.glsl, for arrays in either memory format."""
+
+import functools
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from vkops import _dtypes
+from vkops._core.expression import Node, cast
+from vkops._core.indexer import divisor
+from vkops._core.plan import Plan
+from vkops._dtypes import NAMES, DType, features_of
+from vkops._kernels.convolution import geometry
+from vkops._kernels.elementwise.mapping import TUNED_SIZE, as_contiguous, assign
+from vkops._kernels.reduce.reductions import reduce
+from vkops._kernels.window.geometry import MAX_TAPS
+from vkops._layout import ALIGNMENT, MAX_REMEMBERED, Shape, View, ceil_div, contiguous_strides
+
+WORKGROUP = 256
+MAX_LANES = 4
+MAX_RANK = 3
+# The most positions in a box whose loops are unrolled.
+MAX_UNROLLED = 32
+# Invocations share boxes until there are this many of them, or each has this few positions.
+ENOUGH_INVOCATIONS = 1 << 18
+MIN_SHARE = 64
+
+
+@functools.lru_cache(maxsize=MAX_REMEMBERED)
+def is_channels_last(x: View, rank: int) -> bool:
+    """Whether the channels, which come before `rank` spatial axes, lie closer together than any."""
+    shape, strides = x.shape[-rank - 1 :], x.strides[-rank - 1 :]
+    return shape[0] > 1 and geometry.is_channels_last(shape, strides)
+
+
+def memory_axes(ndim: int, rank: int, channels_last: bool) -> list[int]:
+    """The axes of an array in a memory format, from the outermost to the innermost."""
+    channel = ndim - rank - 1
+    return sorted(range(ndim), key=lambda axis: channels_last and axis == channel)
+
+
+def for_axes(name: str, values: Iterable[int]) -> dict[str, Any]:
+    """The constants of a `FOR_AXES`, from a value for each spatial axis."""
+    return {f"{name}{axis}": value for axis, value in enumerate(reversed(list(values)))}
+
+
+class Walk:
+    """One launch, in which each element of a target folds a box of a source's.
+
+    Attributes:
+        shape: The target's shape.
+        shared: Whether several invocations share a box. A kernel's outputs then have their results
+            on axis 1.
+        running: The dtype of the arithmetic.
+    """
+
+    def __init__(
+        self, plan: Plan, source: View, sizes: Shape, box: Sequence[int], channels_last: bool
+    ) -> None:
+        """The target's spatial axes have `sizes`, and no box is larger than `box`."""
+        self._plan, self._source, self._box, self._rank = plan, source, box, len(sizes)
+        self.shape = (*source.shape[: -self._rank], *sizes)
+        self._order = memory_axes(source.ndim, self._rank, channels_last)
+        self._inner = inner = source.shape[-self._rank - 1] if channels_last else 1
+        self._size = math.prod(self.shape)
+        self._parts = _parts(self._size, box)
+        self.shared = math.prod(self._parts) > 1
+        self.running = _dtypes.float64 if source.dtype == _dtypes.float64 else _dtypes.float32
+        widest = min(inner & -inner, MAX_LANES, ALIGNMENT // source.dtype.itemsize)
+        self._lanes = widest if self._size >= TUNED_SIZE else 1
+
+    def operand(self, x: View) -> View:
+        """An array of the source's shape as a kernel reads it: a copy, if it does not lie so."""
+        alignment = min(self._lanes * x.dtype.itemsize, ALIGNMENT)
+        return as_contiguous(self._plan, x.transposed(self._order), alignment)
+
+    def output(self, dtype: DType) -> View:
+        """Memory for a kernel to fill."""
+        shape = self._size // max(self._inner, 1), math.prod(self._parts), self._inner
+        return self._plan.empty(shape, dtype)
+
+    def launch(self, shader: str, *, bounded: bool, as_numbers: bool = True, **fields: Any) -> View:
+        """Run a kernel, and return its output.
+
+        Args:
+            shader: Its path.
+            bounded: Whether the box's size follows from no shape, and so may make a pipeline.
+            as_numbers: Whether it computes with the elements, and does not only move them.
+            **fields: Its own constants.
+        """
+        dtype, rank, parts = self._source.dtype, self._rank, math.prod(self._parts)
+        target = self.output(self.running if self.shared else dtype)
+        if 0 in (target.size, self._source.size):
+            assign(self._plan, [target], [target.dtype.type(0)])
+            return target
+        unrolled = bounded and not self.shared and math.prod(self._box) <= MAX_UNROLLED
+        hooks = ("widen", dtype, self.running), ("narrow", self.running, target.dtype)
+        links = {hook: f"to_{NAMES[to]}_{NAMES[given]}" for hook, given, to in hooks if given != to}
+        count, units = target.size // self._lanes, (1,) * (MAX_RANK - rank)
+        self._plan.launch(
+            shader,
+            ceil_div(count, WORKGROUP),
+            tags=features_of(self.running) if as_numbers else (),
+            links=links if as_numbers else None,
+            work=target.size // parts * math.prod(self._box),
+            WORKGROUP=WORKGROUP,
+            LANES=self._lanes,
+            RANK=rank,
+            SIZE=dtype.itemsize,
+            TARGET_SIZE=target.dtype.itemsize,
+            **for_axes("PARTS", self._parts),
+            **for_axes("MOST", self._box if unrolled else ()),
+            source=self.operand(self._source),
+            target=target,
+            walk={
+                "groups": divisor(self._inner // self._lanes),
+                "targets": [divisor(size) for size in reversed(units + self.shape[-rank:])],
+                "sources": (units + self._source.shape[-rank:])[::-1],
+                "count": count,
+            },
+            **fields,
+        )
+        return target
+
+    def result(self, node: Node, dtype: DType) -> View:
+        """An output with one value for each box, in the target's shape and memory format."""
+        flat = as_contiguous(self._plan, cast(node, dtype))
+        return flat.restrided(self.shape, contiguous_strides(self.shape, self._order))
+
+    def total(self, output: View) -> View:
+        """The result of a kernel that adds."""
+        sums = reduce(self._plan, output, "add", (1,), True) if self.shared else output
+        return self.result(sums, self._source.dtype)
+
+
+def _parts(boxes: int, box: Sequence[int]) -> list[int]:
+    """How many invocations share each axis of a box."""
+    share = min(max(boxes * math.prod(box) // ENOUGH_INVOCATIONS, MIN_SHARE), MAX_TAPS)
+    parts, left = [1] * len(box), list(box)
+    while boxes and math.prod(left) > share:
+        axis = max(reversed(range(len(box))), key=left.__getitem__)
+        parts[axis] *= 2
+        left[axis] = ceil_div(box[axis], parts[axis])
+    return parts

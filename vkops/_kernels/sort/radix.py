@@ -1,0 +1,239 @@
+"""Stable radix sorts of rows, and selection of their first elements, for bool and real dtypes."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from vkops import _dtypes
+from vkops._core.apply import Primitive
+from vkops._core.indexer import divisor
+from vkops._core.plan import Plan
+from vkops._dtypes import DType
+from vkops._kernels.elementwise.mapping import as_contiguous, assign
+from vkops._kernels.reduce.scan import scan
+from vkops._layout import View, ceil_div
+
+# The limits of shaders/sort/.
+WORKGROUP = 256
+DIGIT_BITS = 8
+# Entries for each invocation. The larger tile holds a row of 4096, but outgrows 16 KiB.
+BASELINE_ITEMS = 15
+ITEMS = 17
+# Selection pays in rows at least this long, of which it keeps at most one in SELECTIVITY.
+MIN_SELECTED_ROW = 512
+SELECTIVITY = 4
+# A workgroup selects from a chunk of about this many elements, or more if it must keep many.
+CHUNK = 16384
+# The most that it keeps, which bounds its loops.
+MAX_SELECTED = 1 << 16
+
+
+class Order(NamedTuple):
+    """How elements are ordered. The two zeros are equal, and so are all NaNs."""
+
+    descending: bool = False
+    nan_first: bool = False
+
+    def fields(self, dtype: DType) -> dict[str, int]:
+        """An `Order` of shaders/sort/keys.glsl."""
+        bits = min(8 * dtype.itemsize, 32)
+        ones = (1 << bits) - 1
+        infinity = np.array(np.inf, dtype).tobytes()[-4:] if dtype.kind == "f" else b""
+        return {
+            "sign": 1 << bits - 1 if dtype.kind in "if" else 0,
+            "infinity": int.from_bytes(infinity, "little"),
+            "flip": ones if self.descending else 0,
+            "nan": 0 if self.nan_first else ones,
+            "ceiling": 1 if dtype.kind == "b" else ones,
+        }
+
+
+ASCENDING = Order()
+
+
+class Sorted(NamedTuple):
+    """The results that were asked for."""
+
+    values: View | None
+    indices: View | None
+
+
+def sort_rows(
+    plan: Plan,
+    elements: View,
+    order: Order = ASCENDING,
+    *,
+    values: bool = True,
+    indices: DType | None = None,
+    payload: View | None = None,
+    bits: int | None = None,
+    keep: int | None = None,
+) -> Sorted:
+    """Sort along the last axis, stably, into new memory in C order.
+
+    Args:
+        plan: The plan to add to.
+        elements: Bool or real, with any strides.
+        order: The direction, and the place of NaN.
+        values: Whether the sorted elements are wanted.
+        indices: The integer dtype, of 4 or 8 bytes, in which their places in the row are wanted.
+        payload: Words of 4 bytes in the elements' shape, which `indices` holds instead of places.
+        bits: For integers known to lie in [0, 2^bits), which saves a pass for every 8 bits.
+        keep: How many of each sorted row to give; all of it if None.
+    """
+    length = elements.shape[-1]
+    keep = length if keep is None else keep
+    width = 1 if elements.dtype.kind == "b" else 8 * elements.dtype.itemsize
+    bits = width if bits is None else max(1, min(bits, width))
+    shape = (*elements.shape[:-1], keep)
+    wanted = (elements.dtype if values else None, indices)
+    if 0 in shape:
+        return _empty(plan, shape, *wanted)
+    elements = as_contiguous(plan, elements)
+    payload = None if payload is None else as_contiguous(plan, payload)
+    while elements.shape[-1] >= max(MIN_SELECTED_ROW, SELECTIVITY * keep) and keep <= MAX_SELECTED:
+        elements, payload = _select(plan, elements, payload, order, keep)
+    result = _empty(plan, shape, *wanted)
+    if elements.shape[-1] <= WORKGROUP * _items(plan):
+        _sort_in_tiles(plan, elements, payload, order, bits, result)
+        return result
+    if keep == elements.shape[-1]:
+        _sort_in_passes(plan, elements, payload, order, bits, result)
+        return result
+    whole = _empty(plan, elements.shape, wanted[0], None if indices is None else _dtypes.uint32)
+    _sort_in_passes(plan, elements, payload, order, bits, whole)
+    for target, source in zip(result, whole, strict=True):
+        if target and source:
+            assign(plan, [target], [source.sliced(source.ndim - 1, 0, keep)])
+    return result
+
+
+def _items(plan: Plan) -> int:
+    """The tile's entries for each invocation. scatter.comp holds one more word for each."""
+    fits = plan.device.limits["shared_memory"] >= 4 * WORKGROUP * (ITEMS + 1)
+    return ITEMS if fits else BASELINE_ITEMS
+
+
+def _empty(plan: Plan, shape: tuple[int, ...], *dtypes: DType | None) -> Sorted:
+    return Sorted(*(None if dtype is None else plan.empty(shape, dtype) for dtype in dtypes))
+
+
+def _row_fields(elements: View, order: Order) -> dict[str, Any]:
+    """What every kernel is told of the rows that it reads."""
+    return {
+        "SIZE": elements.dtype.itemsize,
+        "elements": elements,
+        "order": order.fields(elements.dtype),
+        "rows": math.prod(elements.shape[:-1]),
+        "row_length": elements.shape[-1],
+    }
+
+
+def _moved_fields(payload: View | None, result: Sorted) -> dict[str, Any]:
+    """What a kernel that moves elements is told of their indices and their new places."""
+    return {
+        "payload": payload,
+        "has_payload": payload is not None,
+        "values": result.values,
+        "indices": result.indices,
+        "value_size": result.values.dtype.itemsize if result.values else 0,
+        "index_size": result.indices.dtype.itemsize if result.indices else 0,
+    }
+
+
+def _sort_in_tiles(
+    plan: Plan, elements: View, payload: View | None, order: Order, bits: int, result: Sorted
+) -> None:
+    length, items = elements.shape[-1], _items(plan)
+    rows = elements.size // length
+    rows_per_tile = min(rows, WORKGROUP * items // length)
+    fields = _row_fields(elements, order) | _moved_fields(payload, result)
+    fields["row_length"] = divisor(length)
+    plan.launch(
+        "sort/rows",
+        ceil_div(rows, rows_per_tile),
+        work=bits * elements.size,
+        ITEMS=items,
+        rows_per_tile=rows_per_tile,
+        keep=next(each for each in result if each).shape[-1],
+        key_bits=bits,
+        row_bits=(rows_per_tile - 1).bit_length(),
+        **fields,
+    )
+
+
+def _sort_in_passes(
+    plan: Plan, elements: View, payload: View | None, order: Order, bits: int, result: Sorted
+) -> None:
+    """One pass over memory for each digit, from the lowest.
+
+    If the values are not wanted, a pass hands on only the key's later digits, in a narrower dtype.
+    """
+    shape, items, consume = elements.shape, _items(plan), result.values is None
+    tiles = ceil_div(shape[-1], WORKGROUP * items)
+    groups = math.prod(shape[:-1]) * tiles
+    for done in range(0, bits, DIGIT_BITS):
+        fields = _row_fields(elements, order)
+        fields |= {"ITEMS": items, "tiles": tiles, "first_bit": 0 if consume else done}
+        counts = plan.empty((groups << DIGIT_BITS,), _dtypes.uint32)
+        plan.launch("sort/count", groups, counts=counts, **fields)
+        ends = scan(plan, "add", counts, 0)
+        moved, left = result, bits - done - DIGIT_BITS
+        if left > 0:
+            moved = Sorted(
+                _empty_keys(plan, elements, left) if consume else plan.empty(shape, elements.dtype),
+                result.indices and plan.empty(shape, _dtypes.uint32),
+            )
+        fields |= _moved_fields(payload, moved)
+        plan.launch("sort/scatter", groups, ends=ends, consume=consume, **fields)
+        elements, payload = moved.values or elements, moved.indices
+        order = ASCENDING if consume else order
+
+
+def _empty_keys(plan: Plan, elements: View, bits: int) -> View:
+    """Memory for an unsigned key of `bits` bits for each element."""
+    if bits > 32:
+        # A device may have float64 and lack uint64, which these kernels do not need.
+        return plan.empty(elements.shape, elements.dtype).reinterpreted(_dtypes.uint64)
+    return plan.empty(elements.shape, np.min_scalar_type((1 << bits) - 1))
+
+
+def _select(
+    plan: Plan, elements: View, payload: View | None, order: Order, keep: int
+) -> tuple[View, View]:
+    """Shorter rows that still hold the first `keep` of each, in their old order; and indices."""
+    length = elements.shape[-1]
+    chunks = max(1, length // max(CHUNK, 2 * SELECTIVITY * keep))
+    shape = (*elements.shape[:-1], chunks * keep)
+    values, indices = plan.empty(shape, elements.dtype), plan.empty(shape, _dtypes.uint32)
+    plan.launch(
+        "sort/select",
+        values.size // keep,
+        work=4 * elements.size * elements.dtype.itemsize,
+        payload=payload,
+        has_payload=payload is not None,
+        values=values,
+        indices=indices,
+        chunks=chunks,
+        chunk=length // chunks,
+        longer=length % chunks,
+        keep=keep,
+        **_row_fields(elements, order),
+    )
+    return values, indices
+
+
+def _lower(
+    plan: Plan, x: View, payload: View | None = None, *, axis: int, **params: Any
+) -> tuple[View, ...]:
+    """`sort_rows` along any axis, which is then innermost in the results' memory."""
+    last = [*(each for each in range(x.ndim) if each != axis), axis]
+    back = [last.index(each) for each in range(x.ndim)]
+    result = sort_rows(
+        plan, x.transposed(last), payload=payload and payload.transposed(last), **params
+    )
+    return tuple(each.transposed(back) for each in result if each)
+
+
+SORT = Primitive("sort", _lower)

@@ -1,0 +1,149 @@
+"""A row-compressed matrix times a dense one, and a dense product taken at a matrix's entries."""
+
+from typing import Any
+
+from vkops import _dtypes
+from vkops._core.apply import Primitive
+from vkops._core.expression import cast
+from vkops._core.plan import Plan
+from vkops._dtypes import NAMES, DType
+from vkops._kernels.elementwise.mapping import as_contiguous, assign, evaluate
+from vkops._kernels.indexing.scatter import add_sorted
+from vkops._kernels.reduce.combining import accumulator_of, power_of_two
+from vkops._layout import ALIGNMENT, View, ceil_div
+
+# Of shaders/sparse/product.comp, carry.comp and sample.comp.
+THREADS = 256
+# The entries that an invocation loads at once, and the most times that it does so.
+LANES = 8
+MAX_STEPS = 4
+# Teams take more steps, up to a bound on their loop, where carries would outgrow this many sums.
+CARRIED_SUMS = 1 << 26
+LONGEST_LOOP = 4096
+# The most columns in one load, and the most invocations side by side on a dense row.
+MAX_RUN = 4
+MAX_WIDTH = 32
+# The runs that an invocation sums for an entry, until its team fills the workgroup.
+SAMPLED_RUNS = 4
+# The most columns that `sample` takes, which bounds its loop.
+MAX_SAMPLED_COLUMNS = 1 << 20
+
+
+def product(
+    plan: Plan,
+    values: View,
+    dense: View,
+    indices: View,
+    columns: View,
+    numbers: View,
+    rows: View,
+    order: View | None = None,
+    *,
+    height: int,
+) -> View:
+    """[height, k]: a sparse matrix times `dense`, which is [n, k] and of the values' dtype.
+
+    `indices` is there for the gradient. The shader describes the operands after it.
+    """
+    summed = accumulator_of(dense.dtype)
+    result = plan.empty((height, dense.shape[1]), summed)
+    assign(plan, [result], [summed.type(0)])
+    if result.size and values.size:
+        arithmetic = _arithmetic(dense)
+        runs = dense.shape[1] // arithmetic["RUN"]
+        width = power_of_two(runs, MAX_WIDTH)
+        # Only a wide team can take several steps, and leave its neighbours in the same cache lines.
+        per_step = THREADS // width * LANES
+        needed = ceil_div(values.size * dense.shape[1], per_step * CARRIED_SUMS)
+        steps = min(max(min(width, MAX_STEPS), needed), LONGEST_LOOP)
+        tiles = ceil_div(values.size, steps * per_step)
+        blocks = ceil_div(runs, width)
+        carries = plan.empty((tiles - 1, dense.shape[1]), summed) if tiles > 1 else None
+        carry_rows = plan.empty((tiles - 1,), _dtypes.uint32) if tiles > 1 else None
+        plan.launch(
+            "sparse/product",
+            blocks * tiles,
+            work=values.size * max(32, dense.shape[1] * dense.dtype.itemsize),
+            LANES=LANES,
+            REORDERED=order is not None,
+            columns=columns,
+            numbers=numbers,
+            rows=rows,
+            order=order,
+            values=as_contiguous(plan, values, 1 if order else ALIGNMENT),
+            dense=as_contiguous(plan, dense, arithmetic["RUN"] * dense.dtype.itemsize),
+            result=result,
+            carries=carries,
+            carry_rows=carry_rows,
+            count=values.size,
+            runs=runs,
+            width=width,
+            steps=steps,
+            tiles=tiles,
+            blocks=blocks,
+            **arithmetic,
+        )
+        if carries and runs == 1:
+            plan.launch(
+                "sparse/carry",
+                ceil_div(tiles - 1, THREADS),
+                carries=carries,
+                rows=carry_rows,
+                result=result,
+                count=tiles - 1,
+                **arithmetic,
+            )
+        elif carries and carry_rows:
+            add_sorted(plan, result, carries, carry_rows)
+    return _narrowed(plan, result, dense.dtype)
+
+
+def sample(plan: Plan, left: View, right: View, indices: View) -> View:
+    """For each index (i, j), the dot product of left[i] and right[j], which are real floats."""
+    result = plan.empty(indices.shape[:1], accumulator_of(left.dtype))
+    if not (left.size and result.size):
+        assign(plan, [result], [result.dtype.type(0)])
+        return _narrowed(plan, result, left.dtype)
+    arithmetic = _arithmetic(left)
+    runs, run_bytes = left.shape[1] // arithmetic["RUN"], arithmetic["RUN"] * left.dtype.itemsize
+    width = power_of_two(ceil_div(runs, SAMPLED_RUNS), THREADS)
+    plan.launch(
+        "sparse/sample",
+        ceil_div(result.size, THREADS // width),
+        work=2 * result.size * max(32, runs * run_bytes),
+        left=as_contiguous(plan, left, run_bytes),
+        right=as_contiguous(plan, right, run_bytes),
+        rows=indices.sliced(1, 0, 1),
+        columns=indices.sliced(1, 1, 1),
+        result=result,
+        index_step=indices.strides[0],
+        count=result.size,
+        runs=runs,
+        width=width,
+        **arithmetic,
+    )
+    return _narrowed(plan, result, left.dtype)
+
+
+def _arithmetic(dense: View) -> dict[str, Any]:
+    """The links and constants of shaders/sparse/numbers.glsl."""
+    dtype, summed, length = dense.dtype, accumulator_of(dense.dtype), dense.shape[1]
+    links = {hook: f"{hook}_{NAMES[summed]}" for hook in ("add", "multiply")}
+    if dtype != summed:
+        links["widen"] = f"to_{NAMES[summed]}_{NAMES[dtype]}"
+    return {
+        "tags": _dtypes.features_of(dtype),
+        "links": links,
+        "THREADS": THREADS,
+        "RUN": min(length & -length, MAX_RUN, ALIGNMENT // summed.itemsize),
+        "OPERAND_SIZE": dtype.itemsize,
+        "SIZE": summed.itemsize,
+    }
+
+
+def _narrowed(plan: Plan, sums: View, dtype: DType) -> View:
+    return sums if sums.dtype == dtype else evaluate(plan, cast(sums, dtype))
+
+
+PRODUCT = Primitive("sparse.matmul", product)
+SAMPLE = Primitive("sparse.sample", sample)

@@ -1,0 +1,1 @@
+"""What the kernels that slide a window share."""
