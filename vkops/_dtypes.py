@@ -1,7 +1,7 @@
-"""The dtypes, and what holds for them under either rule of promotion."""
+"""The dtypes, the one table of what each is, and what holds under either rule of promotion."""
 
 import functools
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -27,16 +27,70 @@ float64: DType = np.dtype("float64")
 complex64: DType = np.dtype("complex64")
 complex128: DType = np.dtype("complex128")
 
-ALL = (
-    *(bool_, int8, int16, int32, int64, uint8, uint16, uint32, uint64),
-    *(float16, float32, float64, complex64, complex128),
-)
-# `dtype.name` is slow to compute.
-NAMES = {dtype: dtype.name for dtype in ALL}
-# The optional device feature that a dtype needs.
-FEATURES = {int64: "int64", uint64: "int64", float64: "float64", complex128: "float64"}
+
+class Traits(NamedTuple):
+    """What kernels and ops need to know of a dtype.
+
+    Attributes:
+        name: Its name, which is also the suffix of its functions in shaders/math/.
+        category: "b", "i", "u", "f" or "c", as NumPy's `kind` is for NumPy's own dtypes.
+        accumulator: The dtype that holds running values on the way to a result in this one.
+        feature: The optional device feature that it needs.
+    """
+
+    name: str
+    category: str
+    accumulator: DType
+    feature: str | None = None
+
+
+TRAITS = {
+    bool_: Traits("bool", "b", bool_),
+    int8: Traits("int8", "i", int8),
+    int16: Traits("int16", "i", int16),
+    int32: Traits("int32", "i", int32),
+    int64: Traits("int64", "i", int64, "int64"),
+    uint8: Traits("uint8", "u", uint8),
+    uint16: Traits("uint16", "u", uint16),
+    uint32: Traits("uint32", "u", uint32),
+    uint64: Traits("uint64", "u", uint64, "int64"),
+    float16: Traits("float16", "f", float32),
+    float32: Traits("float32", "f", float32),
+    float64: Traits("float64", "f", float64, "float64"),
+    complex64: Traits("complex64", "c", complex64),
+    complex128: Traits("complex128", "c", complex128, "float64"),
+}
+ALL = tuple(TRAITS)
+NAMES = {dtype: traits.name for dtype, traits in TRAITS.items()}
+FEATURES = {dtype: traits.feature for dtype, traits in TRAITS.items() if traits.feature}
 
 _BY_KIND_AND_SIZE = {(dtype.kind, dtype.itemsize): dtype for dtype in ALL}
+
+
+def category_of(dtype: DType) -> str:
+    """A dtype's `Traits.category`; for a host's dtype that arrays do not have, its `kind`."""
+    traits = TRAITS.get(dtype)
+    return dtype.kind if traits is None else traits.category
+
+
+def is_floating(dtype: DType) -> bool:
+    """Whether it is a real floating-point dtype."""
+    return category_of(dtype) == "f"
+
+
+def is_inexact(dtype: DType) -> bool:
+    """Whether it is a real or a complex floating-point dtype."""
+    return category_of(dtype) in "fc"
+
+
+def accumulator_of(dtype: DType) -> DType:
+    """The dtype that holds running values on the way to a result in `dtype`."""
+    return TRAITS[dtype].accumulator
+
+
+def is_narrow(dtype: DType) -> bool:
+    """Whether it is a float that is only stored as such, and computed in float32."""
+    return TRAITS[dtype].accumulator != dtype
 
 
 def as_dtype(spelling: DTypeLike) -> DType:
@@ -86,8 +140,8 @@ def promote_types(a: DType, b: DType) -> DType:
 
     It is for what the default dtype must not change. Users' operands meet by `Rule.promote_types`.
     """
-    if (a.kind in "fc") != (b.kind in "fc"):
-        return a if a.kind in "fc" else b
+    if is_inexact(a) != is_inexact(b):
+        return a if is_inexact(a) else b
     if uint64 in (a, b) and "i" in (a.kind, b.kind):
         raise TypeError(f"no integer dtype holds both {a} and {b}; cast one of them with astype")
     return as_dtype(np.promote_types(a, b))

@@ -57,6 +57,12 @@ class View(NamedTuple):
             return False
         return any(n > 1 and not step for n, step in zip(self.shape, self.strides, strict=True))
 
+    def lies_like(self, other: "View") -> bool:
+        """Whether two views have one dtype and shape, and would show the same bytes of a buffer."""
+        steps = zip(self.shape, self.strides, other.strides, strict=False)
+        alike = self.offset == other.offset and all(n == 1 or a == b for n, a, b in steps)
+        return self[:2] == other[:2] and (alike or 0 in self.shape)
+
     def is_aligned(self, nbytes: int) -> bool:
         """Whether the first element's address is a multiple of `nbytes`, at most ALIGNMENT."""
         return self.offset * self.dtype.itemsize % nbytes == 0

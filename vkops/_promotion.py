@@ -52,7 +52,7 @@ class Rule:
         strong = [operand for operand in operands if isinstance(operand, np.dtype)]
         weak = {operand for operand in operands if isinstance(operand, type)}
         # Widest kind first, so that integers that meet a float need no common type of their own.
-        strong.sort(key=lambda dtype: dtype.kind not in "fc")
+        strong.sort(key=lambda dtype: not _dtypes.is_inexact(dtype))
         dtype = functools.reduce(self.promote_types, strong) if strong else _dtypes.bool_
         if complex in weak and dtype.kind != "c":
             return self.promote_types(self.floating(dtype), _dtypes.complex64)
@@ -64,7 +64,7 @@ class Rule:
 
     def floating(self, dtype: DType) -> DType:
         """The dtype of a mean or a quotient: a floating one itself, and for others the default."""
-        return dtype if dtype.kind in "fc" else self.real
+        return dtype if _dtypes.is_inexact(dtype) else self.real
 
     def least_float(self, operands: Sequence[Promotable]) -> DType:
         """The float in which a function such as `sqrt` or `hypot` takes bools and integers."""

@@ -4,7 +4,7 @@ import contextlib
 import operator
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Generic, NoReturn, Protocol, TypeVar
+from typing import Any, Generic, NoReturn, Protocol, Self, TypeVar
 
 import numpy as np
 
@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 
 class Recorder(Protocol):
-    """Takes the place of the device while a function is traced."""
+    """What a trace notes beside ops, which it gets as an interpreter."""
 
     ran_backward: bool
     refused: bool
@@ -41,9 +41,6 @@ class Recorder(Protocol):
     def made(self, owner: object) -> None:
         """Note that an object is new, so that no `touch` of it is state outside the function."""
 
-    def apply(self, primitive: Any, operands: Any, params: Any, device: Any) -> list[Any]:
-        """Note a call of a primitive, and return arrays that stand for its results."""
-
     def constant(self, array: Any) -> Any:
         """An array that has the values of a new upload afresh on every replay."""
 
@@ -53,20 +50,34 @@ class Recorder(Protocol):
 
 class _State(threading.local):
     recorder: Recorder | None = None
+    # The top of the stack in `vkops._core.interpreter`.
+    interpreter: Any = None
     grad_enabled = True
 
 
 state = _State()
 
 
+def set_untraced_interpreter(interpreter: object) -> None:
+    """Give every thread the stack of interpreters that it has outside a trace."""
+    _State.interpreter = interpreter
+
+
+def switch(recorder: Recorder | None = None, interpreter: object = None) -> tuple[Any, Any]:
+    """Enter a trace, or by default leave any. Returns the arguments that switch back."""
+    before = state.recorder, state.interpreter
+    state.recorder, state.interpreter = recorder, interpreter or _State.interpreter
+    return before
+
+
 @contextlib.contextmanager
 def untraced() -> Iterator[None]:
     """A block whose ops run at once even during a trace, to make state that outlives it."""
-    recorder, state.recorder = state.recorder, None
+    before = switch()
     try:
         yield
     finally:
-        state.recorder = recorder
+        switch(*before)
 
 
 def is_tracing() -> bool:
@@ -78,6 +89,26 @@ def watch(array: Any) -> None:
     """Under a trace, `Recorder.watch`."""
     if state.recorder is not None:
         state.recorder.watch(array)
+
+
+class Watched:
+    """An object whose attributes vkops's own code reads, and which a trace therefore guards."""
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        made = super().__new__(cls)
+        if state.recorder is not None:
+            state.recorder.made(made)
+        return made
+
+    def __getattribute__(self, name: str) -> Any:
+        if state.recorder is not None:
+            state.recorder.touch(self, name)
+        return object.__getattribute__(self, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if state.recorder is not None:
+            state.recorder.touch(self, name)
+        object.__setattr__(self, name, value)
 
 
 class Cell(Generic[T]):
@@ -95,6 +126,10 @@ class Cell(Generic[T]):
     def __init__(self, value: T) -> None:
         self.value = value
         self.trace = state.recorder
+
+    def outside(self) -> contextlib.AbstractContextManager[None]:
+        """A block in which to make arrays that last as long as this cell does."""
+        return untraced() if self.trace is None else contextlib.nullcontext()
 
     def get(self) -> T:
         recorder = state.recorder
@@ -147,6 +182,11 @@ def refusal(message: str) -> TraceError:
     """An error that only a trace meets. A trace that goes on after one is not the function's."""
     _note_refusal()
     return TraceError(message)
+
+
+def is_traced(array: Any) -> bool:
+    """Whether an array exists only within a trace."""
+    return isinstance(array._buffer, TracedMemory)
 
 
 def escaped() -> TraceError:

@@ -10,16 +10,17 @@ import numpy as np
 
 from vkops import _dtypes
 from vkops._array import Array
-from vkops._core.apply import Operand, Primitive
+from vkops._core.interpreter import Operand
 from vkops._core.operands import as_scalar
 from vkops._core.plan import Plan
+from vkops._core.primitive import Primitive
 from vkops._default_dtype import UPGRADE, rule_of
 from vkops._errors import TraceError
 from vkops._kernels.elementwise.mapping import as_contiguous, assign
 from vkops._layout import ALIGNMENT, ShapeLike, View, as_ints
 from vkops._runtime.device import Device
 from vkops._runtime.interface import Number, Pointer, Repeated, Struct, Type, is_faults
-from vkops._runtime.launch import MAX_GROUPS, Launch, fold
+from vkops._runtime.launch import MAX_GROUPS, Launch, grid_of
 from vkops._runtime.vetting import UserShader
 from vkops._tracing import TracedFloat
 
@@ -70,7 +71,9 @@ class Kernel:
         found.sort(key=lambda each: not each[0])
         writes = sum(written for written, _, _ in found)
         if writes not in self._primitives:
-            self._primitives[writes] = Primitive(f"kernel {self._shader.name}", self._lower, writes)
+            self._primitives[writes] = Primitive(
+                f"kernel {self._shader.name}", self._lower, writes=writes
+            )
         self._primitives[writes].results(
             *(operand for _, _, operand in found),
             grid=self._grid(groups),
@@ -126,7 +129,7 @@ class Kernel:
         if (
             promotable is None
             or promotable is complex
-            or (promotable is float and dtype.kind != "f")
+            or (promotable is float and not _dtypes.is_floating(dtype))
         ):
             raise self._error(TypeError, f"{name} takes a {dtype}, not a {value_type.__name__}")
         try:
@@ -174,7 +177,7 @@ class Kernel:
         if 0 not in grid:
             pipeline = self._shader.pipeline(plan.device, dict(constants), {})
             fields = _nest(dict(zip(places, dense, strict=True)))
-            x, y, z = fold(*grid) if len(grid) == 1 else (*grid, 1)[:3]
+            x, y, z = grid_of(*grid) if len(grid) == 1 else (*grid, 1)[:3]
             plan.launches.append(Launch(pipeline, (x, y, z), self._shader.interface.push, fields))
         for target, written in zip(operands[:writes], dense[:writes], strict=True):
             if written is not target:

@@ -6,7 +6,7 @@ from typing import Any, SupportsIndex, TypeAlias
 
 from vkops._array import Array, ArrayLike
 from vkops._core.operands import as_arrays
-from vkops._dtypes import DType
+from vkops._dtypes import DType, category_of
 from vkops._kernels.morphology.dilation import (
     DILATE,
     ERODE,
@@ -112,7 +112,7 @@ def _contest(
     shape = (*image.shape[:-3], slides[0].windows, slides[1].windows, image.shape[-1])
     if gradient.shape != shape:
         raise ValueError(f"{op}: grad has shape {gradient.shape} but the dilation has {shape}")
-    if gradient.dtype.kind not in "iuf":
+    if category_of(gradient.dtype) not in "iuf":
         raise TypeError(f"{op}: grad must hold real numbers, not {gradient.dtype}")
     winners = WINNERS(image, weights, dtype=dtype, slides=slides, device=gradient.device)
     return gradient, winners, slides

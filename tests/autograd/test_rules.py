@@ -10,7 +10,7 @@ from tests.gradients import check_gradients
 from tests.support import assert_same, launches, sample
 from vkops import morphology, packed, sparse
 from vkops._autograd.registry import NOT_DIFFERENTIABLE, RULES
-from vkops._core.apply import Primitive
+from vkops._core.primitive import Primitive
 from vkops._kernels.elementwise.pointwise import Elementwise
 from vkops.nn import functional
 

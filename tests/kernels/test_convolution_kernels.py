@@ -6,16 +6,16 @@ import pytest
 import vkops as vk
 from tests.nn.convolution_reference import FIRST, LAST, Convolution, laid_out, whole
 from tests.support import assert_same, launches
-from vkops._core import apply
+from vkops._core import eager
 from vkops._kernels.convolution import direct
 from vkops._kernels.matmul import kernels, tiles
 
 
 @pytest.fixture(autouse=True)
 def fresh_plans():
-    apply._compile.cache_clear()
+    eager._compile.cache_clear()
     yield
-    apply._compile.cache_clear()
+    eager._compile.cache_clear()
 
 
 @pytest.fixture

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from tests.support import assert_close, assert_same, on_device, sample
-from vkops._core.apply import Primitive
 from vkops._core.expression import MAX_INPUTS, MAX_STEPS, call
+from vkops._core.primitive import Primitive
 from vkops._dtypes import int32
 from vkops._kernels.reduce import reductions as reduce
 

@@ -5,8 +5,8 @@ import pytest
 
 import vkops as vk
 from tests.support import DTYPES, assert_close, assert_same, on_device, run_command, sample
-from vkops._core.apply import Primitive
 from vkops._core.expression import call, cast
+from vkops._core.primitive import Primitive
 from vkops._kernels.matmul import kernels, tiles
 from vkops._kernels.matmul.primitive import matmul
 

@@ -6,7 +6,7 @@ import pytest
 import vkops as vk
 from tests.support import assert_close, assert_same, sample
 from vkops import nn, optim
-from vkops._core import apply
+from vkops._core import eager
 from vkops._core.plan import Plan
 from vkops.nn import functional as F
 
@@ -35,11 +35,11 @@ def made(monkeypatch):
         dtypes.add(dtype.name)
         return empty(plan, shape, dtype, order)
 
-    apply._compile.cache_clear()
+    eager._compile.cache_clear()
     monkeypatch.setattr(Plan, "empty", noting)
     monkeypatch.setattr(Plan, "launch", lambda *args, **options: None)
     yield dtypes
-    apply._compile.cache_clear()
+    eager._compile.cache_clear()
 
 
 @pytest.mark.parametrize("name", LAYERS)

@@ -6,7 +6,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 
 import vkops as vk
 from tests.support import LAYOUTS, REALS, assert_same, edge_values, on_device, run_python, sample
-from vkops._core.apply import _compile
+from vkops._core.eager import _compile
 from vkops._kernels.sort import radix as lowering
 
 ORDERED = ["bool", *REALS]

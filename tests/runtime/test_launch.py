@@ -5,11 +5,11 @@ import pytest
 
 import vkops as vk
 from tests.support import run_python
-from vkops._core.apply import Primitive
+from vkops._core.primitive import Primitive
 from vkops._kernels.elementwise.mapping import assign
 from vkops._layout import contiguous
 from vkops._runtime.kernel import builtin_shader
-from vkops._runtime.launch import MAX_GROUPS, Launch, fold
+from vkops._runtime.launch import MAX_GROUPS, Launch, grid_of
 from vkops._runtime.spirv import Module
 
 MAP = "elementwise/map"
@@ -47,7 +47,7 @@ def test_fields_that_the_shader_lacks_or_misses_are_refused(fields, message):
 
 @pytest.mark.parametrize("groups", [1, MAX_GROUPS, MAX_GROUPS + 1, 2**31 - 1])
 def test_a_folded_grid_covers_its_groups_with_few_to_spare(groups):
-    x, y, z = fold(groups)
+    x, y, z = grid_of(groups)
     assert max(x, y) <= MAX_GROUPS
     assert groups <= x * y * z < groups + y
 

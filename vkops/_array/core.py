@@ -11,10 +11,9 @@ from vkops._array.history import Gradients, History
 from vkops._array.methods import Methods
 from vkops._array.operators import OPERANDS, Operators
 from vkops._dtypes import DType
-from vkops._layout import Shape, View, split_offset
+from vkops._layout import Shape, View
 from vkops._runtime import _native
 from vkops._runtime.device import Device, DeviceLike
-from vkops._tracing import state
 
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
 
@@ -40,15 +39,6 @@ class Array(Operators, Methods, Exporting, Gradients):
         self._base = base
         self._view = view
         self._history: History | None = None
-
-    def _viewed(self, view: View) -> "Array":
-        """An array on the same memory. `view` derives from this array's own."""
-        shift, rest = split_offset(view)
-        array = Array(self._device, self._buffer, self._base + shift, rest)
-        history = self._history = self._history or History(self)
-        if view.dtype == history.view.dtype and (not history.source or state.grad_enabled):
-            array._history = history
-        return array
 
     @property
     def dtype(self) -> DType:

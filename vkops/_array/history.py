@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
 
 import vkops
 from vkops._layout import View
-from vkops._tracing import watch
+from vkops._tracing import state, watch
 
 if TYPE_CHECKING:
     from vkops._array.core import Array
@@ -38,6 +38,13 @@ class History:
 
     def has_root(self, array: "Array") -> bool:
         return self.owner == id(array) and (self.base, self.view) == (array._base, array._view)
+
+
+def share_history(array: "Array", view: "Array") -> None:
+    """Join a new view to its array's history, unless no gradient can flow through it."""
+    history = array._history = array._history or History(array)
+    if view._view.dtype == history.view.dtype and (not history.source or state.grad_enabled):
+        view._history = history
 
 
 def source_of(value: object) -> Source | None:

@@ -170,7 +170,7 @@ class _Leaves:
             # NumPy gives integers past int64 the dtype uint64, or with others float64.
             if wanted is None and rule.is_numpy and dtype == _dtypes.int64:
                 host = np.asarray(self.values)
-                if host.dtype.kind in "uf":
+                if _dtypes.category_of(host.dtype) in "uf":
                     return host
             raise
 
@@ -181,7 +181,11 @@ class _Leaves:
         host = np.asarray(self.values)
         least, most = (int(host.min()), int(host.max())) if host.size else (0, 0)
         # A cast that is asked for wraps, as it does from 32 bits.
-        options = (np.iinfo(each) for each in (dtype, rule.of_host(host.dtype)) if each.kind != "f")
+        options = (
+            np.iinfo(each)
+            for each in (dtype, rule.of_host(host.dtype))
+            if not _dtypes.is_floating(each)
+        )
         if not any(limits.min <= least and most <= limits.max for limits in options):
             value = least if least < np.iinfo(dtype).min else most
             raise OverflowError(f"{value} does not fit {dtype}, and the device has no int64")

@@ -5,8 +5,8 @@ from typing import Any, SupportsIndex
 
 import vkops
 from vkops._array.core import Array
+from vkops._array.history import share_history
 from vkops._array.operators import Operators
-from vkops._layout import View
 from vkops._runtime.device import DeviceLike, as_device
 
 
@@ -35,12 +35,6 @@ class ArrayScalar(Array):
     def __hash__(self) -> int:
         number = self.item()
         return hash(number) if number == number else object.__hash__(self)
-
-    def _viewed(self, view: View) -> Array:
-        if not view.shape or view.is_broadcast:
-            return scalar_if_0d(super()._viewed(view))
-        start = self._view.offset * self.itemsize // view.dtype.itemsize
-        return vkops.copy(self)._viewed(view._replace(offset=view.offset - start))
 
     def detach(self) -> Array:
         """The same value, through which no gradient flows."""
@@ -85,4 +79,8 @@ def scalar_if_0d(result: Array) -> Array:
 
 def as_variable(x: Array) -> Array:
     """An array on a scalar's own memory, whose views are no copies; any other array itself."""
-    return Array._viewed(x, x._view) if type(x) is ArrayScalar else x
+    if type(x) is not ArrayScalar:
+        return x
+    variable = Array.detach(x)
+    share_history(x, variable)
+    return variable

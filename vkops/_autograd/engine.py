@@ -90,7 +90,7 @@ def propagate(
 
     def pass_on(node: Node) -> None:
         needs = [bool(link and link.source.node in useful) for link in node.links]
-        pulled = node.pull(_values(totals.pop(node)), needs)
+        pulled = node.vjp(_values(totals.pop(node)), needs)
         if not retain:
             node.release()
         for link, need, gradient in zip(node.links, needs, pulled, strict=True):

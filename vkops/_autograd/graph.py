@@ -4,9 +4,9 @@ import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
-import vkops as vk
 from vkops._array import Array
 from vkops._array.history import History, Source
+from vkops._dtypes import is_floating
 from vkops._layout import View, joined_offset
 from vkops._runtime.device import Device
 from vkops._tracing import state
@@ -35,7 +35,7 @@ class Node:
 
     __slots__ = ("links", "name", "number", "recorder")
 
-    # Whether `pull` may write to any array.
+    # Whether `vjp` may write to any array.
     runs_user_code: ClassVar[bool] = False
 
     def __init__(self, name: str, links: Sequence[Link | None] = ()) -> None:
@@ -44,7 +44,7 @@ class Node:
         self.number = next(_numbers)
         self.recorder = state.recorder
 
-    def pull(self, gradients: Mapping[int, Array], needs: Sequence[bool]) -> Sequence[Array | None]:
+    def vjp(self, gradients: Mapping[int, Array], needs: Sequence[bool]) -> Sequence[Array | None]:
         """A gradient for each link that `needs` one, from those of some results. None is zero.
 
         The engine casts each one, and broadcasts or sums it to its operand's shape.
@@ -57,20 +57,10 @@ class Node:
     def attach(self, results: Sequence[Array]) -> None:
         """Become the source of those results that are floats."""
         for output, result in enumerate(results):
-            if result.dtype.kind == "f":
+            if is_floating(result.dtype):
                 result._history = History(result, Source(self, output))
             elif result.dtype.kind == "c":
                 raise complex_refused(self.name)
-
-    @staticmethod
-    def tape(*call: Any) -> list[Array]:
-        """How `apply`, which knows only the node of an operand, reaches the tape."""
-        return vk._autograd.tape.tape(*call)
-
-    @staticmethod
-    def tape_move(array: Array, moved: Array) -> None:
-        """Record that `moved` is a copy of `array` on another device."""
-        Passage("to_device", [link_of(array)], array.device).attach([moved])
 
 
 class Passage(Node):
@@ -82,7 +72,7 @@ class Passage(Node):
         super().__init__(name, links)
         self._device = device
 
-    def pull(self, gradients: Mapping[int, Array], needs: Sequence[bool]) -> Sequence[Array | None]:
+    def vjp(self, gradients: Mapping[int, Array], needs: Sequence[bool]) -> Sequence[Array | None]:
         return [gradients[0].to_device(self._device)]
 
 
@@ -147,5 +137,5 @@ class SavingNode(Node):
         if place < len(self.links):
             return self.links[place]
         view = joined_offset(array._base, array._view)
-        is_float = view.dtype.kind == "f"
+        is_float = is_floating(view.dtype)
         return Link(Source(self, place - len(self.links)), view, view) if is_float else None

@@ -7,8 +7,8 @@ import vkops as vk
 from vkops._array import Array, ArrayScalar
 from vkops._array.history import History, Source
 from vkops._autograd.graph import Node
-from vkops._dtypes import float16, float64
-from vkops._tracing import Cell, TracedMemory, untraced, watch
+from vkops._dtypes import float16, float64, is_floating
+from vkops._tracing import Cell, is_traced, untraced, watch
 
 
 class Leaf(Node):
@@ -51,7 +51,7 @@ def set_source(history: History, source: Source | None) -> None:
 def set_requires_grad(array: Array, wanted: bool) -> None:
     if bool(wanted) == array.requires_grad:
         return
-    if array.dtype.kind != "f":
+    if not is_floating(array.dtype):
         raise TypeError(f"only real floating-point arrays can require gradients, not {array.dtype}")
     if array._history and leaf_of(array):
         set_source(array._history, array._history.leaf if wanted else None)
@@ -64,9 +64,8 @@ def set_requires_grad(array: Array, wanted: bool) -> None:
         # A leaf is a variable, which `-=` updates.
         array.__class__ = Array  # type: ignore[assignment]
         array._buffer.read_only = False
-    memory: object = array._buffer
     # A leaf on memory from outside a trace outlives the trace.
-    with contextlib.nullcontext() if isinstance(memory, TracedMemory) else untraced():
+    with contextlib.nullcontext() if is_traced(array) else untraced():
         make_leaf(array, Cell(None), True)
 
 
@@ -86,7 +85,7 @@ def set_grad(array: Array, value: Array | None) -> None:
             raise TypeError(f"grad must be a vkops array or None, not {type(value).__name__}")
         if value.dtype != array.dtype and float64 in (value.dtype, array.dtype):
             # One of the two has the default dtype, and the other a narrower one on purpose.
-            value = vk.astype(value, array.dtype) if value.dtype.kind == "f" else value
+            value = vk.astype(value, array.dtype) if is_floating(value.dtype) else value
         given, own = ((x.shape, str(x.dtype), x.device) for x in (value, array))
         if given != own:
             raise ValueError(f"grad must have its array's shape, dtype and device, {own}: {given}")

@@ -1,40 +1,48 @@
-"""Records a primitive's call, when an operand requires a gradient."""
+"""The tape: the interpreter that records calls for reverse-mode differentiation."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from vkops._array import Array
-from vkops._array.history import History, Source, source_of
-from vkops._autograd.graph import Link, Node, SavingNode, complex_refused, link_of
+from vkops._array.history import History, Source, share_history, source_of
+from vkops._autograd.graph import Link, Node, Passage, SavingNode, complex_refused, link_of
 from vkops._autograd.leaves import Leaf
 from vkops._autograd.registry import RULES
 from vkops._autograd.totals import Total
-from vkops._core.apply import Operand, Params, Primitive, apply, apply_untaped
+from vkops._core.interpreter import Interpreter, Operand, Params
+from vkops._core.primitive import Primitive, ViewPrimitive
+from vkops._dtypes import is_floating, is_inexact
 from vkops._kernels.elementwise.pointwise import ASSIGN, COPY, PointwisePrimitive
 from vkops._layout import View, contiguous, joined_offset
 from vkops._runtime.device import Device
+from vkops._tracing import state
 
 
-class Call(SavingNode):
+class PrimitiveNode(SavingNode):
     """A call of a primitive. If that writes, the result is the target's new values."""
 
     __slots__ = ("_params", "_rule", "_views")
 
     def __init__(
-        self, name: str, operands: Sequence[Operand], params: Params, results: Sequence[Array]
+        self,
+        primitive: Primitive,
+        operands: Sequence[Operand],
+        params: Params,
+        results: Sequence[Array],
     ) -> None:
         links = [link_of(operand) for operand in operands]
-        self._rule = RULES.get(name)
+        self._rule = primitive.vjp or RULES.get(primitive.name)
         self._params = params
         self._views = [x._view if isinstance(x, Array) else None for x in operands]
         values = (*operands, *results)
         kept = self._rule.demand(tuple(map(bool, links))).kept if self._rule else ()
-        super().__init__(name, links, {place: values[place] for place in kept})
+        super().__init__(primitive.name, links, {place: values[place] for place in kept})
 
-    def pull(self, gradients: Mapping[int, Array], needs: Sequence[bool]) -> Sequence[Array | None]:
+    def vjp(self, gradients: Mapping[int, Array], needs: Sequence[bool]) -> Sequence[Array | None]:
         rule = self._rule
         if rule and list(gradients) == [0] and (demand := rule.demand(tuple(needs))).covered:
-            return rule.pull(gradients[0], demand, self.restored(), self._views, self._params)
-        return super().pull(gradients, needs)
+            return rule(gradients[0], demand, self.restored(), self._views, self._params)
+        return super().vjp(gradients, needs)
 
 
 class Write(Node):
@@ -49,7 +57,7 @@ class Write(Node):
         )
         self._root, self._part = root, part
 
-    def pull(self, gradients: Mapping[int, Array], needs: Sequence[bool]) -> Sequence[Array | None]:
+    def vjp(self, gradients: Mapping[int, Array], needs: Sequence[bool]) -> Sequence[Array | None]:
         total = Total(self._root, gradients[0])
         part = total.part(self._part)
         inside = COPY(part)
@@ -57,36 +65,67 @@ class Write(Node):
         return [total.value, inside]
 
 
-def tape(
-    primitive: Primitive, operands: Sequence[Operand], params: Params, device: Device | None
-) -> list[Array]:
-    """Apply a primitive, and make the call the source of what it gives and what it changes."""
-    targets = [x for x in operands[: primitive.writes] if isinstance(x, Array)]
-    for target in targets:
-        _check_writable(primitive.name, target)
-    if isinstance(primitive, PointwisePrimitive) and primitive.afresh and primitive is not ASSIGN:
-        memory, inputs = targets[0]._buffer, operands[1:]
-        if _needs_no_copy(primitive.name, targets[0], inputs, params):
-            apply_untaped(primitive, operands, params, device)
-            _record_write(targets[0], Source(Call(primitive.name, inputs, params, targets)))
-            return []
-        # The op's rule may need the values that the write is about to replace.
-        inputs = [COPY(x) if isinstance(x, Array) and x._buffer is memory else x for x in inputs]
-        return ASSIGN.results(targets[0], *apply(primitive.afresh, inputs, params, device))
+class Tape(Interpreter):
+    """Makes each call the source of what it gives and changes, if an operand requires gradients."""
 
-    results = apply_untaped(primitive, operands, params, device)
-    if any(each.dtype.kind in "fc" for each in (*results, *targets)):
-        node = Call(primitive.name, operands, params, results)
-        node.attach(results)
-        for output, target in enumerate(targets, len(results)):
-            if target.dtype.kind == "f":
-                _record_write(target, Source(node, output))
-    return results
+    def apply(
+        self,
+        primitive: Primitive,
+        operands: Sequence[Operand],
+        params: Params,
+        device: Device | None,
+    ) -> list[Array]:
+        for operand in operands:
+            history = operand._history if isinstance(operand, Array) else None
+            if history and history.source and state.grad_enabled:
+                return self._record(primitive, operands, params, device)
+        return self.below.apply(primitive, operands, params, device)
+
+    def view(self, primitive: ViewPrimitive, x: Array, params: dict[str, Any]) -> Array:
+        result = self.below.view(primitive, x, params)
+        share_history(x, result)
+        return result
+
+    def moved(self, x: Array, copy: Array) -> None:
+        if (link := link_of(x)) and state.grad_enabled:
+            Passage("to_device", [link], x.device).attach([copy])
+
+    def _record(
+        self,
+        primitive: Primitive,
+        operands: Sequence[Operand],
+        params: Params,
+        device: Device | None,
+    ) -> list[Array]:
+        targets = [x for x in operands[: primitive.writes] if isinstance(x, Array)]
+        for target in targets:
+            _check_writable(primitive.name, target)
+        twin = primitive.out_of_place if isinstance(primitive, PointwisePrimitive) else None
+        if twin and primitive is not ASSIGN:
+            memory, inputs = targets[0]._buffer, operands[1:]
+            if _needs_no_copy(twin, targets[0], inputs, params):
+                self.below.apply(primitive, operands, params, device)
+                _record_write(targets[0], Source(PrimitiveNode(twin, inputs, params, targets)))
+                return []
+            # The op's rule may need the values that the write is about to replace.
+            inputs = [
+                COPY(x) if isinstance(x, Array) and x._buffer is memory else x for x in inputs
+            ]
+            return ASSIGN.results(targets[0], *self.apply(twin, inputs, params, device))
+
+        results = self.below.apply(primitive, operands, params, device)
+        if any(is_inexact(each.dtype) for each in (*results, *targets)):
+            node = PrimitiveNode(primitive, operands, params, results)
+            node.attach(results)
+            for output, target in enumerate(targets, len(results)):
+                if is_floating(target.dtype):
+                    _record_write(target, Source(node, output))
+        return results
 
 
-def _needs_no_copy(op: str, target: Array, inputs: Sequence[Operand], params: Params) -> bool:
+def _needs_no_copy(op: Primitive, target: Array, inputs: Sequence[Operand], params: Params) -> bool:
     """Whether the target, a whole root, can be the op's result, and its rule needs none of it."""
-    rule, history = RULES.get(op), target._history
+    rule, history = op.vjp or RULES.get(op.name), target._history
     if not rule or not history or not history.has_root(target):
         return False
     kept = rule.demand(tuple(link_of(x) is not None for x in inputs)).kept

@@ -2,6 +2,7 @@
 
 import vkops as vk
 from vkops._array import Array
+from vkops._core.primitive import RESTRIDE
 from vkops._dtypes import float16, float32
 from vkops._layout import View, broadcast_shapes, memory_order
 from vkops._runtime.device import Device
@@ -58,9 +59,9 @@ class Total:
         if self._memory is None:
             device = device if before is None else before.device
             self._memory = vk.empty(end - begin, root.dtype, device=device)
-            self.value = self._memory._viewed(root._replace(offset=root.offset - begin))
+            self.value = RESTRIDE(self._memory, view=root._replace(offset=root.offset - begin))
             self.value[...] = 0 if before is None else before
-        return self._memory._viewed(view._replace(offset=view.offset - begin))
+        return RESTRIDE(self._memory, view=view._replace(offset=view.offset - begin))
 
 
 def _summed_to(gradient: Array, view: View, shape: list[int]) -> Array:

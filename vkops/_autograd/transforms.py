@@ -12,6 +12,7 @@ from vkops._autograd.engine import ancestors, propagate
 from vkops._autograd.graph import Link, Node, Passage, SavingNode, link_of
 from vkops._autograd.mode import GradMode
 from vkops._core.operands import as_array
+from vkops._dtypes import is_floating
 from vkops._layout import as_axes
 from vkops._tracing import TracedFloat, state
 from vkops._tree import flatten, parts_of, unflatten
@@ -98,7 +99,7 @@ def _checked_argument(value: Any) -> Any:
 def _as_input(value: Any) -> Array:
     """An argument with a node of its own, at which the pass will stop."""
     given = as_array(value)
-    if given.dtype.kind != "f":
+    if not is_floating(given.dtype):
         raise TypeError(f"grad: only real floats can be differentiated by, not {given.dtype}")
     array = (vk.copy(given) if given._view.is_broadcast else given).detach()
     link = link_of(given) if state.grad_enabled else None
@@ -181,7 +182,7 @@ class _Custom(SavingNode):
         super().__init__(name, links, dict(enumerate(values)))
         self._backward, self._several = backward, several
 
-    def pull(self, gradients: Mapping[int, Array], needs: Sequence[bool]) -> Sequence[Array | None]:
+    def vjp(self, gradients: Mapping[int, Array], needs: Sequence[bool]) -> Sequence[Array | None]:
         values = list(self.restored().values())
         args, results = values[: len(needs)], values[len(needs) :]
         # Copies both ways: user code may change what it is given, and keep what it returns.

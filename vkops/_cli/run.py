@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from vkops._dtypes import category_of, is_floating
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", type=Path)
@@ -97,7 +99,7 @@ def _made_up(edge: Any, sizes: dict[str, int]) -> Any:
     shape = [axis if isinstance(axis, int) else sizes.get(axis, 1) for axis in edge.shape]
     dtype = np.dtype(edge._dtype or "float32")
     values = (
-        np.random.default_rng(0).standard_normal(shape) if dtype.kind == "f" else np.ones(shape)
+        np.random.default_rng(0).standard_normal(shape) if is_floating(dtype) else np.ones(shape)
     )
     return [values.astype(dtype)] if "seq" in edge.type else values.astype(dtype)
 
@@ -105,6 +107,6 @@ def _made_up(edge: Any, sizes: dict[str, int]) -> Any:
 def _summary(value: Any) -> str:
     if not isinstance(value, np.ndarray):
         return "absent" if value is None else f"a sequence of {len(value)}"
-    ranged = value.size and value.dtype.kind in "fiu"
+    ranged = value.size and category_of(value.dtype) in "fiu"
     span = f", from {value.min():.4g} to {value.max():.4g}" if ranged else ""
     return f"{value.dtype} {list(value.shape)}{span}"

@@ -21,34 +21,34 @@ class Call:
     """An exported shader function of up to three nodes."""
 
     function: str
-    args: tuple["Node", ...]
+    args: tuple["Expr", ...]
     dtype: DType
     shape: Shape
 
 
 # A NumPy scalar is a literal, fixed in the plan.
-Leaf: TypeAlias = View | Scalar | np.generic
-Node: TypeAlias = Leaf | Call
+Input: TypeAlias = View | Scalar | np.generic
+Expr: TypeAlias = Input | Call
 
 
-def call(op: str, *args: Node, dtype: DType | None = None) -> Call:
+def call(op: str, *args: Expr, dtype: DType | None = None) -> Call:
     """`op` for the dtype of its arguments. The result has that dtype too, or else `dtype`."""
     shape = broadcast_shapes(op, *(arg.shape for arg in args))
     computed = args[0].dtype
     return Call(f"{op}_{NAMES[computed]}", args, computed if dtype is None else dtype, shape)
 
 
-def cast(node: Node, dtype: DType) -> Node:
+def cast(node: Expr, dtype: DType) -> Expr:
     return node if node.dtype == dtype else call(f"to_{NAMES[dtype]}", node, dtype=dtype)
 
 
-def select(condition: Node, if_true: Node, if_false: Node) -> Call:
+def select(condition: Expr, if_true: Expr, if_false: Expr) -> Call:
     """NumPy's `where`, for a bool and two nodes of one dtype."""
     args = (condition, if_true, if_false)
     return Call("where", args, if_true.dtype, broadcast_shapes("where", *(a.shape for a in args)))
 
 
-def by_parts(function: Callable[[Node], Node], node: Node) -> Node:
+def by_parts(function: Callable[[Expr], Expr], node: Expr) -> Expr:
     """A function of real numbers, on a real node or on each part of a complex one."""
     if node.dtype.kind != "c":
         return function(node)
@@ -66,13 +66,13 @@ class Listing:
         results: The register of each root.
     """
 
-    def __init__(self, roots: Sequence[Node]) -> None:
-        self.inputs: list[Leaf] = []
+    def __init__(self, roots: Sequence[Expr]) -> None:
+        self.inputs: list[Input] = []
         self.steps: list[tuple[Call, list[int]]] = []
         self._registers: dict[Hashable, int] = {}
         self.results = [self._register(root) for root in roots]
 
-    def _register(self, node: Node) -> int:
+    def _register(self, node: Expr) -> int:
         key = (node.dtype, node.tobytes()) if isinstance(node, np.generic) else node
         if key not in self._registers:
             if isinstance(node, Call):
@@ -119,7 +119,7 @@ class Listing:
 def _from_parts(scalar: Scalar | np.generic) -> Call:
     """A complex128 scalar as two float64 ones, since a scalar travels in a pointer's 8 bytes."""
     if isinstance(scalar, Scalar):
-        parts: list[Node] = [Scalar(_dtypes.float64, scalar.slot, offset) for offset in (0, 8)]
+        parts: list[Expr] = [Scalar(_dtypes.float64, scalar.slot, offset) for offset in (0, 8)]
     else:
         parts = [scalar.real, scalar.imag]
     return call("complex", *parts, dtype=_dtypes.complex128)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from vkops import _dtypes
 from vkops._array import Array, download, from_host
 from vkops._array.host import refuse_masked
-from vkops._core.apply import Operand
+from vkops._core.interpreter import Operand
 from vkops._default_dtype import rule_of
 from vkops._dtypes import DType, Promotable
 from vkops._promotion import Rule, type_of

@@ -8,7 +8,15 @@ from vkops._layout import Shape, View, contiguous
 from vkops._runtime import _native
 from vkops._runtime.device import Device
 from vkops._runtime.kernel import Shader, builtin_shader, variant
-from vkops._runtime.launch import Launch, fold
+from vkops._runtime.launch import Launch, grid_of
+
+# The slot of a result that has no memory yet.
+FRESH = -1
+
+
+def fresh(shape: Shape, dtype: DType, order: Sequence[int] | None = None) -> View:
+    """What `infer` gives for a result in new memory. `order` is as for `contiguous`."""
+    return View(*contiguous(shape, dtype, order)[:4], FRESH)
 
 
 class Plan:
@@ -22,10 +30,13 @@ class Plan:
 
     def empty(self, shape: Shape, dtype: DType, order: Sequence[int] | None = None) -> View:
         """New memory. Unless it is a result, it lives from its first launch to its last."""
-        self.device._require_dtype(dtype)
-        view = contiguous(shape, dtype, order)
-        self.sizes.append(view.size * dtype.itemsize)
-        return view._replace(slot=self.operands + len(self.sizes) - 1)
+        return self.allocate(contiguous(shape, dtype, order))
+
+    def allocate(self, view: View) -> View:
+        """New memory for a view that `fresh` gave, or for one that is a permutation of such."""
+        self.device._require_dtype(view.dtype)
+        self.sizes.append(view.size * view.dtype.itemsize)
+        return View(*view[:4], self.operands + len(self.sizes) - 1)
 
     def launch(
         self,
@@ -57,7 +68,7 @@ class Plan:
         interface = shader.interface
         constants = {name: fields.pop(name) for name in interface.constants.keys() & fields.keys()}
         pipeline = shader.pipeline(self.device, constants, links or {}, subgroup_size)
-        self.launches.append(Launch(pipeline, fold(groups), interface.push, fields, work))
+        self.launches.append(Launch(pipeline, grid_of(groups), interface.push, fields, work))
 
     def compile(self, results: Sequence[int]) -> _native.Program:
         """The program that runs the launches and returns the memory of the slots in `results`."""

@@ -13,6 +13,7 @@ from vkops._array import Array, upload
 from vkops._array.derived import frozen
 from vkops._array.host import is_host_type, refuse_masked, values_of
 from vkops._core.operands import as_array, device_of
+from vkops._core.primitive import RESTRIDE
 from vkops._dtypes import as_dtype
 from vkops._errors import TraceError
 from vkops._jit.edits import Contents, apply_edits
@@ -224,7 +225,7 @@ def _upload(hosts: Sequence[np.ndarray[Any, Any]], device: Device) -> list[Array
         offset, *strides = (step // host.itemsize for step in steps)
         views.append(View(as_dtype(host.dtype), host.shape, tuple(strides), offset))
     whole = upload(np.asarray(_Bytes(begin, end - begin, hosts)), device)
-    return [whole._viewed(view).detach() for view in views]
+    return [RESTRIDE(whole, view=view).detach() for view in views]
 
 
 class _Bytes:

@@ -9,8 +9,8 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from vkops._core.apply import conflicts, lower
-from vkops._core.expression import Listing, Node, cast
+from vkops._core.eager import conflicts
+from vkops._core.expression import Expr, Listing, cast
 from vkops._core.plan import Plan
 from vkops._jit.rewriting import arrays_of, replace_arrays, seen_through
 from vkops._jit.tracer import Record
@@ -25,7 +25,7 @@ CHEAP_STEPS = 3
 
 class _Pending(NamedTuple):
     whole: View  # where it would be stored
-    node: Node
+    node: Expr
 
 
 class Fuser:
@@ -73,7 +73,7 @@ class Fuser:
         if usage.last_write <= self._index and _worth_storing(target, node, usage):
             self._store(target.slot)
 
-    def _write(self, target: View, node: Node) -> None:
+    def _write(self, target: View, node: Expr) -> None:
         self._compute_products(arrays_of(node))
         self._before_writing(target.slot)
         if any(conflicts(x.broadcast_to(target.shape), target, True) for x in arrays_of(node)):
@@ -85,7 +85,7 @@ class Fuser:
         targets = [x for x in record.operands[: primitive.writes] if isinstance(x, View)]
         for target in targets:
             self._before_writing(target.slot)
-        operands: list[Node] = list(targets)
+        operands: list[Expr] = list(targets)
         for position in range(len(targets), len(record.operands)):
             node = self._read_for(record, position)
             arrays = arrays_of(node)
@@ -97,7 +97,7 @@ class Fuser:
         if primitive.takes_epilogue:
             self._put_off(record._replace(operands=operands))
         else:
-            self._adopt(record, lower(self._plan, primitive, operands, record.params))
+            self._adopt(record, primitive.lowered(self._plan, operands, record.params))
 
     def _put_off(self, product: Record) -> None:
         result = product.results[0]
@@ -114,7 +114,7 @@ class Fuser:
         if usage.needs_memory or len(usage.sinks) > 1:
             self._store(result.slot)
 
-    def _read_for(self, record: Record, position: int) -> Node:
+    def _read_for(self, record: Record, position: int) -> Expr:
         """An operand of a primitive that is not elementwise."""
         operand = record.operands[position]
         if not isinstance(operand, View):
@@ -128,7 +128,7 @@ class Fuser:
         self._store(operand.slot)
         return operand
 
-    def _read(self, operand: Node) -> Node:
+    def _read(self, operand: Expr) -> Expr:
         """An operand as an expression of what is in memory."""
         if isinstance(operand, View) and operand.slot in self._pending:
             whole, node = self._pending[operand.slot]
@@ -147,7 +147,7 @@ class Fuser:
             if self._usage[other].last_read > self._index and self._reads(product.results, slot):
                 self._store(other)
 
-    def _reads(self, arrays: Iterable[Node], slot: int) -> bool:
+    def _reads(self, arrays: Iterable[Expr], slot: int) -> bool:
         """Whether any of the arrays lies in `slot`, or is a product of one that does."""
         return any(
             x.slot == slot
@@ -159,12 +159,12 @@ class Fuser:
     def _store(self, slot: int) -> None:
         """See that a slot's values are in its memory."""
         if product := self._products.pop(slot, None):
-            self._adopt(product, lower(self._plan, *product[:3]))
+            self._adopt(product, product.primitive.lowered(self._plan, *product[1:3]))
         elif (pending := self._pending.pop(slot, None)) and not self._store_as_epilogue(*pending):
             self._compute_products(arrays_of(pending.node))
             assign(self._plan, [pending.whole], [pending.node])
 
-    def _store_as_epilogue(self, whole: View, node: Node) -> bool:
+    def _store_as_epilogue(self, whole: View, node: Expr) -> bool:
         arrays = arrays_of(node)
         for array in reversed(arrays):
             product = self._products.get(array.slot)
@@ -175,11 +175,11 @@ class Fuser:
             return False
         self._compute_products(x for x in arrays if x != array)
 
-        def epilogue(value: Node) -> Node:
+        def epilogue(value: Expr) -> Expr:
             return replace_arrays(node, lambda x: value if x == array else x, whole.shape)
 
         params = (*product.params, ("epilogue", epilogue))
-        lowered = lower(self._plan, product.primitive, product.operands, params)
+        lowered = product.primitive.lowered(self._plan, product.operands, params)
         self._adopt(product._replace(results=[whole]), lowered)
         return True
 
@@ -194,7 +194,7 @@ class Fuser:
         for expected, view in zip(record.results, lowered, strict=True):
             if expected.slot in operands:
                 continue
-            if view.slot >= self._plan.operands and view[:4] == expected[:4]:
+            if view.slot >= self._plan.operands and view.lies_like(expected):
                 self.aliases[expected.slot] = view.slot
             else:
                 assign(self._plan, [expected], [view])
@@ -209,12 +209,12 @@ def _replaces_or_ignores(record: Record, whole: View) -> bool:
     return all(x.slot != whole.slot for x in record.operands if isinstance(x, View))
 
 
-def _length(node: Node) -> int:
+def _length(node: Expr) -> int:
     listing = Listing([node])
     return len(listing.inputs) + len(listing.steps)
 
 
-def _worth_storing(whole: View, node: Node, usage: Usage) -> bool:
+def _worth_storing(whole: View, node: Expr, usage: Usage) -> bool:
     """Whether to store an elementwise result now, and not leave it to its readers."""
     if usage.needs_memory:
         return True

@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from vkops._array import Array
 from vkops._array.history import source_of
+from vkops._autograd.tape import Tape
 from vkops._default_dtype import get_default_dtype, set_default_dtype
 from vkops._errors import TraceError
 from vkops._jit.arguments import Arguments, Role, role_of
@@ -18,7 +19,7 @@ from vkops._jit.tracer import Tracer
 from vkops._jit.watcher import Watcher
 from vkops._kernels.elementwise.pointwise import COPY
 from vkops._layout import View
-from vkops._tracing import TracedFloat, TracedHost, Unreplayable, state
+from vkops._tracing import TracedFloat, TracedHost, Unreplayable, state, switch
 from vkops._tree import containers_in, flatten
 
 # Comparing this much of a host array is cheap. Beyond it, a call that uploads only a small part
@@ -96,7 +97,7 @@ class Recording:
         self._copies = list(containers_in(trees))
         places = enumerate(self._copies)
         self.containers = {id(x): place for place, x in places if place and _is_mutable(x)}
-        state.recorder = tracer
+        switch(tracer, Tape(tracer))
         try:
             if watched:
                 self._reach(arguments, objects)
@@ -108,7 +109,7 @@ class Recording:
             tracked = any(source_of(x) for x in self.outputs if isinstance(x, Array))
             tracked |= sources != [source_of(x) for x in stand_ins]
         finally:
-            state.recorder = None
+            switch()
             self.outside = Outside(tracer, stand_ins, given)
         self.compares = watcher.compares
         self.edited = [key for edit in edits for key in (*edit.assigned, *edit.removed)]
@@ -168,8 +169,10 @@ class Recording:
     def _fresh(self, result: Array) -> View:
         """Where a result lies, copied if that memory is read-only or a later call may change it."""
         tracer = self.tracer
-        outside = tracer.view(result).slot in tracer.arguments or result._buffer in tracer.captured
-        return tracer.view(COPY(result) if outside or result._buffer.read_only else result)
+        outside = (
+            tracer.place_of(result).slot in tracer.arguments or result._buffer in tracer.captured
+        )
+        return tracer.place_of(COPY(result) if outside or result._buffer.read_only else result)
 
     def _undo(self, default: Any) -> Unreplayable | None:
         """Put back what the function changed. Returns why no replay will do, if anything has."""

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from vkops._array import Array, ArrayScalar
-from vkops._core.apply import whole_view
+from vkops._core.eager import whole_view
 from vkops._core.plan import Plan
 from vkops._errors import TraceError
 from vkops._jit.arguments import Arguments, share_memory

@@ -2,21 +2,21 @@
 
 from collections.abc import Callable
 
-from vkops._core.expression import Call, Leaf, Listing, Node
+from vkops._core.expression import Call, Expr, Input, Listing
 from vkops._dtypes import NAMES
 from vkops._layout import Shape, View, memory_order, merge_views
 
 
-def arrays_of(node: Node) -> list[View]:
+def arrays_of(node: Expr) -> list[View]:
     """The distinct arrays that an expression reads."""
     return [leaf for leaf in Listing([node]).inputs if isinstance(leaf, View)]
 
 
-def replace_arrays(node: Node, replace: Callable[[View], Node], shape: Shape) -> Node:
+def replace_arrays(node: Expr, replace: Callable[[View], Expr], shape: Shape) -> Expr:
     """The expression with other nodes for its arrays, and this shape."""
     done: dict[Call, Call] = {}
 
-    def rebuild(part: Node) -> Node:
+    def rebuild(part: Expr) -> Expr:
         if not isinstance(part, Call):
             return replace(part) if isinstance(part, View) else part
         if part not in done:
@@ -27,13 +27,13 @@ def replace_arrays(node: Node, replace: Callable[[View], Node], shape: Shape) ->
     return result if isinstance(result, Call) or result.shape == shape else _spread(result, shape)
 
 
-def _spread(scalar: Leaf, shape: Shape) -> Call:
+def _spread(scalar: Input, shape: Shape) -> Call:
     """A scalar as a node of any shape."""
     name = NAMES[scalar.dtype]
     return Call(f"to_{name}_{name}", (scalar,), scalar.dtype, shape)
 
 
-def seen_through(node: Node, whole: View, view: View) -> Node | None:
+def seen_through(node: Expr, whole: View, view: View) -> Expr | None:
     """What `view` would show, were the expression stored in `whole`; None if strides cannot say.
 
     Each axis of the view must run along one axis of `whole`, once those are merged as far as the

@@ -1,8 +1,7 @@
 """Runs a function on stand-ins, and notes the primitives that it calls."""
 
-import contextlib
 import sys
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -10,9 +9,11 @@ import numpy as np
 from vkops._array import Array
 from vkops._array.derived import Derivation, Parts, kept
 from vkops._array.history import Standing, standing_of
-from vkops._core.apply import Operand, Params, Primitive, lower, mixed_devices, whole_view
-from vkops._core.expression import Node
-from vkops._core.plan import Plan
+from vkops._core.eager import Eager, mixed_devices, whole_view
+from vkops._core.expression import Expr
+from vkops._core.interpreter import Operand, Params
+from vkops._core.plan import FRESH, Plan
+from vkops._core.primitive import Primitive, ViewPrimitive
 from vkops._dtypes import as_dtype
 from vkops._jit.watcher import Watcher
 from vkops._kernels.elementwise.pointwise import COPY
@@ -21,14 +22,14 @@ from vkops._promotion import type_of
 from vkops._runtime import _native
 from vkops._runtime.device import Device, default_device
 from vkops._runtime.launch import Scalar
-from vkops._tracing import Cell, TracedFloat, TracedMemory, Unreplayable, escaped, state
+from vkops._tracing import Cell, TracedFloat, TracedMemory, Unreplayable, escaped, untraced
 
 
 class Record(NamedTuple):
     """One call of a primitive, on the slots of the trace."""
 
     primitive: Primitive
-    operands: Sequence[Node]
+    operands: Sequence[Expr]
     params: Params
     results: Sequence[View]
 
@@ -53,7 +54,7 @@ class _Sketch(Plan):
         """Leaves the launch out."""
 
 
-class Tracer:
+class Tracer(Eager):
     """The recorder of one trace.
 
     Attributes:
@@ -146,32 +147,24 @@ class Tracer:
         return COPY(array)
 
     def derived(self, derivation: Derivation, array: Array) -> Parts:
-        key = derivation, self.view(array)
+        key = derivation, self.place_of(array)
         if key not in self._derived:
             self._derived[key] = self._derive(derivation, array)
         return self._derived[key]
 
     def _derive(self, derivation: Derivation, array: Array) -> Parts:
         """Outside the trace if the array exists there, so that no replay repeats the work."""
-        view = self.view(array)
+        view = self.place_of(array)
         if not isinstance(cast(object, array._buffer), TracedMemory):
-            with self._paused():
+            with untraced():
                 return kept(derivation, array)
         if view.slot not in self.arguments[: len(self._given)]:
             return derivation(array)
         recipe = DerivedPart(derivation, self.arguments.index(view.slot), view)
-        with self._paused():
+        with untraced():
             cells = [Cell(part) for part in recipe.parts(self._given)]
         self.parts |= {cell: recipe._replace(part=part) for part, cell in enumerate(cells)}
         return tuple(map(self.read, cells))
-
-    @contextlib.contextmanager
-    def _paused(self) -> Iterator[None]:
-        state.recorder = None
-        try:
-            yield
-        finally:
-            state.recorder = self
 
     def apply(
         self,
@@ -185,9 +178,13 @@ class Tracer:
         self._use(self.device, primitive.name)
         if any(cast(Array, target)._buffer.read_only for target in operands[: primitive.writes]):
             raise ValueError(f"{primitive.name}: the array to write to is read-only")
-        nodes = [self.view(x) if isinstance(x, Array) else self._scalar(x) for x in operands]
+        nodes = [self.place_of(x) if isinstance(x, Array) else self._scalar(x) for x in operands]
         sketch = _Sketch(self.device, len(self.sizes))
-        results = lower(sketch, primitive, nodes, params)
+        if primitive.infer:
+            inferred = primitive.inferred(self.device, nodes, params)
+            results = [sketch.allocate(x) if x.slot == FRESH else x for x in inferred]
+        else:
+            results = [*primitive.lowered(sketch, nodes, params)]
         self.sizes += sketch.sizes
         self.records.append(Record(primitive, nodes, params, results))
         for target in operands[: primitive.writes]:
@@ -200,7 +197,11 @@ class Tracer:
         }
         return [self._stand_in(view, memories.get(view.slot)) for view in results]
 
-    def view(self, array: Array) -> View:
+    def view(self, primitive: ViewPrimitive, x: Array, params: dict[str, Any]) -> Array:
+        self.watch(x)
+        return super().view(primitive, x, params)
+
+    def place_of(self, array: Array) -> View:
         """Where an array lies among the slots."""
         memory: object = array._buffer
         if not isinstance(memory, TracedMemory):

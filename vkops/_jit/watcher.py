@@ -17,7 +17,7 @@ from vkops._jit import reads as steps
 from vkops._jit.mentions import Mentions, mentions_of
 from vkops._jit.reads import Read, is_atom
 from vkops._jit.snapshot import Snapshot
-from vkops._tracing import TracedFloat, TracedHost, Unreplayable, state, watch
+from vkops._tracing import TracedFloat, TracedHost, Unreplayable, switch, watch
 
 # They may run just while tracing, or only look at code.
 _MUTED = ("logging", "warnings", "_py_warnings", "inspect")
@@ -72,7 +72,7 @@ class Watcher:
         self._is_busy = True
         self._frames: set[types.FrameType] = set()
         self.muted: types.FrameType | None = None
-        self._recorder = state.recorder
+        self._trace: tuple[Any, Any] | None = None
         # By id, since equal code objects may have other globals. The values keep the ids taken.
         self._seen: dict[tuple[int, int], types.CodeType] = {}
         self._nested: set[int] = set()
@@ -88,7 +88,7 @@ class Watcher:
         # The collector's callbacks and finalizers would pass for the function's own code.
         collects = gc.isenabled()
         gc.disable()
-        self._recorder, self._is_busy = state.recorder, False
+        self._is_busy = False
         sys.setprofile(self._hook())
         try:
             yield
@@ -153,7 +153,7 @@ class Watcher:
                 elif event == "return":
                     frames.remove(frame)
                     if frame is self.muted:
-                        self.muted, state.recorder = None, self._recorder
+                        self._unmute()
                     self._do(self._on_return, function)
                 elif function is print and frame is self.muted:
                     self.muted = None
@@ -165,12 +165,17 @@ class Watcher:
             self.muted = frame
             if package == "importing":
                 # A module's body runs once, and its arrays outlive the trace.
-                state.recorder = None
+                self._trace = switch()
         elif package != "user" and frame.f_back not in self._frames and not self._is_lent(frame):
             return
         self._frames.add(frame)
         if package in ("user", "standard"):
             self._read_mentions(frame, package == "user")
+
+    def _unmute(self) -> None:
+        if self._trace:
+            switch(*self._trace)
+        self.muted = self._trace = None
 
     def _on_return(self, value: Any) -> None:
         self._use_imports()

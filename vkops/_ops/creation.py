@@ -7,7 +7,6 @@ from numpy.typing import DTypeLike
 
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike, ArrayScalar, from_host, host_array
-from vkops._array.history import source_of
 from vkops._array.host import from_producer, refuse_masked
 from vkops._core.operands import as_array, as_scalar, device_of
 from vkops._default_dtype import rule_of
@@ -70,8 +69,7 @@ def asarray(
         raise ValueError("asarray: moving values to a device needs a copy")
     if isinstance(obj, Array):
         moved = from_host(np.asarray(obj), wanted, as_device(device))
-        if (source := source_of(obj)) and state.grad_enabled:
-            source.node.tape_move(obj, moved)
+        state.interpreter.moved(obj, moved)
         return moved
     if device is None and isinstance(obj, (list, tuple)):
         device = device_of(obj[:1])

@@ -9,8 +9,8 @@ from numpy.typing import DTypeLike
 
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike, ArrayScalar, scalar_if_0d
-from vkops._core.apply import ViewPrimitive
 from vkops._core.operands import device_of
+from vkops._core.primitive import ViewPrimitive
 from vkops._default_dtype import rule_of
 from vkops._dtypes import (
     DType,

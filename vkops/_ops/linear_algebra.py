@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from typing import Any, SupportsIndex
 
 from vkops._array import Array, ArrayLike, scalar_if_0d
-from vkops._core.apply import apply
 from vkops._core.operands import as_array, as_arrays, device_of
+from vkops._core.primitive import apply
 from vkops._default_dtype import rule_of
 from vkops._kernels.matmul.primitive import MATMUL
 from vkops._layout import MAX_RANK, ShapeLike, as_axes, as_axis, broadcast_shapes

@@ -7,8 +7,8 @@ from typing import Any, Literal, SupportsIndex
 
 from vkops import _layout
 from vkops._array import Array, ArrayLike
-from vkops._core.apply import ViewPrimitive
 from vkops._core.operands import as_array, on_one_device
+from vkops._core.primitive import ViewPrimitive
 from vkops._kernels.elementwise.pointwise import COPY
 from vkops._layout import Shape, ShapeLike, View, as_axes, as_axis, as_ints, as_shape
 
@@ -78,7 +78,7 @@ def reshape(
     sizes = _layout.reshaped_sizes(array.shape, shape)
     if order == "F":
         return transpose(reshape(transpose(array), sizes[::-1], copy=copy))
-    if copy or RESHAPE.derive(array._view, shape=sizes) is None:
+    if copy or RESHAPE.infer(array._view, shape=sizes) is None:
         if copy is False:
             raise ValueError(f"reshape: going from {array.shape} to {sizes} needs a copy")
         array = COPY(array)

@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Literal, TypeAlias
 
 from vkops._array import Array, ArrayLike
-from vkops._core.apply import Operand
+from vkops._core.interpreter import Operand
 from vkops._core.operands import as_array, as_scalar
+from vkops._dtypes import is_floating
 from vkops._kernels.elementwise.assembly import ASSEMBLE, Box
 from vkops._layout import as_axis, is_sequence
 from vkops._ops.arguments import as_count
@@ -200,6 +201,6 @@ def _statistic(mode: str, x: Array, axis: int, width: int, length: int | None) -
     if length is not None and length < 1:
         raise ValueError(f"pad: stat_length must be at least 1, not {length}")
     value = _STATISTICS[mode](slice_along(x, axis, 0, length), axis, keepdims=True)
-    if x.dtype.kind in "iu" and value.dtype.kind == "f":
+    if x.dtype.kind in "iu" and is_floating(value.dtype):
         value = round(value)
     return broadcast_to(asarray(value, x.dtype), (*x.shape[:axis], width, *x.shape[axis + 1 :]))

@@ -184,7 +184,7 @@ def isin(
     """
     values, members, dtype = comparable("isin", x1, x2)
     members = reshape(members, -1)
-    if {values.dtype.kind, members.dtype.kind} == {"i", "u"} and dtype.kind == "f":
+    if {values.dtype.kind, members.dtype.kind} == {"i", "u"} and _dtypes.is_floating(dtype):
         # float64 would join neighbours. Only what int64 holds without a sign can be in both.
         values, members = (asarray(each, _dtypes.int64) for each in (values, members))
         found = isin(values, members) & (values >= 0)

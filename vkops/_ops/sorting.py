@@ -144,7 +144,7 @@ def _like(value: object, other: object, device: Device) -> Array:
             host.dtype.kind in "iu" and dtype.kind in "iu" and _fits(host, dtype)
         ):
             return upload(host.astype(dtype), device)
-        if host.dtype.kind in "fc" and real == _dtypes.float64:
+        if _dtypes.is_inexact(host.dtype) and real == _dtypes.float64:
             return upload(host, device)
     return as_array(value, device)
 

@@ -1,8 +1,9 @@
 """Compiled shaders, and the pipelines that are made from them on first use."""
 
 import functools
+import math
 from collections.abc import Iterable, Mapping
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import TypeAlias
 
 from vkops._errors import DeviceError
@@ -11,6 +12,7 @@ from vkops._runtime.device import Device
 from vkops._runtime.interface import Interface
 from vkops._runtime.linker import Linker
 from vkops._runtime.spirv import Module
+from vkops._runtime.workgroup import Workgroup
 
 _PACKAGE = Path(__file__).parent.parent
 # A wheel has the shaders inside the package; a checkout has them beside it.
@@ -24,10 +26,14 @@ class Shader:
     """One SPIR-V module."""
 
     def __init__(self, name: str, code: bytes) -> None:
-        module = Module(code)
+        self._module = module = Module(code)
         self.name = name
         self.interface = Interface(module)
         self.linker = Linker(module)
+
+    @functools.cached_property
+    def workgroup(self) -> Workgroup:
+        return Workgroup(self._module)
 
     def pipeline(
         self,
@@ -63,6 +69,15 @@ def variant(name: str, tags: Iterable[str]) -> str:
 def is_built(name: str) -> bool:
     """Whether the build has this shader. One that needs a newer glslang may be absent."""
     return (SPIRV / f"{name}.spv").exists()
+
+
+@functools.cache
+def workgroup_of(name: str) -> int:
+    """The invocations in a workgroup of any build of a shader, as its SPIR-V declares them."""
+    builds = (path.stem for path in SPIRV.glob(f"{name}+*.spv"))
+    whole = name if is_built(name) else str(PurePosixPath(name).with_name(min(builds, default="_")))
+    shader = builtin_shader(whole)
+    return math.prod(shader.workgroup.size(shader.interface.words({})))
 
 
 @functools.cache

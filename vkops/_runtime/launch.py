@@ -130,7 +130,7 @@ class Launch:
         return TypeError(f"{self.pipeline.name}: {message}")
 
 
-def fold(groups: int) -> tuple[int, int, int]:
+def grid_of(groups: int) -> tuple[int, int, int]:
     """A grid of at least this many workgroups, numbered by the shaders' WORKGROUP_INDEX."""
     rows = ceil_div(groups, MAX_GROUPS)
     return ceil_div(groups, rows), rows, 1

@@ -8,7 +8,6 @@ from vkops._runtime.interface import BASELINE_CAPABILITIES, CAPABILITIES
 from vkops._runtime.kernel import Shader
 from vkops._runtime.launch import size_of
 from vkops._runtime.spirv import Module, Op, text
-from vkops._runtime.workgroup import Workgroup
 
 _VERSION_1_5 = 0x10500
 _COMPUTE, _BINDING = 5, 33
@@ -27,7 +26,7 @@ class UserShader(Shader):
             module = Module(code)
             _check_module(module)
             super().__init__(name, code)
-            self.workgroup, defaults = Workgroup(module), self.interface.words({})
+            defaults = self.interface.words({})
             self.workgroup_size = self.workgroup.size(defaults)
             # Damage among the shared variables shows now, and not at the first launch.
             self.workgroup.shared_bytes(defaults)

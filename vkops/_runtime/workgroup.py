@@ -1,4 +1,4 @@
-"""What one workgroup of a user's shader takes of a device, for given specialization constants."""
+"""What one workgroup of a shader takes of a device, for given specialization constants."""
 
 from collections.abc import Sequence
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from vkops import _dtypes
-from vkops._core.apply import Operand
+from vkops._core.interpreter import Operand
 from vkops._core.operands import as_scalar
 from vkops._dtypes import DType
 from vkops._kernels.filters.stencil import Stencil
@@ -28,7 +28,7 @@ def cast_cval(value: Any, dtype: DType, wide: DType | None = None) -> Operand:
 
 
 def _cast_cval(value: float, dtype: DType) -> Any:
-    if dtype.kind == "f":
+    if _dtypes.is_floating(dtype):
         with np.errstate(over="ignore"):
             return dtype.type(value)
     limits = np.iinfo(_dtypes.uint8 if dtype.kind == "b" else dtype)

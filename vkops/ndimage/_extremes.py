@@ -102,14 +102,14 @@ def along_axis(
 ) -> Array:
     """The extremes along one axis, where SciPy compares with `cval` before it casts anything."""
     cval, wide = used_cval(op, stencil, cval), _widened(x.dtype)
-    if wide.kind == "f":
+    if _dtypes.is_floating(wide):
         wide = _dtypes.float64 if dtype == _dtypes.float64 else wide
     elif isinstance(cval, TracedFloat):
         wide = _float_for(x)
     else:
         low, high = np.iinfo(wide).min, np.iinfo(wide).max
         cval = max(cval, low) if which == "maximum" else min(cval, high)
-        if not (low <= cval <= high and (dtype.kind != "f" or cval == int(cval))):
+        if not (low <= cval <= high and (not _dtypes.is_floating(dtype) or cval == int(cval))):
             wide = _float_for(x)
     rule = Rule(which, wide, _flat_result(x, dtype, cval))
     return fold(x, stencil, rule, cast_cval(cval, wide))
@@ -118,7 +118,7 @@ def along_axis(
 def _widened(dtype: DType) -> DType:
     if dtype.itemsize >= 4:
         return dtype
-    return _dtypes.float32 if dtype.kind == "f" else _dtypes.int32
+    return _dtypes.float32 if _dtypes.is_floating(dtype) else _dtypes.int32
 
 
 def _float_for(x: Array) -> DType:
@@ -147,14 +147,18 @@ def _structured(
     """
     wide, present = _widened(x.dtype), stencil.present().copy()
     with np.errstate(all="ignore"):
-        weights = (heights if wide.kind == "f" else heights.astype(np.int64)).astype(wide)
+        weights = (heights if _dtypes.is_floating(wide) else heights.astype(np.int64)).astype(wide)
     weighted = stencil._replace(weights=weights.tobytes())
     first = np.argmax(present)
     height = float(heights.flat[first])
-    if height == 0 or (wide.kind == "f" and dtype == x.dtype):
+    if height == 0 or (_dtypes.is_floating(wide) and dtype == x.dtype):
         return _in_own_dtype(which, x, weighted, stored_as(dtype), cval)
 
-    exact = _float_for(x) if height.is_integer() and wide.kind != "f" else x.device._widest_float
+    exact = (
+        _float_for(x)
+        if height.is_integer() and not _dtypes.is_floating(wide)
+        else x.device._widest_float
+    )
     alone = np.arange(present.size) == first
     result = _in_own_dtype(which, x, stencil._replace(footprint=alone.tobytes()), exact, cval)
     result += height if which == "maximum" else -height

@@ -353,7 +353,7 @@ def _weigh(
     ordered: bool,
 ) -> Array:
     cval = used_cval(op, stencil, cval)
-    whole = dtype.kind != "f" and (weights == np.trunc(weights)).all()
+    whole = not _dtypes.is_floating(dtype) and (weights == np.trunc(weights)).all()
     wide = _accumulator(x, dtype, cval, np.abs(weights).sum() if whole else np.inf)
     if wide == _dtypes.float32 and not _fits_float32(weights):
         wide = x.device._widest_float
@@ -379,11 +379,15 @@ def _accumulator(x: Array, result: DType, cval: float, gain: float) -> DType:
     """The dtype to add in. A sum of whole numbers is at most `gain` times the largest of them."""
     if _dtypes.float64 in (x.dtype, result):
         return _dtypes.float64
-    long_integers = x.dtype.kind != "f" and x.itemsize > 2
-    if result.kind == "f":
+    long_integers = not _dtypes.is_floating(x.dtype) and x.itemsize > 2
+    if _dtypes.is_floating(result):
         return x.device._widest_float if long_integers else _dtypes.float32
     if long_integers:
         return _dtypes.float64
-    whole = x.dtype.kind != "f" and not isinstance(cval, TracedFloat) and float(cval).is_integer()
+    whole = (
+        not _dtypes.is_floating(x.dtype)
+        and not isinstance(cval, TracedFloat)
+        and float(cval).is_integer()
+    )
     exact = whole and gain * max(256**x.itemsize, abs(cval)) <= _EXACT
     return _dtypes.float32 if exact else x.device._widest_float

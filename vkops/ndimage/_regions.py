@@ -178,7 +178,7 @@ def _as_neighbours(steps: NDArray[np.intp]) -> NDArray[np.bool_] | None:
 
 
 def _most_labels(dtype: DType) -> float:
-    if dtype.kind == "f":
+    if _dtypes.is_floating(dtype):
         return float(2 ** (np.finfo(dtype).nmant + 1))
     return math.inf if dtype.kind == "b" else np.iinfo(dtype).max
 

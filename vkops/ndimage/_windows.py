@@ -3,8 +3,9 @@
 import numpy as np
 
 from vkops._array import Array
-from vkops._core.apply import Operand
+from vkops._core.interpreter import Operand
 from vkops._core.operands import as_array
+from vkops._dtypes import is_floating
 from vkops._kernels.filters.fold import FOLD, FOLD_PADDED, can_fold
 from vkops._kernels.filters.rank import MAX_READS, RANK, RANK_PADDED, can_sort
 from vkops._kernels.filters.stencil import Rule, Stencil
@@ -23,7 +24,7 @@ def fold(x: Array, stencil: Stencil, rule: Rule, fill: Operand) -> Array:
     if can_fold(x.device, x.shape, stencil, rule):
         return FOLD(x, fill, stencil=stencil, rule=rule)
     # Weights wrap in x's own dtype, which then holds `fill` too. Otherwise only `wide` may.
-    if stencil.mode == "constant" and not (stencil.weights and rule.wide.kind != "f"):
+    if stencil.mode == "constant" and not (stencil.weights and not is_floating(rule.wide)):
         x = astype(x, rule.wide, copy=False)
     operands = _padded(x, stencil, fill)
     if stencil.weights:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vkops._array import Array, ArrayLike, as_numpy
-from vkops._core.apply import whole_view
+from vkops._core.eager import whole_view
 from vkops._layout import memory_order
 from vkops._ops.creation import asarray
 

@@ -10,11 +10,11 @@ from numpy.typing import DTypeLike
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike
 from vkops._autograd.leaves import clear_grads
-from vkops._kernels.reduce.combining import accumulator_of
+from vkops._dtypes import accumulator_of
 from vkops._ops.creation import asarray
 from vkops._public import check_format
 from vkops._runtime.device import DeviceLike, as_device
-from vkops._tracing import Cell, state
+from vkops._tracing import Cell, Watched
 from vkops.nn._loading import IncompatibleKeys, load_into
 from vkops.nn._parameter import Parameter
 
@@ -30,7 +30,7 @@ class _Buffer(NamedTuple):
     persistent: bool
 
 
-class Module:
+class Module(Watched):
     """A layer or a model. Assign parameters and modules to attributes, and define `forward`.
 
     A jitted function is traced again when an attribute that it read of a module is assigned.
@@ -47,8 +47,6 @@ class Module:
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         module = super().__new__(cls)
-        if state.recorder is not None:
-            state.recorder.made(module)
         vars(module).update(_vk_members={}, _vk_training=Cell(True))
         return module
 
@@ -64,11 +62,6 @@ class Module:
 
     forward: Callable[..., Any] = _no_forward
 
-    def __getattribute__(self, name: str) -> Any:
-        if state.recorder is not None:
-            state.recorder.touch(self, name)
-        return object.__getattribute__(self, name)
-
     def __getattr__(self, name: str) -> Any:
         if name in _BOOKKEEPING or name not in (members := self._vk_members):
             # Raises the first error again, which may be about a name that a property reads.
@@ -77,8 +70,6 @@ class Module:
         return member.cell.get() if isinstance(member, _Buffer) else member
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if state.recorder is not None:
-            state.recorder.touch(self, name)
         member = self._vk_members.get(name)
         if isinstance(value, (Parameter, Module)):
             self._register(name, value)
@@ -212,7 +203,7 @@ class Module:
     def requires_grad_(self, requires_grad: bool = True) -> Self:
         """Freeze or thaw all floating-point parameters."""
         for parameter in self.parameters():
-            parameter.requires_grad = requires_grad and parameter.dtype.kind == "f"
+            parameter.requires_grad = requires_grad and _dtypes.is_floating(parameter.dtype)
         return self
 
     def zero_grad(self, set_to_none: bool = True) -> None:
@@ -229,13 +220,17 @@ class Module:
         if dtype is None and (isinstance(where, (np.dtype, type)) or where in _DTYPE_NAMES):
             where, dtype = None, where
         where = None if where is None else as_device(where)
-        if dtype is not None and (dtype := _dtypes.as_dtype(dtype)).kind != "f":
+        if dtype is not None and not _dtypes.is_floating(dtype := _dtypes.as_dtype(dtype)):
             raise TypeError(f"to: a module takes only floating-point dtypes, not {dtype}")
 
         running = {id(getattr(m, k, None)) for m in self.modules() for k in m._running_buffers}
 
         def moved(x: Array) -> Array:
-            wanted = _dtypes.as_dtype(dtype) if dtype is not None and x.dtype.kind == "f" else None
+            wanted = (
+                _dtypes.as_dtype(dtype)
+                if dtype is not None and _dtypes.is_floating(x.dtype)
+                else None
+            )
             if wanted is not None and id(x) in running:
                 wanted = accumulator_of(wanted)
             return asarray(x.detach(), wanted, device=where or x.device)

@@ -1,15 +1,14 @@
 """The arrays that a module learns."""
 
 import copy
-from typing import Any, SupportsIndex, cast
+from typing import Any, SupportsIndex
 
 from vkops._array import Array, ArrayLike
 from vkops._autograd.leaves import leaf_of, make_leaf
-from vkops._core.apply import whole_view
+from vkops._core.eager import whole_view
 from vkops._default_dtype import float32_rule
-from vkops._layout import View
 from vkops._ops.creation import asarray
-from vkops._tracing import Cell, TracedMemory, Unreplayable, state, watch
+from vkops._tracing import Cell, is_traced, is_tracing, refuse_replay, watch
 
 
 class Parameter(Array):
@@ -35,8 +34,8 @@ class Parameter(Array):
 
     def _move(self, values: Array, grad: Cell[Array | None]) -> None:
         """Become other memory, and stay the object that modules and optimizers hold."""
-        if state.recorder is not None and not isinstance(cast(object, self._buffer), TracedMemory):
-            raise Unreplayable("it moves a parameter", changes_state=True)
+        if not is_traced(self):
+            refuse_replay("it moves a parameter")
         if self._history:
             # That ends the traces which hold a view of the old memory.
             self._history.leaf = None
@@ -59,7 +58,7 @@ class Parameter(Array):
             raise ValueError(f"data: the parameter has shape {self.shape}, not {given.shape}")
         if given._buffer is self._buffer and whole_view(given) == whole_view(self):
             return
-        if state.recorder is None:
+        if not is_tracing():
             self._move(given, leaf.grad if (leaf := leaf_of(self)) else Cell(None))
         else:
             self.detach()[...] = given
@@ -69,10 +68,6 @@ class Parameter(Array):
         """An array on the same memory, through which no gradient flows."""
         watch(self)
         return super().detach()
-
-    def _viewed(self, view: View) -> Array:
-        watch(self)
-        return super()._viewed(view)
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
         return type(self), (self.detach(), self.requires_grad)

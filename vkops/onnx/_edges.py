@@ -8,7 +8,7 @@ import numpy as np
 import onnx
 
 import vkops as vk
-from vkops._dtypes import DType
+from vkops._dtypes import DType, is_floating
 from vkops.onnx._reading import dtype_of, type_name
 from vkops.onnx._values import Placement, Tensor, Value
 
@@ -110,7 +110,7 @@ def checked(edge: NodeArg, feed: Any, placement: Placement, halves: bool = False
 
 def with_float_type(edges: list[NodeArg], dtypes: set[DType]) -> list[NodeArg]:
     """Inputs that declare no type, as at a cut, refuse float64 unless the model has some."""
-    floats = [each for each in dtypes if each.kind == "f"]
+    floats = [each for each in dtypes if is_floating(each)]
     if not floats or vk.float64 in floats:
         return edges
     return [x if x._dtype else dataclasses.replace(x, _widest=max(floats)) for x in edges]
@@ -123,7 +123,7 @@ def _as_host_array(feed: Any, wanted: DType | None) -> Tensor:
     if hasattr(feed, "dtype"):
         return np.asarray(feed, dtype)
     if wanted is None:
-        return np.asarray(feed, vk.float32 if dtype.kind == "f" else dtype)
+        return np.asarray(feed, vk.float32 if is_floating(dtype) else dtype)
     kind = np.dtype(int) if wanted.kind == "u" else wanted
     fits = not host.size or np.can_cast(dtype, kind, "same_kind")
     with np.errstate(over="ignore"):

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import vkops as vk
-from vkops._dtypes import DType
+from vkops._dtypes import DType, is_floating
 from vkops._kernels.reduce.checking import CHECK_OVERFLOW
 from vkops._ops.statistics.overflow import checked
 
@@ -45,7 +45,7 @@ def unwrapped(
 def checked_cast(x: vk.Array, dtype: DType) -> vk.Array:
     """A cast to what stands for a 64-bit integer. The next read-back raises."""
     result = x.astype(dtype)
-    if x.dtype.kind == "f":
+    if is_floating(x.dtype):
         limits, whole = np.iinfo(dtype), vk.trunc(x.astype(np.promote_types(x.dtype, vk.float32)))
         failed = (whole < float(limits.min)) | (whole >= float(limits.max + 1))
     else:

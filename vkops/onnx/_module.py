@@ -10,7 +10,7 @@ import numpy as np
 
 import vkops as vk
 from vkops import nn
-from vkops._dtypes import DType
+from vkops._dtypes import DType, is_floating
 from vkops._runtime.device import DeviceLike, as_device
 from vkops.onnx._building import build_graph
 from vkops.onnx._edges import NodeArg, checked, with_float_type
@@ -142,7 +142,7 @@ class Model(nn.Module):
         graph.inputs = with_float_type(graph.inputs, graph.dtypes())
         placement, settings, untrained = Placement(device), graph.settings(), _untrained(graph)
         for name, value in list(graph.constants.items()):
-            learned = name in weights and value.dtype.kind == "f" and value.ndim > 0
+            learned = name in weights and is_floating(value.dtype) and value.ndim > 0
             if name in settings or not (learned or value.size > HOST_LIMIT):
                 continue
             array = placement.on_device(graph.constants.pop(name))
@@ -156,7 +156,7 @@ class Model(nn.Module):
             if not trained and value.itemsize > 2 and not each_fits(value):
                 # As a norm's statistics do, it stays in float32 when the model moves to float16.
                 module._running_buffers = (*module._running_buffers, key)
-            elif array.dtype.kind == "f":
+            elif is_floating(array.dtype):
                 self._samples.setdefault(array.dtype, name)
         self._structure = _Structure(graph)
 
@@ -196,7 +196,7 @@ def _program(
     placement.expect(graph.dtypes())
     if weights is None:
         return Program(graph, placement)
-    narrow = {name: dtype.kind != "f" or dtype == vk.float16 for name, dtype in weights}
+    narrow = {name: not is_floating(dtype) or dtype == vk.float16 for name, dtype in weights}
     graph = in_float16(graph, defaults={}, weights=narrow, narrow_outputs=True)
     narrow_constants(graph)
     return Float16Program(graph, placement)

@@ -7,8 +7,9 @@ from typing import Any, Literal
 import numpy as np
 
 import vkops as vk
+from vkops._dtypes import is_floating
 from vkops._runtime.device import DeviceLike, as_device
-from vkops._tracing import state
+from vkops._tracing import is_tracing
 from vkops.onnx._building import build_graph
 from vkops.onnx._edges import ModelMetadata, NodeArg, checked, metadata_of, with_float_type
 from vkops.onnx._float16.rewriting import in_float16, narrow_constants, only_narrowed
@@ -154,7 +155,7 @@ class InferenceSession:
 
     def _raise_faults(self) -> None:
         """Results that stay on the device, or never were there, would not wait for an error."""
-        if self._placement.may_fault and state.recorder is None:
+        if self._placement.may_fault and not is_tracing():
             vk.synchronize(self._placement.device)
 
     def _exported(self, edge: NodeArg, value: Value, on_device: bool) -> Any:
@@ -171,10 +172,10 @@ class InferenceSession:
             dtype = edge._dtype
         if on_device:
             value = value if isinstance(value, vk.Array) else self._placement.upload(value)
-            return value.astype(dtype if dtype.kind == "f" else value.dtype)
+            return value.astype(dtype if is_floating(dtype) else value.dtype)
         if isinstance(value, np.ndarray):
             return value.astype(dtype)
-        return np.asarray(value.astype(dtype, copy=False) if dtype.kind == "f" else value, dtype)
+        return np.asarray(value.astype(dtype, copy=False) if is_floating(dtype) else value, dtype)
 
 
 def _is_on_device(feed: Any) -> bool:

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 import vkops as vk
-from vkops._dtypes import DType
+from vkops._dtypes import DType, is_floating
 from vkops.onnx._integers import narrowed, with_narrow_limits
 
 # The most elements of a tensor on the host: twice the highest rank, as in Pad's `pads`.
@@ -107,7 +107,7 @@ class Placement:
         dtype = self.stored(constant.dtype)
         if dtype.itemsize >= constant.itemsize:
             return constant
-        if dtype.kind != "f":
+        if not is_floating(dtype):
             return with_narrow_limits(constant) if dtype.kind == "i" else constant
         at_end = abs(constant) == np.finfo(constant.dtype).max
         return np.where(at_end, np.sign(constant) * np.finfo(dtype).max, constant)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from vkops._array import Array
+from vkops._dtypes import is_floating
 from vkops._tracing import Cell, TracedFloat, assumed
 
 # Gives a setting's value in the form in which it is kept, or raises.
@@ -28,7 +29,7 @@ def rate(name: str, value: Any) -> Any:
     """An amount, or a 0-d array."""
     if not isinstance(value, Array):
         return amount(name, value)
-    if value.ndim or value.dtype.kind != "f":
+    if value.ndim or not is_floating(value.dtype):
         raise ValueError(f"{name} must be one float, not {value.dtype} of shape {value.shape}")
     return value.detach()
 

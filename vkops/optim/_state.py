@@ -1,6 +1,5 @@
 """What an optimizer keeps for one parameter."""
 
-import contextlib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -8,11 +7,10 @@ import numpy as np
 
 from vkops import _dtypes
 from vkops._array import Array
-from vkops._dtypes import DType
-from vkops._kernels.reduce.combining import accumulator_of
+from vkops._dtypes import DType, accumulator_of
 from vkops._layout import Shape
 from vkops._ops.creation import asarray, zeros, zeros_like
-from vkops._tracing import Cell, untraced
+from vkops._tracing import Cell
 
 # The name of a float16 parameter's master weights, which hold its values in float32.
 MASTER = "master_param"
@@ -47,7 +45,7 @@ class State:
         device = self.parameter.device
         if array is None or array.dtype != dtype or array.device is not device:
             # An optimizer that a jitted function makes starts afresh on each call.
-            with untraced() if self.started.trace is None else contextlib.nullcontext():
+            with self.started.outside():
                 if array is not None:
                     array = asarray(array, dtype, device=device)
                 elif shape:

@@ -10,10 +10,10 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from vkops import _dtypes, _tracing
+from vkops import _dtypes
 from vkops._array import Array, as_numpy, host_array, upload
 from vkops._array.host import refuse_masked
-from vkops._core.apply import Operand
+from vkops._core.interpreter import Operand
 from vkops._core.operands import as_scalar, classify
 from vkops._default_dtype import rule_of
 from vkops._dtypes import DType
@@ -23,21 +23,21 @@ from vkops._ops.data_types import astype
 from vkops._ops.elementwise.comparison import greater, greater_equal, less
 from vkops._ops.statistics import reductions
 from vkops._runtime.device import Device
-from vkops._tracing import TracedFloat
+from vkops._tracing import TracedFloat, is_tracing
 
 T = TypeVar("T")
 
 
 def known(value: object) -> NDArray[Any] | None:
     """An argument's values on the host, unless jit hides them."""
-    hidden = isinstance(value, (Array, TracedFloat)) and _tracing.state.recorder is not None
+    hidden = isinstance(value, (Array, TracedFloat)) and is_tracing()
     return None if hidden else as_numpy(value)
 
 
 def known_minimum(value: Operand) -> float:
     """The least element; infinity if there is none, or if jit hides it."""
     if isinstance(value, Array):
-        if _tracing.state.recorder is not None or value.size == 0:
+        if is_tracing() or value.size == 0:
             return math.inf
         value = reductions.min(value)
     host = known(value)
@@ -46,7 +46,7 @@ def known_minimum(value: Operand) -> float:
 
 def checked(value: T, is_invalid: Callable[[Any], Array], message: str) -> T:
     """A parameter. If jit hides its values, the next read-back raises for any that is invalid."""
-    if not isinstance(value, Array) or _tracing.state.recorder is None:
+    if not isinstance(value, Array) or not is_tracing():
         return value
     return cast(T, CHECK_VALUES(is_invalid(value.detach()), value, message=message))
 
@@ -73,9 +73,9 @@ def float_parameters(
     rule = rule_of(device)
     common = rule.result_type(*promotables, rule.real if rule.is_numpy else float)
     wanted = common if dtype is None else _dtypes.as_dtype(dtype)
-    if common.kind != "f":
+    if not _dtypes.is_floating(common):
         raise TypeError(f"{op}: the parameters must be real, not {common}")
-    if wanted.kind != "f":
+    if not _dtypes.is_floating(wanted):
         raise TypeError(f"{op}: dtype must be float16, float32 or float64, not {wanted}")
     return [
         astype(each, wanted, copy=False) if isinstance(each, Array) else as_scalar(each, wanted)
@@ -139,7 +139,7 @@ def _wrapped(bound: NDArray[Any], dtype: DType, device: Device) -> Operand:
 def probabilities(p: object, device: Device, population: int, distinct: int) -> Array:
     """`choice`'s probabilities in float32, at least `distinct` of which must be above zero."""
     given = p if isinstance(p, Array) else as_numpy(p)
-    if given.dtype.kind not in "biuf":
+    if _dtypes.category_of(given.dtype) not in "biuf":
         raise TypeError(f"choice: p must be real, not {given.dtype}")
     if given.shape != (population,):
         raise ValueError(f"choice: p must have shape ({population},), not {given.shape}")

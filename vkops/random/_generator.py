@@ -8,7 +8,7 @@ from typing import Any, Literal, SupportsIndex, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from vkops import _dtypes, _tracing
+from vkops import _dtypes
 from vkops._array import Array, ArrayLike, as_numpy, scalar_if_0d, upload
 from vkops._core.operands import as_array
 from vkops._errors import TraceError
@@ -20,7 +20,7 @@ from vkops._ops.elementwise.choice import where
 from vkops._ops.indexing.functions import take
 from vkops._public import check_format
 from vkops._runtime.device import Device, DeviceLike, as_device
-from vkops._tracing import assumed
+from vkops._tracing import assumed, is_tracing
 from vkops.random import _arguments, _sampling
 
 Seed: TypeAlias = int | np.integer | Sequence[int] | NDArray[Any] | np.random.SeedSequence | None
@@ -39,7 +39,7 @@ class Generator:
     _jit_fields = ("_state",)
 
     def __init__(self, seed: Seed = None, *, device: DeviceLike = None) -> None:
-        if seed is None and _tracing.state.recorder is not None:
+        if seed is None and is_tracing():
             raise TraceError(
                 "default_rng: a generator made inside a jit function would give the same numbers "
                 "on every call; make it outside the function"

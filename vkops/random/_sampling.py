@@ -4,7 +4,7 @@ import numpy as np
 
 from vkops import _dtypes
 from vkops._array import Array
-from vkops._core.apply import Operand
+from vkops._core.interpreter import Operand
 from vkops._kernels.elementwise.pointwise import COPY
 from vkops._kernels.random.draws import INTEGERS, PERMUTATION
 from vkops._kernels.sort.radix import SORT

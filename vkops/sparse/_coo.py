@@ -11,7 +11,7 @@ from vkops import _dtypes
 from vkops._array import Array, ArrayLike, as_numpy
 from vkops._array.derived import frozen
 from vkops._array.operators import OPERANDS
-from vkops._core.apply import mixed_devices
+from vkops._core.eager import mixed_devices
 from vkops._core.operands import as_array, device_of
 from vkops._dtypes import DType
 from vkops._layout import MAX_RANK, Shape, ShapeLike, as_shape

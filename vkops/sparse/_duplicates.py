@@ -23,7 +23,7 @@ from vkops._ops.elementwise.comparison import not_equal
 from vkops._ops.indexing.functions import scatter_add, take
 from vkops._ops.ranges import arange
 from vkops._ops.statistics.cumulative import cumulative_sum
-from vkops._tracing import state
+from vkops._tracing import is_tracing
 from vkops.sparse._entries import Entries
 from vkops.sparse._indices import flat_index
 
@@ -112,7 +112,7 @@ class _Leaders:
 
     def __call__(self, indices: Array) -> Parts:
         runs, nnz = find_runs(indices, self.sizes), indices.shape[0]
-        if state.recorder is None and runs.count("sparse") == nnz:
+        if not is_tracing() and runs.count("sparse") == nnz:
             return (None,)
         wanted = {"firsts": _dtypes.int32, "labels": _dtypes.int32, "counts": None}
         firsts, labels = RUNS.results(runs.numbers, runs.order, device=None, runs=nnz, **wanted)
@@ -154,7 +154,7 @@ def converted(a: Entries, dtype: DType) -> Entries:
     if dtype == a.dtype:
         return a
     _dtypes.check_cast("astype", a.dtype, dtype)
-    widens = a.dtype.kind in "fc" and np.can_cast(a.dtype, dtype)
+    widens = _dtypes.is_inexact(a.dtype) and np.can_cast(a.dtype, dtype)
     return a.holding(asarray(a.values if widens else merge(a).values, dtype))
 
 

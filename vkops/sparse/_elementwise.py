@@ -54,7 +54,7 @@ def elementwise(name: str, *operands: Any) -> Entries:
     if len(sparse) > 1:
         return _of_two(name, *operands)
     a = sparse[0]
-    if name in _LINEAR and a.dtype.kind in "fc":
+    if name in _LINEAR and _dtypes.is_inexact(a.dtype):
         return a.holding(FUNCTIONS[name](*(a.values if x is a else x for x in operands)))
     merged = merge(a)
     results = FUNCTIONS[name](*(merged.values if each is a else each for each in operands))

@@ -24,7 +24,7 @@ from vkops._ops.linear_algebra import matmul as dense_matmul
 from vkops._ops.manipulation import moveaxis
 from vkops._ops.statistics import reductions
 from vkops._ops.statistics.cumulative import cumulative_sum
-from vkops._tracing import state
+from vkops._tracing import is_tracing
 from vkops.sparse._duplicates import converted
 from vkops.sparse._entries import Entries, to_dense
 from vkops.sparse._manipulation import reshape, transpose
@@ -92,7 +92,7 @@ class _Compress:
     def __call__(self, indices: Array) -> Parts:
         rows, columns = (asarray(indices[:, axis], _dtypes.int32) for axis in (0, 1))
         order, device = None, indices.device
-        if state.recorder is not None or reductions.any(rows[1:] < rows[:-1]):
+        if is_tracing() or reductions.any(rows[1:] < rows[:-1]):
             bits = (self.height - 1).bit_length()
             rows, order = SORT.results(rows, axis=0, indices=_dtypes.int32, bits=bits)
             columns = take(columns, order)

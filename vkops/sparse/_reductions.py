@@ -9,8 +9,8 @@ from numpy.typing import DTypeLike
 from vkops import _dtypes
 from vkops._array import Array
 from vkops._autograd.registry import define
-from vkops._dtypes import DType
-from vkops._kernels.reduce.combining import Combiner, accumulator_of
+from vkops._dtypes import DType, accumulator_of
+from vkops._kernels.reduce.combining import Combiner
 from vkops._kernels.sparse.groups import FOLD
 from vkops._layout import ShapeLike, as_axes, contiguous
 from vkops._ops.creation import asarray, ones, zeros
@@ -121,7 +121,7 @@ def prod(request: Request, dtype: DTypeLike | None) -> Array | Entries:
 
     def multiply(groups: _Groups, values: Array) -> Array:
         implicit = groups.implicit(values)
-        if values.dtype.kind in "fc":
+        if _dtypes.is_inexact(values.dtype):
             # The zero comes first, so that a product which overflows does not turn it into NaN.
             values = where(groups.spread(implicit) > 0, values * 0, values)
         return FOLD(values, groups.labels, implicit, op="multiply")

@@ -40,6 +40,6 @@ def supported(*names: str) -> list[str]:
 def sample(shape: int | tuple[int, ...], dtype: str = "float32", seed: int = 0) -> NDArray[Any]:
     """Seeded values: floats of order one, and integers below 100."""
     rng = np.random.default_rng(seed)
-    if np.dtype(dtype).kind in "fc":
+    if _dtypes.is_inexact(np.dtype(dtype)):
         return rng.standard_normal(shape).astype(dtype)
     return rng.integers(0, 2 if dtype == "bool" else 100, shape).astype(dtype)

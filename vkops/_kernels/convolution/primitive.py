@@ -9,9 +9,9 @@ import math
 from collections.abc import Callable, Sequence
 
 from vkops import _dtypes
-from vkops._core.apply import Primitive
-from vkops._core.expression import Node, call, cast
+from vkops._core.expression import Expr, call, cast
 from vkops._core.plan import Plan
+from vkops._core.primitive import Primitive
 from vkops._default_dtype import float32_rule_of
 from vkops._kernels.convolution import direct, tiled
 from vkops._kernels.convolution.geometry import Walk, Windows, grouped
@@ -32,7 +32,7 @@ def convolve(
     groups: int,
     last: bool,
     transposed: bool,
-    epilogue: Callable[[Node], Node] | None = None,
+    epilogue: Callable[[Expr], Expr] | None = None,
 ) -> View:
     """New memory with a convolution, or with `epilogue` of it. With `last`, channels come last."""
     rank = len(slides)
@@ -44,8 +44,8 @@ def convolve(
     axis = len(shape) - rank - 1
     order = (*range(axis), *range(axis + 1, len(shape)), axis) if last else range(len(shape))
 
-    def finished(sums: View) -> Node:
-        node: Node = sums
+    def finished(sums: View) -> Expr:
+        node: Expr = sums
         if bias is not None:
             column = bias.restrided((outputs, *[1] * rank), (*bias.strides, *[0] * rank))
             node = call("add", sums, cast(column, sums.dtype))

@@ -3,9 +3,9 @@
 import numpy as np
 
 from vkops import _dtypes
-from vkops._core.apply import Primitive
-from vkops._core.expression import Node, call, cast, select
+from vkops._core.expression import Expr, call, cast, select
 from vkops._core.plan import Plan
+from vkops._core.primitive import Primitive
 from vkops._dtypes import DType
 from vkops._kernels.elementwise.mapping import evaluate
 from vkops._layout import View, ceil_div
@@ -22,11 +22,11 @@ def iota(plan: Plan, count: int) -> View:
 
 
 def ramp(
-    plan: Plan, start: Node, step: Node, last: Node | None = None, *, count: int, dtype: DType
+    plan: Plan, start: Expr, step: Expr, last: Expr | None = None, *, count: int, dtype: DType
 ) -> View:
     """`start + i * step`, computed in the scalars' dtype. With `last`, both ends are exact."""
     index = iota(plan, count)
-    values: Node = call("add", start, call("multiply", cast(index, step.dtype), step))
+    values: Expr = call("add", start, call("multiply", cast(index, step.dtype), step))
     if last is not None:
         for place, end in ((count - 1, last), (0, start)):
             values = select(call("equal", index, np.int32(place), dtype=_dtypes.bool_), end, values)

@@ -4,9 +4,9 @@ import itertools
 from collections.abc import Sequence
 from typing import TypeAlias
 
-from vkops._core.apply import Primitive
-from vkops._core.expression import Node
+from vkops._core.expression import Expr
 from vkops._core.plan import Plan
+from vkops._core.primitive import Primitive
 from vkops._dtypes import DType
 from vkops._kernels.elementwise.mapping import MAX_OUTPUTS, TUNED_SIZE, assign
 from vkops._layout import Shape, View, memory_order
@@ -15,7 +15,7 @@ from vkops._layout import Shape, View, memory_order
 Box: TypeAlias = tuple[tuple[int, int], ...]
 
 
-def assemble(plan: Plan, *pieces: Node, boxes: Sequence[Box], shape: Shape, dtype: DType) -> View:
+def assemble(plan: Plan, *pieces: Expr, boxes: Sequence[Box], shape: Shape, dtype: DType) -> View:
     """New memory with each piece broadcast and cast into its box. The boxes tile the shape."""
     result = plan.empty(shape, dtype, _order(pieces, len(shape)))
     placed = [(_within(result, box), piece) for piece, box in zip(pieces, boxes, strict=True)]
@@ -35,7 +35,7 @@ def _within(view: View, box: Box) -> View:
     return view
 
 
-def _order(pieces: Sequence[Node], ndim: int) -> Sequence[int] | None:
+def _order(pieces: Sequence[Expr], ndim: int) -> Sequence[int] | None:
     """The memory order of the array pieces if they agree, so that channels-last stays so."""
     orders = {
         memory_order(piece)

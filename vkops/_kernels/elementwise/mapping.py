@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from vkops._core.expression import Listing, Node, cast
+from vkops._core.expression import Expr, Listing, cast
 from vkops._core.indexer import divisor
-from vkops._core.plan import Plan
+from vkops._core.plan import Plan, fresh
 from vkops._layout import ALIGNMENT, Shape, View, ceil_div, memory_order, merge_views
 
 # The limits of shaders/elementwise/map.comp.
@@ -21,28 +21,33 @@ PEELED_SIZE = 1 << 20
 TILE = 32
 
 
-def evaluate(plan: Plan, node: Node, order: Sequence[int] | None = None) -> View:
-    """New memory with a node's values. Its axes lie in `order`, or as those of the inputs do."""
+def layout_of(node: Expr, order: Sequence[int] | None = None) -> View:
+    """The fresh view for a node's values. Its axes lie in `order`, or as those of the inputs do."""
     if order is None:
         order = common_order(node.shape, Listing([node]).inputs)
-    result = plan.empty(node.shape, node.dtype, order)
+    return fresh(node.shape, node.dtype, order)
+
+
+def evaluate(plan: Plan, node: Expr, order: Sequence[int] | None = None) -> View:
+    """New memory with a node's values, laid out by `layout_of`."""
+    result = plan.allocate(layout_of(node, order))
     assign(plan, [result], [node])
     return result
 
 
-def copy(plan: Plan, node: Node) -> View:
+def copy(plan: Plan, node: Expr) -> View:
     """New memory with a node's values in C order."""
     return evaluate(plan, node, range(len(node.shape)))
 
 
-def as_contiguous(plan: Plan, node: Node, alignment: int = 1) -> View:
+def as_contiguous(plan: Plan, node: Expr, alignment: int = 1) -> View:
     """The node itself if it lies in C order at a multiple of `alignment` bytes; else a copy."""
     if isinstance(node, View) and node.is_contiguous and node.is_aligned(alignment):
         return node
     return copy(plan, node)
 
 
-def assign(plan: Plan, targets: Sequence[View], nodes: Sequence[Node], op: str = "assign") -> None:
+def assign(plan: Plan, targets: Sequence[View], nodes: Sequence[Expr], op: str = "assign") -> None:
     """Write each node, broadcast and cast, to its target. Targets share one shape."""
     listing = Listing([cast(n, target.dtype) for n, target in zip(nodes, targets, strict=True)])
     if not listing.fits or len(targets) > MAX_OUTPUTS:
@@ -57,7 +62,7 @@ def assign(plan: Plan, targets: Sequence[View], nodes: Sequence[Node], op: str =
         _launch(plan, listing, piece[: len(targets)], piece[len(targets) :])
 
 
-def common_order(shape: Shape, leaves: Sequence[Node]) -> Sequence[int]:
+def common_order(shape: Shape, leaves: Sequence[Expr]) -> Sequence[int]:
     """The memory order of the full-sized arrays among the leaves if they agree; else C order."""
     orders = {
         memory_order(leaf)

@@ -9,50 +9,77 @@ import numpy as np
 
 from vkops import _dtypes
 from vkops._array import Array, scalar_if_0d
-from vkops._core.apply import Operand, Params, Primitive, apply
-from vkops._core.expression import Node, call, cast
+from vkops._core.expression import Expr, Listing, call, cast
+from vkops._core.interpreter import Operand, Params
 from vkops._core.operands import classify, device_of, with_scalars_as
 from vkops._core.plan import Plan
+from vkops._core.primitive import Primitive, apply
+from vkops._core.vjp import Vjp
 from vkops._default_dtype import rule_of
 from vkops._dtypes import DType, Promotable
-from vkops._kernels.elementwise.mapping import assign, copy, evaluate
+from vkops._kernels.elementwise.mapping import assign, copy, evaluate, layout_of
 from vkops._layout import Shape, View, broadcast_shapes
 from vkops._promotion import Rule
+from vkops._runtime.device import Device
 
 # The dtype to compute in, or what chooses it from how the operands promote.
 Conversion: TypeAlias = DType | Callable[[Rule, Sequence[Promotable]], DType]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class PointwisePrimitive(Primitive):
     """`expression(*operands, **params)`, in new memory or, if it writes, in its first operand."""
 
-    expression: Callable[..., Node] = lambda x: x
+    expression: Callable[..., Expr] = lambda x: x
     # For one that writes, its twin whose result is new memory.
-    afresh: Primitive | None = None
+    out_of_place: Primitive | None = None
 
 
-def pointwise(name: str, expression: Callable[..., Node]) -> PointwisePrimitive:
+def pointwise(
+    name: str, expression: Callable[..., Expr], vjp: Vjp | None = None
+) -> PointwisePrimitive:
     """The primitive that gives an expression's values in a new array."""
 
-    def lower(plan: Plan, *operands: Node, **params: Any) -> View:
+    def lower(plan: Plan, *operands: Expr, **params: Any) -> View:
         return evaluate(plan, expression(*operands, **params))
 
-    return PointwisePrimitive(name, lower, pointwise=True, expression=expression)
+    def infer(device: Device, *operands: Expr, **params: Any) -> View:
+        return layout_of(expression(*operands, **params))
+
+    return PointwisePrimitive(
+        name, lower, infer=infer, vjp=vjp, pointwise=True, expression=expression
+    )
 
 
-def pointwise_into(name: str, expression: Callable[..., Node]) -> PointwisePrimitive:
+def pointwise_into(
+    name: str, expression: Callable[..., Expr], vjp: Vjp | None = None
+) -> PointwisePrimitive:
     """The primitive that writes an expression of its other operands to the first."""
 
-    def lower(plan: Plan, target: View, *operands: Node, **params: Any) -> tuple[()]:
+    def lower(plan: Plan, target: View, *operands: Expr, **params: Any) -> tuple[()]:
         assign(plan, [target], [expression(*operands, **params)], name)
         return ()
 
-    afresh = pointwise(name, expression)
-    return PointwisePrimitive(name, lower, 1, pointwise=True, expression=expression, afresh=afresh)
+    def infer(device: Device, target: View, *operands: Expr, **params: Any) -> tuple[()]:
+        for leaf in Listing([expression(*operands, **params)]).inputs:
+            if isinstance(leaf, View):
+                leaf.broadcast_to(target.shape, name)
+        return ()
+
+    twin = pointwise(name, expression, vjp)
+    return PointwisePrimitive(
+        name,
+        lower,
+        infer=infer,
+        vjp=vjp,
+        writes=1,
+        pointwise=True,
+        expression=expression,
+        out_of_place=twin,
+    )
 
 
-def _fill(plan: Plan, value: Node, shape: Shape, dtype: DType) -> View:
+def _fill(plan: Plan, value: Expr, shape: Shape, dtype: DType) -> View:
     result = plan.empty(shape, dtype)
     assign(plan, [result], [value], "full")
     return result
@@ -90,7 +117,7 @@ class Elementwise:
         *,
         converts: Mapping[str, Conversion] | None = None,
         result: Callable[[DType], DType] | None = None,
-        expression: Callable[..., Node] | None = None,
+        expression: Callable[..., Expr] | None = None,
     ) -> None:
         self.name = name
         self.kinds = kinds
@@ -101,7 +128,7 @@ class Elementwise:
         self.into = pointwise_into(name, self.expression)
         self.by_name[name] = self
 
-    def expression(self, *operands: Node, dtype: DType) -> Node:
+    def expression(self, *operands: Expr, dtype: DType) -> Expr:
         """The op on nodes, computed in `dtype`."""
         broadcast_shapes(self.name, *(operand.shape for operand in operands))
         converted = [cast(operand, dtype) for operand in operands]

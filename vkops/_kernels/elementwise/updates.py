@@ -10,10 +10,11 @@ from typing import Any, Literal
 
 from vkops import _dtypes
 from vkops._array import Array
-from vkops._core.apply import Operand, Primitive
-from vkops._core.expression import Node, call, cast, select
+from vkops._core.expression import Expr, call, cast, select
+from vkops._core.interpreter import Operand
 from vkops._core.operands import as_scalar
 from vkops._core.plan import Plan
+from vkops._core.primitive import Primitive
 from vkops._dtypes import DType
 from vkops._kernels.elementwise.mapping import MAX_OUTPUTS, assign
 from vkops._layout import View
@@ -39,7 +40,7 @@ def coefficients(*values: Any) -> Callable[[DType, Device], list[Operand]]:
     return operands
 
 
-def _current(targets: Sequence[View]) -> tuple[Node, Sequence[View], Sequence[View]]:
+def _current(targets: Sequence[View]) -> tuple[Expr, Sequence[View], Sequence[View]]:
     """The first target's values, the one or two targets that hold them, and the other targets.
 
     A master counts only where it still rounds to its array. Elsewhere the array has been written
@@ -74,7 +75,7 @@ def _sgd(
 
 
 def _adam_count(
-    plan: Plan, count: View, lr: Node, log_beta1: Node, log_beta2: Node, dtype: DType
+    plan: Plan, count: View, lr: Expr, log_beta1: Expr, log_beta2: Expr, dtype: DType
 ) -> tuple[View, View]:
     """Count a step. The results are lr / (1 - beta1^count) and 1 / sqrt(1 - beta2^count)."""
     counted = add(count, count.dtype.type(1))
@@ -101,7 +102,7 @@ def _adam(
         weights = multiply(decay, weights)
     mean = add(buffers[0], multiply(share1, subtract(slope, buffers[0])))
     square = add(multiply(beta2, buffers[1]), multiply(multiply(share2, slope), slope))
-    moments: Sequence[Node] = [mean, square, *(call("maximum", x, square) for x in buffers[2:])]
+    moments: Sequence[Expr] = [mean, square, *(call("maximum", x, square) for x in buffers[2:])]
     apart = len(targets) > MAX_OUTPUTS
     if apart:
         # AMSGrad with a master has more arrays than one launch can write.
@@ -113,7 +114,7 @@ def _adam(
     return ()
 
 
-def _signed(gradient: Node, dtype: DType, maximize: bool) -> Node:
+def _signed(gradient: Expr, dtype: DType, maximize: bool) -> Expr:
     return call("negative", cast(gradient, dtype)) if maximize else cast(gradient, dtype)
 
 

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vkops import _dtypes
-from vkops._core.apply import Primitive
 from vkops._core.expression import cast
 from vkops._core.indexer import divisor
 from vkops._core.plan import Plan
+from vkops._core.primitive import Primitive
 from vkops._kernels.elementwise.mapping import as_contiguous
 from vkops._kernels.filters.stencil import Stencil, still
 from vkops._layout import ALIGNMENT, Shape, View, ceil_div, contiguous_strides

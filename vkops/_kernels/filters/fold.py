@@ -3,10 +3,11 @@
 import math
 from typing import Any
 
-from vkops._core.apply import Primitive
-from vkops._core.expression import Node, call, cast
+from vkops._core.expression import Expr, call, cast
 from vkops._core.indexer import axes_table, divisor
 from vkops._core.plan import Plan
+from vkops._core.primitive import Primitive
+from vkops._dtypes import is_floating
 from vkops._kernels.elementwise.mapping import TUNED_SIZE, as_contiguous, copy
 from vkops._kernels.filters.stencil import Rule, Stencil, overhangs, run_fields, still
 from vkops._kernels.filters.tiles import MAX_CHANNELS, SMALL_BLOCK, choose_tiles
@@ -117,7 +118,7 @@ def _fold_lines(
     return result
 
 
-def _fold_boxes(plan: Plan, x: View, fill: Scalar, line: Slide, mode: str, rule: Rule) -> Node:
+def _fold_boxes(plan: Plan, x: View, fill: Scalar, line: Slide, mode: str, rule: Rule) -> Expr:
     """A long box: a box over every SUB_BOX-th of the short boxes, and one more for the rest."""
     partial = Rule(rule.combiner, rule.wide, rule.wide)
 
@@ -129,9 +130,9 @@ def _fold_boxes(plan: Plan, x: View, fill: Scalar, line: Slide, mode: str, rule:
     size = windows + count - 1
     short = box(x, line.part(0, SUB_BOX)._replace(windows=size * SUB_BOX))
     long = box(_reshaped(short, images, size, -1), Slide(size, windows, count, 0, 1, 1))
-    total: Node = _reshaped(long, images, -1, channels).sliced(1, 0, line.windows)
+    total: Expr = _reshaped(long, images, -1, channels).sliced(1, 0, line.windows)
     if rest:
-        names = _ELEMENTWISE if rule.wide.kind == "f" else {}
+        names = _ELEMENTWISE if is_floating(rule.wide) else {}
         last = box(x, line.part(count * SUB_BOX, rest))
         total = call(names.get(rule.combiner, rule.combiner), total, last)
     if rule.average:

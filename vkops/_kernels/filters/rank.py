@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from vkops._core.apply import Primitive
 from vkops._core.plan import Plan
+from vkops._core.primitive import Primitive
 from vkops._dtypes import DType
 from vkops._kernels.elementwise.mapping import TUNED_SIZE, as_contiguous
 from vkops._kernels.filters.fold import ANY_WORKGROUP, corner_fields

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from vkops._dtypes import NAMES, DType, features_of
+from vkops._dtypes import NAMES, DType, features_of, is_floating
 from vkops._kernels.reduce.combining import Combiner, as_bits, identity
 from vkops._kernels.window.geometry import Slide, slide
 from vkops._layout import Shape, ceil_div
@@ -99,7 +99,7 @@ class Rule(NamedTuple):
 
     def fields(self, source: DType, weighted: bool) -> dict[str, Any]:
         """The constants and the links of shaders/filters/rules.glsl."""
-        floating, wide = self.wide.kind == "f", NAMES[self.wide]
+        floating, wide = is_floating(self.wide), NAMES[self.wide]
         meet = (_ON_FLOATS if floating else _ON_INTEGERS)[self.combiner][weighted]
         wraps_in = "uint8" if source.kind == "b" else NAMES[source]
         links = {"meet": f"{meet}_{wraps_in if weighted and not floating else wide}"}

@@ -1,7 +1,7 @@
 """Reads the elements that index arrays pick."""
 
-from vkops._core.apply import Primitive
 from vkops._core.plan import Plan
+from vkops._core.primitive import Primitive
 from vkops._kernels.indexing.selection import Indexing, check_only, select, visit, widened
 from vkops._layout import View
 

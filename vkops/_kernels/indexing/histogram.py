@@ -1,7 +1,7 @@
 """Counts how often each integer occurs."""
 
-from vkops._core.apply import Primitive
 from vkops._core.plan import Plan
+from vkops._core.primitive import Primitive
 from vkops._kernels.elementwise.mapping import as_contiguous, assign
 from vkops._kernels.indexing.scatter import scatter_add
 from vkops._kernels.indexing.selection import Indexing

@@ -1,10 +1,10 @@
 """Finds a mask's true elements, in two steps, between which the host learns their number."""
 
 from vkops import _dtypes
-from vkops._core.apply import Primitive
 from vkops._core.expression import cast
 from vkops._core.indexer import axes_table
 from vkops._core.plan import Plan
+from vkops._core.primitive import Primitive
 from vkops._dtypes import DType
 from vkops._kernels.elementwise.mapping import as_contiguous
 from vkops._kernels.reduce.scan import scan

@@ -8,11 +8,11 @@ import math
 from typing import Any, NamedTuple
 
 from vkops import _dtypes
-from vkops._core.apply import Primitive
-from vkops._core.expression import Node, cast
+from vkops._core.expression import Expr, cast
 from vkops._core.indexer import axes_table, divisor
 from vkops._core.plan import Plan
-from vkops._dtypes import NAMES, DType
+from vkops._core.primitive import Primitive
+from vkops._dtypes import NAMES, DType, accumulator_of
 from vkops._kernels.elementwise.mapping import assign, copy, evaluate
 from vkops._kernels.indexing.selection import (
     Indexing,
@@ -22,7 +22,7 @@ from vkops._kernels.indexing.selection import (
     visit,
     widened,
 )
-from vkops._kernels.reduce.combining import Combiner, accumulator_of, as_bits, identity
+from vkops._kernels.reduce.combining import Combiner, as_bits, identity
 from vkops._kernels.sort.radix import sort_rows
 from vkops._layout import Shape, Strides, View, ceil_div, contiguous
 
@@ -36,7 +36,7 @@ KEYS_PER_ENTRY = 4
 
 
 def scatter(
-    plan: Plan, x: View, values: Node, *indices: View, how: Indexing, distinct: bool = False
+    plan: Plan, x: View, values: Expr, *indices: View, how: Indexing, distinct: bool = False
 ) -> tuple[()]:
     """Write the values, broadcast and cast. Of those for one element, the last in C order wins.
 
@@ -54,7 +54,7 @@ def scatter(
 
 
 def scatter_add(
-    plan: Plan, x: View, values: Node, *indices: View, how: Indexing, op: Combiner = "add"
+    plan: Plan, x: View, values: Expr, *indices: View, how: Indexing, op: Combiner = "add"
 ) -> tuple[()]:
     """Add the values, broadcast and cast, or combine them by `op`.
 
@@ -84,7 +84,7 @@ def add_sorted(
         _add_runs(plan, rows, keys, order, "add")
 
 
-def _spread(plan: Plan, values: Node, selection: Selection, op: str) -> View:
+def _spread(plan: Plan, values: Expr, selection: Selection, op: str) -> View:
     """The values in the array's dtype and the selection's shape."""
     node = cast(values, selection.array.dtype)
     view = node if isinstance(node, View) else evaluate(plan, node)
@@ -206,7 +206,7 @@ def _add_runs(plan: Plan, rows: _Rows, keys: View, order: View | None, op: Combi
 
 def _neutral_zero(dtype: DType) -> Any:
     """The zero that changes no sum, which for floats is the negative one."""
-    return -dtype.type(0) if dtype.kind in "fc" else dtype.type(0)
+    return -dtype.type(0) if _dtypes.is_inexact(dtype) else dtype.type(0)
 
 
 def _launch(

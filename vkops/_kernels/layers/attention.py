@@ -4,10 +4,10 @@ import math
 from typing import NamedTuple
 
 from vkops import _dtypes
-from vkops._core.apply import Primitive
 from vkops._core.expression import cast
 from vkops._core.indexer import axes_table
 from vkops._core.plan import Plan
+from vkops._core.primitive import Primitive
 from vkops._kernels.elementwise.mapping import copy, evaluate
 from vkops._kernels.layers.lines import has_runs
 from vkops._kernels.matmul.tiles import CORES

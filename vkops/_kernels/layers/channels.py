@@ -5,9 +5,8 @@ from typing import Any
 
 from vkops._core.indexer import divisor
 from vkops._core.plan import Plan
-from vkops._dtypes import features_of
+from vkops._dtypes import accumulator_of, features_of
 from vkops._kernels.elementwise.mapping import TUNED_SIZE
-from vkops._kernels.reduce.combining import accumulator_of
 from vkops._layout import ALIGNMENT, View, ceil_div, memory_order
 from vkops._runtime.launch import Scalar
 

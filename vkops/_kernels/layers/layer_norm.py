@@ -1,11 +1,11 @@
 """Layer norm and RMS norm along the last axis, in one kernel, for arrays that `lines.suits`."""
 
-from vkops._core.apply import Primitive
 from vkops._core.expression import cast
 from vkops._core.plan import Plan
+from vkops._core.primitive import Primitive
+from vkops._dtypes import accumulator_of
 from vkops._kernels.elementwise.mapping import as_contiguous, common_order
 from vkops._kernels.layers import lines
-from vkops._kernels.reduce.combining import accumulator_of
 from vkops._layout import ALIGNMENT, View
 from vkops._runtime.launch import Scalar
 

@@ -7,14 +7,13 @@ standard deviation. A scalar may stand for a mean, a weight or a bias.
 import math
 
 from vkops import _dtypes
-from vkops._core.apply import Primitive
-from vkops._core.expression import Node, call, cast
+from vkops._core.expression import Expr, call, cast
 from vkops._core.plan import Plan
-from vkops._dtypes import NAMES
+from vkops._core.primitive import Primitive
+from vkops._dtypes import NAMES, accumulator_of
 from vkops._kernels.elementwise.mapping import assign, evaluate
 from vkops._kernels.elementwise.pointwise import PointwisePrimitive, pointwise
 from vkops._kernels.layers import channels
-from vkops._kernels.reduce.combining import accumulator_of
 from vkops._kernels.reduce.folding import Fold, fold
 from vkops._kernels.reduce.reductions import Axes, fitted, reduce
 from vkops._layout import View
@@ -22,13 +21,13 @@ from vkops._runtime.launch import Scalar
 
 
 def statistics(
-    plan: Plan, x: View, eps: Node, axes: Axes, centered: bool = True
+    plan: Plan, x: View, eps: Expr, axes: Axes, centered: bool = True
 ) -> tuple[View, View, View]:
     """The mean, the biased variance and the scale, in one pass. If not `centered`, about 0."""
     running, count = accumulator_of(x.dtype), math.prod(x.shape[axis] for axis in axes)
     value = cast(x, running)
-    mean: Node = running.type(0)
-    squares: Node
+    mean: Expr = running.type(0)
+    squares: Expr
     if centered and x.size:
         pair, name = _dtypes.promote_types(running, _dtypes.complex64), NAMES[running]
         links = {"merge": f"merge_moments_{name}", "center": f"subtract_{name}"}
@@ -45,15 +44,15 @@ def statistics(
     return means, variances, scales
 
 
-def scale_of(variance: Node, eps: Node) -> Node:
+def scale_of(variance: Expr, eps: Expr) -> Expr:
     return call("rsqrt", call("add", cast(variance, eps.dtype), eps))
 
 
-def _standardized(x: Node, mean: Node, scale: Node) -> Node:
+def _standardized(x: Expr, mean: Expr, scale: Expr) -> Expr:
     return call("multiply", call("subtract", cast(x, scale.dtype), cast(mean, scale.dtype)), scale)
 
 
-def normalized(x: Node, mean: Node, scale: Node, weight: Node, bias: Node, **_: object) -> Node:
+def normalized(x: Expr, mean: Expr, scale: Expr, weight: Expr, bias: Expr, **_: object) -> Expr:
     """`(x - mean) * scale * weight + bias`. The params are for its gradient."""
     weighted = call("multiply", _standardized(x, mean, scale), cast(weight, scale.dtype))
     return cast(call("add", weighted, cast(bias, scale.dtype)), x.dtype)
@@ -66,7 +65,7 @@ def _normalize(plan: Plan, x: View, *parameters: channels.Parameter, **_: object
     return evaluate(plan, normalized(x, *parameters))
 
 
-def _frozen(x: Node, mean: Node, variance: Node, weight: Node, bias: Node, eps: Node) -> Node:
+def _frozen(x: Expr, mean: Expr, variance: Expr, weight: Expr, bias: Expr, eps: Expr) -> Expr:
     return normalized(x, mean, scale_of(variance, eps), weight, bias)
 
 
@@ -87,11 +86,11 @@ def _normalize_frozen(
 
 def _gradient_sums(
     plan: Plan,
-    grad: Node,
+    grad: Expr,
     x: View,
-    mean: Node,
+    mean: Expr,
     scale: View,
-    weight: Node | None = None,
+    weight: Expr | None = None,
     *,
     summed: Axes,
     axes: Axes = (),
@@ -103,13 +102,13 @@ def _gradient_sums(
     """
     running = scale.dtype
 
-    def both(node: Node) -> Node:
+    def both(node: Expr) -> Expr:
         g, pair = cast(node, running), _dtypes.promote_types(running, _dtypes.complex64)
         return call("complex", g, call("multiply", g, _standardized(x, mean, scale)), dtype=pair)
 
     # One complex sum carries both.
     sums = reduce(plan, fitted(plan, grad, both), "add", summed, True)
-    nodes: list[Node] = [call(part, sums, dtype=running) for part in ("real", "imag")]
+    nodes: list[Expr] = [call(part, sums, dtype=running) for part in ("real", "imag")]
     means: list[View] = []
     if weight is not None:
         share = running.type(1 / max(1, math.prod(x.shape[axis] for axis in axes)))
@@ -124,8 +123,8 @@ def _gradient_sums(
 
 
 def _input_gradient(
-    grad: Node, x: Node, mean: Node, scale: Node, weight: Node, level: Node, tilt: Node
-) -> Node:
+    grad: Expr, x: Expr, mean: Expr, scale: Expr, weight: Expr, level: Expr, tilt: Expr
+) -> Expr:
     """`(grad * weight - level - standardized * tilt) * scale`."""
     weighted = call("multiply", cast(grad, scale.dtype), cast(weight, scale.dtype))
     fit = call(
@@ -140,7 +139,7 @@ def _track(
     running_variance: View,
     mean: View,
     variance: View,
-    momentum: Node,
+    momentum: Expr,
     count: int,
 ) -> tuple[()]:
     """Move both running statistics towards those of a batch. Its variance is made unbiased."""
@@ -148,7 +147,7 @@ def _track(
     share = cast(momentum, dtype)
     rest = call("subtract", dtype.type(1), share)
 
-    def moved(old: View, new: View, factor: float) -> Node:
+    def moved(old: View, new: View, factor: float) -> Expr:
         flat = new.reshaped(old.shape)
         assert flat is not None
         step = call("multiply", share, call("multiply", flat, dtype.type(factor)))

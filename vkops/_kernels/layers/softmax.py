@@ -5,13 +5,12 @@ One kernel does each. Only a few very long lines take reductions, which can shar
 
 from typing import Any
 
-from vkops._core.apply import Primitive
-from vkops._core.expression import Node, call, cast, select
+from vkops._core.expression import Expr, call, cast, select
 from vkops._core.plan import Plan
-from vkops._dtypes import bool_
+from vkops._core.primitive import Primitive
+from vkops._dtypes import accumulator_of, bool_
 from vkops._kernels.elementwise.mapping import common_order, evaluate
 from vkops._kernels.layers import lines
-from vkops._kernels.reduce.combining import accumulator_of
 from vkops._kernels.reduce.reductions import reduce
 from vkops._layout import View, memory_order
 
@@ -30,7 +29,7 @@ def softmax(plan: Plan, x: View, axis: int, log: bool, masked: bool = False) -> 
     peak = reduce(plan, x, "maximum", (axis,), True, running)
     shifted = call("subtract", cast(x, running), peak)
     total = reduce(plan, call("exp", shifted), "add", (axis,), True)
-    node: Node
+    node: Expr
     if log:
         node = call("subtract", shifted, evaluate(plan, call("log", total)))
     else:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from vkops import _dtypes
-from vkops._core.expression import Leaf, Listing, Node
+from vkops._core.expression import Expr, Input, Listing
 from vkops._dtypes import DType
 from vkops._layout import ALIGNMENT, Shape, View, contiguous_strides
 
@@ -36,11 +36,11 @@ class Epilogue(NamedTuple):
     """An expression of the sums, and its other inputs, whose arrays have the result's shape."""
 
     listing: Listing
-    inputs: Sequence[Leaf]
+    inputs: Sequence[Input]
     dtype: DType
 
     @classmethod
-    def of(cls, sums: View, node: Node) -> "Epilogue":
+    def of(cls, sums: View, node: Expr) -> "Epilogue":
         listing = Listing([sums, node])
         inputs = [
             x.broadcast_to(sums.shape) if isinstance(x, View) else x for x in listing.inputs[1:]
@@ -94,7 +94,7 @@ class Epilogue(NamedTuple):
         }
 
 
-def _is_streamed(leaf: Leaf) -> bool:
+def _is_streamed(leaf: Input) -> bool:
     return isinstance(leaf, View) and not leaf.is_broadcast
 
 

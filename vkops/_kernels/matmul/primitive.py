@@ -4,9 +4,9 @@ import math
 from collections.abc import Callable
 
 from vkops import _dtypes
-from vkops._core.apply import Primitive
-from vkops._core.expression import Node, cast
+from vkops._core.expression import Expr, cast
 from vkops._core.plan import Plan
+from vkops._core.primitive import Primitive
 from vkops._dtypes import DType
 from vkops._kernels.elementwise.mapping import assign, copy, evaluate
 from vkops._kernels.matmul.epilogue import Epilogue, sums_node
@@ -18,7 +18,7 @@ def matmul(
     plan: Plan,
     a: View,
     b: View,
-    epilogue: Callable[[Node], Node] | None = None,
+    epilogue: Callable[[Expr], Expr] | None = None,
     dtype: DType | None = None,
 ) -> View:
     """New memory, in C order, with NumPy's `a @ b` in `dtype`, or with `epilogue` of that."""

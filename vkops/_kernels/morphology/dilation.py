@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from vkops import _dtypes
-from vkops._core.apply import Primitive
 from vkops._core.expression import cast
 from vkops._core.indexer import divisor
 from vkops._core.plan import Plan
+from vkops._core.primitive import Primitive
 from vkops._dtypes import NAMES, DType, features_of
 from vkops._kernels.elementwise.mapping import TUNED_SIZE, as_contiguous, assign
 from vkops._kernels.reduce.combining import as_bits, identity

@@ -7,10 +7,10 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from vkops._core.apply import Primitive
-from vkops._core.expression import Leaf, Listing
+from vkops._core.expression import Input, Listing
 from vkops._core.indexer import axes_table, divisor
 from vkops._core.plan import Plan
+from vkops._core.primitive import Primitive
 from vkops._dtypes import DType
 from vkops._kernels.elementwise.mapping import as_contiguous
 from vkops._kernels.elementwise.pointwise import Elementwise
@@ -68,7 +68,7 @@ def _convert(plan: Plan, shader: str, dense: View, fewest_cells: int, **fields: 
 
 
 def _binary(
-    plan: Plan, *operands: Leaf, op: Elementwise, shapes: tuple[Shape, ...], dtype: DType
+    plan: Plan, *operands: Input, op: Elementwise, shapes: tuple[Shape, ...], dtype: DType
 ) -> View:
     """`op` on texels and scalars. `shapes` has the shape that each array of texels stands for."""
     # The op sees those shapes, so it checks and broadcasts them as it does dense ones.
@@ -83,7 +83,7 @@ def _binary(
     result = plan.empty(texels_shape(node.shape), node.dtype)
     shape = _as_matrices(node.shape)
 
-    inputs: list[Leaf] = []
+    inputs: list[Input] = []
     links, strides, sizes = listing.links, [], [node.dtype.itemsize]
     for k, leaf in enumerate(listing.inputs):
         reader, steps = "scalar", (0,) * len(shape)

@@ -3,8 +3,8 @@
 import math
 from typing import Any, NamedTuple
 
-from vkops._core.apply import Primitive
 from vkops._core.plan import Plan
+from vkops._core.primitive import Primitive
 from vkops._kernels.pooling.walk import Walk, is_channels_last
 from vkops._layout import Shape, View
 

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from vkops import _dtypes
-from vkops._core.apply import Primitive
-from vkops._core.expression import Node, call, select
+from vkops._core.expression import Expr, call, select
 from vkops._core.plan import Plan
+from vkops._core.primitive import Primitive
 from vkops._dtypes import DType
 from vkops._kernels.pooling.walk import Walk, for_axes, is_channels_last
 from vkops._kernels.reduce.combining import identity
@@ -82,11 +82,11 @@ def _maximum(plan: Plan, x: View, axes: Pooling, index: DType | None) -> View | 
     return walk.result(peaks, x.dtype), walk.result(best, index)
 
 
-def _best(plan: Plan, values: View, peaks: View, winners: View) -> Node:
+def _best(plan: Plan, values: View, peaks: View, winners: View) -> Expr:
     """Of the winners of a window's parts, the last NaN, or else the first to reach the peak."""
     none, zero = np.int32(MAX_SIZE), np.int32(0)
 
-    def test(name: str, *args: Node) -> Node:
+    def test(name: str, *args: Expr) -> Expr:
         return call(name, *args, dtype=_dtypes.bool_)
 
     found = select(test("less", winners, zero), none, winners)

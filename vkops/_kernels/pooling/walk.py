@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from vkops import _dtypes
-from vkops._core.expression import Node, cast
+from vkops._core.expression import Expr, cast
 from vkops._core.indexer import divisor
 from vkops._core.plan import Plan
 from vkops._dtypes import NAMES, DType, features_of
@@ -122,7 +122,7 @@ class Walk:
         )
         return target
 
-    def result(self, node: Node, dtype: DType) -> View:
+    def result(self, node: Expr, dtype: DType) -> View:
         """An output with one value for each box, in the target's shape and memory format."""
         flat = as_contiguous(self._plan, cast(node, dtype))
         return flat.restrided(self.shape, contiguous_strides(self.shape, self._order))

@@ -2,23 +2,23 @@
 
 import math
 
-from vkops._core.apply import Primitive
-from vkops._core.expression import Node, call, cast
+from vkops._core.expression import Expr, call, cast
 from vkops._core.plan import Plan
+from vkops._core.primitive import Primitive
+from vkops._dtypes import accumulator_of
 from vkops._kernels.elementwise.mapping import assign
 from vkops._kernels.elementwise.pointwise import PointwisePrimitive
 from vkops._kernels.pooling.walk import memory_axes
-from vkops._kernels.reduce.combining import accumulator_of
 from vkops._kernels.reduce.reductions import MEAN
 from vkops._layout import Shape, View
 
 
-def _average(plan: Plan, x: Node, rank: int) -> View | tuple[View, ...]:
+def _average(plan: Plan, x: Expr, rank: int) -> View | tuple[View, ...]:
     ndim = len(x.shape)
     return MEAN.lower(plan, x, axes=tuple(range(ndim - rank, ndim)), keepdims=True, dtype=x.dtype)
 
 
-def _share(grad: Node, sizes: Shape, **_: object) -> Node:
+def _share(grad: Expr, sizes: Shape, **_: object) -> Expr:
     running = accumulator_of(grad.dtype)
     return call("multiply", cast(grad, running), running.type(1 / math.prod(sizes)))
 

@@ -5,9 +5,9 @@ from typing import Literal
 import numpy as np
 
 from vkops import _dtypes
-from vkops._core.apply import Primitive
-from vkops._core.expression import Node, cast
+from vkops._core.expression import Expr, cast
 from vkops._core.plan import Plan
+from vkops._core.primitive import Primitive
 from vkops._dtypes import NAMES, DType, features_of
 from vkops._kernels.elementwise.mapping import as_contiguous
 from vkops._kernels.sort.radix import sort_rows
@@ -64,7 +64,7 @@ def _integers(
     dtype: DType,
     endpoint: bool,
 ) -> View:
-    def bound(value: View | Scalar) -> Node:
+    def bound(value: View | Scalar) -> Expr:
         if isinstance(value, Scalar):
             return value
         return as_contiguous(plan, cast(value.broadcast_to(shape, "integers"), dtype))

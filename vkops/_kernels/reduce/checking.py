@@ -1,26 +1,26 @@
 """Raises an error that only the device can see, without waiting for the device."""
 
 from vkops import _dtypes
-from vkops._core.apply import Primitive
-from vkops._core.expression import Node
+from vkops._core.expression import Expr
 from vkops._core.plan import Plan
+from vkops._core.primitive import Primitive
 from vkops._kernels.elementwise.mapping import evaluate
 from vkops._kernels.reduce.reductions import reduce
 from vkops._layout import View
 from vkops._runtime.launch import Report
 
 
-def check_overflow(plan: Plan, failed: Node, x: View, message: str) -> View:
+def check_overflow(plan: Plan, failed: Expr, x: View, message: str) -> View:
     """A copy of `x`. If any of `failed` is true, the next read-back raises OverflowError."""
     return _check(plan, failed, x, Report(overflow=message))
 
 
-def check_values(plan: Plan, failed: Node, x: View, message: str) -> View:
+def check_values(plan: Plan, failed: Expr, x: View, message: str) -> View:
     """As `check_overflow`, for a ValueError."""
     return _check(plan, failed, x, Report(invalid=message))
 
 
-def _check(plan: Plan, failed: Node, x: View, report: Report) -> View:
+def _check(plan: Plan, failed: Expr, x: View, report: Report) -> View:
     result = evaluate(plan, x)
     if result.size:
         every_axis = tuple(range(len(failed.shape)))

@@ -4,19 +4,13 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from vkops import _dtypes
-from vkops._dtypes import DType
+from vkops._dtypes import DType, is_floating
 
 # The associative functions of shaders/math/ that have an identity.
 Combiner: TypeAlias = Literal["add", "multiply", "maximum", "minimum"]
 
 # The size of a workgroup in shaders/reduce/.
 WORKGROUP = 256
-
-
-def accumulator_of(dtype: DType) -> DType:
-    """The dtype that holds running values on the way to a result in `dtype`."""
-    return _dtypes.float32 if dtype == _dtypes.float16 else dtype
 
 
 def identity(op: Combiner, dtype: DType) -> np.generic:
@@ -26,7 +20,7 @@ def identity(op: Combiner, dtype: DType) -> np.generic:
         value = op == "multiply"
     elif dtype.kind == "b":
         value = op == "minimum"
-    elif dtype.kind == "f":
+    elif is_floating(dtype):
         value = np.inf if op == "minimum" else -np.inf
     else:
         value = np.iinfo(dtype).max if op == "minimum" else np.iinfo(dtype).min

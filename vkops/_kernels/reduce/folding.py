@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vkops import _dtypes
-from vkops._core.expression import Listing, Node
+from vkops._core.expression import Expr, Listing
 from vkops._core.indexer import axes_table, divisor
 from vkops._core.plan import Plan
 from vkops._dtypes import DType
@@ -91,7 +91,7 @@ class _Schedule(NamedTuple):
     chunks: int
 
 
-def fold(plan: Plan, how: Fold, node: Node, axes: Sequence[int], keepdims: bool) -> View:
+def fold(plan: Plan, how: Fold, node: Expr, axes: Sequence[int], keepdims: bool) -> View:
     """New memory with the reduction of a node that fits one kernel, laid out as its inputs are."""
     shape, listing = node.shape, Listing([node])
     leader = _strides(listing, shape)[_largest(listing)]

@@ -6,12 +6,12 @@ from collections.abc import Callable
 from typing import Any
 
 from vkops import _dtypes
-from vkops._core.apply import Primitive
-from vkops._core.expression import Listing, Node, call, cast, select
+from vkops._core.expression import Expr, Listing, call, cast, select
 from vkops._core.plan import Plan
-from vkops._dtypes import NAMES, DType
+from vkops._core.primitive import Primitive
+from vkops._dtypes import NAMES, DType, accumulator_of
 from vkops._kernels.elementwise.mapping import evaluate
-from vkops._kernels.reduce.combining import Combiner, accumulator_of, identity
+from vkops._kernels.reduce.combining import Combiner, identity
 from vkops._kernels.reduce.folding import Fold, fold
 from vkops._layout import View
 from vkops._runtime.launch import Scalar
@@ -21,7 +21,7 @@ Axes = tuple[int, ...]
 
 def reduce(
     plan: Plan,
-    x: Node,
+    x: Expr,
     op: Combiner,
     axes: Axes,
     keepdims: bool = False,
@@ -34,27 +34,27 @@ def reduce(
     return fold(plan, how, _converted(plan, x, dtype, running), axes, keepdims)
 
 
-def _extreme(plan: Plan, x: Node, op: Combiner, axes: Axes, keepdims: bool) -> View:
+def _extreme(plan: Plan, x: Expr, op: Combiner, axes: Axes, keepdims: bool) -> View:
     _require_extreme(op[:3], x, axes)
     return reduce(plan, x, op, axes, keepdims)
 
 
-def _mean(plan: Plan, x: Node, axes: Axes, keepdims: bool, dtype: DType) -> View:
+def _mean(plan: Plan, x: Expr, axes: Axes, keepdims: bool, dtype: DType) -> View:
     running = accumulator_of(dtype)
     how = _plain("add", running, dtype, "divide", argument=running.type(_count(x, axes)))
     return fold(plan, how, _converted(plan, x, dtype, running), axes, keepdims)
 
 
-def _count_nonzero(plan: Plan, x: Node, axes: Axes, keepdims: bool) -> View:
+def _count_nonzero(plan: Plan, x: Expr, axes: Axes, keepdims: bool) -> View:
     how = _plain("add", _dtypes.int32, plan.device._default_int)
     return fold(plan, how, _converted(plan, x, _dtypes.bool_, _dtypes.int32), axes, keepdims)
 
 
-def _place(plan: Plan, x: Node, op: Combiner, axes: Axes, keepdims: bool) -> View:
+def _place(plan: Plan, x: Expr, op: Combiner, axes: Axes, keepdims: bool) -> View:
     """Where the first extreme is, counted in C order over `axes`."""
     _require_extreme(f"arg{op[:3]}", x, axes)
     running = accumulator_of(x.dtype)
-    orders = ("above", "below") if running.kind == "f" else ("greater", "less")
+    orders = ("above", "below") if _dtypes.is_floating(running) else ("greater", "less")
     # A line that never beats the identity equals it throughout, so the initial tag, 0, is right.
     how = Fold(
         identity(op, running),
@@ -68,7 +68,7 @@ def _place(plan: Plan, x: Node, op: Combiner, axes: Axes, keepdims: bool) -> Vie
 
 
 def _variance(
-    plan: Plan, x: Node, correction: Scalar, axes: Axes, keepdims: bool, dtype: DType, root: bool
+    plan: Plan, x: Expr, correction: Scalar, axes: Axes, keepdims: bool, dtype: DType, root: bool
 ) -> View:
     """The variance, or its root, in one pass for real values. It runs in `correction`'s dtype."""
     running = correction.dtype
@@ -92,12 +92,12 @@ def _variance(
     return fold(plan, how, x if exact else _converted(plan, x, running), axes, keepdims)
 
 
-def _logsumexp(plan: Plan, x: Node, axes: Axes, keepdims: bool, dtype: DType) -> View:
+def _logsumexp(plan: Plan, x: Expr, axes: Axes, keepdims: bool, dtype: DType) -> View:
     _require_real("logsumexp", x)
     running = accumulator_of(dtype)
     peak = reduce(plan, x, "maximum", axes, True, running)
 
-    def shift(peaks: View) -> Node:
+    def shift(peaks: View) -> Expr:
         return select(call("isfinite", peaks, dtype=_dtypes.bool_), peaks, running.type(0))
 
     terms = fitted(plan, x, lambda v: call("exp", call("subtract", cast(v, running), shift(peak))))
@@ -108,12 +108,12 @@ def _logsumexp(plan: Plan, x: Node, axes: Axes, keepdims: bool, dtype: DType) ->
     )
 
 
-def _require_real(name: str, x: Node) -> None:
+def _require_real(name: str, x: Expr) -> None:
     if x.dtype.kind == "c":
         raise TypeError(f"{name}: dtype {x.dtype} is not supported")
 
 
-def _require_extreme(name: str, x: Node, axes: Axes) -> None:
+def _require_extreme(name: str, x: Expr, axes: Axes) -> None:
     _require_real(name, x)
     if _count(x, axes) == 0:
         raise ValueError(f"{name}: axes {axes} of an array of shape {x.shape} have no elements")
@@ -131,21 +131,21 @@ def _finish(steps: list[str], running: DType, dtype: DType) -> list[str]:
     return [f"{step}_{NAMES[running]}" for step in steps]
 
 
-def _count(x: Node, axes: Axes) -> int:
+def _count(x: Expr, axes: Axes) -> int:
     return math.prod(x.shape[axis] for axis in axes)
 
 
-def _part(name: str, x: Node) -> Node:
+def _part(name: str, x: Expr) -> Expr:
     return call(name, x, dtype=_dtypes.real_dtype(x.dtype))
 
 
-def fitted(plan: Plan, x: Node, extend: Callable[[Node], Node]) -> Node:
+def fitted(plan: Plan, x: Expr, extend: Callable[[Expr], Expr]) -> Expr:
     """`extend(x)`, with x evaluated first if one kernel could not hold the whole."""
     whole = extend(x)
     return whole if Listing([whole]).fits else extend(evaluate(plan, x))
 
 
-def _converted(plan: Plan, x: Node, *dtypes: DType) -> Node:
+def _converted(plan: Plan, x: Expr, *dtypes: DType) -> Expr:
     """A node cast to each of the dtypes in turn."""
     return fitted(plan, x, lambda node: functools.reduce(cast, dtypes, node))
 

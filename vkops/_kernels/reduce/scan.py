@@ -2,16 +2,15 @@
 
 import math
 
-from vkops._core.apply import Primitive
-from vkops._core.expression import Node, cast
+from vkops._core.expression import Expr, cast
 from vkops._core.indexer import axes_table
 from vkops._core.plan import Plan
-from vkops._dtypes import NAMES, DType, features_of
+from vkops._core.primitive import Primitive
+from vkops._dtypes import NAMES, DType, accumulator_of, features_of
 from vkops._kernels.elementwise.mapping import MIN_LANES, TUNED_SIZE, evaluate
 from vkops._kernels.reduce.combining import (
     WORKGROUP,
     Combiner,
-    accumulator_of,
     as_bits,
     identity,
     power_of_two,
@@ -28,7 +27,7 @@ MAX_WIDTH = 32
 def scan(
     plan: Plan,
     op: Combiner,
-    node: Node,
+    node: Expr,
     axis: int,
     *,
     dtype: DType | None = None,

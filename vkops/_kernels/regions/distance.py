@@ -10,10 +10,10 @@ from fractions import Fraction
 import numpy as np
 
 from vkops import _dtypes
-from vkops._core.apply import Primitive
-from vkops._core.expression import Node, call, cast, select
+from vkops._core.expression import Expr, call, cast, select
 from vkops._core.indexer import divisor
 from vkops._core.plan import Plan
+from vkops._core.primitive import Primitive
 from vkops._dtypes import NAMES, DType
 from vkops._kernels.creation.ramp import iota
 from vkops._kernels.elementwise.mapping import assign, copy
@@ -75,13 +75,13 @@ def _along_first_axis(
     assign(plan, [starts], [none])
     assign(plan, [starts.sliced(0, 0, 1)], [select(full, np.int32(-1), none)])
 
-    def rows_or(elsewhere: Node) -> View:
+    def rows_or(elsewhere: Expr) -> View:
         return copy(plan, select(cast(grid, _dtypes.bool_), elsewhere, row))
 
     def upside_down(view: View) -> View:
         return view.sliced(0, rows - 1, rows, -1)
 
-    def test(name: str, *args: Node) -> Node:
+    def test(name: str, *args: Expr) -> Expr:
         return call(name, *args, dtype=_dtypes.bool_)
 
     above = scan(plan, "maximum", rows_or(starts), 0)

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vkops import _dtypes
-from vkops._core.apply import Primitive
 from vkops._core.indexer import axes_table, divisor
 from vkops._core.plan import Plan
+from vkops._core.primitive import Primitive
 from vkops._kernels.filters.bits import WORD, pack
 from vkops._kernels.reduce.scan import scan
 from vkops._layout import View, ceil_div

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vkops import _dtypes
-from vkops._core.apply import Primitive
 from vkops._core.indexer import divisor
 from vkops._core.plan import Plan
+from vkops._core.primitive import Primitive
 from vkops._dtypes import DType
 from vkops._kernels.elementwise.mapping import as_contiguous, assign
 from vkops._kernels.reduce.scan import scan
@@ -39,9 +39,9 @@ class Order(NamedTuple):
         """An `Order` of shaders/sort/keys.glsl."""
         bits = min(8 * dtype.itemsize, 32)
         ones = (1 << bits) - 1
-        infinity = np.array(np.inf, dtype).tobytes()[-4:] if dtype.kind == "f" else b""
+        infinity = np.array(np.inf, dtype).tobytes()[-4:] if _dtypes.is_floating(dtype) else b""
         return {
-            "sign": 1 << bits - 1 if dtype.kind in "if" else 0,
+            "sign": 1 << bits - 1 if _dtypes.category_of(dtype) in "if" else 0,
             "infinity": int.from_bytes(infinity, "little"),
             "flip": ones if self.descending else 0,
             "nan": 0 if self.nan_first else ones,

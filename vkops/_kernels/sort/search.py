@@ -3,9 +3,9 @@
 from typing import Any
 
 from vkops import _dtypes
-from vkops._core.apply import Primitive
-from vkops._core.expression import Node, cast
+from vkops._core.expression import Expr, cast
 from vkops._core.plan import Plan
+from vkops._core.primitive import Primitive
 from vkops._dtypes import DType
 from vkops._kernels.elementwise.mapping import as_contiguous
 from vkops._kernels.sort.radix import ASCENDING, WORKGROUP
@@ -15,7 +15,7 @@ from vkops._layout import View, ceil_div
 def search(
     plan: Plan,
     row: View,
-    values: Node,
+    values: Expr,
     *,
     dtype: DType,
     right: bool = False,

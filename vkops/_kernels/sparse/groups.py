@@ -1,9 +1,9 @@
 """Combines the values of a sparse array's entries in groups."""
 
 from vkops import _dtypes
-from vkops._core.apply import Primitive
 from vkops._core.expression import call, select
 from vkops._core.plan import Plan
+from vkops._core.primitive import Primitive
 from vkops._kernels.elementwise.mapping import assign
 from vkops._kernels.indexing.scatter import add_sorted, scatter_add
 from vkops._kernels.indexing.selection import Indexing

@@ -3,13 +3,13 @@
 from typing import Any
 
 from vkops import _dtypes
-from vkops._core.apply import Primitive
 from vkops._core.expression import cast
 from vkops._core.plan import Plan
-from vkops._dtypes import NAMES, DType
+from vkops._core.primitive import Primitive
+from vkops._dtypes import NAMES, DType, accumulator_of
 from vkops._kernels.elementwise.mapping import as_contiguous, assign, evaluate
 from vkops._kernels.indexing.scatter import add_sorted
-from vkops._kernels.reduce.combining import accumulator_of, power_of_two
+from vkops._kernels.reduce.combining import power_of_two
 from vkops._layout import ALIGNMENT, View, ceil_div
 
 # Of shaders/sparse/product.comp, carry.comp and sample.comp.

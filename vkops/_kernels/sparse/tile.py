@@ -3,9 +3,9 @@
 import math
 from typing import Any
 
-from vkops._core.apply import Primitive
 from vkops._core.indexer import axes_table, divisor
 from vkops._core.plan import Plan
+from vkops._core.primitive import Primitive
 from vkops._dtypes import DType
 from vkops._kernels.indexing.selection import Selection, widened
 from vkops._layout import Shape, View, ceil_div, contiguous

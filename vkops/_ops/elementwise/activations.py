@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from vkops._array import Array
-from vkops._core.apply import Operand
-from vkops._core.expression import Call, Node, call, cast
+from vkops._core.expression import Call, Expr, call, cast
+from vkops._core.interpreter import Operand
 from vkops._core.operands import as_scalar, classify, device_of
 from vkops._default_dtype import float32_rule_of
-from vkops._dtypes import DType, Promotable, bool_, float32
+from vkops._dtypes import DType, Promotable, bool_, float32, is_floating
 from vkops._kernels.elementwise.pointwise import Elementwise
 from vkops._layout import Shape, broadcast_shapes
 from vkops._ops.elementwise.choice import CLIP, Clip
@@ -42,12 +42,12 @@ class ClipBackward(Clip):
 
     def deciding(self, promotables: Sequence[Promotable]) -> Sequence[Promotable]:
         x = promotables[0]
-        if isinstance(x, type) or x.kind != "f":
+        if isinstance(x, type) or not is_floating(x):
             return promotables
         # Real bounds are rounded to x's dtype. Complex ones stay, to be refused.
         return [x, *(bound for bound in promotables[1:] if np.dtype(bound).kind == "c")]
 
-    def expression(self, *operands: Node, dtype: DType) -> Node:
+    def expression(self, *operands: Expr, dtype: DType) -> Expr:
         shape = broadcast_shapes(self.name, *(operand.shape for operand in operands))
         grad = operands[0]
         x, low, high = (cast(operand, dtype) for operand in operands[1:])
@@ -55,7 +55,7 @@ class ClipBackward(Clip):
         return Call("zero_where", (grad, call("logical_or", below, above)), grad.dtype, shape)
 
 
-def _flat_outside(grad: Node, y: Node, low: Node, high: Node | None = None) -> Node:
+def _flat_outside(grad: Expr, y: Expr, low: Expr, high: Expr | None = None) -> Expr:
     """`grad`, and 0 where `y` is on a bound or beyond it."""
     flat = call("less_equal", y, low, dtype=bool_)
     if high is not None:

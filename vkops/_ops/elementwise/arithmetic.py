@@ -1,14 +1,14 @@
 """Arithmetic."""
 
 from vkops._array import Array, ArrayLike
-from vkops._core.expression import Node, call
+from vkops._core.expression import Expr, call
 from vkops._dtypes import int8
 from vkops._kernels.elementwise.pointwise import Elementwise
 
 __all__ = ["add", "multiply", "square", "squared_difference", "subtract"]
 
 
-def _square(x: Node) -> Node:
+def _square(x: Expr) -> Expr:
     return call("multiply", x, x)
 
 

@@ -1,7 +1,7 @@
 """Operations on bits and on truth values."""
 
 from vkops._array import Array, ArrayLike
-from vkops._core.apply import Operand
+from vkops._core.interpreter import Operand
 from vkops._core.operands import classify, device_of, with_scalars_as
 from vkops._dtypes import DType, bool_, int8
 from vkops._kernels.elementwise.pointwise import Elementwise

@@ -8,10 +8,10 @@ from typing import Any, overload
 import numpy as np
 
 from vkops._array import Array, ArrayLike, scalar_if_0d
-from vkops._core.apply import Operand
-from vkops._core.expression import Node, by_parts, call, cast, select
+from vkops._core.expression import Expr, by_parts, call, cast, select
+from vkops._core.interpreter import Operand
 from vkops._core.operands import as_array, classify, device_of, with_scalars_as
-from vkops._dtypes import DType, Promotable, bool_, real_dtype
+from vkops._dtypes import DType, Promotable, bool_, is_floating, is_inexact, real_dtype
 from vkops._kernels.elementwise.pointwise import (
     COPY,
     Elementwise,
@@ -36,7 +36,7 @@ class Where(Elementwise):
         dtype = computed_dtype(self, rule, *promotables[1:])
         return with_scalars_as(operands[:1], bool_) + with_scalars_as(operands[1:], dtype), dtype
 
-    def expression(self, *operands: Node, dtype: DType) -> Node:
+    def expression(self, *operands: Expr, dtype: DType) -> Expr:
         condition, *choices = operands
         return select(cast(condition, bool_), *(cast(choice, dtype) for choice in choices))
 
@@ -74,17 +74,17 @@ def _ends(dtype: DType) -> tuple[float, float]:
 
 
 def _ignoring_nan(name: str, for_integers: str) -> Elementwise:
-    def expression(a: Node, b: Node) -> Node:
-        return call(name if a.dtype.kind == "f" else for_integers, a, b)
+    def expression(a: Expr, b: Expr) -> Expr:
+        return call(name if is_floating(a.dtype) else for_integers, a, b)
 
     return Elementwise(name, "biuf", expression=expression)
 
 
-def _replace_specials(x: Node, *replacements: Node) -> Node:
+def _replace_specials(x: Expr, *replacements: Expr) -> Expr:
     broadcast_shapes("nan_to_num", x.shape, *(each.shape for each in replacements))
     nan, posinf, neginf = (cast(each, real_dtype(x.dtype)) for each in replacements)
 
-    def replaced(part: Node) -> Node:
+    def replaced(part: Expr) -> Expr:
         is_nan, is_inf, negative = (
             call(test, part, dtype=bool_) for test in ("isnan", "isinf", "signbit")
         )
@@ -183,7 +183,7 @@ def nan_to_num(
     and so must be a vkops array.
     """
     array = as_array(x) if copy else as_target("nan_to_num", "with copy=False, x", x)
-    if array.dtype.kind not in "fc":
+    if not is_inexact(array.dtype):
         return scalar_if_0d(COPY(array)) if copy else array
     limits = np.finfo(array.dtype)
     values: list[Any] = [

@@ -7,11 +7,11 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from vkops._array import Array, ArrayLike, scalar_if_0d
-from vkops._core.apply import Operand
-from vkops._core.expression import Node, call, cast, select
+from vkops._core.expression import Expr, call, cast, select
+from vkops._core.interpreter import Operand
 from vkops._core.operands import as_arrays, classify, device_of, promote, with_scalars_as
 from vkops._default_dtype import rule_of
-from vkops._dtypes import DType, Promotable, as_dtype, bool_, float32, real_dtype
+from vkops._dtypes import DType, Promotable, as_dtype, bool_, float32, is_inexact, real_dtype
 from vkops._kernels.elementwise.pointwise import Elementwise, pointwise, to_bool
 from vkops._layout import broadcast_shapes
 from vkops._ops.statistics import reductions
@@ -58,7 +58,7 @@ class Comparison(Elementwise):
         beyond = [x if isinstance(x, Array) else math.inf if x > 0 else -math.inf for x in operands]
         return with_scalars_as(beyond, float32), float32
 
-    def expression(self, *operands: Node, dtype: DType) -> Node:
+    def expression(self, *operands: Expr, dtype: DType) -> Expr:
         result = super().expression(*operands, dtype=dtype)
         for operand, stand_ins in zip(operands, [(-1, 0), (0, -1)], strict=True):
             if dtype.kind == "u" and operand.dtype.kind == "i":
@@ -68,11 +68,11 @@ class Comparison(Elementwise):
 
 
 def _close(
-    a: Node, b: Node, rtol: Node, atol: Node, *, dtype: DType, real: DType, equal_nan: bool
-) -> Node:
+    a: Expr, b: Expr, rtol: Expr, atol: Expr, *, dtype: DType, real: DType, equal_nan: bool
+) -> Expr:
     broadcast_shapes("isclose", a.shape, b.shape, rtol.shape, atol.shape)
     a, b = cast(a, dtype), cast(b, dtype)
-    if dtype.kind in "fc":
+    if is_inexact(dtype):
         distance = call("abs", call("subtract", a, b), dtype=real)
         size = call("abs", b, dtype=real)
     else:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from vkops._array import Array, ArrayLike
-from vkops._core.apply import Operand
+from vkops._core.interpreter import Operand
 from vkops._dtypes import DType, int8
 from vkops._kernels.elementwise.pointwise import TO_DEFAULT_FLOAT, Elementwise, inexact
 from vkops._kernels.reduce.checking import CHECK_VALUES

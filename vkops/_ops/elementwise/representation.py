@@ -1,9 +1,9 @@
 """Signs, classes, neighbours and parts: what a number's representation shows."""
 
 from vkops._array import Array, ArrayLike
-from vkops._core.apply import ViewPrimitive
 from vkops._core.expression import call
 from vkops._core.operands import as_array
+from vkops._core.primitive import ViewPrimitive
 from vkops._dtypes import bool_, float32, int8, real_dtype
 from vkops._kernels.elementwise.pointwise import TO_LEAST_FLOAT, Elementwise, to_bool
 from vkops._layout import View

@@ -7,10 +7,10 @@ from typing import Any, SupportsIndex
 import numpy as np
 
 from vkops._array import Array, ArrayLike
-from vkops._core.apply import Operand
-from vkops._core.expression import Node, by_parts, call, cast, select
+from vkops._core.expression import Expr, by_parts, call, cast, select
+from vkops._core.interpreter import Operand
 from vkops._core.operands import as_array
-from vkops._dtypes import DType, bool_, float16, float32, real_dtype
+from vkops._dtypes import DType, bool_, float16, float32, is_floating, is_inexact, real_dtype
 from vkops._kernels.elementwise.pointwise import TO_LEAST_FLOAT, Elementwise
 
 __all__ = ["around", "ceil", "floor", "rint", "round", "trunc"]
@@ -22,7 +22,7 @@ _MAX_DECIMALS = 308
 def _to_whole(name: str) -> Elementwise:
     """An op that rounds floats, and copies integers."""
     return Elementwise(
-        name, "biuf", expression=lambda x: call(name, x) if x.dtype.kind == "f" else x
+        name, "biuf", expression=lambda x: call(name, x) if is_floating(x.dtype) else x
     )
 
 
@@ -46,13 +46,13 @@ class Round(Elementwise):
         factors = (scale, 1, 1) if decimals >= 0 else (1, scale, min(scale, highest))
         return [*operands, *map(real.type, factors)], dtype
 
-    def expression(self, *operands: Node, dtype: DType) -> Node:
+    def expression(self, *operands: Expr, dtype: DType) -> Expr:
         x, *factors = operands
         if dtype.kind in "iu":
             return call("round_to_multiple", cast(x, dtype), *factors)
         up, down, back_up = factors
 
-        def rounded(part: Node) -> Node:
+        def rounded(part: Expr) -> Expr:
             scaled = call("divide", call("multiply", cast(part, up.dtype), up), down)
             result = call("divide", call("multiply", call("rint", scaled), back_up), up)
             # A value that overflows when scaled has no digits at that place.
@@ -99,7 +99,7 @@ def round(x: ArrayLike, /, decimals: SupportsIndex = 0, *, out: Array | None = N
     Floats are scaled by a power of ten in their own dtype, as in NumPy. Integers stay exact.
     """
     array = as_array(x)
-    if operator.index(decimals) == 0 and array.dtype.kind in "fc":
+    if operator.index(decimals) == 0 and is_inexact(array.dtype):
         return RINT(array, out=out)
     return ROUND(array, decimals, out=out)
 

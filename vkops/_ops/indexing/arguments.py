@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from vkops import _dtypes
 from vkops._array import Array, as_numpy, from_host, upload
-from vkops._core.apply import Operand
+from vkops._core.interpreter import Operand
 from vkops._core.operands import as_scalar
 from vkops._kernels.indexing.selection import Indexing
 from vkops._ops.indexing.slicing import SLICE

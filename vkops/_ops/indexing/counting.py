@@ -32,7 +32,7 @@ def bincount(
     depends on the values, so this waits for the device; `segment_sum` need not.
     """
     device, values = device_of((x, weights)), as_indices(x, "bincount", "biufc")
-    if values.dtype.kind in "fc":
+    if _dtypes.is_inexact(values.dtype):
         raise TypeError(f"bincount: x must hold integers, not {values.dtype}")
     if values.ndim != 1:
         raise ValueError(f"bincount: x must have one dimension, not shape {values.shape}")

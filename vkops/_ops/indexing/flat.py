@@ -8,6 +8,7 @@ import numpy as np
 
 from vkops._array import Array, ArrayLike
 from vkops._core.operands import device_of
+from vkops._dtypes import is_inexact
 from vkops._layout import Shape, ShapeLike, as_shape
 from vkops._ops.creation import asarray, zeros
 from vkops._ops.indexing.arguments import as_indices
@@ -63,7 +64,7 @@ def _steps(op: str, sizes: Shape, order: str, device: Device) -> list[int]:
 
 def _checked(op: str, indices: ArrayLike, size: int, device: Device) -> Array:
     values = as_indices(indices, op, "biufc")
-    if values.dtype.kind in "fc":
+    if is_inexact(values.dtype):
         raise TypeError(f"{op}: indices must be integers, not {values.dtype}")
     least, greatest = extremes(values, op)
     if least < 0 or greatest >= size:

@@ -3,7 +3,7 @@
 import operator
 from typing import Any
 
-from vkops._core.apply import ViewPrimitive
+from vkops._core.primitive import ViewPrimitive
 from vkops._layout import View
 
 

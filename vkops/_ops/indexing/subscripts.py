@@ -4,7 +4,7 @@ from typing import Any
 
 from vkops._array import Array, ArrayScalar, scalar_if_0d, upload
 from vkops._array.derived import frozen
-from vkops._core.apply import Operand
+from vkops._core.interpreter import Operand
 from vkops._kernels.elementwise.pointwise import ASSIGN, CAST, COPY
 from vkops._kernels.indexing.gather import GATHER
 from vkops._kernels.indexing.scatter import SCATTER

@@ -5,8 +5,9 @@ from collections.abc import Hashable
 from numpy.typing import DTypeLike
 
 from vkops._array import Array, ArrayLike
-from vkops._core.apply import Operand, Primitive, apply
+from vkops._core.interpreter import Operand
 from vkops._core.operands import as_array
+from vkops._core.primitive import Primitive, apply
 from vkops._dtypes import DType, as_dtype, check_cast, promote_types, real_dtype
 from vkops._layout import ShapeLike, as_axes, broadcast_shapes
 from vkops._ops.arguments import delivered

@@ -48,7 +48,7 @@ def _piece(value: ArrayLike, array: Array, axis: int) -> Array:
     shape = (*array.shape[:axis], 1, *array.shape[axis + 1 :])
     scalar_type: type = type(value)
     weak = _dtypes.promotable_of_scalar(scalar_type)
-    widens = weak is int and array.dtype.kind not in "fc" and array.dtype != _dtypes.uint64
+    widens = weak is int and not _dtypes.is_inexact(array.dtype) and array.dtype != _dtypes.uint64
     if weak is not None and not (widens or rule_of(array.device).is_numpy):
         (_, scalar), dtype = promote(array, value)
         return FILL(scalar, shape=shape, dtype=dtype, device=array.device)

@@ -6,12 +6,11 @@ from numpy.typing import DTypeLike
 
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike
-from vkops._core.apply import Primitive
 from vkops._core.operands import as_array, as_scalar
+from vkops._core.primitive import Primitive
 from vkops._default_dtype import rule_of
-from vkops._dtypes import DType
+from vkops._dtypes import DType, accumulator_of
 from vkops._kernels.reduce import reductions as reduce
-from vkops._kernels.reduce.combining import accumulator_of
 from vkops._layout import ShapeLike, as_axes
 from vkops._ops.arguments import delivered
 from vkops._ops.creation import asarray
@@ -95,7 +94,7 @@ def floating_dtype(op: str, array: Array, dtype: DTypeLike | None, out: Array | 
     if dtype is None:
         return as_precise_as(out, rule_of(array.device).floating(array.dtype))
     wanted = requested_dtype(op, array, dtype)
-    if wanted.kind not in "fc":
+    if not _dtypes.is_inexact(wanted):
         raise TypeError(f"{op}: dtype must be a floating or complex dtype, not {wanted}")
     return wanted
 

@@ -8,6 +8,7 @@ from numpy.typing import DTypeLike
 
 from vkops._array import Array, ArrayLike
 from vkops._core.operands import as_array
+from vkops._dtypes import is_floating, is_inexact
 from vkops._layout import ShapeLike
 from vkops._ops.arguments import delivered
 from vkops._ops.elementwise.choice import where
@@ -99,7 +100,7 @@ def nanmin(
 
 
 def _numbers(x: Array) -> Array | bool:
-    return ~isnan(x) if x.dtype.kind in "fc" else True
+    return ~isnan(x) if is_inexact(x.dtype) else True
 
 
 def _spread(
@@ -123,7 +124,7 @@ def _spread(
 def _extreme(
     extreme: Callable[..., Array], loser: float, x: Array, axis: ShapeLike | None, keepdims: bool
 ) -> Array:
-    if x.dtype.kind != "f":
+    if not is_floating(x.dtype):
         return extreme(x, axis, keepdims=keepdims)
     missing = isnan(x)
     found = extreme(where(missing, loser, x), axis, keepdims=keepdims)

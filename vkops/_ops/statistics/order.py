@@ -4,6 +4,7 @@ import math
 
 from vkops._array import Array, ArrayLike
 from vkops._core.operands import as_array
+from vkops._dtypes import is_floating
 from vkops._layout import ShapeLike, as_axes
 from vkops._ops.elementwise.choice import where
 from vkops._ops.elementwise.representation import isnan
@@ -22,6 +23,6 @@ def median(x: ArrayLike, /, axis: ShapeLike | None = None, *, keepdims: bool = F
     moved = moveaxis(array, axes, range(kept, array.ndim))
     lines = sort(reshape(moved, (*moved.shape[:kept], count)))
     result = mean(lines[..., (count - 1) // 2 : count // 2 + 1], -1)
-    if count and array.dtype.kind == "f":
+    if count and is_floating(array.dtype):
         result = where(isnan(lines[..., -1]), math.nan, result)
     return expand_dims(result, axes) if keepdims else result

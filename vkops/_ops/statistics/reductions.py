@@ -6,8 +6,8 @@ from typing import SupportsIndex
 from numpy.typing import DTypeLike
 
 from vkops._array import Array, ArrayLike
-from vkops._core.apply import Primitive
 from vkops._core.operands import as_array
+from vkops._core.primitive import Primitive
 from vkops._dtypes import DType
 from vkops._kernels.reduce import reductions as reduce
 from vkops._layout import ShapeLike, as_axes

@@ -9,6 +9,7 @@ from numpy.typing import DTypeLike
 import vkops as vk
 from vkops._array import Array, ArrayLike
 from vkops._core.operands import as_array
+from vkops._dtypes import category_of
 from vkops._layout import Shape
 from vkops._runtime.device import DeviceLike
 from vkops.nn import functional, init
@@ -173,7 +174,7 @@ def _joined_mask(
         if x.shape not in shapes:
             wanted = " or ".join(map(str, shapes))
             raise ValueError(f"{OP}: {name} must have shape {wanted}, not {x.shape}")
-        if x.dtype.kind not in "bf":
+        if category_of(x.dtype) not in "bf":
             raise TypeError(f"{OP}: {name} must hold bools or floats, not {x.dtype}")
         if x.dtype == bool:
             return vk.where(x, q.dtype.type(-math.inf), vk.zeros((), q.dtype, device=q.device))

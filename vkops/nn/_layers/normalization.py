@@ -6,8 +6,7 @@ from numpy.typing import DTypeLike
 
 from vkops._array import Array, ArrayLike
 from vkops._core.operands import as_array
-from vkops._dtypes import as_dtype, float16, float32
-from vkops._kernels.reduce.combining import accumulator_of
+from vkops._dtypes import accumulator_of, as_dtype, float16, float32
 from vkops._layout import Shape, ShapeLike, as_shape
 from vkops._ops.creation import asarray, zeros
 from vkops._runtime.device import DeviceLike

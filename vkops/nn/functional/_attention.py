@@ -10,9 +10,9 @@ import vkops as vk
 from vkops._array import Array, ArrayLike
 from vkops._autograd.registry import define
 from vkops._core.operands import as_array, as_scalar, device_of
+from vkops._dtypes import accumulator_of, category_of
 from vkops._kernels.layers.attention import ATTENTION, suits
 from vkops._kernels.layers.softmax import SOFTMAX
-from vkops._kernels.reduce.combining import accumulator_of
 from vkops._layout import broadcast_shapes
 from vkops.nn.functional._checks import as_floats, check_fraction, holds, weak
 from vkops.nn.functional._dropout import dropout
@@ -71,7 +71,7 @@ def scaled_dot_product_attention(
         raise ValueError(f"{OP}: the leading axes do not broadcast ({shapes})") from None
     mask = None if attn_mask is None else as_array(attn_mask, device)
     if mask is not None:
-        if mask.dtype.kind not in "bf":
+        if category_of(mask.dtype) not in "bf":
             raise TypeError(f"{OP}: attn_mask must hold bools or floats, not {mask.dtype}")
         mask._view.broadcast_to(scores, f"{OP}: attn_mask")
     factor = 1 / math.sqrt(q.shape[-1] or 1) if scale is None else scale

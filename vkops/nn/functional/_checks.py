@@ -6,7 +6,7 @@ from typing import Any
 from vkops._array import Array, ArrayLike
 from vkops._core.operands import as_array, as_arrays, as_scalar
 from vkops._default_dtype import float32_rule
-from vkops._dtypes import DType
+from vkops._dtypes import DType, is_floating
 from vkops._layout import Shape, ShapeLike, as_ints
 from vkops._runtime.device import Device
 from vkops._tracing import assumed
@@ -26,7 +26,7 @@ def weak(number: Any, dtype: DType) -> Any:
 def as_floats(op: str, name: str, value: ArrayLike, device: Device | None = None) -> Array:
     """An argument as an array, which must hold real floats."""
     array = as_array(value, device)
-    if array._view.dtype.kind != "f":
+    if not is_floating(array._view.dtype):
         raise TypeError(f"{op}: {name} must be float16, float32 or float64, not {array.dtype}")
     return array
 

@@ -8,7 +8,7 @@ from typing import Any, SupportsIndex, TypeAlias, cast
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike
 from vkops._autograd.registry import define
-from vkops._core.apply import Primitive
+from vkops._core.primitive import Primitive
 from vkops._dtypes import DType
 from vkops._kernels.convolution.geometry import is_channels_last
 from vkops._kernels.convolution.primitive import CONVOLUTION, TRANSPOSED, WEIGHT_GRADIENT
@@ -203,7 +203,9 @@ def _resolve(
 
 
 def _check_dtypes(op: str, dtypes: Sequence[DType]) -> None:
-    if all(each.kind != "f" for each in dtypes) or any(each.kind == "c" for each in dtypes):
+    if all(not _dtypes.is_floating(each) for each in dtypes) or any(
+        each.kind == "c" for each in dtypes
+    ):
         names = " and ".join(_dtypes.NAMES[each] for each in dtypes)
         raise TypeError(f"{op}: expected real floats, not {names}")
 

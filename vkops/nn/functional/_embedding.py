@@ -5,13 +5,13 @@ import operator
 import vkops as vk
 from vkops._array import Array, ArrayLike
 from vkops._autograd.registry import define
-from vkops._core.apply import Primitive
 from vkops._core.operands import as_array, device_of
 from vkops._core.plan import Plan
+from vkops._core.primitive import Primitive
+from vkops._dtypes import accumulator_of
 from vkops._kernels.indexing.gather import GATHER, gather
 from vkops._kernels.indexing.scatter import SCATTER, SCATTER_ADD
 from vkops._kernels.indexing.selection import Indexing
-from vkops._kernels.reduce.combining import accumulator_of
 from vkops._layout import View
 from vkops._ops.arguments import as_target
 from vkops._ops.indexing.arguments import as_indices, sole_index

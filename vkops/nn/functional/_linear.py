@@ -6,9 +6,9 @@ from collections.abc import Callable
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike
 from vkops._autograd.registry import define
-from vkops._core.apply import Primitive
-from vkops._core.expression import Node, call, cast
+from vkops._core.expression import Expr, call, cast
 from vkops._core.plan import Plan
+from vkops._core.primitive import Primitive
 from vkops._kernels.matmul.primitive import matmul
 from vkops._layout import View
 from vkops._ops.manipulation import reshape
@@ -16,9 +16,9 @@ from vkops.nn.functional._checks import with_weights
 
 
 def _lower(
-    plan: Plan, x: View, weight: View, *biases: View, epilogue: Callable[[Node], Node] | None = None
+    plan: Plan, x: View, weight: View, *biases: View, epilogue: Callable[[Expr], Expr] | None = None
 ) -> View:
-    def finish(value: Node) -> Node:
+    def finish(value: Expr) -> Expr:
         for bias in biases:
             dtype = _dtypes.promote_types(value.dtype, bias.dtype)
             spread = bias.broadcast_to(value.shape, "linear")

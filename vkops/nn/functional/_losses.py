@@ -9,14 +9,13 @@ import numpy as np
 import vkops as vk
 from vkops._array import Array, ArrayLike
 from vkops._autograd.registry import define, not_differentiable
-from vkops._core.expression import Node, call
+from vkops._core.expression import Expr, call
 from vkops._core.operands import as_array, device_of
-from vkops._dtypes import bool_
+from vkops._dtypes import accumulator_of, bool_, is_floating
 from vkops._kernels.elementwise.pointwise import Elementwise, to_bool
 from vkops._kernels.indexing.gather import GATHER
 from vkops._kernels.indexing.selection import Indexing
 from vkops._kernels.reduce.checking import CHECK_VALUES
-from vkops._kernels.reduce.combining import accumulator_of
 from vkops._layout import broadcast_shapes
 from vkops.nn.functional._checks import as_floats, as_parameter, check_fraction, holds, weak
 from vkops.nn.functional._softmax import log_softmax
@@ -53,7 +52,7 @@ def cross_entropy(
     x, labels, weights, axis = _classes(op, input, target, weight, reduction)
     smoothing = None if holds(operator.not_, label_smoothing) else label_smoothing
     logs = log_softmax(_widened(x), axis)
-    if labels.dtype.kind != "f":
+    if not is_floating(labels.dtype):
         loss = _of_indices(op, logs, labels, weights, axis, ignore_index, reduction, smoothing)
         return vk.astype(loss, x.dtype, copy=False)
     if labels.shape != x.shape:
@@ -156,7 +155,7 @@ def _operands(op: str, input: ArrayLike, target: ArrayLike, reduction: str) -> t
 
 def _as_target(value: ArrayLike, x: Array) -> Array:
     """Floats from the host arrive in the dtype to compute in, so need no float64 on the device."""
-    if isinstance(value, np.ndarray) and value.dtype.kind == "f":
+    if isinstance(value, np.ndarray) and is_floating(value.dtype):
         return vk.asarray(value, accumulator_of(x.dtype), device=x.device)
     return as_array(value, x.device)
 
@@ -277,7 +276,7 @@ def _of_distance(
     return _reduced(losses, reduction, x)
 
 
-def _binary(p: Node, target: Node) -> Node:
+def _binary(p: Expr, target: Expr) -> Expr:
     one, least = p.dtype.type(1), p.dtype.type(LEAST_LOG)
     hit = call("maximum", call("log", p), least)
     miss = call("maximum", call("log1p", call("negative", p)), least)
@@ -285,7 +284,7 @@ def _binary(p: Node, target: Node) -> Node:
     return call("subtract", negative, call("multiply", target, hit))
 
 
-def _outside(p: Node, target: Node) -> Node:
+def _outside(p: Expr, target: Expr) -> Expr:
     low = call("less", call("fmin", p, target), p.dtype.type(0), dtype=bool_)
     high = call("less", p.dtype.type(1), call("fmax", p, target), dtype=bool_)
     return call("bitwise_or", low, high)

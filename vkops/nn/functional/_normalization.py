@@ -9,8 +9,9 @@ import numpy as np
 import vkops as vk
 from vkops._array import Array, ArrayLike
 from vkops._autograd.registry import define, not_differentiable
-from vkops._core.apply import Operand
+from vkops._core.interpreter import Operand
 from vkops._core.operands import as_scalar, device_of
+from vkops._dtypes import accumulator_of
 from vkops._kernels.layers import lines
 from vkops._kernels.layers.layer_norm import LAYER_NORM, LAYER_NORM_BACKWARD
 from vkops._kernels.layers.normalization import (
@@ -22,7 +23,6 @@ from vkops._kernels.layers.normalization import (
     STATISTICS,
     TRACK,
 )
-from vkops._kernels.reduce.combining import accumulator_of
 from vkops._kernels.reduce.reductions import Axes
 from vkops._layout import Shape, ShapeLike, View, as_ints
 from vkops._ops.manipulation import RESHAPE

@@ -64,7 +64,7 @@ def adaptive_avg_pool(rank: int, input: ArrayLike, size: OutputSize) -> Array:
 
 def _maxima(op: str, x: Array, axes: Pooling, return_indices: bool) -> Any:
     # The kernel compares in floats, which hold short integers exactly.
-    if x.dtype.kind != "f" and x.itemsize > 2:
+    if not _dtypes.is_floating(x.dtype) and x.itemsize > 2:
         raise TypeError(f"{op}: input must hold floats or 8- or 16-bit integers, not {x.dtype}")
     if return_indices:
         return tuple(MAX_POOL.results(x, axes=axes, index=x.device._default_int))
@@ -76,7 +76,7 @@ def _maxima(op: str, x: Array, axes: Pooling, return_indices: bool) -> Any:
 
 
 def _averages(op: str, x: Array, axes: Pooling, divisor: int) -> Array:
-    if x.dtype.kind != "f":
+    if not _dtypes.is_floating(x.dtype):
         raise TypeError(f"{op}: input must hold floats, not {x.dtype}")
     if not divisor and _is_global(axes):
         return GLOBAL_AVERAGE(x, rank=len(axes))

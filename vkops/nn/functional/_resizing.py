@@ -61,7 +61,7 @@ def interpolate(
         )
     if align_corners is not None and not linear:
         raise ValueError(f"interpolate: mode {mode!r} does not take align_corners")
-    if not mode.startswith("nearest") and x.dtype.kind != "f":
+    if not mode.startswith("nearest") and not _dtypes.is_floating(x.dtype):
         raise TypeError(f"interpolate: mode {mode!r} needs floats, not {x.dtype}")
     samples, factors = _samples(cells, size, scale_factor, bool(recompute_scale_factor))
     if mode == "area":

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from vkops._dtypes import is_floating
 from vkops.onnx._values import Value
 
 # From the first on, float16 keeps all its digits. From the second on, it rounds to infinity.
@@ -10,7 +11,7 @@ TOO_LARGE = 65520.0
 
 
 def _has_floats(constant: Value) -> bool:
-    return hasattr(constant, "dtype") and constant.dtype.kind == "f" and constant.size > 0
+    return hasattr(constant, "dtype") and is_floating(constant.dtype) and constant.size > 0
 
 
 def fits(constant: Value) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
+from vkops._dtypes import is_floating
 from vkops.onnx._graph import Node
 from vkops.onnx._ops import fused
 
@@ -99,7 +100,7 @@ def masked_inputs(node: Node) -> list[str]:
 
 
 def _truncates(node: Node) -> bool:
-    return node.op.name == "Cast" and node.attributes["to"].kind != "f"
+    return node.op.name == "Cast" and not is_floating(node.attributes["to"])
 
 
 def _at(node: Node, positions: Sequence[int]) -> list[str]:

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 
 import vkops as vk
 from vkops._kernels.reduce.checking import CHECK_OVERFLOW
-from vkops._tracing import state
+from vkops._tracing import is_tracing
 from vkops.onnx._float16 import steps
 from vkops.onnx._float16.rewriting import subject_of
 from vkops.onnx._graph import Graph
@@ -38,7 +38,7 @@ class Float16Program:
     ) -> list[Value]:
         device = self.placement.device
         flag = steps.new_flag(device)
-        if state.recorder is not None:
+        if is_tracing():
             return [
                 self._checked_later(x, flag) for x in self._narrow([*inputs, flag], outer, replay)
             ]

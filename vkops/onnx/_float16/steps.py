@@ -15,6 +15,7 @@ import numpy as np
 
 import vkops as vk
 from vkops import Array
+from vkops._dtypes import is_floating
 from vkops.onnx._float16.magnitudes import TINY, TOO_LARGE
 from vkops.onnx._ops.registry import Op
 from vkops.onnx._values import Placement, Tensor, Value, widened
@@ -25,7 +26,7 @@ _Step = Callable[[Array, Array, int], Array]
 def _apply(step: _Step, x: Value, flag: Array, *, code: int, placement: Placement) -> Value:
     if isinstance(x, list):
         return [_apply(step, each, flag, code=code, placement=placement) for each in x]
-    if x is None or x.dtype.kind != "f":
+    if x is None or not is_floating(x.dtype):
         return x
     return step(placement.on_device(x), flag, code)
 

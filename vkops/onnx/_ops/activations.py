@@ -8,6 +8,7 @@ from typing import Literal
 
 import vkops as vk
 from vkops import Array
+from vkops._dtypes import is_floating
 from vkops.nn import functional as F
 from vkops.onnx._ops.registry import Op, op
 from vkops.onnx._values import normalized
@@ -22,7 +23,7 @@ op("Softsign")(F.softsign)
 
 @op("Relu")
 def relu(x: Array) -> Array:
-    return F.relu(x) if x.dtype.kind == "f" else vk.maximum(x, 0)
+    return F.relu(x) if is_floating(x.dtype) else vk.maximum(x, 0)
 
 
 @op("LeakyRelu")

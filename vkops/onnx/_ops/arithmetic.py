@@ -7,7 +7,7 @@ import numpy as np
 
 import vkops as vk
 from vkops import Array
-from vkops._dtypes import DType
+from vkops._dtypes import DType, is_floating
 from vkops.onnx._integers import checked_cast
 from vkops.onnx._ops.registry import op
 from vkops.onnx._values import Placement, Tensor, is_trained, namespace, root, widened
@@ -83,7 +83,7 @@ for _op, _direct in _OF_DATA.items():
 @op("Div", place="either")
 def divide(a: Tensor, b: Tensor) -> Tensor:
     """Integers are rounded toward zero."""
-    if a.dtype.kind == "f":
+    if is_floating(a.dtype):
         return a / b
     return (a - namespace(a).fmod(a, b)) // b if a.dtype.kind == "i" else a // b
 
@@ -103,7 +103,7 @@ def power(x: Tensor, exponent: Tensor) -> Tensor:
     if is_trained(x):
         # As in `root`.
         x = vk.where((x == 0) & (exponent < 1), 0, x)
-    if x.dtype.kind != "f" and exponent.dtype.kind != "f":
+    if not is_floating(x.dtype) and not is_floating(exponent.dtype):
         exponent = exponent.astype(x.dtype)
         # A negative power is truncated, as in ONNX Runtime: only that of 1 or -1 is not 0.
         return x ** abs(exponent) * ((exponent >= 0) | (abs(x) == 1))
@@ -143,7 +143,7 @@ def cast(
     x: Tensor, *, to: DType, saturate: int = 1, round_mode: str = "up", placement: Placement
 ) -> Tensor:
     """`saturate` and `round_mode` concern 8-bit floats alone."""
-    if isinstance(x, Array) and (to.kind != "f" or x.dtype == placement.stored(to)):
+    if isinstance(x, Array) and (not is_floating(to) or x.dtype == placement.stored(to)):
         wanted, to = to, placement.stored(to)
         if to != wanted and not np.can_cast(x.dtype, to):
             placement.may_fault = True

@@ -5,7 +5,7 @@ from typing import Literal
 
 import vkops as vk
 from vkops import Array
-from vkops._dtypes import DType
+from vkops._dtypes import DType, is_floating
 from vkops.nn import functional as F
 from vkops.onnx._ops.activations import masked_softmax
 from vkops.onnx._ops.indexing import places
@@ -79,7 +79,7 @@ def _heads(x: Array, count: int) -> Array:
 
 def _as_term(mask: Array, q: Array) -> Array:
     """A mask of floats keeps its range."""
-    return mask if mask.dtype.kind == "f" else mask.astype(q.dtype)
+    return mask if is_floating(mask.dtype) else mask.astype(q.dtype)
 
 
 def _bias(mask: Array | None, limits: list[Array], q: Array, keys: int) -> Array | None:

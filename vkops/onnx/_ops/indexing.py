@@ -8,6 +8,7 @@ import numpy as np
 
 import vkops as vk
 from vkops import Array
+from vkops._dtypes import is_floating
 from vkops.onnx._ops.registry import Ints, op
 from vkops.onnx._values import (
     Placement,
@@ -126,7 +127,7 @@ def _scatter_mean(x: Array, key: tuple[Array, ...], updates: Array) -> Array:
     counts = vk.ones(x.shape[: len(key)], dtype=vk.int32, device=x.device)
     vk.scatter_add(counts, key, 1)
     counts = counts.reshape((*counts.shape, *[1] * (x.ndim - len(key))))
-    if x.dtype.kind == "f":
+    if is_floating(x.dtype):
         parts = widened(x) / counts, widened(updates) / counts[key]
         return _scatter(parts[0], key, parts[1], "add").astype(x.dtype)
     wide = x.dtype if x.itemsize >= 4 else vk.int32

@@ -9,6 +9,7 @@ import numpy as np
 
 import vkops as vk
 from vkops import Array
+from vkops._dtypes import is_floating
 from vkops.onnx._ops.arithmetic import divide
 from vkops.onnx._ops.registry import Ints, op
 from vkops.onnx._values import Tensor, along, namespace, normalized, only, root, widened
@@ -32,7 +33,7 @@ def _extreme(name: str, x: Tensor, axes: Axes) -> Tensor:
 
 
 def _mean(x: Array, axes: Axes) -> Tensor:
-    if x.dtype.kind == "f":
+    if is_floating(x.dtype):
         return vk.mean(x, axis=axes, keepdims=True)
     total = vk.sum(x, axis=axes, keepdims=True)
     return divide(total, vk.full_like(total, math.prod(x.shape[axis] for axis in axes)))

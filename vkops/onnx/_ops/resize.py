@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 import vkops as vk
 from vkops import Array
+from vkops._dtypes import is_floating
 from vkops.nn import functional as F
 from vkops.onnx._ops.coordinates import HALF, Axis, Rounding, Transformation, as_meant, scaled_size
 from vkops.onnx._ops.registry import Ints, op
@@ -130,7 +131,7 @@ def _in_one_kernel(
         whole = all(each.new % each.old == 0 and each.scale < _INEXACT_FACTOR for each in changes)
         return F.interpolate(x, shape[2:]) if whole and max(shape[2:]) < _INEXACT_SIZE else None
     centred = mapping == "half_pixel" or (mapping == "pytorch_half_pixel" and 1 not in shape[2:])
-    if mode == "linear" and x.dtype.kind == "f" and (centred or mapping == "align_corners"):
+    if mode == "linear" and is_floating(x.dtype) and (centred or mapping == "align_corners"):
         name = ("linear", "bilinear", "trilinear")[x.ndim - 3]
         return F.interpolate(x, shape[2:], mode=name, align_corners=not centred)
     return None

@@ -8,7 +8,7 @@ import numpy as np
 
 import vkops as vk
 from vkops import Array
-from vkops._dtypes import DType
+from vkops._dtypes import DType, is_floating
 from vkops.onnx._ops.registry import Ints, op
 from vkops.onnx._values import HOST_LIMIT, Placement, Tensor, along, namespace, normalized, only
 
@@ -135,7 +135,7 @@ def arange(
     first, last, step = (each.item() for each in (start, limit, delta))
     if not step:
         raise ValueError("Range: delta is zero")
-    if start.dtype.kind == "f":
+    if is_floating(start.dtype):
         count = max(math.ceil((last - first) / step), 0)
         last = first + (count - 0.5) * step
     else:

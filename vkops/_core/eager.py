@@ -1,0 +1,131 @@
+"""The interpreter at the bottom of the stack, which lowers primitives and queues their launches."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import vkops
+from vkops._array import Array
+from vkops._core.interpreter import Interpreter, Operand, Params
+from vkops._core.plan import Plan
+from vkops._core.primitive import Primitive, ViewPrimitive
+from vkops._dtypes import as_dtype
+from vkops._layout import View, check_limits, joined_offset, split_offset
+from vkops._runtime import _native
+from vkops._runtime.device import Device, default_device
+from vkops._runtime.launch import Scalar
+from vkops._tracing import TracedFloat, TracedMemory, escaped
+
+MAX_PLANS = 2048
+
+
+class Eager(Interpreter):
+    """Runs each primitive at once. A repeated call is one look-up and one native call."""
+
+    def __init__(self) -> None:
+        """Nothing is below it."""
+
+    def apply(
+        self,
+        primitive: Primitive,
+        operands: Sequence[Operand],
+        params: Params,
+        device: Device | None,
+    ) -> list[Array]:
+        if primitive.writes:
+            operands = _unshared(primitive, operands)
+        signature: list[Any] = []
+        values: list[Any] = []
+        for operand in operands:
+            if isinstance(operand, Array):
+                if operand._device is not device:
+                    if device is not None:
+                        raise mixed_devices(primitive.name, device, operand._device)
+                    device = operand._device
+                signature.append(operand._view)
+                values += (operand._buffer, operand._base)
+            else:
+                signature.append(type(operand))
+                values += (operand, 0)
+        device = device or default_device()
+        try:
+            run, results = _compile(primitive, device, params, *signature)
+            buffers = run(values)
+        except TypeError:
+            if any(isinstance(value, (TracedMemory, TracedFloat)) for value in values):
+                raise escaped() from None
+            raise
+        return [
+            Array(device, buffers[source], base, view)
+            if source >= 0
+            else Array(device, values[2 * ~source], values[2 * ~source + 1] + base, view)
+            for source, base, view in results
+        ]
+
+    def view(self, primitive: ViewPrimitive, x: Array, params: dict[str, Any]) -> Array:
+        view = primitive.infer(x._view, **params)
+        check_limits(view.shape)
+        shift, rest = split_offset(view)
+        return Array(x._device, x._buffer, x._base + shift, rest)
+
+    def moved(self, x: Array, copy: Array) -> None:
+        """The copy has been made already."""
+
+
+class _Compiled(NamedTuple):
+    run: Callable[[list[object]], list[_native.Buffer]]
+    # For each result: which new buffer, or ~which operand, it lies in; then its base and view.
+    results: list[tuple[int, int, View]]
+
+
+def mixed_devices(op: str, one: Device, other: Device) -> ValueError:
+    return ValueError(f"{op}: the arrays are on {one} and {other}; move one with .to_device()")
+
+
+@functools.lru_cache(maxsize=MAX_PLANS)
+def _compile(primitive: Primitive, device: Device, params: Params, *signature: Any) -> _Compiled:
+    plan = Plan(device, len(signature))
+    operands = [
+        each._replace(slot=slot) if isinstance(each, View) else Scalar(as_dtype(each), slot)
+        for slot, each in enumerate(signature)
+    ]
+    views = primitive.lowered(plan, operands, params)
+    if "poison" in device._settings.debug and primitive.infer:
+        _check_inferred(primitive, views, primitive.inferred(device, operands, params))
+    fresh = sorted({view.slot for view in views if view.slot >= plan.operands})
+    results = [
+        (fresh.index(view.slot) if view.slot in fresh else ~view.slot, *split_offset(view))
+        for view in views
+    ]
+    return _Compiled(plan.compile(fresh).run, results)
+
+
+def _check_inferred(primitive: Primitive, views: Sequence[View], inferred: Sequence[View]) -> None:
+    if len(views) != len(inferred) or not all(map(View.lies_like, views, inferred)):
+        raise AssertionError(f"{primitive.name}: lower gives {views}, but infer {inferred}")
+
+
+def _unshared(primitive: Primitive, operands: Sequence[Any]) -> Sequence[Operand]:
+    """The operands, with copies of those that a write could change before they are read."""
+    targets = operands[: primitive.writes]
+    written = [each._buffer for each in targets]
+    unshared = [*operands]
+    for slot, operand in enumerate(operands[primitive.writes :], primitive.writes):
+        if isinstance(operand, Array) and operand._buffer in written:
+            views = (whole_view(each) for each in targets if each._buffer is operand._buffer)
+            if any(conflicts(whole_view(operand), view, primitive.pointwise) for view in views):
+                unshared[slot] = vkops.copy(operand.detach())
+    return unshared
+
+
+def whole_view(array: Array) -> View:
+    """An array's view from the start of its buffer."""
+    return joined_offset(array._base, array._view)
+
+
+def conflicts(source: View, target: View, pointwise: bool) -> bool:
+    """Whether writing `target` may change elements of `source` before they are read."""
+    if source.slot != target.slot or (pointwise and source == target):
+        return False
+    (begin, end), (target_begin, target_end) = source.extent(), target.extent()
+    return begin < target_end and target_begin < end
