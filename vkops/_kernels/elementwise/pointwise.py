@@ -16,7 +16,7 @@ from vkops._core.plan import Plan
 from vkops._core.primitive import Primitive, apply
 from vkops._core.vjp import Vjp
 from vkops._default_dtype import rule_of
-from vkops._dtypes import DType, Promotable
+from vkops._dtypes import DType, Promotable, category_of
 from vkops._kernels.elementwise.mapping import assign, copy, evaluate, layout_of
 from vkops._layout import Shape, View, broadcast_shapes
 from vkops._promotion import Rule
@@ -170,10 +170,11 @@ def computed_dtype(op: Elementwise, rule: Rule, *promotables: Promotable) -> DTy
         dtype = op.common_dtype(rule, promotables)
     except TypeError as error:
         raise TypeError(f"{op.name}: {error}") from None
-    if dtype.kind in op.kinds:
+    category = category_of(dtype)
+    if category in op.kinds:
         return dtype
-    if dtype.kind in op.converts:
-        conversion = op.converts[dtype.kind]
+    if category in op.converts:
+        conversion = op.converts[category]
         return conversion if isinstance(conversion, np.dtype) else conversion(rule, promotables)
     raise TypeError(f"{op.name}: dtype {dtype} is not supported")
 
