@@ -7,17 +7,21 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from vkops._core.expression import Input, Listing
+import vkops as vk
+from vkops._array import Array
+from vkops._core.expression import Expr, Input, Listing
 from vkops._core.indexer import axes_table, divisor
-from vkops._core.plan import Plan
+from vkops._core.plan import Plan, fresh
 from vkops._core.primitive import Primitive
+from vkops._core.vjp import Vjp
 from vkops._dtypes import DType
 from vkops._kernels.elementwise.mapping import as_contiguous
 from vkops._kernels.elementwise.pointwise import Elementwise
 from vkops._layout import ALIGNMENT, Shape, Strides, View, ceil_div, contiguous_strides, merge_axes
+from vkops._runtime.device import Device
+from vkops._runtime.kernel import workgroup_of
 
-# The limit of shaders/packed/texels.glsl.
-WORKGROUP = 256
+# The cells of a texel.
 CELLS = 4
 # The fewest cells that an invocation unpacks where it stores them one by one.
 SINGLE_CELLS = 8
@@ -40,14 +44,22 @@ def _as_matrices(shape: Shape) -> Shape:
     return (1,) * (2 - len(shape)) + shape
 
 
+def _infer_pack(device: Device, dense: Expr) -> View:
+    return fresh(texels_shape(dense.shape), dense.dtype)
+
+
 def _pack(plan: Plan, dense: View) -> View:
-    texels = plan.empty(texels_shape(dense.shape), dense.dtype)
+    texels = plan.allocate(_infer_pack(plan.device, dense))
     _convert(plan, "packed/pack", dense, CELLS, inputs=[dense], result=texels)
     return texels
 
 
+def _infer_unpack(device: Device, texels: View, shape: Shape) -> View:
+    return fresh(shape, texels.dtype)
+
+
 def _unpack(plan: Plan, texels: View, shape: Shape) -> View:
-    dense = plan.empty(shape, texels.dtype)
+    dense = plan.allocate(_infer_unpack(plan.device, texels, shape))
     aligned = as_contiguous(plan, texels, ALIGNMENT)
     _convert(plan, "packed/unpack", dense, SINGLE_CELLS, inputs=[aligned], result=dense)
     return dense
@@ -67,20 +79,27 @@ def _convert(plan: Plan, shader: str, dense: View, fewest_cells: int, **fields: 
     _launch(plan, shader, matrices.shape, [matrices.strides], lanes, SIZE=size, RUNS=runs, **fields)
 
 
+def _dense_expression(
+    operands: Sequence[Input], op: Elementwise, shapes: Sequence[Shape], dtype: DType
+) -> Expr:
+    """The op on the shapes that the texels stand for, which it checks and broadcasts as usual."""
+    pairs = zip(operands, shapes, strict=True)
+    leaves = (_starting_at(x, shape) if isinstance(x, View) else x for x, shape in pairs)
+    return op.expression(*leaves, dtype=dtype)
+
+
+def _infer_binary(device: Device, *operands: Input, **params: Any) -> View:
+    return _infer_pack(device, _dense_expression(operands, **params))
+
+
 def _binary(
     plan: Plan, *operands: Input, op: Elementwise, shapes: tuple[Shape, ...], dtype: DType
 ) -> View:
     """`op` on texels and scalars. `shapes` has the shape that each array of texels stands for."""
-    # The op sees those shapes, so it checks and broadcasts them as it does dense ones.
-    leaves = [
-        _starting_at(as_contiguous(plan, each, ALIGNMENT), shapes[k])
-        if isinstance(each, View)
-        else each
-        for k, each in enumerate(operands)
-    ]
-    node = op.expression(*leaves, dtype=dtype)
+    aligned = [as_contiguous(plan, x, ALIGNMENT) if isinstance(x, View) else x for x in operands]
+    node = _dense_expression(aligned, op, shapes, dtype)
     listing = Listing([node])
-    result = plan.empty(texels_shape(node.shape), node.dtype)
+    result = plan.allocate(_infer_pack(plan.device, node))
     shape = _as_matrices(node.shape)
 
     inputs: list[Input] = []
@@ -136,7 +155,7 @@ def _launch(
     spilled = len(sizes) > 1
     plan.launch(
         shader,
-        ceil_div(math.prod(grid), lanes * WORKGROUP),
+        ceil_div(math.prod(grid), lanes * workgroup_of(shader)),
         LANES=lanes,
         SPILLED=spilled,
         column_strides=[each[-1] for each in strides],
@@ -151,6 +170,34 @@ def _launch(
     )
 
 
-PACK = Primitive("pack", _pack)
-UNPACK = Primitive("unpack", _unpack)
-PACKED_BINARY = Primitive("packed.binary", _binary)
+def _binary_vjp(
+    g: Array,
+    operands: Sequence[Any],
+    position: int,
+    op: Elementwise,
+    shapes: Sequence[Shape],
+    dtype: DType,
+) -> Array:
+    """By the rule of the dense op."""
+    pairs = zip(operands, shapes, strict=True)
+    dense = [UNPACK(x, shape=shape) if isinstance(x, Array) else x for x, shape in pairs]
+
+    def weighted(*values: Any) -> Array:
+        result = op.primitive(*values, dtype=dtype)
+        return vk.sum(result * UNPACK(g, shape=result.shape))
+
+    return PACK(vk.grad(weighted, position)(*dense))
+
+
+PACK: Primitive = Primitive(
+    "pack",
+    _pack,
+    infer=_infer_pack,
+    vjp=Vjp("dense", dense=lambda g, dense_view: UNPACK(g, shape=dense_view.shape)),
+)
+UNPACK: Primitive = Primitive(
+    "unpack", _unpack, infer=_infer_unpack, vjp=Vjp("texels", texels=lambda g: PACK(g))
+)
+PACKED_BINARY = Primitive(
+    "packed.binary", _binary, infer=_infer_binary, vjp=Vjp("*operands", operands=_binary_vjp)
+)
