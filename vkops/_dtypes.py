@@ -1,8 +1,9 @@
 """The dtypes, the one table of what each is, and what holds under either rule of promotion."""
 
 import functools
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
+import ml_dtypes
 import numpy as np
 from numpy.typing import DTypeLike
 
@@ -11,6 +12,7 @@ from vkops._tracing import TracedFloat
 DType: TypeAlias = np.dtype[Any]
 # What promotion sees of an operand: its dtype, or the Python type of a weak scalar.
 Promotable: TypeAlias = DType | type
+Casting: TypeAlias = Literal["no", "equiv", "safe", "same_kind", "unsafe"]
 
 bool_: DType = np.dtype("bool")
 int8: DType = np.dtype("int8")
@@ -22,10 +24,32 @@ uint16: DType = np.dtype("uint16")
 uint32: DType = np.dtype("uint32")
 uint64: DType = np.dtype("uint64")
 float16: DType = np.dtype("float16")
+bfloat16: DType = np.dtype(ml_dtypes.bfloat16)
 float32: DType = np.dtype("float32")
 float64: DType = np.dtype("float64")
 complex64: DType = np.dtype("complex64")
 complex128: DType = np.dtype("complex128")
+
+# The types of the host's floating-point scalars. bfloat16's is no `numpy.floating`.
+FLOAT_SCALARS: tuple[type, ...] = (np.floating, ml_dtypes.bfloat16)
+
+
+class Limits(NamedTuple):
+    """The range and the precision of a dtype, or of a complex dtype's parts, as Python numbers.
+
+    Attributes:
+        min: The lowest finite value.
+        max: The highest finite value.
+        digits: The bits of a magnitude. A float holds every integer up to `2**digits`.
+        eps: The distance from 1 to the next value.
+        smallest_normal: The least positive value that has all the digits.
+    """
+
+    min: float
+    max: float
+    digits: int
+    eps: float = 1
+    smallest_normal: float = 1
 
 
 class Traits(NamedTuple):
@@ -35,36 +59,55 @@ class Traits(NamedTuple):
         name: Its name, which is also the suffix of its functions in shaders/math/.
         category: "b", "i", "u", "f" or "c", as NumPy's `kind` is for NumPy's own dtypes.
         accumulator: The dtype that holds running values on the way to a result in this one.
+        shader_type: The GLSL type that `decode_NAME` gives and `encode_NAME` takes.
+        limits: Its range and precision.
         feature: The optional device feature that it needs.
     """
 
     name: str
     category: str
     accumulator: DType
+    shader_type: str
+    limits: Limits
     feature: str | None = None
 
 
+def _whole(dtype: DType) -> Limits:
+    info = np.iinfo(dtype)
+    return Limits(info.min, info.max, info.max.bit_length())
+
+
+def _floating(dtype: DType) -> Limits:
+    info = ml_dtypes.finfo(dtype)
+    ends = float(info.min), float(info.max)
+    return Limits(*ends, info.nmant + 1, float(info.eps), float(info.smallest_normal))
+
+
 TRAITS = {
-    bool_: Traits("bool", "b", bool_),
-    int8: Traits("int8", "i", int8),
-    int16: Traits("int16", "i", int16),
-    int32: Traits("int32", "i", int32),
-    int64: Traits("int64", "i", int64, "int64"),
-    uint8: Traits("uint8", "u", uint8),
-    uint16: Traits("uint16", "u", uint16),
-    uint32: Traits("uint32", "u", uint32),
-    uint64: Traits("uint64", "u", uint64, "int64"),
-    float16: Traits("float16", "f", float32),
-    float32: Traits("float32", "f", float32),
-    float64: Traits("float64", "f", float64, "float64"),
-    complex64: Traits("complex64", "c", complex64),
-    complex128: Traits("complex128", "c", complex128, "float64"),
+    bool_: Traits("bool", "b", bool_, "bool", Limits(0, 1, 1)),
+    int8: Traits("int8", "i", int8, "int", _whole(int8)),
+    int16: Traits("int16", "i", int16, "int", _whole(int16)),
+    int32: Traits("int32", "i", int32, "int", _whole(int32)),
+    int64: Traits("int64", "i", int64, "int64_t", _whole(int64), "int64"),
+    uint8: Traits("uint8", "u", uint8, "uint", _whole(uint8)),
+    uint16: Traits("uint16", "u", uint16, "uint", _whole(uint16)),
+    uint32: Traits("uint32", "u", uint32, "uint", _whole(uint32)),
+    uint64: Traits("uint64", "u", uint64, "uint64_t", _whole(uint64), "int64"),
+    float16: Traits("float16", "f", float32, "float", _floating(float16)),
+    bfloat16: Traits("bfloat16", "f", float32, "float", _floating(bfloat16)),
+    float32: Traits("float32", "f", float32, "float", _floating(float32)),
+    float64: Traits("float64", "f", float64, "double", _floating(float64), "float64"),
+    complex64: Traits("complex64", "c", complex64, "vec2", _floating(float32)),
+    complex128: Traits("complex128", "c", complex128, "dvec2", _floating(float64), "float64"),
 }
 ALL = tuple(TRAITS)
 NAMES = {dtype: traits.name for dtype, traits in TRAITS.items()}
 FEATURES = {dtype: traits.feature for dtype, traits in TRAITS.items() if traits.feature}
 
-_BY_KIND_AND_SIZE = {(dtype.kind, dtype.itemsize): dtype for dtype in ALL}
+# The floats that are only stored as such, and computed in float32.
+NARROW = tuple(dtype for dtype, traits in TRAITS.items() if traits.accumulator != dtype)
+
+_BY_KIND_AND_SIZE = {(dtype.kind, dtype.itemsize): dtype for dtype in ALL if dtype != bfloat16}
 
 
 def category_of(dtype: DType) -> str:
@@ -88,6 +131,11 @@ def accumulator_of(dtype: DType) -> DType:
     return TRAITS[dtype].accumulator
 
 
+def limits_of(dtype: DType) -> Limits:
+    """A dtype's range and precision. `numpy.finfo` need not know bfloat16."""
+    return TRAITS[dtype].limits
+
+
 def is_narrow(dtype: DType) -> bool:
     """Whether it is a float that is only stored as such, and computed in float32."""
     return TRAITS[dtype].accumulator != dtype
@@ -99,9 +147,12 @@ def as_dtype(spelling: DTypeLike) -> DType:
     try:
         return _BY_KIND_AND_SIZE[dtype.kind, dtype.itemsize]
     except KeyError:
+        # Its kind, "V", is also that of records and of ml_dtypes' other types.
+        if dtype.type is bfloat16.type:
+            return bfloat16
         raise TypeError(
             f"dtype {dtype} is not supported: arrays hold bool, integers, float16 to float64, "
-            "complex64 or complex128"
+            "bfloat16, complex64 or complex128"
         ) from None
 
 
@@ -124,7 +175,7 @@ def real_dtype(dtype: DType) -> DType:
 @functools.lru_cache(maxsize=256)
 def promotable_of_scalar(scalar_type: type) -> Promotable | None:
     """`float`, `complex`, `int`, `bool` or an integer dtype; None if the type is not a number."""
-    if issubclass(scalar_type, (float, np.floating, TracedFloat)):
+    if issubclass(scalar_type, (float, *FLOAT_SCALARS, TracedFloat)):
         return float
     if issubclass(scalar_type, (complex, np.complexfloating)):
         return complex
@@ -133,6 +184,26 @@ def promotable_of_scalar(scalar_type: type) -> Promotable | None:
     if issubclass(scalar_type, int):
         return bool if scalar_type is bool else int
     return None
+
+
+def numpy_promote_types(a: DType, b: DType) -> DType:
+    """NumPy's promotion. Where bfloat16 does not hold the other dtype, it meets it as float32."""
+    if bfloat16 in (a, b):
+        other = b if a == bfloat16 else a
+        if other in (bool_, int8, uint8, bfloat16):
+            return bfloat16
+        a, b = float32, other
+    return as_dtype(np.promote_types(a, b))
+
+
+def can_cast(source: DType, target: DType, casting: Casting = "safe") -> bool:
+    """`numpy.can_cast`, with bfloat16 among the floats, which ml_dtypes has it only in part."""
+    if bfloat16 not in (source, target) or casting not in ("safe", "same_kind"):
+        return np.can_cast(source, target, casting)
+    if casting == "same_kind":
+        source, target = (float16 if each == bfloat16 else each for each in (source, target))
+        return np.can_cast(source, target, casting)
+    return numpy_promote_types(source, target) == target
 
 
 def promote_types(a: DType, b: DType) -> DType:
@@ -144,4 +215,4 @@ def promote_types(a: DType, b: DType) -> DType:
         return a if is_inexact(a) else b
     if uint64 in (a, b) and "i" in (a.kind, b.kind):
         raise TypeError(f"no integer dtype holds both {a} and {b}; cast one of them with astype")
-    return as_dtype(np.promote_types(a, b))
+    return numpy_promote_types(a, b)

@@ -44,7 +44,7 @@ class Rule:
     def promote_types(self, a: DType, b: DType) -> DType:
         """The dtype in which two arrays meet."""
         if self.is_numpy:
-            return _dtypes.as_dtype(np.promote_types(a, b))
+            return _dtypes.numpy_promote_types(a, b)
         return _dtypes.promote_types(a, b)
 
     def result_type(self, *operands: Promotable) -> DType:
@@ -89,8 +89,9 @@ def rule_with(integer: DType, real: DType) -> Rule:
 
 @functools.lru_cache(maxsize=256)
 def _of_scalar_type(rule: Rule, scalar_type: type) -> Promotable | None:
-    if rule.is_numpy and issubclass(scalar_type, np.inexact):
-        widest = _dtypes.float64 if issubclass(scalar_type, np.floating) else _dtypes.complex128
-        return _dtypes.as_dtype(min(np.dtype(scalar_type), widest))
+    if rule.is_numpy and issubclass(scalar_type, (np.inexact, *_dtypes.FLOAT_SCALARS)):
+        dtype = np.dtype(scalar_type)
+        widest = _dtypes.complex128 if dtype.kind == "c" else _dtypes.float64
+        return _dtypes.as_dtype(min(dtype, widest))
     promotable = _dtypes.promotable_of_scalar(scalar_type)
     return rule.of_host(promotable) if isinstance(promotable, np.dtype) else promotable

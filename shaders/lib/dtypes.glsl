@@ -1,5 +1,5 @@
 // Each dtype's conversion between its bits and the GLSL type that it computes in, and the macros
-// that export a typed function `op_NAME` to the loader as `NAME_DTYPE`, on bits.
+// that export a typed function `op_NAME` to the linker as `NAME_DTYPE`, on bits.
 #ifndef DTYPES_GLSL
 #define DTYPES_GLSL
 
@@ -24,6 +24,20 @@ float round_to_float16(const float x) {
   return uintBitsToFloat((rounded > 65504.0 ? 0x7f800000u : floatBitsToUint(rounded)) | (bits & SIGN_BIT));
 }
 
+// A bfloat16 is the upper half of a float32. The nearest one, ties to even, is the upper half of this
+// word. A NaN is made quiet and is not rounded, as that could carry it into an infinity or a zero.
+uint bfloat16_word(const float x) {
+  const uint bits = floatBitsToUint(x);
+  return is_nan(x) ? bits | 0x400000u : bits + 0x7fffu + (bits >> 16 & 1u);
+}
+float round_to_bfloat16(const float x) { return uintBitsToFloat(bfloat16_word(x) & 0xffff0000u); }
+
+// Two neighbouring narrow floats from their word, and the reverse.
+vec2 unpack_float16(const uint word) { return unpackHalf2x16(word); }
+vec2 unpack_bfloat16(const uint word) { return uintBitsToFloat(uvec2(word << 16, word & 0xffff0000u)); }
+uint pack_float16(const vec2 x) { return packHalf2x16(vec2(round_to_float16(x.x), round_to_float16(x.y))); }
+uint pack_bfloat16(const vec2 x) { return bfloat16_word(x.x) >> 16 | bfloat16_word(x.y) & 0xffff0000u; }
+
 bool decode_bool(const Bits b) { return b.x != 0; }
 int decode_int8(const Bits b) { return bitfieldExtract(int(b.x), 0, 8); }
 int decode_int16(const Bits b) { return bitfieldExtract(int(b.x), 0, 16); }
@@ -32,6 +46,7 @@ uint decode_uint8(const Bits b) { return b.x; }
 uint decode_uint16(const Bits b) { return b.x; }
 uint decode_uint32(const Bits b) { return b.x; }
 float decode_float16(const Bits b) { return unpackHalf2x16(b.x).x; }
+float decode_bfloat16(const Bits b) { return uintBitsToFloat(b.x << 16); }
 float decode_float32(const Bits b) { return uintBitsToFloat(b.x); }
 vec2 decode_complex64(const Bits b) { return uintBitsToFloat(b.xy); }
 
@@ -43,6 +58,7 @@ Bits encode_uint8(const uint x) { return Bits(x & 0xffu, 0, 0, 0); }
 Bits encode_uint16(const uint x) { return Bits(x & 0xffffu, 0, 0, 0); }
 Bits encode_uint32(const uint x) { return Bits(x, 0, 0, 0); }
 Bits encode_float16(const float x) { return Bits(packHalf2x16(vec2(round_to_float16(x), 0)), 0, 0, 0); }
+Bits encode_bfloat16(const float x) { return Bits(bfloat16_word(x) >> 16, 0, 0, 0); }
 Bits encode_float32(const float x) { return Bits(floatBitsToUint(x), 0, 0, 0); }
 Bits encode_complex64(const vec2 x) { return Bits(floatBitsToUint(x), 0, 0); }
 
@@ -77,7 +93,7 @@ Bits encode_complex128(const dvec2 x) { return Bits(unpackDouble2x32(x.x), unpac
 #define WITH_FLOAT64(code)
 #endif
 
-// Every exported function has this signature, so that the loader can link any of them to any hook.
+// Every exported function has this signature, so that the linker can bind any of them to any hook.
 #define EXPORT(name) Bits name(const Bits a, const Bits b, const Bits c)
 
 #define UNARY(name, T) EXPORT(name##_##T) { return encode_##T(op_##name(decode_##T(a))); }
@@ -87,10 +103,12 @@ Bits encode_complex128(const dvec2 x) { return Bits(unpackDouble2x32(x.x), unpac
 #define PREDICATE(name, T) EXPORT(name##_##T) { return encode_bool(op_##name(decode_##T(a))); }
 #define COMPARISON(name, T) EXPORT(name##_##T) { return encode_bool(op_##name(decode_##T(a), decode_##T(b))); }
 
-// FOR_FLOATS(BINARY, add) exports add_float16, add_float32 and, in a float64 build, add_float64.
+// FOR_FLOATS(BINARY, add) exports add_float16, add_bfloat16, add_float32 and, in a float64 build,
+// add_float64. A narrow float's export only widens, calls the float32 function, and narrows.
 #define FOR_SIGNED(M, name) M(name, int8) M(name, int16) M(name, int32) WITH_INT64(M(name, int64))
 #define FOR_UNSIGNED(M, name) M(name, uint8) M(name, uint16) M(name, uint32) WITH_INT64(M(name, uint64))
-#define FOR_FLOATS(M, name) M(name, float16) M(name, float32) WITH_FLOAT64(M(name, float64))
+#define FOR_NARROW(M, name) M(name, float16) M(name, bfloat16)
+#define FOR_FLOATS(M, name) FOR_NARROW(M, name) M(name, float32) WITH_FLOAT64(M(name, float64))
 #define FOR_COMPLEX(M, name) M(name, complex64) WITH_FLOAT64(M(name, complex128))
 #define FOR_INTEGERS(M, name) FOR_SIGNED(M, name) FOR_UNSIGNED(M, name)
 #define FOR_REALS(M, name) FOR_INTEGERS(M, name) FOR_FLOATS(M, name)

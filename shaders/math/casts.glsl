@@ -49,6 +49,26 @@ float as_float16(const double x) {
 }
 #endif
 
+// bfloat16 has float32's range, so wide integers and tiny doubles would be rounded twice too. They are
+// first rounded to odd (Boldo and Melquiond, 2008), in few enough bits for float32 to hold them.
+float as_bfloat16(const bool x) { return float(x); }
+float as_bfloat16(const float x) { return x; }
+#define INTEGER_TO_BFLOAT16(S, U, leading_bit) \
+  float as_bfloat16(const U x) { \
+    const U low = (U(1) << max(leading_bit - 23, 0)) - 1; \
+    return float((x | (x & low) + low) & ~low); \
+  } \
+  float as_bfloat16(const S x) { return as_bfloat16(x < 0 ? U(0) - U(x) : U(x)) * (x < 0 ? -1.0 : 1.0); }
+INTEGER_TO_BFLOAT16(int, uint, findMSB(x))
+WITH_INT64(INTEGER_TO_BFLOAT16(int64_t, uint64_t, (x >> 32 != 0 ? 32 + findMSB(uint(x >> 32)) : findMSB(uint(x)))))
+#ifdef FLOAT64
+float as_bfloat16(const double x) {
+  const uvec2 words = unpackDouble2x32(x);
+  const uint high = words.y | min(words.x, 1u);
+  return float(packDouble2x32(uvec2(0, (high | (high & 0x1ffu) + 0x1ffu) & ~0x1ffu)));
+}
+#endif
+
 #define REAL_TO_FLOAT(T) \
   float as_float32(const T x) { return float(x); } \
   vec2 as_complex64(const T x) { return vec2(float(x), 0); } \
@@ -63,6 +83,7 @@ REAL_TO_FLOAT(bool) EACH_INTEGER_TYPE(REAL_TO_FLOAT) EACH_FLOAT_TYPE(REAL_TO_FLO
   WITH_INT64(int64_t as_int64(const T x) { return as_int64(x.x); }) \
   WITH_INT64(uint64_t as_uint64(const T x) { return as_uint64(x.x); }) \
   float as_float16(const T x) { return as_float16(x.x); } \
+  float as_bfloat16(const T x) { return as_bfloat16(x.x); } \
   float as_float32(const T x) { return float(x.x); } \
   vec2 as_complex64(const T x) { return vec2(x); } \
   WITH_FLOAT64(double as_float64(const T x) { return double(x.x); }) \
@@ -78,7 +99,7 @@ EACH_COMPLEX_TYPE(FROM_COMPLEX)
 FOR_ALL(CAST, bool)
 FOR_ALL(CAST, int8) FOR_ALL(CAST, int16) FOR_ALL(CAST, int32)
 FOR_ALL(CAST, uint8) FOR_ALL(CAST, uint16) FOR_ALL(CAST, uint32)
-FOR_ALL(CAST, float16) FOR_ALL(CAST, float32) FOR_ALL(CAST, complex64)
+FOR_ALL(CAST, float16) FOR_ALL(CAST, bfloat16) FOR_ALL(CAST, float32) FOR_ALL(CAST, complex64)
 #ifdef INT64
 FOR_ALL(CAST, int64) FOR_ALL(CAST, uint64)
 #endif

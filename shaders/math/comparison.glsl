@@ -34,6 +34,9 @@ bool precedes_float32(const Bits a, const Bits b, const bool nan_last) {
   const int offset = nan_last ? -0x7fffff : 0x7fffff;
   return float_rank(a.x, offset) < float_rank(b.x, offset);
 }
+bool precedes_bfloat16(const Bits a, const Bits b, const bool nan_last) {
+  return precedes_float32(a << 16, b << 16, nan_last);
+}
 #ifdef FLOAT64
 bool precedes_float64(const Bits a, const Bits b, const bool nan_last) {
   const bool a_nan = is_nan(decode_float64(a)), b_nan = is_nan(decode_float64(b));

@@ -5,6 +5,7 @@
 #include "math/comparison.glsl"
 
 const Bits SIGNS_float16 = Bits(0x8000, 0, 0, 0);
+const Bits SIGNS_bfloat16 = SIGNS_float16;
 const Bits SIGNS_float32 = Bits(SIGN_BIT, 0, 0, 0);
 const Bits SIGNS_float64 = Bits(0, SIGN_BIT, 0, 0);
 

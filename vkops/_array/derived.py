@@ -33,6 +33,11 @@ def derived(derivation: Derivation, array: Array) -> Parts:
     return parts
 
 
+def is_known(condition: Callable[[], object]) -> bool:
+    """For a derivation's shortcut: a condition that reads arrays, or False if none can be read."""
+    return state.recorder is None and bool(condition())
+
+
 def kept(derivation: Derivation, array: Array) -> Parts:
     """`derived`, while nothing is traced."""
     known = _KEPT.setdefault(frozen(array)._buffer, {})

@@ -8,6 +8,7 @@ from numpy.typing import DTypeLike, NDArray
 
 import vkops
 from vkops._array import printing
+from vkops._dtypes import category_of
 
 # DLPack's device type for host memory, and its first device.
 DLPACK_HOST = (1, 0)
@@ -89,7 +90,7 @@ class Exporting:
         return round(number) if ndigits is None else round(number, ndigits)
 
     def _number(self: Any, wanted: str, kinds: str) -> Any:
-        if self.ndim or self.dtype.kind not in kinds:
+        if self.ndim or category_of(self.dtype) not in kinds:
             raise TypeError(
                 f"cannot convert an array of shape {self.shape} and dtype {self.dtype} to {wanted}"
                 + ("; only a 0-d array converts" if self.ndim else "")

@@ -197,13 +197,18 @@ def _stacked(values: Any, dtype: DType, device: Device) -> Array:
     return vkops.stack([vkops.asarray(each, dtype, device=device) for each in values])
 
 
+def bytes_of(host: npt.NDArray[Any]) -> memoryview:
+    """A contiguous array's memory. The buffer protocol has no format for bfloat16."""
+    return (host.view(np.uint16) if host.dtype.kind == "V" else host).data
+
+
 def upload(host: npt.NDArray[Any], device: Device) -> Array:
     """A copy of a NumPy array on the device."""
     dtype = _dtypes.as_dtype(host.dtype)
     device._require_dtype(dtype)
     view = contiguous(host.shape, dtype)
     buffer = device._handle.allocate(host.nbytes)
-    device._handle.upload(buffer, 0, np.ascontiguousarray(host, dtype).data)
+    device._handle.upload(buffer, 0, bytes_of(np.ascontiguousarray(host, dtype)))
     array, recorder = Array(device, buffer, 0, view), _tracing.state.recorder
     return array if recorder is None else recorder.constant(array)
 
@@ -216,5 +221,5 @@ def download(
     view = array._view
     host = np.empty(view.shape, view.dtype)
     start = array._base + view.offset * view.dtype.itemsize
-    array._device._handle.download(array._buffer, start, host.data)
+    array._device._handle.download(array._buffer, start, bytes_of(host))
     return host

@@ -4,11 +4,9 @@ import operator
 from collections.abc import Sequence
 from typing import SupportsIndex
 
-import numpy as np
-
 from vkops._array import Array, scalar_if_0d
 from vkops._default_dtype import rule_of
-from vkops._dtypes import DType
+from vkops._dtypes import DType, can_cast
 from vkops._kernels.elementwise.pointwise import ASSIGN
 
 
@@ -47,7 +45,7 @@ def delivered(op: str, result: Array, out: Array | None) -> Array:
         return scalar_if_0d(result)
     if as_target(op, "out", out).shape != result.shape:
         raise ValueError(f"{op}: out has shape {out.shape} but the result has {result.shape}")
-    if not np.can_cast(result.dtype, out.dtype, "same_kind"):
+    if not can_cast(result.dtype, out.dtype, "same_kind"):
         raise TypeError(f"{op}: cannot write a {result.dtype} result to a {out.dtype} array")
     ASSIGN.results(out, result)
     return out

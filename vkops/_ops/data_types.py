@@ -2,8 +2,9 @@
 
 import builtins
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
+import ml_dtypes
 import numpy as np
 from numpy.typing import DTypeLike
 
@@ -13,9 +14,11 @@ from vkops._core.operands import device_of
 from vkops._core.primitive import ViewPrimitive
 from vkops._default_dtype import rule_of
 from vkops._dtypes import (
+    Casting,
     DType,
     Promotable,
     as_dtype,
+    bfloat16,
     bool_,
     complex64,
     complex128,
@@ -38,6 +41,7 @@ from vkops._runtime.device import DeviceLike
 
 __all__ = [
     "astype",
+    "bfloat16",
     "bool",
     "bool_",
     "can_cast",
@@ -115,15 +119,15 @@ def can_cast(
     from_: Array | DTypeLike,
     to: DTypeLike,
     /,
-    casting: Literal["no", "equiv", "safe", "same_kind", "unsafe"] = "safe",
+    casting: Casting = "safe",
 ) -> builtins.bool:
     """Whether NumPy's casting rule allows the cast; by default, whether it keeps every value."""
-    return np.can_cast(_dtype_of(from_), as_dtype(to), casting)
+    return _dtypes.can_cast(_dtype_of(from_), as_dtype(to), casting)
 
 
 def finfo(type: Array | DTypeLike, /) -> FloatInfo:
     """The limits of a floating-point dtype, or of a complex dtype's parts."""
-    info = np.finfo(_dtype_of(type))
+    info = ml_dtypes.finfo(_dtype_of(type))
     limits = (info.eps, info.max, info.min, info.smallest_normal, info.tiny, info.resolution)
     return FloatInfo(info.dtype, info.bits, info.nmant, info.precision, *map(float, limits))
 
@@ -140,7 +144,13 @@ def isdtype(dtype: DTypeLike, kind: DTypeLike | tuple[DTypeLike, ...]) -> builti
     The names are "bool", "signed integer", "unsigned integer", "integral", "real floating",
     "complex floating" and "numeric".
     """
-    return np.isdtype(as_dtype(dtype), kind)
+    kinds = kind if isinstance(kind, tuple) else (kind,)
+    # NumPy knows bfloat16 neither as a dtype nor as a kind. It is of the kinds that float16 is of.
+    others = tuple(each for each in kinds if isinstance(each, str) or each != bfloat16)
+    if as_dtype(dtype) != bfloat16:
+        return np.isdtype(as_dtype(dtype), others)
+    names = tuple(each for each in others if isinstance(each, str))
+    return np.isdtype(float16, names) or len(others) < len(kinds)
 
 
 def result_type(*arrays_and_dtypes: Array | DTypeLike | complex) -> DType:

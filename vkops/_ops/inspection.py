@@ -43,12 +43,12 @@ class Info:
     def dtypes(
         self, *, device: DeviceLike = None, kind: str | tuple[str, ...] | None = None
     ) -> dict[str, DType]:
-        """The standard's dtypes that a device has, by name. float16 is not among them."""
+        """The standard's dtypes that a device has, by name. It has no 16-bit floats."""
         features = as_device(device).features
         return {
             name: dtype
             for dtype, name in _dtypes.NAMES.items()
-            if dtype != _dtypes.float16
+            if not _dtypes.is_narrow(dtype)
             and _dtypes.features_of(dtype) <= features
             and (kind is None or isdtype(dtype, kind))
         }
