@@ -6,6 +6,7 @@ from tests.gradients import check_gradients
 from tests.nn.layer_references import assert_near, attention
 from tests.support import assert_same, launches, on_device, sample
 from vkops._kernels.layers import attention as kernel
+from vkops._kernels.layers import unfused_attention
 from vkops.nn import functional as F
 
 attend = F.scaled_dot_product_attention
@@ -78,7 +79,7 @@ def test_gradients_in_blocks_equal_those_from_kept_weights(mask_rows, monkeypatc
     arrays = [*operands(20, 33, 4, 4), sample((mask_rows, 33), "float32")]
     gradients = vk.grad(lambda *xs: vk.sum(attend(*xs, is_causal=True) * arrays[0]), range(4))
     kept = gradients(*arrays)
-    monkeypatch.setattr(F._attention, "MAX_SCORES", 1500)
+    monkeypatch.setattr(unfused_attention, "MAX_SCORES", 1500)
     assert "layers/attention" in launches(gradients, *arrays)
     for got, want in zip(gradients(*arrays), kept, strict=True):
         assert_near(got, np.asarray(want), "float32")

@@ -6,10 +6,11 @@ from typing import NamedTuple
 from vkops import _dtypes
 from vkops._core.expression import cast
 from vkops._core.indexer import axes_table
-from vkops._core.plan import Plan
+from vkops._core.plan import Plan, fresh
 from vkops._core.primitive import Primitive
 from vkops._kernels.elementwise.mapping import copy, evaluate
-from vkops._kernels.layers.lines import has_runs
+from vkops._kernels.layers.unfused_attention import ATTENTION_VJP
+from vkops._kernels.matmul.epilogue import has_runs
 from vkops._kernels.matmul.tiles import CORES
 from vkops._layout import View, broadcast_shapes, ceil_div, memory_order
 from vkops._runtime.device import Device
@@ -66,17 +67,32 @@ def _fitting_tiles(device: Device, query: View, value: View) -> list[Tile]:
     return [tile for tile in TILES if tile.shared_bytes(*depths) <= device.limits["shared_memory"]]
 
 
+def _infer(
+    device: Device, query: View, key: View, value: View, scale: Scalar, *masks: View, causal: bool
+) -> View:
+    """The result lies as the query does, where the kernel reads that in place."""
+    if not suits(device, query, value):
+        raise ValueError(
+            f"attention: no kernel takes {query.dtype} in shapes {query.shape} and {value.shape}"
+        )
+    batch = broadcast_shapes("attention", *(x.shape[:-2] for x in (query, key, value)))
+    for mask in masks:
+        mask.broadcast_to((*batch, query.shape[-2], key.shape[-2]), "attention")
+    spread = query.broadcast_to(batch + query.shape[-2:])
+    order = memory_order(spread) if _has_quads(query) and not spread.is_broadcast else None
+    return fresh((*spread.shape[:-1], value.shape[-1]), query.dtype, order)
+
+
 def attention(
     plan: Plan, query: View, key: View, value: View, scale: Scalar, *masks: View, causal: bool
 ) -> View:
-    """New memory with the attention of operands that `suits`, laid out as the query is."""
-    batch = broadcast_shapes("attention", *(x.shape[:-2] for x in (query, key, value)))
-    (queries, depth), (keys, value_depth) = query.shape[-2:], value.shape[-2:]
-    q, k, v = (_in_quads(plan, x).broadcast_to(batch + x.shape[-2:]) for x in (query, key, value))
-    order = None if q.is_broadcast else memory_order(q)
-    result = plan.empty((*batch, queries, value_depth), q.dtype, order)
+    """New memory with the attention of operands that `suits`."""
+    result = plan.allocate(_infer(plan.device, query, key, value, scale, *masks, causal=causal))
     if result.size == 0:
         return result
+    batch = result.shape[:-2]
+    (queries, depth), (keys, value_depth) = query.shape[-2:], value.shape[-2:]
+    q, k, v = (_in_quads(plan, x).broadcast_to(batch + x.shape[-2:]) for x in (query, key, value))
     mask = masks[0] if masks else None
     if mask:
         if mask.dtype == _dtypes.float64:
@@ -124,9 +140,13 @@ def attention(
     return result
 
 
+def _has_quads(x: View) -> bool:
+    """Whether the features lie in aligned fours."""
+    return has_runs(x, x.ndim - 1, 4)
+
+
 def _in_quads(plan: Plan, x: View) -> View:
-    """The array, or a copy if its features do not lie in aligned fours."""
-    return x if has_runs(x, x.ndim - 1, 4) else copy(plan, x)
+    return x if _has_quads(x) else copy(plan, x)
 
 
-ATTENTION = Primitive("attention", attention)
+ATTENTION = Primitive("attention", attention, infer=_infer, vjp=ATTENTION_VJP)

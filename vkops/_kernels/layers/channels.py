@@ -8,10 +8,10 @@ from vkops._core.plan import Plan
 from vkops._dtypes import accumulator_of, features_of
 from vkops._kernels.elementwise.mapping import TUNED_SIZE
 from vkops._layout import ALIGNMENT, View, ceil_div, memory_order
+from vkops._runtime.kernel import workgroup_of
 from vkops._runtime.launch import Scalar
 
-# The shader's workgroup, and its kinds of run.
-WORKGROUP = 256
+# The shader's kinds of run.
 WITHIN, ACROSS, ANYWHERE = range(3)
 # The runs that an invocation has in flight, by their kind.
 ITEMS = {WITHIN: 2, ACROSS: 1, ANYWHERE: 2}
@@ -52,7 +52,7 @@ def normalize(
     arrays = {name: each for name, each in named.items() if isinstance(each, View)}
     aligned = x.shape[1] % lanes == 0 and all(p.is_aligned(ALIGNMENT) for p in arrays.values())
     kind = WITHIN if inner % lanes == 0 else ACROSS if inner == 1 and aligned else ANYWHERE
-    groups = ceil_div(x.size, lanes * ITEMS[kind] * WORKGROUP)
+    groups = ceil_div(x.size, lanes * ITEMS[kind] * workgroup_of("layers/channels"))
     sizes: dict[str, Any] = {f"{name}_SIZE": p.dtype.itemsize for name, p in arrays.items()}
     plan.launch(
         "layers/channels",

@@ -1,22 +1,32 @@
 """Layer norm and RMS norm along the last axis, in one kernel, for arrays that `lines.suits`."""
 
+from typing import Any
+
+from vkops._array import Array
 from vkops._core.expression import cast
-from vkops._core.plan import Plan
+from vkops._core.plan import Plan, fresh
 from vkops._core.primitive import Primitive
+from vkops._core.vjp import Vjp
 from vkops._dtypes import accumulator_of
 from vkops._kernels.elementwise.mapping import as_contiguous, common_order
 from vkops._kernels.layers import lines
+from vkops._kernels.layers.normalization import GRADIENT_SUMS
 from vkops._layout import ALIGNMENT, View
+from vkops._runtime.device import Device
 from vkops._runtime.launch import Scalar
+
+
+def _infer_forward(device: Device, x: View, *_: object, **__: object) -> tuple[View, ...]:
+    order = common_order(x.shape, [x])
+    statistic = fresh((*x.shape[:-1], 1), accumulator_of(x.dtype), order)
+    return fresh(x.shape, x.dtype, order), statistic, statistic
 
 
 def _forward(
     plan: Plan, x: View, weight: View | Scalar, bias: View | Scalar, eps: Scalar, centered: bool
 ) -> tuple[View, View, View]:
     """The result, and each line's mean and scale. A scalar stands for no weight, or no bias."""
-    order = common_order(x.shape, [x])
-    result = plan.empty(x.shape, x.dtype, order)
-    means, scales = (plan.empty((*x.shape[:-1], 1), eps.dtype, order) for _ in range(2))
+    result, means, scales = map(plan.allocate, _infer_forward(plan.device, x))
     w, b = _readable(plan, weight, x), _readable(plan, bias, x)
     lines.launch(
         plan,
@@ -39,6 +49,10 @@ def _forward(
     return result, means, scales
 
 
+def _infer_backward(device: Device, grad: View, x: View, *_: object, **__: object) -> View:
+    return _infer_forward(device, x)[0]
+
+
 def _backward(
     plan: Plan,
     grad: View,
@@ -48,7 +62,7 @@ def _backward(
     weight: View | Scalar,
     centered: bool,
 ) -> View:
-    result = plan.empty(x.shape, x.dtype, common_order(x.shape, [x]))
+    result = plan.allocate(_infer_backward(plan.device, grad, x))
     w = _readable(plan, weight, x)
     lines.launch(
         plan,
@@ -75,5 +89,25 @@ def _readable(plan: Plan, parameter: View | Scalar, x: View) -> View | None:
     return as_contiguous(plan, node, ALIGNMENT)
 
 
-LAYER_NORM = Primitive("layer_norm", _forward)
-LAYER_NORM_BACKWARD = Primitive("the gradient of layer_norm", _backward)
+def _by_lines(g: Array, x: Array, mean: Array, scale: Array, weight: Any, centered: bool) -> Array:
+    return LAYER_NORM_BACKWARD(g, x, mean, scale, weight, centered=centered)
+
+
+def _across_lines(
+    g: Array, x: Array, mean: Array, scale: Array, needs: set[str]
+) -> dict[str, Array]:
+    plain, moment = GRADIENT_SUMS.results(g, x, mean, scale, summed=tuple(range(x.ndim - 1)))
+    return {"bias": plain, "weight": moment}
+
+
+LAYER_NORM = Primitive(
+    "layer_norm",
+    _forward,
+    infer=_infer_forward,
+    vjp=Vjp(
+        "x weight bias eps -> y mean scale", x=_by_lines, weight=_across_lines, bias=_across_lines
+    ),
+)
+LAYER_NORM_BACKWARD = Primitive(
+    "the gradient of layer_norm", _backward, infer=_infer_backward, vjp=None
+)

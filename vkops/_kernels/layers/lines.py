@@ -8,8 +8,10 @@ from vkops._core.indexer import axes_table
 from vkops._core.plan import Plan
 from vkops._dtypes import features_of
 from vkops._kernels.elementwise.mapping import TUNED_SIZE
-from vkops._kernels.reduce.combining import WORKGROUP, power_of_two
+from vkops._kernels.matmul.epilogue import has_runs
+from vkops._kernels.reduce.combining import power_of_two
 from vkops._layout import ALIGNMENT, View, ceil_div, memory_order
+from vkops._runtime.kernel import workgroup_of
 
 # The elements that an invocation holds where the team can grow, and where it cannot.
 VALUES = 16
@@ -94,25 +96,20 @@ def launch(
     )
 
 
-def has_runs(x: View, axis: int, lanes: int) -> bool:
-    """Whether every line is made of whole, aligned runs of `lanes` neighbours."""
-    steps = (s for i, s in enumerate(x.strides) if i != axis and x.shape[i] > 1)
-    whole = all(each % lanes == 0 for each in (x.offset, x.shape[axis], *steps))
-    return whole and x.strides[axis] == 1
-
-
 def _schedule(x: View, axis: int, lanes: int) -> _Schedule:
+    # The kernels of lines.glsl share their workgroup.
+    workgroup = workgroup_of("layers/softmax")
     order, runs = memory_order(x), x.shape[axis] // lanes
     inner = x.transposed(order[order.index(axis) + 1 :]).size
     width = power_of_two(inner, MAX_WIDTH)
     tuned = x.size >= TUNED_SIZE
     items = max(1, VALUES // lanes) if tuned else UNTUNED_ITEMS
     least = min(runs, MIN_TEAM // width)
-    team = power_of_two(max(ceil_div(runs, items), least), WORKGROUP // width)
+    team = power_of_two(max(ceil_div(runs, items), least), workgroup // width)
     if tuned:
         needed, most = ceil_div(runs, team), MAX_VALUES // lanes
         # Powers of two and three times those, which keeps the pipelines few.
         sizes = (n for e in range(most.bit_length()) for n in (1 << e, 3 << e))
         items = min((n for n in sizes if needed <= n <= most), default=STREAMED_VALUES // lanes)
-    groups = ceil_div(x.size // x.shape[axis], WORKGROUP // team)
+    groups = ceil_div(x.size // x.shape[axis], workgroup // team)
     return _Schedule(items, ceil_div(runs, team * items), team, width, groups)

@@ -1,23 +1,40 @@
 """The steps of the norm layers over any axes, as reductions and elementwise ops that jit fuses.
 
-Statistics keep their axes, and are float32 for float16 values. `scale` is the reciprocal of the
+Statistics keep their axes, and are float32 for narrower values. `scale` is the reciprocal of the
 standard deviation. A scalar may stand for a mean, a weight or a bias.
 """
 
 import math
+from typing import Any
 
 from vkops import _dtypes
+from vkops._array import Array
 from vkops._core.expression import Expr, call, cast
-from vkops._core.plan import Plan
-from vkops._core.primitive import Primitive
+from vkops._core.operands import as_scalar
+from vkops._core.plan import Plan, fresh
+from vkops._core.primitive import Primitive, no_results
+from vkops._core.vjp import Vjp
 from vkops._dtypes import NAMES, accumulator_of
-from vkops._kernels.elementwise.mapping import assign, evaluate
+from vkops._kernels.elementwise.mapping import as_contiguous, assign, evaluate, layout_of
 from vkops._kernels.elementwise.pointwise import PointwisePrimitive, pointwise
 from vkops._kernels.layers import channels
-from vkops._kernels.reduce.folding import Fold, fold
+from vkops._kernels.reduce.passes import Reducer, reduce_with
 from vkops._kernels.reduce.reductions import Axes, fitted, reduce
 from vkops._layout import View
+from vkops._runtime.device import Device
 from vkops._runtime.launch import Scalar
+
+
+def _statistic(x: View, axes: Axes) -> View:
+    """The fresh view of a value for each line of x along `axes`."""
+    shape = tuple(1 if axis in axes else size for axis, size in enumerate(x.shape))
+    return fresh(shape, accumulator_of(x.dtype))
+
+
+def _infer_statistics(
+    device: Device, x: View, eps: Expr, axes: Axes, **_: object
+) -> tuple[View, ...]:
+    return (_statistic(x, axes),) * 3
 
 
 def statistics(
@@ -31,7 +48,9 @@ def statistics(
     if centered and x.size:
         pair, name = _dtypes.promote_types(running, _dtypes.complex64), NAMES[running]
         links = {"merge": f"merge_moments_{name}", "center": f"subtract_{name}"}
-        moments = fold(plan, Fold(pair.type(0), links, pair, tagged=True), value, axes, True)
+        moments = reduce_with(
+            plan, Reducer(pair.type(0), links, pair, tagged=True), value, axes, True
+        )
         # The fold measures from each line's first element.
         first = x.restrided(moments.shape, x.strides)
         mean = call("add", cast(first, running), call("real", moments, dtype=running))
@@ -39,7 +58,7 @@ def statistics(
     else:
         squares = reduce(plan, call("multiply", value, value), "add", axes, True)
     variance = call("divide", squares, running.type(count))
-    means, variances, scales = (plan.empty(squares.shape, running) for _ in range(3))
+    means, variances, scales = map(plan.allocate, _infer_statistics(plan.device, x, eps, axes))
     assign(plan, [means, variances, scales], [mean, variance, scale_of(variance, eps)])
     return means, variances, scales
 
@@ -84,6 +103,21 @@ def _normalize_frozen(
     return evaluate(plan, _frozen(*operands, eps))
 
 
+def _infer_gradient_sums(
+    device: Device,
+    grad: Expr,
+    x: View,
+    mean: Expr,
+    scale: View,
+    weight: Expr | None = None,
+    *,
+    summed: Axes,
+    axes: Axes = (),
+) -> tuple[View, ...]:
+    sums = (_statistic(x, summed),) * 2
+    return sums if weight is None else sums + (_statistic(x, axes),) * 2
+
+
 def _gradient_sums(
     plan: Plan,
     grad: Expr,
@@ -114,10 +148,10 @@ def _gradient_sums(
         share = running.type(1 / max(1, math.prod(x.shape[axis] for axis in axes)))
         terms = [call("multiply", call("multiply", n, cast(weight, running)), share) for n in nodes]
         if others := tuple(axis for axis in axes if axis not in summed):
-            means = [reduce(plan, term, "add", others, True) for term in terms]
+            means = [as_contiguous(plan, reduce(plan, t, "add", others, True)) for t in terms]
         else:
             nodes += terms
-    results = [plan.empty(sums.shape, running) for _ in nodes]
+    results = [plan.allocate(_statistic(x, summed)) for _ in nodes]
     assign(plan, results, nodes)
     return (*results, *means)
 
@@ -158,10 +192,82 @@ def _track(
     return ()
 
 
-STATISTICS = Primitive("norm statistics", statistics)
-SCALE = pointwise("norm scale", scale_of)
-NORMALIZE = PointwisePrimitive("normalize", _normalize, pointwise=True, expression=normalized)
-FROZEN = PointwisePrimitive("frozen norm", _normalize_frozen, pointwise=True, expression=_frozen)
-GRADIENT_SUMS = Primitive("the gradient sums of a norm", _gradient_sums, takes_expression=True)
-INPUT_GRADIENT = pointwise("the gradient of a norm", _input_gradient)
-TRACK = Primitive("running statistics", _track, writes=2)
+def _gradients(
+    g: Array,
+    x: Array,
+    mean: Array,
+    scale: Array,
+    weight: Any,
+    weight_view: View | None,
+    bias_view: View | None,
+    needs: set[str],
+    axes: Axes | None,
+    centered: bool,
+) -> dict[str, Array]:
+    """The mean and the scale are x's own over `axes`, though detached; with None they are given."""
+    shapes = [view.shape for view in (weight_view, bias_view) if view]
+    varied = {x.ndim - k for shape in shapes for k, n in enumerate(shape[::-1], 1) if n != 1}
+    summed = tuple(a for a in (range(x.ndim) if axes is None else axes) if a not in varied)
+    gradients = {}
+    if axes is None:
+        if needs & {"weight", "bias"}:
+            sums = GRADIENT_SUMS.results(g, x, mean, scale, summed=summed)
+            gradients["bias"], gradients["weight"] = sums
+        if "x" in needs:
+            gradients["x"] = g * (scale * weight)
+        return gradients
+    sums = GRADIENT_SUMS.results(g, x, mean, scale, weight, summed=summed, axes=axes)
+    gradients["bias"], gradients["weight"], level, tilt = sums
+    if "x" in needs:
+        offset = level if centered else as_scalar(0, scale.dtype)
+        gradients["x"] = INPUT_GRADIENT(g, x, mean, scale, weight, offset, tilt)
+    return gradients
+
+
+def _frozen_gradients(
+    g: Array,
+    x: Array,
+    mean: Array,
+    variance: Array,
+    weight: Any,
+    eps: Any,
+    weight_view: View | None,
+    bias_view: View | None,
+    needs: set[str],
+) -> dict[str, Array]:
+    scale = SCALE(variance, eps)
+    return _gradients(g, x, mean, scale, weight, weight_view, bias_view, needs, None, True)
+
+
+STATISTICS = Primitive("norm statistics", statistics, infer=_infer_statistics, vjp=None)
+SCALE = pointwise("norm scale", scale_of, vjp=None)
+NORMALIZE = PointwisePrimitive(
+    "normalize",
+    _normalize,
+    infer=lambda device, *operands, **_: layout_of(normalized(*operands)),
+    vjp=Vjp("x mean scale weight bias", x=_gradients, weight=_gradients, bias=_gradients),
+    pointwise=True,
+    expression=normalized,
+)
+FROZEN = PointwisePrimitive(
+    "frozen norm",
+    _normalize_frozen,
+    infer=lambda device, *operands: layout_of(_frozen(*operands)),
+    vjp=Vjp(
+        "x mean variance weight bias eps",
+        x=_frozen_gradients,
+        weight=_frozen_gradients,
+        bias=_frozen_gradients,
+    ),
+    pointwise=True,
+    expression=_frozen,
+)
+GRADIENT_SUMS = Primitive(
+    "the gradient sums of a norm",
+    _gradient_sums,
+    infer=_infer_gradient_sums,
+    vjp=None,
+    takes_expression=True,
+)
+INPUT_GRADIENT = pointwise("the gradient of a norm", _input_gradient, vjp=None)
+TRACK = Primitive("running statistics", _track, infer=no_results, vjp=None, writes=2)

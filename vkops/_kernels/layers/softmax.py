@@ -5,23 +5,30 @@ One kernel does each. Only a few very long lines take reductions, which can shar
 
 from typing import Any
 
+import vkops as vk
+from vkops._array import Array
 from vkops._core.expression import Expr, call, cast, select
-from vkops._core.plan import Plan
+from vkops._core.plan import Plan, fresh
 from vkops._core.primitive import Primitive
+from vkops._core.vjp import Vjp
 from vkops._dtypes import accumulator_of, bool_
-from vkops._kernels.elementwise.mapping import common_order, evaluate
+from vkops._kernels.elementwise.mapping import assign, common_order, evaluate
 from vkops._kernels.layers import lines
 from vkops._kernels.reduce.reductions import reduce
 from vkops._layout import View, memory_order
+from vkops._runtime.device import Device
+
+
+def _infer(device: Device, x: View, **_: object) -> View:
+    return fresh(x.shape, x.dtype, common_order(x.shape, [x]))
 
 
 def softmax(plan: Plan, x: View, axis: int, log: bool, masked: bool = False) -> View:
     """New memory with the softmax, or its `log`. If `masked`, a line of -inf gives 0, not NaN."""
-    order = common_order(x.shape, [x])
+    result = plan.allocate(_infer(plan.device, x))
     if x.size == 0:
-        return plan.empty(x.shape, x.dtype, order)
+        return result
     if lines.suits(x, axis):
-        result = plan.empty(x.shape, x.dtype, order)
         options: dict[str, Any] = {"links": {"pass": "forward"}, "LOG": log, "masked": masked}
         lines.launch(plan, "layers/softmax", axis, x, None, result, **options)
         return result
@@ -37,13 +44,18 @@ def softmax(plan: Plan, x: View, axis: int, log: bool, masked: bool = False) -> 
     if masked:
         zero, hidden = running.type(0), running.type("-inf")
         node = select(call("equal", peak, hidden, dtype=bool_), zero, node)
-    return evaluate(plan, cast(node, x.dtype), order)
+    assign(plan, [result], [node])
+    return result
+
+
+def _infer_backward(device: Device, grad: View, y: View, **_: object) -> View:
+    return fresh(y.shape, y.dtype, memory_order(y))
 
 
 def softmax_backward(plan: Plan, grad: View, y: View, axis: int, log: bool) -> View:
     """The gradient of a softmax, or of its `log`, from that of its result `y`."""
+    result = plan.allocate(_infer_backward(plan.device, grad, y))
     if lines.suits(y, axis):
-        result = plan.empty(y.shape, y.dtype, memory_order(y))
         options: dict[str, Any] = {"links": {"pass": "backward"}, "LOG": log, "masked": False}
         lines.launch(plan, "layers/softmax", axis, y, grad, result, **options)
         return result
@@ -54,8 +66,34 @@ def softmax_backward(plan: Plan, grad: View, y: View, axis: int, log: bool) -> V
         node = call("subtract", g, call("multiply", call("exp", value), total))
     else:
         node = call("multiply", value, call("subtract", g, total))
-    return evaluate(plan, cast(node, y.dtype), memory_order(y))
+    assign(plan, [result], [node])
+    return result
 
 
-SOFTMAX = Primitive("softmax", softmax)
-SOFTMAX_BACKWARD = Primitive("softmax_backward", softmax_backward)
+def _by_input(g: Array, y: Array, axis: int, log: bool) -> Array:
+    return SOFTMAX_BACKWARD(g, y, axis=axis, log=log)
+
+
+def _total(x: Array, axis: int) -> Array:
+    return vk.sum(x, axis, keepdims=True)
+
+
+def _by_grad(g: Array, output: Array, axis: int, log: bool) -> Array:
+    if log:
+        return g - _total(g * vk.exp(output), axis)
+    return SOFTMAX_BACKWARD(g, output, axis=axis, log=False)
+
+
+def _by_output(g: Array, grad: Array, output: Array, axis: int, log: bool) -> Array:
+    if log:
+        return -g * vk.exp(output) * _total(grad, axis)
+    return g * (grad - _total(grad * output, axis)) - grad * _total(g * output, axis)
+
+
+SOFTMAX = Primitive("softmax", softmax, infer=_infer, vjp=Vjp("x", x=_by_input))
+SOFTMAX_BACKWARD = Primitive(
+    "softmax_backward",
+    softmax_backward,
+    infer=_infer_backward,
+    vjp=Vjp("grad output", grad=_by_grad, output=_by_output),
+)

@@ -11,9 +11,9 @@ from vkops._kernels.matmul import tiles
 from vkops._kernels.matmul.epilogue import BUILDS, Epilogue, has_runs, sum_dtype
 from vkops._kernels.reduce.combining import power_of_two
 from vkops._layout import ALIGNMENT, View, ceil_div
+from vkops._runtime.kernel import workgroup_of
 
-# The workgroup of shaders/matmul/dots.comp, and the loads that an invocation makes at once.
-WORKGROUP = 256
+# The loads that an invocation of shaders/matmul/dots.comp makes at once.
 AHEAD = 4
 # The most loads for one invocation of it, which bounds the loop and the rounding error.
 MAX_LOADS = 512
@@ -115,6 +115,7 @@ def _run(view: View, along_k: bool, wanted: int) -> int:
 
 def _dots(plan: Plan, product: Product) -> _Kernel:
     a, b, depth = product.a, product.b, product.depth
+    workgroup = workgroup_of("matmul/dots")
     # With one column, the neighbouring sums are those of the batch.
     by_batch = product.columns == 1 and product.batch > 1
     along_k = _along_k(b.transposed([-3, -1]) if by_batch else b)
@@ -126,7 +127,7 @@ def _dots(plan: Plan, product: Product) -> _Kernel:
     wanted = ceil_div(tiles.CORES[plan.device.kind] * CORE_INVOCATIONS, product.batch * items)
     least = power_of_two(loads // AHEAD, 32) if along_k else 1
     side_by_side = product.batch if by_batch else product.columns // lanes
-    most = WORKGROUP // (1 if along_k else power_of_two(side_by_side, 8))
+    most = workgroup // (1 if along_k else power_of_two(side_by_side, 8))
     team = power_of_two(min(max(wanted, ceil_div(loads, MAX_LOADS)), ceil_div(loads, AHEAD)), most)
     team = max(team, least)
     # A second launch pays only where it spares each invocation many loads.
@@ -141,7 +142,7 @@ def _dots(plan: Plan, product: Product) -> _Kernel:
     }
     span = ceil_div(depth, spans * step) * step
     runs = ((k_run, True), (k_run * lanes, lanes == 1))
-    return _Kernel("matmul/dots", span, lanes, items, WORKGROUP // team, runs, options)
+    return _Kernel("matmul/dots", span, lanes, items, workgroup // team, runs, options)
 
 
 def _tiled(plan: Plan, product: Product) -> _Kernel:

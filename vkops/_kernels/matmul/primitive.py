@@ -5,13 +5,20 @@ from collections.abc import Callable
 
 from vkops import _dtypes
 from vkops._core.expression import Expr, cast
-from vkops._core.plan import Plan
+from vkops._core.plan import Plan, fresh
 from vkops._core.primitive import Primitive
 from vkops._dtypes import DType
 from vkops._kernels.elementwise.mapping import assign, copy, evaluate
 from vkops._kernels.matmul.epilogue import Epilogue, sums_node
+from vkops._kernels.matmul.gradients import MATMUL_VJP
 from vkops._kernels.matmul.kernels import Product, multiply
 from vkops._layout import Shape, View, broadcast_shapes, merge_axes
+from vkops._runtime.device import Device
+
+
+def infer_matmul(device: Device, a: View, b: View, dtype: DType | None = None) -> View:
+    dtype = _dtypes.promote_types(a.dtype, b.dtype) if dtype is None else dtype
+    return fresh(_result_shape(a.shape, b.shape), dtype)
 
 
 def matmul(
@@ -22,10 +29,10 @@ def matmul(
     dtype: DType | None = None,
 ) -> View:
     """New memory, in C order, with NumPy's `a @ b` in `dtype`, or with `epilogue` of that."""
-    batch, shape = _shapes(a.shape, b.shape)
-    dtype = _dtypes.promote_types(a.dtype, b.dtype) if dtype is None else dtype
+    layout = infer_matmul(plan.device, a, b, dtype)
+    dtype, shape = layout.dtype, layout.shape
     if 0 in shape or a.shape[-1] == 0:
-        zeros = plan.empty(shape, dtype)
+        zeros = plan.allocate(layout)
         assign(plan, [zeros], [dtype.type(0)])
         return copy(plan, epilogue(zeros)) if epilogue else zeros
 
@@ -34,6 +41,7 @@ def matmul(
     finish = Epilogue.of(sums, node)
     if epilogue and not finish.fits:
         return copy(plan, epilogue(matmul(plan, a, b, dtype=dtype)))
+    batch = shape[: max(a.ndim, b.ndim, 2) - 2]
     left, right = readable(plan, a, dtype), readable(plan, b, dtype)
     product = _arranged(plan, _lines(left, batch, -2), _lines(right, batch, -1), finish)
     result = plan.empty(shape, node.dtype)
@@ -41,8 +49,7 @@ def matmul(
     return result
 
 
-def _shapes(a: Shape, b: Shape) -> tuple[Shape, Shape]:
-    """The batch axes, and the result's shape."""
+def _result_shape(a: Shape, b: Shape) -> Shape:
     if not a or not b:
         raise ValueError(f"matmul: operands need at least one dimension (shapes {a} and {b})")
     inner = b[-2] if len(b) > 1 else b[0]
@@ -52,7 +59,7 @@ def _shapes(a: Shape, b: Shape) -> tuple[Shape, Shape]:
         batch = broadcast_shapes("matmul", a[:-2], b[:-2])
     except ValueError:
         raise ValueError(f"matmul: the batch axes do not broadcast (shapes {a} and {b})") from None
-    return batch, (*batch, *a[-2:-1], *(b[-1:] if len(b) > 1 else ()))
+    return (*batch, *a[-2:-1], *(b[-1:] if len(b) > 1 else ()))
 
 
 def readable(plan: Plan, x: View, dtype: DType) -> View:
@@ -97,4 +104,4 @@ def reshaped(plan: Plan, x: View, shape: Shape) -> View:
     return x.reshaped(shape) or reshaped(plan, copy(plan, x), shape)
 
 
-MATMUL = Primitive("matmul", matmul, takes_epilogue=True)
+MATMUL = Primitive("matmul", matmul, infer=infer_matmul, vjp=MATMUL_VJP, takes_epilogue=True)

@@ -1,45 +1,8 @@
 """The linear layer."""
 
-import math
-from collections.abc import Callable
-
-from vkops import _dtypes
 from vkops._array import Array, ArrayLike
-from vkops._autograd.registry import define
-from vkops._core.expression import Expr, call, cast
-from vkops._core.plan import Plan
-from vkops._core.primitive import Primitive
-from vkops._kernels.matmul.primitive import matmul
-from vkops._layout import View
-from vkops._ops.manipulation import reshape
+from vkops._kernels.matmul.linear import LINEAR
 from vkops.nn.functional._checks import with_weights
-
-
-def _lower(
-    plan: Plan, x: View, weight: View, *biases: View, epilogue: Callable[[Expr], Expr] | None = None
-) -> View:
-    def finish(value: Expr) -> Expr:
-        for bias in biases:
-            dtype = _dtypes.promote_types(value.dtype, bias.dtype)
-            spread = bias.broadcast_to(value.shape, "linear")
-            value = call("add", cast(value, dtype), cast(spread, dtype))
-        return epilogue(value) if epilogue else value
-
-    return matmul(plan, x, weight.transposed((1, 0)), finish if biases else epilogue)
-
-
-def _rows(x: Array) -> Array:
-    return reshape(x, (math.prod(x.shape[:-1]), x.shape[-1]))
-
-
-LINEAR = Primitive("linear", _lower, takes_epilogue=True)
-define(
-    "linear",
-    "x weight *biases",
-    x=lambda g, weight: g @ weight,
-    weight=lambda g, x: _rows(g).T @ _rows(x),
-    biases=lambda g: g,
-)
 
 
 def linear(input: ArrayLike, weight: ArrayLike, bias: ArrayLike | None = None) -> Array:

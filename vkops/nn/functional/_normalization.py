@@ -2,29 +2,19 @@
 
 import math
 import operator
-from typing import Any
 
 import numpy as np
 
 import vkops as vk
 from vkops._array import Array, ArrayLike
-from vkops._autograd.registry import define, not_differentiable
 from vkops._core.interpreter import Operand
 from vkops._core.operands import as_scalar, device_of
 from vkops._dtypes import accumulator_of
 from vkops._kernels.layers import lines
-from vkops._kernels.layers.layer_norm import LAYER_NORM, LAYER_NORM_BACKWARD
-from vkops._kernels.layers.normalization import (
-    FROZEN,
-    GRADIENT_SUMS,
-    INPUT_GRADIENT,
-    NORMALIZE,
-    SCALE,
-    STATISTICS,
-    TRACK,
-)
+from vkops._kernels.layers.layer_norm import LAYER_NORM
+from vkops._kernels.layers.normalization import FROZEN, NORMALIZE, STATISTICS, TRACK
 from vkops._kernels.reduce.reductions import Axes
-from vkops._layout import Shape, ShapeLike, View, as_ints
+from vkops._layout import Shape, ShapeLike, as_ints
 from vkops._ops.manipulation import RESHAPE
 from vkops.nn.functional._checks import as_floats, as_parameter, holds
 
@@ -217,80 +207,3 @@ def _by_last_axes(
     )
     result = LAYER_NORM(*operands, centered=centered)
     return result if len(shape) == 1 else vk.reshape(result, x.shape)
-
-
-def _gradients(
-    g: Array,
-    x: Array,
-    mean: Array,
-    scale: Array,
-    weight: Any,
-    weight_view: View | None,
-    bias_view: View | None,
-    needs: set[str],
-    axes: Axes | None,
-    centered: bool,
-) -> dict[str, Array]:
-    """The mean and the scale are x's own over `axes`, though detached; with None they are given."""
-    shapes = [view.shape for view in (weight_view, bias_view) if view]
-    varied = {x.ndim - k for shape in shapes for k, n in enumerate(shape[::-1], 1) if n != 1}
-    summed = tuple(a for a in (range(x.ndim) if axes is None else axes) if a not in varied)
-    gradients = {}
-    if axes is None:
-        if needs & {"weight", "bias"}:
-            sums = GRADIENT_SUMS.results(g, x, mean, scale, summed=summed)
-            gradients["bias"], gradients["weight"] = sums
-        if "x" in needs:
-            gradients["x"] = g * (scale * weight)
-        return gradients
-    sums = GRADIENT_SUMS.results(g, x, mean, scale, weight, summed=summed, axes=axes)
-    gradients["bias"], gradients["weight"], level, tilt = sums
-    if "x" in needs:
-        offset = level if centered else as_scalar(0, scale.dtype)
-        gradients["x"] = INPUT_GRADIENT(g, x, mean, scale, weight, offset, tilt)
-    return gradients
-
-
-def _frozen_gradients(
-    g: Array,
-    x: Array,
-    mean: Array,
-    variance: Array,
-    weight: Any,
-    eps: Any,
-    weight_view: View | None,
-    bias_view: View | None,
-    needs: set[str],
-) -> dict[str, Array]:
-    scale = SCALE(variance, eps)
-    return _gradients(g, x, mean, scale, weight, weight_view, bias_view, needs, None, True)
-
-
-def _by_lines(g: Array, x: Array, mean: Array, scale: Array, weight: Any, centered: bool) -> Array:
-    return LAYER_NORM_BACKWARD(g, x, mean, scale, weight, centered=centered)
-
-
-def _across_lines(
-    g: Array, x: Array, mean: Array, scale: Array, needs: set[str]
-) -> dict[str, Array]:
-    plain, moment = GRADIENT_SUMS.results(g, x, mean, scale, summed=tuple(range(x.ndim - 1)))
-    return {"bias": plain, "weight": moment}
-
-
-define(
-    "layer_norm",
-    "x weight bias eps -> y mean scale",
-    x=_by_lines,
-    weight=_across_lines,
-    bias=_across_lines,
-)
-define("normalize", "x mean scale weight bias", x=_gradients, weight=_gradients, bias=_gradients)
-define(
-    FROZEN.name,
-    "x mean variance weight bias eps",
-    x=_frozen_gradients,
-    weight=_frozen_gradients,
-    bias=_frozen_gradients,
-)
-not_differentiable(STATISTICS.name, SCALE.name, TRACK.name)
-not_differentiable(GRADIENT_SUMS.name, INPUT_GRADIENT.name, LAYER_NORM_BACKWARD.name)

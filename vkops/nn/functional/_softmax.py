@@ -6,31 +6,10 @@ from numpy.typing import DTypeLike
 
 import vkops as vk
 from vkops._array import Array, ArrayLike
-from vkops._autograd.registry import define
 from vkops._core.operands import as_array
-from vkops._kernels.layers.softmax import SOFTMAX, SOFTMAX_BACKWARD
+from vkops._kernels.layers.softmax import SOFTMAX
 from vkops._layout import as_axis
 from vkops.nn.functional._checks import as_floats
-
-
-def _total(x: Array, axis: int) -> Array:
-    return vk.sum(x, axis, keepdims=True)
-
-
-def _by_grad(g: Array, output: Array, axis: int, log: bool) -> Array:
-    if log:
-        return g - _total(g * vk.exp(output), axis)
-    return SOFTMAX_BACKWARD(g, output, axis=axis, log=False)
-
-
-def _by_output(g: Array, grad: Array, output: Array, axis: int, log: bool) -> Array:
-    if log:
-        return -g * vk.exp(output) * _total(grad, axis)
-    return g * (grad - _total(grad * output, axis)) - grad * _total(g * output, axis)
-
-
-define("softmax", "x", x=lambda g, y, axis, log: SOFTMAX_BACKWARD(g, y, axis=axis, log=log))
-define("softmax_backward", "grad output", grad=_by_grad, output=_by_output)
 
 
 def softmax(

@@ -1,10 +1,10 @@
-"""The rule of matmul, on which einsum, tensordot and the other products stand."""
+"""The VJP of matmul, on which einsum, tensordot and the other products stand, and of linear."""
 
 import math
 
 import vkops as vk
 from vkops._array import Array
-from vkops._autograd.registry import define
+from vkops._core.vjp import Vjp
 from vkops._layout import View
 
 
@@ -36,4 +36,14 @@ def _second(g: Array, a: Array, a_view: View, b_view: View) -> Array:
     return gradient if b_view.ndim > 1 else gradient[..., 0]
 
 
-define("matmul", "a b", a=_first, b=_second)
+def _rows(x: Array) -> Array:
+    return vk.reshape(x, (math.prod(x.shape[:-1]), x.shape[-1]))
+
+
+MATMUL_VJP = Vjp("a b", a=_first, b=_second)
+LINEAR_VJP = Vjp(
+    "x weight *biases",
+    x=lambda g, weight: g @ weight,
+    weight=lambda g, x: _rows(g).T @ _rows(x),
+    biases=lambda g: g,
+)
