@@ -72,7 +72,11 @@ class Kernel:
         writes = sum(written for written, _, _ in found)
         if writes not in self._primitives:
             self._primitives[writes] = Primitive(
-                f"kernel {self._shader.name}", self._lower, writes=writes
+                f"kernel {self._shader.name}",
+                self._lower,
+                infer=self._infer,
+                vjp=None,
+                writes=writes,
             )
         self._primitives[writes].results(
             *(operand for _, _, operand in found),
@@ -172,7 +176,7 @@ class Kernel:
         writes: int,
         constants: Sequence[tuple[str, Any]],
     ) -> tuple[()]:
-        self._check_workgroup(plan.device, dict(constants))
+        self._infer(plan.device, constants=constants)
         dense = [as_contiguous(plan, x, ALIGNMENT) if isinstance(x, View) else x for x in operands]
         if 0 not in grid:
             pipeline = self._shader.pipeline(plan.device, dict(constants), {})
@@ -184,8 +188,11 @@ class Kernel:
                 assign(plan, [target], [written])
         return ()
 
-    def _check_workgroup(self, device: Device, constants: Mapping[str, Any]) -> None:
-        workgroup, words = self._shader.workgroup, self._shader.interface.words(constants)
+    def _infer(
+        self, device: Device, *operands: Any, constants: Sequence[tuple[str, Any]], **params: Any
+    ) -> tuple[()]:
+        """No results, and an error if the device has no room for the shader's workgroup."""
+        workgroup, words = self._shader.workgroup, self._shader.interface.words(dict(constants))
         size, most = workgroup.size(words), device.limits["workgroup_size"]
         if not 1 <= math.prod(size) <= most:
             raise self._error(
@@ -196,6 +203,7 @@ class Kernel:
             raise self._error(
                 ValueError, f"{device.name} has {most} bytes of shared memory, not {shared}"
             )
+        return ()
 
     def _error(self, kind: type[Exception], message: str) -> Exception:
         return kind(f"{self._shader.name}: {message}")

@@ -8,10 +8,10 @@ from typing import Any, NoReturn, TypeAlias
 from vkops._array import Array, ArrayLike
 from vkops._core.operands import as_array
 from vkops._dtypes import DType, promotable_of_scalar
+from vkops._kernels.elementwise.activations import PRELU, prelu_weight_shape
 from vkops._kernels.elementwise.pointwise import Elementwise
 from vkops._kernels.packed.texels import PACK, PACKED_BINARY, UNPACK, texels_shape
 from vkops._layout import Shape, ShapeLike, as_shape, broadcast_shapes
-from vkops._ops.elementwise.activations import PRELU, prelu_weight_shape
 from vkops._ops.elementwise.choice import WHERE
 from vkops._ops.elementwise.exponentials import POW
 from vkops._ops.manipulation import reshape

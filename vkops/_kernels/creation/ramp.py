@@ -4,20 +4,27 @@ import numpy as np
 
 from vkops import _dtypes
 from vkops._core.expression import Expr, call, cast, select
-from vkops._core.plan import Plan
+from vkops._core.plan import Plan, fresh
 from vkops._core.primitive import Primitive
 from vkops._dtypes import DType
 from vkops._kernels.elementwise.mapping import evaluate
 from vkops._layout import View, ceil_div
+from vkops._runtime.device import Device
+from vkops._runtime.kernel import workgroup_of
 
-# The elements that one workgroup of shaders/creation/iota.comp writes.
-_PER_GROUP = 256 * 4
+# The elements that an invocation of shaders/creation/iota.comp writes.
+LANES = 4
+
+
+def _infer(device: Device, *ends: Expr, count: int, dtype: DType = _dtypes.int32) -> View:
+    return fresh((count,), dtype)
 
 
 def iota(plan: Plan, count: int) -> View:
     """New memory with the int32 values from 0 to `count - 1`."""
-    result = plan.empty((count,), _dtypes.int32)
-    plan.launch("creation/iota", ceil_div(count, _PER_GROUP), target=result, count=count)
+    result = plan.allocate(_infer(plan.device, count=count))
+    groups = ceil_div(count, LANES * workgroup_of("creation/iota"))
+    plan.launch("creation/iota", groups, target=result, count=count)
     return result
 
 
@@ -33,5 +40,5 @@ def ramp(
     return evaluate(plan, cast(values, dtype))
 
 
-IOTA = Primitive("iota", iota)
-RAMP = Primitive("ramp", ramp)
+IOTA = Primitive("iota", iota, infer=_infer, vjp=None)
+RAMP = Primitive("ramp", ramp, infer=_infer, vjp=None)

@@ -7,9 +7,9 @@ from vkops._core.expression import Expr, Listing, cast
 from vkops._core.indexer import divisor
 from vkops._core.plan import Plan, fresh
 from vkops._layout import ALIGNMENT, Shape, View, ceil_div, memory_order, merge_views
+from vkops._runtime.kernel import workgroup_of
 
 # The limits of shaders/elementwise/map.comp.
-WORKGROUP = 256
 MAX_OUTPUTS = 4
 MAX_RANK = 3
 MIN_LANES = 4
@@ -147,7 +147,7 @@ def _launch(plan: Plan, listing: Listing, outputs: list[View], arrays: list[View
     fields |= constants
     plan.launch(
         "elementwise/map",
-        ceil_div(count, lanes * WORKGROUP),
+        ceil_div(count, lanes * workgroup_of("elementwise/map")),
         tags=listing.features,
         links=links,
         LANES=lanes,

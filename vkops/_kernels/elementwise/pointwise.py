@@ -12,11 +12,12 @@ from vkops._array import Array, scalar_if_0d
 from vkops._core.expression import Expr, Listing, call, cast
 from vkops._core.interpreter import Operand, Params
 from vkops._core.operands import classify, device_of, with_scalars_as
-from vkops._core.plan import Plan
+from vkops._core.plan import Plan, fresh
 from vkops._core.primitive import Primitive, apply
 from vkops._core.vjp import Vjp
 from vkops._default_dtype import rule_of
 from vkops._dtypes import DType, Promotable, category_of
+from vkops._kernels.elementwise.gradients import same, unary
 from vkops._kernels.elementwise.mapping import assign, copy, evaluate, layout_of
 from vkops._layout import Shape, View, broadcast_shapes
 from vkops._promotion import Rule
@@ -79,17 +80,31 @@ def pointwise_into(
     )
 
 
+def _infer_fill(device: Device, value: Expr, shape: Shape, dtype: DType) -> View:
+    if isinstance(value, View):
+        value.broadcast_to(shape, "full")
+    return fresh(shape, dtype)
+
+
 def _fill(plan: Plan, value: Expr, shape: Shape, dtype: DType) -> View:
-    result = plan.empty(shape, dtype)
+    result = plan.allocate(_infer_fill(plan.device, value, shape, dtype))
     assign(plan, [result], [value], "full")
     return result
 
 
-CAST = pointwise("astype", cast)
-ASSIGN = pointwise_into("assign", lambda value: value)
-COPY = PointwisePrimitive("copy", copy, pointwise=True)
-FILL = PointwisePrimitive("full", _fill, expression=lambda value, shape, dtype: cast(value, dtype))
-EMPTY = Primitive("empty", Plan.empty)
+CAST = pointwise("astype", cast, unary(same))
+ASSIGN = pointwise_into("assign", lambda value: value, Vjp("target value", target=None, value=same))
+COPY = PointwisePrimitive(
+    "copy", copy, infer=lambda _, x: fresh(x.shape, x.dtype), vjp=unary(same), pointwise=True
+)
+FILL = PointwisePrimitive(
+    "full",
+    _fill,
+    infer=_infer_fill,
+    vjp=unary(same),
+    expression=lambda value, shape, dtype: cast(value, dtype),
+)
+EMPTY = Primitive("empty", Plan.empty, infer=lambda _, shape, dtype: fresh(shape, dtype), vjp=None)
 
 
 class Elementwise:
@@ -97,7 +112,8 @@ class Elementwise:
 
     Args:
         name: Its exported name, less the dtype.
-        kinds: The kinds of dtype that the shader has it for, among "biufc".
+        kinds: The categories of dtype that the shader has it for, among "biufc".
+        vjp: Its gradient rule, or None if its result is never a float.
         converts: For other kinds, the dtype that they are computed in.
         result: The result's dtype from the computed one, if they differ.
         expression: What to compute from the converted operands, if not one call of `name`.
@@ -114,6 +130,7 @@ class Elementwise:
         self,
         name: str,
         kinds: str,
+        vjp: Vjp | None,
         *,
         converts: Mapping[str, Conversion] | None = None,
         result: Callable[[DType], DType] | None = None,
@@ -124,8 +141,8 @@ class Elementwise:
         self.converts = {kind: to for some, to in (converts or {}).items() for kind in some}
         self.result_dtype = result or (lambda dtype: dtype)
         self._expression = expression
-        self.primitive = pointwise(name, self.expression)
-        self.into = pointwise_into(name, self.expression)
+        self.primitive = pointwise(name, self.expression, vjp)
+        self.into = pointwise_into(name, self.expression, vjp)
         self.by_name[name] = self
 
     def expression(self, *operands: Expr, dtype: DType) -> Expr:
@@ -156,7 +173,7 @@ class Elementwise:
         if not isinstance(out, Array):
             raise TypeError(f"{self.name}: out must be a vkops array, not {type(out).__name__}")
         result = self.result_dtype(dtype)
-        if result is not out.dtype and not np.can_cast(result, out.dtype, "same_kind"):
+        if result is not out.dtype and not _dtypes.can_cast(result, out.dtype, "same_kind"):
             raise TypeError(f"{self.name}: cannot write a {result} result to a {out.dtype} array")
         apply(self.into, (out, *operands), params)
         return out
@@ -189,6 +206,6 @@ TO_LEAST_FLOAT: Mapping[str, Conversion] = {"biu": Rule.least_float}
 TO_DEFAULT_FLOAT: Mapping[str, Conversion] = {"biu": lambda rule, _: rule.real}
 
 
-def inexact(name: str, kinds: str) -> Elementwise:
+def inexact(name: str, kinds: str, vjp: Vjp) -> Elementwise:
     """An op on floats, and complex numbers if `kinds` has "c", that takes integers as floats."""
-    return Elementwise(name, kinds, converts=TO_LEAST_FLOAT)
+    return Elementwise(name, kinds, vjp, converts=TO_LEAST_FLOAT)

@@ -1,24 +1,32 @@
 """Draws from a Philox stream. Each takes a generator's state first, and moves its counter on."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from vkops import _dtypes
 from vkops._core.expression import Expr, cast
-from vkops._core.plan import Plan
+from vkops._core.plan import Plan, fresh
 from vkops._core.primitive import Primitive
 from vkops._dtypes import NAMES, DType, features_of
 from vkops._kernels.elementwise.mapping import as_contiguous
 from vkops._kernels.sort.radix import sort_rows
 from vkops._layout import Shape, View, ceil_div
+from vkops._runtime.device import Device
+from vkops._runtime.kernel import workgroup_of
 from vkops._runtime.launch import Scalar
 
-# The size of a workgroup in shaders/random/, and the blocks for each invocation.
-WORKGROUP = 256
+# The blocks of the stream that an invocation takes.
 BLOCKS = 8
 # A permutation sorts by this many random words, so that ties, which favour one order, are rare.
 KEY_WORDS = 2
+
+
+def _infer(device: Device, *operands: Expr, shape: Shape, dtype: DType, **options: Any) -> View:
+    for bound in operands[1:]:
+        if isinstance(bound, View):
+            bound.broadcast_to(shape, "integers")
+    return fresh(shape, dtype)
 
 
 def draw(
@@ -30,12 +38,12 @@ def draw(
     dtype: DType,
 ) -> View:
     """New memory with random values. The parameters are scalars of `dtype`, or float32 ones."""
-    result = plan.empty(shape, dtype)
+    result = plan.allocate(_infer(plan.device, state, shape=shape, dtype=dtype))
     lanes = 2 if dtype.itemsize == 8 else 4
     blocks = ceil_div(result.size, lanes)
     plan.launch(
         "random/draw",
-        ceil_div(blocks, WORKGROUP * BLOCKS),
+        ceil_div(blocks, workgroup_of("random/draw") * BLOCKS),
         tags=features_of(dtype),
         links={"sampler_hook": f"{sampler}_{NAMES[dtype]}"},
         SIZE=dtype.itemsize,
@@ -67,12 +75,12 @@ def _integers(
     def bound(value: View | Scalar) -> Expr:
         if isinstance(value, Scalar):
             return value
-        return as_contiguous(plan, cast(value.broadcast_to(shape, "integers"), dtype))
+        return as_contiguous(plan, cast(value.broadcast_to(shape), dtype))
 
-    result = plan.empty(shape, dtype)
+    result = plan.allocate(_infer(plan.device, state, low, high, shape=shape, dtype=dtype))
     plan.launch(
         "random/integers",
-        ceil_div(result.size, WORKGROUP * BLOCKS),
+        ceil_div(result.size, workgroup_of("random/integers") * BLOCKS),
         SIZE=dtype.itemsize,
         BLOCKS=BLOCKS,
         state=state,
@@ -98,6 +106,12 @@ def _permutation(plan: Plan, state: View, *, length: int) -> View:
     return order
 
 
-DRAW = Primitive("random", draw, writes=1)
-INTEGERS = Primitive("integers", _integers, writes=1)
-PERMUTATION = Primitive("permutation", _permutation, writes=1)
+DRAW = Primitive("random", draw, infer=_infer, vjp=None, writes=1)
+INTEGERS = Primitive("integers", _integers, infer=_infer, vjp=None, writes=1)
+PERMUTATION = Primitive(
+    "permutation",
+    _permutation,
+    infer=lambda device, state, length: fresh((length,), device._default_int),
+    vjp=None,
+    writes=1,
+)

@@ -4,9 +4,12 @@ from vkops import _dtypes
 from vkops._core.expression import Expr
 from vkops._core.plan import Plan
 from vkops._core.primitive import Primitive
-from vkops._kernels.elementwise.mapping import evaluate
+from vkops._core.vjp import Vjp
+from vkops._kernels.elementwise.gradients import same
+from vkops._kernels.elementwise.mapping import evaluate, layout_of
 from vkops._kernels.reduce.reductions import reduce
 from vkops._layout import View
+from vkops._runtime.device import Device
 from vkops._runtime.launch import Report
 
 
@@ -30,5 +33,13 @@ def _check(plan: Plan, failed: Expr, x: View, report: Report) -> View:
     return result
 
 
-CHECK_OVERFLOW = Primitive("check_overflow", check_overflow, takes_expression=True)
-CHECK_VALUES = Primitive("check_values", check_values, takes_expression=True)
+def _infer(device: Device, failed: Expr, x: View, message: str) -> View:
+    return layout_of(x)
+
+
+CHECK_OVERFLOW = Primitive(
+    "check_overflow", check_overflow, infer=_infer, vjp=None, takes_expression=True
+)
+CHECK_VALUES = Primitive(
+    "check_values", check_values, infer=_infer, vjp=Vjp("failed x", x=same), takes_expression=True
+)

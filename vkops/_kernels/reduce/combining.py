@@ -9,9 +9,6 @@ from vkops._dtypes import DType, is_floating
 # The associative functions of shaders/math/ that have an identity.
 Combiner: TypeAlias = Literal["add", "multiply", "maximum", "minimum"]
 
-# The size of a workgroup in shaders/reduce/.
-WORKGROUP = 256
-
 
 def identity(op: Combiner, dtype: DType) -> np.generic:
     """What `op` gives for no elements."""

@@ -1,7 +1,6 @@
 """Reductions over any axes. Each takes an expression, which its kernel evaluates as it reads."""
 
 import functools
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -9,14 +8,17 @@ from vkops import _dtypes
 from vkops._core.expression import Expr, Listing, call, cast, select
 from vkops._core.plan import Plan
 from vkops._core.primitive import Primitive
+from vkops._core.vjp import Vjp
 from vkops._dtypes import NAMES, DType, accumulator_of
+from vkops._kernels.elementwise.gradients import unary
 from vkops._kernels.elementwise.mapping import evaluate
+from vkops._kernels.reduce import gradients
 from vkops._kernels.reduce.combining import Combiner, identity
-from vkops._kernels.reduce.folding import Fold, fold
+from vkops._kernels.reduce.gradients import Axes, line_length
+from vkops._kernels.reduce.passes import Reducer, reduce_with, reduced_layout
 from vkops._layout import View
+from vkops._runtime.device import Device
 from vkops._runtime.launch import Scalar
-
-Axes = tuple[int, ...]
 
 
 def reduce(
@@ -31,46 +33,43 @@ def reduce(
     dtype = x.dtype if dtype is None else dtype
     running = accumulator_of(dtype)
     how = _plain(op, running, dtype)
-    return fold(plan, how, _converted(plan, x, dtype, running), axes, keepdims)
-
-
-def _extreme(plan: Plan, x: Expr, op: Combiner, axes: Axes, keepdims: bool) -> View:
-    _require_extreme(op[:3], x, axes)
-    return reduce(plan, x, op, axes, keepdims)
+    return reduce_with(plan, how, _converted(plan, x, dtype, running), axes, keepdims)
 
 
 def _mean(plan: Plan, x: Expr, axes: Axes, keepdims: bool, dtype: DType) -> View:
     running = accumulator_of(dtype)
-    how = _plain("add", running, dtype, "divide", argument=running.type(_count(x, axes)))
-    return fold(plan, how, _converted(plan, x, dtype, running), axes, keepdims)
+    how = _plain("add", running, dtype, "divide", argument=running.type(line_length(x.shape, axes)))
+    return reduce_with(plan, how, _converted(plan, x, dtype, running), axes, keepdims)
 
 
-def _count_nonzero(plan: Plan, x: Expr, axes: Axes, keepdims: bool) -> View:
-    how = _plain("add", _dtypes.int32, plan.device._default_int)
-    return fold(plan, how, _converted(plan, x, _dtypes.bool_, _dtypes.int32), axes, keepdims)
+def _count_nonzero(plan: Plan, x: Expr, axes: Axes, keepdims: bool, dtype: DType) -> View:
+    how = _plain("add", _dtypes.int32, dtype)
+    return reduce_with(plan, how, _converted(plan, x, _dtypes.bool_, _dtypes.int32), axes, keepdims)
 
 
-def _place(plan: Plan, x: Expr, op: Combiner, axes: Axes, keepdims: bool) -> View:
+def _place(plan: Plan, x: Expr, op: Combiner, axes: Axes, keepdims: bool, dtype: DType) -> View:
     """Where the first extreme is, counted in C order over `axes`."""
-    _require_extreme(f"arg{op[:3]}", x, axes)
     running = accumulator_of(x.dtype)
     orders = ("above", "below") if _dtypes.is_floating(running) else ("greater", "less")
     # A line that never beats the identity equals it throughout, so the initial tag, 0, is right.
-    how = Fold(
+    how = Reducer(
         identity(op, running),
         {"merge": "merge_places", "combine": f"{orders[op == 'minimum']}_{NAMES[running]}"},
-        plan.device._default_int,
+        dtype,
         finish=["take_tag"],
         tagged=True,
         by_position=True,
     )
-    return fold(plan, how, _converted(plan, x, running), axes, keepdims)
+    return reduce_with(plan, how, _converted(plan, x, running), axes, keepdims)
 
 
 def _variance(
     plan: Plan, x: Expr, correction: Scalar, axes: Axes, keepdims: bool, dtype: DType, root: bool
 ) -> View:
-    """The variance, or its root, in one pass for real values. It runs in `correction`'s dtype."""
+    """The variance, or its root, in `correction`'s dtype.
+
+    Real values take one pass, by the pairwise updates of Chan, Golub and LeVeque (1979).
+    """
     running = correction.dtype
     if x.dtype.kind == "c":
         parts = [fitted(plan, x, functools.partial(_part, name)) for name in ("real", "imag")]
@@ -81,7 +80,7 @@ def _variance(
     exact = x.dtype.kind in "iu" and running == _dtypes.float32
     center = f"offset_from_{NAMES[x.dtype]}" if exact else f"subtract_{name}"
     steps = ["take_variance", "sqrt"] if root else ["take_variance"]
-    how = Fold(
+    how = Reducer(
         pair.type(0),
         {"merge": f"merge_moments_{name}", "center": center},
         dtype,
@@ -89,11 +88,10 @@ def _variance(
         argument=correction,
         tagged=True,
     )
-    return fold(plan, how, x if exact else _converted(plan, x, running), axes, keepdims)
+    return reduce_with(plan, how, x if exact else _converted(plan, x, running), axes, keepdims)
 
 
 def _logsumexp(plan: Plan, x: Expr, axes: Axes, keepdims: bool, dtype: DType) -> View:
-    _require_real("logsumexp", x)
     running = accumulator_of(dtype)
     peak = reduce(plan, x, "maximum", axes, True, running)
 
@@ -108,31 +106,16 @@ def _logsumexp(plan: Plan, x: Expr, axes: Axes, keepdims: bool, dtype: DType) ->
     )
 
 
-def _require_real(name: str, x: Expr) -> None:
-    if x.dtype.kind == "c":
-        raise TypeError(f"{name}: dtype {x.dtype} is not supported")
-
-
-def _require_extreme(name: str, x: Expr, axes: Axes) -> None:
-    _require_real(name, x)
-    if _count(x, axes) == 0:
-        raise ValueError(f"{name}: axes {axes} of an array of shape {x.shape} have no elements")
-
-
-def _plain(op: Combiner, running: DType, dtype: DType, *steps: str, **fields: Any) -> Fold:
+def _plain(op: Combiner, running: DType, dtype: DType, *steps: str, **fields: Any) -> Reducer:
     """The reduction whose state is one value of dtype `running`."""
     links = {"merge": "merge_values", "combine": f"{op}_{NAMES[running]}"}
-    return Fold(identity(op, running), links, dtype, _finish([*steps], running, dtype), **fields)
+    return Reducer(identity(op, running), links, dtype, _finish([*steps], running, dtype), **fields)
 
 
 def _finish(steps: list[str], running: DType, dtype: DType) -> list[str]:
     """The functions that take these steps in `running`, and then cast to `dtype`."""
     steps = steps if running == dtype else [*steps, f"to_{NAMES[dtype]}"]
     return [f"{step}_{NAMES[running]}" for step in steps]
-
-
-def _count(x: Expr, axes: Axes) -> int:
-    return math.prod(x.shape[axis] for axis in axes)
 
 
 def _part(name: str, x: Expr) -> Expr:
@@ -150,20 +133,72 @@ def _converted(plan: Plan, x: Expr, *dtypes: DType) -> Expr:
     return fitted(plan, x, lambda node: functools.reduce(cast, dtypes, node))
 
 
-def _reduction(name: str, lower: Callable[..., View], **fixed: Any) -> Primitive:
-    return Primitive(name, functools.partial(lower, **fixed), takes_expression=True)
+def _reduction(
+    name: str,
+    kernel: Callable[..., View],
+    vjp: Vjp | None,
+    *,
+    counts: bool = False,
+    real: bool = False,
+    nonempty: bool = False,
+    **fixed: Any,
+) -> Primitive:
+    """A reduction, whose result has the dtype that is given or fixed, or else its operand's.
+
+    Args:
+        name: What errors call it.
+        kernel: Its lowering, which always gets the result's `dtype`.
+        vjp: Its gradient rule.
+        counts: Whether the result is a count or an index, and so has the default integer dtype.
+        real: Whether it refuses complex numbers.
+        nonempty: Whether it refuses lines of no elements.
+        **fixed: More arguments for `kernel`.
+    """
+    fixed_dtype = fixed.pop("dtype", None)
+
+    def checked_dtype(device: Device, x: Expr, axes: Axes, dtype: DType | None) -> DType:
+        if real and x.dtype.kind == "c":
+            raise TypeError(f"{name}: dtype {x.dtype} is not supported")
+        if nonempty and line_length(x.shape, axes) == 0:
+            raise ValueError(f"{name}: axes {axes} of an array of shape {x.shape} have no elements")
+        if counts:
+            return device._default_int
+        return x.dtype if dtype is None else dtype
+
+    def infer(
+        device: Device,
+        x: Expr,
+        *scalars: Scalar,
+        axes: Axes,
+        keepdims: bool = False,
+        dtype: DType | None = fixed_dtype,
+    ) -> View:
+        return reduced_layout(x, axes, keepdims, checked_dtype(device, x, axes, dtype))
+
+    def lower(
+        plan: Plan,
+        x: Expr,
+        *scalars: Scalar,
+        axes: Axes,
+        keepdims: bool = False,
+        dtype: DType | None = fixed_dtype,
+    ) -> View:
+        dtype = checked_dtype(plan.device, x, axes, dtype)
+        return kernel(plan, x, *scalars, axes=axes, keepdims=keepdims, dtype=dtype, **fixed)
+
+    return Primitive(name, lower, infer=infer, vjp=vjp, takes_expression=True)
 
 
-SUM = _reduction("sum", reduce, op="add")
-PROD = _reduction("prod", reduce, op="multiply")
-MAX = _reduction("max", _extreme, op="maximum")
-MIN = _reduction("min", _extreme, op="minimum")
-ANY = _reduction("any", reduce, op="maximum", dtype=_dtypes.bool_)
-ALL = _reduction("all", reduce, op="minimum", dtype=_dtypes.bool_)
-MEAN = _reduction("mean", _mean)
-VAR = _reduction("var", _variance, root=False)
-STD = _reduction("std", _variance, root=True)
-ARGMAX = _reduction("argmax", _place, op="maximum")
-ARGMIN = _reduction("argmin", _place, op="minimum")
-COUNT_NONZERO = _reduction("count_nonzero", _count_nonzero)
-LOGSUMEXP = _reduction("logsumexp", _logsumexp)
+SUM = _reduction("sum", reduce, unary(gradients.of_sum), op="add")
+PROD = _reduction("prod", reduce, unary(gradients.of_prod), op="multiply")
+MAX = _reduction("max", reduce, unary(gradients.of_extreme), real=True, nonempty=True, op="maximum")
+MIN = _reduction("min", reduce, unary(gradients.of_extreme), real=True, nonempty=True, op="minimum")
+ANY = _reduction("any", reduce, vjp=None, op="maximum", dtype=_dtypes.bool_)
+ALL = _reduction("all", reduce, vjp=None, op="minimum", dtype=_dtypes.bool_)
+MEAN = _reduction("mean", _mean, unary(gradients.of_mean))
+VAR = _reduction("var", _variance, Vjp("x correction", x=gradients.of_var), root=False)
+STD = _reduction("std", _variance, Vjp("x correction", x=gradients.of_std), root=True)
+ARGMAX = _reduction("argmax", _place, vjp=None, counts=True, real=True, nonempty=True, op="maximum")
+ARGMIN = _reduction("argmin", _place, vjp=None, counts=True, real=True, nonempty=True, op="minimum")
+COUNT_NONZERO = _reduction("count_nonzero", _count_nonzero, vjp=None, counts=True)
+LOGSUMEXP = _reduction("logsumexp", _logsumexp, unary(gradients.of_logsumexp), real=True)

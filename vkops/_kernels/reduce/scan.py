@@ -1,27 +1,52 @@
-"""Running sums, products and extremes along one axis, in a fixed order."""
+"""Running sums, products and extremes along one axis, in a fixed order.
+
+A long line takes a reduce-then-scan: its chunks' totals, the scan of those, and the chunks' scans.
+"""
 
 import math
+from collections.abc import Sequence
+from typing import Any
 
-from vkops._core.expression import Expr, cast
+import vkops as vk
+from vkops._array import Array
+from vkops._core.expression import Expr, Listing, cast
 from vkops._core.indexer import axes_table
-from vkops._core.plan import Plan
+from vkops._core.plan import Plan, fresh
 from vkops._core.primitive import Primitive
 from vkops._dtypes import NAMES, DType, accumulator_of, features_of
-from vkops._kernels.elementwise.mapping import MIN_LANES, TUNED_SIZE, evaluate
+from vkops._kernels.elementwise.gradients import like, unary
+from vkops._kernels.elementwise.mapping import MIN_LANES, TUNED_SIZE, common_order, evaluate
 from vkops._kernels.reduce.combining import (
-    WORKGROUP,
     Combiner,
     as_bits,
     identity,
     power_of_two,
 )
-from vkops._layout import ALIGNMENT, View, ceil_div, memory_order
+from vkops._layout import ALIGNMENT, View, ceil_div
+from vkops._runtime.device import Device
+from vkops._runtime.kernel import workgroup_of
 
 # The elements that an invocation takes, and the most bytes that they may fill.
 LANES = 8
 RUN_BYTES = 32
 # The most lines that a workgroup takes side by side, where those are neighbours in memory.
 MAX_WIDTH = 32
+
+
+def _infer(
+    device: Device,
+    x: Expr,
+    axis: int,
+    dtype: DType | None = None,
+    include_initial: bool = False,
+    **options: Any,
+) -> View:
+    shape = _replaced(x.shape, axis, x.shape[axis] + include_initial)
+    return fresh(shape, x.dtype if dtype is None else dtype, _order(x))
+
+
+def _order(x: Expr) -> Sequence[int]:
+    return common_order(x.shape, Listing([x]).inputs)
 
 
 def scan(
@@ -45,12 +70,11 @@ def scan(
         exclusive: Leave each element out of its own result, so that a line starts at the identity.
         include_initial: As `exclusive`, with one more element at the end, which is the total.
     """
-    dtype = node.dtype if dtype is None else dtype
+    layout, order = _infer(plan.device, node, axis, dtype, include_initial), _order(node)
+    dtype = layout.dtype
     if not isinstance(node, View) or dtype not in (node.dtype, accumulator_of(dtype)):
         node = evaluate(plan, cast(node, dtype))
-    shape = _replaced(node.shape, axis, node.shape[axis] + include_initial)
-    order = memory_order(node) if not node.is_broadcast else tuple(range(node.ndim))
-    result = plan.empty(shape, dtype, order)
+    result = plan.allocate(layout)
     if result.size:
         source, target = node.transposed(order), result.transposed(order)
         _scan_into(plan, op, source, target, order.index(axis), exclusive or include_initial)
@@ -61,11 +85,12 @@ def _scan_into(
     plan: Plan, op: Combiner, source: View, target: View, axis: int, exclusive: bool
 ) -> None:
     running, length = accumulator_of(target.dtype), target.shape[axis]
+    workgroup = workgroup_of("reduce/scan")
     tuned = target.size >= TUNED_SIZE
     widest = max(source.dtype.itemsize, running.itemsize)
     lanes = max(MIN_LANES, power_of_two(length, min(LANES, RUN_BYTES // widest) if tuned else 1))
     width = power_of_two(math.prod(target.shape[axis + 1 :]), MAX_WIDTH)
-    team = power_of_two(ceil_div(length, lanes), WORKGROUP // width)
+    team = power_of_two(ceil_div(length, lanes), workgroup // width)
     span = team * lanes
     chunks = _replaced(target.shape, axis, ceil_div(length, span))
     totals = plan.empty(chunks, running) if length > span else None
@@ -84,7 +109,7 @@ def _scan_into(
     def launch(carries: View | None, totals_only: bool) -> None:
         plan.launch(
             "reduce/scan",
-            ceil_div(math.prod(chunks), WORKGROUP // team),
+            ceil_div(math.prod(chunks), workgroup // team),
             tags=features_of(source.dtype, running),
             links=links,
             LANES=lanes,
@@ -135,4 +160,34 @@ def _has_wide_lines(view: View, axis: int, lanes: int) -> bool:
     return aligned and view.strides[axis] == 1
 
 
-SCAN = Primitive("scan", lambda plan, x, op, **params: scan(plan, op, x, **params))
+def product_before(x: Array, axis: int) -> Array:
+    """The product of the elements ahead of each one."""
+    return SCAN(x, op="multiply", axis=axis, exclusive=True)
+
+
+def _gradient(
+    g: Array, x: Array, op: str, axis: int, exclusive: bool = False, include_initial: bool = False
+) -> Array:
+    g, length = vk.moveaxis(g, axis, 0), x.shape[axis]
+    if include_initial or exclusive:
+        g = g[1:] if include_initial else vk.concat([g[1:], vk.zeros_like(g[:1])])
+    if op == "add":
+        return vk.moveaxis(vk.cumulative_sum(g[::-1], axis=0)[::-1], 0, axis)
+    if op != "multiply":
+        raise RuntimeError(f"backward: a running {op} is not differentiable")
+    # s[i] = g[i] + x[i + 1] s[i + 1], solved by recursive doubling (Kogge and Stone, 1973),
+    # which needs no division by x.
+    x = vk.moveaxis(like(x, g), axis, 0)
+    factors, reach = x[1:], 1
+    while reach < length:
+        g = vk.concat([g[:-reach] + factors * g[reach:], g[-reach:]])
+        factors, reach = factors[:-reach] * factors[reach:], 2 * reach
+    return vk.moveaxis(g * product_before(x, 0), 0, axis)
+
+
+SCAN = Primitive(
+    "scan",
+    lambda plan, x, op, **params: scan(plan, op, x, **params),
+    infer=_infer,
+    vjp=unary(_gradient),
+)

@@ -3,6 +3,7 @@
 from vkops._array import Array, ArrayLike
 from vkops._core.expression import Expr, call
 from vkops._dtypes import int8
+from vkops._kernels.elementwise.gradients import binary, same, unary
 from vkops._kernels.elementwise.pointwise import Elementwise
 
 __all__ = ["add", "multiply", "square", "squared_difference", "subtract"]
@@ -12,12 +13,17 @@ def _square(x: Expr) -> Expr:
     return call("multiply", x, x)
 
 
-ADD = Elementwise("add", "biufc")
-SUBTRACT = Elementwise("subtract", "iufc")
-MULTIPLY = Elementwise("multiply", "biufc")
-SQUARE = Elementwise("square", "iufc", converts={"b": int8}, expression=_square)
+ADD = Elementwise("add", "biufc", binary(same, same))
+SUBTRACT = Elementwise("subtract", "iufc", binary(same, lambda g: -g))
+MULTIPLY = Elementwise("multiply", "biufc", binary(lambda g, b: g * b, lambda g, a: g * a))
+SQUARE = Elementwise(
+    "square", "iufc", unary(lambda g, x: g * x * 2), converts={"b": int8}, expression=_square
+)
 SQUARED_DIFFERENCE = Elementwise(
-    "squared_difference", "iufc", expression=lambda a, b: _square(call("subtract", a, b))
+    "squared_difference",
+    "iufc",
+    binary(lambda g, a, b: g * (a - b) * 2, lambda g, a, b: g * (b - a) * 2),
+    expression=lambda a, b: _square(call("subtract", a, b)),
 )
 
 

@@ -32,16 +32,16 @@ class Logical(Elementwise):
         return with_scalars_as(operands, bool_), bool_
 
 
-BITWISE_AND = Elementwise("bitwise_and", "biu")
-BITWISE_OR = Elementwise("bitwise_or", "biu")
-BITWISE_XOR = Elementwise("bitwise_xor", "biu")
-BITWISE_INVERT = Elementwise("bitwise_invert", "biu")
-BITWISE_LEFT_SHIFT = Elementwise("bitwise_left_shift", "iu", converts={"b": int8})
-BITWISE_RIGHT_SHIFT = Elementwise("bitwise_right_shift", "iu", converts={"b": int8})
-LOGICAL_AND = Logical("logical_and", "b")
-LOGICAL_OR = Logical("logical_or", "b")
-LOGICAL_XOR = Logical("logical_xor", "b")
-LOGICAL_NOT = Logical("logical_not", "b")
+BITWISE_AND = Elementwise("bitwise_and", "biu", vjp=None)
+BITWISE_OR = Elementwise("bitwise_or", "biu", vjp=None)
+BITWISE_XOR = Elementwise("bitwise_xor", "biu", vjp=None)
+BITWISE_INVERT = Elementwise("bitwise_invert", "biu", vjp=None)
+BITWISE_LEFT_SHIFT = Elementwise("bitwise_left_shift", "iu", vjp=None, converts={"b": int8})
+BITWISE_RIGHT_SHIFT = Elementwise("bitwise_right_shift", "iu", vjp=None, converts={"b": int8})
+LOGICAL_AND = Logical("logical_and", "b", vjp=None)
+LOGICAL_OR = Logical("logical_or", "b", vjp=None)
+LOGICAL_XOR = Logical("logical_xor", "b", vjp=None)
+LOGICAL_NOT = Logical("logical_not", "b", vjp=None)
 
 
 def bitwise_and(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Array:

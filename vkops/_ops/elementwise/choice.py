@@ -1,17 +1,21 @@
 """Functions whose every result is one of their operands."""
 
-import functools
 import math
-from collections.abc import Sequence
+import operator
+from collections.abc import Callable
 from typing import Any, overload
 
 import numpy as np
 
+import vkops as vk
 from vkops._array import Array, ArrayLike, scalar_if_0d
 from vkops._core.expression import Expr, by_parts, call, cast, select
 from vkops._core.interpreter import Operand
 from vkops._core.operands import as_array, classify, device_of, with_scalars_as
-from vkops._dtypes import DType, Promotable, bool_, is_floating, is_inexact, real_dtype
+from vkops._core.vjp import Vjp
+from vkops._dtypes import DType, bool_, is_floating, is_inexact, real_dtype
+from vkops._kernels.elementwise.clipping import CLIP
+from vkops._kernels.elementwise.gradients import binary
 from vkops._kernels.elementwise.pointwise import (
     COPY,
     Elementwise,
@@ -41,43 +45,21 @@ class Where(Elementwise):
         return select(cast(condition, bool_), *(cast(choice, dtype) for choice in choices))
 
 
-class Clip(Elementwise):
-    """An op on x and two bounds. A bound that is None, or an int past the end, becomes that end."""
+def _shared(loses: Callable[[Any, Any], Array]) -> Vjp:
+    """The rule of a choice between two values, which share the gradient equally if they tie."""
 
-    def resolve(self, *values: object) -> tuple[list[Operand], DType]:
-        device = device_of(values)
-        # False leaves the others' promotion as it is.
-        bounds = [False if bound is None else bound for bound in values[1:]]
-        rule = self.rule_of(device)
-        (x, low, high), promotables = classify([values[0], *bounds], device, rule)
-        if isinstance(promotables[0], type) and rule.is_numpy:
-            # NumPy makes x an array, so only the bounds are weak.
-            promotables = (rule.of_number(promotables[0]), *promotables[1:])
-        dtype = computed_dtype(self, rule, *self.deciding(promotables))
-        lowest, highest = _ends(dtype)
-        if values[1] is None or (type(low) is int and low < lowest):
-            low = lowest
-        if values[2] is None or (type(high) is int and high > highest):
-            high = highest
-        return with_scalars_as((x, low, high), dtype), dtype
+    def share(g: Array, own: Any, other: Any) -> Array:
+        return vk.where(loses(own, other), 0, vk.where(own == other, g * 0.5, g))
 
-    def deciding(self, promotables: Sequence[Promotable]) -> Sequence[Promotable]:
-        """Those of x and the bounds that decide the dtype."""
-        return promotables
+    return binary(lambda g, a, b: share(g, a, b), lambda g, a, b: share(g, b, a))
 
 
-@functools.cache
-def _ends(dtype: DType) -> tuple[float, float]:
-    if dtype.kind in "iu":
-        return np.iinfo(dtype).min, np.iinfo(dtype).max
-    return (False, True) if dtype.kind == "b" else (-math.inf, math.inf)
-
-
-def _ignoring_nan(name: str, for_integers: str) -> Elementwise:
+def _ignoring_nan(name: str, for_integers: str, loses: Callable[[Any, Any], Array]) -> Elementwise:
     def expression(a: Expr, b: Expr) -> Expr:
         return call(name if is_floating(a.dtype) else for_integers, a, b)
 
-    return Elementwise(name, "biuf", expression=expression)
+    vjp = _shared(lambda own, other: loses(own, other) | vk.isnan(own))
+    return Elementwise(name, "biuf", vjp, expression=expression)
 
 
 def _replace_specials(x: Expr, *replacements: Expr) -> Expr:
@@ -93,16 +75,32 @@ def _replace_specials(x: Expr, *replacements: Expr) -> Expr:
     return by_parts(replaced, x)
 
 
-MAXIMUM = Elementwise("maximum", "biuf")
-MINIMUM = Elementwise("minimum", "biuf")
-FMAX = _ignoring_nan("fmax", "maximum")
-FMIN = _ignoring_nan("fmin", "minimum")
-CLIP = Clip(
-    "clip", "biuf", expression=lambda x, low, high: call("minimum", call("maximum", x, low), high)
+MAXIMUM = Elementwise("maximum", "biuf", _shared(operator.lt))
+MINIMUM = Elementwise("minimum", "biuf", _shared(operator.gt))
+FMAX = _ignoring_nan("fmax", "maximum", operator.lt)
+FMIN = _ignoring_nan("fmin", "minimum", operator.gt)
+WHERE = Where(
+    "where",
+    "biufc",
+    Vjp(
+        "condition a b",
+        condition=None,
+        a=lambda g, condition: vk.where(condition, g, 0),
+        b=lambda g, condition: vk.where(condition, 0, g),
+    ),
 )
-WHERE = Where("where", "biufc")
-NAN_TO_NUM = pointwise("nan_to_num", _replace_specials)
-NAN_TO_NUM_INTO = pointwise_into("nan_to_num", _replace_specials)
+NAN_TO_NUM = pointwise(
+    "nan_to_num",
+    _replace_specials,
+    Vjp(
+        "x nan posinf neginf",
+        x=lambda g, x: vk.where(vk.isfinite(x), g, 0),
+        nan=lambda g, x: vk.where(vk.isnan(x), g, 0),
+        posinf=lambda g, x: vk.where(x == math.inf, g, 0),
+        neginf=lambda g, x: vk.where(x == -math.inf, g, 0),
+    ),
+)
+NAN_TO_NUM_INTO = pointwise_into("nan_to_num", _replace_specials, NAN_TO_NUM.vjp)
 
 
 def maximum(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Array:

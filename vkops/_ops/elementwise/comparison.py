@@ -34,7 +34,7 @@ class Comparison(Elementwise):
     """As in NumPy, integers compare exactly even where no integer dtype holds both of them."""
 
     def __init__(self, name: str, kinds: str, compare: Callable[[int, int], bool]) -> None:
-        super().__init__(name, kinds, result=to_bool)
+        super().__init__(name, kinds, vjp=None, result=to_bool)
         self._compare = compare
 
     def common_dtype(self, rule: Rule, promotables: Sequence[Promotable]) -> DType:
@@ -97,7 +97,7 @@ LESS = Comparison("less", "biuf", operator.lt)
 LESS_EQUAL = Comparison("less_equal", "biuf", operator.le)
 GREATER = Comparison("greater", "biuf", operator.gt)
 GREATER_EQUAL = Comparison("greater_equal", "biuf", operator.ge)
-ISCLOSE = pointwise("isclose", _close)
+ISCLOSE = pointwise("isclose", _close, vjp=None)
 
 
 def equal(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Array:

@@ -1,16 +1,27 @@
 """Quotients and remainders."""
 
+import vkops as vk
 from vkops._array import Array, ArrayLike
 from vkops._dtypes import int8
+from vkops._kernels.elementwise.gradients import binary, same, unary, zero
 from vkops._kernels.elementwise.pointwise import TO_DEFAULT_FLOAT, Elementwise
 
 __all__ = ["divide", "floor_divide", "fmod", "mod", "reciprocal", "remainder", "true_divide"]
 
-DIVIDE = Elementwise("divide", "fc", converts=TO_DEFAULT_FLOAT)
-FLOOR_DIVIDE = Elementwise("floor_divide", "iuf", converts={"b": int8})
-REMAINDER = Elementwise("remainder", "iuf", converts={"b": int8})
-FMOD = Elementwise("fmod", "iuf", converts={"b": int8})
-RECIPROCAL = Elementwise("reciprocal", "iufc", converts={"b": int8})
+DIVIDE = Elementwise(
+    "divide",
+    "fc",
+    binary(lambda g, b: g / b, lambda g, a, b: -g * (a / b / b)),
+    converts=TO_DEFAULT_FLOAT,
+)
+FLOOR_DIVIDE = Elementwise("floor_divide", "iuf", binary(zero, zero), converts={"b": int8})
+REMAINDER = Elementwise(
+    "remainder", "iuf", binary(same, lambda g, a, b: -g * (a // b)), converts={"b": int8}
+)
+FMOD = Elementwise(
+    "fmod", "iuf", binary(same, lambda g, a, b, y: -g * vk.rint((a - y) / b)), converts={"b": int8}
+)
+RECIPROCAL = Elementwise("reciprocal", "iufc", unary(lambda g, y: -g * y * y), converts={"b": int8})
 
 
 def divide(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Array:

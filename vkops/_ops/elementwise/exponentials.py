@@ -1,10 +1,15 @@
 """Powers, roots, exponentials and logarithms. All but `pow` give floats for integers."""
 
+import math
+from typing import Any
+
 import numpy as np
 
+import vkops as vk
 from vkops._array import Array, ArrayLike
 from vkops._core.interpreter import Operand
 from vkops._dtypes import DType, int8
+from vkops._kernels.elementwise.gradients import binary, like, over, unary
 from vkops._kernels.elementwise.pointwise import TO_DEFAULT_FLOAT, Elementwise, inexact
 from vkops._kernels.reduce.checking import CHECK_VALUES
 
@@ -42,19 +47,45 @@ class Power(Elementwise):
         return operands, dtype
 
 
-POW = Power("pow", "iufc", converts={"b": int8})
-SQRT = inexact("sqrt", "fc")
-RSQRT = inexact("rsqrt", "f")
-HYPOT = inexact("hypot", "f")
-EXP = inexact("exp", "fc")
-EXP2 = inexact("exp2", "fc")
-EXPM1 = inexact("expm1", "fc")
-LOG = inexact("log", "fc")
-LOG2 = inexact("log2", "fc")
-LOG10 = inexact("log10", "fc")
-LOG1P = inexact("log1p", "fc")
-LOGADDEXP = inexact("logaddexp", "f")
-ERF = Elementwise("erf", "f", converts=TO_DEFAULT_FLOAT)
+def _pow_base(g: Array, a: Array, b: Any) -> Array:
+    b = like(b, g)
+    # Where b is 0 so is the gradient, and 0 ** -1 must not spoil that.
+    return vk.multiply(g * b, a ** vk.where((b == 0) & (a == 0), 1, b - 1))
+
+
+def _pow_exponent(g: Array, a: Any, b: Array, y: Array) -> Array:
+    a = like(a, g)
+    return g * y * vk.log(vk.where((a == 0) & (b >= 0), 1, a))
+
+
+def _share(own: Any, other: Any) -> Array:
+    """exp(own) / (exp(own) + exp(other)), also where both are infinite."""
+    both = vk.isinf(own) & (own == other)
+    return vk.exp(-vk.logaddexp(vk.where(both, 0, other - own), 0))
+
+
+POW = Power("pow", "iufc", binary(_pow_base, _pow_exponent), converts={"b": int8})
+SQRT = inexact("sqrt", "fc", unary(lambda g, y: g / (y + y)))
+RSQRT = inexact("rsqrt", "f", unary(lambda g, y: g * (y * y * y) * -0.5))
+HYPOT = inexact(
+    "hypot", "f", binary(lambda g, a, y: g * over(a, y), lambda g, b, y: g * over(b, y))
+)
+EXP = inexact("exp", "fc", unary(lambda g, y: g * y))
+EXP2 = inexact("exp2", "fc", unary(lambda g, y: g * y * math.log(2)))
+EXPM1 = inexact("expm1", "fc", unary(lambda g, x: g * vk.exp(x)))
+LOG = inexact("log", "fc", unary(lambda g, x: g / x))
+LOG2 = inexact("log2", "fc", unary(lambda g, x: g / (x * math.log(2))))
+LOG10 = inexact("log10", "fc", unary(lambda g, x: g / (x * math.log(10))))
+LOG1P = inexact("log1p", "fc", unary(lambda g, x: g / (x + 1)))
+LOGADDEXP = inexact(
+    "logaddexp", "f", binary(lambda g, a, b: g * _share(a, b), lambda g, a, b: g * _share(b, a))
+)
+ERF = Elementwise(
+    "erf",
+    "f",
+    unary(lambda g, x: g * vk.exp(-(x * x)) * (2 / math.sqrt(math.pi))),
+    converts=TO_DEFAULT_FLOAT,
+)
 
 
 def pow(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Array:

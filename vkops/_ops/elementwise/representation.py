@@ -1,10 +1,12 @@
 """Signs, classes, neighbours and parts: what a number's representation shows."""
 
+import vkops as vk
 from vkops._array import Array, ArrayLike
 from vkops._core.expression import call
 from vkops._core.operands import as_array
 from vkops._core.primitive import ViewPrimitive
 from vkops._dtypes import bool_, float32, int8, real_dtype
+from vkops._kernels.elementwise.gradients import binary, same, unary, zero
 from vkops._kernels.elementwise.pointwise import TO_LEAST_FLOAT, Elementwise, to_bool
 from vkops._layout import View
 from vkops._ops.creation import zeros
@@ -35,20 +37,32 @@ def _part(view: View, index: int) -> View:
     return View(real_dtype(view.dtype), view.shape, strides, 2 * view.offset + index, view.slot)
 
 
-ABS = Elementwise("abs", "biufc", result=real_dtype)
-FABS = Elementwise("fabs", "f", converts=TO_LEAST_FLOAT, expression=lambda x: call("abs", x))
-NEGATIVE = Elementwise("negative", "iufc")
-POSITIVE = Elementwise("positive", "iufc", expression=lambda x: x)
-SIGN = Elementwise("sign", "iufc")
-SIGNBIT = Elementwise("signbit", "f", converts={"biu": float32}, result=to_bool)
-COPYSIGN = Elementwise("copysign", "f", converts=TO_LEAST_FLOAT)
-NEXTAFTER = Elementwise("nextafter", "f", converts=TO_LEAST_FLOAT)
-ISNAN = Elementwise("isnan", "biufc", result=to_bool)
-ISINF = Elementwise("isinf", "biufc", result=to_bool)
-ISFINITE = Elementwise("isfinite", "biufc", result=to_bool)
+ABS = Elementwise("abs", "biufc", unary(lambda g, x: g * vk.sign(x)), result=real_dtype)
+FABS = Elementwise(
+    "fabs",
+    "f",
+    unary(lambda g, x: g * vk.sign(x)),
+    converts=TO_LEAST_FLOAT,
+    expression=lambda x: call("abs", x),
+)
+NEGATIVE = Elementwise("negative", "iufc", unary(lambda g: -g))
+POSITIVE = Elementwise("positive", "iufc", unary(same), expression=lambda x: x)
+SIGN = Elementwise("sign", "iufc", unary(zero))
+SIGNBIT = Elementwise("signbit", "f", vjp=None, converts={"biu": float32}, result=to_bool)
+COPYSIGN = Elementwise(
+    "copysign",
+    "f",
+    binary(lambda g, a, y: g * vk.sign(a) * vk.sign(y), zero),
+    converts=TO_LEAST_FLOAT,
+)
+NEXTAFTER = Elementwise("nextafter", "f", binary(same, zero), converts=TO_LEAST_FLOAT)
+ISNAN = Elementwise("isnan", "biufc", vjp=None, result=to_bool)
+ISINF = Elementwise("isinf", "biufc", vjp=None, result=to_bool)
+ISFINITE = Elementwise("isfinite", "biufc", vjp=None, result=to_bool)
 CONJ = Elementwise(
     "conj",
     "iufc",
+    unary(same),
     converts={"b": lambda rule, _: int8 if rule.is_numpy else bool_},
     expression=lambda x: call("conj", x) if x.dtype.kind == "c" else x,
 )

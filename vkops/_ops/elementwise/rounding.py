@@ -10,7 +10,9 @@ from vkops._array import Array, ArrayLike
 from vkops._core.expression import Expr, by_parts, call, cast, select
 from vkops._core.interpreter import Operand
 from vkops._core.operands import as_array
+from vkops._core.vjp import Vjp
 from vkops._dtypes import DType, bool_, float16, float32, is_floating, is_inexact, real_dtype
+from vkops._kernels.elementwise.gradients import unary, zero
 from vkops._kernels.elementwise.pointwise import TO_LEAST_FLOAT, Elementwise
 
 __all__ = ["around", "ceil", "floor", "rint", "round", "trunc"]
@@ -22,7 +24,7 @@ _MAX_DECIMALS = 308
 def _to_whole(name: str) -> Elementwise:
     """An op that rounds floats, and copies integers."""
     return Elementwise(
-        name, "biuf", expression=lambda x: call(name, x) if is_floating(x.dtype) else x
+        name, "biuf", unary(zero), expression=lambda x: call(name, x) if is_floating(x.dtype) else x
     )
 
 
@@ -67,10 +69,11 @@ TRUNC = _to_whole("trunc")
 RINT = Elementwise(
     "rint",
     "fc",
+    unary(zero),
     converts=TO_LEAST_FLOAT,
     expression=lambda x: by_parts(lambda part: call("rint", part), x),
 )
-ROUND = Round("round", "iufc", converts=TO_LEAST_FLOAT)
+ROUND = Round("round", "iufc", Vjp("x *scales", x=zero), converts=TO_LEAST_FLOAT)
 
 
 def ceil(x: ArrayLike, /, *, out: Array | None = None) -> Array:

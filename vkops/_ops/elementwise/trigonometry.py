@@ -1,6 +1,10 @@
 """Circular and hyperbolic functions and their inverses. Integers give floats."""
 
+from typing import Any
+
+import vkops as vk
 from vkops._array import Array, ArrayLike
+from vkops._kernels.elementwise.gradients import binary, over, unary
 from vkops._kernels.elementwise.pointwise import inexact
 
 __all__ = [
@@ -26,19 +30,29 @@ __all__ = [
     "tanh",
 ]
 
-SIN = inexact("sin", "fc")
-COS = inexact("cos", "fc")
-TAN = inexact("tan", "fc")
-ASIN = inexact("asin", "fc")
-ACOS = inexact("acos", "fc")
-ATAN = inexact("atan", "fc")
-ATAN2 = inexact("atan2", "f")
-SINH = inexact("sinh", "fc")
-COSH = inexact("cosh", "fc")
-TANH = inexact("tanh", "fc")
-ASINH = inexact("asinh", "fc")
-ACOSH = inexact("acosh", "fc")
-ATANH = inexact("atanh", "fc")
+
+def _over_squares(x: Any, a: Any, b: Any) -> Array:
+    length = vk.hypot(a, b)
+    return over(over(x, length), length)
+
+
+SIN = inexact("sin", "fc", unary(lambda g, x: g * vk.cos(x)))
+COS = inexact("cos", "fc", unary(lambda g, x: -g * vk.sin(x)))
+TAN = inexact("tan", "fc", unary(lambda g, y: g * (1 + y * y)))
+ASIN = inexact("asin", "fc", unary(lambda g, x: g * vk.rsqrt((1 - x) * (1 + x))))
+ACOS = inexact("acos", "fc", unary(lambda g, x: -g * vk.rsqrt((1 - x) * (1 + x))))
+ATAN = inexact("atan", "fc", unary(lambda g, x: g / (1 + x * x)))
+ATAN2 = inexact(
+    "atan2",
+    "f",
+    binary(lambda g, a, b: g * _over_squares(b, a, b), lambda g, a, b: -g * _over_squares(a, a, b)),
+)
+SINH = inexact("sinh", "fc", unary(lambda g, x: g * vk.cosh(x)))
+COSH = inexact("cosh", "fc", unary(lambda g, x: g * vk.sinh(x)))
+TANH = inexact("tanh", "fc", unary(lambda g, y: g * (1 - y * y)))
+ASINH = inexact("asinh", "fc", unary(lambda g, x: g / vk.hypot(x, 1)))
+ACOSH = inexact("acosh", "fc", unary(lambda g, x: g * vk.rsqrt(x - 1) * vk.rsqrt(x + 1)))
+ATANH = inexact("atanh", "fc", unary(lambda g, x: g / ((1 - x) * (1 + x))))
 
 
 def sin(x: ArrayLike, /, *, out: Array | None = None) -> Array:

@@ -5,7 +5,8 @@ from typing import Literal, cast
 
 from vkops._array import Array, ArrayLike
 from vkops._core.operands import classify, device_of
-from vkops._ops.elementwise import activations as ops
+from vkops._kernels.elementwise import activations as ops
+from vkops._kernels.elementwise.clipping import CLIP_BACKWARD
 from vkops._ops.elementwise.trigonometry import TANH
 from vkops._ops.manipulation import reshape
 from vkops.nn.functional._checks import holds
@@ -24,7 +25,7 @@ def clip_backward(
     `grad` elsewhere: on a bound and where `x` is NaN too. For a floating `x`, the bounds are first
     rounded to its dtype. The result has the dtype of `grad`.
     """
-    return ops.CLIP_BACKWARD(grad, x, min, max)
+    return CLIP_BACKWARD(grad, x, min, max)
 
 
 def elu_backward(grad: ArrayLike, y: ArrayLike, alpha: float = 1.0) -> Array:

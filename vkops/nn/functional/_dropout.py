@@ -4,26 +4,15 @@ import operator
 
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike
-from vkops._autograd.registry import define
-from vkops._core.expression import Expr, call, cast, select
 from vkops._core.operands import as_scalar
 from vkops._dtypes import accumulator_of
-from vkops._kernels.elementwise.pointwise import ASSIGN, pointwise
+from vkops._kernels.elementwise.dropout import DROPOUT
+from vkops._kernels.elementwise.pointwise import ASSIGN
 from vkops._kernels.random.draws import DRAW
 from vkops._layout import memory_order
 from vkops._ops.manipulation import permute_dims
 from vkops.nn._random import generator
 from vkops.nn.functional._checks import as_floats, check_fraction, holds
-
-
-def _dropped(x: Expr, kept: Expr, share: Expr) -> Expr:
-    running = share.dtype
-    factor = select(kept, call("reciprocal", share), running.type(0))
-    return cast(call("multiply", cast(x, running), factor), x.dtype)
-
-
-DROPOUT = pointwise("dropout", _dropped)
-define("dropout", "x kept share", x=lambda g, kept, share: DROPOUT(g, kept, share))
 
 
 def dropout(

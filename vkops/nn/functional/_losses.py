@@ -1,4 +1,4 @@
-"""Losses. They have the input's dtype, and those of float16 are computed in float32."""
+"""Losses. They have the input's dtype, and those of 16 bits are computed in float32."""
 
 import operator
 import warnings
@@ -8,11 +8,9 @@ import numpy as np
 
 import vkops as vk
 from vkops._array import Array, ArrayLike
-from vkops._autograd.registry import define, not_differentiable
-from vkops._core.expression import Expr, call
 from vkops._core.operands import as_array, device_of
-from vkops._dtypes import accumulator_of, bool_, is_floating
-from vkops._kernels.elementwise.pointwise import Elementwise, to_bool
+from vkops._dtypes import accumulator_of, is_floating
+from vkops._kernels.elementwise.losses import BINARY, OUTSIDE
 from vkops._kernels.indexing.gather import GATHER
 from vkops._kernels.indexing.selection import Indexing
 from vkops._kernels.reduce.checking import CHECK_VALUES
@@ -21,10 +19,6 @@ from vkops.nn.functional._checks import as_floats, as_parameter, check_fraction,
 from vkops.nn.functional._softmax import log_softmax
 
 Reduction: TypeAlias = Literal["none", "mean", "sum"]
-
-# PyTorch's bounds, which keep the loss of a probability of 0 or 1, and its gradient, finite.
-LEAST_LOG = -100
-LEAST_VARIANCE = 1e-12
 
 
 def cross_entropy(
@@ -274,28 +268,3 @@ def _of_distance(
         if reduction == "mean":
             return vk.astype(vk.sum(losses) / vk.sum(weights), x.dtype, copy=False)
     return _reduced(losses, reduction, x)
-
-
-def _binary(p: Expr, target: Expr) -> Expr:
-    one, least = p.dtype.type(1), p.dtype.type(LEAST_LOG)
-    hit = call("maximum", call("log", p), least)
-    miss = call("maximum", call("log1p", call("negative", p)), least)
-    negative = call("multiply", call("subtract", target, one), miss)
-    return call("subtract", negative, call("multiply", target, hit))
-
-
-def _outside(p: Expr, target: Expr) -> Expr:
-    low = call("less", call("fmin", p, target), p.dtype.type(0), dtype=bool_)
-    high = call("less", p.dtype.type(1), call("fmax", p, target), dtype=bool_)
-    return call("bitwise_or", low, high)
-
-
-OUTSIDE = Elementwise("outside [0, 1]", "f", result=to_bool, expression=_outside)
-not_differentiable(OUTSIDE.name)
-BINARY = Elementwise("binary_cross_entropy_terms", "f", expression=_binary)
-define(
-    BINARY.name,
-    "p target",
-    p=lambda g, p, target: g * (p - target) / vk.maximum((1 - p) * p, LEAST_VARIANCE),
-    target=lambda g, p: g * (BINARY(p, 1) - BINARY(p, 0)),
-)

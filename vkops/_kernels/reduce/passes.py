@@ -1,4 +1,4 @@
-"""Lowers a reduction of an expression to launches of the fold kernel: the walk and its passes."""
+"""Lowers a reduction of an expression to launches of the kernel: the walk and its passes."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -10,13 +10,15 @@ import numpy as np
 from vkops import _dtypes
 from vkops._core.expression import Expr, Listing
 from vkops._core.indexer import axes_table, divisor
-from vkops._core.plan import Plan
+from vkops._core.plan import Plan, fresh
 from vkops._dtypes import DType
 from vkops._kernels.elementwise.mapping import TUNED_SIZE
-from vkops._kernels.reduce.combining import WORKGROUP, as_bits, power_of_two
+from vkops._kernels.reduce.combining import as_bits, power_of_two
 from vkops._layout import ALIGNMENT, Shape, Strides, View, ceil_div, merge_axes
+from vkops._runtime.kernel import workgroup_of
 from vkops._runtime.launch import Scalar
 
+SHADER = "reduce/fold"
 # The inputs that the push constants of shaders/reduce/fold.comp have room for.
 PUSHED_INPUTS = 2
 MAX_LANES = 8
@@ -41,7 +43,7 @@ FEW_READS = 1 << 16
 
 
 @dataclass(frozen=True)
-class Fold:
+class Reducer:
     """A reduction, in the functions of shaders/reduce/states.glsl and shaders/math/.
 
     Attributes:
@@ -91,20 +93,37 @@ class _Schedule(NamedTuple):
     chunks: int
 
 
-def fold(plan: Plan, how: Fold, node: Expr, axes: Sequence[int], keepdims: bool) -> View:
-    """New memory with the reduction of a node that fits one kernel, laid out as its inputs are."""
+def reduced_layout(node: Expr, axes: Sequence[int], keepdims: bool, dtype: DType) -> View:
+    """The fresh view for a reduction's result, whose axes lie as the largest input's do."""
+    order = _order(Listing([node]), node.shape)
+    return _layout(node.shape, axes, order, keepdims, dtype)
+
+
+def reduce_with(plan: Plan, how: Reducer, node: Expr, axes: Sequence[int], keepdims: bool) -> View:
+    """New memory, as in `reduced_layout`, with the reduction of a node that fits one kernel."""
     shape, listing = node.shape, Listing([node])
-    leader = _strides(listing, shape)[_largest(listing)]
-    order = sorted(range(len(shape)), key=lambda axis: -abs(leader[axis] or math.inf))
+    order = _order(listing, shape)
     kept = [axis for axis in order if axis not in axes]
     reduced = sorted(axes) if how.by_position else [axis for axis in order if axis in axes]
-    sizes = tuple(1 if axis in axes else size for axis, size in enumerate(shape))
-    result = plan.empty(sizes, how.dtype, [*reduced, *kept])
+    result = plan.allocate(_layout(shape, axes, order, keepdims, how.dtype))
     if result.size:
         lines, line = (_walk(listing, shape, some) for some in (kept, reduced))
         _passes(plan, how, listing, lines, line, result, math.prod(shape) >= TUNED_SIZE)
-    shown = [axis for axis in range(len(shape)) if keepdims or axis not in axes]
-    return result.transposed(shown)
+    return result
+
+
+def _order(listing: Listing, shape: Shape) -> list[int]:
+    """The axes from the largest input's outermost to its innermost. Broadcast ones come first."""
+    leader = _strides(listing, shape)[_largest(listing)]
+    return sorted(range(len(shape)), key=lambda axis: -abs(leader[axis] or math.inf))
+
+
+def _layout(
+    shape: Shape, axes: Sequence[int], order: Sequence[int], keepdims: bool, dtype: DType
+) -> View:
+    sizes = tuple(1 if axis in axes else size for axis, size in enumerate(shape))
+    whole = fresh(sizes, dtype, sorted(order, key=lambda axis: axis not in axes))
+    return whole.transposed([axis for axis in range(len(shape)) if keepdims or axis not in axes])
 
 
 def _strides(listing: Listing, shape: Shape) -> list[Strides]:
@@ -133,7 +152,13 @@ def _walk(listing: Listing, shape: Shape, axes: Sequence[int]) -> _Walk:
 
 
 def _passes(
-    plan: Plan, how: Fold, listing: Listing, kept: _Walk, reduced: _Walk, target: View, tuned: bool
+    plan: Plan,
+    how: Reducer,
+    listing: Listing,
+    kept: _Walk,
+    reduced: _Walk,
+    target: View,
+    tuned: bool,
 ) -> None:
     """Reduce lines to their chunks' states, and those likewise, until each line has one."""
     schedule = _schedule(listing, kept, reduced, tuned)
@@ -150,7 +175,7 @@ def _passes(
 
 
 def _schedule(listing: Listing, kept: _Walk, reduced: _Walk, tuned: bool) -> _Schedule:
-    leader = _largest(listing)
+    leader, workgroup = _largest(listing), workgroup_of(SHADER)
     line_step, step = (abs(walk.strides[leader][-1]) or math.inf for walk in (kept, reduced))
     across = line_step < step
     lanes = _lanes(listing, kept, reduced, across) if tuned else 1
@@ -159,13 +184,13 @@ def _schedule(listing: Listing, kept: _Walk, reduced: _Walk, tuned: bool) -> _Sc
 
     busy = STREAMING_INVOCATIONS if lanes > 1 and not listing.steps else BUSY_INVOCATIONS
     reads = max(MIN_READS, power_of_two(columns * length // busy, MAX_READS))
-    largest_team = power_of_two(ceil_div(length, MIN_READS), WORKGROUP)
+    largest_team = power_of_two(ceil_div(length, MIN_READS), workgroup)
     covering = RUN_BYTES // (lanes * listing.inputs[leader].dtype.itemsize)
-    most = min(max(NEIGHBOURS, covering), WORKGROUP) if reads > FINISHING_READS else NEIGHBOURS
+    most = min(max(NEIGHBOURS, covering), workgroup) if reads > FINISHING_READS else NEIGHBOURS
     width = power_of_two(kept.shape[-1] // lines, most) if across else 1
     if columns * length <= FEW_READS:
-        width = min(width, WORKGROUP // largest_team)
-    team = power_of_two(ceil_div(length, reads), WORKGROUP // width)
+        width = min(width, workgroup // largest_team)
+    team = power_of_two(ceil_div(length, reads), workgroup // width)
     team = max(team, min(largest_team, NEIGHBOURS // width))
     reads = max(reads, FINISHING_READS) if length <= team * FINISHING_READS else reads
     chunks = max(1, ceil_div(length, team * reads))
@@ -202,7 +227,7 @@ def _reader(listing: Listing, k: int, kept: _Walk, reduced: _Walk, across: bool,
 
 def _launch(
     plan: Plan,
-    how: Fold,
+    how: Reducer,
     listing: Listing,
     kept: _Walk,
     reduced: _Walk,
@@ -230,8 +255,8 @@ def _launch(
     count = schedule.chunks * schedule.columns
     dtypes = (how.identity.dtype, how.dtype, *(leaf.dtype for leaf in listing.inputs))
     plan.launch(
-        "reduce/fold",
-        ceil_div(count, WORKGROUP // schedule.team),
+        SHADER,
+        ceil_div(count, workgroup_of(SHADER) // schedule.team),
         tags=listing.features | _dtypes.features_of(*dtypes),
         links=links,
         work=kept.size * reduced.size,
