@@ -8,9 +8,11 @@ import vkops as vk
 from tests.support import LAYOUTS, REALS, assert_same, edge_values, on_device, run_python, sample
 from vkops._core.eager import _compile
 from vkops._kernels.sort import radix as lowering
+from vkops._kernels.sort.sorting import SORT
+from vkops._runtime.kernel import workgroup_of
 
 ORDERED = ["bool", *REALS]
-TILE = lowering.WORKGROUP * lowering.ITEMS
+TILE = workgroup_of("sort/rows") * lowering.ITEMS
 
 
 def with_ties(shape, dtype, seed=0):
@@ -110,7 +112,7 @@ def test_keys_with_few_bits_carry_a_payload(bits, length):
     keys = sample(length, "uint64") >> np.uint64(64 - bits)
     payload, order = sample(length, "int32", seed=1), np.argsort(keys, kind="stable")
     operands = vk.asarray(keys), vk.asarray(payload)
-    values, moved = lowering.SORT.results(*operands, axis=0, indices=vk.int32, bits=bits)
+    values, moved = SORT.results(*operands, axis=0, indices=vk.int32, bits=bits)
     assert_same(values, keys[order])
     assert_same(moved, payload[order])
 

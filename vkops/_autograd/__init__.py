@@ -1,6 +1,5 @@
 """Reverse-mode differentiation: a tape of primitives, and an engine that runs their rules."""
 
-from vkops._autograd import rules as rules
 from vkops._autograd.engine import backward as backward
 from vkops._autograd.leaves import get_grad as get_grad
 from vkops._autograd.leaves import set_grad as set_grad

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, SupportsIndex
 from vkops import _dtypes, _tracing
 from vkops._array import Array, ArrayLike
 from vkops._core.operands import as_array, read_for_shape
-from vkops._kernels.sort.radix import SORT
 from vkops._kernels.sort.search import EDGES, RUNS, SEARCH
+from vkops._kernels.sort.sorting import SORT
 from vkops._layout import as_axis
 from vkops._ops.creation import asarray, empty, zeros
 from vkops._ops.elementwise.choice import where

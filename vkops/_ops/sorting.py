@@ -12,8 +12,9 @@ from vkops._core.operands import as_array, as_scalar, device_of, without_mixed_s
 from vkops._default_dtype import rule_of
 from vkops._dtypes import DType
 from vkops._kernels.elementwise.pointwise import FILL
-from vkops._kernels.sort.radix import SORT, Order
+from vkops._kernels.sort.radix import Order
 from vkops._kernels.sort.search import SEARCH
+from vkops._kernels.sort.sorting import SORT
 from vkops._layout import as_axis
 from vkops._ops.arguments import common_dtype
 from vkops._ops.indexing.functions import take

@@ -7,7 +7,7 @@ from vkops._array import Array
 from vkops._core.interpreter import Operand
 from vkops._kernels.elementwise.pointwise import COPY
 from vkops._kernels.random.draws import INTEGERS, PERMUTATION
-from vkops._kernels.sort.radix import SORT
+from vkops._kernels.sort.sorting import SORT
 from vkops._layout import Shape
 from vkops._ops.data_types import astype
 from vkops._ops.elementwise.choice import maximum, where
@@ -41,7 +41,7 @@ def distinct(state: Array, population: int, count: int) -> Array:
 
 
 def weighted(state: Array, p: Array, shape: Shape) -> Array:
-    """Independent indices with probabilities `p`.
+    """Independent indices with probabilities `p`, by inverse transform sampling.
 
     The running sum is in fixed point: a sum of floats would lose small entries, and its rounding
     could give a share to an entry of 0.
@@ -54,7 +54,8 @@ def weighted(state: Array, p: Array, shape: Shape) -> Array:
 def weighted_distinct(state: Array, p: Array, count: int) -> Array:
     """Different indices, each drawn in proportion to `p` from those that are left.
 
-    They are the first to arrive, after waits that are exponential with rates `p`.
+    They are the first to arrive, after waits that are exponential with rates `p` (Efraimidis and
+    Spirakis, 2006).
     """
     end = np.iinfo(state.device._default_int).max + 1
     uniform = astype(below(state, end, p.shape), _dtypes.float32) / float(end)

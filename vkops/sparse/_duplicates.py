@@ -9,12 +9,11 @@ import numpy as np
 
 from vkops import _dtypes
 from vkops._array import Array
-from vkops._array.derived import Parts, derived
-from vkops._autograd.registry import define
+from vkops._array.derived import Parts, derived, is_known
 from vkops._core.operands import read_for_shape
 from vkops._dtypes import DType
-from vkops._kernels.sort.radix import SORT
 from vkops._kernels.sort.search import RUNS
+from vkops._kernels.sort.sorting import SORT
 from vkops._kernels.sparse.groups import SUM_RUNS
 from vkops._layout import Shape
 from vkops._ops.creation import asarray, empty, zeros
@@ -23,7 +22,6 @@ from vkops._ops.elementwise.comparison import not_equal
 from vkops._ops.indexing.functions import scatter_add, take
 from vkops._ops.ranges import arange
 from vkops._ops.statistics.cumulative import cumulative_sum
-from vkops._tracing import is_tracing
 from vkops.sparse._entries import Entries
 from vkops.sparse._indices import flat_index
 
@@ -57,11 +55,6 @@ class Runs(NamedTuple):
         if count == self.order.size:
             return take(values, self.order, 0)
         return SUM_RUNS(values, self.numbers, self.order, count=count)
-
-
-def labels_of(numbers: Array, order: Array) -> Array:
-    """Each entry's run, from 0 on."""
-    return RUNS(numbers, order, runs=0, firsts=None, labels=_dtypes.int32, counts=None)
 
 
 def find_runs(indices: Array, sizes: Shape) -> Runs:
@@ -112,7 +105,7 @@ class _Leaders:
 
     def __call__(self, indices: Array) -> Parts:
         runs, nnz = find_runs(indices, self.sizes), indices.shape[0]
-        if not is_tracing() and runs.count("sparse") == nnz:
+        if is_known(lambda: runs.count("sparse") == nnz):
             return (None,)
         wanted = {"firsts": _dtypes.int32, "labels": _dtypes.int32, "counts": None}
         firsts, labels = RUNS.results(runs.numbers, runs.order, device=None, runs=nnz, **wanted)
@@ -156,10 +149,3 @@ def converted(a: Entries, dtype: DType) -> Entries:
     _dtypes.check_cast("astype", a.dtype, dtype)
     widens = _dtypes.is_inexact(a.dtype) and np.can_cast(a.dtype, dtype)
     return a.holding(asarray(a.values if widens else merge(a).values, dtype))
-
-
-define(
-    "sparse.coalesce",
-    "values numbers order",
-    values=lambda g, numbers, order: take(g, labels_of(numbers, order), 0),
-)

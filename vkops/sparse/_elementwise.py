@@ -30,7 +30,7 @@ from vkops._promotion import Rule
 from vkops._tracing import TracedFloat, assumed
 from vkops.sparse._duplicates import find_runs, merge
 from vkops.sparse._entries import Entries, nonzero_indices, picked
-from vkops.sparse._manipulation import tile, unfolded, with_leading_axes
+from vkops.sparse._manipulation import tile, with_leading_axes, with_sparse_axes
 
 # The dense functions, by the names that they share with NumPy's.
 FUNCTIONS: dict[str, Callable[..., Array]] = {
@@ -126,7 +126,7 @@ def _of_two(name: str, a: Entries, b: Entries) -> Entries:
     if a.indices is b.indices:
         merged = merge(a)
         return a.holding(merged.masked(FUNCTIONS[name](merged.values, merge(b).values)))
-    a, b = unfolded(a, b.split), unfolded(b, a.split)
+    a, b = with_sparse_axes(a, b.split), with_sparse_axes(b, a.split)
     runs, device = find_runs(concat([a.indices, b.indices]), a.sparse_shape), a.values.device
     count = runs.count(f"sparse.{name}")
 

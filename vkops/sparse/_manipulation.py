@@ -44,7 +44,7 @@ def with_leading_axes(a: Entries, count: int) -> Entries:
     return a._replace(indices=indices, shape=(1,) * count + a.shape)
 
 
-def unfolded(a: Entries, split: int) -> Entries:
+def with_sparse_axes(a: Entries, split: int) -> Entries:
     """`a` with at least `split` sparse axes. An entry becomes one for each cell of the new ones."""
     if split <= a.split:
         return a
@@ -68,7 +68,7 @@ def transpose(a: Entries, axes: ShapeLike | None) -> Entries:
     moved = manipulation.permute_dims(a.values, [0, *(axis - a.split + 1 for axis in dense)])
     split = 1 + max(order.index(axis) for axis in range(a.split))
     columns = [axis if axis < a.split else a.split + dense.index(axis) for axis in order[:split]]
-    b = unfolded(a.holding(moved), split)
+    b = with_sparse_axes(a.holding(moved), split)
     if columns == sorted(columns):
         return b
     # A reversal is a view, so that a matrix and its transpose share their compressed forms.
@@ -88,7 +88,7 @@ def reshape(a: Entries, shape: ShapeLike) -> Entries:
         return Entries(indices, a.values.reshape(0), sizes, coalesced=True)
     before, split = _splits(a, sizes)
     dtype = index_dtype(sizes[:split], "sparse.reshape")
-    a = unfolded(a, before)
+    a = with_sparse_axes(a, before)
     indices = a.indices
     if sizes[:split] != a.sparse_shape:
         indices = zeros((a.nnz, split), dtype, device=device)
@@ -145,7 +145,7 @@ def concat(pieces: Sequence[Entries], axis: SupportsIndex) -> Entries:
     shape = (*pieces[0].shape[:along], ends[-1], *pieces[0].shape[along + 1 :])
     stored = index_dtype(shape[:split], "sparse.concat")
 
-    pieces = [unfolded(converted(a, dtype), split) for a in pieces]
+    pieces = [with_sparse_axes(converted(a, dtype), split) for a in pieces]
     rows = list(itertools.accumulate(a.nnz for a in pieces))
     indices = joining.concat([a.indices for a in pieces], dtype=stored)
     if along < split:

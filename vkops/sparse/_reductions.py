@@ -8,22 +8,19 @@ from numpy.typing import DTypeLike
 
 from vkops import _dtypes
 from vkops._array import Array
-from vkops._autograd.registry import define
 from vkops._dtypes import DType, accumulator_of
 from vkops._kernels.reduce.combining import Combiner
-from vkops._kernels.sparse.groups import FOLD
+from vkops._kernels.sparse.groups import FOLD, group_sums, labels_of, spread_to_entries
 from vkops._layout import ShapeLike, as_axes, contiguous
 from vkops._ops.creation import asarray, ones, zeros
 from vkops._ops.elementwise.choice import maximum, where
 from vkops._ops.elementwise.exponentials import exp, log
-from vkops._ops.elementwise.representation import isfinite, isinf, isnan
-from vkops._ops.indexing.counting import add_segments
-from vkops._ops.indexing.functions import take
+from vkops._ops.elementwise.representation import isfinite, isinf
 from vkops._ops.manipulation import permute_dims
 from vkops._ops.statistics.arguments import total_dtype
 from vkops._ops.statistics.moments import floating_dtype
 from vkops._ops.statistics.overflow import checked, checked_sum, is_narrowed
-from vkops.sparse._duplicates import Merged, converted, find_runs, labels_of, merge
+from vkops.sparse._duplicates import Merged, converted, find_runs, merge
 from vkops.sparse._elementwise import would_fill
 from vkops.sparse._entries import Entries
 from vkops.sparse._indices import flat_index, index_dtype
@@ -56,14 +53,11 @@ class _Groups(NamedTuple):
 
     def total(self, values: Array) -> Array:
         """[size, kept cells]: the sums."""
-        if self.size == 1:
-            return values.sum((0, 1), values.dtype)[None]
-        rows = values[:, 0] if values.shape[1] == 1 else values.sum(1, values.dtype)
-        return add_segments(self.labels, self.size, values.dtype, rows)
+        return group_sums(values, self.labels, self.size)
 
     def spread(self, results: Array) -> Array:
         """[nnz, 1, kept cells]: the results of each entry's group."""
-        return take(results, self.labels, 0)[:, None]
+        return spread_to_entries(results, self.labels)
 
     def implicit(self, values: Array) -> Array:
         """[size, 1]: how many cells have no entry, given that no two entries share one.
@@ -138,10 +132,10 @@ def extreme(request: Request, op: Combiner) -> Array | Entries:
     if any(a.shape[axis] == 0 for axis in as_axes(request.axis, a.ndim, f"sparse.{name}")):
         raise ValueError(f"sparse.{name}: cannot reduce an axis of size 0 (shape {a.shape})")
 
-    def fold(groups: _Groups, values: Array) -> Array:
+    def combine(groups: _Groups, values: Array) -> Array:
         return FOLD(values, groups.labels, groups.implicit(values), op=op)
 
-    return _reduce(name, request, merge(a), fold, a.dtype)
+    return _reduce(name, request, merge(a), combine, a.dtype)
 
 
 def logsumexp(request: Request) -> Array | Entries:
@@ -254,25 +248,3 @@ def _occupied_groups(
     count = runs.count(op)
     labels = labels_of(runs.numbers, runs.order)
     return runs.distinct(count), _Groups(labels, count, _spanned(a, axes))
-
-
-def _fold_gradient(
-    g: Array, values: Array, labels: Array, implicit: Array, y: Array, op: Combiner
-) -> Array:
-    groups = _Groups(labels, y.shape[0], 0)
-    if op != "multiply":
-        # Cells that tie share the gradient equally, whether or not they have entries.
-        chosen = (values == groups.spread(y)) | isnan(values)
-        ties = groups.total(asarray(chosen, implicit.dtype)) + where(y == 0, implicit, 0)
-        return where(chosen, groups.spread(g / where(ties > 0, ties, 1)), 0)
-    # The product of the others: of those that are not zero, times that of those that are.
-    is_zero = values == 0
-    nonzeros, zeros_only = where(is_zero, 1, values), where(is_zero, values, 0)
-    others = groups.spread(g * FOLD(nonzeros, labels, implicit, op=op)) / nonzeros
-    flags = asarray(is_zero, _dtypes.int32)
-    other_zeros = groups.spread(groups.total(flags)) - flags
-    sole_zero = groups.spread(groups.total(zeros_only)) - zeros_only
-    return others * where(other_zeros == 0, 1, where(other_zeros == 1, sole_zero, 0))
-
-
-define("sparse.fold", "values labels implicit", values=_fold_gradient)

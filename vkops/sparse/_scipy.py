@@ -7,7 +7,7 @@ import numpy as np
 
 from vkops import _dtypes
 from vkops.sparse._entries import Entries
-from vkops.sparse._manipulation import unfolded
+from vkops.sparse._manipulation import with_sparse_axes
 
 
 def to_scipy(a: Entries) -> Any:
@@ -15,6 +15,6 @@ def to_scipy(a: Entries) -> Any:
     coo_array = importlib.import_module("scipy.sparse").coo_array
     if a.dtype == _dtypes.float16:
         raise TypeError("to_scipy: SciPy's sparse arrays cannot hold float16; use .astype first")
-    a = unfolded(a, a.ndim)
+    a = with_sparse_axes(a, a.ndim)
     coordinates = tuple(np.ascontiguousarray(np.asarray(a.indices).T))
     return coo_array((np.asarray(a.values), coordinates), shape=a.shape)

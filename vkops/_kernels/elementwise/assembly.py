@@ -4,20 +4,27 @@ import itertools
 from collections.abc import Sequence
 from typing import TypeAlias
 
+from vkops._array import Array
 from vkops._core.expression import Expr
-from vkops._core.plan import Plan
+from vkops._core.plan import Plan, fresh
 from vkops._core.primitive import Primitive
+from vkops._core.vjp import Vjp
 from vkops._dtypes import DType
 from vkops._kernels.elementwise.mapping import MAX_OUTPUTS, TUNED_SIZE, assign
 from vkops._layout import Shape, View, memory_order
+from vkops._runtime.device import Device
 
 # The start and the length on each axis.
 Box: TypeAlias = tuple[tuple[int, int], ...]
 
 
+def _infer(device: Device, *pieces: Expr, boxes: Sequence[Box], shape: Shape, dtype: DType) -> View:
+    return fresh(shape, dtype, _order(pieces, len(shape)))
+
+
 def assemble(plan: Plan, *pieces: Expr, boxes: Sequence[Box], shape: Shape, dtype: DType) -> View:
     """New memory with each piece broadcast and cast into its box. The boxes tile the shape."""
-    result = plan.empty(shape, dtype, _order(pieces, len(shape)))
+    result = plan.allocate(_infer(plan.device, *pieces, boxes=boxes, shape=shape, dtype=dtype))
     placed = [(_within(result, box), piece) for piece, box in zip(pieces, boxes, strict=True)]
     for _, alike in itertools.groupby(placed, key=lambda pair: pair[0].shape):
         targets, nodes = zip(*alike, strict=True)
@@ -45,4 +52,8 @@ def _order(pieces: Sequence[Expr], ndim: int) -> Sequence[int] | None:
     return orders.pop() if len(orders) == 1 else None
 
 
-ASSEMBLE = Primitive("assemble", assemble)
+def _piece(g: Array, position: int, boxes: Sequence[Box]) -> Array:
+    return g[(*(slice(start, start + length) for start, length in boxes[position]), ...)]
+
+
+ASSEMBLE = Primitive("assemble", assemble, infer=_infer, vjp=Vjp("*pieces", pieces=_piece))

@@ -1,23 +1,31 @@
 """Writes or adds values to the elements that index arrays pick, with the same result on every run.
 
 Where two places may pick one element and their order matters, each gets that element's key.
-The places are then sorted by key, or claim their key in a table.
+The places are then sorted by key, for a segmented reduction (reduce by key) that needs no float
+atomics, or claim their key in a table.
 """
 
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import vkops as vk
 from vkops import _dtypes
+from vkops._array import Array
 from vkops._core.expression import Expr, cast
 from vkops._core.indexer import axes_table, divisor
 from vkops._core.plan import Plan
 from vkops._core.primitive import Primitive
+from vkops._core.vjp import Vjp
 from vkops._dtypes import NAMES, DType, accumulator_of
+from vkops._kernels.elementwise.gradients import same
 from vkops._kernels.elementwise.mapping import assign, copy, evaluate
+from vkops._kernels.indexing import gather
 from vkops._kernels.indexing.selection import (
     Indexing,
     Selection,
     check_only,
+    picked_shape,
     select,
     visit,
     widened,
@@ -25,14 +33,30 @@ from vkops._kernels.indexing.selection import (
 from vkops._kernels.reduce.combining import Combiner, as_bits, identity
 from vkops._kernels.sort.radix import sort_rows
 from vkops._layout import Shape, Strides, View, ceil_div, contiguous
+from vkops._runtime.device import Device
+from vkops._runtime.kernel import workgroup_of
 
-# Of shaders/indexing/runs.comp.
-WORKGROUP = 256
+# The neighbouring entries that an invocation of shaders/indexing/runs.comp sums.
 LANES = 16
 # Writes need no long runs, and keep fewer values in registers.
 WRITE_LANES = 4
 # A table of claims is used if it has at most this many keys for each entry.
 KEYS_PER_ENTRY = 4
+
+
+def _checked_shape(x: View, values: Expr, indices: Sequence[View], how: Indexing) -> Shape:
+    """The shape of what is picked, to which the values must broadcast."""
+    shape = picked_shape(x, indices, how)
+    if isinstance(values, View):
+        values.broadcast_to(shape, how.op)
+    return shape
+
+
+def _infer(
+    device: Device, x: View, values: Expr, *indices: View, how: Indexing, **params: Any
+) -> tuple[()]:
+    _checked_shape(x, values, indices, how)
+    return ()
 
 
 def scatter(
@@ -42,8 +66,8 @@ def scatter(
 
     `distinct` promises that no element is picked twice. A bad index is skipped, and reported.
     """
-    selection = select(x, indices, how)
-    source = _spread(plan, values, selection, how.op)
+    selection = select(x, indices, how, _checked_shape(x, values, indices, how))
+    source = _spread(plan, values, selection)
     if not source.size:
         check_only(plan, x, indices, how)
     elif distinct or not any(source.strides[axis] for axis in _entry_axes(selection)):
@@ -60,8 +84,8 @@ def scatter_add(
 
     A bad index is skipped, and reported.
     """
-    selection = select(x, indices, how)
-    source = _spread(plan, values, selection, how.op)
+    selection = select(x, indices, how, _checked_shape(x, values, indices, how))
+    source = _spread(plan, values, selection)
     if not source.size:
         check_only(plan, x, indices, how)
     elif op == "add" and x.dtype.kind in "iu" and x.dtype.itemsize >= 4:
@@ -84,11 +108,11 @@ def add_sorted(
         _add_runs(plan, rows, keys, order, "add")
 
 
-def _spread(plan: Plan, values: Expr, selection: Selection, op: str) -> View:
+def _spread(plan: Plan, values: Expr, selection: Selection) -> View:
     """The values in the array's dtype and the selection's shape."""
     node = cast(values, selection.array.dtype)
     view = node if isinstance(node, View) else evaluate(plan, node)
-    return view.broadcast_to(selection.shape, op)
+    return view.broadcast_to(selection.shape)
 
 
 def _entry_axes(selection: Selection) -> list[int]:
@@ -217,7 +241,7 @@ def _launch(
     chunks, columns = ceil_div(count, lanes), math.prod(rows.columns)
     plan.launch(
         "indexing/runs",
-        ceil_div(chunks * columns, WORKGROUP),
+        ceil_div(chunks * columns, workgroup_of("indexing/runs")),
         LANES=lanes,
         VALUE_SIZE=rows.values.dtype.itemsize,
         keys=keys,
@@ -237,5 +261,38 @@ def _launch(
     )
 
 
-SCATTER = Primitive("scatter", scatter, writes=1)
-SCATTER_ADD = Primitive("scatter_add", scatter_add, writes=1)
+def _overwritten(g: Array, indices: Sequence[Array], how: Indexing) -> Array:
+    gradient = vk.copy(g)
+    SCATTER.results(gradient, g.dtype.type(0), *indices, how=how)
+    return gradient
+
+
+def _picked(g: Array, indices: Sequence[Array], how: Indexing) -> Array:
+    return gather.GATHER(g, *indices, how=how)
+
+
+def _written(g: Array, indices: Sequence[Array], how: Indexing, distinct: bool = False) -> Array:
+    """Of the values for one element, only the last, which stayed, gets its gradient."""
+    picked = _picked(g, indices, how)
+    if distinct:
+        return picked
+    numbers = vk.reshape(vk.arange(picked.size, dtype=vk.int32, device=g.device), picked.shape)
+    winners = vk.empty_like(g, dtype=vk.int32)
+    SCATTER.results(winners, numbers, *indices, how=how)
+    return vk.where(_picked(winners, indices, how) == numbers, picked, 0)
+
+
+SCATTER: Primitive = Primitive(
+    "scatter",
+    scatter,
+    infer=_infer,
+    vjp=Vjp("x values *indices", x=_overwritten, values=_written),
+    writes=1,
+)
+SCATTER_ADD: Primitive = Primitive(
+    "scatter_add",
+    scatter_add,
+    infer=_infer,
+    vjp=Vjp("x values *indices", x=same, values=_picked),
+    writes=1,
+)

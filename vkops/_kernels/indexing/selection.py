@@ -16,10 +16,11 @@ from vkops._layout import (
     contiguous,
     merge_axes,
 )
+from vkops._runtime.kernel import workgroup_of
 from vkops._runtime.launch import Report
 
-# Of shaders/indexing/select.comp.
-PLACES_PER_WORKGROUP = 1024
+# The places that an invocation of shaders/indexing/select.comp takes.
+ITEMS = 4
 _WIDER = (_dtypes.complex128, _dtypes.uint64, _dtypes.uint32, _dtypes.uint16)
 
 
@@ -94,11 +95,18 @@ class Selection(NamedTuple):
         return [(size, stride) for size, stride in terms if size > 1]
 
 
-def select(array: View, indices: Sequence[View], how: Indexing) -> Selection:
-    """What the indices pick. Refuses any index into an axis of size 0."""
-    shapes = [index.shape for index in indices]
-    shape = how.shape(array.shape, *shapes)
+def picked_shape(array: View, indices: Sequence[View], how: Indexing) -> Shape:
+    """The shape of what the indices pick. Refuses any index into an axis of size 0."""
+    shape = how.shape(array.shape, *[index.shape for index in indices])
     check_limits(shape)
+    for axis in how.axes:
+        if array.shape[axis] == 0 and all(index.size for index in indices):
+            raise IndexError(f"{how.op}: cannot pick from axis {axis} of shape {array.shape}")
+    return shape
+
+
+def select(array: View, indices: Sequence[View], how: Indexing, shape: Shape) -> Selection:
+    """What the indices pick, given its `picked_shape`."""
     steps = [0 if n == 1 else stride for n, stride in zip(array.shape, array.strides, strict=True)]
     if how.place is None:
         strides, after = [0 if axis in how.axes else s for axis, s in enumerate(steps)], 0
@@ -108,8 +116,6 @@ def select(array: View, indices: Sequence[View], how: Indexing) -> Selection:
         strides = [*kept[: how.place], *[0] * (len(shape) - len(kept)), *kept[how.place :]]
     picks = []
     for axis, index in zip(how.axes, indices, strict=True):
-        if array.shape[axis] == 0 and 0 not in shape:
-            raise IndexError(f"{how.op}: cannot pick from axis {axis} of shape {array.shape}")
         padded = index.restrided((*index.shape, *[1] * after), (*index.strides, *[0] * after))
         picks.append(Pick(padded.broadcast_to(shape), array.shape[axis], steps[axis]))
     return Selection(array, shape, tuple(strides), tuple(picks), how.wraps)
@@ -141,7 +147,8 @@ def widened(selection: Selection, dense: View) -> tuple[Selection, View]:
 def check_only(plan: Plan, array: View, indices: Sequence[View], how: Indexing) -> None:
     """Report bad indices where what they pick has no elements, so that nothing else visits them."""
     shape = tuple(size if axis in how.axes else 1 for axis, size in enumerate(array.shape))
-    selection = select(array.restrided(shape, array.strides), indices, how)
+    lines = array.restrided(shape, array.strides)
+    selection = select(lines, indices, how, picked_shape(lines, indices, how))
     if 0 not in selection.shape:
         places = contiguous(selection.shape, _dtypes.uint32)
         visit(plan, None, selection, places, source=None, target=None)
@@ -166,7 +173,7 @@ def visit(plan: Plan, move: str | None, selection: Selection, dense: View, **fie
     fields = {"count": dense.size, "key_shift": 0, "bad_key": 0} | fields
     plan.launch(
         "indexing/select",
-        ceil_div(fields["count"], PLACES_PER_WORKGROUP),
+        ceil_div(fields["count"], ITEMS * workgroup_of("indexing/select")),
         links={"move": move} if move else {},
         SIZE=dense.dtype.itemsize,
         picked_axes=axes_table(shape, selection.strides),

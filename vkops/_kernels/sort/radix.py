@@ -1,4 +1,9 @@
-"""Stable radix sorts of rows, and selection of their first elements, for bool and real dtypes."""
+"""Stable radix sorts of rows, and selection of their first elements, for bool and real dtypes.
+
+Long rows take an LSD radix sort, in which each pass counts, scans and scatters tiles that are first
+sorted in shared memory (Satish, Harris and Garland, 2009). Top-k is an MSD radix select (Alabi and
+others, 2012), and then a sort of what it keeps.
+"""
 
 import math
 from typing import Any, NamedTuple
@@ -7,15 +12,14 @@ import numpy as np
 
 from vkops import _dtypes
 from vkops._core.indexer import divisor
-from vkops._core.plan import Plan
-from vkops._core.primitive import Primitive
+from vkops._core.plan import Plan, fresh
 from vkops._dtypes import DType
 from vkops._kernels.elementwise.mapping import as_contiguous, assign
 from vkops._kernels.reduce.scan import scan
 from vkops._layout import View, ceil_div
+from vkops._runtime.kernel import workgroup_of
 
-# The limits of shaders/sort/.
-WORKGROUP = 256
+# The bits that one pass of shaders/sort/ takes.
 DIGIT_BITS = 8
 # Entries for each invocation. The larger tile holds a row of 4096, but outgrows 16 KiB.
 BASELINE_ITEMS = 15
@@ -59,6 +63,15 @@ class Sorted(NamedTuple):
     indices: View | None
 
 
+def infer_rows(
+    elements: View, values: bool = True, indices: DType | None = None, keep: int | None = None
+) -> Sorted:
+    """The fresh views of what `sort_rows` gives."""
+    shape = elements.shape if keep is None else (*elements.shape[:-1], keep)
+    dtypes = (elements.dtype if values else None, indices)
+    return Sorted(*(None if dtype is None else fresh(shape, dtype) for dtype in dtypes))
+
+
 def sort_rows(
     plan: Plan,
     elements: View,
@@ -82,26 +95,25 @@ def sort_rows(
         bits: For integers known to lie in [0, 2^bits), which saves a pass for every 8 bits.
         keep: How many of each sorted row to give; all of it if None.
     """
-    length = elements.shape[-1]
-    keep = length if keep is None else keep
+    result = _allocated(plan, infer_rows(elements, values, indices, keep))
+    keep = elements.shape[-1] if keep is None else keep
     width = 1 if elements.dtype.kind == "b" else 8 * elements.dtype.itemsize
     bits = width if bits is None else max(1, min(bits, width))
-    shape = (*elements.shape[:-1], keep)
-    wanted = (elements.dtype if values else None, indices)
-    if 0 in shape:
-        return _empty(plan, shape, *wanted)
+    if not (elements.size and keep):
+        return result
     elements = as_contiguous(plan, elements)
     payload = None if payload is None else as_contiguous(plan, payload)
     while elements.shape[-1] >= max(MIN_SELECTED_ROW, SELECTIVITY * keep) and keep <= MAX_SELECTED:
         elements, payload = _select(plan, elements, payload, order, keep)
-    result = _empty(plan, shape, *wanted)
-    if elements.shape[-1] <= WORKGROUP * _items(plan):
+    if elements.shape[-1] <= workgroup_of("sort/rows") * _items(plan):
         _sort_in_tiles(plan, elements, payload, order, bits, result)
         return result
     if keep == elements.shape[-1]:
         _sort_in_passes(plan, elements, payload, order, bits, result)
         return result
-    whole = _empty(plan, elements.shape, wanted[0], None if indices is None else _dtypes.uint32)
+    whole = _allocated(
+        plan, infer_rows(elements, values, None if indices is None else _dtypes.uint32)
+    )
     _sort_in_passes(plan, elements, payload, order, bits, whole)
     for target, source in zip(result, whole, strict=True):
         if target and source:
@@ -111,12 +123,12 @@ def sort_rows(
 
 def _items(plan: Plan) -> int:
     """The tile's entries for each invocation. scatter.comp holds one more word for each."""
-    fits = plan.device.limits["shared_memory"] >= 4 * WORKGROUP * (ITEMS + 1)
+    fits = plan.device.limits["shared_memory"] >= 4 * workgroup_of("sort/scatter") * (ITEMS + 1)
     return ITEMS if fits else BASELINE_ITEMS
 
 
-def _empty(plan: Plan, shape: tuple[int, ...], *dtypes: DType | None) -> Sorted:
-    return Sorted(*(None if dtype is None else plan.empty(shape, dtype) for dtype in dtypes))
+def _allocated(plan: Plan, views: Sorted) -> Sorted:
+    return Sorted(*(view and plan.allocate(view) for view in views))
 
 
 def _row_fields(elements: View, order: Order) -> dict[str, Any]:
@@ -147,7 +159,7 @@ def _sort_in_tiles(
 ) -> None:
     length, items = elements.shape[-1], _items(plan)
     rows = elements.size // length
-    rows_per_tile = min(rows, WORKGROUP * items // length)
+    rows_per_tile = min(rows, workgroup_of("sort/rows") * items // length)
     fields = _row_fields(elements, order) | _moved_fields(payload, result)
     fields["row_length"] = divisor(length)
     plan.launch(
@@ -171,7 +183,7 @@ def _sort_in_passes(
     If the values are not wanted, a pass hands on only the key's later digits, in a narrower dtype.
     """
     shape, items, consume = elements.shape, _items(plan), result.values is None
-    tiles = ceil_div(shape[-1], WORKGROUP * items)
+    tiles = ceil_div(shape[-1], workgroup_of("sort/scatter") * items)
     groups = math.prod(shape[:-1]) * tiles
     for done in range(0, bits, DIGIT_BITS):
         fields = _row_fields(elements, order)
@@ -222,18 +234,3 @@ def _select(
         **_row_fields(elements, order),
     )
     return values, indices
-
-
-def _lower(
-    plan: Plan, x: View, payload: View | None = None, *, axis: int, **params: Any
-) -> tuple[View, ...]:
-    """`sort_rows` along any axis, which is then innermost in the results' memory."""
-    last = [*(each for each in range(x.ndim) if each != axis), axis]
-    back = [last.index(each) for each in range(x.ndim)]
-    result = sort_rows(
-        plan, x.transposed(last), payload=payload and payload.transposed(last), **params
-    )
-    return tuple(each.transposed(back) for each in result if each)
-
-
-SORT = Primitive("sort", _lower)

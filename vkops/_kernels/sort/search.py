@@ -4,12 +4,20 @@ from typing import Any
 
 from vkops import _dtypes
 from vkops._core.expression import Expr, cast
-from vkops._core.plan import Plan
+from vkops._core.plan import Plan, fresh
 from vkops._core.primitive import Primitive
 from vkops._dtypes import DType
 from vkops._kernels.elementwise.mapping import as_contiguous
-from vkops._kernels.sort.radix import ASCENDING, WORKGROUP
+from vkops._kernels.sort.radix import ASCENDING
 from vkops._layout import View, ceil_div
+from vkops._runtime.device import Device
+from vkops._runtime.kernel import workgroup_of
+
+
+def _infer_search(
+    device: Device, row: View, values: Expr, *, membership: bool = False, **params: Any
+) -> View:
+    return fresh(values.shape, _dtypes.bool_ if membership else device._default_int)
 
 
 def search(
@@ -27,10 +35,10 @@ def search(
     Both are cast to `dtype`. With `right`, equal elements count as before. NaN is never a member.
     """
     elements, wanted = (as_contiguous(plan, cast(each, dtype)) for each in (row, values))
-    result = plan.empty(wanted.shape, _dtypes.bool_ if membership else plan.device._default_int)
+    result = plan.allocate(_infer_search(plan.device, row, values, membership=membership))
     plan.launch(
         "sort/search",
-        ceil_div(result.size, WORKGROUP),
+        ceil_div(result.size, workgroup_of("sort/search")),
         work=32 * result.size * row.size.bit_length(),
         SIZE=dtype.itemsize,
         MEMBERSHIP=membership,
@@ -47,12 +55,16 @@ def search(
     return result
 
 
+def _infer_edges(device: Device, row: View, *, equal_nan: bool) -> View:
+    return fresh(row.shape, _dtypes.bool_)
+
+
 def _edges(plan: Plan, row: View, *, equal_nan: bool) -> View:
     """For each element, whether it begins a run."""
-    edges = plan.empty(row.shape, _dtypes.bool_)
+    edges = plan.allocate(_infer_edges(plan.device, row, equal_nan=equal_nan))
     plan.launch(
         "sort/edges",
-        ceil_div(edges.size, WORKGROUP),
+        ceil_div(edges.size, workgroup_of("sort/edges")),
         SIZE=row.dtype.itemsize,
         elements=as_contiguous(plan, row),
         edges=edges,
@@ -63,38 +75,45 @@ def _edges(plan: Plan, row: View, *, equal_nan: bool) -> View:
     return edges
 
 
-def _runs(
-    plan: Plan,
-    numbers: View,
-    payload: View | None = None,
-    *,
-    runs: int,
-    firsts: DType | None,
-    labels: DType | None,
-    counts: DType | None,
+def _run_results(
+    numbers: View, runs: int, firsts: DType | None, labels: DType | None, counts: DType | None
+) -> dict[str, View | None]:
+    """Each run's first place, each place's run, and each run's length, where a dtype is given."""
+    wanted = {"firsts": (runs, firsts), "labels": (numbers.size, labels), "counts": (runs, counts)}
+    return {
+        name: None if dtype is None else fresh((size,), dtype)
+        for name, (size, dtype) in wanted.items()
+    }
+
+
+def _infer_runs(
+    device: Device, numbers: View, payload: View | None = None, **params: Any
 ) -> tuple[View, ...]:
-    """Each run's first place, each place's run, and each run's length, where a dtype is given.
+    return tuple(filter(None, _run_results(numbers, **params).values()))
+
+
+def _runs(
+    plan: Plan, numbers: View, payload: View | None = None, **params: Any
+) -> tuple[View, ...]:
+    """A run-length encoding, whose params and results are those of `_run_results`.
 
     `numbers` is the running sum of the edges, and `runs` its last element. `payload` holds the
     elements' places before the sort.
     """
-    wanted = {"firsts": (runs, firsts), "labels": (numbers.size, labels), "counts": (runs, counts)}
-    fields: dict[str, Any] = {}
-    for name, (size, dtype) in wanted.items():
-        fields[name] = None if dtype is None else plan.empty((size,), dtype)
-        fields[f"{name}_size"] = 0 if dtype is None else dtype.itemsize
+    results = {name: x and plan.allocate(x) for name, x in _run_results(numbers, **params).items()}
+    fields: dict[str, Any] = {f"{k}_size": x.dtype.itemsize if x else 0 for k, x in results.items()}
     plan.launch(
         "sort/runs",
-        ceil_div(numbers.size, WORKGROUP),
+        ceil_div(numbers.size, workgroup_of("sort/runs")),
         numbers=numbers,
         payload=payload,
         has_payload=payload is not None,
         row_length=numbers.size,
-        **fields,
+        **fields | results,
     )
-    return tuple(fields[name] for name in wanted if fields[name])
+    return tuple(filter(None, results.values()))
 
 
-SEARCH = Primitive("searchsorted", search)
-EDGES = Primitive("run_edges", _edges)
-RUNS = Primitive("runs", _runs)
+SEARCH = Primitive("searchsorted", search, infer=_infer_search, vjp=None)
+EDGES = Primitive("run_edges", _edges, infer=_infer_edges, vjp=None)
+RUNS = Primitive("runs", _runs, infer=_infer_runs, vjp=None)

@@ -1,18 +1,29 @@
-"""A row-compressed matrix times a dense one, and a dense product taken at a matrix's entries."""
+"""SpMM, a CSR matrix times a dense one; and SDDMM, a dense product taken at a matrix's entries.
 
+SpMM splits its work by nonzeros, and adds the carries of rows that cross workgroups in a further
+launch, as merge-based SpMV does (Merrill and Garland, 2016).
+"""
+
+import functools
+import operator
 from typing import Any
 
 from vkops import _dtypes
+from vkops._array import Array
+from vkops._array.derived import derived
 from vkops._core.expression import cast
-from vkops._core.plan import Plan
+from vkops._core.plan import Plan, fresh
 from vkops._core.primitive import Primitive
+from vkops._core.vjp import Vjp
 from vkops._dtypes import NAMES, DType, accumulator_of
 from vkops._kernels.elementwise.mapping import as_contiguous, assign, evaluate
 from vkops._kernels.indexing.scatter import add_sorted
 from vkops._kernels.reduce.combining import power_of_two
+from vkops._kernels.sparse.csr import ToCsr
 from vkops._layout import ALIGNMENT, View, ceil_div
+from vkops._runtime.device import Device
 
-# Of shaders/sparse/product.comp, carry.comp and sample.comp.
+# The workgroup size that the kernels are specialized to.
 THREADS = 256
 # The entries that an invocation loads at once, and the most times that it does so.
 LANES = 8
@@ -27,6 +38,24 @@ MAX_WIDTH = 32
 SAMPLED_RUNS = 4
 # The most columns that `sample` takes, which bounds its loop.
 MAX_SAMPLED_COLUMNS = 1 << 20
+
+
+def spmm(indices: Array, values: Array, dense: Array, height: int) -> Array:
+    """[height, k]: a COO matrix times `dense`. Its CSR form is made once for these indices."""
+    form = derived(ToCsr(height, LANES), indices)
+    return PRODUCT(values, dense, indices, *(x for x in form if x is not None), height=height)
+
+
+def sddmm(left: Array, right: Array, indices: Array) -> Array:
+    """For each index (i, j), the dot product of left[i] and right[j]."""
+    starts = range(0, max(1, left.shape[1]), MAX_SAMPLED_COLUMNS)
+    blocks = (slice(start, start + MAX_SAMPLED_COLUMNS) for start in starts)
+    parts = (SAMPLE(left[:, block], right[:, block], indices) for block in blocks)
+    return functools.reduce(operator.add, parts)
+
+
+def _infer_product(device: Device, values: View, dense: View, *form: View, height: int) -> View:
+    return fresh((height, dense.shape[1]), dense.dtype)
 
 
 def product(
@@ -45,8 +74,8 @@ def product(
 
     `indices` is there for the gradient. The shader describes the operands after it.
     """
-    summed = accumulator_of(dense.dtype)
-    result = plan.empty((height, dense.shape[1]), summed)
+    result = _sums_for(plan, _infer_product(plan.device, values, dense, height=height))
+    summed = result.dtype
     assign(plan, [result], [summed.type(0)])
     if result.size and values.size:
         arithmetic = _arithmetic(dense)
@@ -98,9 +127,13 @@ def product(
     return _narrowed(plan, result, dense.dtype)
 
 
+def _infer_sample(device: Device, left: View, right: View, indices: View) -> View:
+    return fresh(indices.shape[:1], left.dtype)
+
+
 def sample(plan: Plan, left: View, right: View, indices: View) -> View:
     """For each index (i, j), the dot product of left[i] and right[j], which are real floats."""
-    result = plan.empty(indices.shape[:1], accumulator_of(left.dtype))
+    result = _sums_for(plan, _infer_sample(plan.device, left, right, indices))
     if not (left.size and result.size):
         assign(plan, [result], [result.dtype.type(0)])
         return _narrowed(plan, result, left.dtype)
@@ -141,9 +174,36 @@ def _arithmetic(dense: View) -> dict[str, Any]:
     }
 
 
+def _sums_for(plan: Plan, result: View) -> View:
+    """Memory for the sums that `_narrowed` turns into a result."""
+    return plan.empty(result.shape, accumulator_of(result.dtype))
+
+
 def _narrowed(plan: Plan, sums: View, dtype: DType) -> View:
     return sums if sums.dtype == dtype else evaluate(plan, cast(sums, dtype))
 
 
-PRODUCT = Primitive("sparse.matmul", product)
-SAMPLE = Primitive("sparse.sample", sample)
+def _dense_vjp(g: Array, values: Array, indices: Array, dense_view: View) -> Array:
+    return spmm(indices[:, ::-1], values, g, dense_view.shape[0])
+
+
+PRODUCT: Primitive = Primitive(
+    "sparse.matmul",
+    product,
+    infer=_infer_product,
+    vjp=Vjp(
+        "values dense indices *form",
+        values=lambda g, dense, indices: sddmm(g, dense, indices),
+        dense=_dense_vjp,
+    ),
+)
+SAMPLE: Primitive = Primitive(
+    "sparse.sample",
+    sample,
+    infer=_infer_sample,
+    vjp=Vjp(
+        "left right indices",
+        left=lambda g, right, indices, left_view: spmm(indices, g, right, left_view.shape[0]),
+        right=lambda g, left, indices, right_view: _dense_vjp(left, g, indices, right_view),
+    ),
+)

@@ -3,15 +3,19 @@
 import math
 from typing import Any
 
+import vkops as vk
+from vkops._array import Array
 from vkops._core.indexer import axes_table, divisor
-from vkops._core.plan import Plan
+from vkops._core.plan import Plan, fresh
 from vkops._core.primitive import Primitive
+from vkops._core.vjp import Vjp
 from vkops._dtypes import DType
 from vkops._kernels.indexing.selection import Selection, widened
 from vkops._layout import Shape, View, ceil_div, contiguous
+from vkops._runtime.device import Device
+from vkops._runtime.kernel import workgroup_of
 
-# Of shaders/sparse/tile.comp.
-WORKGROUP = 256
+# The copies of the block that an invocation writes.
 COPIES = 4
 # The most elements, and the most bytes, that an invocation takes of the block.
 MAX_ITEMS = 8
@@ -22,11 +26,15 @@ SPAN = 256
 LINE = 32
 
 
+def _infer_indices(device: Device, indices: View, shape: Shape, reps: Shape, dtype: DType) -> View:
+    return fresh((math.prod(reps) * indices.shape[0], len(shape)), dtype)
+
+
 def tile_indices(plan: Plan, indices: View, shape: Shape, reps: Shape, dtype: DType) -> View:
     """A copy of the rows for each cell of `reps` in C order, moved by that cell times `shape`."""
-    copies = math.prod(reps)
-    result = plan.empty((copies * indices.shape[0], len(shape)), dtype)
+    result = plan.allocate(_infer_indices(plan.device, indices, shape, reps, dtype))
     if result.size:
+        copies = math.prod(reps)
         tilings = [
             {
                 "size": (size & 0xFFFFFFFF, size >> 32),
@@ -40,9 +48,13 @@ def tile_indices(plan: Plan, indices: View, shape: Shape, reps: Shape, dtype: DT
     return result
 
 
+def _infer_values(device: Device, values: View, reps: Shape) -> View:
+    return fresh(tuple(map(math.prod, zip(values.shape, reps, strict=True))), values.dtype)
+
+
 def tile_values(plan: Plan, values: View, reps: Shape) -> View:
     """NumPy's `tile`, with one count for each axis."""
-    result = plan.empty(tuple(map(math.prod, zip(values.shape, reps, strict=True))), values.dtype)
+    result = plan.allocate(_infer_values(plan.device, values, reps))
     if result.size:
         axes = [(values.shape[0], values.strides[0])]
         for count, size, stride in zip(reps[1:], values.shape[1:], values.strides[1:], strict=True):
@@ -66,7 +78,7 @@ def _launch(plan: Plan, block: View, copies: int, rank: int, **fields: Any) -> N
     invocations = ceil_div(slots, span) * groups * span
     plan.launch(
         "sparse/tile",
-        ceil_div(invocations, WORKGROUP),
+        ceil_div(invocations, workgroup_of("sparse/tile")),
         ITEMS=items,
         ROTATED=in_lines and block.is_contiguous and block.size % LINE != 0,
         COPIES=COPIES,
@@ -82,5 +94,12 @@ def _launch(plan: Plan, block: View, copies: int, rank: int, **fields: Any) -> N
     )
 
 
-TILE_INDICES = Primitive("sparse.tile", tile_indices)
-TILE_VALUES = Primitive("sparse.tile", tile_values)
+def _values_vjp(g: Array, values_view: View, reps: Shape) -> Array:
+    sizes = [n for pair in zip(reps, values_view.shape, strict=True) for n in pair]
+    return vk.sum(vk.reshape(g, sizes), tuple(range(0, len(sizes), 2)))
+
+
+TILE_INDICES = Primitive("sparse.tile", tile_indices, infer=_infer_indices, vjp=None)
+TILE_VALUES = Primitive(
+    "sparse.tile", tile_values, infer=_infer_values, vjp=Vjp("values", values=_values_vjp)
+)

@@ -4,42 +4,13 @@ import operator
 
 import vkops as vk
 from vkops._array import Array, ArrayLike
-from vkops._autograd.registry import define
 from vkops._core.operands import as_array, device_of
-from vkops._core.plan import Plan
-from vkops._core.primitive import Primitive
-from vkops._dtypes import accumulator_of
-from vkops._kernels.indexing.gather import GATHER, gather
-from vkops._kernels.indexing.scatter import SCATTER, SCATTER_ADD
-from vkops._kernels.indexing.selection import Indexing
-from vkops._layout import View
+from vkops._kernels.indexing.embedding import EMBEDDING, ROWS
+from vkops._kernels.indexing.gather import GATHER
+from vkops._kernels.indexing.scatter import SCATTER
 from vkops._ops.arguments import as_target
 from vkops._ops.indexing.arguments import as_indices, sole_index
 from vkops.nn.functional._checks import weak
-
-ROWS = Indexing("embedding", (0,), 0, wraps=False)
-
-
-def _lower(plan: Plan, table: View, indices: View, padding: int | None, averaged: bool) -> View:
-    return gather(plan, table, indices, how=ROWS)
-
-
-def _gradient(
-    g: Array, indices: Array, table_view: View, padding: int | None, averaged: bool
-) -> Array:
-    gradient = vk.zeros(table_view.shape, g.dtype, device=g.device)
-    SCATTER_ADD.results(gradient, g, indices, how=ROWS)
-    if padding is not None:
-        gradient[padding] = 0
-    if averaged:
-        uses = vk.zeros((len(gradient), 1), vk.int32, device=g.device)
-        SCATTER_ADD.results(uses, uses.dtype.type(1), indices, how=ROWS)
-        return gradient / vk.astype(vk.maximum(uses, 1), accumulator_of(g.dtype))
-    return gradient
-
-
-EMBEDDING = Primitive("embedding", _lower)
-define("embedding", "table indices", table=_gradient)
 
 
 def embedding(
