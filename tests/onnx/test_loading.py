@@ -31,17 +31,17 @@ def relocate(path, location):
 
 
 def test_all_that_is_lacking_is_named_at_once():
-    text = """g (float[2, 2] x, bool c) => (float y, bfloat16[2, 2] z, float[2, 2] v) {
-        y = Det(x) z = Cast<to = 16>(x) u = acme.Magic(x)
+    text = """g (float[2, 2] x, bool c) => (float y, float8e5m2[2, 2] z, float[2, 2] v) {
+        y = Det(x) z = Cast<to = 19>(x) u = acme.Magic(x)
         v = If(c) <
             then_branch = a () => (float[2, 2] t) { t = LpNormalization<p = 3>(u) },
             else_branch = b () => (float[2, 2] e) { e = Identity(u) }> }"""
     with pytest.raises(UnsupportedModelError) as caught:
         InferenceSession(model(text, imports=', "acme": 2'))
     assert str(caught.value).splitlines()[1:] == [
-        "  an input or output: the type bfloat16",
+        "  an input or output: the type float8e5m2",
         "  Det (opset 18)",
-        "  Cast (opset 18): the type bfloat16",
+        "  Cast (opset 18): the type float8e5m2",
         "  acme.Magic (opset 2)",
         "  LpNormalization (opset 18): p=3",
     ]

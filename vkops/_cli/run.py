@@ -27,7 +27,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="NAME=SIZE",
         help="the size of a dynamic axis in made-up inputs (default: as in given inputs, or 1)",
     )
-    parser.add_argument("--precision", choices=["float32", "float16"], default="float32")
+    parser.add_argument(
+        "--precision", choices=["float32", "float16", "bfloat16"], default="float32"
+    )
     parser.add_argument("--repeat", type=int, default=10, help="timed runs (default: 10)")
 
 
@@ -108,5 +110,5 @@ def _summary(value: Any) -> str:
     if not isinstance(value, np.ndarray):
         return "absent" if value is None else f"a sequence of {len(value)}"
     ranged = value.size and category_of(value.dtype) in "fiu"
-    span = f", from {value.min():.4g} to {value.max():.4g}" if ranged else ""
+    span = f", from {value.min().item():.4g} to {value.max().item():.4g}" if ranged else ""
     return f"{value.dtype} {list(value.shape)}{span}"

@@ -1,6 +1,7 @@
 """What a model declares of itself, its inputs and its outputs, and the check of a feed."""
 
 import dataclasses
+import functools
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,11 +9,10 @@ import numpy as np
 import onnx
 
 import vkops as vk
-from vkops._dtypes import DType, is_floating
+from vkops._dtypes import DType, can_cast, is_floating, promote_types
 from vkops.onnx._reading import dtype_of, type_name
 from vkops.onnx._values import Placement, Tensor, Value
 
-_HALF_FOR_SINGLE = (vk.float16, vk.float32)
 _UPGRADE = (
     '; cast it with astype("float32"), or call vkops.set_default_dtype("float32") before making '
     "vkops arrays"
@@ -91,10 +91,10 @@ def declared(info: onnx.ValueInfoProto) -> NodeArg:
     return NodeArg(info.name, text, dtype_of(tensor.elem_type), shape if ranked else None)
 
 
-def checked(edge: NodeArg, feed: Any, placement: Placement, halves: bool = False) -> Value:
+def checked(edge: NodeArg, feed: Any, placement: Placement, narrow: DType | None = None) -> Value:
     """A feed as a value. Lists of numbers take the input's dtype; arrays must have it.
 
-    With `halves`, as in mixed precision, float16 will do for any wider float.
+    In mixed precision, its `narrow` float will do for any wider float.
     """
     if feed is None:
         if not edge.type.startswith("optional"):
@@ -102,10 +102,10 @@ def checked(edge: NodeArg, feed: Any, placement: Placement, halves: bool = False
             raise ValueError(f"input {edge.name!r}{form} is missing")
         return None
     if "seq" not in edge.type:
-        return _checked_tensor(edge, feed, placement, halves)
+        return _checked_tensor(edge, feed, placement, narrow)
     if not isinstance(feed, (list, tuple)):
         raise TypeError(f"input {edge.name!r} is a {edge.type}, which takes a list of arrays")
-    return [_checked_tensor(edge, each, placement, halves) for each in feed]
+    return [_checked_tensor(edge, each, placement, narrow) for each in feed]
 
 
 def with_float_type(edges: list[NodeArg], dtypes: set[DType]) -> list[NodeArg]:
@@ -113,7 +113,8 @@ def with_float_type(edges: list[NodeArg], dtypes: set[DType]) -> list[NodeArg]:
     floats = [each for each in dtypes if is_floating(each)]
     if not floats or vk.float64 in floats:
         return edges
-    return [x if x._dtype else dataclasses.replace(x, _widest=max(floats)) for x in edges]
+    widest = functools.reduce(promote_types, floats)
+    return [x if x._dtype else dataclasses.replace(x, _widest=widest) for x in edges]
 
 
 def _as_host_array(feed: Any, wanted: DType | None) -> Tensor:
@@ -125,15 +126,16 @@ def _as_host_array(feed: Any, wanted: DType | None) -> Tensor:
     if wanted is None:
         return np.asarray(feed, vk.float32 if is_floating(dtype) else dtype)
     kind = np.dtype(int) if wanted.kind == "u" else wanted
-    fits = not host.size or np.can_cast(dtype, kind, "same_kind")
+    fits = not host.size or can_cast(dtype, kind, "same_kind")
     with np.errstate(over="ignore"):
         result = np.asarray(feed, wanted if fits else dtype)
-    if dtype.kind == result.dtype.kind == "f" and np.any(np.isinf(result) & np.isfinite(host)):
+    floats = is_floating(dtype) and is_floating(result.dtype)
+    if floats and np.any(np.isinf(result) & np.isfinite(host)):
         raise OverflowError(f"a value is out of bounds for {wanted}")
     return result
 
 
-def _checked_tensor(edge: NodeArg, feed: Any, placement: Placement, halves: bool) -> Value:
+def _checked_tensor(edge: NodeArg, feed: Any, placement: Placement, narrow: DType | None) -> Value:
     if isinstance(feed, vk.Array):
         if feed.device != placement.device:
             raise ValueError(
@@ -146,7 +148,8 @@ def _checked_tensor(edge: NodeArg, feed: Any, placement: Placement, halves: bool
             raise OverflowError(f"input {edge.name!r}: {error}") from None
         except ValueError as error:
             raise ValueError(f"input {edge.name!r}: {error}") from None
-    if halves and (feed.dtype, placement.stored(edge._dtype or vk.float32)) == _HALF_FOR_SINGLE:
+    stored = placement.stored(edge._dtype or vk.float32)
+    if narrow is not None and (feed.dtype, stored) == (narrow, vk.float32):
         feed = feed.astype(vk.float32)
     wanted = edge._dtype or (edge._widest if feed.dtype == vk.float64 else None)
     if wanted is not None and feed.dtype not in (wanted, placement.stored(wanted)):

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import vkops as vk
-from vkops._dtypes import DType, is_floating
+from vkops._dtypes import DType, accumulator_of, is_floating
 from vkops._kernels.reduce.checking import CHECK_OVERFLOW
 from vkops._ops.statistics.overflow import checked
 
@@ -46,7 +46,7 @@ def checked_cast(x: vk.Array, dtype: DType) -> vk.Array:
     """A cast to what stands for a 64-bit integer. The next read-back raises."""
     result = x.astype(dtype)
     if is_floating(x.dtype):
-        limits, whole = np.iinfo(dtype), vk.trunc(x.astype(np.promote_types(x.dtype, vk.float32)))
+        limits, whole = np.iinfo(dtype), vk.trunc(x.astype(accumulator_of(x.dtype)))
         failed = (whole < float(limits.min)) | (whole >= float(limits.max + 1))
     else:
         failed = (x < 0) != (result < 0)

@@ -10,14 +10,14 @@ import numpy as np
 
 import vkops as vk
 from vkops import nn
-from vkops._dtypes import DType, is_floating
+from vkops._dtypes import DType, is_floating, is_narrow, limits_of
 from vkops._runtime.device import DeviceLike, as_device
 from vkops.onnx._building import build_graph
 from vkops.onnx._edges import NodeArg, checked, with_float_type
-from vkops.onnx._float16.magnitudes import TINY, each_fits
-from vkops.onnx._float16.rewriting import in_float16, narrow_constants
-from vkops.onnx._float16.running import Float16Program
 from vkops.onnx._graph import Graph
+from vkops.onnx._mixed_precision.magnitudes import TINY, each_fits
+from vkops.onnx._mixed_precision.rewriting import in_mixed_precision, narrow_constants
+from vkops.onnx._mixed_precision.running import Float16Program
 from vkops.onnx._ops.activations import softmax_giving
 from vkops.onnx._patterns import with_fused_ops
 from vkops.onnx._program import Program
@@ -81,7 +81,7 @@ def _cut(
 
 def _is_mask(weight: Tensor) -> bool:
     """Whether it holds -inf, the lowest float or the like, which an optimizer must leave alone."""
-    return bool(weight.min(initial=0) <= np.finfo(np.float16).min)
+    return float(weight.min(initial=0)) <= limits_of(vk.float16).min
 
 
 def _untrained(graph: Graph) -> set[str]:
@@ -154,7 +154,7 @@ class Model(nn.Module):
             else:
                 module.register_buffer(key, array, persistent=name in weights)
             if not trained and value.itemsize > 2 and not each_fits(value):
-                # As a norm's statistics do, it stays in float32 when the model moves to float16.
+                # As a norm's statistics do, it stays in float32 when the model is narrowed.
                 module._running_buffers = (*module._running_buffers, key)
             elif is_floating(array.dtype):
                 self._samples.setdefault(array.dtype, name)
@@ -188,26 +188,30 @@ class Model(nn.Module):
 
 
 def _program(
-    graph: Graph, device: vk.Device, floats: _Floats, weights: tuple[tuple[str, DType], ...] | None
+    graph: Graph, device: vk.Device, floats: _Floats, weights: tuple[tuple[str, DType], ...]
 ) -> Program | Float16Program:
-    """The weights' dtypes are given if the model has moved to float16, and so mixes precisions."""
-    wide = [(own, vk.float32) for own, _ in floats if own != vk.float16]
-    placement = Placement(device, floats if weights is None else wide)
+    """The weights' dtypes are given if the model has been narrowed, and so mixes precisions."""
+    narrow = _narrowed_to(floats)
+    wide = [(own, vk.float32) for own, _ in floats if own != narrow]
+    placement = Placement(device, floats if narrow is None else wide)
     placement.expect(graph.dtypes())
-    if weights is None:
+    if narrow is None:
         return Program(graph, placement)
-    narrow = {name: not is_floating(dtype) or dtype == vk.float16 for name, dtype in weights}
-    graph = in_float16(graph, defaults={}, weights=narrow, narrow_outputs=True)
-    narrow_constants(graph)
-    return Float16Program(graph, placement)
+    narrowed = {name: not is_floating(dtype) or dtype == narrow for name, dtype in weights}
+    graph = in_mixed_precision(graph, narrow, defaults={}, weights=narrowed, narrow_outputs=True)
+    narrow_constants(graph, narrow)
+    return (Float16Program if narrow == vk.float16 else Program)(graph, placement)
 
 
-def _as_float16(result: Value) -> Value:
+def _narrowed_to(floats: _Floats) -> DType | None:
+    """The narrow float that `to` has moved the model to, if any."""
+    return next((moved for own, moved in floats if own != moved and is_narrow(moved)), None)
+
+
+def _narrow_result(result: Value, narrow: DType) -> Value:
     if isinstance(result, list):
-        return [_as_float16(each) for each in result]
-    return (
-        result.astype(vk.float16) if result is not None and result.dtype == vk.float32 else result
-    )
+        return [_narrow_result(each, narrow) for each in result]
+    return result.astype(narrow) if result is not None and result.dtype == vk.float32 else result
 
 
 class _Structure:
@@ -224,15 +228,15 @@ class _Structure:
         device: vk.Device,
         floats: _Floats,
     ) -> list[Any]:
-        halves = any(own != moved == vk.float16 for own, moved in floats)
-        dtypes = tuple((name, x.dtype) for name, x in weights.items()) if halves else None
+        narrow = _narrowed_to(floats)
+        dtypes = () if narrow is None else tuple((name, x.dtype) for name, x in weights.items())
         # Under this rule, integers that meet floats do not bring float64.
         with vk.set_default_dtype("float32"):
             program = self._program(device, floats, dtypes)
             placement = program.placement
-            inputs = [checked(x, feeds.get(x.name), placement, halves) for x in self._inputs]
+            inputs = [checked(x, feeds.get(x.name), placement, narrow) for x in self._inputs]
             results = [placement.on_device(x) for x in program(inputs, weights, replay=False)]
-        return [_as_float16(x) for x in results] if halves else results
+        return results if narrow is None else [_narrow_result(x, narrow) for x in results]
 
     def __deepcopy__(self, memo: object) -> "_Structure":
         return self

@@ -11,12 +11,15 @@ from google.protobuf.message import DecodeError
 from numpy.typing import NDArray
 from onnx import TensorProto
 
-from vkops._dtypes import DType
+from vkops._dtypes import DType, bfloat16
 from vkops.onnx._errors import ModelError
 
 Source: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview
 
-_TYPES = "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float double".split()  # noqa: SIM905
+_TYPES = {
+    *("bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"),
+    *("float16", "bfloat16", "float", "double"),
+}
 _LFS_HEADER_BYTES = 64
 
 
@@ -57,6 +60,9 @@ def type_name(code: int) -> str:
 def dtype_of(code: int) -> DType:
     if type_name(code) not in _TYPES:
         raise NotImplementedError(f"the type {type_name(code)}")
+    # Before version 1.19, onnx has other dtypes for bfloat16, here and in `to_array`.
+    if code == TensorProto.BFLOAT16:
+        return bfloat16
     return np.dtype(onnx.helper.tensor_dtype_to_np_dtype(code))
 
 
@@ -67,6 +73,9 @@ def read_tensor(tensor: TensorProto, model: Path | None) -> NDArray[Any]:
             raise ValueError("a size is negative")
         if tensor.data_location == TensorProto.EXTERNAL:
             return _read_external(tensor, dtype, model)
+        if dtype == bfloat16:
+            words = np.frombuffer(tensor.raw_data, "<u2") if tensor.raw_data else tensor.int32_data
+            return np.asarray(words).astype(np.uint16).view(dtype).reshape(tensor.dims)
         return np.asarray(onnx.numpy_helper.to_array(tensor))
     except ValueError as error:
         raise ModelError(f"tensor {tensor.name!r} of shape {list(tensor.dims)}: {error}") from None

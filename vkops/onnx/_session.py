@@ -7,13 +7,17 @@ from typing import Any, Literal
 import numpy as np
 
 import vkops as vk
-from vkops._dtypes import is_floating
+from vkops._dtypes import as_dtype, is_floating
 from vkops._runtime.device import DeviceLike, as_device
 from vkops._tracing import is_tracing
 from vkops.onnx._building import build_graph
 from vkops.onnx._edges import ModelMetadata, NodeArg, checked, metadata_of, with_float_type
-from vkops.onnx._float16.rewriting import in_float16, narrow_constants, only_narrowed
-from vkops.onnx._float16.running import Float16Program
+from vkops.onnx._mixed_precision.rewriting import (
+    in_mixed_precision,
+    narrow_constants,
+    only_narrowed,
+)
+from vkops.onnx._mixed_precision.running import Float16Program
 from vkops.onnx._optimizing import optimized, pin_constants
 from vkops.onnx._program import Program
 from vkops.onnx._reading import Source, read_model
@@ -32,8 +36,8 @@ class InferenceSession:
         sess_options: Ignored, like the next two, so that calls written for ONNX Runtime work.
         providers: Ignored.
         provider_options: Ignored.
-        precision: With "float16", the model's float32 tensors are kept as float16, but for those
-            that need more range. Its inputs and outputs keep their dtypes.
+        precision: With "float16" or "bfloat16", the model's float32 tensors are kept in that dtype,
+            but for those that need more range or digits. Its inputs and outputs keep their dtypes.
         device: Where it runs; the default device if None.
 
     Raises:
@@ -48,14 +52,16 @@ class InferenceSession:
         providers: object = None,
         provider_options: object = None,
         *,
-        precision: Literal["float32", "float16"] = "float32",
+        precision: Literal["float32", "float16", "bfloat16"] = "float32",
         device: DeviceLike = None,
     ) -> None:
-        if precision not in ("float32", "float16"):
-            raise ValueError(f"precision must be 'float32' or 'float16', not {precision!r}")
+        if precision not in ("float32", "float16", "bfloat16"):
+            raise ValueError(
+                f"precision must be 'float32', 'float16' or 'bfloat16', not {precision!r}"
+            )
         model, path = read_model(path_or_bytes)
         self._metadata = metadata_of(model)
-        self._halves = precision == "float16"
+        narrow = self._narrow = None if precision == "float32" else as_dtype(precision)
         placement = self._placement = Placement(as_device(device))
         graph = build_graph(model, path, placement.device)
         if model.ir_version < _OVERRIDES_SINCE:
@@ -70,18 +76,20 @@ class InferenceSession:
         }
         with vk.no_grad(), vk.set_default_dtype("float32"):
             graph = optimized(graph, placement)
-            if self._halves:
-                graph = in_float16(graph, defaults=defaults, weights={}, narrow_outputs=False)
-                narrow_constants(graph)
+            if narrow is not None:
+                graph = in_mixed_precision(
+                    graph, narrow, defaults=defaults, weights={}, narrow_outputs=False
+                )
+                narrow_constants(graph, narrow)
                 for name, value in defaults.items():
                     if value.dtype == vk.float32 and only_narrowed(graph, name):
-                        defaults[name] = value.astype(vk.float16)
+                        defaults[name] = value.astype(narrow)
             pin_constants(graph, placement)
         # The nodes that were folded have run, and will not run again.
         self._raise_faults()
         placement.may_fault = False
         outputs = dict(zip((each.name for each in model.graph.output), graph.outputs, strict=True))
-        kind = Float16Program if self._halves else Program
+        kind = Float16Program if precision == "float16" else Program
         self._program = functools.lru_cache(_REMEMBERED_SELECTIONS)(
             lambda names: kind(graph.pruned(outputs[name] for name in names), placement)
         )
@@ -138,7 +146,7 @@ class InferenceSession:
         inputs = [
             self._defaults[name]
             if name in self._defaults and name not in input_feed
-            else checked(each, input_feed.get(name), self._placement, self._halves)
+            else checked(each, input_feed.get(name), self._placement, self._narrow)
             for name, each in self._inputs.items()
         ]
         on_device = any(map(_is_on_device, input_feed.values()))
@@ -167,7 +175,7 @@ class InferenceSession:
         dtype = value.dtype
         if edge._dtype is not None and (
             dtype == self._placement.stored(edge._dtype)
-            or (self._halves and dtype.kind == edge._dtype.kind == "f")
+            or (self._narrow is not None and is_floating(dtype) and is_floating(edge._dtype))
         ):
             dtype = edge._dtype
         if on_device:

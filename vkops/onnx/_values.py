@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 import vkops as vk
-from vkops._dtypes import DType, is_floating
+from vkops._dtypes import DType, is_floating, is_narrow, limits_of
 from vkops.onnx._integers import narrowed, with_narrow_limits
 
 # The most elements of a tensor on the host: twice the highest rank, as in Pad's `pads`.
@@ -41,8 +41,8 @@ def spread(vector: Tensor, axis: int, ndim: int) -> Tensor:
 
 
 def widened(x: vk.Array) -> vk.Array:
-    """float16 as float32, for steps whose range or rounding needs it."""
-    return x.astype(vk.float32) if x.dtype == vk.float16 else x
+    """A narrow float as float32, for steps whose range or rounding needs it."""
+    return x.astype(vk.float32) if is_narrow(x.dtype) else x
 
 
 def is_trained(x: Tensor) -> bool:
@@ -67,6 +67,7 @@ class Placement:
 
     Attributes:
         stand_ins: The dtypes that stand for 64-bit integers, on a device without those.
+        narrow_floats: Those that the model has itself.
         may_fault: A kernel that reports errors, such as a bad index, has been queued for the model.
     """
 
@@ -74,12 +75,14 @@ class Placement:
         self.device = device
         self._stored = dict(floats)
         self.stand_ins: set[DType] = set()
+        self.narrow_floats: set[DType] = set()
         self.expect({vk.int64})
         self.may_fault = False
         self._pinned: dict[int, tuple[Tensor, vk.Array]] = {}
 
     def expect(self, dtypes: set[DType]) -> None:
         """Make ready for a model that has these dtypes."""
+        self.narrow_floats.update(filter(is_narrow, dtypes))
         for wide, narrow in ((vk.int64, vk.int32), (vk.uint64, vk.uint32)):
             if wide in dtypes and "int64" not in self.device.features:
                 self._stored[wide] = narrow
@@ -109,8 +112,8 @@ class Placement:
             return constant
         if not is_floating(dtype):
             return with_narrow_limits(constant) if dtype.kind == "i" else constant
-        at_end = abs(constant) == np.finfo(constant.dtype).max
-        return np.where(at_end, np.sign(constant) * np.finfo(dtype).max, constant)
+        at_end = abs(constant) == limits_of(constant.dtype).max
+        return np.where(at_end, np.sign(constant) * limits_of(dtype).max, constant)
 
     def fed(self, name: str, value: Value) -> Value:
         """An input, on the device."""

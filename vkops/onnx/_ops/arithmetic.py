@@ -3,11 +3,9 @@
 import functools
 from typing import Literal
 
-import numpy as np
-
 import vkops as vk
 from vkops import Array
-from vkops._dtypes import DType, is_floating
+from vkops._dtypes import DType, can_cast, is_floating
 from vkops.onnx._integers import checked_cast
 from vkops.onnx._ops.registry import op
 from vkops.onnx._values import Placement, Tensor, is_trained, namespace, root, widened
@@ -145,7 +143,7 @@ def cast(
     """`saturate` and `round_mode` concern 8-bit floats alone."""
     if isinstance(x, Array) and (not is_floating(to) or x.dtype == placement.stored(to)):
         wanted, to = to, placement.stored(to)
-        if to != wanted and not np.can_cast(x.dtype, to):
+        if to != wanted and not can_cast(x.dtype, to):
             placement.may_fault = True
             return checked_cast(x, to)
     return x.astype(to, copy=False)
@@ -159,10 +157,11 @@ def cast_like(
 
 
 @op("BitCast")
-def bit_cast(x: Array, *, to: DType) -> Array:
+def bit_cast(x: Array, *, to: DType, placement: Placement) -> Array:
     if x.dtype == vk.float32 and to.itemsize == 2:
-        # The model's own float16, which mixed precision has widened.
-        x = x.astype(vk.float16)
+        # The model's own narrow float, which mixed precision has widened.
+        own = placement.narrow_floats - {to} or {to}
+        x = x.astype(*own) if len(own) == 1 and is_floating(*own) else x
     if to.itemsize != x.itemsize:
         raise TypeError(f"BitCast: {x.dtype} and {to} differ in size")
     return x.view(vk.uint8) != 0 if to.kind == "b" else x.view(to)

@@ -8,9 +8,9 @@ from collections.abc import Mapping, Sequence
 import vkops as vk
 from vkops._kernels.reduce.checking import CHECK_OVERFLOW
 from vkops._tracing import is_tracing
-from vkops.onnx._float16 import steps
-from vkops.onnx._float16.rewriting import subject_of
 from vkops.onnx._graph import Graph
+from vkops.onnx._mixed_precision import steps
+from vkops.onnx._mixed_precision.rewriting import subject_of
 from vkops.onnx._program import Program
 from vkops.onnx._values import Placement, Value
 
@@ -18,7 +18,7 @@ _WAY_OUT = "float16, whose largest value is 65,504; run the model in float32"
 
 
 class Float16Program:
-    """A `Program` for what `in_float16` gives.
+    """A `Program` for what `in_mixed_precision` gives in float16.
 
     The flag also rises for a NaN or an infinity that is the model's own, and for a feed that is
     too small for float16. So a flagged run is audited: repeated in float32, which either finds the

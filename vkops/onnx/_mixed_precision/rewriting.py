@@ -12,15 +12,16 @@ from dataclasses import dataclass
 from typing import Any
 
 import vkops as vk
+from vkops._dtypes import DType
 from vkops.onnx._edges import NodeArg
-from vkops.onnx._float16 import roles, steps
-from vkops.onnx._float16.magnitudes import each_fits, fits
 from vkops.onnx._graph import Graph, Node
+from vkops.onnx._mixed_precision import roles, steps
+from vkops.onnx._mixed_precision.magnitudes import each_fits, fits
 from vkops.onnx._ops.registry import Op
 from vkops.onnx._values import Value
 
 FLAG = "(overflow flag)"
-_NARROW_COPY = " (stored as float16)"
+_NARROW_COPY = " (stored narrow)"
 # Kernels take these attributes as float32.
 _WIDE_ATTRIBUTES = ("epsilon", "scale")
 
@@ -52,48 +53,52 @@ class _Tensor:
     constant: Value = None
 
 
-def in_float16(
+def in_mixed_precision(
     graph: Graph,
+    narrow: DType,
     *,
     defaults: Mapping[str, Value],
     weights: Mapping[str, bool],
     narrow_outputs: bool,
 ) -> Graph:
-    """The graph in mixed precision, with a flag as its last input. `narrow_constants` finishes it.
+    """The graph in mixed precision. `narrow_constants` finishes it.
 
     Args:
         graph: A graph in float32, which is left as it is.
+        narrow: float16, for which the result takes a flag as its last input, or bfloat16.
         defaults: The values of the inputs that need not be fed.
-        weights: The names that it takes from around it, and whether each is in float16.
-        narrow_outputs: The caller casts its outputs to float16, so they must fit.
+        weights: The names that it takes from around it, and whether each is narrow.
+        narrow_outputs: The caller narrows its outputs, so they must fit.
     """
-    rewriter = _Rewriter(graph, weights)
-    for name, narrow in weights.items():
-        rewriter.define(name, "a weight", wide=not narrow, ranged=not narrow, weight=True)
+    rewriter = _Rewriter(graph, weights, narrow)
+    for name, is_narrow in weights.items():
+        rewriter.define(name, "a weight", wide=not is_narrow, ranged=not is_narrow, weight=True)
     for name in (each.name for each in graph.inputs):
         ranged = not fits(defaults.get(name))
         rewriter.define(name, f"input {name!r}", fed=True, ranged=ranged, extreme=ranged)
     result = rewriter.rewritten(
         graph, rewriter.narrow_output if narrow_outputs else rewriter.output
     )
-    result.inputs = [*graph.inputs, NodeArg(FLAG)]
+    result.inputs = [*graph.inputs, *[NodeArg(FLAG)] * (narrow == vk.float16)]
     return result
 
 
-def narrow_constants(graph: Graph) -> None:
+def narrow_constants(graph: Graph, narrow: DType) -> None:
     """Cast the constants that are to be narrow. Unless the old graph lives on, each is freed."""
     casts: dict[int, Value] = {}
     for constants in [each.constants for each in graph.walk()]:
         for name in [name for name in constants if name.endswith(_NARROW_COPY)]:
             if (key := id(constants[name])) not in casts:
-                casts[key] = constants[name].astype(vk.float16)
+                casts[key] = constants[name].astype(narrow)
             constants[name] = casts[key]
 
 
 def only_narrowed(graph: Graph, name: str) -> bool:
-    """Whether an input may as well come in float16."""
+    """Whether an input may as well come narrow."""
     readers = (node for each in graph.walk() for node in each.nodes if name in node.inputs)
-    return all(node.op is steps.NARROW_FEED for node in readers)
+    return all(
+        node.op in (steps.NARROW_FEED, steps.IN_BFLOAT16[steps.NARROW_FEED]) for node in readers
+    )
 
 
 def subject_of(graph: Graph, code: int) -> str:
@@ -128,7 +133,8 @@ def _hidden_by(node: Node) -> Collection[str]:
 
 
 class _Rewriter:
-    def __init__(self, graph: Graph, weights: Collection[str]) -> None:
+    def __init__(self, graph: Graph, weights: Collection[str], narrow: DType) -> None:
+        self._narrow = narrow
         self._fixed = {*weights, *(name for each in graph.walk() for name in each.constants)}
         self._exact = _upstream(graph, roles.exact_inputs, self._passes_exactness)
         self._wanted = self._exact | _upstream(graph, roles.masked_inputs, self._passes_range)
@@ -255,7 +261,7 @@ class _Rewriter:
 
     def _narrowed(self, x: _Tensor) -> _Tensor:
         if x.constant is not None:
-            if x.constant.dtype != vk.float32:
+            if not steps.is_converted(x.constant.dtype, self._narrow):
                 return x
             self._graph.constants[name := x.name + _NARROW_COPY] = x.constant
             x = dataclasses.replace(x, name=name, wide=False, weight=True, constant=None)
@@ -275,10 +281,16 @@ class _Rewriter:
 
     def _step(self, op: Op, x: _Tensor, **changes: Any) -> _Tensor:
         """The result of a step, which all who need it share."""
+        watches = self._narrow == vk.float16
+        if not watches:
+            if op not in steps.IN_BFLOAT16:
+                return dataclasses.replace(x, **changes)
+            op = steps.IN_BFLOAT16[op]
         if (op, x.name) not in self._results:
             self._steps.append(op)
             code = len(self._steps)
             name = f"{x.origin} ({op.name}, step {code})"
-            self._graph.nodes.append(Node(op, [x.name, FLAG], [name], {"code": code}, x.subject))
+            inputs, attributes = ([x.name, FLAG], {"code": code}) if watches else ([x.name], {})
+            self._graph.nodes.append(Node(op, inputs, [name], attributes, x.subject))
             self._results[op, x.name] = dataclasses.replace(x, name=name, constant=None, **changes)
         return self._results[op, x.name]

@@ -15,20 +15,24 @@ import numpy as np
 
 import vkops as vk
 from vkops import Array
-from vkops._dtypes import is_floating
-from vkops.onnx._float16.magnitudes import TINY, TOO_LARGE
+from vkops._dtypes import DType, is_floating, is_narrow
+from vkops.onnx._mixed_precision.magnitudes import TINY, TOO_LARGE
 from vkops.onnx._ops.registry import Op
 from vkops.onnx._values import Placement, Tensor, Value, widened
 
 _Step = Callable[[Array, Array, int], Array]
 
 
-def _apply(step: _Step, x: Value, flag: Array, *, code: int, placement: Placement) -> Value:
+def _on_floats(function: Callable[[Array], Array], x: Value, *, placement: Placement) -> Value:
     if isinstance(x, list):
-        return [_apply(step, each, flag, code=code, placement=placement) for each in x]
+        return [_on_floats(function, each, placement=placement) for each in x]
     if x is None or not is_floating(x.dtype):
         return x
-    return step(placement.on_device(x), flag, code)
+    return function(placement.on_device(x))
+
+
+def _apply(step: _Step, x: Value, flag: Array, *, code: int, placement: Placement) -> Value:
+    return _on_floats(lambda each: step(each, flag, code), x, placement=placement)
 
 
 def _step(name: str, step: _Step) -> Op:
@@ -43,15 +47,20 @@ def _poisoned(x: Array) -> Array:
     return vk.where(vk.isinf(x), math.nan, x) if x.dtype == vk.float16 else x
 
 
-def _narrowed(x: Array) -> Array:
-    return x.astype(vk.float16) if x.dtype == vk.float32 else x
+def is_converted(dtype: DType, narrow: DType) -> bool:
+    """Whether narrowing changes a tensor: one in float32, or in the other narrow float."""
+    return dtype != narrow and (dtype == vk.float32 or is_narrow(dtype))
+
+
+def narrowed(x: Array, narrow: DType = vk.float16) -> Array:
+    return x.astype(narrow) if is_converted(x.dtype, narrow) else x
 
 
 def _narrow_feed(x: Array, flag: Array, code: int) -> Array:
-    if x.dtype == vk.float32 and x.size:
+    if is_converted(x.dtype, vk.float16) and x.size:
         greatest = abs(x.detach()).max()
         _flag_if(~((greatest == 0) | ((greatest >= TINY) & (greatest < TOO_LARGE))), flag, code)
-    return _narrowed(x)
+    return narrowed(x)
 
 
 def _check(x: Array, flag: Array, code: int) -> Array:
@@ -61,7 +70,7 @@ def _check(x: Array, flag: Array, code: int) -> Array:
 
 
 def _audit(x: Array, flag: Array, code: int) -> Array:
-    if x.dtype == vk.float32:
+    if is_converted(x.dtype, vk.float16):
         _flag_if((abs(x.detach()) >= TOO_LARGE) & vk.isfinite(x), flag, code)
     return widened(x)
 
@@ -75,7 +84,7 @@ def _same(x: Value, flag: Array, *, code: int) -> Value:
     return x
 
 
-NARROW = _step("narrowing", lambda x, flag, code: _poisoned(_narrowed(x)))
+NARROW = _step("narrowing", lambda x, flag, code: _poisoned(narrowed(x)))
 NARROW_FEED = _step("narrowing a feed", _narrow_feed)
 WIDEN = _step("widening", lambda x, flag, code: widened(x))
 POISON = _step("marking overflow", lambda x, flag, code: _poisoned(x))
@@ -95,6 +104,16 @@ IN_AUDIT = {
     POISON: WIDEN,
     CHECK: WIDEN,
     WEIGHT: WIDEN,
+}
+
+# What stands for each step in bfloat16. These take no flag, and the other steps are left out.
+_TO_BFLOAT16 = Op(
+    "narrowing", functools.partial(_on_floats, lambda x: narrowed(x, vk.bfloat16)), place="any"
+)
+IN_BFLOAT16 = {
+    NARROW: _TO_BFLOAT16,
+    NARROW_FEED: _TO_BFLOAT16,
+    WIDEN: Op("widening", functools.partial(_on_floats, widened), place="any"),
 }
 
 
