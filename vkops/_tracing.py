@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Generic, NoReturn, Protocol, Self, TypeVar
 
+import ml_dtypes
 import numpy as np
 
 from vkops._errors import TraceError
@@ -150,7 +151,7 @@ class TracedMemory:
         self.recorder = recorder
         self.slot = slot
         self.version = 0
-        self.read_only = False
+        self.read_only = self.is_padded = False
 
 
 class Unreplayable(BaseException):
@@ -160,7 +161,10 @@ class Unreplayable(BaseException):
 
     Attributes:
         changes_state: Whether the cause is a change of state, and not a limit of jit.
+        advice: What to tell the user, once, if anything.
     """
+
+    advice = ""
 
     def __init__(self, cause: str, changes_state: bool = False) -> None:
         super().__init__(cause)
@@ -218,6 +222,9 @@ def _arithmetic(function: Callable[[Any, Any], Any]) -> tuple[_Method, _Method]:
     )
 
 
+_REAL_NUMBERS = (int, float, np.integer, np.floating, ml_dtypes.bfloat16)
+
+
 class TracedFloat:
     """Stands for a float argument, or for arithmetic on such, which each replay redoes.
 
@@ -261,7 +268,7 @@ class TracedFloat:
 
     @staticmethod
     def derive(function: Callable[..., Any], *args: Any) -> Any:
-        if all(isinstance(arg, (TracedFloat, int, float, np.integer, np.floating)) for arg in args):
+        if all(isinstance(arg, (TracedFloat, *_REAL_NUMBERS)) for arg in args):
             return TracedFloat(function, args)
         if any(isinstance(arg, (complex, np.complexfloating, np.ndarray)) for arg in args):
             raise refusal(

@@ -8,10 +8,8 @@ from numpy.typing import DTypeLike, NDArray
 
 import vkops
 from vkops._array import printing
+from vkops._array.dlpack import DLPACK_HOST, to_capsule
 from vkops._dtypes import category_of
-
-# DLPack's device type for host memory, and its first device.
-DLPACK_HOST = (1, 0)
 
 
 class Exporting:
@@ -60,7 +58,7 @@ class Exporting:
         if dl_device is not None and tuple(dl_device) != DLPACK_HOST:
             raise BufferError(f"__dlpack__: can export to the host only, not to {dl_device}")
         options = {} if max_version is None else {"max_version": max_version, "copy": copy}
-        return np.asarray(self).__dlpack__(stream=stream, **options)  # type: ignore[arg-type]
+        return to_capsule(np.asarray(self), stream=stream, **options)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return DLPACK_HOST

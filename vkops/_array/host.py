@@ -10,7 +10,7 @@ import numpy.typing as npt
 import vkops
 from vkops import _dtypes, _tracing
 from vkops._array.core import Array
-from vkops._array.exporting import DLPACK_HOST
+from vkops._array.dlpack import from_producer
 from vkops._default_dtype import rule_of
 from vkops._dtypes import DType, Promotable
 from vkops._layout import MAX_RANK, check_limits, contiguous
@@ -32,7 +32,7 @@ def from_host(values: Any, dtype: DType | None, device: Device, double: bool = F
         return vkops.asarray(values._vk_array, dtype, device=device, copy=True)
     if hasattr(values, "__array__") and not isinstance(values, TracedFloat):
         # Only once, since another library may compute or decode its values on each request.
-        values = np.asanyarray(values)
+        values = _by_protocol(values)
     leaves, rule = _Leaves(values), rule_of(device)
     if double and leaves.numbers & {float, complex}:
         leaves.dtypes.add(_dtypes.float64)
@@ -51,7 +51,7 @@ def host_array(values: object, dtype: DType | None, device: Device) -> npt.NDArr
 
 def as_numpy(values: Any, dtype: npt.DTypeLike | None = None) -> npt.NDArray[Any]:
     """`numpy.asarray` of a user's argument, which refuses a masked array wherever it is nested."""
-    host = np.asanyarray(values) if hasattr(values, "__array__") else values
+    host = _by_protocol(values) if hasattr(values, "__array__") else values
     refuse_masked(host)
     return np.asarray(host, dtype)
 
@@ -66,31 +66,17 @@ def is_host_type(kind: type) -> bool:
 def values_of(host: Any) -> npt.NDArray[Any]:
     """The values of an object of a host type, or with the buffer protocol."""
     by_dlpack = hasattr(host, "__dlpack__") and not hasattr(host, "__array__")
-    return from_producer(host) if by_dlpack else np.asanyarray(host)
+    return from_producer(host) if by_dlpack else _by_protocol(host)
 
 
-def from_producer(producer: Any) -> npt.NDArray[Any]:
-    """The values of a DLPack producer."""
-    # NumPy 2.0 would refuse to export an array of its own that is read-only.
-    is_numpy = isinstance(producer, np.ndarray)
-    return producer if is_numpy else np.from_dlpack(_HostProducer(producer))
-
-
-class _HostProducer:
-    """Asks a DLPack producer for host memory, if its version of the protocol allows that."""
-
-    def __init__(self, producer: Any) -> None:
-        self._export = producer.__dlpack__
-
-    def __dlpack__(self, **options: Any) -> Any:
-        try:
-            return self._export(**options | {"dl_device": DLPACK_HOST})
-        except TypeError:
-            # Before version 2023.12 of the standard, `stream` is the only keyword.
-            return self._export()
-
-    def __dlpack_device__(self) -> tuple[int, int]:
-        return DLPACK_HOST
+def _by_protocol(host: Any) -> npt.NDArray[Any]:
+    """`numpy.asanyarray`. PyTorch gives its bfloat16 only by DLPack."""
+    try:
+        return np.asanyarray(host)
+    except TypeError:
+        if hasattr(host, "__dlpack__") and str(getattr(host, "dtype", "")).endswith("bfloat16"):
+            return from_producer(host)
+        raise
 
 
 def refuse_masked(values: object, depth: int = 0) -> None:
@@ -141,7 +127,7 @@ class _Leaves:
                 if issubclass(kind := type_of(item), np.generic):
                     self.dtypes.add(_dtypes.as_dtype(kind))
                 else:
-                    self.numbers.add(float)
+                    self.numbers.add(int if issubclass(kind, int) else float)
             elif isinstance(item, _PYTHON_NUMBERS) and not isinstance(item, np.generic):
                 self.numbers.add(next(each for each in _PYTHON_NUMBERS if isinstance(item, each)))
             else:
@@ -199,7 +185,7 @@ def _stacked(values: Any, dtype: DType, device: Device) -> Array:
 
 def bytes_of(host: npt.NDArray[Any]) -> memoryview:
     """A contiguous array's memory. The buffer protocol has no format for bfloat16."""
-    return (host.view(np.uint16) if host.dtype.kind == "V" else host).data
+    return (host.view(np.uint16) if host.dtype == _dtypes.bfloat16 else host).data
 
 
 def upload(host: npt.NDArray[Any], device: Device) -> Array:

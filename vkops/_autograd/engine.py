@@ -9,9 +9,8 @@ from vkops._array.scalars import as_variable
 from vkops._autograd.graph import Link, Node, link_of
 from vkops._autograd.leaves import Leaf
 from vkops._autograd.mode import GradMode
-from vkops._autograd.registry import not_differentiable
 from vkops._autograd.totals import Total
-from vkops._dtypes import float16, float32
+from vkops._dtypes import float32, is_narrow
 from vkops._errors import TraceError
 from vkops._kernels.elementwise.updates import ACCUMULATE
 from vkops._tracing import state
@@ -125,12 +124,9 @@ def _accumulate(leaf: Leaf, gradient: Array, create_graph: bool) -> None:
         leaf.grad.set(gradient)
     elif create_graph or before.requires_grad:
         leaf.grad.set(as_variable(before + gradient))
-    elif before.dtype == float16:
+    elif is_narrow(before.dtype):
         if (master := leaf.master.get()) is None:
             leaf.master.set(master := vk.astype(before, float32))
         ACCUMULATE.results(before, master, gradient)
     else:
         before += gradient
-
-
-not_differentiable(ACCUMULATE.name)

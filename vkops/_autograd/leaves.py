@@ -7,7 +7,7 @@ import vkops as vk
 from vkops._array import Array, ArrayScalar
 from vkops._array.history import History, Source
 from vkops._autograd.graph import Node
-from vkops._dtypes import float16, float64, is_floating
+from vkops._dtypes import float64, is_floating, is_narrow
 from vkops._tracing import Cell, is_traced, untraced, watch
 
 
@@ -19,7 +19,7 @@ class Leaf(Node):
     def __init__(self, grad: Cell[Array | None]) -> None:
         super().__init__("a leaf")
         self.grad = grad
-        # A float16 `grad` in float32, once a second pass has added to it.
+        # A narrow `grad` in float32, once a second pass has added to it.
         self.master: Cell[Array | None] = Cell(None)
         self.frozen = True
 
@@ -92,7 +92,7 @@ def set_grad(array: Array, value: Array | None) -> None:
         value = vk.asarray(value)
     if leaf is not None:
         leaf.grad.set(value)
-        if array._view.dtype == float16:
+        if is_narrow(array._view.dtype):
             leaf.master.set(None)
 
 

@@ -3,11 +3,11 @@
 import vkops as vk
 from vkops._array import Array
 from vkops._core.primitive import RESTRIDE
-from vkops._dtypes import float16, float32
+from vkops._dtypes import float32, is_narrow
 from vkops._layout import View, broadcast_shapes, memory_order
 from vkops._runtime.device import Device
 
-# A float16 total goes on in float32 after this many parts, or it would round later ones away.
+# A narrow total goes on in float32 after this many parts, or it would round later ones away.
 MAX_NARROW_PARTS = 4
 
 
@@ -25,7 +25,7 @@ class Total:
     def add(self, view: View, gradient: Array) -> None:
         """Add the gradient of `view`, given in any shape that broadcasts with it."""
         self._parts += 1
-        if self._parts > MAX_NARROW_PARTS and self._dtype == float16:
+        if self._parts > MAX_NARROW_PARTS and is_narrow(self._dtype):
             self._widen()
             view = view._replace(dtype=float32)
         if gradient.shape != view.shape or view.is_broadcast:
@@ -48,7 +48,7 @@ class Total:
         return vk.astype(self.value, self._dtype)
 
     def _widen(self) -> None:
-        if self.value is not None and self._root.dtype == float16:
+        if self.value is not None and is_narrow(self._root.dtype):
             self._root = self._root._replace(dtype=float32)
             self.value, self._memory = vk.astype(self.value, float32), None
 

@@ -12,7 +12,7 @@ from vkops._autograd.engine import ancestors, propagate
 from vkops._autograd.graph import Link, Node, Passage, SavingNode, link_of
 from vkops._autograd.mode import GradMode
 from vkops._core.operands import as_array
-from vkops._dtypes import is_floating
+from vkops._dtypes import bfloat16, is_floating
 from vkops._layout import as_axes
 from vkops._tracing import TracedFloat, state
 from vkops._tree import flatten, parts_of, unflatten
@@ -84,7 +84,7 @@ def grad(
 
 
 def _is_differentiable(value: object) -> bool:
-    return isinstance(value, (Array, np.ndarray, np.number, int, float, TracedFloat))
+    return isinstance(value, (Array, np.ndarray, np.number, bfloat16.type, int, float, TracedFloat))
 
 
 def _checked_argument(value: Any) -> Any:

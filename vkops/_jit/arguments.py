@@ -14,7 +14,7 @@ from vkops._array.derived import frozen
 from vkops._array.host import is_host_type, refuse_masked, values_of
 from vkops._core.operands import as_array, device_of
 from vkops._core.primitive import RESTRIDE
-from vkops._dtypes import as_dtype
+from vkops._dtypes import FLOAT_SCALARS, as_dtype
 from vkops._errors import TraceError
 from vkops._jit.edits import Contents, apply_edits
 from vkops._jit.guards import is_compared_by_value
@@ -44,7 +44,7 @@ def role_of(kind: type) -> Role | None:
     """None for an atom or a container, which are parts of the structure."""
     if issubclass(kind, Array):
         return Role.ARRAY
-    if issubclass(kind, (float, np.floating, TracedFloat)):
+    if issubclass(kind, (float, *FLOAT_SCALARS, TracedFloat)):
         return Role.FLOAT
     if issubclass(kind, np.ndarray):
         return Role.NUMPY

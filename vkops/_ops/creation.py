@@ -7,7 +7,8 @@ from numpy.typing import DTypeLike
 
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike, ArrayScalar, from_host, host_array
-from vkops._array.host import from_producer, refuse_masked
+from vkops._array.dlpack import from_producer
+from vkops._array.host import refuse_masked
 from vkops._core.operands import as_array, as_scalar, device_of
 from vkops._default_dtype import rule_of
 from vkops._kernels.elementwise.pointwise import CAST, COPY, EMPTY, FILL
@@ -205,7 +206,9 @@ def _filled(
     if isinstance(fill_value, TracedFloat):
         target, kind = as_device(device), type_of(fill_value)
         if wanted is None:
-            wanted = rule_of(target).real if kind is float else _dtypes.as_dtype(kind)
+            wanted = (
+                rule_of(target).of_number(kind) if kind in (int, float) else _dtypes.as_dtype(kind)
+            )
         return FILL(as_scalar(fill_value, wanted), shape=sizes, dtype=wanted, device=target)
     if isinstance(fill_value, (int, float, complex, np.generic)):
         target = as_device(device)

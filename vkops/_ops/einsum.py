@@ -14,7 +14,7 @@ from numpy.typing import DTypeLike
 
 from vkops._array import Array
 from vkops._core.operands import as_arrays
-from vkops._dtypes import float16, float32
+from vkops._dtypes import as_dtype, float32, is_narrow
 from vkops._layout import MAX_REMEMBERED, Shape, memory_order
 from vkops._ops.arguments import common_dtype, delivered
 from vkops._ops.data_types import astype
@@ -84,7 +84,7 @@ def einsum(
         _distinct(astype(x, dtype, copy=False), labels)
         for x, labels in zip(arrays, inputs, strict=True)
     ]
-    if widened := terms[0].array.dtype == float16 and _has_intermediates(terms, output):
+    if widened := is_narrow(as_dtype(dtype)) and _has_intermediates(terms, output):
         terms = [term._replace(array=astype(term.array, float32)) for term in terms]
     terms = [_summed(term, _needed(terms, output, i), plain) for i, term in enumerate(terms)]
     while len(terms) > 1:
@@ -94,11 +94,11 @@ def einsum(
     result = terms[0].spread(output)
     if not output and any(result._buffer is x._buffer for x in arrays):
         result = result.copy()
-    return delivered("einsum", astype(result, float16) if widened else result, out)
+    return delivered("einsum", astype(result, dtype) if widened else result, out)
 
 
 def _has_intermediates(terms: Sequence[_Term], output: _Labels) -> bool:
-    """Whether it takes more than one sum or product, between which float16 could overflow."""
+    """Whether it takes more than one sum or product, between which a narrow float would lose."""
     if len(terms) != 2:
         return len(terms) > 2
     return not (set(terms[0].labels) ^ set(terms[1].labels)) <= set(output)

@@ -23,7 +23,7 @@ def matmul(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Arra
     """The matrix product over the last two axes, with the others broadcast.
 
     A 1-d operand is a row on the left and a column on the right, and that axis is left out of the
-    result. float16 is summed in float32, integers wrap, and bools give `any` of `and`.
+    result. 16-bit floats are summed in float32, integers wrap, and bools give `any` of `and`.
     """
     operands = (x1, x2) if isinstance(x1, Array) and isinstance(x2, Array) else as_arrays(x1, x2)
     return delivered("matmul", _product("matmul", *operands), out)

@@ -13,10 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vkops._array import ArrayLike, as_numpy
+from vkops._dtypes import bfloat16
 from vkops._tracing import refuse_replay
 
 # The format's names for NumPy's little-endian dtypes.
-_DTYPES = {"BOOL": "?", "C64": "<c8"} | {
+_DTYPES: dict[str, Any] = {"BOOL": "?", "C64": "<c8", "BF16": bfloat16} | {
     f"{kind.upper()}{8 * size}": f"<{kind}{size}"
     for kind, sizes in (("u", (1, 2, 4, 8)), ("i", (1, 2, 4, 8)), ("f", (2, 4, 8)))
     for size in sizes
@@ -49,16 +50,18 @@ def save_file(
     _replace(Path(filename).resolve(), data)
 
 
-def load_file(filename: str | os.PathLike[str]) -> dict[str, NDArray[Any]]:
+def load_file(
+    filename: str | os.PathLike[str], *, keep_bfloat16: bool = False
+) -> dict[str, NDArray[Any]]:
     """The arrays of a safetensors file, on the host, for `load_state_dict`.
 
     For a sharded checkpoint, name its index, such as `model.safetensors.index.json`. bfloat16
-    values come as float32.
+    values come as float32, which holds them exactly, unless `keep_bfloat16` is set.
     """
     refuse_replay("it reads a file")
     path = Path(filename)
     entries = _read_shards(path) if path.suffix.lower() == ".json" else _read(path)
-    return {name: _decode(name, **entries.pop(name)) for name in sorted(entries)}
+    return {name: _decode(name, keep_bfloat16, **entries.pop(name)) for name in sorted(entries)}
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -124,12 +127,13 @@ def _refusal(path: Path, data: bytes, problem: str) -> ValueError:
     return ValueError(f"load_file: {path} {problem}")
 
 
-def _decode(name: str, dtype: str, shape: list[int], data: bytearray) -> NDArray[Any]:
-    if dtype == "BF16":
-        return (np.frombuffer(data, "<u2").astype(np.uint32) << 16).view(np.float32).reshape(shape)
+def _decode(
+    name: str, keep_bfloat16: bool, dtype: str, shape: list[int], data: bytearray
+) -> NDArray[Any]:
     if dtype not in _DTYPES:
         raise TypeError(f"load_file: {name!r} has dtype {dtype}, which vkops lacks")
-    return np.frombuffer(data, _DTYPES[dtype]).reshape(shape)
+    values = np.frombuffer(data, _DTYPES[dtype]).reshape(shape)
+    return values.astype(np.float32) if dtype == "BF16" and not keep_bfloat16 else values
 
 
 def _replace(path: Path, data: bytes) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from vkops._array import Array, ArrayLike, as_numpy
 from vkops._core.eager import whole_view
+from vkops._dtypes import category_of
 from vkops._layout import memory_order
 from vkops._ops.creation import asarray
 
@@ -45,7 +46,7 @@ def load_into(
     for key, value in given.items():
         if value.shape != targets[key].shape:
             problems.append(f"{key} has shape {value.shape} but must have {targets[key].shape}")
-        elif value.dtype.kind not in "biuf" + targets[key].dtype.kind:
+        elif category_of(value.dtype) not in "biuf" + category_of(targets[key].dtype):
             problems.append(f"{key} has dtype {value.dtype} but must have {targets[key].dtype}")
         elif (first := firsts.setdefault(places[key], key)) != key and not _agree(
             _as_laid_out(given[first], targets[first]), _as_laid_out(value, targets[key])

@@ -38,7 +38,7 @@ class Module(Watched):
 
     # The buffers that a checkpoint may lack.
     _optional_buffers: ClassVar[tuple[str, ...]] = ()
-    # The buffers that take small updates, which float16 would round away. They stay in float32.
+    # The buffers that take small updates, which a narrow float would round away. They stay float32.
     _running_buffers: tuple[str, ...] = ()
 
     # Parameters, buffers and submodules, in the order of their first assignment.
@@ -213,8 +213,8 @@ class Module(Watched):
     def to(self, device: DeviceLike | DTypeLike = None, dtype: DTypeLike | None = None) -> Self:
         """Move parameters and buffers to a device, and cast those that are floats, in place.
 
-        A dtype may come first, as in `to(vkops.float16)`, which leaves a norm's running statistics
-        in float32. If it raises, nothing has changed.
+        A dtype may come first, as in `to(vkops.bfloat16)`. That and float16 leave a norm's running
+        statistics in float32. If it raises, nothing has changed.
         """
         where: Any = device
         if dtype is None and (isinstance(where, (np.dtype, type)) or where in _DTYPE_NAMES):
@@ -294,7 +294,7 @@ class Module(Watched):
         check_format("module", saved["format"], _PICKLE_FORMAT)
         members = dict(saved["members"])
         for name in self._running_buffers:
-            if (x := members.get(name)) is not None and x.dtype == _dtypes.float16:
+            if (x := members.get(name)) is not None and _dtypes.is_narrow(x.dtype):
                 members[name] = x.astype(_dtypes.float32)
         buffers = {k: _Buffer(Cell(members[k]), kept) for k, kept in saved["persistent"].items()}
         vars(self).update(

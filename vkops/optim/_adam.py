@@ -54,7 +54,7 @@ class Adam(Optimizer):
     def _update(self, group: Group, work: Sequence[tuple[State, Array]]) -> None:
         lr, betas, decay = group["lr"], group["betas"], group["weight_decay"]
         if isinstance(lr, Array):
-            # In float16, 1 - lr * decay would be 1.
+            # In a narrow float, 1 - lr * decay would be 1.
             lr = lr.astype(accumulator_of(lr.dtype), copy=False)
         # A beta of 0 has no logarithm, and the least float has the same powers.
         early = coefficients(lr, *(np.log(beta + sys.float_info.min) for beta in betas))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from vkops._array import Array
-from vkops._dtypes import is_floating
+from vkops._dtypes import bfloat16, is_floating
 from vkops._tracing import Cell, TracedFloat, assumed
 
 # Gives a setting's value in the form in which it is kept, or raises.
@@ -17,7 +17,7 @@ Check = Callable[[str, Any], Any]
 
 def amount(name: str, value: Any, below: float = math.inf) -> Any:
     """A float in [0, below)."""
-    if not isinstance(value, numbers.Real):
+    if not isinstance(value, (numbers.Real, bfloat16.type)):
         raise TypeError(f"{name} must be a number, not {type(value).__name__}")
     number = TracedFloat(float, (value,)) if isinstance(value, TracedFloat) else float(value)
     if not assumed(lambda each: 0 <= each < below, number):

@@ -7,12 +7,12 @@ import numpy as np
 
 from vkops import _dtypes
 from vkops._array import Array
-from vkops._dtypes import DType, accumulator_of
+from vkops._dtypes import DType, accumulator_of, is_narrow
 from vkops._layout import Shape
 from vkops._ops.creation import asarray, zeros, zeros_like
 from vkops._tracing import Cell
 
-# The name of a float16 parameter's master weights, which hold its values in float32.
+# The name of a narrow parameter's master weights, which hold its values in float32.
 MASTER = "master_param"
 
 
@@ -56,8 +56,8 @@ class State:
         return array
 
     def weights(self) -> tuple[Array, ...]:
-        """What an update writes the new weights to: the parameter, and in float16 its master."""
-        if self.parameter._view.dtype != _dtypes.float16:
+        """What an update writes the new weights to: the parameter, and a narrow one's master."""
+        if not is_narrow(self.parameter._view.dtype):
             return (self.parameter,)
         self._has_master.set(True)
         return self.parameter, self[MASTER]
@@ -65,7 +65,7 @@ class State:
     def saved(self) -> dict[str, Array]:
         """The arrays by name; none before they have values."""
         started = self.started.get()
-        mastered = self.parameter.dtype == _dtypes.float16 and self._has_master.get()
+        mastered = is_narrow(self.parameter.dtype) and self._has_master.get()
         return {k: x for k, x in self._arrays.items() if (mastered if k == MASTER else started)}
 
     def prepare(
@@ -76,7 +76,7 @@ class State:
         for name, value in saved.items():
             if name not in known:
                 raise ValueError(f"has {name!r}, which is not among {', '.join(known)}")
-            if value is not None and (name != MASTER or self.parameter.dtype == _dtypes.float16):
+            if value is not None and (name != MASTER or is_narrow(self.parameter.dtype)):
                 value = value.detach() if isinstance(value, Array) else np.asarray(value)
                 shape, dtype = self._form(name)
                 if value.shape != shape:

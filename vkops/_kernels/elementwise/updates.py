@@ -1,7 +1,7 @@
 """Updates in place, each one elementwise launch: the optimizers', and the sum of gradients.
 
-float16 would round a small update away, so a float16 target comes with a master copy in float32.
-The update goes to the master, and the target becomes its rounded value.
+A narrow float would round a small update away, so such a target comes with master weights in
+float32 (Micikevicius et al., 2018). The update goes to them, and the target becomes their rounding.
 """
 
 import functools
@@ -13,8 +13,8 @@ from vkops._array import Array
 from vkops._core.expression import Expr, call, cast, select
 from vkops._core.interpreter import Operand
 from vkops._core.operands import as_scalar
-from vkops._core.plan import Plan
-from vkops._core.primitive import Primitive
+from vkops._core.plan import Plan, fresh
+from vkops._core.primitive import Primitive, no_results
 from vkops._dtypes import DType
 from vkops._kernels.elementwise.mapping import MAX_OUTPUTS, assign
 from vkops._layout import View
@@ -46,7 +46,7 @@ def _current(targets: Sequence[View]) -> tuple[Expr, Sequence[View], Sequence[Vi
     A master counts only where it still rounds to its array. Elsewhere the array has been written
     since, by whatever means, and that write stands. So a master may start with any values.
     """
-    if targets[0].dtype != _dtypes.float16:
+    if not _dtypes.is_narrow(targets[0].dtype):
         return targets[0], targets[:1], targets[1:]
     narrow, master = targets[:2]
     unchanged = call("equal", cast(master, narrow.dtype), narrow, dtype=_dtypes.bool_)
@@ -74,9 +74,13 @@ def _sgd(
     return ()
 
 
+def _adam_factors(device: Device, *operands: Expr, dtype: DType) -> tuple[View, View]:
+    return fresh((), dtype), fresh((), dtype)
+
+
 def _adam_count(
     plan: Plan, count: View, lr: Expr, log_beta1: Expr, log_beta2: Expr, dtype: DType
-) -> tuple[View, View]:
+) -> tuple[View, ...]:
     """Count a step. The results are lr / (1 - beta1^count) and 1 / sqrt(1 - beta2^count)."""
     counted = add(count, count.dtype.type(1))
     # Through expm1, because a beta near 1 loses digits when it is rounded to float32.
@@ -84,7 +88,7 @@ def _adam_count(
         call("negative", call("expm1", multiply(cast(counted, dtype), log_beta)))
         for log_beta in (log_beta1, log_beta2)
     )
-    results = plan.empty((), dtype), plan.empty((), dtype)
+    results = tuple(map(plan.allocate, _adam_factors(plan.device, dtype=dtype)))
     values = [counted, divide(lr, first), divide(dtype.type(1), call("sqrt", second))]
     assign(plan, [count, *results], values)
     return results
@@ -93,6 +97,7 @@ def _adam_count(
 def _adam(
     plan: Plan, *operands: Any, decays: Literal[False, "gradient", "weights"], maximize: bool
 ) -> tuple[()]:
+    """Adam (Kingma and Ba, 2015); decay of the weights is AdamW (Loshchilov and Hutter, 2019)."""
     *targets, gradient, size, correction, decay, share1, beta2, share2, eps = operands
     weights, copies, buffers = _current(targets)
     slope = _signed(gradient, size.dtype, maximize)
@@ -118,9 +123,13 @@ def _signed(gradient: Expr, dtype: DType, maximize: bool) -> Expr:
     return call("negative", cast(gradient, dtype)) if maximize else cast(gradient, dtype)
 
 
-# By the number of targets: the parameter, its master if it is float16, then its state.
-SGD_UPDATE = {n: Primitive("sgd", _sgd, writes=n, pointwise=True) for n in (1, 2, 3)}
-ADAM_UPDATE = {n: Primitive("adam", _adam, writes=n, pointwise=True) for n in (3, 4, 5)}
-ADAM_COUNT = Primitive("adam_count", _adam_count, writes=1)
-# Adds its third operand to a float16 array and its master.
-ACCUMULATE = Primitive("accumulate", _accumulate, writes=2, pointwise=True)
+def _update(name: str, lower: Callable[..., tuple[()]], writes: int) -> Primitive:
+    return Primitive(name, lower, infer=no_results, vjp=None, writes=writes, pointwise=True)
+
+
+# By the number of targets: the parameter, its master if it is narrow, then its state.
+SGD_UPDATE = {n: _update("sgd", _sgd, n) for n in (1, 2, 3)}
+ADAM_UPDATE = {n: _update("adam", _adam, n) for n in (3, 4, 5)}
+ADAM_COUNT = Primitive("adam_count", _adam_count, infer=_adam_factors, vjp=None, writes=1)
+# Adds its third operand to a narrow array and its master.
+ACCUMULATE = _update("accumulate", _accumulate, 2)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from vkops._array import Array, ArrayLike, from_host
-from vkops._dtypes import float32, float64
+from vkops._dtypes import category_of, float32, float64
 from vkops._layout import Shape, ShapeLike
 from vkops._ops.creation import asarray, zeros
 from vkops._runtime.device import DeviceLike
@@ -62,11 +62,11 @@ def as_input(input: ArrayLike, weight: Array, kinds: str = "biuf") -> Array:
     """A layer's input, which is cast to the dtype of its weight if it is of one of these kinds."""
     dtype = weight._view.dtype
     if not isinstance(input, Array):
-        host = input.dtype.kind if isinstance(input, np.ndarray) else None
+        host = category_of(input.dtype) if isinstance(input, np.ndarray) else None
         # Cast on the way, so that float64 is neither sent nor needed on the device.
         input = from_host(input, dtype if host == "f" else None, weight.device, dtype == float64)
     own = input._view.dtype
-    return asarray(input, dtype) if own is not dtype and own.kind in kinds else input
+    return asarray(input, dtype) if own is not dtype and category_of(own) in kinds else input
 
 
 def _is_default(value: Any, default: Any) -> bool:

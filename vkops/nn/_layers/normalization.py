@@ -6,7 +6,7 @@ from numpy.typing import DTypeLike
 
 from vkops._array import Array, ArrayLike
 from vkops._core.operands import as_array
-from vkops._dtypes import accumulator_of, as_dtype, float16, float32
+from vkops._dtypes import NARROW, accumulator_of, as_dtype, float32
 from vkops._layout import Shape, ShapeLike, as_shape
 from vkops._ops.creation import asarray, zeros
 from vkops._runtime.device import DeviceLike
@@ -30,10 +30,10 @@ class _Norm(Layer):
     def _input(self, input: ArrayLike) -> Array:
         """The input in the dtype of the layer's arrays.
 
-        float16 stays among float32 ones, in which the kernels compute anyway.
+        A narrow float stays among float32 ones, in which the kernels compute anyway.
         """
         like = getattr(self, "running_mean", None) if self.weight is None else self.weight
-        if like is None or (like.dtype == float32 and getattr(input, "dtype", None) == float16):
+        if like is None or (like.dtype == float32 and getattr(input, "dtype", None) in NARROW):
             return as_array(input, None if like is None else like.device)
         return as_input(input, like, "f")
 

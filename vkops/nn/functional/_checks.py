@@ -27,7 +27,9 @@ def as_floats(op: str, name: str, value: ArrayLike, device: Device | None = None
     """An argument as an array, which must hold real floats."""
     array = as_array(value, device)
     if not is_floating(array._view.dtype):
-        raise TypeError(f"{op}: {name} must be float16, float32 or float64, not {array.dtype}")
+        raise TypeError(
+            f"{op}: {name} must be bfloat16, float16, float32 or float64, not {array.dtype}"
+        )
     return array
 
 
