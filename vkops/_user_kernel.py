@@ -93,8 +93,8 @@ class Kernel:
             raise self._error(TypeError, f"groups must be integers, not {groups!r}") from None
         if not 1 <= len(grid) <= 3 or min(grid) < 0:
             raise self._error(ValueError, f"groups must be one to three counts, not {groups}")
-        folds = len(grid) == 1 and self._shader.workgroup.unfolds_grid
-        if max(grid) > (MAX_GROUPS**2 if folds else MAX_GROUPS):
+        wraps = len(grid) == 1 and self._shader.workgroup.unfolds_grid
+        if max(grid) > (MAX_GROUPS**2 if wraps else MAX_GROUPS):
             raise self._error(
                 ValueError,
                 f"{groups} workgroups are more than {MAX_GROUPS} along one axis; give one number, "

@@ -1,6 +1,6 @@
 #version 460
 // Evaluates an expression at every element of arrays of one shape and any strides. An invocation
-// takes LANES neighbours in C order. The loader links each operand to a reader or a writer below.
+// takes LANES neighbours in C order. The linker gives each operand a reader or a writer below.
 // features: int64 float64
 
 #extension GL_GOOGLE_include_directive : require

@@ -1,6 +1,6 @@
 #version 460
 // Fills an array with random words or floats. Block i of the stream gives the LANES elements from
-// i * LANES on, through the sampler that the loader links. An invocation takes BLOCKS blocks.
+// i * LANES on, through the sampler that the linker picks. An invocation takes BLOCKS blocks.
 // features: float64
 
 #extension GL_GOOGLE_include_directive : require
@@ -43,7 +43,7 @@ double positive_fraction(const uvec2 bits) {
 // Below every squared radius but 0, which has no reciprocal root.
 const float LEAST_SQUARE = 1e-20;
 
-// Box and Muller's pair of normals. No argument is special, so the logarithm and the root need none
+// The Box-Muller transform (1958). No argument is special, so the logarithm and the root need none
 // of their guards. The angle is drawn as a quadrant, from bits that `fraction` leaves, and the rest.
 #define NORMAL_PAIR(Real, Pair, Word, quarter_turn) \
   Pair normal_pair(const Word radial, const Word angular) { \
@@ -70,7 +70,7 @@ WITH_FLOAT64(NORMAL_PAIR(double, dvec2, uvec2, (PI_64.x / 2)))
     return encode_##T(value); \
   }
 
-#define NARROW_SAMPLERS(T) \
+#define WORD_SAMPLERS(T) \
   LANE_FUNCTIONS(T, float) \
   SAMPLER(uniform_##T) { \
     return uvec4(uniform_lane_##T(fraction(block.x)).x, uniform_lane_##T(fraction(block.y)).x, \
@@ -80,8 +80,9 @@ WITH_FLOAT64(NORMAL_PAIR(double, dvec2, uvec2, (PI_64.x / 2)))
     const vec4 z = vec4(normal_pair(block.x, block.y), normal_pair(block.z, block.w)); \
     return uvec4(normal_lane_##T(z.x).x, normal_lane_##T(z.y).x, normal_lane_##T(z.z).x, normal_lane_##T(z.w).x); \
   }
-NARROW_SAMPLERS(float16)
-NARROW_SAMPLERS(float32)
+WORD_SAMPLERS(float16)
+WORD_SAMPLERS(bfloat16)
+WORD_SAMPLERS(float32)
 
 #ifdef FLOAT64
 LANE_FUNCTIONS(float64, double)

@@ -1,8 +1,8 @@
 #version 460
 // Running combinations along lines of any strides. A line is cut into chunks, and a team of
 // invocations takes one: each runs over LANES neighbours, and the team then scans those runs' totals
-// in shared memory. Lines of several chunks take one launch that writes only each chunk's total, and,
-// once the totals are scanned, another that starts each chunk from its predecessor's.
+// in shared memory (Hillis and Steele, 1986). Lines of several chunks take one launch that writes only
+// each chunk's total, and, once the totals are scanned, another that starts each chunk from its predecessor's.
 // features: int64 float64
 
 #extension GL_GOOGLE_include_directive : require

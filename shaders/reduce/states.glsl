@@ -34,8 +34,8 @@ FOR_FLOATS(COMPARISON, above)
 FOR_FLOATS(COMPARISON, below)
 
 // Moments: a mean and the sum of squared distances from it, side by side like a complex number's
-// parts, with the count as the tag. They merge by the formula of Chan, Golub and LeVeque.
-// The variance takes the correction to that count as its second argument.
+// parts, with the count as the tag. They merge as in Chan, Golub and LeVeque (1979), which
+// extends Welford's update (1962) to two sets. The variance's second argument corrects the count.
 #define MOMENTS(T, Pair, real, pair) \
   MERGE(merge_moments_##real) { \
     const Pair x = decode_##pair(a.value), y = decode_##pair(b.value); \

@@ -54,7 +54,7 @@ class Plan:
 
         Args:
             shader: Its path under shaders/, without the suffix.
-            groups: Any number; the launcher folds them into a grid.
+            groups: Any number; the launcher lays them out in a grid.
             tags: The features and variants that pick one of the shader's builds.
             links: For each hook, the function to call in its place.
             subgroup_size: The size to ask for, where the device lets one choose.

@@ -76,7 +76,7 @@ def float_parameters(
     if not _dtypes.is_floating(common):
         raise TypeError(f"{op}: the parameters must be real, not {common}")
     if not _dtypes.is_floating(wanted):
-        raise TypeError(f"{op}: dtype must be float16, float32 or float64, not {wanted}")
+        raise TypeError(f"{op}: dtype must be a real floating-point dtype, not {wanted}")
     return [
         astype(each, wanted, copy=False) if isinstance(each, Array) else as_scalar(each, wanted)
         for each in operands
@@ -143,7 +143,8 @@ def probabilities(p: object, device: Device, population: int, distinct: int) -> 
         raise TypeError(f"choice: p must be real, not {given.dtype}")
     if given.shape != (population,):
         raise ValueError(f"choice: p must have shape ({population},), not {given.shape}")
-    tolerance = math.sqrt(np.finfo(np.float16 if given.dtype == np.float16 else np.float32).eps)
+    stored = given.dtype if given.dtype in _dtypes.NARROW else _dtypes.float32
+    tolerance = math.sqrt(_dtypes.limits_of(stored).eps)
     if (host := known(given)) is not None:
         if not (host >= 0).all():
             raise ValueError("choice: p has entries that are negative or NaN")

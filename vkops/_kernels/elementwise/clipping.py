@@ -12,7 +12,7 @@ from vkops._core.expression import Call, Expr, call, cast
 from vkops._core.interpreter import Operand
 from vkops._core.operands import as_scalar, classify, device_of, with_scalars_as
 from vkops._core.vjp import Vjp
-from vkops._dtypes import DType, Promotable, bool_, is_floating
+from vkops._dtypes import DType, Promotable, bool_, is_floating, limits_of
 from vkops._kernels.elementwise.pointwise import Elementwise, computed_dtype
 from vkops._layout import broadcast_shapes
 
@@ -45,7 +45,7 @@ class Clip(Elementwise):
 @functools.cache
 def _ends(dtype: DType) -> tuple[float, float]:
     if dtype.kind in "iu":
-        return np.iinfo(dtype).min, np.iinfo(dtype).max
+        return limits_of(dtype).min, limits_of(dtype).max
     return (False, True) if dtype.kind == "b" else (-math.inf, math.inf)
 
 

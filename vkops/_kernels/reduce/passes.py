@@ -18,8 +18,8 @@ from vkops._layout import ALIGNMENT, Shape, Strides, View, ceil_div, merge_axes
 from vkops._runtime.kernel import workgroup_of
 from vkops._runtime.launch import Scalar
 
-SHADER = "reduce/fold"
-# The inputs that the push constants of shaders/reduce/fold.comp have room for.
+SHADER = "reduce/reduce"
+# The inputs that the push constants of shaders/reduce/reduce.comp have room for.
 PUSHED_INPUTS = 2
 MAX_LANES = 8
 # The reads in flight in an invocation, if they are wide and if they are not.
@@ -82,7 +82,7 @@ class _Walk(NamedTuple):
 
 
 class _Schedule(NamedTuple):
-    """How lines are shared out. shaders/reduce/fold.comp explains the words."""
+    """How lines are shared out. shaders/reduce/reduce.comp explains the words."""
 
     lanes: int
     across: bool

@@ -5,15 +5,13 @@ import operator
 from collections.abc import Callable
 from typing import Any, overload
 
-import numpy as np
-
 import vkops as vk
 from vkops._array import Array, ArrayLike, scalar_if_0d
 from vkops._core.expression import Expr, by_parts, call, cast, select
 from vkops._core.interpreter import Operand
 from vkops._core.operands import as_array, classify, device_of, with_scalars_as
 from vkops._core.vjp import Vjp
-from vkops._dtypes import DType, bool_, is_floating, is_inexact, real_dtype
+from vkops._dtypes import DType, bool_, is_floating, is_inexact, limits_of, real_dtype
 from vkops._kernels.elementwise.clipping import CLIP
 from vkops._kernels.elementwise.gradients import binary
 from vkops._kernels.elementwise.pointwise import (
@@ -183,13 +181,13 @@ def nan_to_num(
     array = as_array(x) if copy else as_target("nan_to_num", "with copy=False, x", x)
     if not is_inexact(array.dtype):
         return scalar_if_0d(COPY(array)) if copy else array
-    limits = np.finfo(array.dtype)
+    real, limits = real_dtype(array.dtype), limits_of(array.dtype)
     values: list[Any] = [
         nan,
         limits.max if posinf is None else posinf,
         limits.min if neginf is None else neginf,
     ]
-    replacements = with_scalars_as(classify([array, *values], array.device)[0][1:], limits.dtype)
+    replacements = with_scalars_as(classify([array, *values], array.device)[0][1:], real)
     if copy:
         return scalar_if_0d(NAN_TO_NUM(array, *replacements))
     NAN_TO_NUM_INTO.results(array, array, *replacements)

@@ -4,14 +4,21 @@ import math
 import operator
 from typing import Any, SupportsIndex
 
-import numpy as np
-
 from vkops._array import Array, ArrayLike
 from vkops._core.expression import Expr, by_parts, call, cast, select
 from vkops._core.interpreter import Operand
 from vkops._core.operands import as_array
 from vkops._core.vjp import Vjp
-from vkops._dtypes import DType, bool_, float16, float32, is_floating, is_inexact, real_dtype
+from vkops._dtypes import (
+    DType,
+    accumulator_of,
+    bfloat16,
+    bool_,
+    is_floating,
+    is_inexact,
+    limits_of,
+    real_dtype,
+)
 from vkops._kernels.elementwise.gradients import unary, zero
 from vkops._kernels.elementwise.pointwise import TO_LEAST_FLOAT, Elementwise
 
@@ -38,12 +45,13 @@ class Round(Elementwise):
         power = 10 ** abs(decimals) if abs(decimals) <= _MAX_DECIMALS else math.inf
         if dtype.kind in "iu":
             # Multiples of a power that does not fit are all 0.
-            multiple = 1 if decimals >= 0 else power if power <= np.iinfo(dtype).max else 0
+            multiple = 1 if decimals >= 0 else power if power <= limits_of(dtype).max else 0
             return [*operands, dtype.type(multiple)], dtype
         real = real_dtype(dtype)
-        if real == float16 and power > float(np.finfo(real).max):
-            real = float32
-        highest = float(np.finfo(real).max)
+        # bfloat16 has too few digits to scale a value in, and float16 too little range.
+        if real == bfloat16 or power > limits_of(real).max:
+            real = accumulator_of(real)
+        highest = limits_of(real).max
         scale = power if power <= highest else math.inf
         factors = (scale, 1, 1) if decimals >= 0 else (1, scale, min(scale, highest))
         return [*operands, *map(real.type, factors)], dtype
@@ -99,7 +107,8 @@ def rint(x: ArrayLike, /, *, out: Array | None = None) -> Array:
 def round(x: ArrayLike, /, decimals: SupportsIndex = 0, *, out: Array | None = None) -> Array:
     """`x` rounded to `decimals` places, which may be negative. Ties go to the even digit.
 
-    Floats are scaled by a power of ten in their own dtype, as in NumPy. Integers stay exact.
+    Floats are scaled by a power of ten in their own dtype, as in NumPy, and bfloat16 in float32.
+    Integers stay exact.
     """
     array = as_array(x)
     if operator.index(decimals) == 0 and is_inexact(array.dtype):

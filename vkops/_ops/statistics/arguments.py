@@ -8,7 +8,7 @@ from vkops._array import Array, ArrayLike
 from vkops._core.interpreter import Operand
 from vkops._core.operands import as_array
 from vkops._core.primitive import Primitive, apply
-from vkops._dtypes import DType, as_dtype, check_cast, promote_types, real_dtype
+from vkops._dtypes import DType, as_dtype, check_cast, is_inexact, promote_types, real_dtype
 from vkops._layout import ShapeLike, as_axes, broadcast_shapes
 from vkops._ops.arguments import delivered
 from vkops._ops.elementwise.choice import WHERE
@@ -39,7 +39,7 @@ def total_dtype(op: str, array: Array, dtype: DTypeLike | None, out: Array | Non
     if dtype is not None:
         return requested_dtype(op, array, dtype)
     kind, size = array.dtype.kind, array.device._default_int.itemsize
-    if kind in "fc":
+    if is_inexact(array.dtype):
         return as_precise_as(out, array.dtype)
     return as_dtype(f"{'u' if kind == 'u' else 'i'}{size}")
 

@@ -47,8 +47,8 @@ def sum(
 
     Values are cast to `dtype` first. By default, bools and integers widen to the default integer
     or its unsigned twin. Where that has 32 bits, a sum that does not fit raises OverflowError by
-    the next read-back. float16 is added in float32. The sum starts from the scalar `initial`, and
-    takes only the elements at which the mask `where` is true.
+    the next read-back. Floats of 16 bits are added in float32. The sum starts from the scalar
+    `initial`, and takes only the elements at which the mask `where` is true.
     """
     return _total(reduce.SUM, x, axis, dtype, out, keepdims, initial, where)
 
