@@ -15,6 +15,7 @@ EXPECTED = (
     "spirv/matmul/cooperative+nv.spv",
     # An old glslang leaves this out, and with it the tensor cores of AMD and Intel.
     "spirv/matmul/cooperative+khr.spv",
+    "spirv/matmul/cooperative+bf16+khr.spv",
 )
 LICENCES = {"LICENSE", "LICENSE-Kompute", "fmt.txt", "nanobind.txt", "robin-map.txt"}
 

@@ -1,8 +1,9 @@
 #version 460
 // A convolution, or a transposed one, as the product of the weights and the patches of its source. A
 // workgroup takes one tile of one group, phase and span. The result's innermost axis gives the columns.
-// variants: f32 float64+f64 khr nv
+// variants: f32 float64+f64 khr nv khr+bf16
 // needs: khr GL_KHR_cooperative_matrix
+// needs: bf16 GL_EXT_bfloat16
 
 #extension GL_GOOGLE_include_directive : require
 #include "convolution/core.glsl"

@@ -2,8 +2,9 @@
 // The gradient of a convolution's weights: the product of the result's gradient and the source's patches,
 // summed over the windows. A workgroup takes one tile of one group and span. The target, in the type of
 // the sums, is [spans, groups, outputs, taps, channels].
-// variants: f32 float64+f64 khr nv
+// variants: f32 float64+f64 khr nv khr+bf16
 // needs: khr GL_KHR_cooperative_matrix
+// needs: bf16 GL_EXT_bfloat16
 
 #extension GL_GOOGLE_include_directive : require
 #include "convolution/core.glsl"

@@ -1,7 +1,7 @@
 #version 460
-// Attention that never stores its scores. A workgroup takes a tile of queries of one head, and goes
-// through the keys in steps: it scores them, weighs them against each query's highest score so far,
-// and adds up their values, scaling down what it has whenever that peak rises.
+// Flash attention (Dao et al., 2022), which never stores its scores. A workgroup takes a tile of queries of
+// one head, and goes through the keys in steps with an online softmax: it scores them, weighs them against
+// each query's running maximum, and adds up their values, rescaling what it has whenever that rises.
 // ACROSS invocations share ROWS queries. Each scores some of a step's keys, and sums some of the features.
 
 #extension GL_GOOGLE_include_directive : require
@@ -15,10 +15,14 @@ layout(constant_id = 2) const uint KEY_QUADS = 1;
 // The features of a query and of a value, in fours, which are contiguous and aligned.
 layout(constant_id = 3) const uint DEPTH = 16;
 layout(constant_id = 4) const uint VALUE_DEPTH = 16;
-layout(constant_id = 5) const uint SIZE = 4;
+layout(constant_id = 5) const uint FORMAT = 4;
 // 0 for no mask, 1 for bools, and more for floats; and whether it differs among queries.
-layout(constant_id = 6) const uint MASK_SIZE = 0;
+layout(constant_id = 6) const uint MASK_FORMAT = 0;
 layout(constant_id = 7) const bool MASK_BY_ROW = false;
+// Only the first `prefix` keys take part. The others may be loaded, but are never used.
+layout(constant_id = 8) const bool PREFIX = false;
+const uint SIZE = size_of(FORMAT), MASK_SIZE = size_of(MASK_FORMAT);
+#define KEYS (PREFIX ? min(p.prefix, p.keys) : p.keys)
 
 layout(push_constant) uniform Push {
   ivec4 row_steps; // of the query, the key, the value and the mask, which is also the order of `heads`
@@ -28,6 +32,7 @@ layout(push_constant) uniform Push {
   int target_step, mask_step;
   uint count, tiles, queries, keys, causal;
   float scale;
+  uint prefix;
 } p;
 
 const uint ACROSS = 8, DOWN = THREADS / ACROSS, COLUMNS = 4 * KEY_QUADS;
@@ -54,7 +59,9 @@ Bits load_quad(const uvec2 address, const int step, const uint first, const uint
 }
 
 vec4 widen_quad(const Bits bits) {
-  return SIZE == 2 ? vec4(unpackHalf2x16(bits.x), unpackHalf2x16(bits.y)) : uintBitsToFloat(bits);
+  if (FORMAT == BFLOAT16)
+    return vec4(unpack_bfloat16(bits.x), unpack_bfloat16(bits.y));
+  return SIZE == 2 ? vec4(unpack_float16(bits.x), unpack_float16(bits.y)) : uintBitsToFloat(bits);
 }
 
 Bits fetched[LOADS];
@@ -67,7 +74,7 @@ void stage(const uint first, const uint depth, const uint pitch) {
   EACH(i, LOADS) {
     const uint n = self + i * THREADS;
     if ((i + 1) * THREADS <= STEP * depth || n < STEP * depth)
-      staged[n / depth * pitch + n % depth] = first + n / depth < p.keys ? widen_quad(fetched[i]) : vec4(0);
+      staged[n / depth * pitch + n % depth] = first + n / depth < KEYS ? widen_quad(fetched[i]) : vec4(0);
   }
 }
 
@@ -110,36 +117,36 @@ void fetch_masks(const uvec2 address, const uint top, const uint first) {
 }
 
 // Scales and masks the scores, and posts each row's highest.
-void post_peaks(const uint top, const uint first) {
+void post_maxima(const uint top, const uint first) {
   EACH(i, ROWS) {
-    const uint end = p.causal != 0 ? min(top + ROW(i) + 1, p.keys) : p.keys;
-    float peak = LOWEST;
+    const uint end = p.causal != 0 ? min(top + ROW(i) + 1, KEYS) : KEYS;
+    float maximum = LOWEST;
     EACH(j, COLUMNS) {
       const uint mask = MASK_SIZE != 0 ? masks[i % MASK_ROWS * COLUMNS + j] : 1;
       float score = scores[i * COLUMNS + j] * p.scale;
       if (MASK_SIZE > 1)
-        score += widen(Bits(mask, 0, 0, 0), MASK_SIZE);
+        score += widen(Bits(mask, 0, 0, 0), MASK_FORMAT);
       const bool inside = first + across + j * ACROSS < end, allowed = MASK_SIZE != 1 || mask != 0;
       scores[i * COLUMNS + j] = score = inside && allowed ? score : -INFINITY;
-      peak = max(peak, score);
+      maximum = max(maximum, score);
     }
-    posted[ROW(i) * 2 + across / 4][across % 4] = peak;
+    posted[ROW(i) * 2 + across / 4][across % 4] = maximum;
   }
 }
 
 // The totals are of this invocation's keys alone.
-float peaks[ROWS], totals[ROWS];
+float maxima[ROWS], totals[ROWS];
 
 void weigh_keys() {
   EACH(i, ROWS) {
     const vec4 four = max(posted[ROW(i) * 2], posted[ROW(i) * 2 + 1]);
-    const float peak = max(max(max(four.x, four.y), max(four.z, four.w)), peaks[i]), shrink = decay(peaks[i] - peak);
-    peaks[i] = peak;
-    totals[i] *= shrink;
-    EACH(m, SUMS) sums[i * SUMS + m] *= shrink;
+    const float maximum = max(max(max(four.x, four.y), max(four.z, four.w)), maxima[i]), rescale = exp_below(maxima[i] - maximum);
+    maxima[i] = maximum;
+    totals[i] *= rescale;
+    EACH(m, SUMS) sums[i * SUMS + m] *= rescale;
     EACH(j, KEY_QUADS) {
       vec4 w;
-      EACH(lane, 4) w[lane] = decay(scores[i * COLUMNS + 4 * j + lane] - peak);
+      EACH(lane, 4) w[lane] = exp_below(scores[i * COLUMNS + 4 * j + lane] - maximum);
       totals[i] += (w.x + w.y) + (w.z + w.w);
       weights[ROW(i) * WEIGHT_PITCH + across + j * ACROSS] = w;
     }
@@ -155,7 +162,7 @@ void write_results(const uvec2 address, const uint top, const bool wanted) {
     EACH(m, SUMS) {
       const uint row = top + ROW(i), quad = across + m * ACROSS;
       Bits bits = Bits(0);
-      EACH(lane, 4) bits = insert_lane(bits, lane, SIZE, narrow(sums[i * SUMS + m][lane] * inverse, SIZE));
+      EACH(lane, 4) bits = insert_lane(bits, lane, SIZE, narrow(sums[i * SUMS + m][lane] * inverse, FORMAT));
       if (wanted && row < p.queries && quad < VALUE_DEPTH)
         store_at(advance(address, int(row) * p.target_step + int(4 * quad), SIZE), 4 * SIZE, bits);
     }
@@ -175,12 +182,12 @@ void main() {
       queries[n / DEPTH * PITCH + n % DEPTH] = widen_quad(bits);
   }
   EACH(i, ROWS) {
-    peaks[i] = LOWEST;
+    maxima[i] = LOWEST;
     totals[i] = 0;
     EACH(m, SUMS) sums[i * SUMS + m] = vec4(0);
   }
 
-  const uint end = p.causal != 0 ? min(top + TILE, p.keys) : p.keys;
+  const uint end = p.causal != 0 ? min(top + TILE, KEYS) : KEYS;
   [[dont_unroll]] for (uint first = 0; first < end; first += STEP) {
     stage(first, DEPTH, PITCH);
     barrier();
@@ -188,7 +195,7 @@ void main() {
     if (MASK_SIZE != 0)
       fetch_masks(advance(uvec2(p.mask), starts.w, MASK_SIZE), top, first);
     score_keys();
-    post_peaks(top, first);
+    post_maxima(top, first);
     barrier();
     stage(first, VALUE_DEPTH, VALUE_PITCH);
     weigh_keys();

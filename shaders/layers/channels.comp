@@ -18,13 +18,13 @@ const uint WITHIN = 0, ACROSS = 1, ANYWHERE = 2;
 layout(constant_id = 2) const uint RUNS = ANYWHERE;
 // The spreads are variances, and not scales.
 layout(constant_id = 3) const bool VARIANCES = false;
-// The bytes in an element. A parameter with 0 is a scalar, and its own "address".
-layout(constant_id = 4) const uint SIZE = 4;
-layout(constant_id = 5) const uint MEAN_SIZE = 0;
-layout(constant_id = 6) const uint SPREAD_SIZE = 0;
-layout(constant_id = 7) const uint WEIGHT_SIZE = 0;
-layout(constant_id = 8) const uint BIAS_SIZE = 0;
-const uint SCALAR_SIZE = SIZE == 8 ? 8 : 4;
+// A parameter with 0 is a scalar, and its own "address".
+layout(constant_id = 4) const uint FORMAT = 4;
+layout(constant_id = 5) const uint MEAN_FORMAT = 0;
+layout(constant_id = 6) const uint SPREAD_FORMAT = 0;
+layout(constant_id = 7) const uint WEIGHT_FORMAT = 0;
+layout(constant_id = 8) const uint BIAS_FORMAT = 0;
+const uint SIZE = size_of(FORMAT), SCALAR_SIZE = SIZE == 8 ? 8 : 4;
 
 #include "lib/lanes.glsl"
 
@@ -41,7 +41,8 @@ uint channel_of(const uint element) {
   return peel(plane, DIVISOR(p.channels));
 }
 
-void read_parameter(const uvec2 address, const uint size, const uint run, out Real values[LANES]) {
+void read_parameter(const uvec2 address, const uint format, const uint run, out Real values[LANES]) {
+  const uint size = size_of(format);
   Bits lanes[LANES];
   if (size == 0) {
     EACH_LANE lanes[lane] = Bits(address, 0, 0);
@@ -50,7 +51,7 @@ void read_parameter(const uvec2 address, const uint size, const uint run, out Re
   } else {
     EACH_LANE lanes[lane] = RUNS == WITHIN && lane > 0 ? lanes[0] : load(address, channel_of(run * LANES + lane), size);
   }
-  EACH_LANE values[lane] = widen(lanes[lane], size == 0 ? SCALAR_SIZE : size);
+  EACH_LANE values[lane] = widen(lanes[lane], size == 0 ? SCALAR_SIZE : format);
 }
 
 void main() {
@@ -68,15 +69,15 @@ void main() {
   EACH_ITEM {
     const uint run = min(first + item * WORKGROUP, p.runs - 1);
     Real means[LANES], scales[LANES], weights[LANES], biases[LANES];
-    read_parameter(uvec2(p.means), MEAN_SIZE, run, means);
-    read_parameter(uvec2(p.spreads), SPREAD_SIZE, run, scales);
-    read_parameter(uvec2(p.weights), WEIGHT_SIZE, run, weights);
-    read_parameter(uvec2(p.biases), BIAS_SIZE, run, biases);
+    read_parameter(uvec2(p.means), MEAN_FORMAT, run, means);
+    read_parameter(uvec2(p.spreads), SPREAD_FORMAT, run, scales);
+    read_parameter(uvec2(p.weights), WEIGHT_FORMAT, run, weights);
+    read_parameter(uvec2(p.biases), BIAS_FORMAT, run, biases);
     EACH_LANE {
       if (VARIANCES)
         scales[lane] = RUNS == WITHIN && lane > 0 ? scales[0] : op_rsqrt(op_add(scales[lane], widen(Bits(p.eps, 0, 0), SCALAR_SIZE)));
-      const Real unit = op_multiply(op_subtract(widen(values[item][lane], SIZE), means[lane]), scales[lane]);
-      values[item][lane] = narrow(op_add(op_multiply(unit, weights[lane]), biases[lane]), SIZE);
+      const Real unit = op_multiply(op_subtract(widen(values[item][lane], FORMAT), means[lane]), scales[lane]);
+      values[item][lane] = narrow(op_add(op_multiply(unit, weights[lane]), biases[lane]), FORMAT);
     }
     if (first + item * WORKGROUP < p.runs)
       store_lanes(advance(uvec2(p.target), int(run * LANES), SIZE), SIZE, LANES, values[item]);

@@ -12,8 +12,9 @@
 // With several lanes, every line is contiguous, aligned, and whole runs long.
 layout(constant_id = 0) const uint LANES = 1;
 layout(constant_id = 1) const uint ITEMS = 4;
-layout(constant_id = 2) const uint SIZE = 4;
+layout(constant_id = 2) const uint FORMAT = 4;
 layout(constant_id = 3) const bool STREAMED = false;
+const uint SIZE = size_of(FORMAT);
 
 #include "lib/lanes.glsl"
 
@@ -48,21 +49,22 @@ uint position_of(const uint chunk, const uint item) { return ((chunk * ITEMS + i
 bool exists(const uint chunk, const uint i) { return position_of(chunk, i / LANES) < p.line_length; }
 
 // A load behind a branch would be waited for at once, so those past the end repeat the last run.
-void read_line(const uvec2 address, const int step, const uint size, const uint chunk, out Real values[VALUES]) {
+void read_line(const uvec2 address, const int step, const uint format, const uint chunk, out Real values[VALUES]) {
+  const uint size = size_of(format);
   EACH_ITEM {
     const int at = int(min(position_of(chunk, item), p.line_length - LANES));
     Bits lanes[LANES];
     load_lanes(advance(address, LANES > 1 ? at : at * step, size), size, LANES, lanes);
-    EACH_LANE values[item * LANES + lane] = widen(lanes[lane], size);
+    EACH_LANE values[item * LANES + lane] = widen(lanes[lane], format);
   }
 }
 
 void read_source(const uint chunk, out Real values[VALUES]) {
-  read_line(advance(uvec2(p.source), starts.x, SIZE), p.steps.x, SIZE, chunk, values);
+  read_line(advance(uvec2(p.source), starts.x, SIZE), p.steps.x, FORMAT, chunk, values);
 }
 
 void read_grad(const uint chunk, out Real values[VALUES]) {
-  read_line(advance(uvec2(p.grad), starts.y, SIZE), p.steps.y, SIZE, chunk, values);
+  read_line(advance(uvec2(p.grad), starts.y, SIZE), p.steps.y, FORMAT, chunk, values);
 }
 
 void write_target(const uint chunk, const Real values[VALUES]) {
@@ -70,7 +72,7 @@ void write_target(const uint chunk, const Real values[VALUES]) {
   EACH_ITEM {
     const int at = int(position_of(chunk, item));
     Bits lanes[LANES];
-    EACH_LANE lanes[lane] = narrow(values[item * LANES + lane], SIZE);
+    EACH_LANE lanes[lane] = narrow(values[item * LANES + lane], FORMAT);
     if (at < p.line_length && seat.team < p.count)
       store_lanes(advance(address, LANES > 1 ? at : at * p.steps.z, SIZE), SIZE, LANES, lanes);
   }

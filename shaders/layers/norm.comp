@@ -1,6 +1,6 @@
 #version 460
-// Layer norm or RMS norm of each line, which also writes the line's mean and the reciprocal of its
-// deviation; or the gradient of the input, from those.
+// Layer norm (Ba et al., 2016) or RMS norm (Zhang and Sennrich, 2019) of each line, which also writes the
+// line's mean and the reciprocal of its deviation; or the gradient of the input, from those.
 // variants: forward backward
 // features: float64
 
@@ -13,15 +13,15 @@
 #include "layers/lines.glsl"
 
 layout(constant_id = 4) const bool CENTERED = true;
-// The bytes in an element, or 0 for none. Both are contiguous.
-layout(constant_id = 5) const uint WEIGHT_SIZE = 0;
-layout(constant_id = 6) const uint BIAS_SIZE = 0;
+// Both are contiguous.
+layout(constant_id = 5) const uint WEIGHT_FORMAT = 0;
+layout(constant_id = 6) const uint BIAS_FORMAT = 0;
 const uint STATISTIC_SIZE = SIZE == 8 ? 8 : 4;
 
 void weigh(const uint chunk, inout Real values[VALUES]) {
-  if (WEIGHT_SIZE != 0) {
+  if (WEIGHT_FORMAT != 0) {
     Real weights[VALUES];
-    read_line(uvec2(p.weight), 1, WEIGHT_SIZE, chunk, weights);
+    read_line(uvec2(p.weight), 1, WEIGHT_FORMAT, chunk, weights);
     EACH_VALUE values[i] *= weights[i];
   }
 }
@@ -29,7 +29,8 @@ void weigh(const uint chunk, inout Real values[VALUES]) {
 Pair mean_over_line(const Pair own) { return over_team(own, false) * rough_inverse(Real(p.line_length)); }
 
 #ifdef FORWARD
-// The second pass measures from a rough mean, and corrects that too, so a large mean costs no digits.
+// The corrected two-pass algorithm (Chan, Golub and LeVeque, 1983): the second pass measures from a rough
+// mean, and corrects that too, so a large mean costs no digits.
 void main() {
   find_line();
   Real values[VALUES], rough = 0;
@@ -66,9 +67,9 @@ void main() {
       read_source(chunk, values);
     EACH_VALUE values[i] = op_subtract(op_subtract(values[i], rough), rest) * scale;
     weigh(chunk, values);
-    if (BIAS_SIZE != 0) {
+    if (BIAS_FORMAT != 0) {
       Real biases[VALUES];
-      read_line(uvec2(p.bias), 1, BIAS_SIZE, chunk, biases);
+      read_line(uvec2(p.bias), 1, BIAS_FORMAT, chunk, biases);
       EACH_VALUE values[i] += biases[i];
     }
     write_target(chunk, values);

@@ -9,42 +9,43 @@
 
 layout(constant_id = 4) const bool LOG = false;
 
-// Each invocation sums against a peak of its own, which is finite, and corrects that once the line's is known.
-// For the logarithm the values at the peak are counted apart, so that a sum barely over 1 keeps its digits.
+// Online softmax (Milakov and Gimelshein, 2018): each invocation sums against a running maximum of its own,
+// which is finite, and rescales the sum when that rises, and again once the line's maximum is known.
+// For the logarithm the values at the maximum are counted apart, so that a sum barely over 1 keeps its digits.
 void forward() {
-  Real values[VALUES], peak = LOWEST, own = 0, ties = 0;
+  Real values[VALUES], maximum = LOWEST, own = 0, ties = 0;
   EACH_CHUNK {
     read_source(chunk, values);
-    const Real before = peak;
-    EACH_VALUE peak = max(peak, values[i]);
-    if (LOG && STREAMED && peak > before) {
+    const Real before = maximum;
+    EACH_VALUE maximum = max(maximum, values[i]);
+    if (LOG && STREAMED && maximum > before) {
       own += ties;
       ties = 0;
     }
     Real sum = 0;
     EACH_VALUE {
-      const Real below = values[i] - peak, weight = decay(below);
+      const Real below = values[i] - maximum, weight = exp_below(below);
       const bool tied = LOG && below == 0;
       sum += exists(chunk, i) && !tied ? weight : 0;
       ties += exists(chunk, i) && tied ? 1 : 0;
       if (!LOG && !STREAMED)
         values[i] = weight;
     }
-    own = STREAMED ? fma(own, decay(before - peak), sum) : sum;
+    own = STREAMED ? fma(own, exp_below(before - maximum), sum) : sum;
   }
-  const Real top = over_team(Pair(peak), true).x, correction = decay(peak - top);
-  const Pair sums = over_team(LOG && peak == top ? Pair(own, ties) : Pair((own + ties) * correction, 0), false);
+  const Real top = over_team(Pair(maximum), true).x, rescale = exp_below(maximum - top);
+  const Pair sums = over_team(LOG && maximum == top ? Pair(own, ties) : Pair((own + ties) * rescale, 0), false);
   const Real total = LOG ? sums.x + sums.y : sums.x;
   const Real empty = Real(p.masked != 0 ? 0 : NAN);
   const Real last = total == 0 ? empty
                     : LOG      ? op_log1p(sums.x + (sums.y - 1))
-                               : rough_inverse(total) * (STREAMED ? 1 : correction);
+                               : rough_inverse(total) * (STREAMED ? 1 : rescale);
   EACH_CHUNK {
     if (STREAMED)
       read_source(chunk, values);
     EACH_VALUE {
       const Real below = op_subtract(values[i], top);
-      values[i] = LOG ? op_subtract(below, last) : (STREAMED ? decay(below) : values[i]) * last;
+      values[i] = LOG ? op_subtract(below, last) : (STREAMED ? exp_below(below) : values[i]) * last;
     }
     write_target(chunk, values);
   }
@@ -66,7 +67,7 @@ void backward() {
       read_source(chunk, y);
       read_grad(chunk, grads);
     }
-    EACH_VALUE grads[i] = LOG ? grads[i] - decay(y[i]) * total : y[i] * (grads[i] - total);
+    EACH_VALUE grads[i] = LOG ? grads[i] - exp_below(y[i]) * total : y[i] * (grads[i] - total);
     write_target(chunk, grads);
   }
 }

@@ -1,7 +1,8 @@
 #version 460
-// float16 matrix products on cooperative matrices. A workgroup takes one tile of one layer.
-// variants: khr nv
+// Products of narrow floats on cooperative matrices. A workgroup takes one tile of one layer.
+// variants: khr nv khr+bf16
 // needs: khr GL_KHR_cooperative_matrix
+// needs: bf16 GL_EXT_bfloat16
 
 #extension GL_GOOGLE_include_directive : require
 #include "matmul/cooperative_tile.glsl"
@@ -26,13 +27,13 @@ uvec4 load_octet(const uvec2 address, const uint start, const Strides strides, c
 
 uvec4 load_a(const uint row, const uint k, const uint step, out bool padding) {
   padding = false;
-  const Strides strides = Strides(p.a_strides.batch, p.a_strides.line, p.a_strides.k);
+  const Strides strides = Strides(p.a_strides.line, p.a_strides.k);
   return load_octet(uvec2(p.a), a_start, strides, uvec2(row, k), uvec2(p.rows, k_end), A_RUN, A_ALONG_K);
 }
 
 uvec4 load_b(const uint column, const uint k, const uint step, out bool padding) {
   padding = false;
-  const Strides strides = Strides(p.b_strides.batch, p.b_strides.line, p.b_strides.k);
+  const Strides strides = Strides(p.b_strides.line, p.b_strides.k);
   return load_octet(uvec2(p.b), b_start, strides, uvec2(column, k), uvec2(p.columns, k_end), B_RUN, B_ALONG_K);
 }
 

@@ -1,16 +1,24 @@
-// As tile.glsl, for float16 operands on cooperative matrices, with float32 sums. Each subgroup takes
-// a block of fragments. A kernel includes this first, and is built with KHR or NV.
+// As tile.glsl, for narrow floats on cooperative matrices, with float32 sums. Each subgroup takes a block
+// of fragments. A kernel includes this first, and is built with KHR or NV for float16, or with KHR and
+// BF16 for bfloat16. Only the fragments have that type: loads and staging move bits.
 #ifndef COOPERATIVE_TILE_GLSL
 #define COOPERATIVE_TILE_GLSL
 
 #extension GL_KHR_memory_scope_semantics : require
 #extension GL_KHR_shader_subgroup_basic : require
+
+#ifdef BF16
+#extension GL_EXT_bfloat16 : require
+#define Element bfloat16_t
+#else
 #extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
+#define Element float16_t
+#endif
 
 #ifdef KHR
 #extension GL_KHR_cooperative_matrix : require
-#define FragmentA coopmat<float16_t, gl_ScopeSubgroup, FRAGMENT_ROWS, FRAGMENT_DEPTH, gl_MatrixUseA>
-#define FragmentB coopmat<float16_t, gl_ScopeSubgroup, FRAGMENT_DEPTH, FRAGMENT_COLUMNS, gl_MatrixUseB>
+#define FragmentA coopmat<Element, gl_ScopeSubgroup, FRAGMENT_ROWS, FRAGMENT_DEPTH, gl_MatrixUseA>
+#define FragmentB coopmat<Element, gl_ScopeSubgroup, FRAGMENT_DEPTH, FRAGMENT_COLUMNS, gl_MatrixUseB>
 #define FragmentSums coopmat<float, gl_ScopeSubgroup, FRAGMENT_ROWS, FRAGMENT_COLUMNS, gl_MatrixUseAccumulator>
 #define BY_ROWS gl_CooperativeMatrixLayoutRowMajor
 #define BY_COLUMNS gl_CooperativeMatrixLayoutColumnMajor
@@ -74,17 +82,27 @@ void fetch(const uvec2 corner, const uint step, const uint end) {
   }
 }
 
+// An octet, of which only the first `left` elements count if it follows k.
+uvec4 cut_octet(const uvec4 octet, const uint left, const bool along_k) {
+  if (!CUT_RUNS || !along_k || left >= OCTET)
+    return octet;
+  const uvec4 lows = uvec4(lessThan(uvec4(0, 2, 4, 6), uvec4(left))), highs = uvec4(lessThan(uvec4(1, 3, 5, 7), uvec4(left)));
+  return octet & (lows * 0xffffu | highs * 0xffff0000u);
+}
+
 // Moves what was fetched to shared memory, with zeros from the `left`-th k of the step on.
 void stage(const uint left) {
   if (stages_loads(TILE_ROWS, OCTET))
     EACH_LOAD(A_LOADS) {
       const uvec2 place = place_of_load(i, TILE_ROWS, OCTET, A_ALONG_K);
-      staged[octet_at(place, A_PITCH, A_ALONG_K)] = !padding_a[i] && (WHOLE_STEPS || place.y < left) ? next_a[i] : uvec4(0);
+      const uvec4 octet = cut_octet(next_a[i], left - place.y, A_ALONG_K);
+      staged[octet_at(place, A_PITCH, A_ALONG_K)] = !padding_a[i] && (WHOLE_STEPS || place.y < left) ? octet : uvec4(0);
     }
   if (stages_loads(TILE_COLUMNS, OCTET))
     EACH_LOAD(B_LOADS) {
       const uvec2 place = place_of_load(i, TILE_COLUMNS, OCTET, B_ALONG_K);
-      staged[B_FIRST + octet_at(place, B_PITCH, B_ALONG_K)] = !padding_b[i] && (WHOLE_STEPS || place.y < left) ? next_b[i] : uvec4(0);
+      const uvec4 octet = cut_octet(next_b[i], left - place.y, B_ALONG_K);
+      staged[B_FIRST + octet_at(place, B_PITCH, B_ALONG_K)] = !padding_b[i] && (WHOLE_STEPS || place.y < left) ? octet : uvec4(0);
     }
 }
 

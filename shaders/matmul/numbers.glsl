@@ -1,9 +1,12 @@
 // The type in which a build of a product kernel sums, and four of them. Narrower integers sum as
-// uint and wrap when they are stored, bools are counted, and float16 sums as float.
+// uint and wrap when they are stored, bools are counted, and narrow floats sum as float.
 #ifndef NUMBERS_GLSL
 #define NUMBERS_GLSL
 
 #include "lib/dtypes.glsl"
+
+// Operands of two bytes are bfloat16, and not float16.
+layout(constant_id = 77) const bool BFLOAT16 = false;
 
 #if defined(U32)
 #define Number uint
@@ -31,7 +34,7 @@
 #define decode_number decode_complex128
 #define encode_number encode_complex128
 #else
-#define HALVES_WIDEN
+#define FLOAT_SUMS
 #define Number float
 #define Quad vec4
 #define decode_number decode_float32
@@ -49,9 +52,9 @@ Quad multiply_add(const Number a, const Quad b, const Quad sums) {
 }
 
 Number widen(const Bits bits, const uint size) {
-#ifdef HALVES_WIDEN
+#ifdef FLOAT_SUMS
   if (size == 2)
-    return decode_float16(bits);
+    return BFLOAT16 ? decode_bfloat16(bits) : decode_float16(bits);
 #endif
   return decode_number(bits);
 }

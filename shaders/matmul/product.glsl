@@ -1,5 +1,5 @@
-// What the matmul kernels are told: a batch of products of strided matrices, each cut along its
-// inner axis into spans. A layer is one span of one product, and the target is [layers, rows, columns].
+// What the matmul kernels are told: a batch of products of strided matrices. Split-K cuts each along
+// its inner axis into spans. A layer is one span of one product, and the target is [layers, rows, columns].
 #ifndef PRODUCT_GLSL
 #define PRODUCT_GLSL
 
@@ -7,15 +7,17 @@
 #include "matmul/numbers.glsl"
 
 layout(constant_id = 1) const uint SOURCE_SIZE = 4;
-// The batch has several axes, and `batches` gives its offsets.
+// The batch has several axes. With one, `batches` is no address, but the two operands' strides.
 layout(constant_id = 2) const bool BATCH_TABLE = false;
+// Only the first `prefix` of the `depth` products are summed.
+layout(constant_id = 78) const bool PREFIX = false;
 
 layout(buffer_reference) buffer MoreInputs;
 
 // An operand's lines are the rows of a and the columns of b. Strides are not negative, and count the
 // runs in which the operand is loaded, except that along a run they count 1 for the whole run.
 struct Strides {
-  uint batch, line, k;
+  uint line, k;
 };
 
 layout(push_constant) uniform Push {
@@ -26,7 +28,8 @@ layout(push_constant) uniform Push {
   MoreInputs more;
   int input_strides[6];
   Strides a_strides, b_strides;
-  uint rows, columns, depth, span;
+  uint rows, columns, depth, prefix, span;
+  uint team_bits; // for dots.comp
   uint first, end; // the tiles, or the groups of sums, of this launch
 } p;
 
@@ -39,7 +42,9 @@ void enter_layer(const uint index) {
   layer = index;
   k_begin = (index - batch * spans) * p.span;
   k_end = min(k_begin + p.span, p.depth);
-  uvec2 starts = batch * uvec2(p.a_strides.batch, p.b_strides.batch);
+  if (PREFIX)
+    k_end = clamp(p.prefix, k_begin, k_end);
+  uvec2 starts = batch * uvec2(p.batches);
   if (BATCH_TABLE)
     starts = uvec2(locate(p.batches, batch).xy);
   a_start = starts.x;

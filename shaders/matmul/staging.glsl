@@ -15,6 +15,8 @@ layout(constant_id = 7) const uint A_RUN = 1;
 layout(constant_id = 8) const uint B_RUN = 1;
 layout(constant_id = 9) const bool A_ALONG_K = true;
 layout(constant_id = 10) const bool B_ALONG_K = false;
+// The range of k may end within a run, whose other elements are in memory but must count as zeros.
+layout(constant_id = 79) const bool CUT_RUNS = false;
 
 // The line, and the k within the step, at which an invocation's i-th load starts. All sizes are powers
 // of two. Where a small tile has fewer runs than there are invocations, some load the same one.
@@ -35,7 +37,8 @@ bool stages_loads(const uint lines, const uint run) {
 uint k_of_load(const uint step, const uint ahead, const uint end, const uint run, const bool along_k) {
   if (WHOLE_STEPS)
     return min(step, end - TILE_DEPTH) + ahead;
-  return min(step + ahead, end - (along_k ? run : 1));
+  const uint width = along_k ? run : 1;
+  return min(step + ahead, CUT_RUNS ? (end - 1) / width * width : end - width);
 }
 
 #define EACH_LOAD(loads) [[unroll]] for (uint i = 0; i < loads; i++)

@@ -7,8 +7,10 @@ import vkops as vk
 from tests.support import DTYPES, assert_close, assert_same, on_device, run_command, sample
 from vkops._core.expression import call, cast
 from vkops._core.primitive import Primitive
+from vkops._dtypes import NARROW
 from vkops._kernels.matmul import kernels, tiles
-from vkops._kernels.matmul.primitive import matmul
+from vkops._kernels.matmul.primitive import MATMUL_PREFIX, matmul
+from vkops.nn.functional import linear
 
 SMALL_TILE = tiles.Tile(32, 32, 8, (4, 4))
 ALL_TILES = (tiles.ROOMY_TILE, *tiles.TILES)
@@ -22,13 +24,17 @@ def whole(shape, dtype="float32", seed=0):
     return values if values.dtype.kind in "iu" else np.round(values)
 
 
+def kernels_of(plan):
+    return [x.pipeline.name.split("(")[0].split("/")[1] for x in plan.launches]
+
+
 def run(*operands, epilogue=None):
     """The product of the first two operands, planned afresh, and the kernels that it launched."""
     launched = []
 
     def lower(plan, a, b, *others):
         result = matmul(plan, a, b, epilogue and (lambda value: epilogue(value, *others)))
-        launched.extend(x.pipeline.name.split("(")[0].split("/")[1] for x in plan.launches)
+        launched.extend(kernels_of(plan))
         return result
 
     return Primitive("matmul", lower)(*operands), launched
@@ -37,8 +43,30 @@ def run(*operands, epilogue=None):
 def check(left, right, dtype="float32", layouts=(C, C)):
     a, b = whole(left, dtype), whole(right, dtype, 1)
     got, launched = run(*map(on_device, (a, b), layouts))
-    want = np.matmul(a, b, dtype="float32").astype(dtype) if dtype == "float16" else a @ b
-    assert_same(got, want, zero_signs=False)
+    assert_same(got, expected(a, b), zero_signs=False)
+    return launched
+
+
+def expected(a, b):
+    return (a.astype("f4") @ b.astype("f4")).astype(a.dtype) if a.dtype in NARROW else a @ b
+
+
+def check_prefixes(left, right, dtype="float32", layouts=(C, C)):
+    """One plan serves every depth, and nothing past the depth reaches the result."""
+    launched = []
+
+    def lower(plan, *operands):
+        result = MATMUL_PREFIX.lower(plan, *operands)
+        launched.extend(kernels_of(plan))
+        return result
+
+    primitive = Primitive("matmul", lower, infer=MATMUL_PREFIX.infer, vjp=None)
+    for depth in (0, 1, 6, 19, 32, left[-1] - 1, left[-1], 2**32 - 1):
+        a, b = whole(left, dtype), whole(right, dtype, 1)
+        want = expected(a[..., :depth], b[..., :depth, :])
+        a[..., depth:], b[..., depth:, :] = np.nan, np.inf
+        got = primitive(*map(on_device, (a, b), layouts), np.uint32(depth))
+        assert_same(got, want, zero_signs=False)
     return launched
 
 
@@ -55,17 +83,17 @@ def use(monkeypatch):
 
 @pytest.fixture
 def plain(monkeypatch):
-    monkeypatch.setattr(tiles, "cooperative_support", lambda device: None)
+    monkeypatch.setattr(tiles, "cooperative_support", lambda device, dtype: None)
 
 
-@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("dtype", sorted({*DTYPES, "bfloat16"}))
 def test_dots_in_every_dtype(use, dtype):
     use("dots")
     assert check((3, 36), (36, 8), dtype) == ["dots"]
 
 
 @pytest.mark.parametrize(
-    "dtype", ["bool", "int16", "int64", "float16", "float64", "complex64", "complex128"]
+    "dtype", ["bool", "int16", "int64", "float16", "bfloat16", "float64", "complex64", "complex128"]
 )
 def test_tiles_in_every_kind_of_sum(use, plain, dtype):
     use(SMALL_TILE)
@@ -163,6 +191,26 @@ def test_a_long_dot_product_stays_accurate():
     assert_close(vk.matmul(a, a), np.float32(a.astype("f8") @ a.astype("f8")), rtol=1e-5)
 
 
+@pytest.mark.parametrize(
+    ("kernel", "span", "left", "right", "layouts", "launches"),
+    [
+        ("dots", 0, (2, 1, 72), (2, 72, 5), (C, C), ["dots"]),
+        ("dots", 0, (3, 72), (72, 8), (C, C), ["dots"]),
+        ("dots", 0, (3, 72), (72, 5), (C, T), ["dots"]),
+        (SMALL_TILE, 128, (36, 72), (72, 36), (C, T), ["tiled"]),
+        (SMALL_TILE, 16, (2, 36, 72), (2, 72, 36), (C, C), ["tiled", "dots"]),
+    ],
+)
+def test_a_prefix_of_the_inner_axis(use, kernel, span, left, right, layouts, launches):
+    use(kernel, span)
+    assert check_prefixes(left, right, layouts=layouts) == launches
+
+
+def test_the_length_of_a_prefix_is_a_uint32():
+    with pytest.raises(TypeError, match="must be a uint32 scalar"):
+        MATMUL_PREFIX(vk.ones((2, 3)), vk.ones((3, 2)), np.float32(2))
+
+
 def affine(value, bias, residual, scale):
     biased = call("maximum", call("add", value, bias), value.dtype.type(0))
     return call("add", call("multiply", biased, scale), cast(residual, value.dtype))
@@ -202,7 +250,7 @@ class TestFloat16:
     """These run on cooperative matrices where there are any, as under .ci/cooperative-matrix."""
 
     device = vk.default_device()
-    support = tiles.cooperative_support(device)
+    support = tiles.cooperative_support(device, vk.float16)
     kernel = "cooperative" if support else "tiled"
     choices = tiles.cooperative_tiles(device, support) if support else (SMALL_TILE,)
 
@@ -241,6 +289,48 @@ class TestFloat16:
         assert_same(got, want + bias, zero_signs=False)
         assert launched == [self.kernel]
 
+    @pytest.mark.parametrize("depth", [72, 45])
+    def test_a_prefix_of_the_inner_axis(self, use, depth):
+        use(self.choices[-1])
+        assert check_prefixes((40, depth), (depth, 48), "float16", (C, T)) == [self.kernel]
+
     def test_info_names_the_path(self):
         path = "cooperative matrix (" if self.support else "plain tiles"
         assert f"float16 matmul:     {path}" in run_command("-m", "vkops", "info").stdout
+
+
+class TestBfloat16:
+    """These run on cooperative matrices where the device and the build have them for bfloat16."""
+
+    device = vk.default_device()
+    support = tiles.cooperative_support(device, vk.bfloat16)
+    kernel = "cooperative" if support else "tiled"
+    choices = tiles.cooperative_tiles(device, support) if support else (SMALL_TILE,)
+
+    @pytest.mark.parametrize("tile", choices, ids=str)
+    def test_every_tile(self, use, tile):
+        use(tile)
+        assert check((tile.rows + 5, 104), (104, tile.columns + 24), "bfloat16") == [self.kernel]
+
+    def test_gathered_loads(self, use):
+        use(self.choices[-1])
+        assert check((33, 45), (45, 35), "bfloat16", (T, "stepped")) == [self.kernel]
+
+    def test_sums_have_the_range_and_the_digits_of_float32(self, use):
+        use(self.choices[-1], 1024)
+        a = np.repeat(np.array([[2.0**70, 2.0**64, -(2.0**70)]] * 8, "bfloat16"), 2048, axis=1)
+        got, _ = run(on_device(a), vk.ones((3 * 2048, 8), dtype="bfloat16"))
+        assert_same(got, np.full((8, 8), 2.0**75, "bfloat16"))
+
+    def test_a_linear_layer_and_its_gradients(self):
+        x, w, g = (
+            whole(shape, "bfloat16", i) for i, shape in enumerate([(5, 12), (8, 12), (5, 8)])
+        )
+        bias = whole(8, "bfloat16", 3)
+        leaves = [on_device(each).requires_grad_() for each in (x, w, bias)]
+        y = linear(*leaves)
+        y.backward(g)
+        wanted = expected(g, w), expected(g.T, x), g.astype("f4").sum(0).astype("bfloat16")
+        assert_same(y.detach(), expected(x, w.T) + bias, zero_signs=False)
+        for leaf, want in zip(leaves, wanted, strict=True):
+            assert_same(leaf.grad, want, zero_signs=False)

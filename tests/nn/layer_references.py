@@ -3,14 +3,15 @@
 import numpy as np
 
 # Rounding the result, and for float32 and float64 the steps before it too.
-TOLERANCES = {"float16": 1e-3, "float32": 4e-6, "float64": 1e-13}
+TOLERANCES = {"bfloat16": 8e-3, "float16": 1e-3, "float32": 4e-6, "float64": 1e-13}
 
 
 def assert_near(got, want, dtype):
     """A device array has this dtype, and these values to within a share of the largest."""
     values, finite = np.asarray(got.detach()), np.abs(want[np.isfinite(want)])
     assert (values.dtype, values.shape) == (np.dtype(dtype), want.shape)
-    np.testing.assert_allclose(values, want, rtol=0, atol=TOLERANCES[dtype] * finite.max(initial=0))
+    allowed = TOLERANCES[dtype] * float(finite.max(initial=0))
+    np.testing.assert_allclose(values.astype("float64"), want, rtol=0, atol=allowed)
 
 
 def log_softmax(x, axis):

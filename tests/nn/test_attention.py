@@ -47,6 +47,44 @@ def test_float16_with_padding_and_scores_beyond_its_range():
     assert_near(attend(q, k, v, mask), attention(q, k, v, mask), "float16")
 
 
+@pytest.mark.parametrize("mask_dtype", ["bfloat16", "float16"])
+def test_bfloat16_with_a_mask_of_either_narrow_float(mask_dtype):
+    arrays = [x.astype("bfloat16") for x in operands(9, 40, 16, 8)]
+    mask = sample((9, 40), mask_dtype)
+    assert launches(attend, *map(vk.asarray, (*arrays, mask))) == ["layers/attention"]
+    want = attention(*(x.astype("float64") for x in (*arrays, mask)))
+    assert_near(attend(*arrays, mask), want, "bfloat16")
+
+
+@pytest.mark.parametrize("most_scores", [359, 360])
+def test_bfloat16_gradients(most_scores, monkeypatch):
+    arrays = [x.astype("bfloat16") for x in operands(9, 40, 16, 8, heads=())]
+    gradients = vk.grad(lambda *xs: vk.sum(attend(*xs)), range(3))
+    wanted = gradients(*(x.astype("float32") for x in arrays))
+    monkeypatch.setattr(unfused_attention, "MAX_SCORES", most_scores)
+    for got, want in zip(gradients(*arrays), wanted, strict=True):
+        assert_near(got, np.asarray(want), "bfloat16")
+
+
+@pytest.mark.parametrize("causal", [False, True])
+def test_nothing_past_a_prefix_of_the_keys_reaches_the_result(causal):
+    (q, k, v), mask = operands(40, 70, 4, 4), sample((40, 70), "float32")
+    allowed = mask + np.where(np.tri(40, 70, 70 * (not causal)), 0, -np.inf)
+    for keys in (0, 1, 32, 37, 70, 2**32 - 1):
+        spoiled = [x.copy() for x in (k, v, mask)]
+        spoiled[0][..., keys:, :], spoiled[1][..., keys:, :], spoiled[2][:, keys:] = (
+            np.nan,
+            np.inf,
+            np.nan,
+        )
+        *arrays, bias = map(vk.asarray, (q, *spoiled))
+        got = kernel.ATTENTION_PREFIX(
+            np.uint32(keys), *arrays, np.float32(0.5), bias, causal=causal
+        )
+        kept = k[..., :keys, :], v[..., :keys, :], allowed[:, :keys]
+        assert_near(got, attention(q, *kept) if keys else np.zeros_like(q), "float32")
+
+
 def test_heads_are_read_and_written_where_a_projection_leaves_them():
     packed = sample((2, 20, 3, 5, 4), "float32") / 3
     arrays = vk.asarray(packed).transpose(2, 0, 3, 1, 4)

@@ -81,7 +81,13 @@ def test_layer_norm_of_any_layout(layout):
 
 
 @pytest.mark.parametrize(
-    ("shape", "dtype"), [((50, 384), "float32"), ((2, 9001), "float32"), ((130, 128), "float16")]
+    ("shape", "dtype"),
+    [
+        ((50, 384), "float32"),
+        ((2, 9001), "float32"),
+        ((130, 128), "float16"),
+        ((130, 128), "bfloat16"),
+    ],
 )
 def test_layer_norm_of_long_lines_with_float32_weights(shape, dtype):
     x, g = sample(shape, dtype), sample(shape, dtype, seed=1)
@@ -91,7 +97,7 @@ def test_layer_norm_of_long_lines_with_float32_weights(shape, dtype):
     y.backward(g)
     g = g.astype("float64") * weight
     fit = g.mean(1, keepdims=True) + unit * (g * unit).mean(1, keepdims=True)
-    assert_near(leaf.grad, (g - fit) / np.sqrt(x.var(1, "float64", keepdims=True) + 1e-5), dtype)
+    assert_near(leaf.grad, (g - fit) / np.sqrt(x.astype("f8").var(1, keepdims=True) + 1e-5), dtype)
 
 
 @pytest.mark.parametrize(
@@ -100,6 +106,7 @@ def test_layer_norm_of_long_lines_with_float32_weights(shape, dtype):
         ((3, 29, 14, 14), vk.asarray, "float32", "float32"),
         ((4, 85, 7, 7), vk.asarray, "float32", "float16"),
         ((3, 120, 7, 7), channels_last, "float16", "float32"),
+        ((3, 120, 7, 7), channels_last, "bfloat16", "float16"),
         ((2, 171, 7, 7), channels_last, "float64", "float64"),
     ],
 )
@@ -129,6 +136,20 @@ def test_large_batches_with_odd_operands(odd):
     }
     got = F.batch_norm(given, means.get(odd, mean), vk.full(16, 3.0), eps=1.0)
     assert_near(got, (x[::-1].astype("float64") - mean) / 2, "float32")
+
+
+@pytest.mark.parametrize("name", ["batch", "rms"])
+def test_bfloat16_values_and_gradients_follow_float64(name):
+    function, parameters, _ = NORMS[name]
+    g, *narrow = (x.astype("bfloat16") for x in (sample(X.shape, "float64", 4), X, *parameters))
+    results = {}
+    for dtype in ("bfloat16", "float64"):
+        leaves = [vk.asarray(x.astype(dtype)).requires_grad_() for x in narrow]
+        y = function(*leaves)
+        y.backward(g.astype(dtype))
+        results[dtype] = [y.detach(), *(leaf.grad for leaf in leaves)]
+    for got, want in zip(*results.values(), strict=True):
+        assert_near(got, np.asarray(want), "bfloat16")
 
 
 def test_a_large_mean_costs_the_variance_no_digits():

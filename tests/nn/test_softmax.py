@@ -44,8 +44,9 @@ def test_log_softmax_keeps_the_digits_of_a_probability_near_one():
         np.testing.assert_allclose(near_zero, -(length - 1) * np.exp(-30), rtol=1e-5)
 
 
-def test_float16():
-    check_with_gradient(sample((130, 128), "float16"), 1, log=False)
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+def test_narrow_floats(dtype):
+    check_with_gradient(sample((130, 128), dtype), 1, log=False)
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
@@ -92,7 +93,9 @@ def test_empty_arrays_scalars_and_options():
 
 
 def test_bad_arguments():
-    with pytest.raises(TypeError, match="softmax: input must be float16, float32 or float64"):
+    with pytest.raises(
+        TypeError, match="softmax: input must be bfloat16, float16, float32 or float64"
+    ):
         F.softmax([1, 2], 0)
     with pytest.raises(np.exceptions.AxisError, match="log_softmax"):
         F.log_softmax([1.0, 2.0], 1)

@@ -4,8 +4,9 @@ import argparse
 import textwrap
 
 import vkops as vk
-from vkops._kernels.matmul.tiles import cooperative_support
-from vkops._runtime.kernel import is_built
+from vkops._dtypes import DType
+from vkops._kernels.matmul.tiles import COOPERATIVE_BUILDS, cooperative_support
+from vkops._runtime.kernel import is_built, variant
 from vkops._runtime.settings import OPTIONAL_FEATURES
 
 
@@ -37,14 +38,17 @@ def _facts(device: vk.Device) -> dict[str, str]:
         "subgroup size": "{subgroup_size} ({min_subgroup_size} to {max_subgroup_size})".format(
             **limits
         ),
-        "float16 matmul": _matmul_path(device),
+        **{f"{dtype} matmul": _matmul_path(device, dtype) for dtype in COOPERATIVE_BUILDS},
     }
 
 
-def _matmul_path(device: vk.Device) -> str:
-    if support := cooperative_support(device):
+def _matmul_path(device: vk.Device, dtype: DType) -> str:
+    if support := cooperative_support(device, dtype):
         fragment = "x".join(map(str, support.fragment))
-        return f"cooperative matrix ({support.extension.upper()}, {fragment})"
-    if "cooperative_matrix_khr" in device.features and not is_built("matmul/cooperative+khr"):
-        return "plain tiles; cooperative matrix needs a build made with a newer glslang"
+        return f"cooperative matrix ({support.tags[0].upper()}, {fragment})"
+    for tags, features in COOPERATIVE_BUILDS[dtype].items():
+        if device.features.issuperset(features) and not is_built(
+            variant("matmul/cooperative", tags)
+        ):
+            return "plain tiles; cooperative matrix needs a build made with a newer glslang"
     return "plain tiles"

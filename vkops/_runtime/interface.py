@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from vkops._dtypes import DType, bool_
+from vkops._dtypes import DType, bfloat16, bool_
 from vkops._runtime.spirv import Instruction, Module, Op, opcode, text
 
 _SPEC_ID, _ARRAY_STRIDE, _NON_WRITABLE, _OFFSET = 1, 6, 24, 35
@@ -28,6 +28,8 @@ CAPABILITIES = {
     64: "subgroup_ballot",
     65: "subgroup_shuffle",
     66: "subgroup_shuffle",
+    5116: "cooperative_matrix_bfloat16",
+    5118: "cooperative_matrix_bfloat16",
     5345: "memory_model",
     5346: "memory_model",
     5357: "cooperative_matrix_nv",
@@ -152,7 +154,8 @@ class Interface:
 
 def _number(declared: Instruction) -> Number:
     if opcode(declared) == Op.TYPE_FLOAT:
-        return Number(np.dtype(f"f{declared[2] // 8}"))
+        # Of the encodings that may follow the width, vkops enables only bfloat16.
+        return Number(bfloat16 if len(declared) > 3 else np.dtype(f"f{declared[2] // 8}"))
     if opcode(declared) == Op.TYPE_INT:
         return Number(np.dtype(f"{'i' if declared[3] else 'u'}{declared[2] // 8}"))
     raise ValueError(

@@ -10,7 +10,8 @@ OPTIONAL_FEATURES = frozenset(
         *("float32_specials", "float64_specials", "float32_subnormals", "float64_subnormals"),
         *("subgroup_vote", "subgroup_arithmetic", "subgroup_ballot", "subgroup_shuffle"),
         *("subgroup_size_control", "cooperative_matrix_khr", "cooperative_matrix_nv"),
-        *("memory_model", "scalar_layout", "timestamps", "unified_memory"),
+        *("cooperative_matrix_bfloat16", "memory_model", "scalar_layout"),
+        *("timestamps", "unified_memory"),
     }
 )
 _NO_LIMIT = 2**63

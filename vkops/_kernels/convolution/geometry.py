@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
+from vkops._kernels.matmul.epilogue import source_constants
 from vkops._kernels.window.geometry import Slide, span
 from vkops._layout import View, ceil_div
 
@@ -115,7 +116,7 @@ class Windows(NamedTuple):
         vectors = {name.upper(): self.each(name) for name in names}
         vectors["PADDED"] = self.each("is_padded", 0)
         return {
-            "SOURCE_SIZE": self.source.dtype.itemsize,
+            **source_constants(self.source.dtype),
             "RANK": len(self.walks),
             "source": self.source,
             "images": images_of(self.source),

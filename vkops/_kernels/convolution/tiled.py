@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from vkops import _dtypes
 from vkops._core.indexer import divisor
 from vkops._core.plan import Plan
 from vkops._dtypes import DType
@@ -38,7 +37,7 @@ class _Core(NamedTuple):
     @classmethod
     def of(cls, plan: Plan, dtype: DType) -> "_Core":
         device = plan.device
-        if dtype == _dtypes.float16 and (support := tiles.cooperative_support(device)):
+        if support := tiles.cooperative_support(device, dtype):
             return cls(tiles.cooperative_tiles(device, support, COOPERATIVE_TILES), 8, support)
         run = 4 if 4 * dtype.itemsize <= ALIGNMENT else 1
         return cls(tiles.plain_tiles(device, sum_dtype(dtype), TILES), run, None)
@@ -55,7 +54,7 @@ class _Core(NamedTuple):
         if self.support is None:
             return options | {"tags": BUILDS[sum_dtype(dtype)]}
         subgroup_size = plan.device.limits["subgroup_size"]
-        return options | {"tags": [self.support.extension], "subgroup_size": subgroup_size}
+        return options | {"tags": self.support.tags, "subgroup_size": subgroup_size}
 
 
 def convolve(

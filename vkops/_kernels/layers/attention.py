@@ -1,7 +1,7 @@
-"""Attention in one kernel, which needs no memory for the scores."""
+"""Flash attention: one kernel, which needs no memory for the scores."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from vkops import _dtypes
 from vkops._core.expression import cast
@@ -9,8 +9,10 @@ from vkops._core.indexer import axes_table
 from vkops._core.plan import Plan, fresh
 from vkops._core.primitive import Primitive
 from vkops._kernels.elementwise.mapping import copy, evaluate
+from vkops._kernels.layers.formats import format_of
 from vkops._kernels.layers.unfused_attention import ATTENTION_VJP
 from vkops._kernels.matmul.epilogue import has_runs
+from vkops._kernels.matmul.primitive import check_prefix
 from vkops._kernels.matmul.tiles import CORES
 from vkops._layout import View, broadcast_shapes, ceil_div, memory_order
 from vkops._runtime.device import Device
@@ -84,9 +86,16 @@ def _infer(
 
 
 def attention(
-    plan: Plan, query: View, key: View, value: View, scale: Scalar, *masks: View, causal: bool
+    plan: Plan,
+    query: View,
+    key: View,
+    value: View,
+    scale: Scalar,
+    *masks: View,
+    causal: bool,
+    prefix: Scalar | None = None,
 ) -> View:
-    """New memory with the attention of operands that `suits`."""
+    """New memory with the attention of operands that `suits`, to all keys or a `prefix` of them."""
     result = plan.allocate(_infer(plan.device, query, key, value, scale, *masks, causal=causal))
     if result.size == 0:
         return result
@@ -117,9 +126,10 @@ def attention(
         KEY_QUADS=tile.key_quads,
         DEPTH=depth // 4,
         VALUE_DEPTH=value_depth // 4,
-        SIZE=q.dtype.itemsize,
-        MASK_SIZE=mask.dtype.itemsize if mask else 0,
+        FORMAT=format_of(q),
+        MASK_FORMAT=format_of(mask),
         MASK_BY_ROW=bool(mask and mask.strides[-2]),
+        PREFIX=prefix is not None,
         row_steps=[x.strides[-2] for x in operands],
         query=q,
         key=k,
@@ -136,6 +146,7 @@ def attention(
         keys=keys,
         causal=causal,
         scale=scale,
+        prefix=prefix or 0,
     )
     return result
 
@@ -149,4 +160,18 @@ def _in_quads(plan: Plan, x: View) -> View:
     return x if _has_quads(x) else copy(plan, x)
 
 
+def _infer_prefix(device: Device, keys: Scalar, *operands: Any, causal: bool) -> View:
+    check_prefix("attention", keys)
+    return _infer(device, *operands, causal=causal)
+
+
+def _attend_to_prefix(plan: Plan, keys: Scalar, *operands: Any, causal: bool) -> View:
+    check_prefix("attention", keys)
+    return attention(plan, *operands, causal=causal, prefix=keys)
+
+
 ATTENTION = Primitive("attention", attention, infer=_infer, vjp=ATTENTION_VJP)
+# Attends to the first `keys` keys, a uint32 scalar that each run brings anew, or to all if fewer.
+ATTENTION_PREFIX = Primitive(
+    "attention to a prefix", _attend_to_prefix, infer=_infer_prefix, vjp=None
+)

@@ -7,6 +7,7 @@ from vkops._core.indexer import divisor
 from vkops._core.plan import Plan
 from vkops._dtypes import accumulator_of, features_of
 from vkops._kernels.elementwise.mapping import TUNED_SIZE
+from vkops._kernels.layers.formats import format_of
 from vkops._layout import ALIGNMENT, View, ceil_div, memory_order
 from vkops._runtime.kernel import workgroup_of
 from vkops._runtime.launch import Scalar
@@ -53,7 +54,7 @@ def normalize(
     aligned = x.shape[1] % lanes == 0 and all(p.is_aligned(ALIGNMENT) for p in arrays.values())
     kind = WITHIN if inner % lanes == 0 else ACROSS if inner == 1 and aligned else ANYWHERE
     groups = ceil_div(x.size, lanes * ITEMS[kind] * workgroup_of("layers/channels"))
-    sizes: dict[str, Any] = {f"{name}_SIZE": p.dtype.itemsize for name, p in arrays.items()}
+    formats: dict[str, Any] = {f"{name}_FORMAT": format_of(p) for name, p in arrays.items()}
     plan.launch(
         "layers/channels",
         groups,
@@ -62,8 +63,8 @@ def normalize(
         ITEMS=ITEMS[kind],
         RUNS=kind,
         VARIANCES=eps is not None,
-        SIZE=x.dtype.itemsize,
-        **sizes,
+        FORMAT=format_of(x),
+        **formats,
         source=x,
         means=mean,
         spreads=spread,

@@ -10,6 +10,7 @@ from vkops._core.vjp import Vjp
 from vkops._dtypes import accumulator_of
 from vkops._kernels.elementwise.mapping import as_contiguous, common_order
 from vkops._kernels.layers import lines
+from vkops._kernels.layers.formats import format_of
 from vkops._kernels.layers.normalization import GRADIENT_SUMS
 from vkops._layout import ALIGNMENT, View
 from vkops._runtime.device import Device
@@ -38,8 +39,8 @@ def _forward(
         statistics=means,
         variants=["forward"],
         CENTERED=centered,
-        WEIGHT_SIZE=w.dtype.itemsize if w else 0,
-        BIAS_SIZE=b.dtype.itemsize if b else 0,
+        WEIGHT_FORMAT=format_of(w),
+        BIAS_FORMAT=format_of(b),
         means=means,
         scales=scales,
         weight=w,
@@ -74,7 +75,7 @@ def _backward(
         statistics=means,
         variants=["backward"],
         CENTERED=centered,
-        WEIGHT_SIZE=w.dtype.itemsize if w else 0,
+        WEIGHT_FORMAT=format_of(w),
         means=means,
         scales=scales,
         weight=w,

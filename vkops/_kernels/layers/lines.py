@@ -8,6 +8,7 @@ from vkops._core.indexer import axes_table
 from vkops._core.plan import Plan
 from vkops._dtypes import features_of
 from vkops._kernels.elementwise.mapping import TUNED_SIZE
+from vkops._kernels.layers.formats import format_of
 from vkops._kernels.matmul.epilogue import has_runs
 from vkops._kernels.reduce.combining import power_of_two
 from vkops._layout import ALIGNMENT, View, ceil_div, memory_order
@@ -78,7 +79,7 @@ def launch(
         tags=[*variants, *features_of(source.dtype)],
         LANES=lanes,
         ITEMS=schedule.items,
-        SIZE=source.dtype.itemsize,
+        FORMAT=format_of(source),
         STREAMED=schedule.chunks > 1,
         steps=[x.strides[axis] for x in whole],
         line_steps=table["axis"][0]["strides"],

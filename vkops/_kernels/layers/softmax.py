@@ -33,8 +33,8 @@ def softmax(plan: Plan, x: View, axis: int, log: bool, masked: bool = False) -> 
         lines.launch(plan, "layers/softmax", axis, x, None, result, **options)
         return result
     running = accumulator_of(x.dtype)
-    peak = reduce(plan, x, "maximum", (axis,), True, running)
-    shifted = call("subtract", cast(x, running), peak)
+    maximum = reduce(plan, x, "maximum", (axis,), True, running)
+    shifted = call("subtract", cast(x, running), maximum)
     total = reduce(plan, call("exp", shifted), "add", (axis,), True)
     node: Expr
     if log:
@@ -43,7 +43,7 @@ def softmax(plan: Plan, x: View, axis: int, log: bool, masked: bool = False) -> 
         node = call("multiply", call("exp", shifted), evaluate(plan, call("reciprocal", total)))
     if masked:
         zero, hidden = running.type(0), running.type("-inf")
-        node = select(call("equal", peak, hidden, dtype=bool_), zero, node)
+        node = select(call("equal", maximum, hidden, dtype=bool_), zero, node)
     assign(plan, [result], [node])
     return result
 

@@ -24,7 +24,12 @@ def sum_dtype(dtype: DType) -> DType:
     """The dtype in which products of `dtype` are summed."""
     if dtype.kind in "biu":
         return _dtypes.uint64 if dtype.itemsize == 8 else _dtypes.uint32
-    return _dtypes.float32 if dtype == _dtypes.float16 else dtype
+    return _dtypes.accumulator_of(dtype)
+
+
+def source_constants(dtype: DType) -> dict[str, int]:
+    """The specialization constants that tell a product kernel its operands' dtype."""
+    return {"SOURCE_SIZE": dtype.itemsize, "BFLOAT16": dtype == _dtypes.bfloat16}
 
 
 def sums_node(shape: Shape, dtype: DType) -> View:

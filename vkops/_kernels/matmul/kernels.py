@@ -4,14 +4,16 @@ import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from vkops import _dtypes
+import numpy as np
+
 from vkops._core.indexer import axes_table
 from vkops._core.plan import Plan
 from vkops._kernels.matmul import tiles
-from vkops._kernels.matmul.epilogue import BUILDS, Epilogue, has_runs, sum_dtype
+from vkops._kernels.matmul.epilogue import BUILDS, Epilogue, has_runs, source_constants, sum_dtype
 from vkops._kernels.reduce.combining import power_of_two
 from vkops._layout import ALIGNMENT, View, ceil_div
 from vkops._runtime.kernel import workgroup_of
+from vkops._runtime.launch import Scalar
 
 # The loads that an invocation of shaders/matmul/dots.comp makes at once.
 AHEAD = 4
@@ -33,11 +35,12 @@ class Product(NamedTuple):
     """Non-empty operands with the same batch axes, and no negative strides.
 
     Attributes:
-        a: Its axes are [*batch, rows, depth]. None adds b's values up, as spans of a product.
+        a: Its axes are [*batch, rows, depth]. None adds b's values up, as split-K's partial sums.
         b: Its axes are [*batch, columns, depth].
         rows: The rows of the result.
         columns: The columns of the result.
         epilogue: Its arrays' axes are [batch, rows, columns].
+        prefix: How much of the depth is summed, if not all.
     """
 
     a: View | None
@@ -45,6 +48,7 @@ class Product(NamedTuple):
     rows: int
     columns: int
     epilogue: Epilogue
+    prefix: Scalar | None = None
 
     @property
     def batch(self) -> int:
@@ -136,8 +140,9 @@ def _dots(plan: Plan, product: Product) -> _Kernel:
     options = {
         "tags": BUILDS[sum_dtype(b.dtype)],
         "K_RUN": k_run,
-        "TEAM": team,
-        "B_ALONG_K": along_k,
+        "TEAMED": team > 1,
+        "team_bits": team.bit_length() - 1,
+        "B_ALONG_K": along_k or team == 1,
         "SPANS": a is None,
     }
     span = ceil_div(depth, spans * step) * step
@@ -148,11 +153,11 @@ def _dots(plan: Plan, product: Product) -> _Kernel:
 def _tiled(plan: Plan, product: Product) -> _Kernel:
     device, a, b = plan.device, product.a, product.b
     assert a is not None
-    support = tiles.cooperative_support(device) if b.dtype == _dtypes.float16 else None
+    support = tiles.cooperative_support(device, b.dtype)
     options: dict[str, Any]
     if support:
         shader, run, choices = "matmul/cooperative", 8, tiles.cooperative_tiles(device, support)
-        options = {"tags": [support.extension], "subgroup_size": device.limits["subgroup_size"]}
+        options = {"tags": support.tags, "subgroup_size": device.limits["subgroup_size"]}
     else:
         shader, run, choices = "matmul/tiled", 4, tiles.plain_tiles(device, sum_dtype(b.dtype))
         options = {"tags": BUILDS[sum_dtype(b.dtype)]}
@@ -161,7 +166,12 @@ def _tiled(plan: Plan, product: Product) -> _Kernel:
     a_run, b_run = ((_run(x, _along_k(x), run), _along_k(x)) for x in (a, b))
     options |= tiles.tile_constants(device, tile, support)
     options |= dict(zip(("A_RUN", "A_ALONG_K", "B_RUN", "B_ALONG_K"), a_run + b_run, strict=True))
-    options["WHOLE_STEPS"] = product.depth % tile.depth == 0
+    cut = product.prefix is not None
+    options |= {
+        "WHOLE_STEPS": not cut and product.depth % tile.depth == 0,
+        "CUT_RUNS": cut,
+        "team_bits": 0,
+    }
     items = ceil_div(rows, tile.rows) * ceil_div(columns, tile.columns)
     return _Kernel(shader, span, 4, items, 1, (a_run, b_run), options)
 
@@ -176,7 +186,11 @@ def _launch(plan: Plan, kernel: _Kernel, product: Product, target: View) -> None
     a_strides, b_strides = (
         _strides_in_runs(x, *run) for x, run in zip((a, b), kernel.runs, strict=True)
     )
-    table = axes_table(b.shape[:-2], a_strides[:-2], b_strides[:-2]) if b.ndim > 3 else None
+    batches = (
+        axes_table(b.shape[:-2], a_strides[:-2], b_strides[:-2])
+        if b.ndim > 3
+        else np.uint64(a_strides[0] | b_strides[0] << 32)
+    )
     count = product.batch * ceil_div(product.depth, kernel.span) * kernel.items
     products = product.batch * product.rows * product.columns * product.depth
     for first, end, work in portions(plan, count, products):
@@ -184,19 +198,21 @@ def _launch(plan: Plan, kernel: _Kernel, product: Product, target: View) -> None
             kernel.shader,
             ceil_div(end - first, kernel.items_per_group),
             work=work,
-            SOURCE_SIZE=b.dtype.itemsize,
-            BATCH_TABLE=table is not None,
+            BATCH_TABLE=b.ndim > 3,
+            PREFIX=product.prefix is not None,
             a=product.a,
             b=b,
-            batches=table,
-            a_strides=dict(zip(("batch", "line", "k"), a_strides[-3:], strict=True)),
-            b_strides=dict(zip(("batch", "line", "k"), b_strides[-3:], strict=True)),
+            batches=batches,
+            a_strides={"line": a_strides[-2], "k": a_strides[-1]},
+            b_strides={"line": b_strides[-2], "k": b_strides[-1]},
             rows=product.rows,
             columns=product.columns,
             depth=product.depth,
+            prefix=product.prefix or 0,
             span=kernel.span,
             first=first,
             end=end,
+            **source_constants(b.dtype),
             **kernel.options,
             **product.epilogue.fields(target, kernel.lanes),
         )

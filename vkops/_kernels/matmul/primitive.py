@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 from vkops import _dtypes
 from vkops._core.expression import Expr, cast
@@ -14,6 +15,7 @@ from vkops._kernels.matmul.gradients import MATMUL_VJP
 from vkops._kernels.matmul.kernels import Product, multiply
 from vkops._layout import Shape, View, broadcast_shapes, merge_axes
 from vkops._runtime.device import Device
+from vkops._runtime.launch import Scalar
 
 
 def infer_matmul(device: Device, a: View, b: View, dtype: DType | None = None) -> View:
@@ -27,8 +29,12 @@ def matmul(
     b: View,
     epilogue: Callable[[Expr], Expr] | None = None,
     dtype: DType | None = None,
+    prefix: Scalar | None = None,
 ) -> View:
-    """New memory, in C order, with NumPy's `a @ b` in `dtype`, or with `epilogue` of that."""
+    """New memory, in C order, with NumPy's `a @ b` in `dtype`, or with `epilogue` of that.
+
+    With a `prefix`, only so many elements of the inner axis take part.
+    """
     layout = infer_matmul(plan.device, a, b, dtype)
     dtype, shape = layout.dtype, layout.shape
     if 0 in shape or a.shape[-1] == 0:
@@ -40,10 +46,10 @@ def matmul(
     node = epilogue(cast(sums, dtype)) if epilogue else cast(sums, dtype)
     finish = Epilogue.of(sums, node)
     if epilogue and not finish.fits:
-        return copy(plan, epilogue(matmul(plan, a, b, dtype=dtype)))
+        return copy(plan, epilogue(matmul(plan, a, b, dtype=dtype, prefix=prefix)))
     batch = shape[: max(a.ndim, b.ndim, 2) - 2]
     left, right = readable(plan, a, dtype), readable(plan, b, dtype)
-    product = _arranged(plan, _lines(left, batch, -2), _lines(right, batch, -1), finish)
+    product = _arranged(plan, _lines(left, batch, -2), _lines(right, batch, -1), finish, prefix)
     result = plan.empty(shape, node.dtype)
     multiply(plan, product, reshaped(plan, result, (product.batch, product.rows, product.columns)))
     return result
@@ -80,7 +86,7 @@ def _lines(x: View, batch: Shape, axis: int) -> View:
     return x.broadcast_to((*batch, *(1, *x.shape)[-2:]))
 
 
-def _arranged(plan: Plan, a: View, b: View, epilogue: Epilogue) -> Product:
+def _arranged(plan: Plan, a: View, b: View, epilogue: Epilogue, prefix: Scalar | None) -> Product:
     """The product with the fewest batch axes: those along which b repeats become more rows."""
     columns, depth = b.shape[-2:]
     arrays = [reshaped(plan, x, (*a.shape[:-1], columns)) for x in epilogue.arrays]
@@ -96,7 +102,7 @@ def _arranged(plan: Plan, a: View, b: View, epilogue: Epilogue) -> Product:
         # A column lies in memory as a row does, so the kernels need only know vector times matrix.
         a, b, rows, columns = b, a, 1, rows
     arrays = [reshaped(plan, x, (math.prod(batch), rows, columns)) for x in arrays]
-    return Product(a, b, rows, columns, epilogue.with_arrays(arrays))
+    return Product(a, b, rows, columns, epilogue.with_arrays(arrays), prefix)
 
 
 def reshaped(plan: Plan, x: View, shape: Shape) -> View:
@@ -104,4 +110,25 @@ def reshaped(plan: Plan, x: View, shape: Shape) -> View:
     return x.reshaped(shape) or reshaped(plan, copy(plan, x), shape)
 
 
+def check_prefix(op: str, length: Scalar) -> None:
+    if not isinstance(length, Scalar) or length.dtype != _dtypes.uint32:
+        raise TypeError(f"{op}: the length of a prefix must be a uint32 scalar")
+
+
+def _infer_prefix(
+    device: Device, a: View, b: View, depth: Scalar, dtype: DType | None = None
+) -> View:
+    check_prefix("matmul", depth)
+    return infer_matmul(device, a, b, dtype)
+
+
+def _matmul_prefix(plan: Plan, a: View, b: View, depth: Scalar, **params: Any) -> View:
+    check_prefix("matmul", depth)
+    return matmul(plan, a, b, prefix=depth, **params)
+
+
 MATMUL = Primitive("matmul", matmul, infer=infer_matmul, vjp=MATMUL_VJP, takes_epilogue=True)
+# `a[..., :depth] @ b[..., :depth, :]`, for a uint32 scalar that each run brings anew.
+MATMUL_PREFIX = Primitive(
+    "matmul of a prefix", _matmul_prefix, infer=_infer_prefix, vjp=None, takes_epilogue=True
+)

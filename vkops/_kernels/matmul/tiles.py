@@ -14,11 +14,13 @@ CORES = {"discrete": 128, "integrated": 16, "virtual": 16, "cpu": 2}
 # The most of the inner axis for one workgroup, which bounds its loop, and the least to split off.
 MAX_SPAN = 1 << 15
 MIN_SPAN = 64
-# The costs of a split, in multiply-adds of one core: the second launch, and each partial sum.
+# The costs of split-K, in multiply-adds of one core: the second launch, and each partial sum.
 SPLIT_COST = 550_000
 PARTIAL_COST = 80
 # The most sums that an invocation's registers hold.
 MAX_SUMS = 128
+# Of an operand of cooperative matrices.
+NARROW_BYTES = 2
 
 
 class Tile(NamedTuple):
@@ -66,26 +68,38 @@ COOPERATIVE_TILES = (
 
 
 class Cooperative(NamedTuple):
-    """The cooperative matrices in use: the shader's variant, and a fragment's M, N and K."""
+    """The cooperative matrices in use: a shader build's tags, and a fragment's M, N and K."""
 
-    extension: str
+    tags: tuple[str, ...]
     fragment: tuple[int, int, int]
 
 
-def cooperative_support(device: Device) -> Cooperative | None:
-    """What float16 products run on, if both the device and the build have an extension."""
+# For each dtype, best first: a build's tags, and the device features that it needs. The fragments
+# are listed under the last of those.
+COOPERATIVE_BUILDS: dict[DType, dict[tuple[str, ...], tuple[str, ...]]] = {
+    _dtypes.float16: {
+        ("khr",): ("float16", "cooperative_matrix_khr"),
+        ("nv",): ("float16", "cooperative_matrix_nv"),
+    },
+    _dtypes.bfloat16: {
+        ("khr", "bf16"): ("cooperative_matrix_khr", "cooperative_matrix_bfloat16"),
+    },
+}
+
+
+def cooperative_support(device: Device, dtype: DType) -> Cooperative | None:
+    """What products of a dtype run on, if both the device and the build have an extension."""
+    if dtype not in COOPERATIVE_BUILDS or "memory_model" not in device.features:
+        return None
     limits = device.limits
     fixed = limits["min_subgroup_size"] == limits["max_subgroup_size"]
-    if not {"float16", "memory_model"} <= device.features:
-        return None
     if not fixed and "subgroup_size_control" not in device.features:
         return None
-    for extension in ("khr", "nv"):
-        feature = f"cooperative_matrix_{extension}"
-        if feature in device.features and is_built(variant("matmul/cooperative", [extension])):
-            reported = device._adapter.matrix_tiles.get(feature, [])
+    for tags, features in COOPERATIVE_BUILDS[dtype].items():
+        if device.features.issuperset(features) and is_built(variant("matmul/cooperative", tags)):
+            reported = device._adapter.matrix_tiles.get(features[-1], [])
             if usable := [shape for shape in reported if set(shape) <= {8, 16, 32}]:
-                return Cooperative(extension, max(usable))
+                return Cooperative(tags, max(usable))
     return None
 
 
@@ -120,9 +134,9 @@ def cooperative_tiles(
 
 def _shared_bytes(tile: Tile, support: Cooperative) -> int:
     """Room for the padded operands in either orientation, and for the sums on their way out."""
-    halves = sum(n * tile.depth + 8 * max(n, tile.depth) for n in (tile.rows, tile.columns))
+    elements = sum(n * tile.depth + 8 * max(n, tile.depth) for n in (tile.rows, tile.columns))
     sums = tile.parts * support.fragment[0] * (tile.part[1] + 8)
-    return max(halves * _dtypes.float16.itemsize, sums * _dtypes.float32.itemsize)
+    return max(elements * NARROW_BYTES, sums * _dtypes.float32.itemsize)
 
 
 def tile_constants(device: Device, tile: Tile, support: Cooperative | None) -> dict[str, int]:

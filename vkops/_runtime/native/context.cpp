@@ -25,6 +25,16 @@ struct KhrMatrixProperties {
 // Both cooperative matrix extensions number these alike.
 constexpr uint32_t COMPONENT_FLOAT16 = 0, COMPONENT_FLOAT32 = 1, SCOPE_SUBGROUP = 3;
 
+// VK_KHR_shader_bfloat16, which those headers lack too.
+constexpr const char *BFLOAT16_EXTENSION = "VK_KHR_shader_bfloat16";
+constexpr uint32_t COMPONENT_BFLOAT16 = 1000141000;
+
+struct Bfloat16Features {
+  VkStructureType type = VkStructureType(1000141000);
+  void *pNext = nullptr;
+  VkBool32 shader_type = VK_FALSE, dot_product = VK_FALSE, cooperative_matrix = VK_FALSE;
+};
+
 // The feature structures that vkops reads and enables, chained for the extensions at hand.
 struct Features {
   explicit Features(const std::set<std::string> &extensions) {
@@ -38,6 +48,8 @@ struct Features {
       append(nv_matrix);
     if (extensions.count(KHR_MATRIX_EXTENSION))
       append(khr_matrix);
+    if (extensions.count(BFLOAT16_EXTENSION))
+      append(bfloat16);
   }
 
   template <class T> void append(T &link) { link.pNext = std::exchange(head.pNext, &link); }
@@ -49,6 +61,7 @@ struct Features {
   vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT atomics;
   vk::PhysicalDeviceCooperativeMatrixFeaturesNV nv_matrix;
   KhrMatrixFeatures khr_matrix;
+  Bfloat16Features bfloat16;
 };
 
 struct Switch {
@@ -82,6 +95,7 @@ std::vector<Switch> optional_switches(Features &f) {
        VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME},
       {"cooperative_matrix_nv", {&f.nv_matrix.cooperativeMatrix}, VK_NV_COOPERATIVE_MATRIX_EXTENSION_NAME},
       {"cooperative_matrix_khr", {&f.khr_matrix.cooperative_matrix}, KHR_MATRIX_EXTENSION},
+      {"cooperative_matrix_bfloat16", {&f.bfloat16.shader_type, &f.bfloat16.cooperative_matrix}, BFLOAT16_EXTENSION},
   };
 }
 
@@ -114,6 +128,11 @@ void read_properties(Adapter &adapter) {
   adapter.handle.getProperties2(&head);
   const auto &limits = head.properties.limits;
   adapter.driver = std::string(v12.driverName.data()) + " " + v12.driverInfo.data();
+  const auto &device = head.properties;
+  adapter.cache_id = fmt::format("{:x} {:x} {:x} ", device.vendorID, device.deviceID, device.driverVersion);
+  for (const auto &uuid : {device.pipelineCacheUUID, v11.driverUUID})
+    for (const uint8_t byte : uuid)
+      adapter.cache_id += fmt::format("{:02x}", byte);
   adapter.timestamp_period = limits.timestampPeriod;
 
   const auto offer = [&](const char *feature, bool present) {
@@ -156,8 +175,8 @@ void read_properties(Adapter &adapter) {
 }
 
 void read_matrix_tiles(Adapter &adapter) {
-  const auto keep = [&](const char *feature, const KhrMatrixProperties &p) {
-    if (p.a_type == COMPONENT_FLOAT16 && p.b_type == COMPONENT_FLOAT16 && p.c_type == COMPONENT_FLOAT32 &&
+  const auto keep = [&](const char *feature, const KhrMatrixProperties &p, uint32_t operands = COMPONENT_FLOAT16) {
+    if (p.a_type == operands && p.b_type == operands && p.c_type == COMPONENT_FLOAT32 &&
         p.result_type == COMPONENT_FLOAT32 && p.scope == SCOPE_SUBGROUP && !p.saturating)
       adapter.matrix_tiles[feature].emplace_back(p.m, p.n, p.k);
   };
@@ -185,8 +204,10 @@ void read_matrix_tiles(Adapter &adapter) {
       result = query(adapter.handle, &count, all.data());
     if (result < 0)
       throw vk::SystemError(vk::make_error_code(vk::Result(result)), name);
-    for (const auto &p : all)
+    for (const auto &p : all) {
       keep("cooperative_matrix_khr", p);
+      keep("cooperative_matrix_bfloat16", p, COMPONENT_BFLOAT16);
+    }
   }
 }
 
@@ -264,15 +285,6 @@ Context::Context(const Adapter &chosen, const std::set<std::string> &features)
     float unused = 0;
     placeholder = std::make_shared<kp::Tensor>(physical, device, &unused, 1, uint32_t(sizeof unused),
                                                kp::Tensor::TensorDataTypes::eFloat, kp::Tensor::TensorTypes::eStorage);
-  });
-}
-
-Pipeline::Pipeline(std::shared_ptr<Context> owner, std::string label, const std::vector<uint32_t> &spirv,
-                   const std::vector<uint32_t> &constants, uint32_t subgroup_size)
-    : context(std::move(owner)), name(std::move(label)), algorithm(context->device) {
-  in_kompute("creating a pipeline", [&] {
-    require_subgroup_size(subgroup_size);
-    algorithm.rebuild({context->placeholder}, spirv, {1, 1, 1}, constants, std::vector<uint32_t>(PUSH_BYTES / 4));
   });
 }
 

@@ -1,4 +1,4 @@
-// Physical devices and what they offer; a logical device with those features enabled; pipelines.
+// Physical devices and what they offer; a logical device with those features enabled.
 #pragma once
 
 #include "loader.hpp"
@@ -20,12 +20,13 @@ struct Adapter {
   std::shared_ptr<Instance> instance;
   vk::PhysicalDevice handle;
   std::string name, kind, driver;
+  std::string cache_id; // differs wherever one device or driver cannot use another's pipelines
   uint32_t api_version = 0;
   float timestamp_period = 0;
   std::vector<std::string> missing; // baseline requirements that the device does not meet
   std::set<std::string> extensions, features;
   std::map<std::string, uint64_t> limits;
-  // (M, N, K) of the cooperative matrices that multiply float16 and sum in float32, by feature.
+  // (M, N, K) of the cooperative matrices that multiply narrow floats and sum in float32, by feature.
   std::map<std::string, std::vector<std::tuple<uint32_t, uint32_t, uint32_t>>> matrix_tiles;
 };
 
@@ -42,15 +43,6 @@ struct Context {
   std::shared_ptr<vk::Queue> queue;
   // Kompute builds no pipeline without a tensor. Shaders never read it: arrays go by address.
   std::shared_ptr<kp::Tensor> placeholder;
-};
-
-struct Pipeline : public std::enable_shared_from_this<Pipeline> {
-  Pipeline(std::shared_ptr<Context> context, std::string name, const std::vector<uint32_t> &spirv,
-           const std::vector<uint32_t> &constants, uint32_t subgroup_size);
-
-  std::shared_ptr<Context> context;
-  std::string name;
-  kp::Algorithm algorithm;
 };
 
 } // namespace vkops
