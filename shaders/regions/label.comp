@@ -14,7 +14,7 @@ layout(push_constant) uniform Push {
   // For each word: a bit for each run that is its tree's first; and how many those are, or in `number` how many
   // such runs the earlier words have.
   Target leaders, counts;
-  Target labels;
+  Target labels, total;
   Forest forest;
   Divisor width;
   uint row_words, count;
@@ -59,6 +59,8 @@ void number(const uint word) {
   uint label = p.counts.words[word];
   for (uint leaders = p.leaders.words[word]; leaders != 0; leaders &= leaders - 1)
     MARK(PARENT(node_of(p.forest, word, findLSB(leaders)))) = ++label;
+  if (word + 1 == p.count)
+    p.total.words[0] = label;
 }
 
 void paint(const uint cell) {

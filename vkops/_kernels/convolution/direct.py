@@ -12,9 +12,8 @@ from vkops._kernels.matmul.kernels import CORE_INVOCATIONS, add_up, portions
 from vkops._kernels.matmul.primitive import reshaped
 from vkops._kernels.matmul.tiles import CORES
 from vkops._layout import ALIGNMENT, View, ceil_div
+from vkops._runtime.kernel import workgroup_of
 
-# The workgroup of shaders/convolution/blocks.glsl.
-WORKGROUP = 128
 # A group with more pairs of a channel and an output than this is faster in tiles.
 MAX_PAIRS = 16
 # These bound the kernels' loops: the terms of a sum, and the blocks for a member of a team.
@@ -86,7 +85,7 @@ def convolve(
     for first, end, work in portions(plan, count, products):
         plan.launch(
             "convolution/direct",
-            ceil_div(end - first, WORKGROUP),
+            ceil_div(end - first, workgroup_of("convolution/direct")),
             tags=BUILDS[sum_dtype(weights.dtype)],
             work=work,
             CHANNELS_LAST=last,
@@ -131,7 +130,7 @@ def weight_gradient(plan: Plan, windows: Windows, gradient: View) -> View:
     for first, end, work in portions(plan, teams * members, gradient.size * channels * taps):
         plan.launch(
             "convolution/direct_gradient",
-            ceil_div(end - first, WORKGROUP),
+            ceil_div(end - first, workgroup_of("convolution/direct_gradient")),
             tags=BUILDS[dtype],
             work=work,
             CHANNELS_LAST=last,

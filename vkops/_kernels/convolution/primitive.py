@@ -7,19 +7,43 @@ output. Images are [images, channels, *cells], or lack the first axis.
 import functools
 import math
 from collections.abc import Callable, Sequence
+from typing import Any
 
+import vkops as vk
 from vkops import _dtypes
+from vkops._array import Array
 from vkops._core.expression import Expr, call, cast
-from vkops._core.plan import Plan
+from vkops._core.plan import Plan, fresh
 from vkops._core.primitive import Primitive
+from vkops._core.vjp import Vjp
 from vkops._default_dtype import float32_rule_of
 from vkops._kernels.convolution import direct, tiled
-from vkops._kernels.convolution.geometry import Walk, Windows, grouped
+from vkops._kernels.convolution.geometry import Walk, Windows, grouped, is_channels_last
 from vkops._kernels.elementwise.mapping import assign, evaluate
 from vkops._kernels.matmul.epilogue import Epilogue, sums_node
 from vkops._kernels.matmul.primitive import readable, reshaped
+from vkops._kernels.pooling.walk import memory_axes
 from vkops._kernels.window.geometry import Slide
-from vkops._layout import View
+from vkops._layout import View, memory_order
+from vkops._runtime.device import Device
+
+
+def _result(
+    device: Device,
+    x: View,
+    weight: View,
+    bias: View | None = None,
+    *,
+    slides: Sequence[Slide],
+    groups: int,
+    last: bool,
+    transposed: bool,
+) -> View:
+    dtype = float32_rule_of(device).result_type(*(each.dtype for each in (x, weight, bias) if each))
+    outputs = weight.shape[1] * groups if transposed else weight.shape[0]
+    cells = (slide.size if transposed else slide.windows for slide in slides)
+    shape = (*x.shape[: -len(slides) - 1], outputs, *cells)
+    return fresh(shape, dtype, memory_axes(len(shape), len(slides), last))
 
 
 def convolve(
@@ -35,14 +59,16 @@ def convolve(
     epilogue: Callable[[Expr], Expr] | None = None,
 ) -> View:
     """New memory with a convolution, or with `epilogue` of it. With `last`, channels come last."""
+    params: dict[str, Any] = {
+        "slides": slides,
+        "groups": groups,
+        "last": last,
+        "transposed": transposed,
+    }
+    dtype, shape, *_ = _result(plan.device, x, weight, bias, **params)
     rank = len(slides)
-    dtypes = (each.dtype for each in (x, weight, bias) if each)
-    dtype = float32_rule_of(plan.device).result_type(*dtypes)
+    outputs, order = shape[-rank - 1], memory_axes(len(shape), rank, last)
     walks = [(Walk.transposed if transposed else Walk.forward)(slide) for slide in slides]
-    outputs = weight.shape[1] * groups if transposed else weight.shape[0]
-    shape = (*x.shape[: -rank - 1], outputs, *(walk.cells for walk in walks))
-    axis = len(shape) - rank - 1
-    order = (*range(axis), *range(axis + 1, len(shape)), axis) if last else range(len(shape))
 
     def finished(sums: View) -> Expr:
         node: Expr = sums
@@ -58,10 +84,7 @@ def convolve(
         return evaluate(plan, finished(zeros.broadcast_to(shape)), order)
     finish = Epilogue.of(sums, finished(sums))
     if epilogue and not finish.fits:
-        plain = convolve(
-            plan, x, weight, bias, slides=slides, groups=groups, last=last, transposed=transposed
-        )
-        return evaluate(plan, epilogue(plain), order)
+        return evaluate(plan, epilogue(convolve(plan, x, weight, bias, **params)), order)
 
     windows = Windows.over(_batched(readable(plan, x, dtype), rank), groups, walks)
     produced, consumed = (2, 1) if transposed else (1, 2)
@@ -79,6 +102,20 @@ def convolve(
     return result
 
 
+def _weight(
+    device: Device,
+    x: View,
+    gradient: View,
+    *,
+    slides: Sequence[Slide],
+    groups: int,
+    order: Sequence[int],
+) -> View:
+    axis = -len(slides) - 1
+    shape = (gradient.shape[axis], x.shape[axis] // groups, *(slide.taps for slide in slides))
+    return fresh(shape, _dtypes.promote_types(x.dtype, gradient.dtype), order)
+
+
 def weight_gradient(
     plan: Plan,
     x: View,
@@ -89,10 +126,11 @@ def weight_gradient(
     order: Sequence[int],
 ) -> View:
     """The gradient of a convolution's weight, with its axes lying in `order`."""
-    rank, dtype = len(slides), _dtypes.promote_types(x.dtype, gradient.dtype)
-    x, gradient = _batched(x, rank), _batched(gradient, rank)
-    shape = (gradient.shape[1], x.shape[1] // groups, *(slide.taps for slide in slides))
-    result = plan.empty(shape, dtype, order)
+    result = plan.allocate(
+        _weight(plan.device, x, gradient, slides=slides, groups=groups, order=order)
+    )
+    dtype, shape = result.dtype, result.shape
+    x, gradient = _batched(x, len(slides)), _batched(gradient, len(slides))
     if x.size == 0 or gradient.size == 0:
         assign(plan, [result], [dtype.type(0)])
         return result
@@ -115,10 +153,55 @@ def _batched(images: View, rank: int) -> View:
     return images.restrided((1, *images.shape), (0, *images.strides))
 
 
-CONVOLUTION = Primitive(
-    "convolution", functools.partial(convolve, transposed=False), takes_epilogue=True
+def _like(
+    op: Primitive, x: Array, w: Array, view: View, slides: tuple[Slide, ...], groups: int
+) -> Array:
+    """A convolution, as the gradient of images that lie as `view` does."""
+    axis = -len(slides) - 1
+    last = is_channels_last(view.shape[axis:], view.strides[axis:])
+    return op(x, w, slides=slides, groups=groups, last=last)
+
+
+def _weight_vjp(x: Array, g: Array, view: View, slides: tuple[Slide, ...], groups: int) -> Array:
+    return WEIGHT_GRADIENT(x, g, slides=slides, groups=groups, order=memory_order(view))
+
+
+def _bias_vjp(g: Array, slides: Sequence[Slide]) -> Array:
+    return vk.sum(g, axis=tuple(i for i in range(g.ndim) if i != g.ndim - len(slides) - 1))
+
+
+# All three are derivatives of one sum of triple products, so their gradients are each other.
+CONVOLUTION: Primitive = Primitive(
+    "convolution",
+    functools.partial(convolve, transposed=False),
+    infer=functools.partial(_result, transposed=False),
+    vjp=Vjp(
+        "x w bias",
+        x=lambda g, w, x_view, slides, groups: _like(TRANSPOSED, g, w, x_view, slides, groups),
+        w=lambda g, x, w_view, slides, groups: _weight_vjp(x, g, w_view, slides, groups),
+        bias=_bias_vjp,
+    ),
+    takes_epilogue=True,
 )
-TRANSPOSED = Primitive(
-    "transposed convolution", functools.partial(convolve, transposed=True), takes_epilogue=True
+TRANSPOSED: Primitive = Primitive(
+    "transposed convolution",
+    functools.partial(convolve, transposed=True),
+    infer=functools.partial(_result, transposed=True),
+    vjp=Vjp(
+        "x w bias",
+        x=lambda g, w, x_view, slides, groups: _like(CONVOLUTION, g, w, x_view, slides, groups),
+        w=lambda g, x, w_view, slides, groups: _weight_vjp(g, x, w_view, slides, groups),
+        bias=_bias_vjp,
+    ),
+    takes_epilogue=True,
 )
-WEIGHT_GRADIENT = Primitive("convolution's weight gradient", weight_gradient)
+WEIGHT_GRADIENT: Primitive = Primitive(
+    "convolution's weight gradient",
+    weight_gradient,
+    infer=_weight,
+    vjp=Vjp(
+        "x u",
+        x=lambda g, u, x_view, slides, groups: _like(TRANSPOSED, u, g, x_view, slides, groups),
+        u=lambda g, x, u_view, slides, groups: _like(CONVOLUTION, x, g, u_view, slides, groups),
+    ),
+)

@@ -9,13 +9,14 @@ from numpy.typing import NDArray
 from vkops import _dtypes
 from vkops._core.expression import cast
 from vkops._core.indexer import divisor
-from vkops._core.plan import Plan
+from vkops._core.plan import Plan, fresh
 from vkops._core.primitive import Primitive
 from vkops._kernels.elementwise.mapping import as_contiguous
 from vkops._kernels.filters.stencil import Stencil, still
 from vkops._layout import ALIGNMENT, Shape, View, ceil_div, contiguous_strides
+from vkops._runtime.device import Device
+from vkops._runtime.kernel import workgroup_of
 
-WORKGROUP = 256
 WORD = 32
 # An invocation of unpack_bits.comp writes BLOCKS blocks of UNPACKED cells.
 UNPACKED = 16
@@ -38,18 +39,30 @@ def _all_bits(value: bool) -> int:
     return (value << WORD) - value
 
 
-def pack(plan: Plan, x: View, width: int, border: bool) -> View:
-    """Rows of `width` cells as rows of words, with a bit set for each cell that is not zero."""
+def _words(device: Device, x: View, width: int, border: bool) -> View:
     words = ceil_div(width, WORD)
     if words >= PADDED_WORDS:
         words += -words % MAX_RUN
-    result = plan.empty((x.size // width, words), _dtypes.uint32)
+    return fresh((x.size // width, words), _dtypes.uint32)
+
+
+def _cells(device: Device, bits: View, shape: Shape) -> View:
+    return fresh(shape, _dtypes.bool_)
+
+
+def _eroded(device: Device, bits: View, *mask: View, **_: object) -> View:
+    return fresh(bits.shape, bits.dtype)
+
+
+def pack(plan: Plan, x: View, width: int, border: bool) -> View:
+    """Rows of `width` cells as rows of words, with a bit set for each cell that is not zero."""
+    result = plan.allocate(_words(plan.device, x, width, border))
     plan.launch(
         "filters/pack_bits",
-        ceil_div(result.size, WORKGROUP),
+        ceil_div(result.size, workgroup_of("filters/pack_bits")),
         x=as_contiguous(plan, x if x.dtype.itemsize == 1 else cast(x, _dtypes.bool_), ALIGNMENT),
         result=result,
-        words=divisor(words),
+        words=divisor(result.shape[1]),
         width=width,
         count=result.size,
         border=_all_bits(border),
@@ -58,10 +71,10 @@ def pack(plan: Plan, x: View, width: int, border: bool) -> View:
 
 
 def _unpack(plan: Plan, bits: View, shape: Shape) -> View:
-    result = plan.empty(shape, _dtypes.bool_)
+    result = plan.allocate(_cells(plan.device, bits, shape))
     plan.launch(
         "filters/unpack_bits",
-        ceil_div(result.size, UNPACKED * BLOCKS * WORKGROUP),
+        ceil_div(result.size, UNPACKED * BLOCKS * workgroup_of("filters/unpack_bits")),
         BLOCKS=BLOCKS,
         x=bits,
         result=result,
@@ -83,7 +96,7 @@ def _erode(
     invert: bool,
 ) -> View:
     """Erode the bits of an array of `shape`, or with `invert` erode their complement."""
-    result, width = plan.empty(bits.shape, bits.dtype), row_width(shape, stencil.shape)
+    result, width = plan.allocate(_eroded(plan.device, bits)), row_width(shape, stencil.shape)
     slides = list(stencil.slides(shape))
     if slides and slides[-1].taps == 1:
         slides.pop()
@@ -107,7 +120,7 @@ def _erode(
         piece = spans[first : first + MAX_SPANS]
         plan.launch(
             "filters/erode_bits",
-            ceil_div(result.size, run * WORKGROUP),
+            ceil_div(result.size, run * workgroup_of("filters/erode_bits")),
             work=result.size * len(piece) * 8,
             RANK=len(outer),
             RUN=run,
@@ -136,6 +149,6 @@ def _spans(row: NDArray[np.bool_], most: int) -> Iterator[tuple[int, int]]:
             yield first, min(most, end - first)
 
 
-PACK_BITS = Primitive("ndimage_pack_bits", pack)
-UNPACK_BITS = Primitive("ndimage_unpack_bits", _unpack)
-ERODE_BITS = Primitive("ndimage_erode_bits", _erode)
+PACK_BITS = Primitive("ndimage_pack_bits", pack, infer=_words, vjp=None)
+UNPACK_BITS = Primitive("ndimage_unpack_bits", _unpack, infer=_cells, vjp=None)
+ERODE_BITS = Primitive("ndimage_erode_bits", _erode, infer=_eroded, vjp=None)

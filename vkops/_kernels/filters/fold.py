@@ -5,7 +5,7 @@ from typing import Any
 
 from vkops._core.expression import Expr, call, cast
 from vkops._core.indexer import axes_table, divisor
-from vkops._core.plan import Plan
+from vkops._core.plan import Plan, fresh
 from vkops._core.primitive import Primitive
 from vkops._dtypes import is_floating
 from vkops._kernels.elementwise.mapping import TUNED_SIZE, as_contiguous, copy
@@ -14,6 +14,7 @@ from vkops._kernels.filters.tiles import MAX_CHANNELS, SMALL_BLOCK, choose_tiles
 from vkops._kernels.window.geometry import MAX_TAPS, MODES, Slide
 from vkops._layout import ALIGNMENT, MAX_SIZE, Shape, View, ceil_div, contiguous_strides
 from vkops._runtime.device import Device
+from vkops._runtime.kernel import workgroup_of
 from vkops._runtime.launch import Scalar
 
 # The constants of shaders/filters/fold_lines.comp. A box takes a longer run than other windows.
@@ -22,8 +23,6 @@ MAX_LANES = 4
 BOX_RUN, RUN, SMALL_RUN = 16, 8, 4
 BLOCK = 9
 BAND, STRIP = 32, 4
-# The size of a workgroup in fold_any.comp and rank_any.comp.
-ANY_WORKGROUP = 256
 # A longer box, from tiles or from memory, is cheaper as a box of boxes of SUB_BOX taps.
 MAX_TILED_BOX, MAX_BOX, SUB_BOX = 1024, 256, 32
 
@@ -38,9 +37,18 @@ def can_fold(device: Device, shape: Shape, stencil: Stencil, rule: Rule) -> bool
     return choose_tiles(device, shape, stencil, rule.wide.itemsize) is not None
 
 
+def _folded(device: Device, x: View, fill: Scalar, stencil: Stencil, rule: Rule) -> View:
+    return fresh(x.shape, rule.result)
+
+
+def _folded_padded(device: Device, *operands: View, shape: Shape, rule: Rule) -> View:
+    return fresh(shape, rule.result)
+
+
 def _fold(plan: Plan, x: View, fill: Scalar, stencil: Stencil, rule: Rule) -> View:
+    layout = _folded(plan.device, x, fill, stencil, rule)
     if x.size == 0:
-        return plan.empty(x.shape, rule.result)
+        return plan.allocate(layout)
     slides, taps = list(stencil.slides(x.shape)), math.prod(stencil.shape)
     tiles = choose_tiles(plan.device, x.shape, stencil, rule.wide.itemsize)
     if taps == max(stencil.shape, default=1):
@@ -52,7 +60,7 @@ def _fold(plan: Plan, x: View, fill: Scalar, stencil: Stencil, rule: Rule) -> Vi
             lines = _reshaped(as_contiguous(plan, x, ALIGNMENT), -1, line.size, inner)
             return _reshaped(_fold_lines(plan, lines, fill, line, stencil, rule), *x.shape)
     assert tiles is not None
-    result, columns = plan.empty(x.shape, rule.result), tiles.slides[2].taps
+    result, columns = plan.allocate(layout), tiles.slides[2].taps
     plan.launch(
         "filters/fold_tiles",
         tiles.total,
@@ -163,10 +171,13 @@ def _fold_padded(
     for first in range(0, max(offsets.size, 1), MAX_TAPS):
         taps = min(MAX_TAPS, offsets.size - first)
         piece = rule if first + taps == offsets.size else partial
-        earlier, result = result, plan.empty(shape, piece.result)
+        earlier, result = (
+            result,
+            plan.allocate(_folded_padded(plan.device, shape=shape, rule=piece)),
+        )
         plan.launch(
             "filters/fold_any",
-            ceil_div(result.size, ANY_WORKGROUP),
+            ceil_div(result.size, workgroup_of("filters/fold_any")),
             work=result.size * taps,
             WIDE_SIZE=rule.wide.itemsize,
             WEIGHTED=weights is not None,
@@ -183,5 +194,5 @@ def _fold_padded(
     return result
 
 
-FOLD = Primitive("ndimage_fold", _fold)
-FOLD_PADDED = Primitive("ndimage_fold_padded", _fold_padded)
+FOLD = Primitive("ndimage_fold", _fold, infer=_folded, vjp=None)
+FOLD_PADDED = Primitive("ndimage_fold_padded", _fold_padded, infer=_folded_padded, vjp=None)

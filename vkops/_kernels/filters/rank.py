@@ -5,16 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from vkops._core.plan import Plan
+from vkops._core.plan import Plan, fresh
 from vkops._core.primitive import Primitive
 from vkops._dtypes import DType
 from vkops._kernels.elementwise.mapping import TUNED_SIZE, as_contiguous
-from vkops._kernels.filters.fold import ANY_WORKGROUP, corner_fields
+from vkops._kernels.filters.fold import corner_fields
 from vkops._kernels.filters.stencil import Stencil
 from vkops._kernels.filters.tiles import choose_tiles
 from vkops._kernels.sort.radix import Order
 from vkops._layout import Shape, View, ceil_div
 from vkops._runtime.device import Device
+from vkops._runtime.kernel import workgroup_of
 from vkops._runtime.launch import Scalar
 
 # The most taps that rank_tiles.comp sorts. NVIDIA's driver takes nearly a minute to compile 49.
@@ -40,8 +41,16 @@ def _key_fields(dtype: DType) -> dict[str, Any]:
     }
 
 
+def _ranked(device: Device, x: View, fill: Scalar, stencil: Stencil, rank: int) -> View:
+    return fresh(x.shape, x.dtype)
+
+
+def _ranked_padded(device: Device, padded: View, offsets: View, shape: Shape, rank: int) -> View:
+    return fresh(shape, padded.dtype)
+
+
 def _rank(plan: Plan, x: View, fill: Scalar, stencil: Stencil, rank: int) -> View:
-    result = plan.empty(x.shape, x.dtype)
+    result = plan.allocate(_ranked(plan.device, x, fill, stencil, rank))
     tiles = choose_tiles(plan.device, x.shape, stencil, x.dtype.itemsize, True)
     assert tiles is not None
     present = stencil.present().reshape([axis.taps for axis in tiles.slides])
@@ -65,12 +74,13 @@ def _rank(plan: Plan, x: View, fill: Scalar, stencil: Stencil, rank: int) -> Vie
 
 
 def _rank_padded(plan: Plan, padded: View, offsets: View, shape: Shape, rank: int) -> View:
-    result, corners = plan.empty(shape, padded.dtype), corner_fields(plan, padded, shape)
+    result = plan.allocate(_ranked_padded(plan.device, padded, offsets, shape, rank))
+    corners = corner_fields(plan, padded, shape)
     bits = 2 * (MAX_READS // offsets.size)
     for high in range(8 * padded.dtype.itemsize, 0, -bits):
         plan.launch(
             "filters/rank_any",
-            ceil_div(result.size, ANY_WORKGROUP),
+            ceil_div(result.size, workgroup_of("filters/rank_any")),
             work=result.size * offsets.size * min(bits, high),
             offsets=offsets,
             result=result,
@@ -84,5 +94,5 @@ def _rank_padded(plan: Plan, padded: View, offsets: View, shape: Shape, rank: in
     return result
 
 
-RANK = Primitive("ndimage_rank", _rank)
-RANK_PADDED = Primitive("ndimage_rank_padded", _rank_padded)
+RANK = Primitive("ndimage_rank", _rank, infer=_ranked, vjp=None)
+RANK_PADDED = Primitive("ndimage_rank_padded", _rank_padded, infer=_ranked_padded, vjp=None)

@@ -5,15 +5,18 @@ value. Both then add in a fixed order, with no atomics.
 """
 
 import math
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
+import vkops as vk
 from vkops import _dtypes
+from vkops._array import Array
 from vkops._core.expression import cast
 from vkops._core.indexer import divisor
-from vkops._core.plan import Plan
+from vkops._core.plan import Plan, fresh
 from vkops._core.primitive import Primitive
+from vkops._core.vjp import Vjp
 from vkops._dtypes import NAMES, DType, features_of
 from vkops._kernels.elementwise.mapping import TUNED_SIZE, as_contiguous, assign
 from vkops._kernels.reduce.combining import as_bits, identity
@@ -21,10 +24,11 @@ from vkops._kernels.reduce.reductions import reduce
 from vkops._kernels.window.geometry import MAX_TAPS, Slide, pieces
 from vkops._kernels.window.sweep import LONG_TILE, choose_tiling, sweep
 from vkops._layout import Shape, View, ceil_div
+from vkops._runtime.device import Device
+from vkops._runtime.kernel import workgroup_of
 
-# The sizes of workgroups in shaders/morphology/.
-STRIDED_WORKGROUP = 256
-FILTER_WORKGROUP = 64
+_Slides: TypeAlias = tuple[Slide, Slide]
+
 # The shared memory for one invocation's bins in filter_gradient.comp, and the least and the most
 # elements that it adds to them.
 BIN_BYTES = 256
@@ -33,25 +37,40 @@ MIN_RUN, MAX_RUN = 256, 8192
 _WIDENED = {"b": _dtypes.uint32, "u": _dtypes.uint32, "i": _dtypes.int32, "f": _dtypes.float32}
 
 
-def _dilate(plan: Plan, x: View, filter: View, dtype: DType, slides: tuple[Slide, Slide]) -> View:
-    values = plan.empty(_windows_shape(x, slides), dtype)
+def _values(device: Device, x: View, filter: View, dtype: DType, slides: _Slides) -> View:
+    return fresh(_windows_shape(x, slides), dtype)
+
+
+def _tap_numbers(device: Device, x: View, filter: View, dtype: DType, slides: _Slides) -> View:
+    return fresh(_windows_shape(x, slides), np.min_scalar_type(math.prod(filter.shape[:2])))
+
+
+def _like_input(device: Device, grad: View, winners: View, slides: _Slides) -> View:
+    return fresh((*grad.shape[:-3], slides[0].size, slides[1].size, grad.shape[-1]), grad.dtype)
+
+
+def _like_filter(device: Device, grad: View, winners: View, slides: _Slides) -> View:
+    return fresh((slides[0].taps, slides[1].taps, grad.shape[-1]), grad.dtype)
+
+
+def _dilate(plan: Plan, x: View, filter: View, dtype: DType, slides: _Slides) -> View:
+    values = plan.allocate(_values(plan.device, x, filter, dtype, slides))
     _meet_taps(plan, "dilate", x, filter, dtype, slides, values, None)
     return values
 
 
-def _erode(plan: Plan, x: View, filter: View, dtype: DType, slides: tuple[Slide, Slide]) -> View:
+def _erode(plan: Plan, x: View, filter: View, dtype: DType, slides: _Slides) -> View:
     for axis, size in enumerate(filter.shape[:2]):
         filter = filter.sliced(axis, size - 1, size, -1)
-    values = plan.empty(_windows_shape(x, slides), dtype)
+    values = plan.allocate(_values(plan.device, x, filter, dtype, slides))
     _meet_taps(plan, "erode", x, filter, dtype, slides, values, None)
     return values
 
 
-def _winners(plan: Plan, x: View, filter: View, dtype: DType, slides: tuple[Slide, Slide]) -> View:
-    shape, taps = _windows_shape(x, slides), math.prod(filter.shape[:2])
-    winners = plan.empty(shape, np.min_scalar_type(taps))
+def _winners(plan: Plan, x: View, filter: View, dtype: DType, slides: _Slides) -> View:
+    winners = plan.allocate(_tap_numbers(plan.device, x, filter, dtype, slides))
     # Between the pieces of a large window, the best values so far wait in memory.
-    values = plan.empty(shape, dtype) if taps > MAX_TAPS else None
+    values = plan.empty(winners.shape, dtype) if math.prod(filter.shape[:2]) > MAX_TAPS else None
     _meet_taps(plan, "contest", x, filter, dtype, slides, values, winners)
     return winners
 
@@ -62,7 +81,7 @@ def _meet_taps(
     x: View,
     filter: View,
     dtype: DType,
-    slides: tuple[Slide, Slide],
+    slides: _Slides,
     values: View | None,
     winners: View | None,
 ) -> None:
@@ -104,10 +123,10 @@ def _meet_taps(
         )
 
 
-def _input_gradient(plan: Plan, grad: View, winners: View, slides: tuple[Slide, Slide]) -> View:
+def _input_gradient(plan: Plan, grad: View, winners: View, slides: _Slides) -> View:
     (rows, columns), dtype = slides, grad.dtype
     images, channels = math.prod(grad.shape[:-3]), grad.shape[-1]
-    shape = (*grad.shape[:-3], rows.size, columns.size, channels)
+    shape = _like_input(plan.device, grad, winners, slides).shape
     if 0 in (*shape, grad.size):
         return _zeros(plan, shape, dtype)
     result = plan.empty(shape, _widened(dtype) if rows.taps * columns.taps > MAX_TAPS else dtype)
@@ -129,7 +148,7 @@ def _input_gradient(plan: Plan, grad: View, winners: View, slides: tuple[Slide, 
         else:
             plan.launch(
                 "morphology/input_gradient_strided",
-                ceil_div(result.size, STRIDED_WORKGROUP),
+                ceil_div(result.size, workgroup_of("morphology/input_gradient_strided")),
                 tap_step=[s.stride // math.gcd(s.stride, s.dilation) for s in slides],
                 window_step=[s.dilation // math.gcd(s.stride, s.dilation) for s in slides],
                 rows=down.fields(),
@@ -142,8 +161,8 @@ def _input_gradient(plan: Plan, grad: View, winners: View, slides: tuple[Slide, 
     return as_contiguous(plan, cast(result, dtype))
 
 
-def _filter_gradient(plan: Plan, grad: View, winners: View, slides: tuple[Slide, Slide]) -> View:
-    shape = (slides[0].taps, slides[1].taps, grad.shape[-1])
+def _filter_gradient(plan: Plan, grad: View, winners: View, slides: _Slides) -> View:
+    shape = _like_filter(plan.device, grad, winners, slides).shape
     if grad.size == 0:
         return _zeros(plan, shape, grad.dtype)
     taps, channels, wide = shape[0] * shape[1], shape[2], _widened(grad.dtype)
@@ -154,7 +173,8 @@ def _filter_gradient(plan: Plan, grad: View, winners: View, slides: tuple[Slide,
     bins = ceil_div(taps, ceil_div(taps, room)) if grad.size >= TUNED_SIZE else room
     plan.launch(
         "morphology/filter_gradient",
-        ceil_div(sharers * channels, FILTER_WORKGROUP) * ceil_div(taps, bins),
+        ceil_div(sharers * channels, workgroup_of("morphology/filter_gradient"))
+        * ceil_div(taps, bins),
         BINS=bins,
         partials=partials,
         count=grad.size,
@@ -165,7 +185,7 @@ def _filter_gradient(plan: Plan, grad: View, winners: View, slides: tuple[Slide,
     return as_contiguous(plan, cast(reduce(plan, partials, "add", (2,)), grad.dtype))
 
 
-def _windows_shape(x: View, slides: tuple[Slide, Slide]) -> Shape:
+def _windows_shape(x: View, slides: _Slides) -> Shape:
     return (*x.shape[:-3], slides[0].windows, slides[1].windows, x.shape[-1])
 
 
@@ -200,8 +220,33 @@ def _zeros(plan: Plan, shape: Shape, dtype: DType) -> View:
     return result
 
 
-DILATE = Primitive("dilation2d", _dilate)
-ERODE = Primitive("erosion2d", _erode)
-WINNERS = Primitive("dilation2d_winners", _winners)
-INPUT_GRADIENT = Primitive("dilation2d_backward_input", _input_gradient)
-FILTER_GRADIENT = Primitive("dilation2d_backward_filter", _filter_gradient)
+def _dilation_vjp(
+    g: Array, x: Array, filter: Array, needs: set[str], dtype: DType, slides: _Slides
+) -> dict[str, Array]:
+    winners = WINNERS(x, filter, dtype=dtype, slides=slides)
+    kernels = {"x": INPUT_GRADIENT, "filter": FILTER_GRADIENT}
+    return {name: kernels[name](g, winners, slides=slides) for name in sorted(needs)}
+
+
+def _erosion_vjp(
+    g: Array, x: Array, filter: Array, needs: set[str], dtype: DType, slides: _Slides
+) -> dict[str, Array]:
+    """Erosion is `-dilation(-x, flipped filter)`."""
+    negated, flipped = -vk.astype(x, dtype, copy=False), filter[::-1, ::-1]
+    gradients = _dilation_vjp(g, negated, flipped, needs, dtype, slides)
+    return {name: each if name == "x" else -each[::-1, ::-1] for name, each in gradients.items()}
+
+
+DILATE = Primitive(
+    "dilation2d", _dilate, infer=_values, vjp=Vjp("x filter", x=_dilation_vjp, filter=_dilation_vjp)
+)
+ERODE = Primitive(
+    "erosion2d", _erode, infer=_values, vjp=Vjp("x filter", x=_erosion_vjp, filter=_erosion_vjp)
+)
+WINNERS = Primitive("dilation2d_winners", _winners, infer=_tap_numbers, vjp=None)
+INPUT_GRADIENT = Primitive(
+    "dilation2d_backward_input", _input_gradient, infer=_like_input, vjp=None
+)
+FILTER_GRADIENT = Primitive(
+    "dilation2d_backward_filter", _filter_gradient, infer=_like_filter, vjp=None
+)

@@ -3,10 +3,13 @@
 import math
 from typing import Any, NamedTuple
 
+from vkops._array import Array
 from vkops._core.plan import Plan
 from vkops._core.primitive import Primitive
-from vkops._kernels.pooling.walk import Walk, is_channels_last
+from vkops._core.vjp import Vjp
+from vkops._kernels.pooling.walk import Walk, is_channels_last, target_of
 from vkops._layout import Shape, View
+from vkops._runtime.device import Device
 
 
 class Sampling(NamedTuple):
@@ -25,6 +28,14 @@ class Sampling(NamedTuple):
         return {"LINEAR": self.linear, "scales": self.scales[::-1], **shifts}
 
 
+def _samples(device: Device, x: View, sampling: Sampling) -> View:
+    return target_of(x, sampling.samples, is_channels_last(x, len(sampling.cells)))
+
+
+def _cells(device: Device, grad: View, sampling: Sampling, channels_last: bool) -> View:
+    return target_of(grad, sampling.cells, channels_last)
+
+
 def _interpolate(plan: Plan, x: View, sampling: Sampling) -> View:
     rank, linear = len(sampling.cells), sampling.linear
     walk = Walk(plan, x, sampling.samples, [1 + linear] * rank, is_channels_last(x, rank))
@@ -40,5 +51,15 @@ def _gradient(plan: Plan, grad: View, sampling: Sampling, channels_last: bool) -
     return walk.total(walk.launch("pooling/interpolate", bounded=False, GRADIENT=True, **fields))
 
 
-INTERPOLATE = Primitive("interpolate", _interpolate)
-INTERPOLATE_GRADIENT = Primitive("interpolate_backward", _gradient)
+def _vjp(g: Array, x_view: View, sampling: Sampling) -> Array:
+    channels_last = is_channels_last(x_view, len(sampling.cells))
+    return INTERPOLATE_GRADIENT(g, sampling=sampling, channels_last=channels_last)
+
+
+INTERPOLATE = Primitive("interpolate", _interpolate, infer=_samples, vjp=Vjp("x", x=_vjp))
+INTERPOLATE_GRADIENT = Primitive(
+    "interpolate_backward",
+    _gradient,
+    infer=_cells,
+    vjp=Vjp("grad", grad=lambda g, sampling: INTERPOLATE(g, sampling=sampling)),
+)

@@ -5,15 +5,19 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+import vkops as vk
 from vkops import _dtypes
+from vkops._array import Array
 from vkops._core.expression import Expr, call, select
 from vkops._core.plan import Plan
 from vkops._core.primitive import Primitive
+from vkops._core.vjp import Vjp
 from vkops._dtypes import DType
-from vkops._kernels.pooling.walk import Walk, for_axes, is_channels_last
+from vkops._kernels.pooling.walk import Walk, for_axes, is_channels_last, target_of
 from vkops._kernels.reduce.combining import identity
 from vkops._kernels.reduce.reductions import reduce
 from vkops._layout import MAX_SIZE, View, ceil_div
+from vkops._runtime.device import Device
 
 
 class PooledAxis(NamedTuple):
@@ -56,6 +60,21 @@ Pooling: TypeAlias = tuple[PooledAxis, ...]
 def _most_overlapping(ours: int, theirs: int) -> int:
     """Where so many equal pieces cover one length, the most of theirs that one of ours overlaps."""
     return ceil_div(theirs, ours) + bool(theirs % ours and ours % theirs) if ours and theirs else 1
+
+
+def _pooled(device: Device, x: View, axes: Pooling, **_: object) -> View:
+    return target_of(x, tuple(axis.windows for axis in axes), is_channels_last(x, len(axes)))
+
+
+def _maxima(device: Device, x: View, axes: Pooling, index: DType | None) -> tuple[View, ...]:
+    dtypes = [x.dtype] if index is None else [x.dtype, index]
+    return tuple(_pooled(device, x._replace(dtype=dtype), axes) for dtype in dtypes)
+
+
+def _unpooled(
+    device: Device, grad: View, *_: View, axes: Pooling, channels_last: bool, divisor: int = 0
+) -> View:
+    return target_of(grad, tuple(axis.size for axis in axes), channels_last)
 
 
 def _average(plan: Plan, x: View, axes: Pooling, divisor: int) -> View:
@@ -145,7 +164,31 @@ def _geometry(axes: Pooling) -> dict[str, Any]:
     }
 
 
-AVERAGE_POOL = Primitive("avg_pool", _average)
-MAX_POOL = Primitive("max_pool", _maximum)
-AVERAGE_GRADIENT = Primitive("avg_pool_backward", _gradient)
-MAX_GRADIENT = Primitive("max_pool_backward", _gradient)
+def _average_vjp(g: Array, x_view: View, axes: Pooling, divisor: int) -> Array:
+    channels_last = is_channels_last(x_view, len(axes))
+    return AVERAGE_GRADIENT(g, axes=axes, channels_last=channels_last, divisor=divisor)
+
+
+def _max_vjp(g: Array, winners: Array, x_view: View, axes: Pooling) -> Array:
+    return MAX_GRADIENT(g, winners, axes=axes, channels_last=is_channels_last(x_view, len(axes)))
+
+
+def _at_winners(g: Array, winners: Array, axes: Pooling) -> Array:
+    cells, places = (
+        each.reshape((*each.shape[: -len(axes)], math.prod(each.shape[-len(axes) :])))
+        for each in (g, winners)
+    )
+    return vk.where(places < 0, 0, vk.take_along_axis(cells, places)).reshape(winners.shape)
+
+
+AVERAGE_POOL = Primitive("avg_pool", _average, infer=_pooled, vjp=Vjp("x", x=_average_vjp))
+MAX_POOL = Primitive("max_pool", _maximum, infer=_maxima, vjp=Vjp("x -> y winners", x=_max_vjp))
+AVERAGE_GRADIENT = Primitive(
+    "avg_pool_backward",
+    _gradient,
+    infer=_unpooled,
+    vjp=Vjp("grad", grad=lambda g, axes, divisor: AVERAGE_POOL(g, axes=axes, divisor=divisor)),
+)
+MAX_GRADIENT = Primitive(
+    "max_pool_backward", _gradient, infer=_unpooled, vjp=Vjp("grad winners", grad=_at_winners)
+)

@@ -8,13 +8,13 @@ from typing import Any
 from vkops import _dtypes
 from vkops._core.expression import Expr, cast
 from vkops._core.indexer import divisor
-from vkops._core.plan import Plan
+from vkops._core.plan import Plan, fresh
 from vkops._dtypes import NAMES, DType, features_of
 from vkops._kernels.convolution import geometry
 from vkops._kernels.elementwise.mapping import TUNED_SIZE, as_contiguous, assign
 from vkops._kernels.reduce.reductions import reduce
 from vkops._kernels.window.geometry import MAX_TAPS
-from vkops._layout import ALIGNMENT, MAX_REMEMBERED, Shape, View, ceil_div, contiguous_strides
+from vkops._layout import ALIGNMENT, MAX_REMEMBERED, Shape, View, ceil_div
 
 WORKGROUP = 256
 MAX_LANES = 4
@@ -39,6 +39,12 @@ def memory_axes(ndim: int, rank: int, channels_last: bool) -> list[int]:
     return sorted(range(ndim), key=lambda axis: channels_last and axis == channel)
 
 
+def target_of(source: View, sizes: Shape, channels_last: bool) -> View:
+    """The fresh view of an array like `source` whose spatial axes have `sizes`."""
+    order = memory_axes(source.ndim, len(sizes), channels_last)
+    return fresh((*source.shape[: -len(sizes)], *sizes), source.dtype, order)
+
+
 def for_axes(name: str, values: Iterable[int]) -> dict[str, Any]:
     """The constants of a `FOR_AXES`, from a value for each spatial axis."""
     return {f"{name}{axis}": value for axis, value in enumerate(reversed(list(values)))}
@@ -59,7 +65,7 @@ class Walk:
     ) -> None:
         """The target's spatial axes have `sizes`, and no box is larger than `box`."""
         self._plan, self._source, self._box, self._rank = plan, source, box, len(sizes)
-        self.shape = (*source.shape[: -self._rank], *sizes)
+        _, self.shape, self._strides, *_ = target_of(source, sizes, channels_last)
         self._order = memory_axes(source.ndim, self._rank, channels_last)
         self._inner = inner = source.shape[-self._rank - 1] if channels_last else 1
         self._size = math.prod(self.shape)
@@ -125,7 +131,7 @@ class Walk:
     def result(self, node: Expr, dtype: DType) -> View:
         """An output with one value for each box, in the target's shape and memory format."""
         flat = as_contiguous(self._plan, cast(node, dtype))
-        return flat.restrided(self.shape, contiguous_strides(self.shape, self._order))
+        return flat.restrided(self.shape, self._strides)
 
     def total(self, output: View) -> View:
         """The result of a kernel that adds."""

@@ -1,21 +1,33 @@
 """The average of one window that holds every cell, and its gradient. jit fuses both."""
 
 import math
+from typing import Any
 
+from vkops._array import Array
 from vkops._core.expression import Expr, call, cast
 from vkops._core.plan import Plan
 from vkops._core.primitive import Primitive
+from vkops._core.vjp import Vjp
 from vkops._dtypes import accumulator_of
 from vkops._kernels.elementwise.mapping import assign
 from vkops._kernels.elementwise.pointwise import PointwisePrimitive
-from vkops._kernels.pooling.walk import memory_axes
+from vkops._kernels.pooling.walk import is_channels_last, target_of
 from vkops._kernels.reduce.reductions import MEAN
 from vkops._layout import Shape, View
+from vkops._runtime.device import Device
+
+
+def _as_mean(x: Expr, rank: int) -> dict[str, Any]:
+    ndim = len(x.shape)
+    return {"axes": tuple(range(ndim - rank, ndim)), "keepdims": True, "dtype": x.dtype}
+
+
+def _averaged(device: Device, x: Expr, rank: int) -> View:
+    return MEAN.inferred(device, [x], tuple(_as_mean(x, rank).items()))[0]
 
 
 def _average(plan: Plan, x: Expr, rank: int) -> View | tuple[View, ...]:
-    ndim = len(x.shape)
-    return MEAN.lower(plan, x, axes=tuple(range(ndim - rank, ndim)), keepdims=True, dtype=x.dtype)
+    return MEAN.lower(plan, x, **_as_mean(x, rank))
 
 
 def _share(grad: Expr, sizes: Shape, **_: object) -> Expr:
@@ -23,14 +35,29 @@ def _share(grad: Expr, sizes: Shape, **_: object) -> Expr:
     return call("multiply", cast(grad, running), running.type(1 / math.prod(sizes)))
 
 
+def _cells(device: Device, grad: View, sizes: Shape, channels_last: bool) -> View:
+    return target_of(grad, sizes, channels_last)
+
+
 def _spread(plan: Plan, grad: View, sizes: Shape, channels_last: bool) -> View:
-    order = memory_axes(grad.ndim, len(sizes), channels_last)
-    result = plan.empty((*grad.shape[: -len(sizes)], *sizes), grad.dtype, order)
+    result = plan.allocate(target_of(grad, sizes, channels_last))
     assign(plan, [result], [_share(grad, sizes)])
     return result
 
 
-GLOBAL_AVERAGE = Primitive("global_avg_pool", _average, takes_expression=True)
+def _vjp(g: Array, x_view: View, rank: int) -> Array:
+    channels_last = is_channels_last(x_view, rank)
+    return GLOBAL_GRADIENT(g, sizes=x_view.shape[-rank:], channels_last=channels_last)
+
+
+GLOBAL_AVERAGE = Primitive(
+    "global_avg_pool", _average, infer=_averaged, vjp=Vjp("x", x=_vjp), takes_expression=True
+)
 GLOBAL_GRADIENT = PointwisePrimitive(
-    "global_avg_pool_backward", _spread, pointwise=True, expression=_share
+    "global_avg_pool_backward",
+    _spread,
+    infer=_cells,
+    vjp=Vjp("grad", grad=lambda g, sizes: GLOBAL_AVERAGE(g, rank=len(sizes))),
+    pointwise=True,
+    expression=_share,
 )

@@ -12,7 +12,7 @@ import numpy as np
 from vkops import _dtypes
 from vkops._core.expression import Expr, call, cast, select
 from vkops._core.indexer import divisor
-from vkops._core.plan import Plan
+from vkops._core.plan import Plan, fresh
 from vkops._core.primitive import Primitive
 from vkops._dtypes import NAMES, DType
 from vkops._kernels.creation.ramp import iota
@@ -21,12 +21,24 @@ from vkops._kernels.reduce.combining import identity
 from vkops._kernels.reduce.reductions import reduce
 from vkops._kernels.reduce.scan import scan
 from vkops._layout import Shape, View, ceil_div
+from vkops._runtime.device import Device
+from vkops._runtime.kernel import workgroup_of
 
-WORKGROUP = 256
 # What one step down a search tree costs, in bytes of memory traffic.
 STEP_WORK = 4
 # The steps of Newton's method that a search takes before it bisects.
 GUESSES = 10
+
+
+def _results(
+    device: Device, x: View, sampling: tuple[float, ...], distances: DType | None, indices: bool
+) -> tuple[View, ...]:
+    lengths = [] if distances is None else [fresh(x.shape, distances)]
+    return (*lengths, _coordinates(x.shape)) if indices else tuple(lengths)
+
+
+def _coordinates(shape: Shape) -> View:
+    return fresh((len(shape), *shape), _dtypes.int32)
 
 
 def _transform(
@@ -112,7 +124,7 @@ def _along(
         count = costs.size // size * tasks
         plan.launch(
             "regions/envelope",
-            ceil_div(count, WORKGROUP),
+            ceil_div(count, workgroup_of("regions/envelope")),
             tags=[NAMES[costs.dtype]],
             links={"stage": "choose" if last else "split"},
             work=count * levels * (1 if last else 2 * level + 2) * STEP_WORK,
@@ -135,7 +147,7 @@ def _along(
 
 def _unravelled(plan: Plan, sites: View) -> View:
     """The sites' coordinates, along a new first axis."""
-    result = plan.empty((sites.ndim, *sites.shape), _dtypes.int32)
+    result = plan.allocate(_coordinates(sites.shape))
     for axis, (size, stride) in enumerate(zip(sites.shape, sites.strides, strict=True)):
         whole = call("floor_divide", sites, np.int32(stride))
         place = call("remainder", whole, np.int32(size)) if axis else whole
@@ -143,4 +155,4 @@ def _unravelled(plan: Plan, sites: View) -> View:
     return result
 
 
-DISTANCE_TRANSFORM = Primitive("ndimage_distance_transform", _transform)
+DISTANCE_TRANSFORM = Primitive("ndimage_distance_transform", _transform, infer=_results, vjp=None)

@@ -7,15 +7,20 @@ from numpy.typing import NDArray
 
 from vkops import _dtypes
 from vkops._core.indexer import axes_table, divisor
-from vkops._core.plan import Plan
+from vkops._core.plan import Plan, fresh
 from vkops._core.primitive import Primitive
 from vkops._kernels.filters.bits import WORD, pack
 from vkops._kernels.reduce.scan import scan
 from vkops._layout import View, ceil_div
+from vkops._runtime.device import Device
+from vkops._runtime.kernel import workgroup_of
 
-WORKGROUP = 256
 # What a word's scattered accesses cost, in bytes of memory traffic.
 WORD_WORK = 1024
+
+
+def _results(device: Device, x: View, structure: bytes) -> tuple[View, View]:
+    return fresh(x.shape, _dtypes.int32), fresh((), _dtypes.int32)
 
 
 def _label(plan: Plan, x: View, structure: bytes) -> tuple[View, View]:
@@ -34,14 +39,16 @@ def _label(plan: Plan, x: View, structure: bytes) -> tuple[View, View]:
     forest = {"words": words, "slot_bits": slot_bits, "joined": joined * (2**WORD - 1)}
     parents, marks = (plan.empty((words << slot_bits,), _dtypes.uint32) for _ in range(2))
     leaders, counts = (plan.empty((words,), _dtypes.int32) for _ in range(2))
-    labels = plan.empty(x.shape, _dtypes.int32)
+    labels, total = map(plan.allocate, _results(plan.device, x, structure))
     common: dict[str, Any] = {"image": image, "parents": parents, "forest": forest}
 
     def run(stage: str, count: int, **arrays: View) -> None:
-        fields: dict[str, Any] = common | dict.fromkeys(("leaders", "counts", "labels")) | arrays
+        fields: dict[str, Any] = (
+            common | dict.fromkeys(("leaders", "counts", "labels", "total")) | arrays
+        )
         plan.launch(
             "regions/label",
-            ceil_div(count, WORKGROUP),
+            ceil_div(count, workgroup_of("regions/label")),
             links={"stage": stage},
             marks=marks,
             width=divisor(width),
@@ -60,9 +67,9 @@ def _label(plan: Plan, x: View, structure: bytes) -> tuple[View, View]:
     run("flatten", words)
     run("elect", words, leaders=leaders, counts=counts)
     earlier = scan(plan, "add", counts, 0, include_initial=True)
-    run("number", words, leaders=leaders, counts=earlier)
+    run("number", words, leaders=leaders, counts=earlier, total=total)
     run("paint", x.size, labels=labels)
-    return labels, earlier.restrided((), (), words)
+    return labels, total
 
 
 def _unite(
@@ -75,7 +82,7 @@ def _unite(
     count = ours.size if touches.any() else 0
     plan.launch(
         "regions/unite",
-        ceil_div(count, WORKGROUP),
+        ceil_div(count, workgroup_of("regions/unite")),
         work=count * WORD_WORK,
         image=image,
         places=axes_table(ours.shape, ours.strides, (*(0 for _ in steps), 1)),
@@ -88,4 +95,4 @@ def _unite(
     )
 
 
-LABEL = Primitive("ndimage_label", _label)
+LABEL = Primitive("ndimage_label", _label, infer=_results, vjp=None)

@@ -1,4 +1,4 @@
-"""Convolutions and transposed convolutions in one to three dimensions, and their gradients."""
+"""Convolutions and transposed convolutions in one to three dimensions."""
 
 import functools
 import operator
@@ -7,19 +7,15 @@ from typing import Any, SupportsIndex, TypeAlias, cast
 
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike
-from vkops._autograd.registry import define
-from vkops._core.primitive import Primitive
 from vkops._dtypes import DType
 from vkops._kernels.convolution.geometry import is_channels_last
-from vkops._kernels.convolution.primitive import CONVOLUTION, TRANSPOSED, WEIGHT_GRADIENT
+from vkops._kernels.convolution.primitive import CONVOLUTION, TRANSPOSED
 from vkops._kernels.window.geometry import Slide, same_padding, slide, span
-from vkops._layout import MAX_REMEMBERED, Shape, ShapeLike, View, as_ints, is_sequence, memory_order
-from vkops._ops.statistics.reductions import sum as sum_over
+from vkops._layout import MAX_REMEMBERED, Shape, ShapeLike, View, as_ints, is_sequence
 from vkops.nn.functional._checks import per_axis, with_weights
 
 _Padding: TypeAlias = SupportsIndex | Sequence[ShapeLike]
 _Ints: TypeAlias = tuple[int, ...]
-_Slides: TypeAlias = tuple[Slide, ...]
 
 
 def conv1d(
@@ -269,39 +265,3 @@ def _spread(
 
 def _channels_last(images: View, rank: int) -> bool:
     return is_channels_last(images.shape[-rank - 1 :], images.strides[-rank - 1 :])
-
-
-def _like(op: Primitive, x: Array, w: Array, view: View, slides: _Slides, groups: int) -> Array:
-    """A convolution, as the gradient of images that lie as `view` does."""
-    return op(x, w, slides=slides, groups=groups, last=_channels_last(view, len(slides)))
-
-
-def _of_weight(x: Array, g: Array, view: View, slides: _Slides, groups: int) -> Array:
-    return WEIGHT_GRADIENT(x, g, slides=slides, groups=groups, order=memory_order(view))
-
-
-def _of_bias(g: Array, slides: _Slides) -> Array:
-    return sum_over(g, axis=tuple(i for i in range(g.ndim) if i != g.ndim - len(slides) - 1))
-
-
-# All three are derivatives of one sum of triple products, so their gradients are each other.
-define(
-    CONVOLUTION.name,
-    "x w bias",
-    x=lambda g, w, x_view, slides, groups: _like(TRANSPOSED, g, w, x_view, slides, groups),
-    w=lambda g, x, w_view, slides, groups: _of_weight(x, g, w_view, slides, groups),
-    bias=_of_bias,
-)
-define(
-    TRANSPOSED.name,
-    "x w bias",
-    x=lambda g, w, x_view, slides, groups: _like(CONVOLUTION, g, w, x_view, slides, groups),
-    w=lambda g, x, w_view, slides, groups: _of_weight(g, x, w_view, slides, groups),
-    bias=_of_bias,
-)
-define(
-    WEIGHT_GRADIENT.name,
-    "x u",
-    x=lambda g, u, x_view, slides, groups: _like(TRANSPOSED, u, g, x_view, slides, groups),
-    u=lambda g, x, u_view, slides, groups: _like(CONVOLUTION, x, g, u_view, slides, groups),
-)

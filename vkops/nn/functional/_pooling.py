@@ -1,29 +1,22 @@
-"""Behind the pooling functions: their arguments for any number of axes, and their gradients."""
+"""Behind the pooling functions: their arguments for any number of axes."""
 
 import functools
-import math
 from collections.abc import Sequence
 from typing import Any, SupportsIndex, TypeAlias
 
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike
 from vkops._autograd.mode import is_grad_enabled
-from vkops._autograd.registry import define
 from vkops._core.operands import as_array
 from vkops._kernels.pooling.pool import (
-    AVERAGE_GRADIENT,
     AVERAGE_POOL,
-    MAX_GRADIENT,
     MAX_POOL,
     PooledAxis,
     Pooling,
 )
-from vkops._kernels.pooling.walk import is_channels_last
-from vkops._kernels.pooling.whole import GLOBAL_AVERAGE, GLOBAL_GRADIENT
+from vkops._kernels.pooling.whole import GLOBAL_AVERAGE
 from vkops._kernels.window.geometry import slide, span
-from vkops._layout import MAX_REMEMBERED, MAX_SIZE, Shape, ShapeLike, View, is_sequence
-from vkops._ops.elementwise.choice import where
-from vkops._ops.indexing.functions import take_along_axis
+from vkops._layout import MAX_REMEMBERED, MAX_SIZE, Shape, ShapeLike, is_sequence
 from vkops._ops.statistics.reductions import amax
 from vkops.nn.functional._checks import per_axis
 
@@ -168,37 +161,3 @@ def _slid(
     axis = PooledAxis(size, found.windows, taps, found.stride, found.dilation, before, counted)
     # A window that follows the input's shape would make a pipeline for each shape.
     return PooledAxis(size, 1) if axis.is_whole and size > 1 else axis
-
-
-def _max_gradient(g: Array, winners: Array, x_view: View, axes: Pooling) -> Array:
-    return MAX_GRADIENT(g, winners, axes=axes, channels_last=is_channels_last(x_view, len(axes)))
-
-
-def _average_gradient(g: Array, x_view: View, axes: Pooling, divisor: int) -> Array:
-    channels_last = is_channels_last(x_view, len(axes))
-    return AVERAGE_GRADIENT(g, axes=axes, channels_last=channels_last, divisor=divisor)
-
-
-def _global_gradient(g: Array, x_view: View, rank: int) -> Array:
-    channels_last = is_channels_last(x_view, rank)
-    return GLOBAL_GRADIENT(g, sizes=x_view.shape[-rank:], channels_last=channels_last)
-
-
-def _at_winners(g: Array, winners: Array, axes: Pooling) -> Array:
-    cells, places = (
-        each.reshape((*each.shape[: -len(axes)], math.prod(each.shape[-len(axes) :])))
-        for each in (g, winners)
-    )
-    return where(places < 0, 0, take_along_axis(cells, places)).reshape(winners.shape)
-
-
-define("max_pool", "x -> y winners", x=_max_gradient)
-define("max_pool_backward", "grad winners", grad=_at_winners)
-define("global_avg_pool", "x", x=_global_gradient)
-define("global_avg_pool_backward", "grad", grad=lambda g, sizes: GLOBAL_AVERAGE(g, rank=len(sizes)))
-define("avg_pool", "x", x=_average_gradient)
-define(
-    "avg_pool_backward",
-    "grad",
-    grad=lambda g, axes, divisor: AVERAGE_POOL(g, axes=axes, divisor=divisor),
-)

@@ -8,12 +8,11 @@ import numpy as np
 
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike
-from vkops._autograd.registry import define
 from vkops._core.operands import as_array
 from vkops._dtypes import DType
-from vkops._kernels.pooling.interpolate import INTERPOLATE, INTERPOLATE_GRADIENT, Sampling
+from vkops._kernels.pooling.interpolate import INTERPOLATE, Sampling
 from vkops._kernels.pooling.walk import is_channels_last, memory_axes
-from vkops._layout import Shape, ShapeLike, View, as_ints, is_sequence
+from vkops._layout import Shape, ShapeLike, as_ints, is_sequence
 from vkops._ops import padding
 from vkops._ops.manipulation import permute_dims
 from vkops.nn.functional._checks import per_axis
@@ -147,12 +146,3 @@ def _scale(cells: int, samples: int, factor: float | None, align: bool, precisio
     if align:
         return float(number(cells - 1) / number(samples - 1)) if samples > 1 else 0.0
     return float(number(1 / factor) if factor else number(cells) / number(samples))
-
-
-def _gradient(g: Array, x_view: View, sampling: Sampling) -> Array:
-    channels_last = is_channels_last(x_view, len(sampling.cells))
-    return INTERPOLATE_GRADIENT(g, sampling=sampling, channels_last=channels_last)
-
-
-define("interpolate", "x", x=_gradient)
-define("interpolate_backward", "grad", grad=lambda g, sampling: INTERPOLATE(g, sampling=sampling))
