@@ -7,6 +7,8 @@ import vkops as vk
 
 # New memory holds NaN patterns, and a write outside an array raises.
 os.environ["VKOPS_DEBUG"] = os.environ.get("VKOPS_DEBUG", "") + ",poison"
+# The user's pipeline cache is left alone. Its own tests name a folder.
+os.environ["VKOPS_CACHE"] = "0"
 
 settings.register_profile(
     "seeded",

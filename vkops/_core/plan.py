@@ -9,6 +9,7 @@ from vkops._runtime import _native
 from vkops._runtime.device import Device
 from vkops._runtime.kernel import Shader, builtin_shader, variant
 from vkops._runtime.launch import Launch, grid_of
+from vkops._runtime.pipelines import await_pipelines
 
 # The slot of a result that has no memory yet.
 FRESH = -1
@@ -72,4 +73,6 @@ class Plan:
 
     def compile(self, results: Sequence[int]) -> _native.Program:
         """The program that runs the launches and returns the memory of the slots in `results`."""
+        if unmade := [each.pipeline for each in self.launches if not each.pipeline.ready]:
+            await_pipelines(self.device, unmade)
         return self.device._handle.program(self.operands, self.sizes, results, self.launches)

@@ -11,6 +11,7 @@ from vkops._runtime import _native
 from vkops._runtime.device import Device
 from vkops._runtime.interface import Interface
 from vkops._runtime.linker import Linker
+from vkops._runtime.pipelines import start_pipeline
 from vkops._runtime.spirv import Module
 from vkops._runtime.workgroup import Workgroup
 
@@ -42,7 +43,7 @@ class Shader:
         links: Mapping[str, str],
         subgroup_size: int = 0,
     ) -> _native.Pipeline:
-        """The pipeline for these specialization constants and hooks."""
+        """The pipeline for these specialization constants and hooks. It may not be made yet."""
         words = self.interface.words(constants)
         return _pipeline(self, device, words, tuple(links.items()), subgroup_size)
 
@@ -57,7 +58,7 @@ def _pipeline(
     if "subgroup_size_control" not in device.features:
         subgroup_size = 0
     label = f"{shader.name}({', '.join(name for _, name in links)})" if links else shader.name
-    return device._handle.pipeline(label, code, constants, subgroup_size)
+    return start_pipeline(device, label, code, constants, subgroup_size)
 
 
 def variant(name: str, tags: Iterable[str]) -> str:

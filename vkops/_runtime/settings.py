@@ -2,7 +2,10 @@
 
 import os
 from collections.abc import Collection
+from pathlib import Path
 from typing import NamedTuple
+
+from vkops._runtime.disk_cache import DiskCache, default_folder
 
 OPTIONAL_FEATURES = frozenset(
     {
@@ -22,6 +25,7 @@ class Settings(NamedTuple):
     disabled: frozenset[str]
     debug: frozenset[str]
     memory_limit: int
+    cache: DiskCache | None
 
 
 def read_settings() -> Settings:
@@ -34,7 +38,18 @@ def read_settings() -> Settings:
         disabled=OPTIONAL_FEATURES if "all" in disabled else disabled,
         debug=_words("VKOPS_DEBUG", {"poison", "unordered", "validate"}),
         memory_limit=min(int(limit), _NO_LIMIT) if limit else _NO_LIMIT,
+        cache=_cache(os.environ.get("VKOPS_CACHE", "").strip()),
     )
+
+
+def _cache(choice: str) -> DiskCache | None:
+    if choice == "0":
+        return None
+    try:
+        folder = Path(os.path.expanduser(choice)).absolute() if choice else default_folder()
+    except OSError:  # the working directory is gone
+        return None
+    return DiskCache(folder / "pipelines") if folder else None
 
 
 def _words(variable: str, known: Collection[str]) -> frozenset[str]:

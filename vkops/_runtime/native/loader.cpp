@@ -1,9 +1,11 @@
 #include "loader.hpp"
 
 #include <atomic>
+#include <chrono>
 #include <cstdio>
 #include <map>
 #include <mutex>
+#include <thread>
 #include <tuple>
 #include <type_traits>
 
@@ -16,13 +18,21 @@ using Dispatcher = std::remove_reference_t<decltype(VULKAN_HPP_DEFAULT_DISPATCHE
 
 thread_local bool inside_kompute = false;
 thread_local VkResult kompute_failure = VK_SUCCESS;
-thread_local uint32_t subgroup_size = 0;
+thread_local PipelineOptions *pipeline_options = nullptr;
 
 struct Fault {
   std::atomic<int> times{0};
   std::atomic<int> result{0};
+  std::atomic<int> delay_ms{0};
 };
 std::map<std::string, Fault *> faults;
+
+Fault &fault_of(const std::string &function) {
+  const auto found = faults.find(function);
+  if (found == faults.end())
+    throw std::invalid_argument(function + " is not a watched Vulkan function");
+  return *found->second;
+}
 
 template <auto Entry> struct Watched;
 
@@ -37,6 +47,8 @@ template <class R, class... Args, R (VKAPI_PTR *Dispatcher::*Entry)(Args...)> st
     } else {
       if (kompute_failure != VK_SUCCESS)
         return kompute_failure;
+      if (const int delay = fault.delay_ms)
+        std::this_thread::sleep_for(std::chrono::milliseconds(delay));
       const bool injected = fault.times > 0 && fault.times-- > 0;
       // An injected success must give a value: nothing has finished.
       if constexpr (std::is_same_v<decltype(real), PFN_vkGetSemaphoreCounterValue>)
@@ -56,20 +68,48 @@ template <class R, class... Args, R (VKAPI_PTR *Dispatcher::*Entry)(Args...)> st
 };
 
 PFN_vkCreateComputePipelines real_create_pipelines;
+PFN_vkCreatePipelineCache real_create_pipeline_cache;
 PFN_vkCreateCommandPool real_create_command_pool;
 PFN_vkFreeCommandBuffers real_free_command_buffers;
 PFN_vkBindBufferMemory watched_bind_memory;
+
+VkResult VKAPI_CALL create_pipeline_cache(VkDevice device, const VkPipelineCacheCreateInfo *asked,
+                                          const VkAllocationCallbacks *callbacks, VkPipelineCache *cache) {
+  if (std::string &data = pipeline_options->cache; !data.empty()) {
+    VkPipelineCacheCreateInfo info = *asked;
+    info.initialDataSize = data.size();
+    info.pInitialData = data.data();
+    if (real_create_pipeline_cache(device, &info, callbacks, cache) == VK_SUCCESS)
+      return VK_SUCCESS;
+    // Drivers should ignore data that they cannot use, but some fail.
+    data.clear();
+  }
+  return real_create_pipeline_cache(device, asked, callbacks, cache);
+}
+
+std::string cache_data(VkDevice device, VkPipelineCache cache) {
+  const auto get = VULKAN_HPP_DEFAULT_DISPATCHER.vkGetPipelineCacheData;
+  size_t size = 0;
+  if (get(device, cache, &size, nullptr) != VK_SUCCESS)
+    return {};
+  std::string data(size, '\0');
+  data.resize(get(device, cache, &size, data.data()) == VK_SUCCESS ? size : 0);
+  return data;
+}
 
 VkResult VKAPI_CALL create_pipeline(VkDevice device, VkPipelineCache cache, uint32_t,
                                     const VkComputePipelineCreateInfo *asked, const VkAllocationCallbacks *callbacks,
                                     VkPipeline *pipeline) {
   VkComputePipelineCreateInfo info = *asked;
-  const vk::PipelineShaderStageRequiredSubgroupSizeCreateInfoEXT required(subgroup_size);
-  if (subgroup_size) {
+  const vk::PipelineShaderStageRequiredSubgroupSizeCreateInfoEXT required(pipeline_options->subgroup_size);
+  if (pipeline_options->subgroup_size) {
     info.stage.pNext = &required;
     info.stage.flags |= VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT_EXT;
   }
-  return real_create_pipelines(device, cache, 1, &info, callbacks, pipeline);
+  const VkResult result = real_create_pipelines(device, cache, 1, &info, callbacks, pipeline);
+  if (result == VK_SUCCESS && pipeline_options->cache.empty())
+    pipeline_options->new_cache = cache_data(device, cache);
+  return result;
 }
 
 // Lets a Sequence be recorded again, which costs far less than making a new one.
@@ -96,6 +136,7 @@ VkResult VKAPI_CALL bind_memory(VkDevice device, VkBuffer buffer, VkDeviceMemory
 void watch_entries() {
   Dispatcher &table = VULKAN_HPP_DEFAULT_DISPATCHER;
   real_create_pipelines = std::exchange(table.vkCreateComputePipelines, &create_pipeline);
+  real_create_pipeline_cache = std::exchange(table.vkCreatePipelineCache, &create_pipeline_cache);
   real_create_command_pool = std::exchange(table.vkCreateCommandPool, &create_command_pool);
   real_free_command_buffers = std::exchange(table.vkFreeCommandBuffers, &free_command_buffers);
 #define WATCH(entry) Watched<&Dispatcher::entry>::install(#entry)
@@ -190,14 +231,16 @@ void in_kompute(const char *what, const std::function<void()> &body) {
     std::rethrow_exception(thrown);
 }
 
-void require_subgroup_size(uint32_t size) { subgroup_size = size; }
+PipelineOptions::Scope::Scope(PipelineOptions &options) { pipeline_options = &options; }
+
+PipelineOptions::Scope::~Scope() { pipeline_options = nullptr; }
 
 void inject_fault(const std::string &function, int result, int times) {
-  const auto found = faults.find(function);
-  if (found == faults.end())
-    throw std::invalid_argument(function + " is not a watched Vulkan function");
-  found->second->result = result;
-  found->second->times = times;
+  auto &fault = fault_of(function);
+  fault.result = result;
+  fault.times = times;
 }
+
+void inject_delay(const std::string &function, int milliseconds) { fault_of(function).delay_ms = milliseconds; }
 
 } // namespace vkops

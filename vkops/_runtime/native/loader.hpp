@@ -39,10 +39,22 @@ std::vector<std::string> take_validation_messages();
 // use the handle that was never made, are skipped. That failure is then thrown, as one in doing `what`.
 void in_kompute(const char *what, const std::function<void()> &body);
 
-// Makes the next pipelines of this thread ask for full subgroups of `size`; 0 asks for nothing.
-void require_subgroup_size(uint32_t size);
+// What Kompute has no way to ask for, or to hand back, when it makes a pipeline.
+struct PipelineOptions {
+  // While one lives, the options apply to the pipeline that its thread makes.
+  struct Scope {
+    explicit Scope(PipelineOptions &options);
+    ~Scope();
+  };
+
+  uint32_t subgroup_size = 0; // asks for full subgroups of this size; 0 asks for nothing
+  std::string cache;          // the initial data of its VkPipelineCache
+  std::string new_cache = {}; // the data of that cache afterwards, if it started empty
+};
 
 // For tests: the next `times` calls of the named Vulkan function return `result`.
 void inject_fault(const std::string &function, int result, int times);
+// For tests: each call of the named Vulkan function takes this much longer.
+void inject_delay(const std::string &function, int milliseconds);
 
 } // namespace vkops

@@ -103,7 +103,11 @@ std::vector<Buffer> run(const Program &program, const nb::list &values) {
 } // namespace
 
 NB_MODULE(_native, m) {
-  Py_AtExit(WithoutGil::await_all);
+  Py_AtExit([] {
+    if (!forked)
+      Pipeline::stop_threads();
+    WithoutGil::await_all();
+  });
   // Arrays that are alive at exit are no fault.
   nb::set_leak_warnings(false);
   nb::register_exception_translator(translate);
@@ -113,6 +117,7 @@ NB_MODULE(_native, m) {
   m.def("is_forked", [] { return forked; });
   m.def("no_memory", [] { return Buffer(nullptr, nullptr, 0); });
   m.def("inject_fault", inject_fault);
+  m.def("inject_delay", inject_delay);
   m.def("list_adapters", [](uintptr_t get_proc_address, bool validate) {
     return list_adapters(make_fork_safe<Instance>(get_proc_address, validate));
   });
@@ -121,6 +126,7 @@ NB_MODULE(_native, m) {
       .def_ro("name", &Adapter::name)
       .def_ro("kind", &Adapter::kind)
       .def_ro("driver", &Adapter::driver)
+      .def_ro("cache_id", &Adapter::cache_id)
       .def_ro("api_version", &Adapter::api_version)
       .def_ro("missing", &Adapter::missing)
       .def_ro("features", &Adapter::features)
@@ -136,7 +142,19 @@ NB_MODULE(_native, m) {
       .def_ro("size", &Buffer::size)
       .def_rw("version", &Buffer::version)
       .def_rw("read_only", &Buffer::read_only);
-  nb::class_<Pipeline>(m, "Pipeline").def_ro("name", &Pipeline::name);
+  nb::class_<Pipeline>(m, "Pipeline", nb::is_weak_referenceable())
+      .def_ro("name", &Pipeline::name)
+      .def_prop_ro("ready", [](const Pipeline &pipeline) { return pipeline.ready.load(); })
+      .def("abandon",
+           [](Pipeline &pipeline) {
+             if (!forked)
+               pipeline.abandon();
+           })
+      .def("take_cache", [](Pipeline &pipeline) {
+        require_unforked();
+        const std::string data = pipeline.take_cache();
+        return nb::bytes(data.data(), data.size());
+      });
   nb::class_<Program>(m, "Program").def("run", run);
 
   nb::class_<Device>(m, "Device")
@@ -153,15 +171,22 @@ NB_MODULE(_native, m) {
              WithoutGil released;
              device.download(buffer, offset, bytes.data(), bytes.len, released.check_signals);
            })
-      .def("pipeline",
-           [](Device &device, const std::string &name, nb::handle code, const std::vector<uint32_t> &constants,
-              uint32_t subgroup_size) {
-             const HostBytes bytes(code, PyBUF_SIMPLE);
-             std::vector<uint32_t> words(bytes.len / 4);
-             std::memcpy(words.data(), bytes.buf, 4 * words.size());
+      .def("start_pipeline",
+           [](Device &device, const std::string &name, const nb::bytes &code, const std::vector<uint32_t> &constants,
+              uint32_t subgroup_size, const nb::bytes &cache) {
+             Pipeline::Source source{std::vector<uint32_t>(code.size() / 4), constants, subgroup_size,
+                                     std::string(cache.c_str(), cache.size())};
+             std::memcpy(source.spirv.data(), code.c_str(), 4 * source.spirv.size());
+             return device.checked([&] {
+               auto pipeline = make_fork_safe<Pipeline>(device.context, name, std::move(source));
+               pipeline->start();
+               return pipeline;
+             });
+           })
+      .def("await_pipeline",
+           [](Device &device, Pipeline &pipeline, double seconds) {
              WithoutGil released;
-             return device.checked(
-                 [&] { return make_fork_safe<Pipeline>(device.context, name, words, constants, subgroup_size); });
+             return device.checked([&] { return pipeline.wait(std::chrono::duration<double>(seconds)); });
            })
       .def("program",
            [](Device &device, uint32_t operands, std::vector<uint64_t> sizes, std::vector<uint32_t> results,

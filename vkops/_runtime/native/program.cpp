@@ -28,6 +28,8 @@ Program::Program(std::shared_ptr<Device> owner, uint32_t operands, std::vector<u
     needed_later.at(slot - operands_) = true;
   for (size_t i = launches_.size(); i--;) {
     const Launch &launch = launches_[i];
+    if (!launch.pipeline->ready)
+      throw std::invalid_argument(launch.pipeline->name + ": nothing has waited for the pipeline");
     if (launch.bytes.size() < PUSH_BYTES || launch.bytes.size() > PUSH_BYTES + Stream::TABLE_BYTES)
       throw std::invalid_argument(launch.pipeline->name + ": the launch's tables are too large");
     for (const auto &pointer : launch.pointers) {

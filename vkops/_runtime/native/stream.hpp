@@ -4,6 +4,7 @@
 
 #include "allocator.hpp"
 #include "hazards.hpp"
+#include "pipeline.hpp"
 
 #include <kompute/Sequence.hpp>
 

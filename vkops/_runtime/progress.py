@@ -1,0 +1,60 @@
+"""A line on the terminal during a long wait."""
+
+import contextlib
+import os
+import sys
+import threading
+import time
+from typing import Self
+
+QUIET_SECONDS = 2.0
+# Threads that wait at the same time would write over each other.
+_line = threading.Lock()
+
+
+class Progress:
+    """Counts finished work on stderr, if that is a terminal and the wait is long; then erases it."""
+
+    def __init__(self, label: str, total: int) -> None:
+        self._label, self._total = label, total
+        self._start = time.monotonic()
+        self._has_line = False
+        self._shown = ""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        if self._has_line:
+            try:
+                _write(f"\r{'':{len(self._shown)}}\r")
+            finally:
+                _line.release()
+
+    def update(self, left: int) -> None:
+        seconds = time.monotonic() - self._start
+        if not left or seconds < QUIET_SECONDS or not (columns := _columns()):
+            return
+        self._has_line = self._has_line or _line.acquire(blocking=False)
+        text = f"{self._label}: {self._total - left} of {self._total} done, {int(seconds)} s"
+        # A line that wraps could not be erased.
+        text = text[: columns - 1]
+        if self._has_line and text != self._shown:
+            self._shown = text
+            _write(f"\r{text}")
+
+
+def _columns() -> int:
+    """The width of the terminal that stderr is, or 0. It may be None, closed or no real file."""
+    try:
+        if not sys.stderr.isatty():
+            return 0
+        return os.get_terminal_size(sys.stderr.fileno()).columns or 80
+    except (AttributeError, OSError, ValueError):
+        return 0
+
+
+def _write(text: str) -> None:
+    with contextlib.suppress(AttributeError, OSError, ValueError):
+        sys.stderr.write(text)
+        sys.stderr.flush()
