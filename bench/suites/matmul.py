@@ -13,8 +13,9 @@ Shape = tuple[int, ...]
 
 
 def in_float32(a: NDArray[Any], b: NDArray[Any]) -> Any:
-    """NumPy's product through BLAS, which has no float16."""
-    return np.matmul(a, b, dtype=np.float32).astype(a.dtype, copy=False)
+    """NumPy's product through BLAS, which has no narrow floats."""
+    wide = (x.astype(np.float32, copy=False) for x in (a, b))
+    return np.matmul(*wide).astype(a.dtype, copy=False)
 
 
 def product(a: Shape, b: Shape, dtype: str = "float32", **options: Any) -> Case:
@@ -26,6 +27,18 @@ def product(a: Shape, b: Shape, dtype: str = "float32", **options: Any) -> Case:
         {"torch": lambda x, y: x @ y},
         tolerance=1e-3 if dtype == "float16" else 2e-5,
         **options,
+    )
+
+
+def in_bfloat16(half: Case) -> Case:
+    """The twin of a float16 case, which it should keep up with."""
+    return Case(
+        half.name.replace("float16", "bfloat16"),
+        [x.astype(vk.bfloat16) for x in half.inputs],
+        vk.matmul,
+        in_float32,
+        targets=[Target(0.9, half.name)],
+        tolerance=8e-3,
     )
 
 
@@ -45,4 +58,8 @@ def cases(full: bool) -> Iterator[Case]:
     ]:
         group = "matmul float32, other shapes"
         yield product(scaled(a), scaled(b), targets=[Target(0.75, "torch")], group=group)
-    yield product(square, square, "float16", targets=[Target(0.4, "torch")])
+    half = product(square, square, "float16", targets=[Target(0.4, "torch")])
+    yield from (half, in_bfloat16(half))
+    for a, b in [((512, 2048), (2048, 8192)), ((8192, 8192), (8192,))]:
+        half = product(scaled(a), scaled(b), "float16")
+        yield from (half, in_bfloat16(half))

@@ -6,10 +6,12 @@ import pytest
 import vkops as vk
 from tests.support import DTYPES, assert_close, assert_same, on_device, run_command, sample
 from vkops._core.expression import call, cast
+from vkops._core.plan import Plan
 from vkops._core.primitive import Primitive
 from vkops._dtypes import NARROW
 from vkops._kernels.matmul import kernels, tiles
 from vkops._kernels.matmul.primitive import MATMUL_PREFIX, matmul
+from vkops._layout import contiguous
 from vkops.nn.functional import linear
 
 SMALL_TILE = tiles.Tile(32, 32, 8, (4, 4))
@@ -153,6 +155,16 @@ def test_reversed_and_broadcast_operands():
 def test_few_results_split_a_long_inner_axis():
     assert check((32, 70_004), (70_004, 32)) == ["tiled", "dots"]
     assert check((600_001,), (600_001,), "int32") == ["dots", "dots"]
+
+
+def test_depths_share_the_pipeline_of_dots():
+    def pipeline_for(depth):
+        plan, float32 = Plan(vk.default_device(), 2), np.dtype("float32")
+        matmul(plan, contiguous((5, depth), float32), contiguous((depth,), float32))
+        (launch,) = plan.launches
+        return launch.pipeline
+
+    assert pipeline_for(64) is pipeline_for(256) is pipeline_for(1024)
 
 
 def test_batches_of_split_products(use):

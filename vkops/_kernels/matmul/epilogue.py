@@ -1,10 +1,11 @@
 """What a product kernel does with its sums: the values for shaders/matmul/epilogue.glsl."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from vkops import _dtypes
-from vkops._core.expression import Expr, Input, Listing
+from vkops._core.expression import Expr, Input, Listing, cast
 from vkops._dtypes import DType
 from vkops._layout import ALIGNMENT, Shape, View, contiguous_strides
 
@@ -55,8 +56,14 @@ class Epilogue(NamedTuple):
     @classmethod
     def plain(cls, dtype: DType) -> "Epilogue":
         """Stores the sums of a product of `dtype` as they are."""
+        return cls.rounding(sum_dtype(dtype))
+
+    @classmethod
+    @functools.cache
+    def rounding(cls, dtype: DType) -> "Epilogue":
+        """Stores the sums of a product of `dtype` in that dtype."""
         sums = sums_node((), dtype)
-        return cls.of(sums, sums)
+        return cls.of(sums, cast(sums, dtype))
 
     @property
     def arrays(self) -> list[View]:
@@ -77,38 +84,52 @@ class Epilogue(NamedTuple):
 
     def fields(self, target: View, lanes: int) -> dict[str, Any]:
         """A launch's links and fields. The arrays have three axes, and the target is contiguous."""
+        wide = target.shape[-1] % lanes == 0
+        return self.constants(lanes, wide) | self.operands(target)
+
+    def constants(self, lanes: int, wide_target: bool) -> dict[str, Any]:
+        """The links and specialization constants."""
+        constants = _program(self.listing) | {
+            "LANES": lanes,
+            "RESULT_SIZE": self.dtype.itemsize,
+            "WIDE_TARGET": wide_target,
+        }
+        for k, x in enumerate(self.inputs, 1):
+            if isinstance(x, View):
+                constants["WIDE_INPUTS"] |= has_runs(x, 2, lanes) << k
+                constants["STREAMED_INPUTS"] |= (not x.is_broadcast) << k
+            else:
+                constants["SCALAR_INPUTS"] |= 1 << k
+        return constants
+
+    def operands(self, target: View) -> dict[str, Any]:
+        """The push constants."""
         strides = [x.strides if isinstance(x, View) else (0, 0, 0) for x in self.inputs]
         more = {"inputs": self.inputs[PUSHED_INPUTS:], "strides": strides[PUSHED_INPUTS:]}
-        numbered = list(enumerate(self.inputs, 1))
-        return self.listing.constants | {
-            "links": self.listing.links,
-            "LANES": lanes,
-            "INPUTS": len(self.listing.inputs),
-            "RESULT": self.listing.results[1],
-            "RESULT_SIZE": target.dtype.itemsize,
-            "SCALAR_INPUTS": sum(1 << k for k, x in numbered if not isinstance(x, View)),
-            "WIDE_INPUTS": sum(
-                1 << k for k, x in numbered if isinstance(x, View) and has_runs(x, 2, lanes)
-            ),
-            "STREAMED_INPUTS": sum(1 << k for k, x in numbered if _is_streamed(x)),
-            "WIDE_TARGET": target.shape[-1] % lanes == 0,
+        return {
             "target": target,
             "inputs": self.inputs[:PUSHED_INPUTS],
-            "input_strides": [step for each in strides[:PUSHED_INPUTS] for step in each],
+            "input_strides": sum(strides[:PUSHED_INPUTS], ()),
             "more": more if more["inputs"] else None,
         }
 
 
-def _is_streamed(leaf: Input) -> bool:
-    return isinstance(leaf, View) and not leaf.is_broadcast
+@functools.lru_cache(maxsize=64)
+def _program(listing: Listing) -> dict[str, Any]:
+    return listing.constants | {
+        "links": listing.links,
+        "INPUTS": len(listing.inputs),
+        "RESULT": listing.results[1],
+        **dict.fromkeys(("SCALAR_INPUTS", "WIDE_INPUTS", "STREAMED_INPUTS"), 0),
+    }
 
 
 def has_runs(view: View, axis: int, run: int) -> bool:
     """Whether an axis consists of aligned runs of so many adjacent elements."""
-    others = (s for i, s in enumerate(view.strides) if i != axis and view.shape[i] > 1)
-    return (
-        view.strides[axis] == 1
-        and view.shape[axis] % run == 0
-        and view.is_aligned(min(run * view.dtype.itemsize, ALIGNMENT))
-        and all(stride % run == 0 for stride in others)
-    )
+    dtype, shape, strides, offset, _ = view
+    if strides[axis] != 1 or shape[axis] % run:
+        return False
+    # Of the axes that move, this one alone may have a stride that is no multiple of the run.
+    if run > 1 and sum([n > 1 and s % run != 0 for n, s in zip(shape, strides, strict=True)]) > 1:
+        return False
+    return offset * dtype.itemsize % min(run * dtype.itemsize, ALIGNMENT) == 0

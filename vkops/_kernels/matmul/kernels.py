@@ -1,6 +1,5 @@
 """Chooses the kernel for a batch of products, and launches it."""
 
-import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -37,26 +36,19 @@ class Product(NamedTuple):
     Attributes:
         a: Its axes are [*batch, rows, depth]. None adds b's values up, as split-K's partial sums.
         b: Its axes are [*batch, columns, depth].
-        rows: The rows of the result.
-        columns: The columns of the result.
+        batch: The number of products.
         epilogue: Its arrays' axes are [batch, rows, columns].
         prefix: How much of the depth is summed, if not all.
     """
 
     a: View | None
     b: View
+    batch: int
     rows: int
     columns: int
+    depth: int
     epilogue: Epilogue
     prefix: Scalar | None = None
-
-    @property
-    def batch(self) -> int:
-        return math.prod(self.b.shape[:-2])
-
-    @property
-    def depth(self) -> int:
-        return self.b.shape[-1]
 
 
 class _Kernel(NamedTuple):
@@ -70,7 +62,7 @@ class _Kernel(NamedTuple):
 
 
 def multiply(plan: Plan, product: Product, target: View) -> None:
-    """Store a product, through its epilogue, in contiguous memory: [batch, rows, columns]."""
+    """Store a product, through its epilogue, in contiguous memory, as [batch, rows, columns]."""
     kernel = _dots(plan, product) if _suits_dots(plan, product) else _tiled(plan, product)
     spans = ceil_div(product.depth, kernel.span)
     if spans == 1:
@@ -87,7 +79,7 @@ def add_up(plan: Plan, partials: View, epilogue: Epilogue, target: View) -> None
     spans, batch, rows, columns = partials.shape
     stacked = partials.transposed((1, 2, 3, 0)).reshaped((batch, rows * columns, spans))
     assert stacked is not None
-    multiply(plan, Product(None, stacked, rows, columns, epilogue), target)
+    multiply(plan, Product(None, stacked, batch, rows, columns, spans, epilogue), target)
 
 
 def portions(plan: Plan, count: int, products: int) -> Iterator[tuple[int, int, int]]:
@@ -114,7 +106,7 @@ def _along_k(view: View) -> bool:
 def _run(view: View, along_k: bool, wanted: int) -> int:
     """`wanted` if one load can bring that many elements; else 1."""
     fits = wanted * view.dtype.itemsize <= ALIGNMENT
-    return wanted if fits and has_runs(view, view.ndim - (1 if along_k else 2), wanted) else 1
+    return wanted if fits and has_runs(view, -1 if along_k else -2, wanted) else 1
 
 
 def _dots(plan: Plan, product: Product) -> _Kernel:
@@ -144,6 +136,8 @@ def _dots(plan: Plan, product: Product) -> _Kernel:
         "team_bits": team.bit_length() - 1,
         "B_ALONG_K": along_k or team == 1,
         "SPANS": a is None,
+        # Only tiles touch these ahead, so here they would make another pipeline of the same code.
+        "STREAMED_INPUTS": 0,
     }
     span = ceil_div(depth, spans * step) * step
     runs = ((k_run, True), (k_run * lanes, lanes == 1))
@@ -163,56 +157,60 @@ def _tiled(plan: Plan, product: Product) -> _Kernel:
         options = {"tags": BUILDS[sum_dtype(b.dtype)]}
     rows, columns = product.rows, product.columns
     tile, span = tiles.choose_tile(device, choices, product.batch, rows, columns, product.depth)
-    a_run, b_run = ((_run(x, _along_k(x), run), _along_k(x)) for x in (a, b))
-    options |= tiles.tile_constants(device, tile, support)
-    options |= dict(zip(("A_RUN", "A_ALONG_K", "B_RUN", "B_ALONG_K"), a_run + b_run, strict=True))
+    a_along_k, b_along_k = _along_k(a), _along_k(b)
+    a_run, b_run = _run(a, a_along_k, run), _run(b, b_along_k, run)
     cut = product.prefix is not None
+    options |= tiles.tile_constants(device, tile, support)
     options |= {
+        "A_RUN": a_run,
+        "B_RUN": b_run,
+        "A_ALONG_K": a_along_k,
+        "B_ALONG_K": b_along_k,
         "WHOLE_STEPS": not cut and product.depth % tile.depth == 0,
         "CUT_RUNS": cut,
         "team_bits": 0,
     }
     items = ceil_div(rows, tile.rows) * ceil_div(columns, tile.columns)
-    return _Kernel(shader, span, 4, items, 1, (a_run, b_run), options)
+    return _Kernel(shader, span, 4, items, 1, ((a_run, a_along_k), (b_run, b_along_k)), options)
 
 
-def _strides_in_runs(view: View, run: int, along_k: bool) -> tuple[int, ...]:
-    inner = view.ndim - (1 if along_k else 2)
-    return tuple(s if axis == inner else s // run for axis, s in enumerate(view.strides))
+def _strides_in_runs(view: View, run: int, along_k: bool) -> list[int]:
+    strides = [stride // run for stride in view.strides]
+    inner = -1 if along_k else -2
+    strides[inner] = view.strides[inner]
+    return strides
 
 
 def _launch(plan: Plan, kernel: _Kernel, product: Product, target: View) -> None:
-    a, b = product.a or product.b, product.b
-    a_strides, b_strides = (
-        _strides_in_runs(x, *run) for x, run in zip((a, b), kernel.runs, strict=True)
-    )
-    batches = (
-        axes_table(b.shape[:-2], a_strides[:-2], b_strides[:-2])
-        if b.ndim > 3
-        else np.uint64(a_strides[0] | b_strides[0] << 32)
-    )
-    count = product.batch * ceil_div(product.depth, kernel.span) * kernel.items
-    products = product.batch * product.rows * product.columns * product.depth
-    for first, end, work in portions(plan, count, products):
+    a, b, batch, rows, columns, depth, epilogue, prefix = product
+    *a_batch, a_line, a_k = _strides_in_runs(a or b, *kernel.runs[0])
+    *b_batch, b_line, b_k = _strides_in_runs(b, *kernel.runs[1])
+    fields = epilogue.constants(kernel.lanes, columns % kernel.lanes == 0)
+    fields |= epilogue.operands(target)
+    fields |= source_constants(b.dtype)
+    fields |= kernel.options
+    if tabled := len(b_batch) > 1:
+        fields["batches"] = axes_table(b.shape[:-2], tuple(a_batch), tuple(b_batch))
+    else:
+        fields["batches"] = np.uint64(a_batch[0] | b_batch[0] << 32)
+    count = batch * ceil_div(depth, kernel.span) * kernel.items
+    for first, end, work in portions(plan, count, batch * rows * columns * depth):
         plan.launch(
             kernel.shader,
             ceil_div(end - first, kernel.items_per_group),
             work=work,
-            BATCH_TABLE=b.ndim > 3,
-            PREFIX=product.prefix is not None,
-            a=product.a,
+            BATCH_TABLE=tabled,
+            PREFIX=prefix is not None,
+            a=a,
             b=b,
-            batches=batches,
-            a_strides={"line": a_strides[-2], "k": a_strides[-1]},
-            b_strides={"line": b_strides[-2], "k": b_strides[-1]},
-            rows=product.rows,
-            columns=product.columns,
-            depth=product.depth,
-            prefix=product.prefix or 0,
+            a_strides={"line": a_line, "k": a_k},
+            b_strides={"line": b_line, "k": b_k},
+            rows=rows,
+            columns=columns,
+            depth=depth,
+            prefix=prefix or 0,
             span=kernel.span,
             first=first,
             end=end,
-            **source_constants(b.dtype),
-            **kernel.options,
-            **product.epilogue.fields(target, kernel.lanes),
+            **fields,
         )

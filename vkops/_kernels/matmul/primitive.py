@@ -19,7 +19,8 @@ from vkops._runtime.launch import Scalar
 
 
 def infer_matmul(device: Device, a: View, b: View, dtype: DType | None = None) -> View:
-    dtype = _dtypes.promote_types(a.dtype, b.dtype) if dtype is None else dtype
+    if dtype is None:
+        dtype = a.dtype if a.dtype is b.dtype else _dtypes.promote_types(a.dtype, b.dtype)
     return fresh(_result_shape(a.shape, b.shape), dtype)
 
 
@@ -42,16 +43,21 @@ def matmul(
         assign(plan, [zeros], [dtype.type(0)])
         return copy(plan, epilogue(zeros)) if epilogue else zeros
 
-    sums = sums_node(shape, dtype)
-    node = epilogue(cast(sums, dtype)) if epilogue else cast(sums, dtype)
-    finish = Epilogue.of(sums, node)
-    if epilogue and not finish.fits:
-        return copy(plan, epilogue(matmul(plan, a, b, dtype=dtype, prefix=prefix)))
-    batch = shape[: max(a.ndim, b.ndim, 2) - 2]
-    left, right = readable(plan, a, dtype), readable(plan, b, dtype)
-    product = _arranged(plan, _lines(left, batch, -2), _lines(right, batch, -1), finish, prefix)
-    result = plan.empty(shape, node.dtype)
-    multiply(plan, product, reshaped(plan, result, (product.batch, product.rows, product.columns)))
+    finish = Epilogue.rounding(dtype)
+    if epilogue:
+        sums = sums_node(shape, dtype)
+        finish = Epilogue.of(sums, epilogue(cast(sums, dtype)))
+        if not finish.fits:
+            return copy(plan, epilogue(matmul(plan, a, b, dtype=dtype, prefix=prefix)))
+        layout = fresh(shape, finish.dtype)
+    a, b = readable(plan, a, dtype), readable(plan, b, dtype)
+    if len(a.shape) == len(b.shape) == 2 and 1 not in shape and not finish.inputs:
+        product = _of_matrices(a, b, finish, prefix)
+    else:
+        batch = shape[: max(a.ndim, b.ndim, 2) - 2]
+        product = _arranged(plan, _lines(a, batch, -2), _lines(b, batch, -1), finish, prefix)
+    result = plan.allocate(layout)
+    multiply(plan, product, result)
     return result
 
 
@@ -62,7 +68,7 @@ def _result_shape(a: Shape, b: Shape) -> Shape:
     if a[-1] != inner:
         raise ValueError(f"matmul: inner sizes {a[-1]} and {inner} differ (shapes {a} and {b})")
     try:
-        batch = broadcast_shapes("matmul", a[:-2], b[:-2])
+        batch = broadcast_shapes("matmul", a[:-2], b[:-2]) if len(b) > 2 else a[:-2]
     except ValueError:
         raise ValueError(f"matmul: the batch axes do not broadcast (shapes {a} and {b})") from None
     return (*batch, *a[-2:-1], *(b[-1:] if len(b) > 1 else ()))
@@ -70,6 +76,8 @@ def _result_shape(a: Shape, b: Shape) -> Shape:
 
 def readable(plan: Plan, x: View, dtype: DType) -> View:
     """The operand, or a copy of its distinct elements if it has another dtype or runs backwards."""
+    if x.dtype is dtype and min(x.strides) >= 0 and 1 not in x.shape:
+        return x
     sizes = [size if stride else 1 for size, stride in zip(x.shape, x.strides, strict=True)]
     distinct = x.restrided(
         sizes, [s if n > 1 else 0 for n, s in zip(sizes, x.strides, strict=True)]
@@ -84,6 +92,14 @@ def _lines(x: View, batch: Shape, axis: int) -> View:
     if x.ndim > 1 and axis == -1:
         x = x.transposed([*range(x.ndim - 2), x.ndim - 1, x.ndim - 2])
     return x.broadcast_to((*batch, *(1, *x.shape)[-2:]))
+
+
+def _of_matrices(a: View, b: View, epilogue: Epilogue, prefix: Scalar | None) -> Product:
+    """What `_arranged` gives for two matrices, without its search for axes to merge."""
+    (rows, depth), columns = a.shape, b.shape[1]
+    left = View(a.dtype, (1, rows, depth), (0, *a.strides), a.offset, a.slot)
+    right = View(b.dtype, (1, columns, depth), (0, *b.strides[::-1]), b.offset, b.slot)
+    return Product(left, right, 1, rows, columns, depth, epilogue, prefix)
 
 
 def _arranged(plan: Plan, a: View, b: View, epilogue: Epilogue, prefix: Scalar | None) -> Product:
@@ -101,8 +117,9 @@ def _arranged(plan: Plan, a: View, b: View, epilogue: Epilogue, prefix: Scalar |
     if columns == 1:
         # A column lies in memory as a row does, so the kernels need only know vector times matrix.
         a, b, rows, columns = b, a, 1, rows
-    arrays = [reshaped(plan, x, (math.prod(batch), rows, columns)) for x in arrays]
-    return Product(a, b, rows, columns, epilogue.with_arrays(arrays), prefix)
+    shape = (math.prod(batch), rows, columns)
+    arrays = [reshaped(plan, x, shape) for x in arrays]
+    return Product(a, b, *shape, depth, epilogue.with_arrays(arrays), prefix)
 
 
 def reshaped(plan: Plan, x: View, shape: Shape) -> View:

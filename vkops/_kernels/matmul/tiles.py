@@ -1,11 +1,14 @@
 """The tiles of shaders/matmul/tile.glsl and cooperative_tile.glsl, and the choice among them."""
 
+import bisect
+import functools
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from vkops import _dtypes
 from vkops._dtypes import DType
-from vkops._layout import ceil_div
+from vkops._layout import MAX_REMEMBERED, ceil_div
 from vkops._runtime.device import Device
 from vkops._runtime.kernel import is_built, variant
 
@@ -14,13 +17,19 @@ CORES = {"discrete": 128, "integrated": 16, "virtual": 16, "cpu": 2}
 # The most of the inner axis for one workgroup, which bounds its loop, and the least to split off.
 MAX_SPAN = 1 << 15
 MIN_SPAN = 64
+# The numbers of spans that split-K tries.
+SPLITS = sorted(n << e for e in range(10) for n in (1, 3))
 # The costs of split-K, in multiply-adds of one core: the second launch, and each partial sum.
 SPLIT_COST = 550_000
 PARTIAL_COST = 80
+# The model of costs sees only so many bits of a size, so that neighbouring sizes share its answer.
+MODEL_BITS = 6
 # The most sums that an invocation's registers hold.
 MAX_SUMS = 128
 # Of an operand of cooperative matrices.
 NARROW_BYTES = 2
+# The entries in a cache of what depends on a device and a dtype, but on no shape.
+MAX_KINDS = 64
 
 
 class Tile(NamedTuple):
@@ -45,6 +54,8 @@ class Tile(NamedTuple):
     def parts(self) -> int:
         return self.rows // self.part[0] * (self.columns // self.part[1])
 
+
+Tiles = tuple[Tile, ...]
 
 TILES = (
     Tile(128, 128, 16, (8, 8), 0.73, 2),
@@ -87,6 +98,7 @@ COOPERATIVE_BUILDS: dict[DType, dict[tuple[str, ...], tuple[str, ...]]] = {
 }
 
 
+@functools.lru_cache(maxsize=MAX_KINDS)
 def cooperative_support(device: Device, dtype: DType) -> Cooperative | None:
     """What products of a dtype run on, if both the device and the build have an extension."""
     if dtype not in COOPERATIVE_BUILDS or "memory_model" not in device.features:
@@ -103,33 +115,33 @@ def cooperative_support(device: Device, dtype: DType) -> Cooperative | None:
     return None
 
 
-def plain_tiles(device: Device, sums: DType, among: Sequence[Tile] = ()) -> list[Tile]:
+@functools.lru_cache(maxsize=MAX_KINDS)
+def plain_tiles(device: Device, sums: DType, among: Tiles = ()) -> Tiles:
     """The tiles of tile.glsl that the device has room for; for float32, `among` these if given."""
     # Vulkan does not tell the registers. Intel's, with narrow subgroups, and Apple's are fewer.
     roomy = device.kind == "discrete" and device.limits["min_subgroup_size"] >= 32
     usual = (ROOMY_TILE, *TILES) if roomy else TILES
-    return [
+    return tuple(
         tile
         for tile in ((among or usual) if sums.itemsize == 4 else WIDE_TILES)
         if tile.depth * (tile.rows + tile.columns + 8) * sums.itemsize
         <= device.limits["shared_memory"]
-    ]
+    )
 
 
-def cooperative_tiles(
-    device: Device, support: Cooperative, among: Sequence[Tile] = ()
-) -> list[Tile]:
+@functools.lru_cache(maxsize=MAX_KINDS)
+def cooperative_tiles(device: Device, support: Cooperative, among: Tiles = ()) -> Tiles:
     """The tiles of cooperative_tile.glsl that the device has room and fragments for."""
     limits = device.limits
     rows, columns, _ = support.fragment
-    return [
+    return tuple(
         tile
         for tile in among or COOPERATIVE_TILES
         if tile.part[0] % rows == tile.part[1] % columns == 0
         and tile.part[0] * tile.part[1] <= MAX_SUMS * limits["subgroup_size"]
         and tile.parts * limits["subgroup_size"] <= limits["workgroup_size"]
         and _shared_bytes(tile, support) <= limits["shared_memory"]
-    ]
+    )
 
 
 def _shared_bytes(tile: Tile, support: Cooperative) -> int:
@@ -164,25 +176,44 @@ def choose_tile(
     device: Device, tiles: Sequence[Tile], batch: int, rows: int, columns: int, depth: int
 ) -> tuple[Tile, int]:
     """The tile, and the span of the inner axis for each workgroup, that should finish soonest."""
-    cores = CORES[device.kind]
+    sizes = _coarse(rows), _coarse(columns), _coarse(depth)
+    tile, count = _cheapest(CORES[device.kind], tuple(tiles), batch, *sizes)
+    return tile, ceil_div(depth, count * tile.depth) * tile.depth
 
-    def cost(choice: tuple[Tile, int]) -> float:
-        tile, span = choice
-        spans = ceil_div(depth, span)
-        groups = batch * spans * ceil_div(rows, tile.rows) * ceil_div(columns, tile.columns)
-        turns = ceil_div(groups, cores)
-        turns_taken = max(turns, (turns + tile.crowd) / 2)
-        length = span + tile.overhead * tile.depth
-        summing = turns_taken * tile.rows * tile.columns * length / tile.speed
-        partials = spans * batch * rows * columns
-        return summing + (SPLIT_COST + PARTIAL_COST * partials / cores if spans > 1 else 0)
 
+def _coarse(size: int) -> int:
+    """A size rounded up to MODEL_BITS significant bits."""
+    spare = size.bit_length() - MODEL_BITS
+    return -(-size >> spare) << spare if spare > 0 else size
+
+
+@functools.lru_cache(maxsize=MAX_REMEMBERED)
+def _cheapest(
+    cores: int, tiles: Tiles, batch: int, rows: int, columns: int, depth: int
+) -> tuple[Tile, int]:
+    """The tile and the number of spans that cost least."""
+    share = batch * rows * columns / cores
     fewest = ceil_div(depth, MAX_SPAN)
-    most = max(fewest, min(depth // MIN_SPAN, 4 * cores))
-    counts = {fewest, *(n for e in range(10) for n in (1 << e, 3 << e) if fewest < n <= most)}
-    choices = [
-        (tile, ceil_div(depth, count * tile.depth) * tile.depth)
-        for tile in tiles
-        for count in sorted(counts)
-    ]
-    return min(choices, key=cost)
+    most = min(depth // MIN_SPAN, 4 * cores)
+    best, least = (tiles[0], fewest), math.inf
+    for tile in tiles:
+        tile_rows, tile_columns, step, _, speed, crowd, overhead = tile
+        # No tile beats full cores with no edges, and a split only adds to that.
+        floor = share * depth / speed
+        if floor >= least:
+            continue
+        in_layers = batch * ceil_div(rows, tile_rows) * ceil_div(columns, tile_columns)
+        for count in (fewest, *SPLITS[bisect.bisect(SPLITS, fewest) : bisect.bisect(SPLITS, most)]):
+            span = ceil_div(depth, count * step) * step
+            spans = ceil_div(depth, span)
+            adding = SPLIT_COST + PARTIAL_COST * spans * share if spans > 1 else 0
+            if floor + adding >= least:
+                break
+            turns = ceil_div(in_layers * spans, cores)
+            turns_taken = max(turns, (turns + crowd) / 2)
+            cost = (
+                turns_taken * tile_rows * tile_columns * (span + overhead * step) / speed + adding
+            )
+            if cost < least:
+                best, least = (tile, count), cost
+    return best
