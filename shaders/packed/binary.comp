@@ -1,6 +1,6 @@
 #version 460
 // Evaluates an expression of packed arrays and scalars, texel by texel, with the functions that the
-// dense kernel uses. The loader links each operand to a reader below.
+// dense kernel uses. The linker links each operand to a reader below.
 // features: int64 float64
 
 #extension GL_GOOGLE_include_directive : require

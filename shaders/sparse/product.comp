@@ -1,5 +1,5 @@
 #version 460
-// A row-compressed matrix times a dense one. Work is shared out by entries and not by rows, so rows
+// SpMM: a CSR matrix times a dense one. Work is shared out by entries and not by rows, so rows
 // of any lengths cost the same. A team of `width` invocations takes `steps` * LANES neighbouring
 // entries, each invocation for RUN columns. The team that meets a row's last entry writes that row,
 // with what earlier teams of the workgroup summed for it. What is left over at the workgroup's end is

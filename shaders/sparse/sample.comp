@@ -1,5 +1,5 @@
 #version 460
-// left @ right.T, but only at a sparse matrix's entries. A team of `width` invocations takes one entry:
+// SDDMM: left @ right.T, only at a sparse matrix's entries. A team of `width` invocations takes one entry:
 // each sums every `width`-th run of the two rows, and the team adds those sums in a tree.
 // features: float64
 

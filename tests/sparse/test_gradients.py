@@ -6,7 +6,8 @@ from tests.gradients import check_gradients
 from tests.sparse.entries import pair
 from tests.support import assert_close, assert_same, launches, sample
 from vkops import sparse
-from vkops.sparse import COO, _products
+from vkops._kernels.sparse import product as sparse_product
+from vkops.sparse import COO
 
 # Row 0 is full, row 1 has a duplicate, and row 2 is empty.
 INDICES = [[1, 2], [0, 1], [0, 0], [3, 1], [1, 2], [0, 2], [1, 0]]
@@ -55,7 +56,7 @@ def test_prod_has_second_derivatives_at_zeros():
     ("columns", "dtype"), [(0, "float32"), (70, "float32"), (2100, "float32"), (4, "float16")]
 )
 def test_the_gradient_of_the_values_for_any_width(columns, dtype, monkeypatch):
-    monkeypatch.setattr(_products, "MAX_SAMPLED_COLUMNS", 2048)
+    monkeypatch.setattr(sparse_product, "MAX_SAMPLED_COLUMNS", 2048)
     a = pair((6, 5), 2, 70, dtype)[0]
     x, g = (sample((rows, columns), dtype, rows).round() for rows in (5, 6))
     a.values.requires_grad_()

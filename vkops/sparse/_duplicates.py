@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
-
 from vkops import _dtypes
 from vkops._array import Array
 from vkops._array.derived import Parts, derived, is_known
@@ -147,5 +145,5 @@ def converted(a: Entries, dtype: DType) -> Entries:
     if dtype == a.dtype:
         return a
     _dtypes.check_cast("astype", a.dtype, dtype)
-    widens = _dtypes.is_inexact(a.dtype) and np.can_cast(a.dtype, dtype)
+    widens = _dtypes.is_inexact(a.dtype) and _dtypes.can_cast(a.dtype, dtype)
     return a.holding(asarray(a.values if widens else merge(a).values, dtype))

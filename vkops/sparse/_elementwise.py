@@ -27,7 +27,7 @@ from vkops._ops.indexing.functions import take
 from vkops._ops.joining import concat
 from vkops._ops.statistics import reductions
 from vkops._promotion import Rule
-from vkops._tracing import TracedFloat, assumed
+from vkops._tracing import assumed
 from vkops.sparse._duplicates import find_runs, merge
 from vkops.sparse._entries import Entries, nonzero_indices, picked
 from vkops.sparse._manipulation import tile, with_leading_axes, with_sparse_axes
@@ -67,7 +67,7 @@ def would_fill(op: str, why: str) -> ValueError:
 
 
 def _is_scalar(value: object) -> bool:
-    return value is None or isinstance(value, (int, float, complex, np.generic, TracedFloat))
+    return value is None or isinstance(value, (int, float, complex, np.generic))
 
 
 def _checked(name: str, operands: Sequence[Any]) -> tuple[Any, ...]:
@@ -81,11 +81,12 @@ def _checked(name: str, operands: Sequence[Any]) -> tuple[Any, ...]:
 def _check_zeros(name: str, rule: Rule, *samples: Any) -> None:
     """Refuses a function that is not zero where the dtypes are."""
     # NumPy is given the scalars that are weak under the rule as Python's, which are weak there.
-    plain = [
-        each.item() if isinstance(each, np.inexact) and not rule.is_numpy else each
-        for each in samples
-    ]
+    weak = () if rule.is_numpy else (np.inexact, *_dtypes.FLOAT_SCALARS)
+    plain = [each.item() if isinstance(each, weak) else each for each in samples]
     to_float = any(type(each) in (float, complex) for each in plain)
+    if all(each == _dtypes.bfloat16 for each in plain if isinstance(each, np.dtype)):
+        # Not every release of ml_dtypes takes Python's floats as weak.
+        plain = [_dtypes.bfloat16.type(each) if type(each) is float else each for each in plain]
 
     def zero(dtype: DType) -> Any:
         return np.zeros(1, rule.floating(dtype) if to_float else dtype)

@@ -71,7 +71,7 @@ def transpose(a: Entries, axes: ShapeLike | None) -> Entries:
     b = with_sparse_axes(a.holding(moved), split)
     if columns == sorted(columns):
         return b
-    # A reversal is a view, so that a matrix and its transpose share their compressed forms.
+    # A reversal is a view, so that a matrix and its transpose share their CSR forms.
     reverses = columns == sorted(columns, reverse=True)
     indices = b.indices[:, ::-1] if reverses else b.indices[:, columns]
     return Entries(indices, b.values, tuple(a.shape[axis] for axis in order))

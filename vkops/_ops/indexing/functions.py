@@ -2,11 +2,10 @@
 
 from typing import Any, SupportsIndex
 
-import numpy as np
-
 from vkops._array import Array, ArrayLike, scalar_if_0d
 from vkops._core.operands import as_array, classify, device_of
 from vkops._default_dtype import rule_of
+from vkops._dtypes import can_cast
 from vkops._kernels.indexing.gather import GATHER
 from vkops._kernels.indexing.scatter import SCATTER, SCATTER_ADD
 from vkops._kernels.indexing.selection import Indexing
@@ -67,7 +66,7 @@ def scatter_add(x: Array, key: Any, values: ArrayLike, /) -> None:
     x = as_target("scatter_add", "x", x)
     (_, operand), (_, promotable) = classify([x, values], x.device)
     summed = rule_of(x.device).result_type(x.dtype, promotable)
-    if not np.can_cast(summed, x.dtype, "same_kind"):
+    if not can_cast(summed, x.dtype, "same_kind"):
         raise TypeError(f"scatter_add: cannot write a {summed} result to a {x.dtype} array")
     parsed, source = parse(x, key, "scatter_add"), value_operand(operand, x, "scatter_add")
     if parsed.pickers:
