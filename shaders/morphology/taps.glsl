@@ -26,11 +26,15 @@ EACH_FLOAT_TYPE(SKIPPING_NAN)
     return Bits(encode_##Wide(wins ? value : best).xy, wins ? c.w : a.z, 0); \
   }
 
-// Rounding keeps order, so float16 finds its best value in float32. Only its ties need each sum rounded.
+// Rounding keeps order, so a narrow float finds its best value in float32. Only its ties need each sum rounded.
+#define NARROW_TAPS(T) \
+  EXPORT(dilate_##T) { return dilate_float32(a, b, c); } \
+  EXPORT(erode_##T) { return erode_float32(a, b, c); } \
+  CONTEST(T, float32, float, true, round_to_##T(decode_float32(b) + decode_float32(c)))
+
 FLOAT_TAPS(float32)
-EXPORT(dilate_float16) { return dilate_float32(a, b, c); }
-EXPORT(erode_float16) { return erode_float32(a, b, c); }
-CONTEST(float16, float32, float, true, round_to_float16(decode_float32(b) + decode_float32(c)))
+NARROW_TAPS(float16)
+NARROW_TAPS(bfloat16)
 CONTEST(float32, float32, float, true, decode_float32(b) + decode_float32(c))
 #ifdef FLOAT64
 FLOAT_TAPS(float64)

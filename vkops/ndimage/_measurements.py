@@ -72,7 +72,7 @@ def _comparable(regions: Array, index: ArrayLike) -> tuple[Array, Array]:
     """The labels and the index, in dtypes whose promotion keeps different labels apart."""
     _, index = without_mixed_signs((regions, index), regions.device)
     wanted = _unrounded(index, regions.device)
-    kinds = {regions.dtype.kind, wanted.dtype.kind}
+    kinds = {_dtypes.category_of(each.dtype) for each in (regions, wanted)}
     if kinds == {"f"} and type(index) is float:
         dtype = regions.dtype
     elif "f" in kinds and len(kinds) > 1:

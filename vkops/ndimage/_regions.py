@@ -179,7 +179,7 @@ def _as_neighbours(steps: NDArray[np.intp]) -> NDArray[np.bool_] | None:
 
 def _most_labels(dtype: DType) -> float:
     if _dtypes.is_floating(dtype):
-        return float(2 ** (np.finfo(dtype).nmant + 1))
+        return float(2 ** _dtypes.limits_of(dtype).digits)
     return math.inf if dtype.kind == "b" else np.iinfo(dtype).max
 
 
