@@ -1,6 +1,7 @@
 import shutil
 
 from tests.support import ROOT, run_command
+from vkops._runtime.kernel import Shader
 
 SHADER = """#version 460
 // features: int64
@@ -30,3 +31,21 @@ def test_the_build_is_incremental_and_follows_includes(tmp_path):
     (shaders / "inner.glsl").write_text("not GLSL\n")
     assert "inner.glsl:1" in run_command(script, returncode=1).stderr
     assert list(spirv.glob("*.spv")) == []
+
+
+def test_a_kernel_keeps_only_what_it_calls_of_the_library(tmp_path):
+    script = shutil.copytree(ROOT / "tools", tmp_path / "tools") / "build_shaders.py"
+    (math := tmp_path / "shaders/math").mkdir(parents=True)
+    start = "#version 460\n#extension GL_GOOGLE_include_directive : require\n"
+
+    def export(name, value):
+        return f"uvec4 {name}(const uvec4 a, const uvec4 b, const uvec4 c) {{ return {value}; }}\n"
+
+    (math / "some.glsl").write_text(export("called", "a") + export("linked", "b"))
+    start += '#include "math/some.glsl"\n'
+    (math / "library.comp").write_text(start + export("namesake", "c") + "void main() {}")
+    kernel = export("hook", "called(a, b, c)") + export("namesake", "c + c") + "void main() {}"
+    (math.parent / "kernel.comp").write_text(start + kernel)
+    run_command(script)
+    built = Shader("kernel", (tmp_path / "spirv/kernel.spv").read_bytes())
+    assert built.linker.functions.keys() == {"main", "hook", "called", "namesake"}

@@ -6,6 +6,9 @@ Each `family/name.comp` becomes `family/name.spv`. Comment lines in a shader ask
                                  `name+int64.spv`, `name+float64.spv`, `name+float64+int64.spv`
     // variants: a b+c           build these in place of the plain one: `name+a.spv`, `name+b+c.spv`
     // needs: a GL_SOME_ext      leave out the builds with `a` if glslang lacks that extension
+
+`math/library.comp` is built first. Kernels then lose the functions that it has and that they do not
+call, since the linker copies those from it.
 """
 
 import argparse
@@ -23,8 +26,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
+from pruning import Compiled, Outline
+
 ROOT = Path(__file__).resolve().parent.parent
 SHADERS = ROOT / "shaders"
+LIBRARY = SHADERS / "math" / "library.comp"
 INCLUDE = re.compile(r'^\s*#include\s+"([^"]+)"', re.MULTILINE)
 
 
@@ -41,12 +47,26 @@ def directive(source: Path, name: str) -> list[list[str]]:
 
 
 @functools.cache
+def included_by(source: Path) -> list[Path]:
+    paths = (SHADERS / name for name in INCLUDE.findall(source.read_text("utf-8")))
+    return [path for path in paths if path.exists()]
+
+
+@functools.cache
 def digest(source: Path) -> str:
     """A hash of a file and of everything that it includes."""
-    text = source.read_text("utf-8")
-    included = [SHADERS / name for name in INCLUDE.findall(text)]
-    parts = [text, *(digest(path) for path in included if path.exists())]
+    parts = [source.read_text("utf-8"), *map(digest, included_by(source))]
     return hashlib.sha256("".join(parts).encode()).hexdigest()
+
+
+@functools.cache
+def has_math(source: Path) -> bool:
+    return source.is_relative_to(LIBRARY.parent) or any(map(has_math, included_by(source)))
+
+
+@functools.cache
+def outlines_of(library: Path) -> frozenset[Outline]:
+    return frozenset(Compiled(library.read_bytes()).outlines.values())
 
 
 @functools.cache
@@ -70,26 +90,36 @@ def builds_of(source: Path, output: Path, glslang: str) -> Iterator[Build]:
                 yield Build(source, tags, output / ("+".join([stem, *tags]) + ".spv"))
 
 
-def compile_one(build: Build, glslang: str, toolchain: str) -> str:
+def compile_one(build: Build, glslang: str, toolchain: str, library: Path) -> str:
     """Bring one file up to date. Returns the tools' complaint, or nothing."""
     stamp = build.target.with_suffix(".stamp")
-    state = toolchain + digest(build.source)
+    state = toolchain + digest(build.source) + (digest(LIBRARY) if has_math(build.source) else "")
     if build.target.exists() and stamp.exists() and stamp.read_text("utf-8") == state:
         return ""
     print(f"compiling {build.target.parent.name}/{build.target.name}\n", end="", flush=True)
     build.target.parent.mkdir(parents=True, exist_ok=True)
     stamp.unlink(missing_ok=True)
-    # Uncalled functions are kept for the loader, which links them to a kernel's hooks.
+    # A running program may read the target, so it is replaced in one step.
+    draft = build.target.with_suffix(".draft")
+    # Uncalled functions are kept for the linker, which binds a kernel's hooks to them.
     options = ["--quiet", "--target-env", "vulkan1.2", "--keep-uncalled", f"-I{SHADERS}"]
     defines = [f"-D{tag.upper()}" for tag in build.tags]
-    commands = [[glslang, *options, *defines, "-o", str(build.target), str(build.source)]]
-    if validator := shutil.which("spirv-val", path=Path(glslang).parent):
-        commands.append([validator, "--target-env", "vulkan1.2", str(build.target)])
-    for command in commands:
-        done = subprocess.run(command, capture_output=True, text=True)
-        if done.returncode:
-            build.target.unlink(missing_ok=True)
-            return f"{build.target.name}:\n{done.stdout}{done.stderr}"
+    run = functools.partial(subprocess.run, capture_output=True, text=True, check=True)
+    try:
+        run([glslang, *options, *defines, "-o", draft, build.source])
+        module = Compiled(draft.read_bytes())
+        if build.source == LIBRARY:
+            draft.write_bytes(module.as_library())
+        else:
+            shipped = outlines_of(library) if has_math(build.source) else ()
+            draft.write_bytes(module.as_kernel(shipped))
+        if validator := shutil.which("spirv-val", path=Path(glslang).parent):
+            run([validator, "--target-env", "vulkan1.2", draft])
+    except subprocess.CalledProcessError as error:
+        for path in (draft, build.target):
+            path.unlink(missing_ok=True)
+        return f"{build.target.name}:\n{error.stdout}{error.stderr}"
+    draft.replace(build.target)
     stamp.write_text(state, "utf-8")
     return ""
 
@@ -105,16 +135,19 @@ def main() -> None:
         sys.exit(f"{args.glslang} was not found. On Debian or Ubuntu, install glslang-tools.")
 
     version = subprocess.run([glslang, "--version"], capture_output=True, text=True).stdout
-    toolchain = version + digest(Path(__file__))
+    toolchain = version + digest(Path(__file__)) + digest(Path(__file__).with_name("pruning.py"))
     sources = sorted(SHADERS.rglob("*.comp"))
     builds = [build for source in sources for build in builds_of(source, args.output, glslang)]
     for stale in set(args.output.rglob("*.spv")) - {build.target for build in builds}:
         stale.unlink()
-    builds = [build for build in builds if args.only in (None, *build.tags)]
+    library = args.output / LIBRARY.relative_to(SHADERS).with_suffix(".spv")
+    update = functools.partial(compile_one, glslang=glslang, toolchain=toolchain, library=library)
+    first = [build for build in builds if build.source == LIBRARY]
+    rest = [build for build in builds if build not in first and args.only in (None, *build.tags)]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        complaints = pool.map(lambda build: compile_one(build, glslang, toolchain), builds)
-        if report := "".join(complaints):
-            sys.exit(report)
+        for stage in (first, rest):
+            if report := "".join(pool.map(update, stage)):
+                sys.exit(report)
 
 
 if __name__ == "__main__":

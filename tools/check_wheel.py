@@ -12,6 +12,7 @@ EXPECTED = (
     "py.typed",
     "_runtime/_native.pyi",
     "shaders/lib/storage.glsl",
+    "spirv/math/library.spv",
     "spirv/matmul/cooperative+nv.spv",
     # An old glslang leaves this out, and with it the tensor cores of AMD and Intel.
     "spirv/matmul/cooperative+khr.spv",

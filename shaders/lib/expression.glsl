@@ -4,7 +4,7 @@
 #ifndef EXPRESSION_GLSL
 #define EXPRESSION_GLSL
 
-#include "math/all.glsl"
+#include "lib/dtypes.glsl"
 
 const uint MAX_INPUTS = 12, MAX_STEPS = 32;
 

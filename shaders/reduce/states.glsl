@@ -2,7 +2,8 @@
 #ifndef STATES_GLSL
 #define STATES_GLSL
 
-#include "math/all.glsl"
+#include "math/comparison.glsl"
+#include "math/division.glsl"
 
 struct State {
   Bits value;

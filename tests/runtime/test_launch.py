@@ -1,4 +1,4 @@
-"""Packing by name, linking, and the guards between a plan and the device."""
+"""Packing by name, and the guards between a plan and the device."""
 
 import numpy as np
 import pytest
@@ -10,7 +10,6 @@ from vkops._kernels.elementwise.mapping import assign
 from vkops._layout import contiguous
 from vkops._runtime.kernel import builtin_shader
 from vkops._runtime.launch import MAX_GROUPS, Launch, grid_of
-from vkops._runtime.spirv import Module
 
 MAP = "elementwise/map"
 EMPTY = {"strides": (), "sizes": (), "inputs": (), "outputs": (), "table": None, "count": 0}
@@ -52,15 +51,6 @@ def test_a_folded_grid_covers_its_groups_with_few_to_spare(groups):
     assert groups <= x * y * z < groups + y
 
 
-def test_linking_leaves_out_the_functions_that_are_not_called():
-    linker = builtin_shader(MAP).linker
-    kept = Module(linker.link({"step0": "add_int32"}, ())).functions
-    assert linker.functions["add_int32"] in kept
-    assert linker.functions["add_float32"] not in kept
-    with pytest.raises(TypeError, match="does not have the signature of step0"):
-        linker.link({"step0": "read_flat"}, ())
-
-
 def test_a_view_that_leaves_its_memory_is_never_launched():
     def lower(plan, x):
         assign(plan, [x.restrided((x.size + 1,), (1,))], [np.int32(0)])
@@ -73,7 +63,7 @@ def test_a_view_that_leaves_its_memory_is_never_launched():
 def test_poison_shows_stale_memory_and_writes_outside_an_array():
     run_python(
         """
-        from vkops._core.apply import Primitive
+        from vkops._core.primitive import Primitive
         from vkops._kernels.elementwise.mapping import assign
 
         def lower(plan, x):

@@ -10,6 +10,7 @@ from vkops._errors import DeviceError
 from vkops._runtime import _native
 from vkops._runtime.device import Device
 from vkops._runtime.interface import Interface
+from vkops._runtime.library import Library
 from vkops._runtime.linker import Linker
 from vkops._runtime.pipelines import start_pipeline
 from vkops._runtime.spirv import Module
@@ -30,7 +31,7 @@ class Shader:
         self._module = module = Module(code)
         self.name = name
         self.interface = Interface(module)
-        self.linker = Linker(module)
+        self.linker = Linker(module, math_library)
 
     @functools.cached_property
     def workgroup(self) -> Workgroup:
@@ -84,6 +85,16 @@ def workgroup_of(name: str) -> int:
 @functools.cache
 def builtin_shader(name: str) -> Shader:
     """One of vkops's own shaders, such as "elementwise/map+int64"."""
+    return Shader(name.partition("+")[0], _read(name))
+
+
+@functools.cache
+def math_library() -> Library:
+    """The functions of shaders/math/, which the linker copies into kernels."""
+    return Library(_read("math/library"))
+
+
+def _read(name: str) -> bytes:
     if not is_built(name):
         raise DeviceError(f"{SPIRV / name}.spv is missing; in a checkout, run `make shaders`")
-    return Shader(name.partition("+")[0], (SPIRV / f"{name}.spv").read_bytes())
+    return (SPIRV / f"{name}.spv").read_bytes()

@@ -2,14 +2,17 @@
 
 Drivers inline every function before they fold constants, so choosing an op with a `switch` over a
 whole maths library costs seconds for each pipeline. Here a kernel calls an empty hook, and one word
-of each call is changed to name the wanted function.
+of each call is changed to name the wanted function: one of the kernel's own, or a copy of one from
+the math library.
 """
 
 import array
+import functools
 import itertools
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 
-from vkops._runtime.spirv import HEADER_WORDS, Instruction, Module, Op, opcode, text
+from vkops._runtime.library import Importer, Library
+from vkops._runtime.spirv import BOUND, HEADER_WORDS, Instruction, Module, Op, opcode, text
 
 # Device feature: the capability and the execution mode that turn it on, and the float's width.
 _FLOAT_CONTROLS = {
@@ -21,10 +24,11 @@ _FLOAT_CONTROLS = {
 
 
 class Linker:
-    """Links the functions of one module by name."""
+    """Links the functions of one module by name. `library` is called if it lacks one."""
 
-    def __init__(self, module: Module) -> None:
+    def __init__(self, module: Module, library: Callable[[], Library]) -> None:
         self._module = module
+        self._library = library
         self._entry = next(module.find(Op.ENTRY_POINT))[2]
         self._float_widths = {declared[2] for declared in module.find(Op.TYPE_FLOAT)}
         # glslang's names end in the parameter types: "add_float32(vu4;vu4;vu4;".
@@ -48,10 +52,15 @@ class Linker:
         self._decorations = _join(declarations[modes:types])
         self._types_and_globals = _join(declarations[types:])
 
+    @functools.cached_property
+    def _importer(self) -> Importer:
+        return Importer(self._library(), self._module)
+
     def link(self, links: Mapping[str, str], features: Collection[str]) -> bytes:
         """The module with each hook in `links` replaced, asking for exact floats where offered."""
         module = self._module
-        redirect = dict(self._bind(hook, name) for hook, name in links.items())
+        imported: dict[int, int] = {}
+        redirect = dict(self._bind(hook, name, imported) for hook, name in links.items())
         bodies, decorations = array.array("I"), array.array("I")
         reached, waiting = {self._entry}, [self._entry]
         while waiting:
@@ -63,7 +72,12 @@ class Linker:
                 callee = bodies[call + shift] = redirect.get(module.words[call], module.words[call])
                 if callee not in reached:
                     reached.add(callee)
-                    waiting.append(callee)
+                    if callee not in imported:
+                        waiting.append(callee)
+
+        header, copied = module.words[:HEADER_WORDS], (b"", b"", b"")
+        if wanted := [function for copy, function in imported.items() if copy in reached]:
+            header[BOUND], copied = self._importer.bound, self._importer.sections(wanted)
 
         controls = [
             control
@@ -73,17 +87,27 @@ class Linker:
         capabilities = sorted({(2 << 16 | Op.CAPABILITY, control[0]) for control in controls})
         modes = [(4 << 16 | Op.EXECUTION_MODE, self._entry, *control[1:]) for control in controls]
         sections = (
-            *(module.words[:HEADER_WORDS], _join(capabilities), self._through_modes, _join(modes)),
-            *(self._decorations, decorations, self._types_and_globals, bodies),
+            *(header, _join(capabilities), self._through_modes, _join(modes)),
+            *(self._decorations, decorations, copied[0]),
+            *(self._types_and_globals, copied[1]),
+            *(bodies, copied[2]),
         )
-        return b"".join(section.tobytes() for section in sections)
+        return b"".join(sections)
 
-    def _bind(self, hook: str, name: str) -> tuple[int, int]:
-        for wanted in (hook, name):
-            if wanted not in self.functions:
-                raise TypeError(f"the shader has no function {wanted}")
-        old, new = self.functions[hook], self.functions[name]
-        if self._module.functions[old].signature != self._module.functions[new].signature:
+    def _bind(self, hook: str, name: str, imported: dict[int, int]) -> tuple[int, int]:
+        """The ids of a hook and its function. `imported` gets the library's id for a copy's."""
+        if hook not in self.functions:
+            raise TypeError(f"the shader has no function {hook}")
+        if name in self.functions:
+            new = self.functions[name]
+            signature = self._module.functions[new].signature
+        elif original := self._library().functions.get(name):
+            new, signature, *_ = self._importer.copy(original)
+            imported[new] = original
+        else:
+            raise TypeError(f"neither the shader nor the math library has a function {name}")
+        old = self.functions[hook]
+        if self._module.functions[old].signature != signature:
             raise TypeError(f"{name} does not have the signature of {hook}")
         return old, new
 

@@ -10,18 +10,24 @@ Instruction: TypeAlias = Sequence[int]
 
 MAGIC = 0x07230203
 HEADER_WORDS = 5
+# The word of the header that is greater than every id.
+BOUND = 3
 
 
 class Op(IntEnum):
+    UNDEF = 1
     SOURCE_CONTINUED = 2
     SOURCE = 3
     SOURCE_EXTENSION = 4
     NAME = 5
     MEMBER_NAME = 6
+    EXT_INST_IMPORT = 11
+    EXT_INST = 12
     ENTRY_POINT = 15
     EXECUTION_MODE = 16
     CAPABILITY = 17
     TYPE_VOID = 19
+    TYPE_BOOL = 20
     TYPE_INT = 21
     TYPE_FLOAT = 22
     TYPE_VECTOR = 23
@@ -31,6 +37,7 @@ class Op(IntEnum):
     TYPE_STRUCT = 30
     TYPE_POINTER = 32
     TYPE_FUNCTION = 33
+    CONSTANT_TRUE = 41
     CONSTANT = 43
     SPEC_CONSTANT_TRUE = 48
     SPEC_CONSTANT_FALSE = 49
@@ -40,9 +47,18 @@ class Op(IntEnum):
     FUNCTION_END = 56
     FUNCTION_CALL = 57
     VARIABLE = 59
+    LOAD = 61
+    STORE = 62
     ACCESS_CHAIN = 65
     DECORATE = 71
     MEMBER_DECORATE = 72
+    VECTOR_SHUFFLE = 79
+    COMPOSITE_EXTRACT = 81
+    COMPOSITE_INSERT = 82
+    LOOP_MERGE = 246
+    SELECTION_MERGE = 247
+    BRANCH_CONDITIONAL = 250
+    SWITCH = 251
     MODULE_PROCESSED = 330
 
 

@@ -1,5 +1,6 @@
 """What one workgroup of a shader takes of a device, for given specialization constants."""
 
+import functools
 from collections.abc import Sequence
 
 from vkops._runtime.spirv import Module, Op, opcode
@@ -10,12 +11,7 @@ _SHARED = 4
 
 
 class Workgroup:
-    """A module's workgroup. `words` below holds the value for each specialization id.
-
-    Attributes:
-        unfolds_grid: Whether the shader reads gl_WorkGroupID.y, as it must to undo the folding of
-            a long launch into two dimensions.
-    """
+    """A module's workgroup. `words` below holds the value for each specialization id."""
 
     def __init__(self, module: Module) -> None:
         decorations = list(module.find(Op.DECORATE))
@@ -28,13 +24,14 @@ class Workgroup:
         self._declared = next(mode[3:] for mode in modes if mode[2] == _LOCAL_SIZE)
         composites = {each[2]: each[3:] for each in module.find(Op.SPEC_CONSTANT_COMPOSITE)}
         self._specialized = composites.get(built_ins.get(_WORKGROUP_SIZE, 0))
+        self._words, self._workgroup_id = module.words, built_ins.get(_WORKGROUP_ID)
 
-        chains = zip(module.words, module.words[3:], module.words[4:], strict=False)
-        self.unfolds_grid = any(
-            (first, base, self._literals.get(index))
-            == (5 << 16 | Op.ACCESS_CHAIN, built_ins.get(_WORKGROUP_ID), 1)
-            for first, base, index in chains
-        )
+    @functools.cached_property
+    def unfolds_grid(self) -> bool:
+        """Whether it reads gl_WorkGroupID.y, as it must to undo the folding of a long launch."""
+        chains = zip(self._words, self._words[3:], self._words[4:], strict=False)
+        wanted = 5 << 16 | Op.ACCESS_CHAIN, self._workgroup_id, 1
+        return any((first, base, self._literals.get(i)) == wanted for first, base, i in chains)
 
     def size(self, words: Sequence[int]) -> tuple[int, int, int]:
         """The invocations along each axis."""

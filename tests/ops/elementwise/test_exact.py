@@ -27,7 +27,7 @@ from tools.accuracy import FUNCTIONS as INEXACT
 from vkops._core.expression import Listing
 from vkops._kernels.elementwise.pointwise import Elementwise
 from vkops._layout import contiguous
-from vkops._runtime.kernel import builtin_shader, variant
+from vkops._runtime.kernel import builtin_shader, math_library, variant
 from vkops.nn import functional
 
 
@@ -211,7 +211,7 @@ OPERANDS = {
 
 @pytest.mark.parametrize("name", sorted(Elementwise.by_name))
 def test_the_shaders_have_every_dtype_that_an_op_accepts(name):
-    op = Elementwise.by_name[name]
+    op, exported = Elementwise.by_name[name], math_library().functions.keys()
     arguments = OPERANDS.get(name, "").split() or inspect.getfullargspec(public(name)).args
     for dtype in (np.dtype(each) for each in DTYPES if np.dtype(each).kind in op.kinds):
         x = vk.zeros(1, dtype)
@@ -220,7 +220,7 @@ def test_the_shaders_have_every_dtype_that_an_op_accepts(name):
         leaves = [contiguous((1,), operand.dtype) for operand in operands]
         listing = Listing([op.expression(*leaves, dtype=computed)])
         shader = builtin_shader(variant("elementwise/map", listing.features))
-        assert set(listing.links.values()) <= shader.linker.functions.keys()
+        assert set(listing.links.values()) <= shader.linker.functions.keys() | exported
 
 
 @pytest.mark.parametrize(
