@@ -7,6 +7,14 @@ from collections.abc import Mapping
 
 from bench.case import SelfTimed
 
+NO_DRIVER_CACHE = {"__GL_SHADER_DISK_CACHE": "0", "MESA_SHADER_CACHE_DISABLE": "true"}
+
+
+def caches_in(folder: str) -> dict[str, str]:
+    """The environment that moves the driver's pipeline cache, and vkops's, to this folder."""
+    places = ("__GL_SHADER_DISK_CACHE_PATH", "MESA_SHADER_CACHE_DIR", "VKOPS_CACHE")
+    return dict.fromkeys(places, folder)
+
 
 def in_fresh_process(
     setup: str, work: str, environment: Mapping[str, str] | None = None

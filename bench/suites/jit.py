@@ -10,9 +10,7 @@ import numpy as np
 import vkops as vk
 from bench.case import Case, Prepared, Target, noise
 from bench.libraries import torch
-from bench.processes import in_fresh_process
-
-NO_DRIVER_CACHE = {"__GL_SHADER_DISK_CACHE": "0", "MESA_SHADER_CACHE_DISABLE": "true"}
+from bench.processes import NO_DRIVER_CACHE, in_fresh_process
 
 
 def chain(xp: Any, a: Any, b: Any, c: Any) -> Any:
@@ -59,7 +57,8 @@ a = xp.asarray(np.ones(1 << 16, "float32"))
 np.asarray(a)
 """
     call = "xp.jit(chain)" if xp == "vkops" else "chain"
-    return in_fresh_process(setup, f"np.asarray({call}(xp, a, a, a))[0]", NO_DRIVER_CACHE)
+    cold = {**NO_DRIVER_CACHE, "VKOPS_CACHE": "0"}
+    return in_fresh_process(setup, f"np.asarray({call}(xp, a, a, a))[0]", cold)
 
 
 def cases(full: bool) -> Iterator[Case]:

@@ -1,18 +1,45 @@
 """What surrounds a kernel: the cost of a call, transfers, and start-up."""
 
-from collections.abc import Iterator
+import functools
+import math
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
 
 import vkops as vk
+from bench import first_step
 from bench.case import Case, SelfTimed, Target, noise
 from bench.libraries import cupy, torch
-from bench.processes import in_fresh_process
+from bench.processes import NO_DRIVER_CACHE, caches_in, in_fresh_process
 
 
 def start_up(library: str) -> SelfTimed:
     """Imports a library, and NumPy with it, adds, and reads the result."""
     return in_fresh_process("", f"float((__import__('{library}').asarray([1.0, 2.0]) + 1)[1])")
+
+
+def first_steps(full: bool) -> Iterator[Case]:
+    def run(environment: Mapping[str, str]) -> SelfTimed:
+        setup = f"from bench.first_step import prepare; step = prepare({full})"
+        return in_fresh_process(setup, "step()", environment)
+
+    def cold() -> SelfTimed:
+        with tempfile.TemporaryDirectory() as empty:
+            return run(caches_in(empty))
+
+    def case(name: str, work: Callable[[], SelfTimed], seconds: float) -> Case:
+        def check(ours: SelfTimed, _: None) -> bool:
+            return math.isclose(ours.value, first_step.prepare(full, jit=False)(), rel_tol=2e-3)
+
+        name = f"first jitted ResNet-18 training step, {name}"
+        return Case(name, (), work, None, targets=[Target(1, seconds)], check=check)
+
+    yield case("cold caches", cold, 3)
+    # A case's first run is not timed, and fills the caches.
+    for name, more in ("second process", {}), ("second process, no driver cache", NO_DRIVER_CACHE):
+        with tempfile.TemporaryDirectory() as kept:
+            yield case(name, functools.partial(run, caches_in(kept) | more), 0.6)
 
 
 def cases(full: bool) -> Iterator[Case]:
@@ -58,3 +85,4 @@ def cases(full: bool) -> Iterator[Case]:
         lambda: start_up("numpy"),
         targets=[Target(1, 0.7)],
     )
+    yield from first_steps(full)

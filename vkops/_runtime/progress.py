@@ -13,7 +13,7 @@ _line = threading.Lock()
 
 
 class Progress:
-    """Counts finished work on stderr, if that is a terminal and the wait is long; then erases it."""
+    """Counts finished work on stderr, if that is a terminal and the wait is long, and erases it."""
 
     def __init__(self, label: str, total: int) -> None:
         self._label, self._total = label, total

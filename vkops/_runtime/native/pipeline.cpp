@@ -66,9 +66,9 @@ Pipeline::Pipeline(std::shared_ptr<Context> owner, std::string label, Source sou
     : context(std::move(owner)), name(std::move(label)), algorithm(context->device), source_(std::move(source)) {}
 
 void Pipeline::enqueue() {
-  wanted_ = true;
   if (state_ != State::idle)
     return;
+  wanted_ = true;
   Pool &pool = Pool::get();
   pool.grow();
   pool.queue.push_back(shared_from_this());

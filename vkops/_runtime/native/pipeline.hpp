@@ -44,7 +44,7 @@ private:
   // The thread that is making the pipeline owns `source_`. The rest need the pool's lock.
   Source source_;
   State state_ = State::idle;
-  bool wanted_ = false;
+  bool wanted_ = false; // whether a failure of this attempt is to be thrown
   std::exception_ptr failure_;
 };
 

@@ -1,0 +1,31 @@
+"""A ResNet-18 training step for a new process to time. It imports no peer, as a user would not."""
+
+from collections.abc import Callable
+
+import vkops as vk
+from bench import models
+from bench.case import noise
+
+
+def prepare(full: bool, jit: bool = True) -> Callable[[], float]:
+    """A step that has never run, with its model and batch on the device. It gives the loss."""
+    batch, side, width = (64, 224, 64) if full else (4, 64, 4)
+    vk.nn.manual_seed(0)
+    model = models.resnet18(vk.nn, width)
+    optimizer = vk.optim.SGD(model.parameters(), 0.01, momentum=0.9, weight_decay=1e-4)
+    data = vk.asarray(noise((batch, 3, side, side))), vk.asarray(noise(batch, "int64"))
+
+    def step(x: vk.Array, labels: vk.Array) -> vk.Array:
+        optimizer.zero_grad()
+        loss = vk.nn.functional.cross_entropy(model(x), labels)
+        loss.backward()
+        optimizer.step()
+        return loss.detach()
+
+    def run() -> float:
+        loss = float((vk.jit(step) if jit else step)(*data))
+        vk.synchronize()
+        return loss
+
+    vk.synchronize()
+    return run
