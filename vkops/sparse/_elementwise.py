@@ -81,7 +81,7 @@ def _checked(name: str, operands: Sequence[Any]) -> tuple[Any, ...]:
 def _check_zeros(name: str, rule: Rule, *samples: Any) -> None:
     """Refuses a function that is not zero where the dtypes are."""
     # NumPy is given the scalars that are weak under the rule as Python's, which are weak there.
-    weak = () if rule.is_numpy else (np.inexact, *_dtypes.FLOAT_SCALARS)
+    weak: Any = () if rule.is_numpy else (np.inexact, *_dtypes.FLOAT_SCALARS)
     plain = [each.item() if isinstance(each, weak) else each for each in samples]
     to_float = any(type(each) in (float, complex) for each in plain)
     if all(each == _dtypes.bfloat16 for each in plain if isinstance(each, np.dtype)):

@@ -282,17 +282,7 @@ def _written(g: Array, indices: Sequence[Array], how: Indexing, distinct: bool =
     return vk.where(_picked(winners, indices, how) == numbers, picked, 0)
 
 
-SCATTER: Primitive = Primitive(
-    "scatter",
-    scatter,
-    infer=_infer,
-    vjp=Vjp("x values *indices", x=_overwritten, values=_written),
-    writes=1,
-)
-SCATTER_ADD: Primitive = Primitive(
-    "scatter_add",
-    scatter_add,
-    infer=_infer,
-    vjp=Vjp("x values *indices", x=same, values=_picked),
-    writes=1,
-)
+_WRITE_VJP = Vjp("x values *indices", x=_overwritten, values=_written)
+_ADD_VJP = Vjp("x values *indices", x=same, values=_picked)
+SCATTER: Primitive = Primitive("scatter", scatter, infer=_infer, vjp=_WRITE_VJP, writes=1)
+SCATTER_ADD: Primitive = Primitive("scatter_add", scatter_add, infer=_infer, vjp=_ADD_VJP, writes=1)

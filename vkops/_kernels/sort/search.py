@@ -102,6 +102,7 @@ def _runs(
     """
     results = {name: x and plan.allocate(x) for name, x in _run_results(numbers, **params).items()}
     fields: dict[str, Any] = {f"{k}_size": x.dtype.itemsize if x else 0 for k, x in results.items()}
+    fields |= results
     plan.launch(
         "sort/runs",
         ceil_div(numbers.size, workgroup_of("sort/runs")),
@@ -109,7 +110,7 @@ def _runs(
         payload=payload,
         has_payload=payload is not None,
         row_length=numbers.size,
-        **fields | results,
+        **fields,
     )
     return tuple(filter(None, results.values()))
 
