@@ -16,7 +16,7 @@ layout(constant_id = 6) const uint CHUNK0 = 1;
 layout(constant_id = 7) const uint CHUNK1 = 1;
 
 const uint PATCH0 = (BLOCK0 - 1) * STRIDE0 + CHUNK0, PATCH1 = (BLOCK1 - 1) * STRIDE1 + CHUNK1;
-const uint CHUNKS0 = MOST_TAPS0 / CHUNK0, CHUNKS1 = MOST_TAPS1 / CHUNK1, CHUNKS = CHUNKS0 * CHUNKS1 * MOST_TAPS2;
+const uint CHUNKS0 = PHASE_TAPS0 / CHUNK0, CHUNKS1 = PHASE_TAPS1 / CHUNK1, CHUNKS = CHUNKS0 * CHUNKS1 * PHASE_TAPS2;
 
 #define EACH_OF(name, across, down) \
   [[unroll]] for (uint name##_y = 0; name##_y < down; name##_y++) \

@@ -8,7 +8,7 @@
 #else
 #include "matmul/tile.glsl"
 #endif
-#include "convolution/walk.glsl"
+#include "convolution/images.glsl"
 #include "matmul/numbers.glsl"
 
 // The kernel defines this: an element's index in operand a or b, which is in bounds for padding too.

@@ -4,7 +4,7 @@
 // variants: f32 float64+f64
 
 #extension GL_GOOGLE_include_directive : require
-#include "convolution/walk.glsl"
+#include "convolution/images.glsl"
 #include "matmul/numbers.glsl"
 
 layout(buffer_reference) buffer MoreInputs;

@@ -23,12 +23,12 @@ uvec3 window_at(uint n, const Grid grid) {
 // The tap of entry k, which this turns into its channel. With ONE_TAP it is that of entry `first`.
 uvec3 take_tap(inout uint k, const uint first, const Divisor channels, const Phase phase) {
   uvec3 tap = uvec3(0);
-  if (MOST_TAPS == uvec3(1))
+  if (PHASE_TAPS == uvec3(1))
     return tap;
   uint n = quotient(ONE_TAP ? first : k, channels);
   k -= n * channels.size;
   EACH_AXIS {
-    const uint most = MOST_TAPS[axis], fewer = max(most - 1, 1);
+    const uint most = PHASE_TAPS[axis], fewer = max(most - 1, 1);
     const uint outer = axis + 1 == RANK ? 0 : phase.taps[axis] == most ? n / most : n / fewer;
     tap[axis] = n - outer * phase.taps[axis];
     n = outer;

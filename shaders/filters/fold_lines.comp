@@ -57,7 +57,7 @@ void main() {
   first_position = p.line.origin + window;
   begin_run();
   // The last block of taps is read whole.
-  if (!OVERHANG && first_position < p.line.size && RUN + p.line.taps + BLOCK <= p.line.size - first_position)
+  if (!OVERHANG && spans_inside(first_position, RUN + p.line.taps + BLOCK, p.line.size))
     fold(true);
   else
     fold(false);

@@ -11,7 +11,7 @@ layout(constant_id = 4) const uint RUN = 5;
 const uint LANES = 1;
 
 #include "filters/run.glsl"
-#include "filters/stage.glsl"
+#include "window/stage.glsl"
 
 const uint IN_ROW = TILE_WIDTH / RUN;
 

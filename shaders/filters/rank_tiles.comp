@@ -9,7 +9,7 @@
 // Each tap's distance in shared memory from its window's corner.
 layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer Taps { uint offset[]; };
 
-#include "filters/stage.glsl"
+#include "window/stage.glsl"
 
 // At most 32.
 layout(constant_id = 4) const uint TAPS = 9;

@@ -2,7 +2,7 @@
 #ifndef FILTERS_RANKS_GLSL
 #define FILTERS_RANKS_GLSL
 
-#include "morphology/elements.glsl"
+#include "window/elements.glsl"
 #include "window/geometry.glsl"
 
 // These describe the top word of an element, and are 0 where the dtype has none.

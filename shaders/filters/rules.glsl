@@ -1,13 +1,13 @@
 // What one tap does to a window's state `a`, given the cell `b` and the weight `c`, all widened. The
-// loader links `meet` to a function from here or from the files included here.
+// linker points `meet` at a function from here or from the files included here.
 #ifndef FILTERS_RULES_GLSL
 #define FILTERS_RULES_GLSL
 
 #include "math/arithmetic.glsl"
 #include "math/comparison.glsl"
 #include "math/division.glsl"
-#include "morphology/elements.glsl"
 #include "morphology/taps.glsl"
+#include "window/elements.glsl"
 #include "window/geometry.glsl"
 
 // The state before the first tap.

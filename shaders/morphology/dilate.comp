@@ -1,12 +1,12 @@
 #version 460
 // Grey dilation or erosion: each window's best sum of a cell and a weight, or the tap that gives it, or
-// both. window/sweep.glsl maps windows to invocations. The loader links `meet` to a function of taps.glsl.
+// both. window/sweep.glsl maps windows to invocations. The linker points `meet` at a function of taps.glsl.
 // features: int64 float64
 
 #extension GL_GOOGLE_include_directive : require
 #extension GL_EXT_spirv_intrinsics : require
-#include "morphology/elements.glsl"
 #include "morphology/taps.glsl"
+#include "window/elements.glsl"
 #include "window/sweep.glsl"
 
 layout(constant_id = 15) const bool VALUES = true;

@@ -7,7 +7,7 @@
 
 #extension GL_GOOGLE_include_directive : require
 #include "math/arithmetic.glsl"
-#include "morphology/elements.glsl"
+#include "window/elements.glsl"
 
 // The loads of a batch are all under way before the first is used.
 const uint WORKGROUP = 64, BATCH = 16;

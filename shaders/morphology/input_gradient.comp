@@ -6,7 +6,7 @@
 
 #extension GL_GOOGLE_include_directive : require
 #include "math/arithmetic.glsl"
-#include "morphology/elements.glsl"
+#include "window/elements.glsl"
 #include "window/sweep.glsl"
 
 layout(push_constant) uniform Push {

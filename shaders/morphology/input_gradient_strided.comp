@@ -6,16 +6,20 @@
 #extension GL_GOOGLE_include_directive : require
 #include "lib/indexing.glsl"
 #include "math/arithmetic.glsl"
-#include "morphology/elements.glsl"
+#include "window/elements.glsl"
 #include "window/geometry.glsl"
 
 layout(local_size_x = 256) in;
 
+// As in _kernels/window/geometry.py.
+struct Holders {
+  uint tap_step, window_step, inverse;
+};
+
 layout(push_constant) uniform Push {
   Source grad, winners;
   Target result;
-  // From one window with a tap on a position to the next, on each axis: taps forward and windows back.
-  uvec2 tap_step, window_step;
+  Holders holders[2];
   Slide rows, columns;
   Divisor channels;
   uint first_tap, filter_width, count;
@@ -23,24 +27,33 @@ layout(push_constant) uniform Push {
 
 EXPORT(add) { return a; }
 
+// The windows that have a tap on a cell: how many, the last of them, and that one's tap.
+uint find_holders(const Slide slide, const Holders holders, const uint cell, out uint window, out uint tap) {
+  const Reach reach = windows_of(slide, cell, holders.window_step, holders.inverse);
+  window = reach.first + (reach.count - 1) * holders.window_step;
+  tap = (cell - position_of(slide, window, 0)) / slide.dilation;
+  return int(cell) < int(slide.origin) ? 0 : reach.count;
+}
+
 void main() {
   const uint element = INVOCATION_INDEX;
   if (element >= p.count)
     return;
-  uint pixel = element, i, first_j;
+  uint pixel = element, last_row, last_column, tap_row, tap_column;
   const uint channel = peel(pixel, p.channels), line = pixel / p.columns.size, image = line / p.rows.size;
-  const uint first_q = first_tap_on(p.columns, pixel - line * p.columns.size, first_j);
-  uint tap_row = first_tap_on(p.rows, line - image * p.rows.size, i);
+  const Holders down = p.holders[0], across = p.holders[1];
+  const uint rows = find_holders(p.rows, down, line - image * p.rows.size, last_row, tap_row);
+  const uint columns = find_holders(p.columns, across, pixel - line * p.columns.size, last_column, tap_column);
 
   Bits sum = Bits(0);
   if (RESUME)
     sum = load(p.result, element, RESULT_SIZE);
-  for (; tap_row < p.rows.taps && i < p.rows.windows; tap_row += p.tap_step.x, i -= p.window_step.x) {
-    const uint row = (image * p.rows.windows + i) * p.columns.windows;
-    uint j = first_j;
-    for (uint q = first_q; q < p.columns.taps && j < p.columns.windows; q += p.tap_step.y, j -= p.window_step.y) {
-      const uint index = (row + j) * p.channels.size + channel;
-      if (load(p.winners, index, WINNER_SIZE).x == p.first_tap + tap_row * p.filter_width + q)
+  for (uint i = 0; i < rows; i++) {
+    const uint last = (image * p.rows.windows + last_row - i * down.window_step) * p.columns.windows + last_column;
+    const uint tap = p.first_tap + (tap_row + i * down.tap_step) * p.filter_width + tap_column;
+    for (uint j = 0; j < columns; j++) {
+      const uint index = (last - j * across.window_step) * p.channels.size + channel;
+      if (load(p.winners, index, WINNER_SIZE).x == tap + j * across.tap_step)
         sum = add(sum, convert(widen, load(p.grad, index, SIZE)), Bits(0));
     }
   }

@@ -1,19 +1,18 @@
 #version 460
 // Pooling's gradient. Each cell adds up, in a fixed order, its shares of the windows that hold it, or the
-// gradients of those that it won. walk.glsl maps cells to invocations.
+// gradients of those that it won. window/gather.glsl maps cells to invocations.
 // features: float64
 
 #extension GL_GOOGLE_include_directive : require
 #include "pooling/windows.glsl"
 
-// With the stride and the dilation divided by their greatest common divisor, the latter is STEP, and this is
-// the former's inverse modulo STEP.
-FOR_AXES(INVERSE, 25, 0);
+// With STEP, what `windows_of` needs.
+FOR_AXES(const uvec3, INVERSE, 25, 0);
 
 layout(push_constant) uniform Push {
   Source source, winners;
   Target target;
-  Walk walk;
+  Gather gather;
   Margins margins[3];
   // Unless 0, what every window's sum was divided by.
   int divisor;
@@ -22,22 +21,15 @@ layout(push_constant) uniform Push {
 Number sums[LANES];
 uint own_cell;
 
+Slide slide_of(const uint axis) { return slide_on(axis, p.gather.targets[axis].size, p.gather.sources[axis], p.margins[axis]); }
+
 Reach reach_of(const uint axis, const uint at) {
-  const uint windows = p.walk.sources[axis];
-  if (TAPS[axis] == 0)
-    return overlapping(at, p.walk.targets[axis].size, windows);
-  const uint position = at + p.margins[axis].before, span = (TAPS[axis] - 1) * DILATION[axis] + 1;
-  const uint end = min(position / STRIDE[axis] + 1, windows);
-  uint first = position < span ? 0 : (position - span) / STRIDE[axis] + 1;
-  // Of the windows that span the cell, every STEP-th has a tap on it, or none has.
-  const uint spacing = STEP[axis], shared_factor = DILATION[axis] / spacing;
-  if (spacing > 1)
-    first += divide_product((position - first * STRIDE[axis]) / shared_factor % spacing, INVERSE[axis], spacing).y;
-  return Reach(first, first < end && position % shared_factor == 0 ? (end - first + spacing - 1) / spacing : 0);
+  const Slide slide = slide_of(axis);
+  return slide.taps == 0 ? overlapping(at, slide.size, slide.windows) : windows_of(slide, at, STEP[axis], INVERSE[axis]);
 }
 
 Number weight_of(const uint axis, const uint at, const uint window) {
-  const uint count = divisor_of(axis, window, p.walk.targets[axis].size, p.walk.sources[axis], p.margins[axis]);
+  const uint count = divisor_of(slide_of(axis), window, p.margins[axis].counted);
   return AVERAGE ? rough_inverse(Number(p.divisor == 0 ? int(count) : axis == 0 ? p.divisor : 1)) : 1;
 }
 
@@ -54,11 +46,11 @@ void visit(const uint index, const uint window, const bool present, const Number
 }
 
 void main() {
-  if (INVOCATION_INDEX >= p.walk.count)
+  if (INVOCATION_INDEX >= p.gather.count)
     return;
-  const Seat seat = find_seat(p.walk);
-  own_cell = (seat.at.z * p.walk.targets[1].size + seat.at.y) * p.walk.targets[0].size + seat.at.x;
+  const Seat seat = find_seat(p.gather);
+  own_cell = (seat.at.z * p.gather.targets[1].size + seat.at.y) * p.gather.targets[0].size + seat.at.x;
   EACH_LANE sums[lane] = 0;
-  walk(p.walk, seat);
+  gather(p.gather, seat);
   store_numbers(uvec2(p.target), sums);
 }

@@ -1,13 +1,13 @@
 #version 460
 // Nearest and linear interpolation from cells to samples, and its gradient, in which each cell adds up the
-// samples that read it, in a fixed order. walk.glsl maps either to invocations.
+// samples that read it, in a fixed order. window/gather.glsl maps either to invocations.
 // features: float64
 
 #extension GL_GOOGLE_include_directive : require
-#include "pooling/walk.glsl"
+#include "window/gather.glsl"
 
-layout(constant_id = 14) const bool LINEAR = false;
-layout(constant_id = 15) const bool GRADIENT = false;
+layout(constant_id = 15) const bool LINEAR = false;
+layout(constant_id = 16) const bool GRADIENT = false;
 
 layout(push_constant) uniform Push {
   Source source;
@@ -15,14 +15,14 @@ layout(push_constant) uniform Push {
   // Sample i lies at cell `scales[axis] * (i + sample_shift) - cell_shift`.
   Number scales[3];
   float sample_shift, cell_shift;
-  Walk walk;
+  Gather gather;
 } p;
 
 Number sums[LANES];
 Bits nearest[LANES];
 
-uint cells_on(const uint axis) { return GRADIENT ? p.walk.targets[axis].size : p.walk.sources[axis]; }
-uint samples_on(const uint axis) { return GRADIENT ? p.walk.sources[axis] : p.walk.targets[axis].size; }
+uint cells_on(const uint axis) { return GRADIENT ? p.gather.targets[axis].size : p.gather.sources[axis]; }
+uint samples_on(const uint axis) { return GRADIENT ? p.gather.sources[axis] : p.gather.targets[axis].size; }
 
 // The cell at or before a sample, and the weight of the next one, which is 0 at the end of the axis.
 uint cell_under(const uint axis, const uint index, out Number fraction) {
@@ -80,10 +80,10 @@ void visit(const uint index, const uint position, const bool present, const Numb
 }
 
 void main() {
-  if (INVOCATION_INDEX >= p.walk.count)
+  if (INVOCATION_INDEX >= p.gather.count)
     return;
   EACH_LANE sums[lane] = 0;
-  walk(p.walk, find_seat(p.walk));
+  gather(p.gather, find_seat(p.gather));
   if (LINEAR || GRADIENT)
     store_numbers(uvec2(p.target), sums);
   else

@@ -1,5 +1,5 @@
 #version 460
-// Each window's average, or its maximum and the cell that holds it. walk.glsl maps windows to invocations.
+// Each window's average, or its maximum and the cell that holds it. window/gather.glsl maps windows to invocations.
 // As in PyTorch, a tie goes to the first cell, and a NaN beats everything before it.
 // features: float64
 
@@ -9,7 +9,7 @@
 layout(push_constant) uniform Push {
   Source source;
   Target target, winners;
-  Walk walk;
+  Gather gather;
   Margins margins[3];
   // Unless 0, what every sum is divided by.
   int divisor;
@@ -20,9 +20,9 @@ layout(push_constant) uniform Push {
 Number values[LANES];
 int winners[LANES];
 
-Reach reach_of(const uint axis, const uint at) {
-  return cells_of(axis, at, p.walk.sources[axis], p.walk.targets[axis].size, p.margins[axis]);
-}
+Slide slide_of(const uint axis) { return slide_on(axis, p.gather.sources[axis], p.gather.targets[axis].size, p.margins[axis]); }
+
+Reach reach_of(const uint axis, const uint at) { return pooled_cells(slide_of(axis), at); }
 
 Number weight_of(const uint axis, const uint at, const uint position) { return 1; }
 
@@ -42,17 +42,17 @@ void visit(const uint index, const uint cell, const bool present, const Number w
 }
 
 void main() {
-  if (INVOCATION_INDEX >= p.walk.count)
+  if (INVOCATION_INDEX >= p.gather.count)
     return;
-  const Seat seat = find_seat(p.walk);
+  const Seat seat = find_seat(p.gather);
   EACH_LANE {
     values[lane] = p.empty;
     winners[lane] = -1;
   }
-  walk(p.walk, seat);
+  gather(p.gather, seat);
   if (AVERAGE) {
     Number divisor = 1;
-    EACH_AXIS divisor *= divisor_of(axis, seat.at[axis], p.walk.sources[axis], p.walk.targets[axis].size, p.margins[axis]);
+    EACH_AXIS divisor *= divisor_of(slide_of(axis), seat.at[axis], p.margins[axis].counted);
     divisor = p.divisor != 0 ? Number(p.divisor) : divisor;
     // Sums of zero are common after a ReLU, and would take the division's slow path.
     EACH_LANE values[lane] = values[lane] == 0 ? 0 : op_divide(values[lane], divisor);

@@ -1,5 +1,5 @@
 #version 460
-// The steps of labelling other than uniting, one of which the loader links to `stage`. They number the trees
+// The steps of labelling other than uniting, one of which the linker puts in place of `stage`. They number the trees
 // in the order of their first nodes. An invocation takes one word, or in `paint` one cell.
 
 #extension GL_GOOGLE_include_directive : require

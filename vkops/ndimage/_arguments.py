@@ -14,7 +14,7 @@ from vkops._array import Array, ArrayLike, as_numpy
 from vkops._core.operands import as_array
 from vkops._dtypes import DType, as_dtype
 from vkops._kernels.filters.stencil import Stencil
-from vkops._kernels.window.geometry import MODES
+from vkops._kernels.window.boundary import MODES
 from vkops._layout import Shape, ShapeLike, is_sequence
 from vkops._ops.data_types import astype
 from vkops._tracing import TracedFloat, state

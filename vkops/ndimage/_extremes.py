@@ -10,6 +10,7 @@ from vkops import _dtypes
 from vkops._array import Array, ArrayLike
 from vkops._dtypes import DType
 from vkops._kernels.filters.stencil import Rule, Stencil
+from vkops._kernels.window.elements import widened
 from vkops._layout import ShapeLike, as_axes
 from vkops._ops.data_types import astype
 from vkops._ops.elementwise.choice import maximum, minimum
@@ -101,7 +102,7 @@ def along_axis(
     op: str, which: Extreme, x: Array, stencil: Stencil, dtype: DType, cval: float
 ) -> Array:
     """The extremes along one axis, where SciPy compares with `cval` before it casts anything."""
-    cval, wide = used_cval(op, stencil, cval), _widened(x.dtype)
+    cval, wide = used_cval(op, stencil, cval), widened(x.dtype)
     if _dtypes.is_floating(wide):
         wide = _dtypes.float64 if dtype == _dtypes.float64 else wide
     elif isinstance(cval, TracedFloat):
@@ -113,12 +114,6 @@ def along_axis(
             wide = _float_for(x)
     rule = Rule(which, wide, _flat_result(x, dtype, cval))
     return fold(x, stencil, rule, cast_cval(cval, wide))
-
-
-def _widened(dtype: DType) -> DType:
-    if dtype.itemsize >= 4:
-        return dtype
-    return _dtypes.float32 if _dtypes.is_floating(dtype) else _dtypes.int32
 
 
 def _float_for(x: Array) -> DType:
@@ -134,7 +129,7 @@ def _flat_result(x: Array, dtype: DType, cval: float) -> DType:
 
 def _in_own_dtype(which: Extreme, x: Array, stencil: Stencil, dtype: DType, cval: float) -> Array:
     """The extremes, with `cval` cast to x's dtype first."""
-    wide = _widened(x.dtype)
+    wide = widened(x.dtype)
     return fold(x, stencil, Rule(which, wide, dtype), cast_cval(cval, x.dtype, wide))
 
 
@@ -145,7 +140,7 @@ def _structured(
 
     SciPy adds in x's dtype, where integers wrap, except at the first tap, which it adds in float64.
     """
-    wide, present = _widened(x.dtype), stencil.present().copy()
+    wide, present = widened(x.dtype), stencil.present().copy()
     with np.errstate(all="ignore"):
         weights = (heights if _dtypes.is_floating(wide) else heights.astype(np.int64)).astype(wide)
     weighted = stencil._replace(weights=weights.tobytes())

@@ -9,12 +9,11 @@ from vkops._dtypes import is_floating
 from vkops._kernels.filters.fold import FOLD, FOLD_PADDED, can_fold
 from vkops._kernels.filters.rank import MAX_READS, RANK, RANK_PADDED, can_sort
 from vkops._kernels.filters.stencil import Rule, Stencil
+from vkops._kernels.window.boundary import MODES
 from vkops._layout import contiguous_strides
 from vkops._ops.creation import empty_like, full
 from vkops._ops.data_types import astype
 from vkops._ops.padding import pad
-
-_PAD_MODES = {"nearest": "edge", "reflect": "symmetric", "mirror": "reflect"}
 
 
 def fold(x: Array, stencil: Stencil, rule: Rule, fill: Operand) -> Array:
@@ -49,6 +48,6 @@ def _padded(x: Array, stencil: Stencil, fill: Operand) -> list[Array]:
         value = astype(full((), fill, fill.dtype, device=x.device), x.dtype, copy=False)
         padded = pad(x, stencil.padding(), constant_values=value)
     else:
-        padded = pad(x, stencil.padding(), _PAD_MODES.get(stencil.mode, stencil.mode))
+        padded = pad(x, stencil.padding(), MODES[stencil.mode])
     offsets = np.argwhere(stencil.present()) @ contiguous_strides(padded.shape)
     return [padded, as_array(offsets.astype(np.uint32), x.device)]

@@ -5,12 +5,13 @@ from typing import Any, NamedTuple
 
 from vkops._core.indexer import divisor
 from vkops._core.plan import Plan
-from vkops._kernels.convolution.geometry import Windows, images_of, is_channels_last
+from vkops._kernels.convolution.geometry import Windows, images_of
 from vkops._kernels.elementwise.mapping import evaluate
 from vkops._kernels.matmul.epilogue import BUILDS, Epilogue, has_runs, sum_dtype
 from vkops._kernels.matmul.kernels import CORE_INVOCATIONS, add_up, portions
 from vkops._kernels.matmul.primitive import reshaped
 from vkops._kernels.matmul.tiles import CORES
+from vkops._kernels.window.axes import is_channels_last
 from vkops._layout import ALIGNMENT, View, ceil_div
 from vkops._runtime.kernel import workgroup_of
 
@@ -72,7 +73,7 @@ def convolve(
     sizes = {
         "origin": windows.each("origin", 0),
         "channels": channels,
-        "cells": windows.each("cells"),
+        "cells": windows.each("windows"),
         **dict(
             zip(("output_stride", "tap_stride", "channel_stride"), weights.strides, strict=True)
         ),
@@ -81,7 +82,7 @@ def convolve(
         "blocks": [divisor(n) for n in blocks.counts],
     }
     count = windows.images * runs * math.prod(blocks.counts)
-    products = target.size * channels * windows.total("most_taps")
+    products = target.size * channels * windows.total("phase_taps")
     for first, end, work in portions(plan, count, products):
         plan.launch(
             "convolution/direct",
@@ -106,9 +107,8 @@ def weight_gradient(plan: Plan, windows: Windows, gradient: View) -> View:
     """As `tiled.weight_gradient`."""
     source, channels, (groups, outputs) = windows.source, windows.channels, gradient.shape[1:3]
     taps, dtype = windows.total("taps"), sum_dtype(source.dtype)
-    last = groups > 1 and is_channels_last(
-        (groups, *source.shape[3:]), (source.strides[1], *source.strides[3:])
-    )
+    by_group = source.transposed((0, 2, 1, *range(3, source.ndim)))
+    last = groups > 1 and is_channels_last(by_group, len(windows.slides))
     lanes = _lanes(windows, outputs) if last and has_runs(gradient, 1, 4) else 1
     runs = groups * outputs // lanes
     blocks = _blocks(plan, windows, lanes, last, windows.images * runs)
@@ -160,12 +160,12 @@ def _lanes(windows: Windows, outputs: int) -> int:
 
 def _blocks(plan: Plan, windows: Windows, lanes: int, last: bool, planes: int) -> _Blocks:
     """The largest blocks that fit in registers and, in so many planes, still fill the device."""
-    taps, strides, periods = (windows.each(name) for name in ("most_taps", "stride", "period"))
+    taps, strides, periods = (windows.each(name) for name in ("phase_taps", "stride", "period"))
     # Blocks are taller than wide, so their windows share more of a column of taps than of a row.
     tall = taps[1] if taps[1] <= MAX_CHUNK else 1
     chunk = (taps[0] if taps[0] * tall <= MAX_CHUNK else 1, tall)
-    undilated = [abs(walk.dilation) == 1 for walk in reversed(windows.walks)] + [False]
-    cells, most = windows.each("cells"), windows.each("windows")
+    undilated = [abs(slide.dilation) == 1 for slide in reversed(windows.slides)] + [False]
+    cells, most = windows.each("windows"), windows.each("phase_windows")
     wanted = CORES[plan.device.kind] * CORE_INVOCATIONS // 2
     sizes = ROW_BLOCKS if most[1] == 1 else CHANNEL_BLOCKS if last else PIXEL_BLOCKS
     for size in (*sizes, (1, 1)):

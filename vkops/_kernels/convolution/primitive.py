@@ -18,12 +18,12 @@ from vkops._core.primitive import Primitive
 from vkops._core.vjp import Vjp
 from vkops._default_dtype import float32_rule_of
 from vkops._kernels.convolution import direct, tiled
-from vkops._kernels.convolution.geometry import Walk, Windows, grouped, is_channels_last
+from vkops._kernels.convolution.geometry import Windows, grouped
 from vkops._kernels.elementwise.mapping import assign, evaluate
 from vkops._kernels.matmul.epilogue import Epilogue, sums_node
 from vkops._kernels.matmul.primitive import readable, reshaped
-from vkops._kernels.pooling.walk import memory_axes
-from vkops._kernels.window.geometry import Slide
+from vkops._kernels.window.axes import is_channels_last, memory_axes
+from vkops._kernels.window.geometry import Slide, span
 from vkops._layout import View, memory_order
 from vkops._runtime.device import Device
 
@@ -68,7 +68,6 @@ def convolve(
     dtype, shape, *_ = _result(plan.device, x, weight, bias, **params)
     rank = len(slides)
     outputs, order = shape[-rank - 1], memory_axes(len(shape), rank, last)
-    walks = [(Walk.transposed if transposed else Walk.forward)(slide) for slide in slides]
 
     def finished(sums: View) -> Expr:
         node: Expr = sums
@@ -86,7 +85,8 @@ def convolve(
     if epilogue and not finish.fits:
         return evaluate(plan, epilogue(convolve(plan, x, weight, bias, **params)), order)
 
-    windows = Windows.over(_batched(readable(plan, x, dtype), rank), groups, walks)
+    walked = [*map(_transposed, slides)] if transposed else slides
+    windows = Windows.over(_batched(readable(plan, x, dtype), rank), groups, walked)
     produced, consumed = (2, 1) if transposed else (1, 2)
     weights = grouped(readable(plan, weight, dtype), 0, groups)
     weights = weights.transposed((0, produced, *range(3, 3 + rank), consumed))
@@ -134,9 +134,9 @@ def weight_gradient(
     if x.size == 0 or gradient.size == 0:
         assign(plan, [result], [dtype.type(0)])
         return result
-    windows = Windows.over(readable(plan, x, dtype), groups, list(map(Walk.forward, slides)))
+    windows = Windows.over(readable(plan, x, dtype), groups, slides)
     gradient = grouped(readable(plan, gradient, dtype), 1, groups)
-    gradient = reshaped(plan, gradient, (*gradient.shape[:3], *(w.cells for w in windows.walks)))
+    gradient = reshaped(plan, gradient, (*gradient.shape[:3], *(s.windows for s in windows.slides)))
     thin = direct.suits(windows, shape[0] // groups)
     sums = (direct.weight_gradient if thin else tiled.weight_gradient)(plan, windows, gradient)
     sums = reshaped(plan, sums.transposed((0, 1, 3, 2)), shape)
@@ -145,6 +145,12 @@ def weight_gradient(
         return sums._replace(strides=result.strides)
     assign(plan, [result], [sums])
     return result
+
+
+def _transposed(slide: Slide) -> Slide:
+    # A lone window may have any stride. This one spends no tap on windows that are not there.
+    stride = slide.stride if slide.windows > 1 else span(slide.taps, slide.dilation)
+    return slide._replace(stride=stride).transposed()
 
 
 def _batched(images: View, rank: int) -> View:
@@ -157,9 +163,7 @@ def _like(
     op: Primitive, x: Array, w: Array, view: View, slides: tuple[Slide, ...], groups: int
 ) -> Array:
     """A convolution, as the gradient of images that lie as `view` does."""
-    axis = -len(slides) - 1
-    last = is_channels_last(view.shape[axis:], view.strides[axis:])
-    return op(x, w, slides=slides, groups=groups, last=last)
+    return op(x, w, slides=slides, groups=groups, last=is_channels_last(view, len(slides)))
 
 
 def _weight_vjp(x: Array, g: Array, view: View, slides: tuple[Slide, ...], groups: int) -> Array:

@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 from vkops._core.indexer import divisor
 from vkops._core.plan import Plan
 from vkops._dtypes import DType
-from vkops._kernels.convolution.geometry import Windows, is_channels_last
+from vkops._kernels.convolution.geometry import Windows
 from vkops._kernels.elementwise.mapping import evaluate
 from vkops._kernels.matmul import tiles
 from vkops._kernels.matmul.epilogue import BUILDS, Epilogue, has_runs, sum_dtype
 from vkops._kernels.matmul.kernels import add_up, portions
 from vkops._kernels.matmul.primitive import reshaped
 from vkops._kernels.matmul.tiles import Tile
+from vkops._kernels.window.axes import is_channels_last
 from vkops._layout import ALIGNMENT, View, ceil_div
 
 TILES = (*tiles.TILES, Tile(128, 64, 16, (8, 8), 0.72, 3))
@@ -73,7 +74,9 @@ def convolve(
     dtype, channels, (groups, outputs) = weights.dtype, windows.channels, weights.shape[:2]
     core = _Core.of(plan, dtype)
     matrix = _as_matrix(plan, weights, core.run)
-    phases, pixels, taps = (windows.total(name) for name in ("phases", "windows", "most_taps"))
+    phases, pixels, taps = (
+        windows.total(name) for name in ("phases", "phase_windows", "phase_taps")
+    )
     phased = windows.total("period") > 1
     lines, depth = windows.images * pixels, taps * channels
     rows, columns = (lines, outputs) if last else (outputs, lines)
@@ -101,7 +104,7 @@ def convolve(
 
     sizes = {
         "origin": windows.each("origin", 0),
-        "cells": windows.each("cells"),
+        "cells": windows.each("windows"),
         "phases": windows.each("phases"),
         "images": windows.images,
         "groups": groups,
@@ -139,10 +142,10 @@ def weight_gradient(plan: Plan, windows: Windows, gradient: View) -> View:
     """
     dtype, channels, (groups, outputs) = gradient.dtype, windows.channels, gradient.shape[1:3]
     core = _Core.of(plan, dtype)
-    pixels, taps = windows.total("windows"), windows.total("taps")
+    pixels, taps = windows.total("phase_windows"), windows.total("taps")
     gradient = reshaped(plan, gradient, (*gradient.shape[:3], pixels))
     columns, depth = taps * channels, windows.images * pixels
-    by_output = outputs > 1 and is_channels_last(gradient.shape[2:], gradient.strides[2:])
+    by_output = outputs > 1 and is_channels_last(gradient, 1)
     by_output |= pixels == 1
     gradient_loads = (core.run_along(gradient, 2 if by_output else 3), not by_output)
     run, by_channel = _source_loads(core, windows)
@@ -205,12 +208,12 @@ def _source_loads(core: _Core, windows: Windows) -> tuple[int, bool]:
     source = windows.source
     if (run := core.run_along(source, 2)) > 1:
         return run, True
-    if windows.channels >= FEW_CHANNELS and is_channels_last(source.shape[2:], source.strides[2:]):
+    if windows.channels >= FEW_CHANNELS and is_channels_last(source, len(windows.slides)):
         return 1, True
     return core.run_along(source, 3) if windows.is_pointwise else 1, False
 
 
 def _grid(windows: Windows) -> dict[str, Any]:
     """The `Grid` of shaders/convolution/patches.glsl."""
-    axes = [divisor(size) for size in windows.each("windows")[:2]]
-    return {"image": divisor(windows.total("windows")), "axes": axes}
+    axes = [divisor(size) for size in windows.each("phase_windows")[:2]]
+    return {"image": divisor(windows.total("phase_windows")), "axes": axes}

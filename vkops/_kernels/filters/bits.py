@@ -12,7 +12,8 @@ from vkops._core.indexer import divisor
 from vkops._core.plan import Plan, fresh
 from vkops._core.primitive import Primitive
 from vkops._kernels.elementwise.mapping import as_contiguous
-from vkops._kernels.filters.stencil import Stencil, still
+from vkops._kernels.filters.stencil import Stencil
+from vkops._kernels.window.geometry import still
 from vkops._layout import ALIGNMENT, Shape, View, ceil_div, contiguous_strides
 from vkops._runtime.device import Device
 from vkops._runtime.kernel import workgroup_of

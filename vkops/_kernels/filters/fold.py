@@ -9,9 +9,10 @@ from vkops._core.plan import Plan, fresh
 from vkops._core.primitive import Primitive
 from vkops._dtypes import is_floating
 from vkops._kernels.elementwise.mapping import TUNED_SIZE, as_contiguous, copy
-from vkops._kernels.filters.stencil import Rule, Stencil, overhangs, run_fields, still
-from vkops._kernels.filters.tiles import MAX_CHANNELS, SMALL_BLOCK, choose_tiles
-from vkops._kernels.window.geometry import MAX_TAPS, MODES, Slide
+from vkops._kernels.filters.stencil import Rule, Stencil, run_fields, tiles_for
+from vkops._kernels.window.boundary import boundary_fields
+from vkops._kernels.window.geometry import MAX_TAPS, Slide, still
+from vkops._kernels.window.stage import MAX_CHANNELS, SMALL_BLOCK
 from vkops._layout import ALIGNMENT, MAX_SIZE, Shape, View, ceil_div, contiguous_strides
 from vkops._runtime.device import Device
 from vkops._runtime.kernel import workgroup_of
@@ -34,7 +35,7 @@ def can_fold(device: Device, shape: Shape, stencil: Stencil, rule: Rule) -> bool
     taps = math.prod(stencil.shape)
     if taps == max(stencil.shape, default=1):
         return taps <= MAX_TAPS or stencil.is_box
-    return choose_tiles(device, shape, stencil, rule.wide.itemsize) is not None
+    return tiles_for(device, shape, stencil, rule.wide.itemsize) is not None
 
 
 def _folded(device: Device, x: View, fill: Scalar, stencil: Stencil, rule: Rule) -> View:
@@ -50,7 +51,7 @@ def _fold(plan: Plan, x: View, fill: Scalar, stencil: Stencil, rule: Rule) -> Vi
     if x.size == 0:
         return plan.allocate(layout)
     slides, taps = list(stencil.slides(x.shape)), math.prod(stencil.shape)
-    tiles = choose_tiles(plan.device, x.shape, stencil, rule.wide.itemsize)
+    tiles = tiles_for(plan.device, x.shape, stencil, rule.wide.itemsize)
     if taps == max(stencil.shape, default=1):
         axis = next((k for k, each in enumerate(slides) if each.taps > 1), 0)
         line = slides[axis] if taps > 1 else still(1)
@@ -110,7 +111,6 @@ def _fold_lines(
         WORKGROUP=WORKGROUP,
         LANES=lanes,
         STRIP=strip,
-        OVERHANG=not tuned or overhangs(line),
         x=x,
         result=result,
         fill=fill,
@@ -119,8 +119,8 @@ def _fold_lines(
         bands=divisor(ceil_div(groups, band)),
         strips=divisor(strips),
         groups=groups,
-        mode=MODES.index(stencil.mode),
         images=images,
+        **boundary_fields(stencil.mode, [line], tuned),
         **run_fields(x.dtype, stencil, rule, line.taps, run, block, tuned),
     )
     return result
@@ -137,7 +137,7 @@ def _fold_boxes(plan: Plan, x: View, fill: Scalar, line: Slide, mode: str, rule:
     windows = ceil_div(line.windows, SUB_BOX)
     size = windows + count - 1
     short = box(x, line.part(0, SUB_BOX)._replace(windows=size * SUB_BOX))
-    long = box(_reshaped(short, images, size, -1), Slide(size, windows, count, 0, 1, 1))
+    long = box(_reshaped(short, images, size, -1), Slide(size, windows, count))
     total: Expr = _reshaped(long, images, -1, channels).sliced(1, 0, line.windows)
     if rest:
         names = _ELEMENTWISE if is_floating(rule.wide) else {}

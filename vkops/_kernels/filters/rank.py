@@ -10,8 +10,7 @@ from vkops._core.primitive import Primitive
 from vkops._dtypes import DType
 from vkops._kernels.elementwise.mapping import TUNED_SIZE, as_contiguous
 from vkops._kernels.filters.fold import corner_fields
-from vkops._kernels.filters.stencil import Stencil
-from vkops._kernels.filters.tiles import choose_tiles
+from vkops._kernels.filters.stencil import Stencil, tiles_for
 from vkops._kernels.sort.radix import Order
 from vkops._layout import Shape, View, ceil_div
 from vkops._runtime.device import Device
@@ -28,7 +27,7 @@ def can_sort(device: Device, shape: Shape, dtype: DType, stencil: Stencil) -> bo
     """Whether to use RANK, which has a pipeline for each number of taps and each rank."""
     taps = int(np.count_nonzero(stencil.present()))
     worthwhile = taps <= (MAX_SORTED if math.prod(shape) >= TUNED_SIZE else 9)
-    return worthwhile and choose_tiles(device, shape, stencil, dtype.itemsize, True) is not None
+    return worthwhile and tiles_for(device, shape, stencil, dtype.itemsize, True) is not None
 
 
 def _key_fields(dtype: DType) -> dict[str, Any]:
@@ -51,7 +50,7 @@ def _ranked_padded(device: Device, padded: View, offsets: View, shape: Shape, ra
 
 def _rank(plan: Plan, x: View, fill: Scalar, stencil: Stencil, rank: int) -> View:
     result = plan.allocate(_ranked(plan.device, x, fill, stencil, rank))
-    tiles = choose_tiles(plan.device, x.shape, stencil, x.dtype.itemsize, True)
+    tiles = tiles_for(plan.device, x.shape, stencil, x.dtype.itemsize, True)
     assert tiles is not None
     present = stencil.present().reshape([axis.taps for axis in tiles.slides])
     plane = tiles.staged_rows // len(present) * tiles.pitch

@@ -1,5 +1,6 @@
 """What a filter is made of: its window, its rule, and the table of taps that the kernels read."""
 
+import functools
 import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -9,8 +10,11 @@ from numpy.typing import NDArray
 
 from vkops._dtypes import NAMES, DType, features_of, is_floating
 from vkops._kernels.reduce.combining import Combiner, as_bits, identity
-from vkops._kernels.window.geometry import Slide, slide
+from vkops._kernels.window.elements import conversions
+from vkops._kernels.window.geometry import Slide, slide, still
+from vkops._kernels.window.stage import Tiles, choose_tiles
 from vkops._layout import Shape, ceil_div
+from vkops._runtime.device import Device
 
 # On a small array, a box of fewer taps is not worth a pipeline of its own.
 SMALL_BOX = 32
@@ -28,7 +32,7 @@ class Stencil(NamedTuple):
 
     Attributes:
         before: On each axis, the taps that precede the window's own cell.
-        mode: One of `window.MODES`.
+        mode: One of `window.boundary.MODES`.
         footprint: Which taps exist, as bools; all of them if empty.
         weights: A weight for each tap, in the dtype of the arithmetic; none if empty.
     """
@@ -71,14 +75,12 @@ class Stencil(NamedTuple):
             yield still(merged)
 
 
-def still(size: int) -> Slide:
-    """An axis that the window does not extend along."""
-    return Slide(size, size, 1, 0, 1, 1)
-
-
-def overhangs(axis: Slide) -> bool:
-    """Whether some tap lies a whole axis or more past an end."""
-    return max(-axis.origin, axis.origin + axis.windows + axis.taps - 1 - axis.size) >= axis.size
+@functools.lru_cache(maxsize=256)
+def tiles_for(
+    device: Device, shape: Shape, stencil: Stencil, itemsize: int, sorts: bool = False
+) -> Tiles | None:
+    """`choose_tiles`, for an array of `shape`."""
+    return choose_tiles(device, stencil.slides(shape), itemsize, sorts)
 
 
 class Rule(NamedTuple):
@@ -103,9 +105,7 @@ class Rule(NamedTuple):
         meet = (_ON_FLOATS if floating else _ON_INTEGERS)[self.combiner][weighted]
         wraps_in = "uint8" if source.kind == "b" else NAMES[source]
         links = {"meet": f"{meet}_{wraps_in if weighted and not floating else wide}"}
-        for hook, given, to in ("widen", source, self.wide), ("narrow", self.wide, self.result):
-            if given != to:
-                links[hook] = f"to_{NAMES[to]}_{NAMES[given]}"
+        links |= conversions(source, self.wide, self.result)
         if self.average:
             links["finish"] = f"average_{wide}"
         skips_nan = floating and self.combiner != "add"

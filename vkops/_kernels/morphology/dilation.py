@@ -10,7 +10,6 @@ from typing import Any, TypeAlias
 import numpy as np
 
 import vkops as vk
-from vkops import _dtypes
 from vkops._array import Array
 from vkops._core.expression import cast
 from vkops._core.indexer import divisor
@@ -21,6 +20,7 @@ from vkops._dtypes import NAMES, DType, features_of
 from vkops._kernels.elementwise.mapping import TUNED_SIZE, as_contiguous, assign
 from vkops._kernels.reduce.combining import as_bits, identity
 from vkops._kernels.reduce.reductions import reduce
+from vkops._kernels.window.elements import conversions, widened
 from vkops._kernels.window.geometry import MAX_TAPS, Slide, pieces
 from vkops._kernels.window.sweep import LONG_TILE, choose_tiling, sweep
 from vkops._layout import Shape, View, ceil_div
@@ -33,8 +33,6 @@ _Slides: TypeAlias = tuple[Slide, Slide]
 # elements that it adds to them.
 BIN_BYTES = 256
 MIN_RUN, MAX_RUN = 256, 8192
-
-_WIDENED = {"b": _dtypes.uint32, "u": _dtypes.uint32, "i": _dtypes.int32, "f": _dtypes.float32}
 
 
 def _values(device: Device, x: View, filter: View, dtype: DType, slides: _Slides) -> View:
@@ -88,7 +86,7 @@ def _meet_taps(
     """Fill `values`, `winners` or both by one of the rules of taps.glsl."""
     if 0 in _windows_shape(x, slides):
         return
-    images, channels, wide = math.prod(x.shape[:-3]), x.shape[-1], _widened(dtype)
+    images, channels, wide = math.prod(x.shape[:-3]), x.shape[-1], widened(dtype)
     tiling = choose_tiling(images, *slides, channels, dtype.itemsize, light=winners is None)
     cells, weights = (
         as_contiguous(plan, cast(each, dtype), tiling.lanes * dtype.itemsize)
@@ -104,7 +102,7 @@ def _meet_taps(
             piece,
             channels,
             tags=features_of(dtype),
-            links={"meet": f"{rule}_{NAMES[dtype]}", **_conversions(dtype, dtype)},
+            links={"meet": f"{rule}_{NAMES[dtype]}", **conversions(dtype, wide, dtype)},
             SIZE=dtype.itemsize,
             RESULT_SIZE=dtype.itemsize,
             WINNER_SIZE=winners.dtype.itemsize if winners else 1,
@@ -129,28 +127,25 @@ def _input_gradient(plan: Plan, grad: View, winners: View, slides: _Slides) -> V
     shape = _like_input(plan.device, grad, winners, slides).shape
     if 0 in (*shape, grad.size):
         return _zeros(plan, shape, dtype)
-    result = plan.empty(shape, _widened(dtype) if rows.taps * columns.taps > MAX_TAPS else dtype)
-    gathers = rows.stride == columns.stride == 1
-    tiling = choose_tiling(
-        images, rows.transposed(), columns.transposed(), channels, dtype.itemsize
-    )
-    grad, winners = (
-        as_contiguous(plan, each, tiling.lanes * each.dtype.itemsize) for each in (grad, winners)
-    )
+    result = plan.empty(shape, widened(dtype) if rows.taps * columns.taps > MAX_TAPS else dtype)
+    tiling = None
+    if rows.stride == columns.stride == 1:
+        tiling = choose_tiling(images, *map(_over_windows, slides), channels, dtype.itemsize)
+    lanes = tiling.lanes if tiling else 1
+    grad, winners = (as_contiguous(plan, x, lanes * x.dtype.itemsize) for x in (grad, winners))
     for done, (first_tap, down, across) in enumerate(pieces(rows, columns)):
         fields = _summing(grad, winners, result.dtype)
         fields |= {"RESUME": done > 0, "result": result, "filter_width": columns.taps}
-        if gathers:
+        if tiling:
             last_tap = first_tap + (down.taps - 1) * columns.taps + across.taps - 1
-            piece = down.transposed(), across.transposed()
+            piece = _over_windows(down), _over_windows(across)
             shader = "morphology/input_gradient"
             sweep(plan, shader, tiling, images, piece, channels, last_tap=last_tap, **fields)
         else:
             plan.launch(
                 "morphology/input_gradient_strided",
                 ceil_div(result.size, workgroup_of("morphology/input_gradient_strided")),
-                tap_step=[s.stride // math.gcd(s.stride, s.dilation) for s in slides],
-                window_step=[s.dilation // math.gcd(s.stride, s.dilation) for s in slides],
+                holders=[axis.holders._asdict() for axis in slides],
                 rows=down.fields(),
                 columns=across.fields(),
                 channels=divisor(channels),
@@ -161,11 +156,16 @@ def _input_gradient(plan: Plan, grad: View, winners: View, slides: _Slides) -> V
     return as_contiguous(plan, cast(result, dtype))
 
 
+def _over_windows(axis: Slide) -> Slide:
+    """At stride 1, the windows that hold each cell, in ascending order."""
+    return axis.transposed().flipped()
+
+
 def _filter_gradient(plan: Plan, grad: View, winners: View, slides: _Slides) -> View:
     shape = _like_filter(plan.device, grad, winners, slides).shape
     if grad.size == 0:
         return _zeros(plan, shape, grad.dtype)
-    taps, channels, wide = shape[0] * shape[1], shape[2], _widened(grad.dtype)
+    taps, channels, wide = shape[0] * shape[1], shape[2], widened(grad.dtype)
     # Longer runs for more taps keep the partial sums a small share of the traffic.
     sharers = ceil_div(grad.size // channels, min(max(MIN_RUN, 8 * taps), MAX_RUN))
     partials = plan.empty((*shape[:2], sharers, channels), wide)
@@ -189,23 +189,12 @@ def _windows_shape(x: View, slides: _Slides) -> Shape:
     return (*x.shape[:-3], slides[0].windows, slides[1].windows, x.shape[-1])
 
 
-def _widened(dtype: DType) -> DType:
-    """The dtype of the kernels' arithmetic."""
-    return dtype if dtype.itemsize >= 4 else _WIDENED[dtype.kind]
-
-
-def _conversions(source: DType, result: DType) -> dict[str, str]:
-    """The links for the hooks of elements.glsl."""
-    wide = _widened(source)
-    hooks = ("widen", source, wide), ("narrow", wide, result)
-    return {hook: f"to_{NAMES[to]}_{NAMES[given]}" for hook, given, to in hooks if given != to}
-
-
 def _summing(grad: View, winners: View, result: DType) -> dict[str, Any]:
     """What the launches of all the gradient kernels have in common."""
+    wide = widened(grad.dtype)
     return {
         "tags": features_of(grad.dtype),
-        "links": {"add": f"add_{NAMES[_widened(grad.dtype)]}", **_conversions(grad.dtype, result)},
+        "links": {"add": f"add_{NAMES[wide]}", **conversions(grad.dtype, wide, result)},
         "SIZE": grad.dtype.itemsize,
         "RESULT_SIZE": result.itemsize,
         "WINNER_SIZE": winners.dtype.itemsize,

@@ -7,7 +7,8 @@ from vkops._array import Array
 from vkops._core.plan import Plan
 from vkops._core.primitive import Primitive
 from vkops._core.vjp import Vjp
-from vkops._kernels.pooling.walk import Walk, is_channels_last, target_of
+from vkops._kernels.window.axes import interleaves_channels
+from vkops._kernels.window.gather import Gather, target_of
 from vkops._layout import Shape, View
 from vkops._runtime.device import Device
 
@@ -29,7 +30,7 @@ class Sampling(NamedTuple):
 
 
 def _samples(device: Device, x: View, sampling: Sampling) -> View:
-    return target_of(x, sampling.samples, is_channels_last(x, len(sampling.cells)))
+    return target_of(x, sampling.samples, interleaves_channels(x, len(sampling.cells)))
 
 
 def _cells(device: Device, grad: View, sampling: Sampling, channels_last: bool) -> View:
@@ -38,21 +39,25 @@ def _cells(device: Device, grad: View, sampling: Sampling, channels_last: bool) 
 
 def _interpolate(plan: Plan, x: View, sampling: Sampling) -> View:
     rank, linear = len(sampling.cells), sampling.linear
-    walk = Walk(plan, x, sampling.samples, [1 + linear] * rank, is_channels_last(x, rank))
+    gather = Gather(plan, x, sampling.samples, [1 + linear] * rank, interleaves_channels(x, rank))
     fields = sampling.fields()
-    return walk.total(walk.launch("pooling/interpolate", bounded=True, as_numbers=linear, **fields))
+    return gather.total(
+        gather.launch("pooling/interpolate", bounded=True, as_numbers=linear, **fields)
+    )
 
 
 def _gradient(plan: Plan, grad: View, sampling: Sampling, channels_last: bool) -> View:
     pairs = zip(sampling.samples, sampling.scales, strict=True)
     box = [min(n, math.ceil((1 + sampling.linear) / scale)) if scale else n for n, scale in pairs]
-    walk = Walk(plan, grad, sampling.cells, box, channels_last)
+    gather = Gather(plan, grad, sampling.cells, box, channels_last)
     fields = sampling.fields()
-    return walk.total(walk.launch("pooling/interpolate", bounded=False, GRADIENT=True, **fields))
+    return gather.total(
+        gather.launch("pooling/interpolate", bounded=False, GRADIENT=True, **fields)
+    )
 
 
 def _vjp(g: Array, x_view: View, sampling: Sampling) -> Array:
-    channels_last = is_channels_last(x_view, len(sampling.cells))
+    channels_last = interleaves_channels(x_view, len(sampling.cells))
     return INTERPOLATE_GRADIENT(g, sampling=sampling, channels_last=channels_last)
 
 

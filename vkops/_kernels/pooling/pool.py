@@ -13,48 +13,57 @@ from vkops._core.plan import Plan
 from vkops._core.primitive import Primitive
 from vkops._core.vjp import Vjp
 from vkops._dtypes import DType
-from vkops._kernels.pooling.walk import Walk, for_axes, is_channels_last, target_of
 from vkops._kernels.reduce.combining import identity
 from vkops._kernels.reduce.reductions import reduce
+from vkops._kernels.window.axes import for_axes, interleaves_channels
+from vkops._kernels.window.gather import Gather, target_of
+from vkops._kernels.window.geometry import Slide
 from vkops._layout import MAX_SIZE, View, ceil_div
 from vkops._runtime.device import Device
 
 
 class PooledAxis(NamedTuple):
-    """The windows on an axis of `size` cells. With no taps they are adaptive.
+    """The windows on one axis. With no taps they are adaptive.
 
-    `before` and `counted` are the `Margins` of shaders/pooling/windows.glsl.
+    `counted` is that of the `Margins` in shaders/pooling/windows.glsl.
     """
 
-    size: int
-    windows: int
-    taps: int = 0
-    stride: int = 1
-    dilation: int = 1
-    before: int = 0
+    slide: Slide
     counted: int = 0
+
+    @classmethod
+    def adaptive(cls, size: int, windows: int) -> "PooledAxis":
+        return cls(Slide(size, windows, taps=0))
 
     @property
     def is_whole(self) -> bool:
         """Whether there is one window, which holds every cell and no padding."""
-        plain = self.taps in (0, self.size) and self.dilation == 1 and self.before == 0
-        return plain and self.windows == 1
+        axis = self.slide
+        return axis.taps in (0, axis.size) and (axis.windows, axis.origin, axis.dilation) == (
+            1,
+            0,
+            1,
+        )
 
     @property
     def most_cells(self) -> int:
         """A bound on the cells in one window."""
-        return self.taps or _most_overlapping(self.windows, self.size)
+        return self.slide.taps or _most_overlapping(self.slide.windows, self.slide.size)
 
     @property
     def most_windows(self) -> int:
         """A bound on the windows that hold one cell."""
-        if not self.taps:
-            return _most_overlapping(self.size, self.windows)
-        spacing = self.stride // math.gcd(self.stride, self.dilation)
-        return min(ceil_div(self.taps, spacing), max(self.windows, 1))
+        axis = self.slide
+        if not axis.taps:
+            return _most_overlapping(axis.size, axis.windows)
+        return min(axis.transposed().phase_taps, max(axis.windows, 1))
 
 
 Pooling: TypeAlias = tuple[PooledAxis, ...]
+
+
+def _each(axes: Pooling, name: str) -> tuple[int, ...]:
+    return tuple(getattr(axis.slide, name) for axis in axes)
 
 
 def _most_overlapping(ours: int, theirs: int) -> int:
@@ -63,7 +72,7 @@ def _most_overlapping(ours: int, theirs: int) -> int:
 
 
 def _pooled(device: Device, x: View, axes: Pooling, **_: object) -> View:
-    return target_of(x, tuple(axis.windows for axis in axes), is_channels_last(x, len(axes)))
+    return target_of(x, _each(axes, "windows"), interleaves_channels(x, len(axes)))
 
 
 def _maxima(device: Device, x: View, axes: Pooling, index: DType | None) -> tuple[View, ...]:
@@ -74,31 +83,31 @@ def _maxima(device: Device, x: View, axes: Pooling, index: DType | None) -> tupl
 def _unpooled(
     device: Device, grad: View, *_: View, axes: Pooling, channels_last: bool, divisor: int = 0
 ) -> View:
-    return target_of(grad, tuple(axis.size for axis in axes), channels_last)
+    return target_of(grad, _each(axes, "size"), channels_last)
 
 
 def _average(plan: Plan, x: View, axes: Pooling, divisor: int) -> View:
-    walk = _over_windows(plan, x, axes)
-    return walk.total(_pool(walk, axes, AVERAGE=True, winners=None, divisor=divisor, empty=0))
+    gather = _over_windows(plan, x, axes)
+    return gather.total(_pool(gather, axes, AVERAGE=True, winners=None, divisor=divisor, empty=0))
 
 
 def _maximum(plan: Plan, x: View, axes: Pooling, index: DType | None) -> View | tuple[View, View]:
     """The maxima and, given a dtype for them, the winners: the numbers of the cells that won."""
-    walk = _over_windows(plan, x, axes)
-    winners = None if index is None else walk.output(_dtypes.int32 if walk.shared else index)
+    gather = _over_windows(plan, x, axes)
+    winners = None if index is None else gather.output(_dtypes.int32 if gather.shared else index)
     values = _pool(
-        walk,
+        gather,
         axes,
         WINNER_SIZE=winners.dtype.itemsize if winners else 0,
         winners=winners,
         divisor=0,
         empty=identity("maximum", x.dtype),
     )
-    peaks = reduce(plan, values, "maximum", (1,), True) if walk.shared else values
+    peaks = reduce(plan, values, "maximum", (1,), True) if gather.shared else values
     if winners is None or index is None:
-        return walk.result(peaks, x.dtype)
-    best = _best(plan, values, peaks, winners) if walk.shared else winners
-    return walk.result(peaks, x.dtype), walk.result(best, index)
+        return gather.result(peaks, x.dtype)
+    best = _best(plan, values, peaks, winners) if gather.shared else winners
+    return gather.result(peaks, x.dtype), gather.result(best, index)
 
 
 def _best(plan: Plan, values: View, peaks: View, winners: View) -> Expr:
@@ -116,14 +125,14 @@ def _best(plan: Plan, values: View, peaks: View, winners: View) -> Expr:
     return select(test("equal", least, none), np.int32(-1), cells)
 
 
-def _over_windows(plan: Plan, x: View, axes: Pooling) -> Walk:
-    sizes, box = tuple(axis.windows for axis in axes), [axis.most_cells for axis in axes]
-    return Walk(plan, x, sizes, box, is_channels_last(x, len(axes)))
+def _over_windows(plan: Plan, x: View, axes: Pooling) -> Gather:
+    sizes, box = _each(axes, "windows"), [axis.most_cells for axis in axes]
+    return Gather(plan, x, sizes, box, interleaves_channels(x, len(axes)))
 
 
-def _pool(walk: Walk, axes: Pooling, **fields: Any) -> View:
-    steps = for_axes("STEP", (axis.dilation for axis in axes))
-    return walk.launch("pooling/pool", **_geometry(axes), **steps, **fields)
+def _pool(gather: Gather, axes: Pooling, **fields: Any) -> View:
+    steps = for_axes("STEP", _each(axes, "dilation"))
+    return gather.launch("pooling/pool", **_geometry(axes), **steps, **fields)
 
 
 def _gradient(
@@ -136,41 +145,42 @@ def _gradient(
     divisor: int = 0,
 ) -> View:
     """The gradient of the maxima, given their winners, and otherwise of the averages."""
-    sizes, box = tuple(axis.size for axis in axes), [axis.most_windows for axis in axes]
-    walk = Walk(plan, grad, sizes, box, channels_last)
-    common = [math.gcd(axis.stride, axis.dilation) for axis in axes]
-    reduced = [(a.stride // c, a.dilation // c) for a, c in zip(axes, common, strict=True)]
-    sums = walk.launch(
+    sizes, box = _each(axes, "size"), [axis.most_windows for axis in axes]
+    gather = Gather(plan, grad, sizes, box, channels_last)
+    holders = [axis.slide.holders for axis in axes]
+    sums = gather.launch(
         "pooling/gradient",
         **_geometry(axes),
-        **for_axes("STEP", (dilation for _, dilation in reduced)),
-        **for_axes("INVERSE", (pow(stride, -1, dilation) for stride, dilation in reduced)),
+        **for_axes("STEP", (each.window_step for each in holders)),
+        **for_axes("INVERSE", (each.inverse for each in holders)),
         AVERAGE=winners is None,
         WINNER_SIZE=winners.dtype.itemsize if winners else 0,
-        winners=winners and walk.operand(winners),
+        winners=winners and gather.operand(winners),
         divisor=divisor,
     )
-    return walk.total(sums)
+    return gather.total(sums)
 
 
 def _geometry(axes: Pooling) -> dict[str, Any]:
     """The fields of shaders/pooling/windows.glsl."""
     return {
-        "bounded": all(axis.taps for axis in axes),
-        **for_axes("TAPS", (axis.taps for axis in axes)),
-        **for_axes("STRIDE", (axis.stride for axis in axes)),
-        **for_axes("DILATION", (axis.dilation for axis in axes)),
-        "margins": [{"before": axis.before, "counted": axis.counted} for axis in reversed(axes)],
+        "bounded": all(_each(axes, "taps")),
+        **for_axes("TAPS", _each(axes, "taps")),
+        **for_axes("STRIDE", _each(axes, "stride")),
+        **for_axes("DILATION", _each(axes, "dilation")),
+        "margins": [{"before": -axis.origin, "counted": counted} for axis, counted in axes[::-1]],
     }
 
 
 def _average_vjp(g: Array, x_view: View, axes: Pooling, divisor: int) -> Array:
-    channels_last = is_channels_last(x_view, len(axes))
+    channels_last = interleaves_channels(x_view, len(axes))
     return AVERAGE_GRADIENT(g, axes=axes, channels_last=channels_last, divisor=divisor)
 
 
 def _max_vjp(g: Array, winners: Array, x_view: View, axes: Pooling) -> Array:
-    return MAX_GRADIENT(g, winners, axes=axes, channels_last=is_channels_last(x_view, len(axes)))
+    return MAX_GRADIENT(
+        g, winners, axes=axes, channels_last=interleaves_channels(x_view, len(axes))
+    )
 
 
 def _at_winners(g: Array, winners: Array, axes: Pooling) -> Array:

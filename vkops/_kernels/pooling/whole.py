@@ -11,8 +11,9 @@ from vkops._core.vjp import Vjp
 from vkops._dtypes import accumulator_of
 from vkops._kernels.elementwise.mapping import assign
 from vkops._kernels.elementwise.pointwise import PointwisePrimitive
-from vkops._kernels.pooling.walk import is_channels_last, target_of
 from vkops._kernels.reduce.reductions import MEAN
+from vkops._kernels.window.axes import interleaves_channels
+from vkops._kernels.window.gather import target_of
 from vkops._layout import Shape, View
 from vkops._runtime.device import Device
 
@@ -46,7 +47,7 @@ def _spread(plan: Plan, grad: View, sizes: Shape, channels_last: bool) -> View:
 
 
 def _vjp(g: Array, x_view: View, rank: int) -> Array:
-    channels_last = is_channels_last(x_view, rank)
+    channels_last = interleaves_channels(x_view, rank)
     return GLOBAL_GRADIENT(g, sizes=x_view.shape[-rank:], channels_last=channels_last)
 
 

@@ -1,5 +1,6 @@
 """The geometry of sliding windows: how many there are on an axis, and where their taps fall."""
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -7,19 +8,60 @@ from vkops._layout import MAX_SIZE, ceil_div
 
 # The most taps that one launch visits for a window, which bounds the kernels' loops.
 MAX_TAPS = 4096
-# How an axis goes on past its ends, as shaders/window/boundary.glsl numbers the ways.
-MODES = ("constant", "nearest", "wrap", "reflect", "mirror")
 
 
 class Slide(NamedTuple):
-    """Windows along `size` cells. Window w has tap t at `origin + w*stride + t*dilation`."""
+    """Windows along `size` cells. Window w has tap t at `origin + w*stride + t*dilation`.
+
+    The transpose of a strided slide is polyphase: `period` slides, its phases, whose windows
+    interleave, and each of which takes every `tap_step`-th tap. See shaders/window/phases.glsl.
+    """
 
     size: int
     windows: int
-    taps: int
-    origin: int
-    stride: int
-    dilation: int
+    taps: int = 1
+    origin: int = 0
+    stride: int = 1
+    dilation: int = 1
+    period: int = 1
+    tap_step: int = 1
+
+    @property
+    def phases(self) -> int:
+        return min(self.period, self.windows)
+
+    @property
+    def phase_windows(self) -> int:
+        """The most windows that a phase has."""
+        return ceil_div(self.windows, self.period)
+
+    @property
+    def phase_taps(self) -> int:
+        """The most taps that a phase has."""
+        return ceil_div(self.taps, self.tap_step)
+
+    @property
+    def overhang(self) -> int:
+        """Of a slide with one phase, how far the furthest tap lies past an end, if positive."""
+        reach = (self.taps - 1) * self.dilation
+        last = self.origin + (self.windows - 1) * self.stride + max(reach, 0)
+        return max(-self.origin - min(reach, 0), last + 1 - self.size)
+
+    @property
+    def is_padded(self) -> bool:
+        """Whether a tap may fall outside the axis."""
+        return self.period > 1 or self.overhang > 0
+
+    @property
+    def is_pointwise(self) -> bool:
+        """Whether each window holds the cell of the same number, and no other."""
+        return self == Slide(self.size, self.size, dilation=self.dilation)
+
+    @property
+    def holders(self) -> "Holders":
+        common = math.gcd(self.stride, self.dilation)
+        tap_step, window_step = self.stride // common, self.dilation // common
+        return Holders(tap_step, window_step, pow(tap_step, -1, window_step))
 
     def part(self, first: int, most: int) -> "Slide":
         """The same windows with at most `most` of their taps, from tap `first` on."""
@@ -27,16 +69,36 @@ class Slide(NamedTuple):
         return self._replace(taps=min(most, self.taps - first), origin=origin)
 
     def transposed(self) -> "Slide":
-        """At stride 1, the windows that hold each cell, as a slide over the windows.
+        """The windows that hold each cell, as a slide over the windows with the same taps."""
+        tap_step, window_step, _ = self.holders
+        steps = (1, -window_step, self.stride, tap_step)
+        return Slide(self.windows, self.size, self.taps, -self.origin, *steps)
 
-        Its taps are this slide's in reverse.
-        """
-        origin = 1 - self.origin - span(self.taps, self.dilation)
-        return self._replace(size=self.windows, windows=self.size, origin=origin)
+    def flipped(self) -> "Slide":
+        """Of a slide with one phase, the same windows with their taps in reverse."""
+        origin = self.origin + (self.taps - 1) * self.dilation
+        return self._replace(origin=origin, dilation=-self.dilation)
 
     def fields(self) -> dict[str, int]:
-        """The `Slide` of shaders/window/geometry.glsl."""
-        return self._asdict() | {"origin": self.origin % 2**32}
+        """Of a slide with one phase, the `Slide` of shaders/window/geometry.glsl."""
+        names = ("size", "windows", "taps", "origin", "stride", "dilation")
+        return {name: getattr(self, name) % 2**32 for name in names}
+
+
+class Holders(NamedTuple):
+    """From one window with a tap on some cell to the next: so many taps back, and windows on.
+
+    `inverse` is that of `tap_step` modulo `window_step`, by which a kernel finds the first.
+    """
+
+    tap_step: int
+    window_step: int
+    inverse: int
+
+
+def still(size: int) -> Slide:
+    """An axis that the window does not extend along."""
+    return Slide(size, size)
 
 
 def span(taps: int, dilation: int) -> int:

@@ -8,8 +8,8 @@ from typing import Any, SupportsIndex, TypeAlias, cast
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike
 from vkops._dtypes import DType
-from vkops._kernels.convolution.geometry import is_channels_last
 from vkops._kernels.convolution.primitive import CONVOLUTION, TRANSPOSED
+from vkops._kernels.window.axes import is_channels_last
 from vkops._kernels.window.geometry import Slide, same_padding, slide, span
 from vkops._layout import MAX_REMEMBERED, Shape, ShapeLike, View, as_ints, is_sequence
 from vkops.nn.functional._checks import per_axis, with_weights
@@ -195,7 +195,7 @@ def _resolve(
         if any(map(operator.gt, spans, padded)):
             raise ValueError(f"{op}: the filter spans {spans} cells but the padded input {padded}")
         slides = tuple(slide(op, *axis, pad) for axis, pad in zip(axes, pads, strict=True))
-    return {"slides": slides, "groups": groups, "last": _channels_last(views[0], rank)}
+    return {"slides": slides, "groups": groups, "last": is_channels_last(views[0], rank)}
 
 
 def _check_dtypes(op: str, dtypes: Sequence[DType]) -> None:
@@ -261,7 +261,3 @@ def _spread(
         raise ValueError(f"{op}: padding {pad} leaves nothing of an axis of {full} cells")
     # Where `extra` is a stride or more, a further window fits, which the input does not have.
     return slide(op, full - sum(pad), taps, stride, dilation, pad)._replace(windows=windows)
-
-
-def _channels_last(images: View, rank: int) -> bool:
-    return is_channels_last(images.shape[-rank - 1 :], images.strides[-rank - 1 :])

@@ -101,7 +101,7 @@ def _adaptive(op: str, sizes: Shape, output_size: Any) -> Pooling:
 
 @functools.lru_cache(maxsize=MAX_REMEMBERED)
 def _covering(sizes: Shape, windows: Shape) -> Pooling:
-    return tuple(map(PooledAxis, sizes, windows))
+    return tuple(map(PooledAxis.adaptive, sizes, windows))
 
 
 def _sliding(
@@ -158,6 +158,6 @@ def _slid(
     if before + size > MAX_SIZE:
         raise ValueError(f"{op}: an axis has at most {MAX_SIZE} cells with padding, not {padded}")
     counted = min(padded, last + extent) if count_padding else 0
-    axis = PooledAxis(size, found.windows, taps, found.stride, found.dilation, before, counted)
+    axis = PooledAxis(found, counted)
     # A window that follows the input's shape would make a pipeline for each shape.
-    return PooledAxis(size, 1) if axis.is_whole and size > 1 else axis
+    return PooledAxis.adaptive(size, 1) if axis.is_whole and size > 1 else axis

@@ -11,7 +11,7 @@ from vkops._array import Array, ArrayLike
 from vkops._core.operands import as_array
 from vkops._dtypes import DType
 from vkops._kernels.pooling.interpolate import INTERPOLATE, Sampling
-from vkops._kernels.pooling.walk import is_channels_last, memory_axes
+from vkops._kernels.window.axes import interleaves_channels, memory_axes
 from vkops._layout import Shape, ShapeLike, as_ints, is_sequence
 from vkops._ops import padding
 from vkops._ops.manipulation import permute_dims
@@ -105,7 +105,7 @@ def pad(
         if kept < 0 or size + sum(pair) < 0 or max(pair) > most:
             raise ValueError(f"pad: {pad} is too wide for shape {x.shape} in mode {mode!r}")
     crop = (*(slice(max(-a, 0), b if b < 0 else None) for a, b in pairs), ...)
-    channels_last = 3 <= x.ndim <= 5 and is_channels_last(x._view, x.ndim - 2)
+    channels_last = 3 <= x.ndim <= 5 and interleaves_channels(x._view, x.ndim - 2)
     order = memory_axes(x.ndim, x.ndim - 2, channels_last)
     padded = padding.pad(
         permute_dims(x[crop] if crops_first else x, order),

@@ -1,37 +1,29 @@
-// What pooling, interpolation and their gradients share: each element of the target folds a box of the
-// source's. Both arrays have the shape (outer, spatial axes, inner), so either memory format is read as it
-// lies. Axis 0 is the last spatial one. _kernels/pooling/walk.py chooses the constants.
+// Each element of the target reduces a box of the source's, whose sides and weights are separable: pooling,
+// interpolation and their gradients. Both arrays have the shape (outer, spatial axes, inner), so either memory
+// format is read as it lies. _kernels/window/gather.py chooses the constants.
 //
 // An invocation takes LANES neighbours of the inner axis at one position, and visits their box in row-major
 // order. Several share a large box, each taking every PARTS-th position, and the target then has an axis for
 // their results just before the inner one.
 //
-// A kernel includes this, defines the three functions declared below, and calls `walk`.
-#ifndef POOLING_WALK_GLSL
-#define POOLING_WALK_GLSL
+// A kernel includes this, defines the three functions declared below, and calls `gather`.
+#ifndef WINDOW_GATHER_GLSL
+#define WINDOW_GATHER_GLSL
 
 #include "lib/indexing.glsl"
-#include "math/casts.glsl"
+#include "window/axes.glsl"
+#include "window/elements.glsl"
+#include "window/geometry.glsl"
 
-#define FOR_AXES(name, id, value) \
-  layout(constant_id = id) const uint name##0 = value; \
-  layout(constant_id = id + 1) const uint name##1 = value; \
-  layout(constant_id = id + 2) const uint name##2 = value; \
-  const uvec3 name = uvec3(name##0, name##1, name##2)
-
-// These leave the constant ids from 14 on to the kernel.
+// These leave the constant ids from 15 to 29 to the kernel.
 layout(constant_id = 0) const uint WORKGROUP = 256;
 layout(local_size_x_id = 0) in;
 layout(constant_id = 1) const uint LANES = 1;
-layout(constant_id = 2) const uint RANK = 3;
-// The bytes in an element of the source and of the target.
-layout(constant_id = 3) const uint SIZE = 4;
-layout(constant_id = 4) const uint TARGET_SIZE = 4;
 // From one of a box's positions to the next.
-FOR_AXES(STEP, 5, 1);
-FOR_AXES(PARTS, 8, 1);
+FOR_AXES(const uvec3, STEP, 3, 1);
+FOR_AXES(const uvec3, PARTS, 6, 1);
 // Unless 0, the most positions in a box. Its loop is then unrolled, and has no branch around a load.
-FOR_AXES(MOST, 11, 0);
+FOR_AXES(const uvec3, MOST, 30, 0);
 
 #include "lib/lanes.glsl"
 
@@ -45,18 +37,9 @@ FOR_AXES(MOST, 11, 0);
 #define encode encode_float32
 #endif
 
-EXPORT(widen) { return a; }
-EXPORT(narrow) { return a; }
-#define EACH_AXIS [[unroll]] for (uint axis = 0; axis < RANK; axis++)
-
-struct Walk {
+struct Gather {
   Divisor groups, targets[3];
   uint sources[3], count;
-};
-
-// One side of a box. If it is not empty, it lies inside the source.
-struct Reach {
-  uint first, count;
 };
 
 // An invocation's share of the target.
@@ -65,6 +48,7 @@ struct Seat {
   uint outer, group;
 };
 
+// One side of the box, with its positions STEP apart.
 Reach reach_of(const uint axis, const uint at);
 // The weight of a source position at a target position. A cell's weight is the product over the axes.
 Number weight_of(const uint axis, const uint at, const uint position);
@@ -80,23 +64,23 @@ void visit(const uint index, const uint cell, const bool present, const Number w
 void load_numbers(const uvec2 address, const uint index, out Number numbers[LANES]) {
   Bits lanes[LANES];
   load_group(address, index, SIZE, lanes);
-  EACH_LANE numbers[lane] = decode(widen(lanes[lane], Bits(0), Bits(0)));
+  EACH_LANE numbers[lane] = decode(convert(widen, lanes[lane]));
 }
 
 void store_numbers(const uvec2 address, const Number numbers[LANES]) {
   Bits lanes[LANES];
-  EACH_LANE lanes[lane] = narrow(encode(numbers[lane]), Bits(0), Bits(0));
-  store_group(address, TARGET_SIZE, lanes);
+  EACH_LANE lanes[lane] = convert(narrow, encode(numbers[lane]));
+  store_group(address, RESULT_SIZE, lanes);
 }
 
-Seat find_seat(const Walk w) {
+Seat find_seat(const Gather g) {
   uint index = INVOCATION_INDEX;
-  Seat seat = Seat(uvec3(0), uvec3(0), 0, peel(index, w.groups));
+  Seat seat = Seat(uvec3(0), uvec3(0), 0, peel(index, g.groups));
   EACH_AXIS {
     seat.part[axis] = index % PARTS[axis];
     index /= PARTS[axis];
   }
-  EACH_AXIS seat.at[axis] = peel(index, w.targets[axis]);
+  EACH_AXIS seat.at[axis] = peel(index, g.targets[axis]);
   seat.outer = index;
   return seat;
 }
@@ -105,22 +89,22 @@ Seat find_seat(const Walk w) {
   [[unroll]] for (uint k = seat.part[axis]; k < (axis >= RANK ? 1 : MOST[axis] > 0 ? MOST[axis] : count[axis]); \
                   k += PARTS[axis])
 
-void walk(const Walk w, const Seat seat) {
+void gather(const Gather g, const Seat seat) {
   uvec3 first = uvec3(0), count = uvec3(1);
   uint cells = 1;
   EACH_AXIS {
     const Reach reach = reach_of(axis, seat.at[axis]);
     first[axis] = reach.count > 0 ? reach.first : 0;
     count[axis] = reach.count;
-    cells *= w.sources[axis];
+    cells *= g.sources[axis];
   }
   ALONG(2, z) ALONG(1, y) ALONG(0, x) {
     const bvec3 present = lessThan(uvec3(x, y, z), count);
     const uvec3 position = first + mix(uvec3(0), uvec3(x, y, z) * STEP, present);
-    const uint cell = (position.z * w.sources[1] + position.y) * w.sources[0] + position.x;
+    const uint cell = (position.z * g.sources[1] + position.y) * g.sources[0] + position.x;
     Number weight = 1;
     EACH_AXIS weight *= weight_of(axis, seat.at[axis], position[axis]);
-    visit((seat.outer * cells + cell) * w.groups.size + seat.group, cell, all(present), weight);
+    visit((seat.outer * cells + cell) * g.groups.size + seat.group, cell, all(present), weight);
   }
 }
 

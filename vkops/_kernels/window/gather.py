@@ -1,42 +1,28 @@
-"""Launches kernels built on shaders/pooling/walk.glsl, for arrays in either memory format."""
+"""Launches kernels built on shaders/window/gather.glsl, for arrays in either memory format."""
 
-import functools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from vkops import _dtypes
 from vkops._core.expression import Expr, cast
 from vkops._core.indexer import divisor
 from vkops._core.plan import Plan, fresh
-from vkops._dtypes import NAMES, DType, features_of
-from vkops._kernels.convolution import geometry
+from vkops._dtypes import DType, features_of
 from vkops._kernels.elementwise.mapping import TUNED_SIZE, as_contiguous, assign
 from vkops._kernels.reduce.reductions import reduce
+from vkops._kernels.window.axes import for_axes, inside_out, memory_axes
+from vkops._kernels.window.elements import conversions
 from vkops._kernels.window.geometry import MAX_TAPS
-from vkops._layout import ALIGNMENT, MAX_REMEMBERED, Shape, View, ceil_div
+from vkops._layout import ALIGNMENT, Shape, View, ceil_div
 
 WORKGROUP = 256
 MAX_LANES = 4
-MAX_RANK = 3
 # The most positions in a box whose loops are unrolled.
 MAX_UNROLLED = 32
 # Invocations share boxes until there are this many of them, or each has this few positions.
 ENOUGH_INVOCATIONS = 1 << 18
 MIN_SHARE = 64
-
-
-@functools.lru_cache(maxsize=MAX_REMEMBERED)
-def is_channels_last(x: View, rank: int) -> bool:
-    """Whether the channels, which come before `rank` spatial axes, lie closer together than any."""
-    shape, strides = x.shape[-rank - 1 :], x.strides[-rank - 1 :]
-    return shape[0] > 1 and geometry.is_channels_last(shape, strides)
-
-
-def memory_axes(ndim: int, rank: int, channels_last: bool) -> list[int]:
-    """The axes of an array in a memory format, from the outermost to the innermost."""
-    channel = ndim - rank - 1
-    return sorted(range(ndim), key=lambda axis: channels_last and axis == channel)
 
 
 def target_of(source: View, sizes: Shape, channels_last: bool) -> View:
@@ -45,13 +31,8 @@ def target_of(source: View, sizes: Shape, channels_last: bool) -> View:
     return fresh((*source.shape[: -len(sizes)], *sizes), source.dtype, order)
 
 
-def for_axes(name: str, values: Iterable[int]) -> dict[str, Any]:
-    """The constants of a `FOR_AXES`, from a value for each spatial axis."""
-    return {f"{name}{axis}": value for axis, value in enumerate(reversed(list(values)))}
-
-
-class Walk:
-    """One launch, in which each element of a target folds a box of a source's.
+class Gather:
+    """One launch, in which each element of a target reduces a box of a source's.
 
     Attributes:
         shape: The target's shape.
@@ -100,28 +81,26 @@ class Walk:
             assign(self._plan, [target], [target.dtype.type(0)])
             return target
         unrolled = bounded and not self.shared and math.prod(self._box) <= MAX_UNROLLED
-        hooks = ("widen", dtype, self.running), ("narrow", self.running, target.dtype)
-        links = {hook: f"to_{NAMES[to]}_{NAMES[given]}" for hook, given, to in hooks if given != to}
-        count, units = target.size // self._lanes, (1,) * (MAX_RANK - rank)
+        count = target.size // self._lanes
         self._plan.launch(
             shader,
             ceil_div(count, WORKGROUP),
             tags=features_of(self.running) if as_numbers else (),
-            links=links if as_numbers else None,
+            links=conversions(dtype, self.running, target.dtype) if as_numbers else None,
             work=target.size // parts * math.prod(self._box),
             WORKGROUP=WORKGROUP,
             LANES=self._lanes,
             RANK=rank,
             SIZE=dtype.itemsize,
-            TARGET_SIZE=target.dtype.itemsize,
+            RESULT_SIZE=target.dtype.itemsize,
             **for_axes("PARTS", self._parts),
             **for_axes("MOST", self._box if unrolled else ()),
             source=self.operand(self._source),
             target=target,
-            walk={
+            gather={
                 "groups": divisor(self._inner // self._lanes),
-                "targets": [divisor(size) for size in reversed(units + self.shape[-rank:])],
-                "sources": (units + self._source.shape[-rank:])[::-1],
+                "targets": [divisor(size) for size in inside_out(self.shape[-rank:])],
+                "sources": inside_out(self._source.shape[-rank:]),
                 "count": count,
             },
             **fields,

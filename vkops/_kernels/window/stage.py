@@ -1,19 +1,18 @@
-"""Cuts an array into the tiles of shaders/filters/stage.glsl."""
+"""Cuts an array into the tiles of shaders/window/stage.glsl."""
 
-import functools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from vkops._core.indexer import divisor
 from vkops._kernels.elementwise.mapping import TUNED_SIZE
-from vkops._kernels.filters.stencil import Stencil, overhangs, still
-from vkops._kernels.window.geometry import MAX_TAPS, MODES, Slide
-from vkops._layout import Shape, ceil_div
+from vkops._kernels.window.boundary import boundary_fields
+from vkops._kernels.window.geometry import MAX_TAPS, Slide, still
+from vkops._layout import ceil_div
 from vkops._runtime.device import Device
 
 WORKGROUP = 128
-# The windows that an invocation takes, from best to worst, when they fold and when they sort.
+# The windows that an invocation takes, from best to worst, when they reduce and when they sort.
 FOLD_RUNS = (15, 7)
 RANK_RUNS = (8, 4)
 # The most taps of a row that are unrolled together.
@@ -74,29 +73,31 @@ class Tiles(NamedTuple):
             "CELLS": self.cells,
             "WORDS": self.words,
             "BATCH": BATCH if self.tuned else 1,
-            "OVERHANG": not self.tuned or any(map(overhangs, self.slides)),
             "planes": planes.fields(),
             "rows": rows.fields(),
             "columns": columns.fields(),
             "width": divisor(self.width),
             "pitch": self.pitch,
-            "mode": MODES.index(mode),
             "images": self.images,
+            **boundary_fields(mode, self.slides, self.tuned),
         }
 
 
-@functools.lru_cache(maxsize=256)
 def choose_tiles(
-    device: Device, shape: Shape, stencil: Stencil, itemsize: int, sorts: bool = False
+    device: Device, windows: Iterable[Slide], itemsize: int, sorts: bool = False
 ) -> Tiles | None:
-    """Tiles for cells of `itemsize` bytes, unless the window has too many taps or axes for them."""
-    slides, tuned = list(stencil.slides(shape)), math.prod(shape) >= TUNED_SIZE
+    """Tiles for cells of `itemsize` bytes, unless the window has too many taps or axes for them.
+
+    The slides cover every axis of the array, and have a window for each cell, at unit steps.
+    """
+    slides = list(windows)
+    tuned = math.prod(axis.size for axis in slides) >= TUNED_SIZE
     channels = images = 1
     if tuned and slides and slides[-1].taps == 1 and slides[-1].size <= MAX_CHANNELS:
         channels = slides.pop().size
     if len(slides) > 3 and slides[0].taps == 1:
         images = slides.pop(0).size
-    if len(slides) > 3 or math.prod(stencil.shape) > MAX_TAPS:
+    if len(slides) > 3 or math.prod(axis.taps for axis in slides) > MAX_TAPS:
         return None
     axes = (*[still(1)] * (3 - len(slides)), *slides)
     tiles = Tiles(

@@ -1,13 +1,14 @@
 // Brings the cells under a tile of windows into shared memory, widened and with the boundary applied.
 //
 // The array is contiguous, with axes (image, plane, row, column, channel). A workgroup takes a tile of
-// TILE_ROWS x TILE_COLUMNS windows in one plane, with all their channels.
-#ifndef FILTERS_STAGE_GLSL
-#define FILTERS_STAGE_GLSL
+// TILE_ROWS x TILE_COLUMNS windows in one plane, with all their channels. _kernels/window/stage.py chooses
+// the constants. A kernel declares the pointer type `Taps` first, for a table of its own.
+#ifndef WINDOW_STAGE_GLSL
+#define WINDOW_STAGE_GLSL
 
 #include "lib/indexing.glsl"
-#include "morphology/elements.glsl"
 #include "window/boundary.glsl"
+#include "window/elements.glsl"
 
 layout(constant_id = 0) const uint WORKGROUP = 128;
 layout(local_size_x_id = 0) in;
@@ -88,8 +89,6 @@ void stage_plane(const Tile tile, const uint tap, const Bits fill, const bool in
     }
   }
 }
-
-bool spans_inside(const uint first, const uint count, const uint size) { return first < size && count <= size - first; }
 
 void stage(const Tile tile, const Bits fill) {
   const bool interior = !OVERHANG && spans_inside(p.rows.origin + tile.row, staged_rows(), p.rows.size) &&
