@@ -9,6 +9,7 @@ from typing import NamedTuple, SupportsIndex, TypeAlias, cast
 import numpy as np
 
 from vkops._dtypes import DType
+from vkops._symbolic import NeedsValue, as_index
 
 Shape: TypeAlias = tuple[int, ...]
 Strides: TypeAlias = tuple[int, ...]
@@ -22,6 +23,8 @@ MAX_BYTES = 2**32
 ALIGNMENT = 16
 # The entries in a cache of arithmetic on shapes, which would cost more than queueing an op does.
 MAX_REMEMBERED = 2048
+# A NamedTuple's own constructor is a Python function, which takes twice as long.
+_new = tuple.__new__
 
 
 class View(NamedTuple):
@@ -47,8 +50,13 @@ class View(NamedTuple):
     @property
     def is_contiguous(self) -> bool:
         """Whether the elements lie side by side in C order."""
-        pairs = zip(self.shape, self.strides, contiguous_strides(self.shape), strict=True)
-        return 0 in self.shape or all(size == 1 or have == want for size, have, want in pairs)
+        shape, strides, wanted = self.shape, self.strides, 1
+        for axis in range(len(shape) - 1, -1, -1):
+            if shape[axis] != 1:
+                if strides[axis] != wanted:
+                    return 0 in shape
+                wanted *= shape[axis]
+        return True
 
     @property
     def is_broadcast(self) -> bool:
@@ -69,19 +77,29 @@ class View(NamedTuple):
 
     def extent(self) -> tuple[int, int]:
         """The first byte that the view covers, and the one after its last."""
-        if 0 in self.shape:
+        dtype, shape, strides, low, _ = self
+        if 0 in shape:
             return 0, 0
-        spans = [(size - 1) * stride for size, stride in zip(self.shape, self.strides, strict=True)]
-        low = self.offset + sum(span for span in spans if span < 0)
-        high = self.offset + sum(span for span in spans if span > 0)
-        return low * self.dtype.itemsize, (high + 1) * self.dtype.itemsize
+        high = low
+        for axis, stride in enumerate(strides):
+            if stride < 0:
+                low += (shape[axis] - 1) * stride
+            else:
+                high += (shape[axis] - 1) * stride
+        return low * dtype.itemsize, (high + 1) * dtype.itemsize
 
     def restrided(self, shape: Sequence[int], strides: Sequence[int], shift: int = 0) -> "View":
         """Other elements of the same memory, starting `shift` elements later."""
-        return View(self.dtype, tuple(shape), tuple(strides), self.offset + shift, self.slot)
+        dtype, _, _, offset, slot = self
+        return _new(View, (dtype, tuple(shape), tuple(strides), offset + shift, slot))
+
+    def in_slot(self, slot: int) -> "View":
+        """The same elements of other memory."""
+        return _new(View, (*self[:4], slot))
 
     def transposed(self, axes: Sequence[int]) -> "View":
-        return self.restrided([self.shape[i] for i in axes], [self.strides[i] for i in axes])
+        shape, strides = self.shape, self.strides
+        return self.restrided([shape[i] for i in axes], [strides[i] for i in axes])
 
     def sliced(self, axis: int, start: int, length: int, step: int = 1) -> "View":
         """`length` elements of one axis, which must all exist."""
@@ -154,7 +172,7 @@ def contiguous(shape: Shape, dtype: DType, order: Sequence[int] | None = None) -
             f"an array of shape {shape} and dtype {dtype} takes {nbytes} bytes, "
             f"and the most for one array is {MAX_BYTES}"
         )
-    return View(dtype, shape, contiguous_strides(shape, order))
+    return _new(View, (dtype, shape, contiguous_strides(shape, order), 0, 0))
 
 
 def check_limits(shape: Shape) -> None:
@@ -177,9 +195,11 @@ def is_sequence(value: object) -> bool:
 
 def as_ints(values: ShapeLike) -> tuple[int, ...]:
     """A user's integer, or sequence of integers, as a tuple."""
-    if is_sequence(values):
-        return tuple(map(operator.index, cast(Sequence[SupportsIndex], values)))
-    return (operator.index(cast(SupportsIndex, values)),)
+    items = cast(Sequence[SupportsIndex], values if is_sequence(values) else (values,))
+    try:
+        return tuple(map(operator.index, items))
+    except NeedsValue:
+        return tuple(map(as_index, items))
 
 
 def as_shape(shape: ShapeLike, op: str) -> Shape:
@@ -233,6 +253,8 @@ def _distinct_axes(axes: tuple[int, ...], ndim: int, op: str) -> tuple[int, ...]
 
 def broadcast_shapes(op: str, *shapes: Shape) -> Shape:
     """The shape that NumPy's broadcasting gives."""
+    if shapes and shapes.count(shapes[0]) + shapes.count(()) >= len(shapes) and shapes[0]:
+        return tuple(shapes[0])
     result = [1] * max(map(len, shapes), default=0)
     for shape in shapes:
         for axis, size in enumerate(shape, len(result) - len(shape)):
@@ -269,12 +291,22 @@ def merge_views(views: Sequence[View]) -> list[View]:
     return [view.restrided(shape, steps) for view, steps in zip(views, strides, strict=True)]
 
 
-@functools.lru_cache(maxsize=MAX_REMEMBERED)
 def memory_order(view: View) -> tuple[int, ...]:
     """The axes from the longest stride to the shortest. Axes of size 1 keep their places."""
+    strides, outer = view.strides, math.inf
+    for stride in strides:
+        if not 0 <= stride <= outer:
+            break
+        outer = stride
+    else:
+        return tuple(range(len(strides)))
     moving = [axis for axis, size in enumerate(view.shape) if size > 1]
-    ranked = iter(sorted(moving, key=lambda axis: -abs(view.strides[axis])))
+    ranked = iter(sorted(moving, key=lambda axis: -abs(strides[axis])))
     return tuple(next(ranked) if size > 1 else axis for axis, size in enumerate(view.shape))
+
+
+# For code that runs on every call. A lowering must not hash its views; see _concolic.py.
+remembered_order = functools.lru_cache(maxsize=MAX_REMEMBERED)(memory_order)
 
 
 def split_offset(view: View) -> tuple[int, View]:
@@ -287,7 +319,7 @@ def split_offset(view: View) -> tuple[int, View]:
     if 0 in view.shape:
         return 0, View(view.dtype, view.shape, view.strides)
     rest = view.offset % (ALIGNMENT // view.dtype.itemsize)
-    return (view.offset - rest) * view.dtype.itemsize, View(*view[:3], rest)
+    return (view.offset - rest) * view.dtype.itemsize, _new(View, (*view[:3], rest, 0))
 
 
 def joined_offset(base: int, view: View) -> View:

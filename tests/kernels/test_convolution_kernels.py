@@ -13,9 +13,9 @@ from vkops._kernels.matmul import kernels, tiles
 
 @pytest.fixture(autouse=True)
 def fresh_plans():
-    eager._compile.cache_clear()
+    eager.forget_plans()
     yield
-    eager._compile.cache_clear()
+    eager.forget_plans()
 
 
 @pytest.fixture

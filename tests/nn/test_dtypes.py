@@ -35,11 +35,11 @@ def made(monkeypatch):
         dtypes.add(dtype.name)
         return empty(plan, shape, dtype, order)
 
-    eager._compile.cache_clear()
+    eager.forget_plans()
     monkeypatch.setattr(Plan, "empty", noting)
     monkeypatch.setattr(Plan, "launch", lambda *args, **options: None)
     yield dtypes
-    eager._compile.cache_clear()
+    eager.forget_plans()
 
 
 @pytest.mark.parametrize("name", LAYERS)

@@ -113,7 +113,7 @@ def dry(monkeypatch):
     """Ops are lowered and launch nothing, since pipelines are slow to make."""
     monkeypatch.setattr(Plan, "launch", lambda *args, **options: None)
     yield
-    eager._compile.cache_clear()
+    eager.forget_plans()
 
 
 def outcome(function, xp, operands):

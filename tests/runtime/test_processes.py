@@ -29,7 +29,7 @@ x, busy = vk.asarray(np.ones(1 << 18, "int32")), threading.Barrier(5)
 
 def make_pipeline():
     vk._runtime.kernel._pipeline.cache_clear()
-    vk._core.eager._compile.cache_clear()
+    vk._core.eager.forget_plans()
     x * x
 
 def repeat(work):

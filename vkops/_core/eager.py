@@ -2,21 +2,22 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, TypeAlias
 
 import vkops
 from vkops._array import Array
 from vkops._core.interpreter import Interpreter, Operand, Params
-from vkops._core.plan import Plan
+from vkops._core.lowering import Results
 from vkops._core.primitive import Primitive, ViewPrimitive
-from vkops._dtypes import as_dtype
+from vkops._core.templates import compiler_of
 from vkops._layout import View, check_limits, joined_offset, split_offset
 from vkops._runtime import _native
 from vkops._runtime.device import Device, default_device
-from vkops._runtime.launch import Scalar
 from vkops._tracing import TracedFloat, TracedMemory, escaped
 
 MAX_PLANS = 2048
+
+_Run: TypeAlias = Callable[[list[object]], list[_native.Buffer]]
 
 
 class Eager(Interpreter):
@@ -72,37 +73,22 @@ class Eager(Interpreter):
         """The copy has been made already."""
 
 
-class _Compiled(NamedTuple):
-    run: Callable[[list[object]], list[_native.Buffer]]
-    # For each result: which new buffer, or ~which operand, it lies in; then its base and view.
-    results: list[tuple[int, int, View]]
-
-
 def mixed_devices(op: str, one: Device, other: Device) -> ValueError:
     return ValueError(f"{op}: the arrays are on {one} and {other}; move one with .to_device()")
 
 
 @functools.lru_cache(maxsize=MAX_PLANS)
-def _compile(primitive: Primitive, device: Device, params: Params, *signature: Any) -> _Compiled:
-    plan = Plan(device, len(signature))
-    operands = [
-        each._replace(slot=slot) if isinstance(each, View) else Scalar(as_dtype(each), slot)
-        for slot, each in enumerate(signature)
-    ]
-    views = primitive.lowered(plan, operands, params)
-    if "poison" in device._settings.debug and primitive.infer:
-        _check_inferred(primitive, views, primitive.inferred(device, operands, params))
-    fresh = sorted({view.slot for view in views if view.slot >= plan.operands})
-    results = [
-        (fresh.index(view.slot) if view.slot in fresh else ~view.slot, *split_offset(view))
-        for view in views
-    ]
-    return _Compiled(plan.compile(fresh).run, results)
+def _compile(primitive: Primitive, device: Device, *signature: Any) -> tuple[_Run, Results]:
+    first = signature[1] if len(signature) > 1 else None
+    kind = (first.dtype, len(first.shape)) if type(first) is View else ()
+    program, results = compiler_of(primitive, device, *kind).compile(signature)
+    return program.run, results
 
 
-def _check_inferred(primitive: Primitive, views: Sequence[View], inferred: Sequence[View]) -> None:
-    if len(views) != len(inferred) or not all(map(View.lies_like, views, inferred)):
-        raise AssertionError(f"{primitive.name}: lower gives {views}, but infer {inferred}")
+def forget_plans() -> None:
+    """Have every call lowered anew, as a test must that changes what lowerings read."""
+    _compile.cache_clear()
+    compiler_of.cache_clear()
 
 
 def _unshared(primitive: Primitive, operands: Sequence[Any]) -> Sequence[Operand]:

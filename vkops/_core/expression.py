@@ -73,6 +73,8 @@ class Listing:
         self.results = [self._register(root) for root in roots]
 
     def _register(self, node: Expr) -> int:
+        if isinstance(node, View):
+            return self._register_view(node)
         key = (node.dtype, node.tobytes()) if isinstance(node, np.generic) else node
         if key not in self._registers:
             if isinstance(node, Call):
@@ -82,12 +84,20 @@ class Listing:
                     self._registers[same] = MAX_INPUTS + len(self.steps)
                     self.steps.append((node, arguments))
                 self._registers[key] = self._registers[same]
-            elif isinstance(node, View) or node.dtype != _dtypes.complex128:
+            elif node.dtype != _dtypes.complex128:
                 self._registers[key] = len(self.inputs)
                 self.inputs.append(node)
             else:
                 self._registers[key] = self._register(_from_parts(node))
         return self._registers[key]
+
+    def _register_view(self, view: View) -> int:
+        # A search, since a hash would pin the symbols among its sizes.
+        for register, leaf in enumerate(self.inputs):
+            if isinstance(leaf, View) and leaf.slot == view.slot and leaf == view:
+                return register
+        self.inputs.append(view)
+        return len(self.inputs) - 1
 
     @property
     def fits(self) -> bool:
@@ -97,8 +107,7 @@ class Listing:
     @property
     def features(self) -> frozenset[str]:
         """The features of the build that has its functions."""
-        nodes = (node for step, _ in self.steps for node in (step, *step.args))
-        return _dtypes.features_of(*(node.dtype for node in nodes))
+        return _dtypes.features_of(*{x.dtype for step, _ in self.steps for x in (step, *step.args)})
 
     @property
     def links(self) -> dict[str, str]:

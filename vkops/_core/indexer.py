@@ -8,7 +8,7 @@ from vkops._layout import Shape, Strides, merge_axes
 def divisor(size: int) -> dict[str, int]:
     """A `Divisor`, for a size from 1 to 2^31 - 1 (Granlund and Montgomery, 1994)."""
     shift = (size - 1).bit_length()
-    multiplier = (2**32 * (2**shift - size)) // size + 1
+    multiplier = (2**32 * ((1 << shift) - size)) // size + 1
     return {"size": size, "multiplier": multiplier, "shift": shift}
 
 

@@ -17,7 +17,7 @@ FRESH = -1
 
 def fresh(shape: Shape, dtype: DType, order: Sequence[int] | None = None) -> View:
     """What `infer` gives for a result in new memory. `order` is as for `contiguous`."""
-    return View(*contiguous(shape, dtype, order)[:4], FRESH)
+    return contiguous(shape, dtype, order).in_slot(FRESH)
 
 
 class Plan:
@@ -37,7 +37,7 @@ class Plan:
         """New memory for a view that `fresh` gave, or for one that is a permutation of such."""
         self.device._require_dtype(view.dtype)
         self.sizes.append(view.size * view.dtype.itemsize)
-        return View(*view[:4], self.operands + len(self.sizes) - 1)
+        return view.in_slot(self.operands + len(self.sizes) - 1)
 
     def launch(
         self,

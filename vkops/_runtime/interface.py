@@ -1,12 +1,14 @@
 """Reads what a kernel expects from its SPIR-V, which is the only statement of it."""
 
-from collections.abc import Mapping
+import functools
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from struct import Struct as Format
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from vkops._dtypes import DType, bfloat16, bool_
+from vkops._dtypes import DType, bfloat16, bool_, int32, uint32
 from vkops._runtime.spirv import Instruction, Module, Op, opcode, text
 
 _SPEC_ID, _ARRAY_STRIDE, _NON_WRITABLE, _OFFSET = 1, 6, 24, 35
@@ -56,12 +58,33 @@ class Struct:
     writable: bool
     members: dict[str, tuple[int, "Type"]] = field(default_factory=dict)  # name: offset, type
 
+    @functools.cached_property
+    def fields(self) -> "list[tuple[str, int, Type, Write | None]]":
+        """The members, each with its name and `write_of`, less those that the runtime fills in."""
+        members = self.members.items()
+        return [(n, at, kind, write_of(kind)) for n, (at, kind) in members if not is_faults(kind)]
+
+    @functools.cached_property
+    def faults(self) -> list[tuple[str, int]]:
+        """The name and the offset of each member that the runtime fills in."""
+        return [(name, at) for name, (at, kind) in self.members.items() if is_faults(kind)]
+
 
 class Pointer(NamedTuple):
     target: Struct
 
 
 Type: TypeAlias = Number | Repeated | Struct | Pointer
+
+
+# Puts an int at a place in some bytes.
+Write: TypeAlias = Callable[[bytearray, int, int], None]
+_WRITES = {int32: Format("<i").pack_into, uint32: Format("<I").pack_into}
+
+
+def write_of(kind: Type) -> Write | None:
+    """How an int is packed, if this is the type of a 32-bit integer."""
+    return _WRITES.get(kind.dtype) if isinstance(kind, Number) else None
 
 
 def is_faults(kind: Type) -> bool:
@@ -111,7 +134,12 @@ class Interface:
         words = self._defaults.copy()
         for name, value in constants.items():
             constant = self.constants[name]
-            words[constant.id] = int.from_bytes(constant.dtype.type(value).tobytes(), "little")
+            if type(value) is bool and constant.dtype is bool_:
+                words[constant.id] = value + 0
+            elif type(value) is int and 0 <= value < 2**31 and constant.dtype.kind in "iu":
+                words[constant.id] = value
+            else:
+                words[constant.id] = int.from_bytes(constant.dtype.type(value).tobytes(), "little")
         return tuple(words)
 
     def _spec_constant(self, declared: Instruction) -> SpecConstant:

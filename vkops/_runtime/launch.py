@@ -3,14 +3,18 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from vkops._dtypes import DType
+from vkops._concolic import Symbol
+from vkops._dtypes import DType, uint32
 from vkops._layout import ALIGNMENT, View, ceil_div
 from vkops._runtime import _native
-from vkops._runtime.interface import Number, Repeated, Struct, Type, is_faults
+from vkops._runtime.interface import Number, Pointer, Repeated, Struct, Type, write_of
 
 # The least that Vulkan promises for each dimension of a grid.
 MAX_GROUPS = 65535
 _ADDRESS_BYTES = 8
+_WORDS = Repeated(Number(uint32), 2, uint32.itemsize)
+# Up to here, an int has the same bits in a signed and in an unsigned word.
+_MAX_PLAIN = 2**31 - 1
 
 
 class Scalar(NamedTuple):
@@ -49,8 +53,12 @@ class Launch:
     - a vector or an array takes a sequence, which is padded with zeros;
     - a struct takes a mapping;
     - a pointer takes a View, None, or a mapping, which goes in a table that it then points to.
-      A Scalar or a NumPy scalar may stand in a pointer's place, for the kernel to read as bits;
+      A Scalar, a NumPy scalar or a list of two words may stand in a pointer's place, for the
+      kernel to read as bits;
     - a `Faults` pointer takes a Report, or may be left out.
+
+    Attributes:
+        symbols: For each word that holds a Symbol: its place, whether it is signed, and that.
     """
 
     def __init__(
@@ -70,8 +78,9 @@ class Launch:
         self.faults: list[int] = []
         self.skips: int | None = None
         self.message = ""
-        self._pack(0, push, fields, "push constants")
-        self.work = max(work, sum(end - begin for _, _, _, begin, end, _ in self.pointers))
+        self.symbols: list[tuple[int, bool, Symbol]] = []
+        self._pack_struct(0, push, fields)
+        self.work = max(work, sum([end - begin for _, _, _, begin, end, _ in self.pointers]))
 
     def renumber(self, numbers: Mapping[int, int]) -> None:
         """Move the launch to a plan that numbers the slots differently."""
@@ -80,47 +89,66 @@ class Launch:
         self.skips = None if self.skips is None else numbers[self.skips]
 
     def _pack(self, place: int, kind: Type, value: Any, name: str) -> None:
-        if isinstance(value, Scalar):
-            self._pack_scalar(place, kind, value, name)
-        elif isinstance(kind, Number):
-            self.data[place : place + kind.dtype.itemsize] = kind.dtype.type(value).tobytes()
-        elif isinstance(kind, Repeated):
-            if kind.length is not None and len(value) > kind.length:
-                raise self._error(f"{name} has room for {kind.length} values, not {len(value)}")
-            for index, item in enumerate(value):
-                self._pack(place + index * kind.stride, kind.item, item, name)
-        elif isinstance(kind, Struct):
+        if type(value) is Scalar:
+            self._check_fits(value.dtype.itemsize, kind, name)
+            self.scalars.append((place, value.slot, value.offset, value.dtype.itemsize))
+        elif type(kind) is Pointer:
+            if value is not None:
+                self._pack_pointer(place, kind, value, name)
+        elif type(kind) is Repeated:
+            self._pack_items(place, kind, value, name)
+        elif type(kind) is Struct:
             self._pack_struct(place, kind, value)
-        elif isinstance(value, View):
+        elif type(kind) is Number:
+            if type(value) is Symbol and write_of(kind):
+                self.symbols.append((place, kind.dtype.kind == "i", value))
+                value = value.value
+            self.data[place : place + kind.dtype.itemsize] = kind.dtype.type(value).tobytes()
+
+    def _pack_pointer(self, place: int, kind: Pointer, value: Any, name: str) -> None:
+        if isinstance(value, View):
             offset = value.offset * value.dtype.itemsize
             self.pointers.append((place, value.slot, offset, *value.extent(), kind.target.writable))
-        elif isinstance(value, Mapping):
+        elif isinstance(value, (dict, Mapping)):
             start = len(self.data)
             self.data += bytes(ceil_div(size_of(kind.target, value), ALIGNMENT) * ALIGNMENT)
             self.tables.append((place, start))
             self._pack_struct(start, kind.target, value)
-        elif value is not None:
+        elif isinstance(value, list):
+            self._pack_items(place, _WORDS, value, name)
+        else:
             self._check_fits(value.nbytes, kind, name)
             self.data[place : place + value.nbytes] = value.tobytes()
 
-    def _pack_scalar(self, place: int, kind: Type, scalar: Scalar, name: str) -> None:
-        self._check_fits(scalar.dtype.itemsize, kind, name)
-        self.scalars.append((place, scalar.slot, scalar.offset, scalar.dtype.itemsize))
+    def _pack_items(self, place: int, kind: Repeated, values: Any, name: str) -> None:
+        item, length, stride = kind
+        if length is not None and len(values) > length:
+            raise self._error(f"{name} has room for {length} values, not {len(values)}")
+        write = write_of(item)
+        for value in values:
+            if write and type(value) is int and 0 <= value <= _MAX_PLAIN:
+                write(self.data, place, value)
+            else:
+                self._pack(place, item, value, name)
+            place += stride
 
     def _pack_struct(self, place: int, struct: Struct, values: Mapping[str, Any]) -> None:
-        if unknown := values.keys() - struct.members.keys():
-            known = ", ".join(struct.members)
-            raise self._error(f"no field {', '.join(sorted(unknown))}; the fields are {known}")
-        for name, (offset, kind) in struct.members.items():
-            if is_faults(kind):
-                skips, overflow, invalid = values.get(name, Report())
-                self.message = invalid or overflow
-                self.skips = None if skips is None else skips.slot
-                self.faults.append(place + offset)
-            elif name in values:
-                self._pack(place + offset, kind, values[name], name)
-            else:
+        if not values.keys() <= struct.members.keys():
+            unknown, known = sorted(values.keys() - struct.members.keys()), struct.members
+            raise self._error(f"no field {', '.join(unknown)}; the fields are {', '.join(known)}")
+        for name, offset, kind, write in struct.fields:
+            if name not in values:
                 raise self._error(f"no value for {name}")
+            value = values[name]
+            if write and type(value) is int and 0 <= value <= _MAX_PLAIN:
+                write(self.data, place + offset, value)
+            else:
+                self._pack(place + offset, kind, value, name)
+        for name, offset in struct.faults:
+            skips, overflow, invalid = values.get(name, Report())
+            self.message = invalid or overflow
+            self.skips = None if skips is None else skips.slot
+            self.faults.append(place + offset)
 
     def _check_fits(self, nbytes: int, kind: Type, name: str) -> None:
         if nbytes > size_of(kind):
@@ -132,6 +160,8 @@ class Launch:
 
 def grid_of(groups: int) -> tuple[int, int, int]:
     """A grid of at least this many workgroups, numbered by the shaders' WORKGROUP_INDEX."""
+    if groups <= MAX_GROUPS:
+        return groups, 1, 1
     rows = ceil_div(groups, MAX_GROUPS)
     return ceil_div(groups, rows), rows, 1
 
@@ -143,9 +173,8 @@ def size_of(kind: Type, value: Any = None) -> int:
     if isinstance(kind, Repeated):
         return kind.stride * (len(value) if kind.length is None else kind.length)
     if isinstance(kind, Struct):
-        ends = (
-            offset + size_of(member, (value or {}).get(name, ()))
-            for name, (offset, member) in kind.members.items()
-        )
-        return max(ends, default=0)
+        if not kind.members:
+            return 0
+        name, (offset, last) = max(kind.members.items(), key=lambda member: member[1][0])
+        return offset + size_of(last, (value or {}).get(name, ()))
     return _ADDRESS_BYTES

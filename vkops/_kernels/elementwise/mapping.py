@@ -56,8 +56,7 @@ def assign(plan: Plan, targets: Sequence[View], nodes: Sequence[Expr], op: str =
     arrays = [leaf.broadcast_to(shape, op) for leaf in listing.inputs if isinstance(leaf, View)]
     if 0 in shape:
         return
-    order = memory_order(targets[0])
-    views = merge_views([view.transposed(order) for view in (*targets, *arrays)])
+    views = _merged([*targets, *arrays])
     for piece in _aligned(views) if views[0].ndim == 1 else _tiled(views):
         _launch(plan, listing, piece[: len(targets)], piece[len(targets) :])
 
@@ -70,6 +69,15 @@ def common_order(shape: Shape, leaves: Sequence[Expr]) -> Sequence[int]:
         if isinstance(leaf, View) and leaf.shape == shape and not leaf.is_broadcast
     }
     return orders.pop() if len(orders) == 1 else range(len(shape))
+
+
+def _merged(views: list[View]) -> list[View]:
+    """Views of one shape, with the fewest axes that walk the first in the order of its memory."""
+    if all(view.is_contiguous for view in views):
+        flat = (views[0].size,)
+        return [view.restrided(flat, (1,)) for view in views]
+    order = memory_order(views[0])
+    return merge_views([view.transposed(order) for view in views])
 
 
 def _aligned(views: list[View]) -> Iterator[list[View]]:

@@ -67,7 +67,7 @@ def list_true(
             tile_ends=tile_ends,
             target=result,
             bits=None,
-            axes=axes_table(shape, tuple(range(0, result.size, found)), merge=False),
+            axes=axes_table(shape, tuple(axis * found for axis in range(len(shape))), merge=False),
             size=0,
             tiles=tile_ends.size,
             found=found,

@@ -1,6 +1,5 @@
 """Schedules the kernels of shaders/layers/lines.glsl, which hold a whole line in registers."""
 
-import functools
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -40,7 +39,6 @@ class _Schedule(NamedTuple):
     groups: int
 
 
-@functools.lru_cache(maxsize=256)
 def suits(x: View, axis: int) -> bool:
     """Whether there are elements, and the lines are short or many enough to take one team each."""
     if x.size == 0:

@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from vkops._core.indexer import axes_table
 from vkops._core.plan import Plan
 from vkops._kernels.matmul import tiles
@@ -85,6 +83,9 @@ def add_up(plan: Plan, partials: View, epilogue: Epilogue, target: View) -> None
 def portions(plan: Plan, count: int, products: int) -> Iterator[tuple[int, int, int]]:
     """Deals `count` items, with so many multiply-adds in all, to launches: first, end and work."""
     launches = ceil_div(products, LAUNCH_WORK * tiles.CORES[plan.device.kind])
+    if launches == 1:
+        yield 0, count, products // WORK_PER_BYTE
+        return
     each = ceil_div(count, launches)
     for first in range(0, count, each):
         yield first, min(first + each, count), products // launches // WORK_PER_BYTE
@@ -192,7 +193,7 @@ def _launch(plan: Plan, kernel: _Kernel, product: Product, target: View) -> None
     if tabled := len(b_batch) > 1:
         fields["batches"] = axes_table(b.shape[:-2], tuple(a_batch), tuple(b_batch))
     else:
-        fields["batches"] = np.uint64(a_batch[0] | b_batch[0] << 32)
+        fields["batches"] = [a_batch[0], b_batch[0]]
     count = batch * ceil_div(depth, kernel.span) * kernel.items
     for first, end, work in portions(plan, count, batch * rows * columns * depth):
         plan.launch(

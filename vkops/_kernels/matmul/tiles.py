@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from vkops import _dtypes
+from vkops._concolic import opaque
 from vkops._dtypes import DType
 from vkops._layout import MAX_REMEMBERED, ceil_div
 from vkops._runtime.device import Device
@@ -187,6 +188,7 @@ def _coarse(size: int) -> int:
     return -(-size >> spare) << spare if spare > 0 else size
 
 
+@opaque
 @functools.lru_cache(maxsize=MAX_REMEMBERED)
 def _cheapest(
     cores: int, tiles: Tiles, batch: int, rows: int, columns: int, depth: int

@@ -1,5 +1,6 @@
 """What reductions and scans share: identities, accumulators, and the sizes of teams."""
 
+import struct
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -27,7 +28,7 @@ def identity(op: Combiner, dtype: DType) -> np.generic:
 
 def as_bits(scalar: np.generic) -> list[int]:
     """A scalar as the four words of a shader's `Bits`."""
-    return [int(word) for word in np.frombuffer(scalar.tobytes().ljust(16, b"\0"), "<u4")]
+    return [*struct.unpack("<4I", scalar.tobytes().ljust(16, b"\0"))]
 
 
 def power_of_two(least: int, most: int) -> int:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -51,7 +51,7 @@ class Reducer:
         links: The functions for the hooks `merge`, `combine` and, if values are centered, `center`.
         dtype: The result's.
         finish: The functions that lead from a whole line's state to its result.
-        argument: Their second argument.
+        argument: Their second argument, or its words.
         tagged: Whether states have tags.
         by_position: Whether those are positions, so that reduced axes must be walked in C order.
     """
@@ -60,7 +60,7 @@ class Reducer:
     links: Mapping[str, str]
     dtype: DType
     finish: Sequence[str] = ()
-    argument: np.generic | Scalar = field(default_factory=np.uint32)
+    argument: Scalar | Sequence[int] = ()
     tagged: bool = False
     by_position: bool = False
 
@@ -274,7 +274,7 @@ def _launch(
         SPILLED=spilled,
         NESTED=nested,
         identity=as_bits(how.identity),
-        argument=how.argument if isinstance(how.argument, Scalar) else as_bits(how.argument),
+        argument=how.argument,
         target=outputs[0],
         tag_target=outputs[1] if len(outputs) > 1 else None,
         columns=divisor(schedule.columns),

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from vkops import _dtypes
+from vkops._concolic import opaque
 from vkops._core.expression import Expr, Listing, call, cast, select
 from vkops._core.plan import Plan
 from vkops._core.primitive import Primitive
@@ -13,7 +14,7 @@ from vkops._dtypes import NAMES, DType, accumulator_of
 from vkops._kernels.elementwise.gradients import unary
 from vkops._kernels.elementwise.mapping import evaluate
 from vkops._kernels.reduce import gradients
-from vkops._kernels.reduce.combining import Combiner, identity
+from vkops._kernels.reduce.combining import Combiner, as_bits, identity
 from vkops._kernels.reduce.gradients import Axes, line_length
 from vkops._kernels.reduce.passes import Reducer, reduce_with, reduced_layout
 from vkops._layout import View
@@ -38,8 +39,15 @@ def reduce(
 
 def _mean(plan: Plan, x: Expr, axes: Axes, keepdims: bool, dtype: DType) -> View:
     running = accumulator_of(dtype)
-    how = _plain("add", running, dtype, "divide", argument=running.type(line_length(x.shape, axes)))
+    how = _plain(
+        "add", running, dtype, "divide", argument=_words_of(running, line_length(x.shape, axes))
+    )
     return reduce_with(plan, how, _converted(plan, x, dtype, running), axes, keepdims)
+
+
+@opaque
+def _words_of(dtype: DType, count: int) -> tuple[int, ...]:
+    return tuple(as_bits(dtype.type(count)))
 
 
 def _count_nonzero(plan: Plan, x: Expr, axes: Axes, keepdims: bool, dtype: DType) -> View:

@@ -80,6 +80,21 @@ Launch read_launch(nb::handle record) {
           nb::cast<uint64_t>(record.attr("work"))};
 }
 
+struct Patcher {
+  Program program;
+  std::vector<Place> places;
+};
+
+Patcher patcher_of(const Program &program, const std::vector<std::tuple<std::string, uint32_t, uint32_t>> &places) {
+  static const std::map<std::string, Place::Field> fields{
+      {"size", Place::SIZE},   {"groups", Place::GROUPS}, {"work", Place::WORK},              {"offset", Place::OFFSET},
+      {"begin", Place::BEGIN}, {"end", Place::END},       {"unsigned", Place::UNSIGNED_WORD}, {"signed", Place::SIGNED_WORD}};
+  Patcher patcher{program, {}};
+  for (const auto &[field, launch, index] : places)
+    patcher.places.push_back({fields.at(field), launch, index});
+  return patcher;
+}
+
 std::vector<Buffer> run(const Program &program, const nb::list &values) {
   std::vector<Operand> operands(values.size() / 2);
   for (size_t i = 0; i < operands.size(); i++) {
@@ -155,7 +170,10 @@ NB_MODULE(_native, m) {
         const std::string data = pipeline.take_cache();
         return nb::bytes(data.data(), data.size());
       });
-  nb::class_<Program>(m, "Program").def("run", run);
+  nb::class_<Program>(m, "Program").def("run", run).def("equals", &Program::operator==).def("patcher", patcher_of);
+  nb::class_<Patcher>(m, "Patcher").def("patched", [](const Patcher &patcher, const std::vector<int64_t> &numbers) {
+    return patcher.program.patched(patcher.places, numbers);
+  });
 
   nb::class_<Device>(m, "Device")
       .def("allocate", &Device::allocate)

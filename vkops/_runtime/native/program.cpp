@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstring>
+#include <limits>
+#include <tuple>
 
 namespace vkops {
 namespace {
@@ -10,6 +12,45 @@ namespace {
 constexpr uint64_t MAX_HELD_BYTES = 24 << 20;
 // Made-up addresses this far apart keep any two slots from overlapping.
 constexpr int SLOT_ADDRESS_BITS = 40;
+
+template <class T> T narrowed(int64_t number) {
+  if (number < int64_t(std::numeric_limits<T>::min()) || number > int64_t(std::numeric_limits<T>::max()))
+    throw std::overflow_error(std::to_string(number) + " does not fit in a launch's 32-bit field");
+  return T(number);
+}
+
+template <class T> void put_word(Launch &launch, uint32_t place, int64_t number) {
+  const T word = narrowed<T>(number);
+  if (place + sizeof word > launch.bytes.size())
+    throw std::out_of_range("a word lies outside its launch");
+  std::memcpy(&launch.bytes[place], &word, sizeof word);
+}
+
+void put(Launch &launch, const Place &place, int64_t number) {
+  switch (place.field) {
+  case Place::GROUPS: launch.groups.at(place.index) = narrowed<uint32_t>(number); break;
+  case Place::WORK: launch.work = number; break;
+  case Place::OFFSET: launch.pointers.at(place.index).offset = number; break;
+  case Place::BEGIN: launch.pointers.at(place.index).begin = number; break;
+  case Place::END: launch.pointers.at(place.index).end = number; break;
+  case Place::UNSIGNED_WORD: put_word<uint32_t>(launch, place.index, number); break;
+  case Place::SIGNED_WORD: put_word<int32_t>(launch, place.index, number); break;
+  case Place::SIZE: break;
+  }
+}
+
+// Everything in a launch, in a form that compares.
+auto contents(const Launch &launch) {
+  std::vector<int64_t> rows;
+  for (const auto &each : launch.pointers)
+    rows.insert(rows.end(), {each.place, each.slot, each.offset, each.begin, each.end, each.write});
+  for (const auto &each : launch.scalars)
+    rows.insert(rows.end(), {each.place, each.slot, each.offset, each.size});
+  for (const auto &each : launch.tables)
+    rows.insert(rows.end(), {each.place, each.target});
+  return std::make_tuple(launch.pipeline->name, launch.groups, launch.bytes, rows, launch.faults, launch.skips,
+                         *launch.message, launch.work);
+}
 
 } // namespace
 
@@ -46,8 +87,27 @@ Program::Program(std::shared_ptr<Device> owner, uint32_t operands, std::vector<u
   hold_scratch_within_waves();
 }
 
+Program Program::patched(const std::vector<Place> &places, const std::vector<int64_t> &numbers) const {
+  auto sizes = sizes_;
+  auto launches = launches_;
+  for (size_t i = 0; i < places.size(); i++)
+    if (places[i].field == Place::SIZE)
+      sizes.at(places[i].index) = numbers.at(i);
+    else
+      put(launches.at(places[i].launch), places[i], numbers.at(i));
+  return {device, operands_, std::move(sizes), results_, std::move(launches)};
+}
+
+bool Program::operator==(const Program &other) const {
+  const auto alike = [](const Launch &a, const Launch &b) { return contents(a) == contents(b); };
+  return std::tie(operands_, sizes_, results_) == std::tie(other.operands_, other.sizes_, other.results_) &&
+         std::equal(launches_.begin(), launches_.end(), other.launches_.begin(), other.launches_.end(), alike);
+}
+
 // Memory that a launch gives up would go to the next one, and so cause a barrier between two that need none.
 void Program::hold_scratch_within_waves() {
+  if (launches_.size() < 2)
+    return;
   Hazards hazards;
   for (size_t i = 0; i < launches_.size(); i++) {
     std::vector<Access> accesses;

@@ -40,6 +40,13 @@ struct Operand {
   std::array<std::byte, 16> scalar{};
 };
 
+// Where one number of a program lies.
+struct Place {
+  enum Field : uint32_t { SIZE, GROUPS, WORK, OFFSET, BEGIN, END, UNSIGNED_WORD, SIGNED_WORD } field;
+  uint32_t launch;
+  uint32_t index; // of a size, an axis of the grid, a pointer, or a word's first byte
+};
+
 class Program {
 public:
   // Slots are the operands, then one per entry of `sizes`. Those in `results` are returned by run();
@@ -49,6 +56,10 @@ public:
 
   // Queues the launches. `behind` is set when the caller should let the GPU catch up.
   std::vector<Buffer> run(const std::vector<Operand> &operands, bool &behind) const;
+
+  // A copy with other numbers in some places.
+  Program patched(const std::vector<Place> &places, const std::vector<int64_t> &numbers) const;
+  bool operator==(const Program &other) const;
 
   const std::shared_ptr<Device> device;
 
