@@ -216,7 +216,7 @@ def test_a_second_derivative_raises(name):
         (lambda: F.group_norm(X, 0), ValueError, "4 channels do not make 0"),
         (lambda: F.layer_norm(X, (4, 5)), ValueError, "does not end in"),
         (lambda: F.layer_norm(X, 5, WEIGHT), ValueError, "weight must have shape"),
-        (lambda: F.rms_norm([1, 2], 2), TypeError, "input must be float16"),
+        (lambda: F.rms_norm([1, 2], 2), TypeError, "input must be bfloat16"),
     ],
 )
 def test_bad_arguments(call, error, message):
