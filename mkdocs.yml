@@ -45,6 +45,7 @@ nav:
       - Install and troubleshoot: install.md
       - NumPy and the Array API: numpy.md
       - jit: jit.md
+      - Lengths that change: dynamic.md
       - Autograd: autograd.md
       - Other libraries and platforms: ecosystem.md
       - Accuracy: accuracy.md

@@ -77,8 +77,8 @@ class Rule:
 
 
 def type_of(value: object) -> type:
-    """A value's type. That of a traced float is the type that it stands for."""
-    return value.kind if type(value) is TracedFloat else type(value)
+    """A value's type. That of a traced number is the type that it stands for."""
+    return value.kind if isinstance(value, TracedFloat) else type(value)
 
 
 @functools.cache

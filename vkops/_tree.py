@@ -70,7 +70,11 @@ def unflatten(structure: Any, leaves: Iterator[Any]) -> Any:
     if isinstance(structure, _Static):
         return structure.value
     kind, names, branches = structure
-    children = [unflatten(branch, leaves) for branch in branches]
+    return with_parts(kind, names, [unflatten(branch, leaves) for branch in branches])
+
+
+def with_parts(kind: type, names: tuple[Any, ...] | None, children: list[Any]) -> Any:
+    """The container of this type for which `parts_of` gives these."""
     if kind is slice:
         return slice(*children)
     if names is None:

@@ -14,6 +14,7 @@ from vkops._default_dtype import rule_of
 from vkops._dtypes import DType, Promotable
 from vkops._promotion import Rule, type_of
 from vkops._runtime.device import Device, default_device
+from vkops._symbolic import as_index
 from vkops._tracing import TracedFloat
 
 
@@ -121,7 +122,7 @@ def with_scalars_as(operands: Iterable[Any], dtype: DType) -> list[Operand]:
     return [
         each
         if isinstance(each, Array)
-        else as_scalar(int(each) if isinstance(each, np.integer) else each, dtype)
+        else as_scalar(as_index(each) if isinstance(each, np.integer) else each, dtype)
         for each in operands
     ]
 

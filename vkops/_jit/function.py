@@ -7,34 +7,43 @@ import os
 import sys
 import types
 from collections.abc import Callable, Iterable
-from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
+from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeAlias, TypeVar, overload
 
 from vkops._errors import TraceError
 from vkops._jit.arguments import Arguments
+from vkops._jit.dynamic.function import Dynamic, adapted
 from vkops._jit.traces import OP_BY_OP, CacheInfo, Traces
 from vkops._tracing import state
 
 P = ParamSpec("P")
 Q = ParamSpec("Q")
 R = TypeVar("R")
+Names: TypeAlias = str | Iterable[str]
 
 
 @overload
 def jit(
-    function: Callable[P, R], /, *, static_argnames: str | Iterable[str] = ()
+    function: Callable[P, R], /, *, static_argnames: Names = (), dynamic_argnames: Names = ()
 ) -> "Jitted[P, R]": ...
 @overload
 def jit(
-    *, static_argnames: str | Iterable[str] = ()
+    *, static_argnames: Names = (), dynamic_argnames: Names = ()
 ) -> "Callable[[Callable[P, R]], Jitted[P, R]]": ...
 def jit(
-    function: Callable[..., Any] | None = None, /, *, static_argnames: str | Iterable[str] = ()
+    function: Callable[..., Any] | None = None,
+    /,
+    *,
+    static_argnames: Names = (),
+    dynamic_argnames: Names = (),
 ) -> Any:
     """Decorate a function, so that it is traced once for each signature, fused and replayed.
 
     The signature is the shapes, strides and dtypes of the array arguments, and the values of all
     others but floats, which are traced unless `static_argnames` names them. Arguments and results
     may be nested in tuples, lists, dicts and dataclasses.
+
+    An integer that `dynamic_argnames` names is traced too. It can be used in arithmetic, as an
+    index and as a slice bound, and one trace serves all lengths up to the next power of two.
 
     A call gives what the function itself would, or raises `TraceError`. It is traced again when
     Python state that it read has changed, and runs op by op if it changes such state. Only `print`
@@ -43,10 +52,15 @@ def jit(
 
     Setting VKOPS_JIT=0 makes the function run op by op.
     """
+    static, dynamic = (
+        sorted({names} if isinstance(names, str) else set(names))
+        for names in (static_argnames, dynamic_argnames)
+    )
+    if both := set(static) & set(dynamic):
+        raise ValueError(f"jit: {sorted(both)} cannot be both static and dynamic")
     if function is None:
-        return functools.partial(jit, static_argnames=static_argnames)
-    names = {static_argnames} if isinstance(static_argnames, str) else set(static_argnames)
-    return Jitted(function, names)
+        return functools.partial(jit, static_argnames=static, dynamic_argnames=dynamic)
+    return DynamicJitted(function, static, dynamic) if dynamic else Jitted(function, static)
 
 
 class Jitted(Generic[P, R]):
@@ -58,8 +72,9 @@ class Jitted(Generic[P, R]):
         """Only vkops's own functions, which read and change no state, may go unwatched."""
         is_function = isinstance(function, types.FunctionType)
         functools.update_wrapper(self, function, updated=("__dict__",) * is_function)
-        self._static_names = sorted(static_names)
-        self._static = _static_keys(function, set(self._static_names))
+        self._function = function
+        self._options = {"static_argnames": sorted(static_names)}
+        self._static = _slots(function, "static_argnames", self._options["static_argnames"])
         self._traces = Traces(function, watched)
 
     def __call__(self, /, *args: P.args, **kwargs: P.kwargs) -> R:
@@ -100,8 +115,8 @@ class Jitted(Generic[P, R]):
         return self if instance is None else types.MethodType(self, instance)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Jitted[P, R]":
-        function = copy.deepcopy(self._traces.function, memo)
-        return self if function is self._traces.function else Jitted(function, self._static_names)
+        function = copy.deepcopy(self._function, memo)
+        return self if function is self._function else jit(function, **self._options)
 
     def __reduce__(self) -> str | tuple[Any, ...]:
         found: Any = sys.modules.get(self.__module__)
@@ -110,19 +125,35 @@ class Jitted(Generic[P, R]):
             found = getattr(found, part, None)
         if found is self:
             return name
-        return functools.partial(jit, static_argnames=self._static_names), (self._traces.function,)
+        return functools.partial(jit, **self._options), (self._function,)
 
     def __repr__(self) -> str:
-        return f"jit({self._traces.function!r})"
+        return f"jit({self._function!r})"
 
 
-def _static_keys(function: Callable[..., Any], names: set[str]) -> set[int | str]:
-    """The names of the static arguments, and the positions at which they may be passed."""
+class DynamicJitted(Jitted[P, R]):
+    """A function under `jit` that has dynamic integers."""
+
+    def __init__(self, function: Callable[P, R], static: list[str], dynamic: list[str]) -> None:
+        super().__init__(function, static)
+        self._options["dynamic_argnames"] = dynamic
+        slots = _slots(function, "dynamic_argnames", dynamic)
+        self._dynamic = Dynamic(slots)
+        self._traces = Traces(adapted(function, slots), watched=True)
+
+    def __call__(self, /, *args: P.args, **kwargs: P.kwargs) -> R:
+        result: R = self._dynamic.call(super().__call__, args, kwargs)
+        return result
+
+
+def _slots(function: Callable[..., Any], option: str, names: list[str]) -> dict[int | str, int]:
+    """The number of each of the names, by that name and by the position that it may have."""
     if not names:
-        return set()
+        return {}
     parameters = inspect.signature(function).parameters
     takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
-    if not takes_any and (unknown := names - parameters.keys()):
-        raise ValueError(f"jit: static_argnames has {sorted(unknown)}, which the function lacks")
+    if not takes_any and (unknown := set(names) - parameters.keys()):
+        raise ValueError(f"jit: {option} has {sorted(unknown)}, which the function lacks")
     positional = [n for n, each in parameters.items() if each.kind <= each.POSITIONAL_OR_KEYWORD]
-    return {*names, *(index for index, name in enumerate(positional) if name in names)}
+    keys: list[tuple[Any, str]] = [*zip(names, names, strict=True), *enumerate(positional)]
+    return {key: names.index(name) for key, name in keys if name in names}

@@ -196,4 +196,4 @@ def _is_mutable(container: object) -> bool:
 
 def _is_output(value: object) -> bool:
     kind = type(value)
-    return kind is TracedFloat or role_of(kind) not in (None, Role.FLOAT)
+    return issubclass(kind, TracedFloat) or role_of(kind) not in (None, Role.FLOAT)

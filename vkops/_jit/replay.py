@@ -46,7 +46,7 @@ class Replay:
         if self._needs_tape:
             self._tape = FloatTape(tracer.floats, tracer.assumptions)
             return
-        floats = [x for x in outputs if type(x) is TracedFloat]
+        floats = [x for x in outputs if isinstance(x, TracedFloat)]
         self._tape = FloatTape(
             tracer.floats, [*tracer.assumptions, *tracer.scalars.values(), *floats]
         )
@@ -206,7 +206,7 @@ def _maker(output: Any, snapshot: Snapshot) -> Callable[..., Any]:
     kind = type(output)
     if issubclass(kind, Array):
         return Array
-    if kind is TracedFloat:
+    if issubclass(kind, TracedFloat):
         return float
     if kind is Given:
         source, place = output

@@ -15,6 +15,7 @@ from vkops._core.interpreter import Operand, Params
 from vkops._core.plan import FRESH, Plan
 from vkops._core.primitive import Primitive, ViewPrimitive
 from vkops._dtypes import as_dtype
+from vkops._jit.dynamic.buckets import is_dynamic
 from vkops._jit.watcher import Watcher
 from vkops._kernels.elementwise.pointwise import COPY
 from vkops._layout import View, split_offset
@@ -22,6 +23,7 @@ from vkops._promotion import type_of
 from vkops._runtime import _native
 from vkops._runtime.device import Device, default_device
 from vkops._runtime.launch import Scalar
+from vkops._symbolic import NeedsValue
 from vkops._tracing import Cell, TracedFloat, TracedMemory, Unreplayable, escaped, untraced
 
 
@@ -204,6 +206,8 @@ class Tracer(Eager):
     def place_of(self, array: Array) -> View:
         """Where an array lies among the slots."""
         memory: object = array._buffer
+        if is_dynamic(array._view):
+            raise NeedsValue("it keeps an array of dynamic shape, and does not return it")
         if not isinstance(memory, TracedMemory):
             self.watch(array)
             if array._buffer not in self.captured:

@@ -23,6 +23,10 @@ PATIENCE = 3
 # A trace costs many runs. So after traces in a row that served no second call, this many calls run
 # op by op before the next try, and twice as many after each further one.
 FIRST_REST, REST_AFTER_CHANGES, LONGEST_REST = 8, 256, 4096
+KEEP_STATE_OUTSIDE = (
+    "Do that outside the function, and pass in or return what changes; or keep it in a vkops "
+    "array, and write that in place (`state[...] = new`)"
+)
 
 _log = logging.getLogger("vkops")
 OP_BY_OP: Any = object()
@@ -159,6 +163,8 @@ class Traces:
             replay = signature.add(recording)
         except Unreplayable as reason:
             cause, changes_state = str(reason), reason.changes_state
+            if reason.advice:
+                self._warn(cause, reason.advice)
         else:
             signature.changes = []
             if not signature.misses and len(signature.variants) == 1:
@@ -186,13 +192,8 @@ class Traces:
         else:
             fresh.miss(MAX_TRACES + MAX_VARIANTS, MAX_TRACES)
 
-    def _warn(self, cause: str) -> None:
+    def _warn(self, cause: str, advice: str = KEEP_STATE_OUTSIDE) -> None:
         if not self._has_warned:
             self._has_warned = True
-            warnings.warn(
-                f"jit: {self._name} runs op by op, since on every call {cause}. Do that outside "
-                "the function, and pass in or return what changes; or keep it in a vkops array, "
-                "and write that in place (`state[...] = new`)",
-                RuntimeWarning,
-                stacklevel=5,
-            )
+            message = f"jit: {self._name} runs op by op, since on every call {cause}. {advice}"
+            warnings.warn(message, RuntimeWarning, stacklevel=5)

@@ -212,7 +212,9 @@ class Watcher:
             is_unknown = is_users and (is_elsewhere or (read is None and bool(path)))
             if use == "attributes" and is_unknown:
                 snapshot.reflect()
-            elif use == "type" and (is_unknown or type(value) in (TracedFloat, TracedHost)):
+            elif use == "type" and (
+                is_unknown or issubclass(type(value), (TracedFloat, TracedHost))
+            ):
                 self._refuse_type(code)
 
     def _read_once(self, frame: types.FrameType, mentions: Mentions, is_users: bool) -> None:

@@ -1,16 +1,19 @@
 """Manipulation functions that change an array's shape or the order of its axes, as views."""
 
 import functools
+import math
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, SupportsIndex
 
 from vkops import _layout
 from vkops._array import Array, ArrayLike
+from vkops._array.derived import frozen
 from vkops._core.operands import as_array, on_one_device
 from vkops._core.primitive import ViewPrimitive
-from vkops._kernels.elementwise.pointwise import COPY
+from vkops._kernels.elementwise.pointwise import COPY, EMPTY
 from vkops._layout import Shape, ShapeLike, View, as_axes, as_axis, as_ints, as_shape
+from vkops._symbolic import is_same, is_symbolic
 
 __all__ = [
     "atleast_1d",
@@ -43,12 +46,27 @@ def _diagonal(view: View, offset: int) -> View:
     return view.restrided((*batch, length), (*steps, down + across), row * down + column * across)
 
 
-_remembered = functools.lru_cache(maxsize=_layout.MAX_REMEMBERED)
+def _reshaped(view: View, shape: Shape) -> View | None:
+    """`View.reshaped`. A symbolic axis that stays is left out of it, and so needs no guard."""
+    for old, length in enumerate(view.shape if is_symbolic(shape) else ()):
+        for new, size in enumerate(shape if is_symbolic([length]) else ()):
+            if is_same(size, length) and is_same(
+                math.prod(view.shape[:old]), math.prod(shape[:new])
+            ):
+                head = _reshaped(view.transposed(range(old)), shape[:new])
+                tail = _reshaped(view.transposed(range(old + 1, view.ndim)), shape[new + 1 :])
+                if head is None or tail is None:
+                    return None
+                return view.restrided(shape, (*head.strides, view.strides[old], *tail.strides))
+    return view.reshaped(shape)
+
+
+_remembered: Callable[[Any], Any] = functools.lru_cache(maxsize=_layout.MAX_REMEMBERED)
 
 BROADCAST = ViewPrimitive("broadcast_to", _remembered(View.broadcast_to))
 DIAGONAL = ViewPrimitive("diagonal", _diagonal)
 PERMUTE = ViewPrimitive("permute_dims", _remembered(View.transposed))
-RESHAPE = ViewPrimitive("reshape", _remembered(lambda view, shape: view.reshaped(shape)))
+RESHAPE = ViewPrimitive("reshape", _remembered(_reshaped))
 
 
 def broadcast_to(x: ArrayLike, /, shape: ShapeLike) -> Array:
@@ -81,8 +99,21 @@ def reshape(
     if copy or RESHAPE.infer(array._view, shape=sizes) is None:
         if copy is False:
             raise ValueError(f"reshape: going from {array.shape} to {sizes} needs a copy")
-        array = COPY(array)
+        array = _unpadded(array, sizes, copy) if is_symbolic(array.shape) else COPY(array)
     return RESHAPE(array, shape=sizes)
+
+
+def _unpadded(x: Array, sizes: Shape, copy: bool | None) -> Array:
+    """A copy of an array of dynamic shape that has a view of shape `sizes`."""
+    result = COPY(x)
+    if RESHAPE.infer(result._view, shape=sizes) is None:
+        result = RESHAPE(EMPTY(shape=(x.size,), dtype=x.dtype, device=x.device), shape=x.shape)
+        result[...] = x
+    if not copy and getattr(x._buffer, "is_padded", False):
+        # Without the padding this may be a view. A write to either now ends the trace.
+        frozen(x)
+        frozen(result)
+    return result
 
 
 def broadcast_arrays(*arrays: ArrayLike) -> tuple[Array, ...]:

@@ -1,7 +1,7 @@
 """Creation functions for evenly spaced values and grids of them."""
 
 import math
-from typing import Any, Literal, SupportsIndex
+from typing import Any, Literal, SupportsIndex, cast
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -18,6 +18,7 @@ from vkops._ops.arguments import as_count
 from vkops._ops.creation import asarray, empty
 from vkops._ops.manipulation import broadcast_arrays, reshape
 from vkops._runtime.device import Device, DeviceLike, as_device
+from vkops._symbolic import TracedInt, as_index, is_same
 
 __all__ = ["arange", "linspace", "meshgrid"]
 
@@ -53,17 +54,20 @@ def arange(
     if count == 0:
         return empty(0, wanted, device=target)
     if wanted.kind in "iu":
-        second = int(start + step) if count > 1 else int(start)
-        return _integers(int(start), second - int(start), count, wanted, target)
+        first = math.trunc(start)
+        second = math.trunc(start + step) if count > 1 else first
+        return _integers(first, second - first, count, wanted, target)
     if _dtypes.real_dtype(wanted) == _dtypes.float64:
         # NumPy's step, so that the values are its own to the last bit.
-        step = float(start + step) - float(start)
+        step = (start + step) * 1.0 - start * 1.0
     computed = _precise_dtype(wanted, target)
     ends = (as_scalar(start, computed), as_scalar(step if count > 1 else 0, computed))
     return RAMP(*ends, count=count, dtype=wanted, device=target)
 
 
 def _real(value: Any) -> float:
+    if type(value) is TracedInt:
+        return cast(int, as_index(value))
     refuse_masked(value)
     number = value.item() if isinstance(value, (Array, np.ndarray, np.generic)) else value
     if isinstance(number, (str, bytes, complex)):
@@ -76,11 +80,11 @@ def _integers(start: int, step: int, count: int, dtype: DType, device: Device) -
     for end in (start, start + (count - 1) * step):
         if not limits.min <= end <= limits.max:
             raise OverflowError(f"arange: {end} is out of bounds for {dtype}")
-    if (start, step, dtype) == (0, 1, _dtypes.int32):
+    if is_same(start, 0) and is_same(step, 1) and dtype == _dtypes.int32:
         return IOTA(count=count, device=device)
     # Every value fits, so arithmetic that wraps around gives it.
     wrapped = np.uint64(step % 2**64).astype(dtype)
-    return RAMP(dtype.type(start), wrapped, count=count, dtype=dtype, device=device)
+    return RAMP(as_scalar(start, dtype), wrapped, count=count, dtype=dtype, device=device)
 
 
 def _precise_dtype(dtype: DType, device: Device) -> DType:

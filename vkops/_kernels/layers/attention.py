@@ -170,7 +170,7 @@ def _attend_to_prefix(plan: Plan, keys: Scalar, *operands: Any, causal: bool) ->
     return attention(plan, *operands, causal=causal, prefix=keys)
 
 
-ATTENTION = Primitive("attention", attention, infer=_infer, vjp=ATTENTION_VJP)
+ATTENTION: Primitive = Primitive("attention", attention, infer=_infer, vjp=ATTENTION_VJP)
 # Attends to the first `keys` keys, a uint32 scalar that each run brings anew, or to all if fewer.
 ATTENTION_PREFIX = Primitive(
     "attention to a prefix", _attend_to_prefix, infer=_infer_prefix, vjp=None

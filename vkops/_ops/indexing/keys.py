@@ -14,8 +14,9 @@ from vkops._ops.indexing.arguments import Indices, as_indices, index_operand
 from vkops._ops.indexing.masks import coordinates, rows_of
 from vkops._ops.indexing.slicing import SLICE
 from vkops._ops.manipulation import RESHAPE
+from vkops._symbolic import TracedInt
 
-_BASIC = frozenset([int, slice, type(None), type(Ellipsis)])
+_BASIC = frozenset([int, TracedInt, slice, type(None), type(Ellipsis)])
 
 
 class Picker(NamedTuple):
