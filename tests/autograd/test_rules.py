@@ -1,7 +1,3 @@
-import gc
-import importlib
-import pkgutil
-
 import numpy as np
 import pytest
 
@@ -9,8 +5,6 @@ import vkops as vk
 from tests.gradients import check_gradients
 from tests.support import assert_same, launches, sample
 from vkops import morphology, packed, sparse
-from vkops._autograd.registry import NOT_DIFFERENTIABLE, RULES
-from vkops._core.primitive import Primitive
 from vkops._kernels.elementwise.pointwise import Elementwise
 from vkops.nn import functional
 
@@ -43,24 +37,8 @@ SPECIAL = {
 }
 
 
-def test_every_primitive_has_a_rule_or_is_declared_not_to():
-    for module in pkgutil.walk_packages(vk.__path__, "vkops."):
-        if not module.name.startswith(("vkops.__main__", "vkops.onnx")):
-            importlib.import_module(module.name)
-    primitives = (each for each in gc.get_objects() if type(each).__name__.endswith("Primitive"))
-    ours = {
-        each.name
-        for each in primitives
-        if isinstance(each, Primitive)
-        and getattr(each.lower, "func", each.lower).__module__.startswith("vkops.")
-        and not each.name.startswith("kernel ")
-    }
-    assert ours - RULES.keys() == NOT_DIFFERENTIABLE
-    assert RULES.keys() <= ours
-
-
 def test_every_elementwise_rule_of_the_namespace_is_checked():
-    public = {name for name in Elementwise.by_name if hasattr(vk, name) and name in RULES}
+    public = {n for n, op in Elementwise.by_name.items() if hasattr(vk, n) and op.primitive.vjp}
     assert public <= {*UNARY, *BINARY, *SPECIAL}
 
 

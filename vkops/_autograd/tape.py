@@ -7,7 +7,6 @@ from vkops._array import Array
 from vkops._array.history import History, Source, share_history, source_of
 from vkops._autograd.graph import Link, Node, Passage, SavingNode, complex_refused, link_of
 from vkops._autograd.leaves import Leaf
-from vkops._autograd.registry import RULES
 from vkops._autograd.totals import Total
 from vkops._core.interpreter import Interpreter, Operand, Params
 from vkops._core.primitive import Primitive, ViewPrimitive
@@ -31,7 +30,7 @@ class PrimitiveNode(SavingNode):
         results: Sequence[Array],
     ) -> None:
         links = [link_of(operand) for operand in operands]
-        self._rule = primitive.vjp or RULES.get(primitive.name)
+        self._rule = primitive.vjp
         self._params = params
         self._views = [x._view if isinstance(x, Array) else None for x in operands]
         values = (*operands, *results)
@@ -125,7 +124,7 @@ class Tape(Interpreter):
 
 def _needs_no_copy(op: Primitive, target: Array, inputs: Sequence[Operand], params: Params) -> bool:
     """Whether the target, a whole root, can be the op's result, and its rule needs none of it."""
-    rule, history = op.vjp or RULES.get(op.name), target._history
+    rule, history = op.vjp, target._history
     if not rule or not history or not history.has_root(target):
         return False
     kept = rule.demand(tuple(link_of(x) is not None for x in inputs)).kept

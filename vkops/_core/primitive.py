@@ -40,8 +40,8 @@ class Primitive:
     name: str
     lower: Callable[..., Results]
     _: KW_ONLY
-    infer: Callable[..., Results] | None = None
-    vjp: Vjp | None = None
+    infer: Callable[..., Results]
+    vjp: Vjp | None
     writes: int = 0
     pointwise: bool = False
     takes_expression: bool = False
@@ -62,7 +62,6 @@ class Primitive:
 
     def inferred(self, device: Device, operands: Sequence[Any], params: Params) -> Sequence[View]:
         """What `infer` gives."""
-        assert self.infer is not None
         return self._run(self.infer, device, operands, params)
 
     def lowered(self, plan: Plan, operands: Sequence[Any], params: Params) -> Sequence[View]:

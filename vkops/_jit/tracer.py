@@ -49,13 +49,6 @@ class DerivedPart(NamedTuple):
         return kept(self.derivation, Array(whole._device, whole._buffer, whole._base + shift, view))
 
 
-class _Sketch(Plan):
-    """A plan that only finds the results of a lowering, and so makes no pipeline."""
-
-    def launch(self, *args: Any, **fields: Any) -> None:
-        """Leaves the launch out."""
-
-
 class Tracer(Eager):
     """The recorder of one trace.
 
@@ -181,13 +174,10 @@ class Tracer(Eager):
         if any(cast(Array, target)._buffer.read_only for target in operands[: primitive.writes]):
             raise ValueError(f"{primitive.name}: the array to write to is read-only")
         nodes = [self.place_of(x) if isinstance(x, Array) else self._scalar(x) for x in operands]
-        sketch = _Sketch(self.device, len(self.sizes))
-        if primitive.infer:
-            inferred = primitive.inferred(self.device, nodes, params)
-            results = [sketch.allocate(x) if x.slot == FRESH else x for x in inferred]
-        else:
-            results = [*primitive.lowered(sketch, nodes, params)]
-        self.sizes += sketch.sizes
+        plan = Plan(self.device, len(self.sizes))
+        inferred = primitive.inferred(self.device, nodes, params)
+        results = [plan.allocate(x) if x.slot == FRESH else x for x in inferred]
+        self.sizes += plan.sizes
         self.records.append(Record(primitive, nodes, params, results))
         for target in operands[: primitive.writes]:
             cast(Array, target)._buffer.version += 1

@@ -7,14 +7,11 @@ from typing import Any, ClassVar
 import numpy as np
 
 from vkops._array import Array
-from vkops._autograd.registry import not_differentiable
 from vkops._dtypes import accumulator_of
 from vkops._kernels.elementwise.updates import ADAM_COUNT, ADAM_UPDATE, coefficients
 from vkops.optim._group import Check, Group, amount, rate, switch, two_fractions
 from vkops.optim._optimizer import Optimizer, Params
 from vkops.optim._state import State
-
-not_differentiable("adam", "adam_count")
 
 
 class Adam(Optimizer):

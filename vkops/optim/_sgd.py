@@ -4,14 +4,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 from vkops._array import Array
-from vkops._autograd.registry import not_differentiable
 from vkops._kernels.elementwise.updates import SGD_UPDATE, coefficients
 from vkops._tracing import assumed
 from vkops.optim._group import Check, Group, amount, rate, switch
 from vkops.optim._optimizer import Optimizer, Params
 from vkops.optim._state import State
-
-not_differentiable("sgd")
 
 
 class SGD(Optimizer):
