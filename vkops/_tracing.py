@@ -42,6 +42,9 @@ class Recorder(Protocol):
     def made(self, owner: object) -> None:
         """Note that an object is new, so that no `touch` of it is state outside the function."""
 
+    def unwatched(self, function: Callable[..., T], *args: Any) -> T:
+        """`function(*args)`, which runs no code of the user's, and so needs no watching."""
+
     def constant(self, array: Any) -> Any:
         """An array that has the values of a new upload afresh on every replay."""
 

@@ -1,14 +1,14 @@
-"""Takes nested arguments and results apart into leaves and a hashable structure, and back."""
+"""Pytrees, as JAX calls nested containers: their leaves and hashable structure, and back."""
 
 import dataclasses
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
-_LEAF = None
+LEAF = None
 
 
-class _Static(NamedTuple):
+class Static(NamedTuple):
     """A value that is part of the structure. `spelling` tells 1 from 1.0, and 0.0 from -0.0."""
 
     value: Any
@@ -56,18 +56,18 @@ def flatten(tree: Any, is_leaf: Callable[[Any], bool], leaves: list[Any]) -> Any
     """The structure of `tree`. Its leaves are appended to `leaves`."""
     if is_leaf(tree):
         leaves.append(tree)
-        return _LEAF
+        return LEAF
     if (parts := parts_of(tree)) is None:
-        return _Static(tree, repr(tree) if isinstance(tree, (float, complex)) else type(tree))
+        return Static(tree, repr(tree) if isinstance(tree, (float, complex)) else type(tree))
     names, children = parts
     return type(tree), names, tuple([flatten(child, is_leaf, leaves) for child in children])
 
 
 def unflatten(structure: Any, leaves: Iterator[Any]) -> Any:
     """The tree of this structure with these leaves."""
-    if structure is _LEAF:
+    if structure is LEAF:
         return next(leaves)
-    if isinstance(structure, _Static):
+    if isinstance(structure, Static):
         return structure.value
     kind, names, branches = structure
     return with_parts(kind, names, [unflatten(branch, leaves) for branch in branches])

@@ -106,6 +106,16 @@ def test_fine_tuning_under_jit_changes_the_weights_but_not_a_copy():
     assert float(F.cross_entropy(before(X), labels)) == pytest.approx(losses[0], rel=1e-4)
 
 
+def test_a_jitted_model_is_fine_tuned_through_its_replays():
+    network = vk.onnx.load(NETWORK)
+    twin, forward = copy.deepcopy(network), vk.jit(network)
+    for each in (forward, twin) * 2:
+        (each(X) ** 2).sum().backward()
+    assert forward.cache_info() == (1, 2, 0)
+    for ours, theirs in zip(network.parameters(), twin.parameters(), strict=True):
+        np.testing.assert_allclose(ours.grad, theirs.grad, rtol=1e-4, atol=1e-4)
+
+
 def test_a_model_moves_to_float16():
     logits = vk.onnx.load(NETWORK).to(vk.float16)(X).detach()
     assert logits.dtype == vk.float16

@@ -1,6 +1,6 @@
 """An array's side of autograd: where its values came from, and the attributes that show it."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import vkops
 from vkops._layout import View
@@ -51,15 +51,6 @@ def source_of(value: object) -> Source | None:
     """Where an array's memory got its values, if it requires a gradient."""
     history = getattr(value, "_history", None)
     return history and history.source
-
-
-Standing: TypeAlias = tuple[Source | None, Source | None]
-
-
-def standing_of(array: "Array") -> Standing:
-    """The `source` and the `leaf` of an array's history."""
-    history = array._history
-    return (history.source, history.leaf) if history else (None, None)
 
 
 class Gradients:

@@ -1,7 +1,7 @@
 """The backward pass. It never recurses, so a graph may be of any depth."""
 
 import threading
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 import vkops as vk
 from vkops._array import Array, ArrayLike
@@ -40,7 +40,7 @@ def backward(output: Array, gradient: ArrayLike | None, retain: bool, create_gra
     leaves = [node for node in nodes if isinstance(node, Leaf) and not node.frozen]
     with GradMode(create_graph):
         seed = _seed_for(output, gradient, nodes)
-        found = propagate(start, seed, nodes, leaves, retain)
+        found = propagate([(start, seed)], nodes, leaves, None if retain else release)
         with _accumulating:
             for leaf in leaves:
                 if leaf in found:
@@ -62,20 +62,41 @@ def _seed_for(output: Array, gradient: ArrayLike | None, nodes: Sequence[Node]) 
 
 def ancestors(start: Link, oldest: int = 0) -> list[Node]:
     """The nodes that `start` depends on, oldest first, not looking past those before `oldest`."""
-    seen, waiting = {start.source.node}, [start.source.node]
+    seen, waiting = {start.source}, [start.source]
     while waiting:
-        node = waiting.pop()
-        for link in node.links if node.number >= oldest else ():
-            if link and link.source.node not in seen:
-                seen.add(link.source.node)
-                waiting.append(link.source.node)
-    return sorted(seen, key=lambda node: node.number)
+        node, output = waiting.pop()
+        for link in node.links_behind(output) if node.number >= oldest else ():
+            if link and link.source not in seen:
+                seen.add(link.source)
+                waiting.append(link.source)
+    return sorted({node for node, _ in seen}, key=lambda node: node.number)
+
+
+def release(node: Node) -> None:
+    node.release()
 
 
 def propagate(
-    start: Link, seed: Array, nodes: Sequence[Node], wanted: Collection[Node], retain: bool
+    seeds: Sequence[tuple[Link, Array]],
+    nodes: Sequence[Node],
+    wanted: Collection[Node],
+    passed: Callable[[Node], None] | None,
 ) -> dict[Node, Array]:
-    """The gradients of those `wanted` nodes that any reaches, each in memory of its own."""
+    """The gradients of those `wanted` nodes that any reaches, each in memory of its own.
+
+    `seeds` are the gradients to start from, and `passed` is called with each node after its vjp.
+    """
+    if state.recorder is None or any(node.runs_user_code for node in nodes):
+        return _propagate(seeds, nodes, wanted, passed)
+    return state.recorder.unwatched(_propagate, seeds, nodes, wanted, passed)
+
+
+def _propagate(
+    seeds: Sequence[tuple[Link, Array]],
+    nodes: Sequence[Node],
+    wanted: Collection[Node],
+    passed: Callable[[Node], None] | None,
+) -> dict[Node, Array]:
     ends, useful = set(wanted), set(wanted)
     for node in nodes:
         for link in node.links:
@@ -85,22 +106,25 @@ def propagate(
 
     def send(link: Link, gradient: Array) -> None:
         node, output = link.source
-        totals.setdefault(node, {}).setdefault(output, Total(link.root)).add(link.view, gradient)
+        total = totals.setdefault(node, {}).setdefault(output, Total(link.root))
+        shift = total.offset - link.root.offset
+        total.add(link.view.restrided(*link.view[1:3], shift) if shift else link.view, gradient)
 
     def pass_on(node: Node) -> None:
         needs = [bool(link and link.source.node in useful) for link in node.links]
         pulled = node.vjp(_values(totals.pop(node)), needs)
-        if not retain:
-            node.release()
+        if passed:
+            passed(node)
         for link, need, gradient in zip(node.links, needs, pulled, strict=True):
             if link and need and gradient is not None:
                 send(link, gradient)
 
-    send(start, seed)
+    for start, seed in seeds:
+        send(start, seed)
     for node in reversed(nodes):
         if node in totals and node in useful and node not in ends:
             pass_on(node)
-    taken: set[object] = {seed._buffer}
+    taken: set[object] = {seed._buffer for _, seed in seeds}
     return {n: _unshared(_values(totals.pop(n))[0], taken) for n in wanted if n in totals}
 
 

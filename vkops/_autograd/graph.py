@@ -1,8 +1,9 @@
 """The parts of the graph: nodes, the links between them, and the arrays that they save."""
 
+import copy
 import itertools
-from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, NamedTuple
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, ClassVar, NamedTuple, Self
 
 from vkops._array import Array
 from vkops._array.history import History, Source
@@ -51,8 +52,22 @@ class Node:
         """
         raise RuntimeError(f"backward: {self.name} is not differentiable; detach its operands")
 
+    def links_behind(self, output: int) -> Sequence[Link | None]:
+        """The links that one of its results depends on."""
+        return self.links
+
+    def saved(self) -> Iterable[Any]:
+        """What it keeps of its operands and results."""
+        return ()
+
     def release(self) -> None:
         """Let go of the saved arrays."""
+
+    def copied(self, links: Sequence[Link | None], replace: Callable[[Any], Any] | None) -> Self:
+        """A new node like it, with other links. Each saved value is replaced, or else freed."""
+        twin = copy.copy(self)
+        Node.__init__(twin, self.name, links)
+        return twin
 
     def attach(self, results: Sequence[Array]) -> None:
         """Become the source of those results that are floats."""
@@ -90,9 +105,12 @@ class Saved(NamedTuple):
     def of(cls, array: Array) -> "Saved":
         return cls(array.detach(), array._buffer.version)
 
+    def has_changed(self) -> bool:
+        return self.array._buffer.version != self.version
+
     def restored(self, op: str, link: Link | None) -> Array:
         """The array, joined to the graph again if this pass is being recorded."""
-        if self.array._buffer.version != self.version:
+        if self.has_changed():
             raise RuntimeError(
                 f"backward: an array of shape {self.array.shape} that {op} saved has been changed "
                 "in place since; change a copy of it, or change it after backward"
@@ -100,7 +118,9 @@ class Saved(NamedTuple):
         array = self.array.detach()
         if link and state.grad_enabled:
             history = array._history = History(array, link.source)
-            history.base, history.view = 0, link.root
+            # A link from a trace does not know where in its buffer an argument starts.
+            shift = joined_offset(array._base, array._view).offset - link.view.offset
+            history.base, history.view = 0, link.root._replace(offset=link.root.offset + shift)
         return array
 
 
@@ -128,6 +148,16 @@ class SavingNode(Node):
             else value
             for place, value in self._saved.items()
         }
+
+    def saved(self) -> Iterable[Any]:
+        return (self._saved or {}).values()
+
+    def copied(self, links: Sequence[Link | None], replace: Callable[[Any], Any] | None) -> Self:
+        twin = super().copied(links, replace)
+        twin._saved = None
+        if replace and self._saved is not None:
+            twin._saved = {place: replace(x) for place, x in self._saved.items()}
+        return twin
 
     def release(self) -> None:
         if self._saved and any(isinstance(value, Saved) for value in self._saved.values()):

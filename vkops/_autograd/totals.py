@@ -16,6 +16,7 @@ class Total:
 
     def __init__(self, root: View, value: Array | None = None) -> None:
         self.value = value
+        self.offset = root.offset
         self._root = root
         self._dtype = root.dtype
         self._parts = 0

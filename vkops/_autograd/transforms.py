@@ -8,7 +8,7 @@ import numpy as np
 
 import vkops as vk
 from vkops._array import Array
-from vkops._autograd.engine import ancestors, propagate
+from vkops._autograd.engine import ancestors, propagate, release
 from vkops._autograd.graph import Link, Node, Passage, SavingNode, link_of
 from vkops._autograd.mode import GradMode
 from vkops._core.operands import as_array
@@ -57,7 +57,8 @@ def value_and_grad(
             nodes = ancestors(link, boundary.number)
             recorded = state.grad_enabled and nodes[0].number < boundary.number
             with GradMode(recorded):
-                found = propagate(link, vk.ones_like(output), nodes, starts, retain=recorded)
+                seeds = [(link, vk.ones_like(output))]
+                found = propagate(seeds, nodes, starts, None if recorded else release)
         gradients = (
             found[start] if start in found else vk.zeros_like(x)
             for start, x in zip(starts, inputs, strict=True)

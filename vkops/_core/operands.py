@@ -107,7 +107,9 @@ def classify(
 def as_scalar(value: Any, dtype: DType) -> Operand:
     """A host number as an operand. Use this and not `dtype.type`, so that jit can trace floats."""
     if isinstance(value, TracedFloat):
-        return TracedFloat(as_scalar, (value, dtype))
+        # Each replay makes the call, and a float needs none of the checks below.
+        is_float = value.kind in (float, np.float64)
+        return TracedFloat(*((dtype.type, (value,)) if is_float else (as_scalar, (value, dtype))))
     if isinstance(value, (np.integer, np.ndarray)):
         refuse_masked(value)
         if value.dtype.kind in "iu" and dtype.kind == "i":

@@ -4,7 +4,7 @@ import enum
 import itertools
 import types
 from collections.abc import Callable, Collection, Hashable, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
@@ -16,14 +16,14 @@ from vkops._core.operands import as_array, device_of
 from vkops._core.primitive import RESTRIDE
 from vkops._dtypes import FLOAT_SCALARS, as_dtype
 from vkops._errors import TraceError
+from vkops._jit.array_guards import guard_of
 from vkops._jit.edits import Contents, apply_edits
 from vkops._jit.guards import is_compared_by_value
-from vkops._jit.outside import form_of
 from vkops._jit.reads import is_atom_type, per_type
 from vkops._layout import View, overlapping_runs
 from vkops._runtime.device import Device
 from vkops._tracing import TracedFloat, Unreplayable
-from vkops._tree import flatten, is_container_type, parts_of, unflatten
+from vkops._tree import LEAF, Static, flatten, is_container_type, parts_of, unflatten
 
 # How hard NumPy may try to prove that two arrays are disjoint.
 _MAX_WORK = 1000
@@ -37,6 +37,10 @@ class Role(enum.Enum):
     NUMPY = enum.auto()
     FOREIGN = enum.auto()  # another library's host array
     OBJECT = enum.auto()  # handed over as it is, and guarded
+
+
+# A member of an enum is slow to look up.
+_ARRAY, _FLOAT, _NUMPY = Role.ARRAY, Role.FLOAT, Role.NUMPY
 
 
 @per_type
@@ -76,18 +80,26 @@ class Arguments:
     def __init__(
         self, args: tuple[Any, ...], kwargs: dict[str, Any], static: Collection[int | str]
     ) -> None:
-        self.trees, self._names = (*args, *kwargs.values()), tuple(kwargs)
-        leaves: list[Any] = []
-        self._structures = tuple(
-            [
-                flatten(value, _is_leaf_of_static if key in static else _is_leaf, leaves)
-                for key, value in (*enumerate(args), *kwargs.items())
-            ]
-        )
-        self.leaves = leaves
-        self.roles = roles = [role_of(type(leaf)) for leaf in leaves]
+        self.trees = trees = (*args, *kwargs.values()) if kwargs else args
+        self._names = names = tuple(kwargs)
+        self.leaves: list[Any] = []
+        self.roles: list[Role | None] = []
+        leaves, roles, structures = self.leaves, self.roles, []
+        for place, tree in enumerate(trees):
+            is_static = (
+                static and (place if place < len(args) else names[place - len(args)]) in static
+            )
+            if type(tree) is Array or (type(tree) is float and not is_static):
+                structures.append(LEAF)
+                leaves.append(tree)
+                roles.append(_ARRAY if type(tree) is Array else _FLOAT)
+            else:
+                is_leaf = _is_leaf_of_static if is_static else _is_leaf
+                structures.append(flatten(tree, is_leaf, leaves))
+                roles += [role_of(type(leaf)) for leaf in leaves[len(roles) :]]
+        self._structures = tuple(structures)
         self.hosts: dict[int, Any] = {}
-        if Role.NUMPY in roles:
+        if _NUMPY in roles:
             for place in [place for place, role in enumerate(roles) if role is Role.NUMPY]:
                 # One of strings or objects stays on the host.
                 stays = leaves[place].dtype.kind in "OSUTMm"
@@ -98,31 +110,44 @@ class Arguments:
                 for place, array in zip(group, uploads, strict=True):
                     leaves[place] = array
 
+    @classmethod
+    def flat(cls, key: Hashable, leaves: list[Any]) -> Self:
+        """A static argument as a whole, and then arrays and numbers, which are all traced."""
+        self = cls((), {}, ())
+        self.trees, self.leaves = (key, *leaves), leaves
+        self.roles = [_ARRAY if isinstance(leaf, Array) else _FLOAT for leaf in leaves]
+        self._structures = (Static(key, None), *[LEAF] * len(leaves))
+        return self
+
     def sorted(self, function: object) -> tuple[Hashable, list[Array], list[Any], list[Any]]:
         """The signature, the arrays, the floats, and the objects, of which the first is given."""
-        forms, arrays, floats, objects = list[Any](), list[Array](), [], [function]
+        guards: list[Any] = [self._structures, self._names]
+        arrays: list[Array] = []
+        floats, objects, roles = [], [function], self.roles
         places: dict[int, int] = {}
-        for leaf, role in zip(self.leaves, self.roles, strict=True):
-            kind = type(leaf)
-            if role is Role.ARRAY and id(leaf) in places:
-                forms.append(places[id(leaf)])
-            elif role is Role.ARRAY:
-                places[id(leaf)] = len(arrays)
-                arrays.append(leaf)
-                forms.append(form_of(leaf))
-            elif role is Role.FLOAT:
+        for nth, leaf in enumerate(self.leaves):
+            role = roles[nth]
+            if role is _ARRAY:
+                place = places.setdefault(id(leaf), len(arrays))
+                if place == len(arrays):
+                    arrays.append(leaf)
+                    guards.append(guard_of(leaf))
+                else:
+                    guards.append(place)
+            elif role is _FLOAT:
                 floats.append(leaf)
-                forms.append(kind)
+                guards.append(type(leaf))
             elif role is Role.OBJECT:
                 objects.append(leaf)
-                forms.append(_key_of(leaf))
+                guards.append(_key_of(leaf))
             else:
+                kind = type(leaf)
                 try:
                     arrays.append(as_array(values_of(leaf), device_of(self.leaves)))
                 except Exception as error:
                     raise Unreplayable(f"a {kind.__name__} cannot be uploaded ({error})") from None
-                forms.append((kind, form_of(arrays[-1])))
-        return (self._structures, self._names, *forms), arrays, floats, objects
+                guards.append((kind, guard_of(arrays[-1])))
+        return tuple(guards), arrays, floats, objects
 
     def rebuilt(self, leaves: Sequence[Any]) -> list[Any]:
         """The trees, as copies with other leaves."""

@@ -1,25 +1,29 @@
-"""Guards: one generated function that makes a snapshot's reads again, and compares them.
+"""Guards on Python's state: one generated function that makes a snapshot's reads again.
 
-It walks from the call's own objects, and holds only atoms and weak references. So it keeps nothing
-alive, and a trace ends with the first object that it depends on.
+It walks from the call's own objects, and holds only atoms, weak references and vkops's own classes.
+So it keeps nothing alive, and a trace ends with the first object that it depends on.
 """
 
 import types
 import weakref
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
+from operator import is_
 from typing import Any
 
 import numpy as np
 
 from vkops._jit import reads as steps
-from vkops._jit.reads import MISSING, Read, is_atom
-from vkops._jit.snapshot import Snapshot
+from vkops._jit.codegen import Code
+from vkops._jit.reads import MISSING, Read, is_atom, same
+from vkops._jit.snapshot import Snapshot, is_trusted
 from vkops._tree import is_container_type
 
 # Their parts are compared, so another one with the same parts will do.
 _BY_PARTS = (*steps.CONTAINERS, np.ndarray, types.MethodType)
 _FIXED = (steps.CLOSURE, steps.NAMESPACE, steps.OWN_NAMESPACE)
+_CONTENTS = (steps.ITEMS, steps.PAIRS)
+_ARE_DISJOINT = type(steps.NO_NAMES.keys()).isdisjoint
 
 
 def is_compared_by_value(value: Any) -> bool:
@@ -44,65 +48,132 @@ class Guards:
         self.containers = frozenset(id(x) for x in values if is_container_type(type(x)))
         lasting = {id(x) for x in values if type(x).__weakrefoffset__ and type(x) not in _BY_PARTS}
         self.identities = frozenset(lasting if compares else lasting & snapshot.keys)
-        self._scope = dict(steps.SCOPE)
-        self._on_death = on_death
-        self._variables: dict[Read, str] = {}
-        lines: list[str] = []
-        absent: dict[str, dict[Any, str]] = defaultdict(dict)
-        for read in snapshot.reads:
-            if read.of and read.value is MISSING and read.step is steps.KEY:
-                absent[self._variables[read.of]][read.key] = read.name
-            elif read.of and read.value is MISSING and read.step is steps.CLASS_ATTRIBUTE:
-                absent[f"{self._variables[read.of]}.__dict__"][read.key] = read.name
+        self.failing: Callable[[Sequence[Any], list[Any]], str | None]
+        self.failing = _Writer(snapshot, on_death).function()
+
+
+class _Writer:
+    """Writes the guards. An object is checked before any read starts from it, and atoms last."""
+
+    def __init__(self, snapshot: Snapshot, on_death: Callable[[Any], None]) -> None:
+        self._snapshot, self._on_death = snapshot, on_death
+        self._code = Code(steps.SCOPE)
+        self._expressions: dict[Read, str] = {}
+        self._uses = Counter(x for read in snapshot.reads for x in (read.of, read.first))
+        self._uses.update(snapshot.hosts)
+        self._atoms: list[Read] = []
+        self._views: dict[Read, str] = {}
+        # By an expression for a namespace's keys, the names that it lacked.
+        self._absent: dict[str, dict[Any, str]] = defaultdict(dict)
+
+    def function(self) -> Callable[..., Any]:
+        code, expressions = self._code, self._expressions
+        for read in self._snapshot.reads:
+            self._add(read)
+        code.lines += [f"hosts.append({expressions[read]})" for read in self._snapshot.hosts]
+        rest = _Rest(self._atoms, [*self._absent.values()])
+        atoms = "".join(f"{expressions[read]}, " for read in self._atoms)
+        result = f"{code.constant(rest.failing)}([{atoms}], [{', '.join(self._absent)}])"
+        return code.function("failing", "objects, hosts", result)
+
+    def _add(self, read: Read) -> None:
+        value, code = read.value, self._code
+        if read.of and value is MISSING and read.step is steps.KEY:
+            self._absent[f"{self._expressions[read.of]}.keys()"][read.key] = read.name
+        elif read.of and value is MISSING and read.step is steps.CLASS_ATTRIBUTE:
+            self._absent[self._class_keys(read.of)][read.key] = read.name
+        elif read.of is None and read.key is None:
+            if type(value).__weakrefoffset__ and not (is_atom(value) or _is_our_class(value)):
+                self._expressions[read] = it = code.variable(f"{self._weak(value)}()")
+                self._fail_if(f"{it} is None", read)
             else:
-                lines += self._lines(read)
-        for mapping, names in absent.items():
-            keys, table = self._constant(frozenset(names)), self._constant(names)
-            found = f"{table}[({mapping}.keys() & {keys}).pop()]"
-            lines.append(f"if not {mapping}.keys().isdisjoint({keys}): return {found}")
-        lines += [f"hosts.append({self._variables[read]})" for read in snapshot.hosts]
-        exec("\n ".join(["def failing(objects, hosts):", *lines, "return None"]), self._scope)
-        self.failing: Callable[[Sequence[Any], list[Any]], str | None] = self._scope.pop("failing")
-        del self._variables
+                self._expressions[read] = code.constant(value)
+        elif read.step in _CONTENTS and (steps.RESULT, len) in read.parts:
+            self._unpack(read)
+        elif not (read.of and read.of.step in _CONTENTS and read.key is len):
+            self._compare(read, self._expressions.get(read) or self._source(read))
 
-    def _constant(self, value: Any) -> str:
-        name = f"c{len(self._scope)}"
-        self._scope[name] = value
-        return name
+    def _class_keys(self, kind: Read) -> str:
+        if not _is_our_class(kind.value):
+            return f"{self._expressions[kind]}.__dict__.keys()"
+        # The view follows the class's namespace, which is never replaced.
+        if kind not in self._views:
+            self._views[kind] = self._code.constant(vars(kind.value).keys())
+        return self._views[kind]
 
-    def _lines(self, read: Read) -> list[str]:
-        it = self._variables[read] = f"v{len(self._variables)}"
-        value, otherwise = read.value, f": return {read.name!r}"
-        if read.of and read.step:
-            key = repr(read.key) if type(read.key) in (str, int) else self._constant(read.key)
-            source = read.step.source.format(of=self._variables[read.of], key=key)
-        elif read.key is not None:
-            source = f"objects[{read.key}]"
-        elif type(value).__weakrefoffset__ and not is_atom(value):
-            return [f"{it} = {self._weak(value)}()", f"if {it} is None{otherwise}"]
-        else:
-            return [f"{it} = {self._constant(value)}"]
-        differs = self._difference(read, it)
-        return [f"{it} = {source}", *([f"if {differs}{otherwise}"] if differs else [])]
+    def _source(self, read: Read) -> str:
+        if read.of is None or read.step is None:
+            return f"objects[{read.key}]"
+        key = repr(read.key) if type(read.key) in (str, int) else self._code.constant(read.key)
+        of, kind = self._expressions[read.of], type(read.of.value)
+        if read.step is steps.KEY and kind is dict:
+            return f"{of}[{key}]"
+        if read.step is steps.CLASS_ATTRIBUTE and _is_our_class(read.of.value):
+            return f"{self._code.constant(vars(read.of.value))}[{key}]"
+        if read.step is steps.NAMESPACE and kind in (types.FunctionType, types.ModuleType):
+            return f"{of}.__dict__"
+        return read.step.source.format(of=of, key=key)
 
-    def _difference(self, read: Read, it: str) -> str | None:
-        """A condition under which the variable `it` no longer stands for what was read."""
-        value, kind = read.value, type(read.value)
+    def _unpack(self, items: Read) -> None:
+        """Takes a container's items straight into variables, of which its `INDEX` parts are one."""
+        assert items.of is not None
+        container, count = self._expressions[items.of], len(items.value)
+        sources = [container, f"{container}.values()"] if items.step is steps.PAIRS else [container]
+        count //= len(sources)
+        self._fail_if(f"len({container}) != {count}", items.parts[steps.RESULT, len])
+        names = [self._code.variable() for _ in items.value]
+        for nth, source in enumerate(sources):
+            self._code.lines.append(f"[{', '.join(names[nth * count :][:count])}] = {source}")
+        for index, name in enumerate(names):
+            self._expressions[items.parts[steps.INDEX, index]] = name
+
+    def _compare(self, read: Read, source: str) -> None:
+        value, kind, constant = read.value, type(read.value), self._code.constant
+        # Its own variable, unless the expression is needed just once.
+        is_weak = bool(kind.__weakrefoffset__)
+        once = not self._uses[read] and (is_weak or is_atom(value))
+        it = source if once or source.isidentifier() else self._code.variable(source)
+        self._expressions[read] = it
         if read.first:
-            return f"{it} is not {self._variables[read.first]}"
-        if read.step in _FIXED:
-            return None
-        if is_atom(value):
-            old = self._constant(value)
-            return f"{it} is not {old} and not same({it}, {old})"
-        if kind in _BY_PARTS or (read.of is None and is_compared_by_value(value)):
-            return f"type({it}) is not {self._constant(kind)}"
-        if kind.__weakrefoffset__:
-            return f"{it} is not {self._weak(value)}()"
-        if kind.__dictoffset__ or issubclass(kind, _BY_PARTS) or hasattr(kind, "__slots__"):
+            self._fail_if(f"{it} is not {self._expressions[read.first]}", read)
+        elif read.step in _FIXED:
+            return
+        elif is_atom(value):
+            self._atoms.append(read)
+        elif kind in _BY_PARTS or (read.of is None and is_compared_by_value(value)):
+            self._fail_if(f"type({it}) is not {constant(kind)}", read)
+        elif is_weak:
+            self._fail_if(f"{it} is not {self._weak(value)}()", read)
+        elif kind.__dictoffset__ or issubclass(kind, _BY_PARTS) or hasattr(kind, "__slots__"):
             # One that has taken the address of a dead one differs only in its parts.
-            return f"id({it}) != {id(value)} or type({it}) is not {self._constant(kind)}"
-        return f"{it} is not {self._constant(value)}"
+            self._fail_if(f"id({it}) != {id(value)} or type({it}) is not {constant(kind)}", read)
+        else:
+            self._fail_if(f"{it} is not {constant(value)}", read)
+
+    def _fail_if(self, condition: str, read: Read) -> None:
+        self._code.lines.append(f"if {condition}: return {read.name!r}")
 
     def _weak(self, value: Any) -> str:
-        return self._constant(weakref.ref(value, self._on_death))
+        return self._code.constant(weakref.ref(value, self._on_death))
+
+
+def _is_our_class(value: Any) -> bool:
+    return issubclass(type(value), type) and is_trusted(value.__module__)
+
+
+class _Rest:
+    """The guards that no other depends on: of atoms, and of the names that a namespace lacks."""
+
+    def __init__(self, atoms: Sequence[Read], absent: Sequence[dict[Any, str]]) -> None:
+        self._values, self._names = [x.value for x in atoms], [x.name for x in atoms]
+        self._absent, self._keys = absent, [frozenset(names) for names in absent]
+
+    def failing(self, atoms: Sequence[Any], namespaces: Sequence[Any]) -> str | None:
+        if not all(map(is_, atoms, self._values)):
+            for now, before, name in zip(atoms, self._values, self._names, strict=True):
+                if not same(now, before):
+                    return name
+        if all(map(_ARE_DISJOINT, namespaces, self._keys)):
+            return None
+        pairs = zip(namespaces, self._absent, strict=True)
+        return next((names[key] for keys, names in pairs for key in names if key in keys), "a name")

@@ -9,17 +9,20 @@ from typing import Any, Literal, NamedTuple
 from vkops._array import Array
 from vkops._array.history import source_of
 from vkops._autograd.tape import Tape
+from vkops._core.interpreter import Operand, Params
+from vkops._core.primitive import Primitive, ViewPrimitive
 from vkops._default_dtype import get_default_dtype, set_default_dtype
 from vkops._errors import TraceError
 from vkops._jit.arguments import Arguments, Role, role_of
+from vkops._jit.array_guards import ArrayGuards
 from vkops._jit.edits import Contents, Edit
-from vkops._jit.outside import Outside, give_role
+from vkops._jit.gradients import TracedTape
 from vkops._jit.snapshot import Snapshot, restore, too_much_on_the_host
 from vkops._jit.tracer import Tracer
 from vkops._jit.watcher import Watcher
 from vkops._kernels.elementwise.pointwise import COPY
-from vkops._layout import View
-from vkops._tracing import TracedFloat, TracedHost, Unreplayable, state, switch
+from vkops._runtime.device import Device
+from vkops._tracing import TracedFloat, TracedHost, Unreplayable, switch
 from vkops._tree import containers_in, flatten
 
 # Comparing this much of a host array is cheap. Beyond it, a call that uploads only a small part
@@ -34,6 +37,26 @@ class Given(NamedTuple):
     place: Any
 
 
+class _UnwatchedTape(Tape):
+    """No code of the user's runs from here down, so the watcher need not slow it."""
+
+    def __init__(self, tracer: Tracer, watcher: Watcher) -> None:
+        super().__init__(tracer)
+        self._unwatched = watcher.unwatched
+
+    def apply(
+        self,
+        primitive: Primitive,
+        operands: Sequence[Operand],
+        params: Params,
+        device: Device | None,
+    ) -> list[Array]:
+        return self._unwatched(Tape.apply, self, primitive, operands, params, device)
+
+    def view(self, primitive: ViewPrimitive, x: Array, params: dict[str, Any]) -> Array:
+        return self._unwatched(Tape.view, self, primitive, x, params)
+
+
 class Recording:
     """One run of a function under a tracer. If that raises, Python's state is as it was before.
 
@@ -41,7 +64,8 @@ class Recording:
         structure: That of the result, the edits to the arguments, and the cells' new values.
         outputs: The leaves of that structure.
         results: Where each array among those lies.
-        needs_tape: Whether `backward` may yet go through the call, which a replay does not allow.
+        tape: What the tape recorded of them, if any requires gradients.
+        obstacle: Why the calls for which this trace holds must run op by op, if they must.
         edited: The keys at which it changed containers among its arguments.
         compares: Whether it asks if two objects are one.
         containers: By its id, the place of each mutable container that the function was given.
@@ -87,9 +111,6 @@ class Recording:
     ) -> None:
         tracer, watcher = self.tracer, self._watcher
         stand_ins = [tracer.argument(array) for array in given]
-        for stand_in, array in zip(stand_ins, given, strict=True):
-            give_role(stand_in, array)
-        sources = [source_of(x) for x in stand_ins]
         trees = arguments.rebuilt(self._leaves(arguments, stand_ins))
         args, kwargs = arguments.split(trees)
         before = Contents(trees)
@@ -97,7 +118,7 @@ class Recording:
         self._copies = list(containers_in(trees))
         places = enumerate(self._copies)
         self.containers = {id(x): place for place, x in places if place and _is_mutable(x)}
-        switch(tracer, Tape(tracer))
+        switch(tracer, tape := _UnwatchedTape(tracer, watcher))
         try:
             if watched:
                 self._reach(arguments, objects)
@@ -105,19 +126,32 @@ class Recording:
                 returned = objects[0](*args, **kwargs)
             edits = before.edits()
             self.structure = self._take_apart(returned, edits, stand_ins)
-            self.results = [self._fresh(x.detach()) for x in self.outputs if isinstance(x, Array)]
-            tracked = any(source_of(x) for x in self.outputs if isinstance(x, Array))
-            tracked |= sources != [source_of(x) for x in stand_ins]
+            results = [self._fresh(x) for x in self.outputs if isinstance(x, Array)]
+            self.results = [tracer.place_of(x) for x in results]
+            is_recorded = not tracer.ran_backward and any(map(source_of, results))
+            # With an interpreter between the two, the tape's nodes have symbolic shapes.
+            is_dynamic = is_recorded and tape.below is not tracer
+            self.tape = TracedTape(tracer, results) if is_recorded and not is_dynamic else None
         finally:
             switch()
-            self.outside = Outside(tracer, stand_ins, given)
+            self.array_guards = ArrayGuards(tracer, stand_ins, given)
         self.compares = watcher.compares
         self.edited = [key for edit in edits for key in (*edit.assigned, *edit.removed)]
-        self.needs_tape = self.outside.switches_argument or (
-            state.grad_enabled
-            and (tracked or self.outside.differentiable)
-            and not tracer.ran_backward
-        )
+        self.obstacle = self._obstacle()
+        if is_dynamic:
+            self.obstacle = "it has dynamic integers, and its result requires gradients"
+
+    def _obstacle(self) -> str | None:
+        guards, given = self.array_guards, self.tracer.given_sources
+        if guards.switches_argument:
+            return "it freezes or thaws an argument"
+        if self.tracer.ran_backward:
+            return None
+        if guards.records_write or any(source_of(x) is not source for x, source in given):
+            return "the tape must record its write to an array from outside"
+        if self.tape and guards.switched:
+            return "it freezes or thaws a leaf, and its result requires gradients"
+        return self.tape and self.tape.obstacle
 
     def _take_apart(self, returned: Any, edits: Sequence[Edit], stand_ins: Sequence[Array]) -> Any:
         """The structure of all that a call gives. What stays the caller's own is a `Given`."""
@@ -166,13 +200,13 @@ class Recording:
         for value, name in (*zip(objects, names, strict=True), *((x, x.__name__) for x in kinds)):
             snapshot.use(snapshot.root(value, name))
 
-    def _fresh(self, result: Array) -> View:
-        """Where a result lies, copied if that memory is read-only or a later call may change it."""
+    def _fresh(self, result: Array) -> Array:
+        """A result, copied if its memory is read-only or a later call may change it."""
         tracer = self.tracer
         outside = (
             tracer.place_of(result).slot in tracer.arguments or result._buffer in tracer.captured
         )
-        return tracer.place_of(COPY(result) if outside or result._buffer.read_only else result)
+        return COPY(result) if outside or result._buffer.read_only else result
 
     def _undo(self, default: Any) -> Unreplayable | None:
         """Put back what the function changed. Returns why no replay will do, if anything has."""

@@ -1,32 +1,28 @@
-"""A traced function as one native program, and the running of it on a call's arguments."""
+"""A trace as it is kept: its guards, and the running of its program on a call's arguments."""
 
-import itertools
 import weakref
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from vkops._array import Array, ArrayScalar
-from vkops._core.eager import whole_view
-from vkops._core.plan import Plan
+from vkops._autograd.graph import Saved
 from vkops._errors import TraceError
 from vkops._jit.arguments import Arguments, share_memory
+from vkops._jit.codegen import Code
 from vkops._jit.edits import apply_edits
-from vkops._jit.floats import FloatTape
-from vkops._jit.fusion import Fuser
+from vkops._jit.floats import compile_floats
+from vkops._jit.gradients import Backward, Jit
 from vkops._jit.guards import Guards, is_compared_by_value
-from vkops._jit.ordering import in_waves
+from vkops._jit.program import Program
 from vkops._jit.reads import CONTAINERS, same
 from vkops._jit.recording import Given, Recording
 from vkops._jit.snapshot import Snapshot
-from vkops._jit.tracer import Tracer
-from vkops._jit.usage import live_records
-from vkops._layout import View, overlapping_runs, split_offset
+from vkops._layout import View, split_offset
 from vkops._runtime.device import Device
 from vkops._tracing import TracedFloat, TracedHost, Unreplayable
-from vkops._tree import containers_in, unflatten
+from vkops._tree import containers_in
 
 
 class Stale(Exception):
@@ -36,64 +32,24 @@ class Stale(Exception):
 class Replay:
     """What a recorded call does, for calls of the same signature."""
 
-    def __init__(self, recording: Recording, on_death: Callable[[Any], None]) -> None:
+    def __init__(self, recording: Recording, on_death: Callable[[Any], None], jit: Jit) -> None:
         """`on_death` is called when an object dies without which the trace never holds again."""
-        tracer, outputs = recording.tracer, recording.outputs
-        self._outside, self._needs_tape = recording.outside, recording.needs_tape
+        tracer, tape = recording.tracer, recording.tape
+        self._array_guards, self._obstacle = recording.array_guards, recording.obstacle
         self._guards = Guards(recording.snapshot, recording.compares, on_death)
-        self._has_containers = bool(recording.containers)
+        self._has_containers, self._has_edits = bool(recording.containers), bool(recording.edited)
         self._assumed = [outcome.sample for outcome in tracer.assumptions]
-        if self._needs_tape:
-            self._tape = FloatTape(tracer.floats, tracer.assumptions)
+        if self._obstacle:
+            self._numbers = compile_floats(tracer.floats, tracer.assumptions)
             return
-        floats = [x for x in outputs if isinstance(x, TracedFloat)]
-        self._tape = FloatTape(
-            tracer.floats, [*tracer.assumptions, *tracer.scalars.values(), *floats]
-        )
-        self._structure, self._has_edits = recording.structure, bool(recording.edited)
-        self._makers = [_maker(each, recording.snapshot) for each in outputs]
-        self._gives_containers = any(type(x) is Given and x.kind == "container" for x in outputs)
-        self._device = tracer.device
-        self._captured = list(tracer.captured)
-        self._captured_values = [value for buffer in self._captured for value in (buffer, 0)]
-        self._scalars = len(tracer.scalars)
-        kinds = [
-            ArrayScalar if type(x) is ArrayScalar else Array
-            for x in outputs
-            if isinstance(x, Array)
-        ]
-        self._compile(tracer, recording.results, kinds)
-
-    def _compile(
-        self, tracer: Tracer, results: Sequence[View], kinds: Sequence[type[Array]]
-    ) -> None:
-        memories = [*tracer.arguments, *tracer.captured.values()]
-        records = live_records(tracer.records, {*memories, *(view.slot for view in results)})
-        targets = (x for record in records for x in record.operands[: record.primitive.writes])
-        written = {target.slot for target in targets if isinstance(target, View)}
-        self._written = {index for index, slot in enumerate(memories) if slot in written}
-
-        fused = Plan(tracer.device, len(tracer.sizes))
-        aliases = Fuser(fused, records, results).aliases
-        # A native program takes its operands first, and the trace found its own as it went.
-        operands = [*memories, *tracer.scalars]
-        sizes = [*tracer.sizes, *fused.sizes]
-        own = sorted(set(range(len(sizes))).difference(operands, aliases))
-        numbers = {slot: number for number, slot in enumerate((*operands, *own))}
-        numbers |= {slot: numbers[actual] for slot, actual in aliases.items()}
-        plan = Plan(tracer.device, len(operands))
-        plan.sizes, plan.launches = [sizes[slot] for slot in own], fused.launches
-        for launch in plan.launches:
-            launch.renumber(numbers)
-        plan.launches = in_waves(plan)
-
-        returned = sorted({numbers[view.slot] for view in results})
-        places = {slot: place for place, slot in enumerate(returned)}
-        self._results = [
-            (kind, places[numbers[x.slot]], *split_offset(x))
-            for kind, x in zip(kinds, results, strict=True)
-        ]
-        self._run = plan.compile(returned).run
+        residuals = tape.residuals if tape else []
+        floats = [x for x in (*recording.outputs, *residuals) if isinstance(x, TracedFloat)]
+        numbers = [*tracer.assumptions, *tracer.scalars.values(), *floats]
+        self._numbers = compile_floats(tracer.floats, numbers)
+        given = {*tracer.arguments, *tracer.captured.values()}
+        own = [x for x in residuals if isinstance(x, View) and x.slot not in given]
+        self._program = Program(tracer, [*recording.results, *own])
+        self._build = _Builder(recording, self._program).function(tape and Backward(tape, jit))
 
     def bind(
         self, arrays: list[Array], floats: list[Any], objects: Sequence[Any], hosts: list[Any]
@@ -105,13 +61,11 @@ class Replay:
             raise Stale(f"the state that it read now gives {error!r}") from None
         if changed is not None:
             raise Stale(f"`{changed}` has changed")
-        if (values := self._outside.values(arrays)) is None:
+        if (extended := self._array_guards.extended(arrays, floats)) is None:
             raise Stale("a mode, a setting, a gradient or what requires one has changed")
-        if values:
-            arrays = arrays + [value for value in values if isinstance(value, Array)]
-            floats = floats + [value for value in values if isinstance(value, float)]
+        arrays, floats = extended
         try:
-            numbers = self._tape.run(floats)
+            numbers = self._numbers(floats)
         except Exception as error:
             raise Stale(f"its arithmetic on floats raises {error!r}") from None
         if count := len(self._assumed):
@@ -124,12 +78,12 @@ class Replay:
         self, arguments: Arguments, arrays: Sequence[Array], hosts: Sequence[Any]
     ) -> str | None:
         """Why a call for which the trace holds must still run op by op, if it must."""
-        if self._needs_tape:
-            return "its result requires gradients"
+        if self._obstacle:
+            return self._obstacle
         # The trace took each of these for two things, and so may have reordered their uses.
-        if not self._outside.are_distinct(arrays):
+        if not self._array_guards.are_distinct(arrays):
             return "it has one leaf under two names"
-        if self._written and self._writes_an_alias(arrays):
+        if self._program.written and self._program.writes_an_alias(arrays):
             return "it writes to memory that it has under two names"
         if identities := self._guards.identities:
             containers = containers_in(arguments.trees) if self._has_containers else ()
@@ -143,27 +97,10 @@ class Replay:
             self._check_hosts(arguments, arrays, hosts)
         return None
 
-    def _writes_an_alias(self, arrays: Sequence[Array]) -> bool:
-        buffers = [*(array._buffer for array in arrays), *self._captured]
-        if len(set(buffers)) == len(buffers):
-            return False
-        sharing = defaultdict(list)
-        for index, buffer in enumerate(buffers):
-            sharing[buffer].append(index)
-        for group in sharing.values():
-            if len(group) == 1 or self._written.isdisjoint(group):
-                continue
-            if group[-1] >= len(arrays):
-                return True
-            runs = overlapping_runs({index: whole_view(arrays[index]).extent() for index in group})
-            if any(len(run) > 1 and not self._written.isdisjoint(run) for run in runs):
-                return True
-        return False
-
     def _check_hosts(
         self, arguments: Arguments, arrays: Sequence[Array], hosts: Sequence[Any]
     ) -> None:
-        written = {id(arrays[index]) for index in self._written if index < len(arrays)}
+        written = {id(arrays[index]) for index in self._program.written if index < len(arrays)}
         for place, host in arguments.hosts.items():
             others = (each for each in hosts if isinstance(each, np.ndarray))
             if id(arguments.leaves[place]) in written and any(
@@ -174,49 +111,92 @@ class Replay:
                     "name; pass both as arguments"
                 )
 
-    def __call__(self, arguments: Arguments, arrays: Sequence[Array], numbers: list[Any]) -> Any:
-        values: list[Any] = []
-        for array in arrays:
-            values += (array._buffer, array._base)
-        values += self._captured_values
-        floats = iter(numbers)
-        for scalar in itertools.islice(floats, self._scalars):
-            values += (scalar, 0)
-        buffers = self._run(values)
-        results = (
-            kind(self._device, buffers[i], base, view) for kind, i, base, view in self._results
-        )
-        given = {
-            "array": arrays,
-            "container": self._gives_containers and [*containers_in(arguments.trees)],
-        }
-        leaves = (
-            next(results) if make is Array else next(floats) if make is float else make(given)
-            for make in self._makers
-        )
-        returned, edits, cells = unflatten(self._structure, leaves)
-        self._outside.set(arrays, cells)
+    def run(self, arguments: Arguments, arrays: Sequence[Array], numbers: list[Any]) -> Any:
+        """Queue the program, and give what the function gives."""
+        buffers = self._program.run(arrays, numbers)
+        returned, edits, cells = self._build(arguments.trees, arrays, numbers, buffers)
+        if cells or self._array_guards.switched:
+            self._array_guards.set(arrays, cells)
         if edits:
             apply_edits(arguments.trees, edits)
         return returned
 
 
-def _maker(output: Any, snapshot: Snapshot) -> Callable[..., Any]:
-    """How a replay comes by a leaf of its result: as an Array, a float, or by a call."""
+class _Builder:
+    """Generates the function that makes a recording's structure from what its program gave."""
+
+    def __init__(self, recording: Recording, program: Program) -> None:
+        self._recording, self._places = recording, program.places
+        self._code = Code()
+        tracer = recording.tracer
+        self._device = self._code.constant(tracer.device)
+        self._arguments = {slot: place for place, slot in enumerate(tracer.arguments)}
+        self._captured = {slot: buffer for buffer, slot in tracer.captured.items()}
+        self._next_number = len(tracer.scalars)
+        self._containers = ""
+
+    def function(self, backward: Backward | None) -> Callable[..., Any]:
+        recording, code = self._recording, self._code
+        kinds = (type(x) is ArrayScalar for x in recording.outputs if isinstance(x, Array))
+        results = [
+            code.variable(self._array(view, ArrayScalar if is_scalar else Array))
+            for view, is_scalar in zip(recording.results, kinds, strict=True)
+        ]
+        remaining = iter(results)
+        leaves = [self._leaf(output, remaining) for output in recording.outputs]
+        if backward and recording.tape:
+            saved = ", ".join(map(self._residual, recording.tape.residuals))
+            attach = code.constant(backward.attach)
+            code.lines.append(f"{attach}(arrays, [{', '.join(results)}], [{saved}])")
+        result = code.tree(recording.structure, iter(leaves))
+        return code.function("build", "trees, arrays, numbers, buffers", result)
+
+    def _array(self, view: View, kind: type[Array] = Array) -> str:
+        constant, (base, rest) = self._code.constant, split_offset(view)
+        if view.slot in self._arguments:
+            argument = f"arrays[{self._arguments[view.slot]}]"
+            memory = f"{argument}._buffer, {argument}._base + {base}"
+        elif view.slot in self._captured:
+            memory = f"{constant(self._captured[view.slot])}, {base}"
+        else:
+            memory = f"buffers[{self._places[view.slot]}], {base}"
+        return f"{constant(kind)}({self._device}, {memory}, {constant(rest)})"
+
+    def _number(self) -> str:
+        self._next_number += 1
+        return f"numbers[{self._next_number - 1}]"
+
+    def _residual(self, residual: View | TracedFloat) -> str:
+        if isinstance(residual, TracedFloat):
+            return self._number()
+        array = self._code.variable(self._array(residual))
+        return f"{self._code.constant(Saved)}({array}, {array}._buffer.version)"
+
+    def _leaf(self, output: Any, results: Iterator[str]) -> str:
+        code, kind = self._code, type(output)
+        if issubclass(kind, Array):
+            return next(results)
+        if issubclass(kind, TracedFloat):
+            return self._number()
+        if issubclass(kind, np.ndarray):
+            return f"{code.constant(output.copy(order='K'))}.copy(order='K')"
+        if kind is not Given:
+            return _kept(output, self._recording.snapshot, code)
+        if output.kind == "outside":
+            return f"{code.constant(output.place)}()"
+        if output.kind == "array":
+            return f"arrays[{output.place}]"
+        if not self._containers:
+            self._containers = code.variable(f"[*{code.constant(containers_in)}(trees)]")
+        return f"{self._containers}[{output.place}]"
+
+
+def _kept(output: Any, snapshot: Snapshot, code: Code) -> str:
+    """An expression for an object that every replay gives as it is."""
     kind = type(output)
-    if issubclass(kind, Array):
-        return Array
-    if issubclass(kind, TracedFloat):
-        return float
-    if kind is Given:
-        source, place = output
-        return lambda given: place() if source == "outside" else given[source][place]
-    if issubclass(kind, np.ndarray):
-        values = output.copy(order="K")
-        return lambda given: values.copy(order="K")
     is_outside = snapshot.find(output) is not None and kind not in CONTAINERS
     if is_outside and kind.__weakrefoffset__ and not is_compared_by_value(output):
-        return _maker(Given("outside", weakref.ref(output)), snapshot)
+        return f"{code.constant(weakref.ref(output))}()"
     if kind is not TracedHost and (is_outside or is_compared_by_value(output) or kind is Device):
-        return lambda given: output
+        return code.constant(output)
     raise Unreplayable(f"it returns a {output.__class__.__name__}, which a replay cannot make")

@@ -1,14 +1,16 @@
 """Runs a function on stand-ins, and notes the primitives that it calls."""
 
 import sys
-from collections.abc import Hashable, Sequence
-from typing import Any, NamedTuple, cast
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
 from vkops._array import Array
 from vkops._array.derived import Derivation, Parts, kept
-from vkops._array.history import Standing, standing_of
+from vkops._array.history import History, Source, source_of
+from vkops._autograd.graph import Node
+from vkops._autograd.leaves import leaf_of, make_leaf
 from vkops._core.eager import Eager, mixed_devices, whole_view
 from vkops._core.expression import Expr
 from vkops._core.interpreter import Operand, Params
@@ -25,6 +27,8 @@ from vkops._runtime.device import Device, default_device
 from vkops._runtime.launch import Scalar
 from vkops._symbolic import NeedsValue
 from vkops._tracing import Cell, TracedFloat, TracedMemory, Unreplayable, escaped, untraced
+
+T = TypeVar("T")
 
 
 class Record(NamedTuple):
@@ -60,7 +64,8 @@ class Tracer(Eager):
         floats: The stand-in for each float argument.
         reads: The value that each cell had, if the function got it before setting it.
         writes: The last value set in each cell.
-        watched: Each array that the function reached by itself, and its standing at that time.
+        watched: Each array that the function reached by itself, with its source at that time.
+        given_sources: The stand-in for each array argument, with the source that it was given.
         assumptions: The functions of floats on whose outcomes the trace depends.
         parts: For each cell in `reads` that stands for something derived from an argument, what.
     """
@@ -75,7 +80,8 @@ class Tracer(Eager):
         self.floats: list[TracedFloat] = []
         self.reads: dict[Cell[Any], Any] = {}
         self.writes: dict[Cell[Any], Any] = {}
-        self.watched: dict[int, tuple[Array, Standing]] = {}
+        self.watched: dict[int, tuple[Array, Source | None]] = {}
+        self.given_sources: list[tuple[Array, Source | None]] = []
         self.parts: dict[Cell[Any], DerivedPart] = {}
         self.assumptions: list[TracedFloat] = []
         self.ran_backward = self.refused = False
@@ -102,6 +108,9 @@ class Tracer(Eager):
         if type(value).__dictoffset__:
             raise Unreplayable(f"a {type(value).__name__} among its arguments has attributes")
         stand_in.__class__ = type(value)
+        with untraced():
+            _give_source(stand_in, value, len(self.arguments) <= len(self._given))
+        self.given_sources.append((stand_in, source_of(stand_in)))
         return stand_in
 
     def read(self, cell: Cell[Any]) -> Any:
@@ -119,8 +128,8 @@ class Tracer(Eager):
 
     def watch(self, array: Array) -> None:
         memory: object = array._buffer
-        if not isinstance(memory, TracedMemory):
-            self.watched.setdefault(id(array), (array, standing_of(array)))
+        if id(array) not in self.watched and not isinstance(memory, TracedMemory):
+            self.watched[id(array)] = array, source_of(array)
 
     @property
     def is_logging(self) -> bool:
@@ -135,6 +144,9 @@ class Tracer(Eager):
 
     def made(self, owner: object) -> None:
         self._watcher.made(owner)
+
+    def unwatched(self, function: Callable[..., T], *args: Any) -> T:
+        return self._watcher.unwatched(function, *args)
 
     def constant(self, array: Array) -> Array:
         # The function may write to it, and must find the same values on every call.
@@ -227,3 +239,15 @@ class Tracer(Eager):
             self._device = device
         elif device is not None and device is not self._device:
             raise mixed_devices(op, self._device, device)
+
+
+def _give_source(stand_in: Array, value: Array, may_be_leaf: bool) -> None:
+    """Make a stand-in require gradients as its array does, with a node of its own."""
+    if may_be_leaf and (leaf := leaf_of(value)):
+        make_leaf(stand_in, Cell(leaf.grad.value), not leaf.frozen)
+    elif source_of(value):
+        history = stand_in._history = History(stand_in, Source(Node("an argument of jit")))
+        if history.view.is_broadcast:
+            # A root has each element once.
+            sizes = zip(history.view.shape, history.view.strides, strict=True)
+            history.view = history.view._replace(shape=tuple(n if s else 1 for n, s in sizes))

@@ -13,6 +13,7 @@ from vkops._array import Array
 from vkops._default_dtype import get_default_dtype
 from vkops._errors import TraceError
 from vkops._jit.arguments import Arguments
+from vkops._jit.gradients import Jit
 from vkops._jit.recording import Recording
 from vkops._jit.replay import Replay, Stale
 from vkops._tracing import Unreplayable, state
@@ -54,9 +55,9 @@ class _Signature:
         self.misses = self.rest = 0
         self.changes: list[str] = []
 
-    def add(self, recording: Recording) -> Replay:
+    def add(self, recording: Recording, jit: Jit) -> Replay:
         token = object()
-        replay = Replay(recording, functools.partial(_drop, weakref.ref(self), token))
+        replay = Replay(recording, functools.partial(_drop, weakref.ref(self), token), jit)
         # A new dict, since other threads and the collector may be at the old one.
         self.variants = dict([(token, replay), *self.variants.items()][:MAX_VARIANTS])
         return replay
@@ -75,18 +76,24 @@ def _drop(owner: "weakref.ref[_Signature]", token: object, _: object) -> None:
         signature.variants = {key: x for key, x in signature.variants.items() if key is not token}
 
 
+def _jitted_vjp(name: str, vjp: Callable[..., Any]) -> Callable[[Arguments], Any]:
+    traces = Traces(vjp, False, f"the vjp of {name}")
+    return lambda arguments: None if (x := traces.replayed(arguments)) is OP_BY_OP else x
+
+
 class Traces:
     """The traces of a function's most recently used signatures."""
 
-    def __init__(self, function: Callable[..., Any], watched: bool) -> None:
+    def __init__(self, function: Callable[..., Any], watched: bool, name: str = "") -> None:
         self.function = function
         self.traces = self.replays = self.op_by_op = 0
-        self._name = getattr(function, "__qualname__", type(function).__name__)
+        self._name = name or getattr(function, "__qualname__", type(function).__name__)
         self._watched = watched
         self._has_warned = False
         # For calls whose signatures never come again.
         self._fresh = _Signature()
         self._signatures: OrderedDict[Hashable, _Signature] = OrderedDict()
+        self._latest: _Signature | None = None
         self._lock = threading.Lock()
 
     def replayed(self, arguments: Arguments) -> Any:
@@ -123,7 +130,7 @@ class Traces:
         if obstacle := replay.obstacle(arguments, bound, hosts):
             return self._op_by_op(obstacle)
         self.replays += 1
-        return replay(arguments, bound, numbers)
+        return replay.run(arguments, bound, numbers)
 
     def _op_by_op(self, cause: object) -> Any:
         _log.debug("jit: %s runs op by op, since %s", self._name, cause)
@@ -131,11 +138,14 @@ class Traces:
 
     def _signature(self, key: Hashable) -> tuple[_Signature, bool]:
         """What is known of a signature, and whether it is new."""
+        try:
+            signature = self._signatures.get(key)
+        except TypeError as error:
+            raise TraceError(f"jit: a static argument must be hashable ({error})") from None
+        if signature is not None and signature is self._latest:
+            return signature, False
         with self._lock:
-            try:
-                signature = self._signatures.get(key)
-            except TypeError as error:
-                raise TraceError(f"jit: a static argument must be hashable ({error})") from None
+            signature = self._signatures.get(key)
             is_new = signature is None
             if signature is None:
                 signature = self._signatures[key] = _Signature()
@@ -143,6 +153,7 @@ class Traces:
                     self._signatures.popitem(last=False)
             elif len(self._signatures) > 1:
                 self._signatures.move_to_end(key)
+            self._latest = signature
             return signature, is_new
 
     def _trace(
@@ -160,7 +171,7 @@ class Traces:
         self.traces += 1
         try:
             recording = Recording(arguments, arrays, objects, self._watched)
-            replay = signature.add(recording)
+            replay = signature.add(recording, functools.partial(_jitted_vjp, self._name))
         except Unreplayable as reason:
             cause, changes_state = str(reason), reason.changes_state
             if reason.advice:

@@ -10,7 +10,7 @@ import importlib.util
 import sys
 import types
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from vkops._array import Array
 from vkops._jit import reads as steps
@@ -18,6 +18,8 @@ from vkops._jit.mentions import Mentions, mentions_of
 from vkops._jit.reads import Read, is_atom
 from vkops._jit.snapshot import Snapshot
 from vkops._tracing import TracedFloat, TracedHost, Unreplayable, switch, watch
+
+T = TypeVar("T")
 
 # They may run just while tracing, or only look at code.
 _MUTED = ("logging", "warnings", "_py_warnings", "inspect")
@@ -55,6 +57,31 @@ class _Packages(dict[str | None, str]):
 _packages = _Packages()
 
 
+class _Job(Generic[T]):
+    """A call that the hook makes, since Python reports nothing of what runs within the hook."""
+
+    def __init__(self, function: Callable[..., T], args: tuple[Any, ...]) -> None:
+        self._call = function, args
+        self._results: list[T] = []
+        self._errors: list[BaseException] = []
+
+    def run(self) -> None:
+        function, args = self._call
+        try:
+            self._results.append(function(*args))
+        except BaseException as error:
+            # One that left the hook would turn it off.
+            self._errors.append(error)
+
+    def result(self) -> T:
+        """The hook has run the job by the time this starts, unless it is off."""
+        if not (self._results or self._errors):
+            self.run()
+        if self._errors:
+            raise self._errors.pop()
+        return self._results[0]
+
+
 class Watcher:
     """Makes one trace's snapshot.
 
@@ -80,6 +107,7 @@ class Watcher:
         self._made: dict[int, object] = {}
         self._touched: set[tuple[int, str]] = set()
         self._imports: set[str] = set()
+        self._job: _Job[Any] | None = None
 
     @contextlib.contextmanager
     def watching(self) -> Iterator[None]:
@@ -101,6 +129,16 @@ class Watcher:
             if collects:
                 gc.enable()
 
+    def unwatched(self, function: Callable[..., T], *args: Any) -> T:
+        """`function(*args)`, at full speed. It must run no code of the user's."""
+        if self._job or self._is_busy:
+            return function(*args)
+        job = self._job = _Job(function, args)
+        try:
+            return job.result()
+        finally:
+            self._job = None
+
     def reach(self, value: Any, name: str) -> None:
         """Note an object that vkops hands to the function, or uses for it."""
         if not is_atom(value):
@@ -111,7 +149,7 @@ class Watcher:
 
     def touch(self, owner: object, name: str, caller: types.FrameType) -> None:
         if (id(owner), name) not in self._touched and id(owner) not in self._made:
-            self._do(self._touch, owner, name, caller)
+            self.unwatched(self._do, self._touch, owner, name, caller)
 
     def _touch(self, owner: object, name: str, caller: types.FrameType) -> None:
         read = self.snapshot.root(owner, type(owner).__name__)
@@ -139,11 +177,14 @@ class Watcher:
             self._is_busy = False
 
     def _hook(self) -> Callable[[types.FrameType, str, Any], None]:
-        frames = self._frames
+        frames, starts_job = self._frames, _Job.result.__code__
 
         # It runs for every call that vkops makes too, so those leave at once.
         def hook(frame: types.FrameType, event: str, function: Any) -> None:
             if event == "call":
+                if frame.f_code is starts_job and self._job:
+                    self._job.run()
+                    return
                 package = _packages[frame.f_globals.get("__name__")]
                 if package != "vkops":
                     self._do(self._on_call, frame, package)
