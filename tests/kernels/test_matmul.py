@@ -6,11 +6,11 @@ import pytest
 import vkops as vk
 from tests.support import DTYPES, assert_close, assert_same, on_device, run_command, sample
 from vkops._core.expression import call, cast
-from vkops._core.plan import Plan
+from vkops._core.plan import Plan, fresh
 from vkops._core.primitive import Primitive
 from vkops._dtypes import NARROW
 from vkops._kernels.matmul import kernels, tiles
-from vkops._kernels.matmul.primitive import MATMUL_PREFIX, matmul
+from vkops._kernels.matmul.primitive import MATMUL, MATMUL_PREFIX, matmul
 from vkops._layout import contiguous
 from vkops.nn.functional import linear
 
@@ -39,7 +39,11 @@ def run(*operands, epilogue=None):
         launched.extend(kernels_of(plan))
         return result
 
-    return Primitive("matmul", lower)(*operands), launched
+    def infer(device, a, b, *others):
+        product = MATMUL.infer(device, a, b)
+        return fresh(product.shape, epilogue(product, *others).dtype) if epilogue else product
+
+    return Primitive("matmul", lower, infer=infer, vjp=None)(*operands), launched
 
 
 def check(left, right, dtype="float32", layouts=(C, C)):
@@ -258,13 +262,17 @@ def test_an_epilogue_may_change_the_dtype(dtype, launches):
     assert launched == launches
 
 
+def kernel_and_tiles(dtype):
+    device = vk.default_device()
+    if support := tiles.cooperative_support(device, dtype):
+        return "cooperative", tiles.cooperative_tiles(device, support)
+    return "tiled", (SMALL_TILE,)
+
+
 class TestFloat16:
     """These run on cooperative matrices where there are any, as under .ci/cooperative-matrix."""
 
-    device = vk.default_device()
-    support = tiles.cooperative_support(device, vk.float16)
-    kernel = "cooperative" if support else "tiled"
-    choices = tiles.cooperative_tiles(device, support) if support else (SMALL_TILE,)
+    kernel, choices = kernel_and_tiles(vk.float16)
 
     @pytest.mark.parametrize("tile", choices, ids=str)
     def test_every_tile(self, use, tile):
@@ -307,17 +315,14 @@ class TestFloat16:
         assert check_prefixes((40, depth), (depth, 48), "float16", (C, T)) == [self.kernel]
 
     def test_info_names_the_path(self):
-        path = "cooperative matrix (" if self.support else "plain tiles"
+        path = "cooperative matrix (" if self.kernel == "cooperative" else "plain tiles"
         assert f"float16 matmul:     {path}" in run_command("-m", "vkops", "info").stdout
 
 
 class TestBfloat16:
     """These run on cooperative matrices where the device and the build have them for bfloat16."""
 
-    device = vk.default_device()
-    support = tiles.cooperative_support(device, vk.bfloat16)
-    kernel = "cooperative" if support else "tiled"
-    choices = tiles.cooperative_tiles(device, support) if support else (SMALL_TILE,)
+    kernel, choices = kernel_and_tiles(vk.bfloat16)
 
     @pytest.mark.parametrize("tile", choices, ids=str)
     def test_every_tile(self, use, tile):

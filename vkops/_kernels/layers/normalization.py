@@ -18,8 +18,9 @@ from vkops._dtypes import NAMES, accumulator_of
 from vkops._kernels.elementwise.mapping import as_contiguous, assign, evaluate, layout_of
 from vkops._kernels.elementwise.pointwise import PointwisePrimitive, pointwise
 from vkops._kernels.layers import channels
+from vkops._kernels.reduce.gradients import Axes
 from vkops._kernels.reduce.passes import Reducer, reduce_with
-from vkops._kernels.reduce.reductions import Axes, fitted, reduce
+from vkops._kernels.reduce.reductions import fitted, reduce
 from vkops._layout import View
 from vkops._runtime.device import Device
 from vkops._runtime.launch import Scalar
@@ -51,7 +52,7 @@ def statistics(
         moments = reduce_with(
             plan, Reducer(pair.type(0), links, pair, tagged=True), value, axes, True
         )
-        # The fold measures from each line's first element.
+        # The reduction measures from each line's first element.
         first = x.restrided(moments.shape, x.strides)
         mean = call("add", cast(first, running), call("real", moments, dtype=running))
         squares = call("imag", moments, dtype=running)
@@ -104,18 +105,10 @@ def _normalize_frozen(
 
 
 def _infer_gradient_sums(
-    device: Device,
-    grad: Expr,
-    x: View,
-    mean: Expr,
-    scale: View,
-    weight: Expr | None = None,
-    *,
-    summed: Axes,
-    axes: Axes = (),
+    device: Device, grad: Expr, x: View, *operands: Expr, summed: Axes, axes: Axes = ()
 ) -> tuple[View, ...]:
-    sums = (_statistic(x, summed),) * 2
-    return sums if weight is None else sums + (_statistic(x, axes),) * 2
+    _mean, _scale, *weights = operands
+    return (_statistic(x, summed),) * 2 + (_statistic(x, axes),) * 2 * len(weights)
 
 
 def _gradient_sums(

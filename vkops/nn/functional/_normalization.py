@@ -14,7 +14,7 @@ from vkops._dtypes import accumulator_of
 from vkops._kernels.layers import lines
 from vkops._kernels.layers.layer_norm import LAYER_NORM
 from vkops._kernels.layers.normalization import FROZEN, NORMALIZE, STATISTICS, TRACK
-from vkops._kernels.reduce.reductions import Axes
+from vkops._kernels.reduce.gradients import Axes
 from vkops._layout import Shape, ShapeLike, as_ints
 from vkops._ops.manipulation import RESHAPE
 from vkops.nn.functional._checks import as_floats, as_parameter, holds
