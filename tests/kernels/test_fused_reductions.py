@@ -16,7 +16,10 @@ def fused(primitive, expression, *operands, **params):
     def lower(plan, *leaves):
         return primitive.lower(plan, expression(*leaves), keepdims=False, **params)
 
-    return Primitive("fused", lower)(*operands)
+    def infer(device, *leaves):
+        return primitive.infer(device, expression(*leaves), keepdims=False, **params)
+
+    return Primitive("fused", lower, infer=infer, vjp=None)(*operands)
 
 
 @pytest.mark.parametrize("shape", [(7, 9), (130, 200)])

@@ -5,7 +5,7 @@ import pytest
 
 import vkops as vk
 from tests.support import run_python
-from vkops._core.primitive import Primitive
+from vkops._core.primitive import Primitive, no_results
 from vkops._kernels.elementwise.mapping import assign
 from vkops._layout import contiguous
 from vkops._runtime.kernel import builtin_shader
@@ -57,13 +57,15 @@ def test_a_view_that_leaves_its_memory_is_never_launched():
         return ()
 
     with pytest.raises(ValueError, match="reaches outside its memory"):
-        Primitive("overrun", lower, writes=1).results(vk.asarray([1, 2], dtype="int32"))
+        Primitive("overrun", lower, infer=no_results, vjp=None, writes=1).results(
+            vk.asarray([1, 2], dtype="int32")
+        )
 
 
 def test_poison_shows_stale_memory_and_writes_outside_an_array():
     run_python(
         """
-        from vkops._core.primitive import Primitive
+        from vkops._core.primitive import Primitive, no_results
         from vkops._kernels.elementwise.mapping import assign
 
         def lower(plan, x):
@@ -74,7 +76,7 @@ def test_poison_shows_stale_memory_and_writes_outside_an_array():
 
         x = vk.empty(3)
         assert np.isnan(np.asarray(x)).all()
-        Primitive("overrun", lower, writes=1).results(x)
+        Primitive("overrun", lower, infer=no_results, vjp=None, writes=1).results(x)
         with pytest.raises(RuntimeError, match="elementwise/map.* wrote outside its array"):
             vk.synchronize()
         """
