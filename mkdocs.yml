@@ -46,6 +46,7 @@ nav:
       - NumPy and the Array API: numpy.md
       - jit: jit.md
       - Lengths that change: dynamic.md
+      - The first call: first-call.md
       - Autograd: autograd.md
       - Other libraries and platforms: ecosystem.md
       - Accuracy: accuracy.md
