@@ -1,4 +1,4 @@
-"""A ResNet-18 training step for a new process to time. It imports no peer, as a user would not."""
+"""A training step for a new process to time. It imports no peer, as a user would not."""
 
 from collections.abc import Callable
 
@@ -8,12 +8,15 @@ from bench.case import noise
 
 
 def prepare(full: bool, jit: bool = True) -> Callable[[], float]:
-    """A step that has never run, with its model and batch on the device. It gives the loss."""
-    batch, side, width = (64, 224, 64) if full else (4, 64, 4)
+    """A step that has never run, with its model and batch on the device. It gives the loss.
+
+    The small model is an MLP, since a CPU driver takes half a minute to compile ResNet-18's step.
+    """
+    shape = (64, 3, 224, 224) if full else (8, 784)
     vk.nn.manual_seed(0)
-    model = models.resnet18(vk.nn, width)
+    model = models.resnet18(vk.nn) if full else models.mlp(vk.nn)
     optimizer = vk.optim.SGD(model.parameters(), 0.01, momentum=0.9, weight_decay=1e-4)
-    data = vk.asarray(noise((batch, 3, side, side))), vk.asarray(noise(batch, "int64"))
+    data = vk.asarray(noise(shape)), vk.asarray(noise(shape[0], "int64") % 10)
 
     def step(x: vk.Array, labels: vk.Array) -> vk.Array:
         optimizer.zero_grad()
