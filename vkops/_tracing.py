@@ -1,4 +1,4 @@
-"""What the layers below `jit` know of a trace: that one is running, its stand-ins, its cells."""
+"""What the layers below `jit` know of a trace: that one is running, its tracers, its cells."""
 
 import contextlib
 import operator
@@ -229,7 +229,7 @@ _REAL_NUMBERS = (int, float, np.integer, np.floating, ml_dtypes.bfloat16)
 
 
 class TracedFloat:
-    """Stands for a float argument, or for arithmetic on such, which each replay redoes.
+    """The tracer for a float argument, or for arithmetic on such, which each replay redoes.
 
     It passes for an instance of its `kind`, so vkops's own code tests for this class first.
 
@@ -358,7 +358,7 @@ def assumed(function: Callable[..., T], *args: Any) -> T:
 
 
 class TracedHost:
-    """Stands for another library's array among the arguments, as long as it is only uploaded."""
+    """The tracer for another library's array among the arguments, which may only be uploaded."""
 
     def __init__(self, given: Any, array: Any) -> None:
         self._vk_given, self._vk_array = given, array

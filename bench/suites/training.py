@@ -29,7 +29,10 @@ def sgd(optim: Any, params: Any) -> Any:
 def prepare(
     build: Callable[[Any], Any], optimize: Callable[[Any, Any], Any], how: str, *batch: Any
 ) -> Step:
-    """A step on this batch, after the warm-up. `how` is "jit", "eager" or "torch"."""
+    """A step on this batch, after the warm-up. `how` is "jit", "parts", "eager" or "torch".
+
+    In "parts" the loss and the update are jitted apart, and `backward` goes through a replay.
+    """
     vk.nn.manual_seed(0)
     library, model = vk, build(vk.nn)
     if how == "torch":
@@ -38,11 +41,17 @@ def prepare(
         model.load_state_dict(weights)
     optimizer = optimize(library.optim, model.parameters())
 
+    def forward(x: Any, labels: Any) -> Any:
+        return library.nn.functional.cross_entropy(model(x), labels)
+
+    parts: Any = (forward, optimizer.step)
+    loss_of, update = map(vk.jit, parts) if how == "parts" else parts
+
     def step(x: Any, labels: Any) -> Any:
         optimizer.zero_grad()
-        loss = library.nn.functional.cross_entropy(model(x), labels)
+        loss = loss_of(x, labels)
         loss.backward()
-        optimizer.step()
+        update()
         return loss.detach()
 
     bound = functools.partial(vk.jit(step) if how == "jit" else step, *batch)
@@ -57,6 +66,7 @@ def training(
     optimize: Callable[[Any, Any], Any],
     ratio: float,
     *batch: Any,
+    ours: str = "jit",
 ) -> Case:
     def way(how: str) -> Prepared:
         return Prepared(functools.partial(prepare, build, optimize, how))
@@ -69,13 +79,15 @@ def training(
         return math.isclose(loss, want, rel_tol=2e-3)
 
     peers, targets = {"torch": way("torch")}, [Target(ratio, "torch")]
-    return Case(f"training step: {name}", batch, way("jit"), None, peers, targets, check=check)
+    return Case(f"training step: {name}", batch, way(ours), None, peers, targets, check=check)
 
 
 def cases(full: bool) -> Iterator[Case]:
     batch = 128 if full else 8
     digits = noise(batch, "int64") % 10
     yield training(f"MLP, batch {batch}", models.mlp, adamw, 2, noise((batch, 784)), digits)
+    name = f"MLP, batch {batch}, backward through jit"
+    yield training(name, models.mlp, adamw, 1, noise((batch, 784)), digits, ours="parts")
     images = noise((batch, 1, 28, 28))
     yield training(f"small CNN, batch {batch}", models.small_cnn, adamw, 2, images, digits)
 
@@ -86,6 +98,8 @@ def cases(full: bool) -> Iterator[Case]:
     )
     name = f"{layers}-layer transformer, width {width}, {batch}x{tokens} tokens"
     yield training(name, build, adamw, 1, words[0], words[1].ravel())
+    name += ", backward through jit"
+    yield training(name, build, adamw, 1, words[0], words[1].ravel(), ours="parts")
 
     batch, side, width = (64, 224, 64) if full else (4, 64, 4)
     build = functools.partial(models.resnet18, width=width)

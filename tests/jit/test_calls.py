@@ -240,7 +240,7 @@ def test_reading_a_value_raises_and_ends_the_trace(read):
     assert_same(vk.asarray(A) + 1, A + 1)
 
 
-def test_a_stand_in_that_escapes_its_trace_raises():
+def test_a_tracer_that_escapes_its_trace_raises():
     # Through the logger, whose state a trace neither guards nor undoes.
     kept, logger = [], logging.Logger("kept")
     logger.addFilter(lambda record: kept.extend(record.args))

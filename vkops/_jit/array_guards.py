@@ -7,7 +7,7 @@ from weakref import ref
 from vkops._array import Array
 from vkops._array.history import source_of
 from vkops._autograd.leaves import Leaf, leaf_of, set_source
-from vkops._jit.tracer import DerivedPart, Tracer
+from vkops._jit.trace import DerivedPart, Trace
 from vkops._tracing import Cell
 
 
@@ -36,8 +36,8 @@ class ArrayGuards:
         switched: The captured leaves that it froze or thawed, and how it left them.
     """
 
-    def __init__(self, tracer: Tracer, stand_ins: Sequence[Array], given: Sequence[Array]) -> None:
-        captured = list(tracer.watched.values())
+    def __init__(self, trace: Trace, tracers: Sequence[Array], given: Sequence[Array]) -> None:
+        captured = list(trace.watched.values())
         changed = [x for x, source in captured if source_of(x) is not source]
         self.records_write = any(_is_computed(x) for x in changed)
         self.switched = [(ref(x), source_of(x) is not None) for x in changed if leaf_of(x)]
@@ -49,7 +49,7 @@ class ArrayGuards:
         self._histories = [(each, each.source, each.leaf) for each in histories if each]
         self._owners = [(ref(x), x._history) for x, _ in captured]
 
-        pairs = list(zip(stand_ins, given, strict=True))
+        pairs = list(zip(tracers, given, strict=True))
         self.switches_argument = any(
             _role_of(x) != _role_of(argument) and not _is_computed(x) for x, argument in pairs
         )
@@ -59,19 +59,19 @@ class ArrayGuards:
             for i, (x, argument) in enumerate(pairs)
             if (leaf := leaf_of(x)) and leaf_of(argument)
         }
-        found: dict[Cell[Any], int | DerivedPart] = {**places, **tracer.parts}
+        found: dict[Cell[Any], int | DerivedPart] = {**places, **trace.parts}
         self._constants: list[tuple[Cell[Any], Any]] = []
         self._floats: list[tuple[Cell[Any], type]] = []
         self._others: list[tuple[Cell[Any] | int | DerivedPart, Any]] = []
-        for cell, value in tracer.reads.items():
+        for cell, value in trace.reads.items():
             if cell in found or isinstance(value, Array):
                 self._others.append((found.get(cell, cell), guard_of(value)))
             elif isinstance(value, float):
                 self._floats.append((cell, type(value)))
             else:
                 self._constants.append((cell, value))
-        self._writes: list[Any] = [places.get(cell, cell) for cell in tracer.writes]
-        used = {*tracer.reads, *tracer.writes}
+        self._writes: list[Any] = [places.get(cell, cell) for cell in trace.writes]
+        used = {*trace.reads, *trace.writes}
         self._places = [i for cell, i in places.items() if cell in used]
         self._fixed = used.difference(found)
 

@@ -13,7 +13,7 @@ from vkops._core.eager import conflicts
 from vkops._core.expression import Expr, Listing, cast
 from vkops._core.plan import Plan
 from vkops._jit.rewriting import arrays_of, replace_arrays, seen_through
-from vkops._jit.tracer import Record
+from vkops._jit.trace import Record
 from vkops._jit.usage import Usage, find_usage
 from vkops._kernels.elementwise.mapping import TUNED_SIZE, assign, evaluate
 from vkops._kernels.elementwise.pointwise import PointwisePrimitive

@@ -17,7 +17,7 @@ from vkops._autograd.leaves import Leaf
 from vkops._autograd.subgraph import Subgraph, nodes_behind
 from vkops._errors import TraceError
 from vkops._jit.arguments import Arguments
-from vkops._jit.tracer import Tracer
+from vkops._jit.trace import Trace
 from vkops._layout import View
 from vkops._tracing import state
 
@@ -35,7 +35,7 @@ class TracedTape:
         inputs: For each link of the node, the place of an array argument or the link itself.
     """
 
-    def __init__(self, tracer: Tracer, results: Sequence[Array]) -> None:
+    def __init__(self, trace: Trace, results: Sequence[Array]) -> None:
         shown: dict[History, list[int]] = {}
         for place, result in enumerate(results):
             if result._history and result._history.source:
@@ -43,15 +43,15 @@ class TracedTape:
         self.roots = [(history.base, history.view, places) for history, places in shown.items()]
         links = [link for places in shown.values() if (link := link_of(results[places[0]]))]
         outputs = [link._replace(view=link.root) for link in links]
-        nodes = nodes_behind(outputs, lambda node: node.recorder is tracer)
+        nodes = nodes_behind(outputs, lambda node: node.recorder is trace)
         self.obstacle = next(filter(None, map(_obstacle, nodes)), None)
         if self.obstacle:
             return
         sources: list[Source] = []
         saved: list[Any] = []
-        self.subgraph = Subgraph(nodes, outputs, tracer.device, sources, saved)
-        self.residuals = [tracer.place_of(x.array) if type(x) is Saved else x for x in saved]
-        places = {source: place for place, (_, source) in enumerate(tracer.given_sources)}
+        self.subgraph = Subgraph(nodes, outputs, trace.device, sources, saved)
+        self.residuals = [trace.place_of(x.array) if type(x) is Saved else x for x in saved]
+        places = {source: place for place, (_, source) in enumerate(trace.given_sources)}
         self.inputs = [
             places.get(source, Link(source, root, root))
             for source, root in zip(sources, self.subgraph.roots, strict=True)

@@ -9,7 +9,7 @@ from vkops._core.eager import whole_view
 from vkops._core.plan import Plan
 from vkops._jit.fusion import Fuser
 from vkops._jit.ordering import in_waves
-from vkops._jit.tracer import Tracer
+from vkops._jit.trace import Trace
 from vkops._jit.usage import live_records
 from vkops._layout import View, overlapping_runs
 from vkops._runtime import _native
@@ -23,22 +23,22 @@ class Program:
         written: The places of the memories that it writes, among the arguments and the captured.
     """
 
-    def __init__(self, tracer: Tracer, results: Sequence[View]) -> None:
-        memories = [*tracer.arguments, *tracer.captured.values()]
-        records = live_records(tracer.records, {*memories, *(view.slot for view in results)})
+    def __init__(self, trace: Trace, results: Sequence[View]) -> None:
+        memories = [*trace.arguments, *trace.captured.values()]
+        records = live_records(trace.records, {*memories, *(view.slot for view in results)})
         targets = (x for record in records for x in record.operands[: record.primitive.writes])
         written = {target.slot for target in targets if isinstance(target, View)}
         self.written = {index for index, slot in enumerate(memories) if slot in written}
 
-        fused = Plan(tracer.device, len(tracer.sizes))
+        fused = Plan(trace.device, len(trace.sizes))
         aliases = Fuser(fused, records, results).aliases
         # A native program takes its operands first, and the trace found its own as it went.
-        operands = [*memories, *tracer.scalars]
-        sizes = [*tracer.sizes, *fused.sizes]
+        operands = [*memories, *trace.scalars]
+        sizes = [*trace.sizes, *fused.sizes]
         own = sorted(set(range(len(sizes))).difference(operands, aliases))
         numbers = {slot: number for number, slot in enumerate((*operands, *own))}
         numbers |= {slot: numbers[actual] for slot, actual in aliases.items()}
-        plan = Plan(tracer.device, len(operands))
+        plan = Plan(trace.device, len(operands))
         plan.sizes, plan.launches = [sizes[slot] for slot in own], fused.launches
         for launch in plan.launches:
             launch.renumber(numbers)
@@ -48,9 +48,9 @@ class Program:
         places = {number: place for place, number in enumerate(returned)}
         self.places = {view.slot: places[numbers[view.slot]] for view in results}
         self._run = plan.compile(returned).run
-        self._captured = dict.fromkeys(tracer.captured).keys()
-        self._captured_values = [value for buffer in tracer.captured for value in (buffer, 0)]
-        self._scalars = len(tracer.scalars)
+        self._captured = dict.fromkeys(trace.captured).keys()
+        self._captured_values = [value for buffer in trace.captured for value in (buffer, 0)]
+        self._scalars = len(trace.scalars)
 
     def run(self, arrays: Sequence[Array], numbers: Sequence[Any]) -> list[_native.Buffer]:
         """Queue it. The first `numbers` are the values of the trace's scalars."""

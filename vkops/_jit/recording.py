@@ -1,4 +1,4 @@
-"""Runs a function once on stand-ins, and leaves Python's state as it found it."""
+"""Runs a function once on tracers, and leaves Python's state as it found it."""
 
 import contextlib
 import sys
@@ -18,7 +18,7 @@ from vkops._jit.array_guards import ArrayGuards
 from vkops._jit.edits import Contents, Edit
 from vkops._jit.gradients import TracedTape
 from vkops._jit.snapshot import Snapshot, restore, too_much_on_the_host
-from vkops._jit.tracer import Tracer
+from vkops._jit.trace import Trace
 from vkops._jit.watcher import Watcher
 from vkops._kernels.elementwise.pointwise import COPY
 from vkops._runtime.device import Device
@@ -40,8 +40,8 @@ class Given(NamedTuple):
 class _UnwatchedTape(Tape):
     """No code of the user's runs from here down, so the watcher need not slow it."""
 
-    def __init__(self, tracer: Tracer, watcher: Watcher) -> None:
-        super().__init__(tracer)
+    def __init__(self, trace: Trace, watcher: Watcher) -> None:
+        super().__init__(trace)
         self._unwatched = watcher.unwatched
 
     def apply(
@@ -58,7 +58,7 @@ class _UnwatchedTape(Tape):
 
 
 class Recording:
-    """One run of a function under a tracer. If that raises, Python's state is as it was before.
+    """One run of a function within a trace. If that raises, Python's state is as it was before.
 
     Attributes:
         structure: That of the result, the edits to the arguments, and the cells' new values.
@@ -80,7 +80,7 @@ class Recording:
         """`objects` are the function, and then the arguments' objects."""
         self._watcher = watcher = Watcher()
         self.snapshot: Snapshot = watcher.snapshot
-        self.tracer = Tracer(arrays, watcher)
+        self.trace = Trace(arrays, watcher)
         self.outputs: list[Any] = []
         default = get_default_dtype()
         self._is_alone = len(sys._current_frames()) == 1
@@ -91,7 +91,7 @@ class Recording:
             if watcher.stopped:
                 raise watcher.stopped from None
             if watched and isinstance(error, Exception) and not isinstance(error, TraceError):
-                # The stand-ins may be the cause. If not, the error comes again.
+                # The tracers may be the cause. If not, the error comes again.
                 raise Unreplayable(f"its trace raised {error!r}") from None
             raise
         changed = self._undo(default)
@@ -100,41 +100,41 @@ class Recording:
         if changed:
             raise changed
         if watcher.asks_id and (arrays or self.containers):
-            raise Unreplayable("it may call `id` on the stand-in for an argument")
-        if self.tracer.refused:
+            raise Unreplayable("it may call `id` on the tracer for an argument")
+        if self.trace.refused:
             raise Unreplayable("it catches an error that other calls may not meet")
-        if self.snapshot.host_bytes > FREE_HOST_BYTES + 2 * self.tracer.uploaded_bytes:
+        if self.snapshot.host_bytes > FREE_HOST_BYTES + 2 * self.trace.uploaded_bytes:
             raise too_much_on_the_host(self.snapshot.hosts[-1])
 
     def _run(
         self, arguments: Arguments, given: Sequence[Array], objects: Sequence[Any], watched: bool
     ) -> None:
-        tracer, watcher = self.tracer, self._watcher
-        stand_ins = [tracer.argument(array) for array in given]
-        trees = arguments.rebuilt(self._leaves(arguments, stand_ins))
+        trace, watcher = self.trace, self._watcher
+        tracers = [trace.argument(array) for array in given]
+        trees = arguments.rebuilt(self._leaves(arguments, tracers))
         args, kwargs = arguments.split(trees)
         before = Contents(trees)
         # In a list as well, so that no id is taken again.
         self._copies = list(containers_in(trees))
         places = enumerate(self._copies)
         self.containers = {id(x): place for place, x in places if place and _is_mutable(x)}
-        switch(tracer, tape := _UnwatchedTape(tracer, watcher))
+        switch(trace, tape := _UnwatchedTape(trace, watcher))
         try:
             if watched:
                 self._reach(arguments, objects)
             with watcher.watching() if watched else contextlib.nullcontext():
                 returned = objects[0](*args, **kwargs)
             edits = before.edits()
-            self.structure = self._take_apart(returned, edits, stand_ins)
+            self.structure = self._take_apart(returned, edits, tracers)
             results = [self._fresh(x) for x in self.outputs if isinstance(x, Array)]
-            self.results = [tracer.place_of(x) for x in results]
-            is_recorded = not tracer.ran_backward and any(map(source_of, results))
+            self.results = [trace.place_of(x) for x in results]
+            is_recorded = not trace.ran_backward and any(map(source_of, results))
             # With an interpreter between the two, the tape's nodes have symbolic shapes.
-            is_dynamic = is_recorded and tape.below is not tracer
-            self.tape = TracedTape(tracer, results) if is_recorded and not is_dynamic else None
+            is_dynamic = is_recorded and tape.below is not trace
+            self.tape = TracedTape(trace, results) if is_recorded and not is_dynamic else None
         finally:
             switch()
-            self.array_guards = ArrayGuards(tracer, stand_ins, given)
+            self.array_guards = ArrayGuards(trace, tracers, given)
         self.compares = watcher.compares
         self.edited = [key for edit in edits for key in (*edit.assigned, *edit.removed)]
         self.obstacle = self._obstacle()
@@ -142,10 +142,10 @@ class Recording:
             self.obstacle = "it has dynamic integers, and its result requires gradients"
 
     def _obstacle(self) -> str | None:
-        guards, given = self.array_guards, self.tracer.given_sources
+        guards, given = self.array_guards, self.trace.given_sources
         if guards.switches_argument:
             return "it freezes or thaws an argument"
-        if self.tracer.ran_backward:
+        if self.trace.ran_backward:
             return None
         if guards.records_write or any(source_of(x) is not source for x, source in given):
             return "the tape must record its write to an array from outside"
@@ -153,10 +153,10 @@ class Recording:
             return "it freezes or thaws a leaf, and its result requires gradients"
         return self.tape and self.tape.obstacle
 
-    def _take_apart(self, returned: Any, edits: Sequence[Edit], stand_ins: Sequence[Array]) -> Any:
+    def _take_apart(self, returned: Any, edits: Sequence[Edit], tracers: Sequence[Array]) -> Any:
         """The structure of all that a call gives. What stays the caller's own is a `Given`."""
-        whole = returned, edits, [*self.tracer.writes.values()]
-        arrays = {id(x): place for place, x in enumerate(stand_ins)}
+        whole = returned, edits, [*self.trace.writes.values()]
+        arrays = {id(x): place for place, x in enumerate(tracers)}
         branches = []
         for part in whole:
             leaves: list[Any] = []
@@ -175,12 +175,12 @@ class Recording:
                 self.outputs.append(leaf)
         return tuple, None, tuple(branches)
 
-    def _leaves(self, arguments: Arguments, stand_ins: Sequence[Array]) -> list[Any]:
-        leaves, arrays, first = [], iter(stand_ins), dict[int, Array]()
+    def _leaves(self, arguments: Arguments, tracers: Sequence[Array]) -> list[Any]:
+        leaves, arrays, first = [], iter(tracers), dict[int, Array]()
         for leaf, role in zip(arguments.leaves, arguments.roles, strict=True):
-            self._watcher.has_stand_ins |= role in (Role.FLOAT, Role.FOREIGN)
+            self._watcher.has_tracers |= role in (Role.FLOAT, Role.FOREIGN)
             if role is Role.FLOAT:
-                leaf = self.tracer.argument(leaf)
+                leaf = self.trace.argument(leaf)
             elif role is Role.ARRAY:
                 if id(leaf) not in first:
                     first[id(leaf)] = next(arrays)
@@ -202,10 +202,8 @@ class Recording:
 
     def _fresh(self, result: Array) -> Array:
         """A result, copied if its memory is read-only or a later call may change it."""
-        tracer = self.tracer
-        outside = (
-            tracer.place_of(result).slot in tracer.arguments or result._buffer in tracer.captured
-        )
+        trace = self.trace
+        outside = trace.place_of(result).slot in trace.arguments or result._buffer in trace.captured
         return COPY(result) if outside or result._buffer.read_only else result
 
     def _undo(self, default: Any) -> Unreplayable | None:

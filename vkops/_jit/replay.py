@@ -34,21 +34,21 @@ class Replay:
 
     def __init__(self, recording: Recording, on_death: Callable[[Any], None], jit: Jit) -> None:
         """`on_death` is called when an object dies without which the trace never holds again."""
-        tracer, tape = recording.tracer, recording.tape
+        trace, tape = recording.trace, recording.tape
         self._array_guards, self._obstacle = recording.array_guards, recording.obstacle
         self._guards = Guards(recording.snapshot, recording.compares, on_death)
         self._has_containers, self._has_edits = bool(recording.containers), bool(recording.edited)
-        self._assumed = [outcome.sample for outcome in tracer.assumptions]
+        self._assumed = [outcome.sample for outcome in trace.assumptions]
         if self._obstacle:
-            self._numbers = compile_floats(tracer.floats, tracer.assumptions)
+            self._numbers = compile_floats(trace.floats, trace.assumptions)
             return
         residuals = tape.residuals if tape else []
         floats = [x for x in (*recording.outputs, *residuals) if isinstance(x, TracedFloat)]
-        numbers = [*tracer.assumptions, *tracer.scalars.values(), *floats]
-        self._numbers = compile_floats(tracer.floats, numbers)
-        given = {*tracer.arguments, *tracer.captured.values()}
+        numbers = [*trace.assumptions, *trace.scalars.values(), *floats]
+        self._numbers = compile_floats(trace.floats, numbers)
+        given = {*trace.arguments, *trace.captured.values()}
         own = [x for x in residuals if isinstance(x, View) and x.slot not in given]
-        self._program = Program(tracer, [*recording.results, *own])
+        self._program = Program(trace, [*recording.results, *own])
         self._build = _Builder(recording, self._program).function(tape and Backward(tape, jit))
 
     def bind(
@@ -128,11 +128,11 @@ class _Builder:
     def __init__(self, recording: Recording, program: Program) -> None:
         self._recording, self._places = recording, program.places
         self._code = Code()
-        tracer = recording.tracer
-        self._device = self._code.constant(tracer.device)
-        self._arguments = {slot: place for place, slot in enumerate(tracer.arguments)}
-        self._captured = {slot: buffer for buffer, slot in tracer.captured.items()}
-        self._next_number = len(tracer.scalars)
+        trace = recording.trace
+        self._device = self._code.constant(trace.device)
+        self._arguments = {slot: place for place, slot in enumerate(trace.arguments)}
+        self._captured = {slot: buffer for buffer, slot in trace.captured.items()}
+        self._next_number = len(trace.scalars)
         self._containers = ""
 
     def function(self, backward: Backward | None) -> Callable[..., Any]:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
-from vkops._jit.tracer import Record
+from vkops._jit.trace import Record
 from vkops._kernels.elementwise.pointwise import PointwisePrimitive
 from vkops._layout import View
 

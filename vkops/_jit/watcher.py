@@ -87,7 +87,7 @@ class Watcher:
 
     Attributes:
         stopped: Why the trace was ended, even if the function caught that.
-        has_stand_ins: Whether a float or a host array among the arguments has a stand-in.
+        has_tracers: Whether a float or a host array among the arguments has a tracer.
         asks_id: Whether the user's code calls `id`.
         compares: Whether it asks if two objects are one.
     """
@@ -95,7 +95,7 @@ class Watcher:
     def __init__(self) -> None:
         self.snapshot = Snapshot(_watch_leaf)
         self.stopped: Unreplayable | None = None
-        self.has_stand_ins = self.asks_id = self.compares = False
+        self.has_tracers = self.asks_id = self.compares = False
         self._is_busy = True
         self._frames: set[types.FrameType] = set()
         self.muted: types.FrameType | None = None
@@ -319,9 +319,9 @@ class Watcher:
             self.snapshot.use(self.snapshot.root(sys.modules[name], name))
 
     def _refuse_type(self, code: types.CodeType) -> None:
-        if self.has_stand_ins:
+        if self.has_tracers:
             raise Unreplayable(
-                f"{code.co_name} may call `type` on the stand-in for an argument; use isinstance, "
+                f"{code.co_name} may call `type` on the tracer for an argument; use isinstance, "
                 "or name the floats in static_argnames"
             )
 

@@ -1,4 +1,4 @@
-"""Runs a function on stand-ins, and notes the primitives that it calls."""
+"""Runs a function on tracers, and notes the primitives that it calls."""
 
 import sys
 from collections.abc import Callable, Hashable, Sequence
@@ -53,7 +53,7 @@ class DerivedPart(NamedTuple):
         return kept(self.derivation, Array(whole._device, whole._buffer, whole._base + shift, view))
 
 
-class Tracer(Eager):
+class Trace(Eager):
     """The recorder of one trace.
 
     Attributes:
@@ -61,17 +61,17 @@ class Tracer(Eager):
         arguments: The slot of each array argument.
         captured: The slot of each buffer that the function reached by itself.
         scalars: The value for each slot of a host scalar.
-        floats: The stand-in for each float argument.
+        floats: The tracer for each float argument.
         reads: The value that each cell had, if the function got it before setting it.
         writes: The last value set in each cell.
         watched: Each array that the function reached by itself, with its source at that time.
-        given_sources: The stand-in for each array argument, with the source that it was given.
+        given_sources: The tracer for each array argument, with the source that it was given.
         assumptions: The functions of floats on whose outcomes the trace depends.
         parts: For each cell in `reads` that stands for something derived from an argument, what.
     """
 
     def __init__(self, given: Sequence[Array], watcher: Watcher) -> None:
-        """`given` are the call's array arguments, which must be the first to get stand-ins."""
+        """`given` are the call's array arguments, which must be the first to get tracers."""
         self.records: list[Record] = []
         self.sizes: list[int] = []
         self.arguments: list[int] = []
@@ -98,20 +98,20 @@ class Tracer(Eager):
         return self._device or default_device()
 
     def argument(self, value: Any) -> Any:
-        """The stand-in for an array or a float that each replay is handed."""
+        """The tracer for an array or a float that each replay is handed."""
         if not isinstance(value, Array):
             self.floats.append(TracedFloat(None, sample=value))
             return self.floats[-1]
         self._use(value._device, "jit")
         self.arguments.append(self._new_slot())
-        stand_in = self._stand_in(value._view._replace(slot=self.arguments[-1]))
+        tracer = self._tracer(value._view._replace(slot=self.arguments[-1]))
         if type(value).__dictoffset__:
             raise Unreplayable(f"a {type(value).__name__} among its arguments has attributes")
-        stand_in.__class__ = type(value)
+        tracer.__class__ = type(value)
         with untraced():
-            _give_source(stand_in, value, len(self.arguments) <= len(self._given))
-        self.given_sources.append((stand_in, source_of(stand_in)))
-        return stand_in
+            _give_source(tracer, value, len(self.arguments) <= len(self._given))
+        self.given_sources.append((tracer, source_of(tracer)))
+        return tracer
 
     def read(self, cell: Cell[Any]) -> Any:
         if cell not in self._cells:
@@ -199,7 +199,7 @@ class Tracer(Eager):
             for node, x in zip(nodes, operands, strict=True)
             if isinstance(x, Array)
         }
-        return [self._stand_in(view, memories.get(view.slot)) for view in results]
+        return [self._tracer(view, memories.get(view.slot)) for view in results]
 
     def view(self, primitive: ViewPrimitive, x: Array, params: dict[str, Any]) -> Array:
         self.watch(x)
@@ -226,7 +226,7 @@ class Tracer(Eager):
             self.scalars[slot] = value
         return Scalar(as_dtype(type_of(value)), self._scalar_slots[key])
 
-    def _stand_in(self, view: View, memory: _native.Buffer | None = None) -> Array:
+    def _tracer(self, view: View, memory: _native.Buffer | None = None) -> Array:
         memory = memory or cast(_native.Buffer, TracedMemory(self, view.slot))
         return Array(self.device, memory, *split_offset(view))
 
@@ -241,12 +241,12 @@ class Tracer(Eager):
             raise mixed_devices(op, self._device, device)
 
 
-def _give_source(stand_in: Array, value: Array, may_be_leaf: bool) -> None:
-    """Make a stand-in require gradients as its array does, with a node of its own."""
+def _give_source(tracer: Array, value: Array, may_be_leaf: bool) -> None:
+    """Make a tracer require gradients as its array does, with a node of its own."""
     if may_be_leaf and (leaf := leaf_of(value)):
-        make_leaf(stand_in, Cell(leaf.grad.value), not leaf.frozen)
+        make_leaf(tracer, Cell(leaf.grad.value), not leaf.frozen)
     elif source_of(value):
-        history = stand_in._history = History(stand_in, Source(Node("an argument of jit")))
+        history = tracer._history = History(tracer, Source(Node("an argument of jit")))
         if history.view.is_broadcast:
             # A root has each element once.
             sizes = zip(history.view.shape, history.view.strides, strict=True)
