@@ -84,7 +84,7 @@ class Arguments:
         self._names = names = tuple(kwargs)
         self.leaves: list[Any] = []
         self.roles: list[Role | None] = []
-        leaves, roles, structures = self.leaves, self.roles, []
+        leaves, roles, structures = self.leaves, self.roles, list[Any]()
         for place, tree in enumerate(trees):
             is_static = (
                 static and (place if place < len(args) else names[place - len(args)]) in static

@@ -151,7 +151,7 @@ class Recording:
             return "the tape must record its write to an array from outside"
         if self.tape and guards.switched:
             return "it freezes or thaws a leaf, and its result requires gradients"
-        return self.tape and self.tape.obstacle
+        return self.tape.obstacle if self.tape else None
 
     def _take_apart(self, returned: Any, edits: Sequence[Edit], tracers: Sequence[Array]) -> Any:
         """The structure of all that a call gives. What stays the caller's own is a `Given`."""

@@ -49,7 +49,8 @@ class Replay:
         given = {*trace.arguments, *trace.captured.values()}
         own = [x for x in residuals if isinstance(x, View) and x.slot not in given]
         self._program = Program(trace, [*recording.results, *own])
-        self._build = _Builder(recording, self._program).function(tape and Backward(tape, jit))
+        backward = Backward(tape, jit) if tape else None
+        self._build = _Builder(recording, self._program).function(backward)
 
     def bind(
         self, arrays: list[Array], floats: list[Any], objects: Sequence[Any], hosts: list[Any]

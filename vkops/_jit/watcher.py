@@ -133,7 +133,8 @@ class Watcher:
         """`function(*args)`, at full speed. It must run no code of the user's."""
         if self._job or self._is_busy:
             return function(*args)
-        job = self._job = _Job(function, args)
+        job = _Job(function, args)
+        self._job = job
         try:
             return job.result()
         finally:
