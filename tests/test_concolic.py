@@ -7,7 +7,7 @@ import random
 import numpy as np
 import pytest
 
-from vkops._concolic import Derivation, opaque
+from vkops._concolic import Derivation, opaque, remembered
 from vkops._layout import View, ceil_div
 
 
@@ -96,6 +96,12 @@ def test_an_opaque_function_is_called_again():
         return "small" if n < 20.5 else "large", int(math.sqrt(n))
 
     assert holds_for(lambda n: root(n + 1)[1] * n, 9, range(40)) == list(range(20))
+
+
+def test_a_remembered_function_pins_nothing_and_keeps_no_symbol():
+    double = remembered(8)(lambda n: 2 * n)
+    assert holds_for(double, 9, range(20)) == list(range(20))
+    assert type(double(9)) is int
 
 
 def test_a_symbol_that_outlives_its_derivation_is_its_value():

@@ -18,6 +18,7 @@ from typing import Any, ParamSpec, TypeAlias, TypeVar, cast
 P = ParamSpec("P")
 T = TypeVar("T")
 _Operator: TypeAlias = Callable[[Any, Any], Any]
+_open: set["Derivation"] = set()
 
 
 class _Term:
@@ -223,6 +224,24 @@ def _derived(value: int, pattern: str, *operands: Any) -> Any:
     return _settled(Symbol(_term(value, pattern, *operands)))
 
 
+def remembered(maxsize: int) -> Callable[[Callable[P, T]], Callable[P, T]]:
+    """`lru_cache`, for a function of positional arguments that lowerings call too.
+
+    The cache is passed by while any derivation is open, since a look-up would pin the symbols.
+    """
+
+    def decorate(function: Any) -> Any:
+        cached = functools.lru_cache(maxsize)(function)
+
+        @functools.wraps(function)
+        def call(*args: Any) -> Any:
+            return function(*args) if _open else cached(*args)
+
+        return call
+
+    return decorate
+
+
 def opaque(function: Callable[P, T]) -> Callable[P, T]:
     """Marks a pure function of sizes that is better called again than followed with symbols.
 
@@ -253,7 +272,7 @@ def opaque(function: Callable[P, T]) -> Callable[P, T]:
 
 
 class Derivation:
-    """One run of some code on symbols.
+    """One run of some code on symbols. It is open until `close`.
 
     Attributes:
         argument: The given tree of tuples, with a symbol for each int that differs in `others`.
@@ -264,6 +283,7 @@ class Derivation:
         self.known: dict[Any, _Term] = {}
         self._variables: dict[Any, Symbol] = {}
         self.argument = self._generalized(given, dict(enumerate(others)))
+        _open.add(self)
 
     def _generalized(self, given: Any, others: dict[int, Any]) -> Any:
         others = {k: other for k, other in others.items() if type(other) is type(given)}
@@ -290,6 +310,7 @@ class Derivation:
 
     def close(self) -> None:
         """Pin every symbol, so that one that a cache has kept acts as its value."""
+        _open.discard(self)
         for term in self.terms:
             term.low = term.high = term.value
 

@@ -8,6 +8,7 @@ from typing import NamedTuple, SupportsIndex, TypeAlias, cast
 
 import numpy as np
 
+from vkops._concolic import remembered
 from vkops._dtypes import DType
 from vkops._symbolic import NeedsValue, as_index
 
@@ -291,22 +292,12 @@ def merge_views(views: Sequence[View]) -> list[View]:
     return [view.restrided(shape, steps) for view, steps in zip(views, strides, strict=True)]
 
 
+@remembered(MAX_REMEMBERED)
 def memory_order(view: View) -> tuple[int, ...]:
     """The axes from the longest stride to the shortest. Axes of size 1 keep their places."""
-    strides, outer = view.strides, math.inf
-    for stride in strides:
-        if not 0 <= stride <= outer:
-            break
-        outer = stride
-    else:
-        return tuple(range(len(strides)))
     moving = [axis for axis, size in enumerate(view.shape) if size > 1]
-    ranked = iter(sorted(moving, key=lambda axis: -abs(strides[axis])))
+    ranked = iter(sorted(moving, key=lambda axis: -abs(view.strides[axis])))
     return tuple(next(ranked) if size > 1 else axis for axis, size in enumerate(view.shape))
-
-
-# For code that runs on every call. A lowering must not hash its views; see _concolic.py.
-remembered_order = functools.lru_cache(maxsize=MAX_REMEMBERED)(memory_order)
 
 
 def split_offset(view: View) -> tuple[int, View]:

@@ -4,7 +4,7 @@ import vkops as vk
 from vkops._array import Array
 from vkops._core.primitive import RESTRIDE
 from vkops._dtypes import float32, is_narrow
-from vkops._layout import View, broadcast_shapes, remembered_order
+from vkops._layout import View, broadcast_shapes, memory_order
 from vkops._runtime.device import Device
 
 # A narrow total goes on in float32 after this many parts, or it would round later ones away.
@@ -79,7 +79,7 @@ def _rearranged(gradient: Array, view: View, root: View) -> Array | None:
     """The gradient in the root's shape, if the view only transposes and reshapes the root."""
     if view == root:
         return gradient
-    order, root_order = remembered_order(view), remembered_order(root)
+    order, root_order = memory_order(view), memory_order(root)
     flat, flat_root = view.transposed(order), root.transposed(root_order)
     if view.size != root.size or not (flat.is_contiguous and flat_root.is_contiguous):
         return None

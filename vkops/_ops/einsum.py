@@ -15,7 +15,7 @@ from numpy.typing import DTypeLike
 from vkops._array import Array
 from vkops._core.operands import as_arrays
 from vkops._dtypes import as_dtype, float32, is_narrow
-from vkops._layout import MAX_REMEMBERED, Shape, remembered_order
+from vkops._layout import MAX_REMEMBERED, Shape, memory_order
 from vkops._ops.arguments import common_dtype, delivered
 from vkops._ops.data_types import astype
 from vkops._ops.elementwise.arithmetic import multiply
@@ -234,4 +234,4 @@ def _product(
 
 
 def _in_memory_order(term: _Term) -> list[_Label]:
-    return [term.labels[axis] for axis in remembered_order(term.array._view)]
+    return [term.labels[axis] for axis in memory_order(term.array._view)]

@@ -65,6 +65,11 @@ class Struct:
         return [(n, at, kind, write_of(kind)) for n, (at, kind) in members if not is_faults(kind)]
 
     @functools.cached_property
+    def last(self) -> "tuple[str, tuple[int, Type]]":
+        """The member that lies last."""
+        return max(self.members.items(), key=lambda member: member[1][0])
+
+    @functools.cached_property
     def faults(self) -> list[tuple[str, int]]:
         """The name and the offset of each member that the runtime fills in."""
         return [(name, at) for name, (at, kind) in self.members.items() if is_faults(kind)]

@@ -121,6 +121,8 @@ class Launch:
             self.data[place : place + value.nbytes] = value.tobytes()
 
     def _pack_items(self, place: int, kind: Repeated, values: Any, name: str) -> None:
+        if not len(values):
+            return
         item, length, stride = kind
         if length is not None and len(values) > length:
             raise self._error(f"{name} has room for {length} values, not {len(values)}")
@@ -175,6 +177,6 @@ def size_of(kind: Type, value: Any = None) -> int:
     if isinstance(kind, Struct):
         if not kind.members:
             return 0
-        name, (offset, last) = max(kind.members.items(), key=lambda member: member[1][0])
+        name, (offset, last) = kind.last
         return offset + size_of(last, (value or {}).get(name, ()))
     return _ADDRESS_BYTES

@@ -21,17 +21,20 @@ PEELED_SIZE = 1 << 20
 TILE = 32
 
 
-def layout_of(node: Expr, order: Sequence[int] | None = None) -> View:
+def layout_of(
+    node: Expr, order: Sequence[int] | None = None, listing: Listing | None = None
+) -> View:
     """The fresh view for a node's values. Its axes lie in `order`, or as those of the inputs do."""
     if order is None:
-        order = common_order(node.shape, Listing([node]).inputs)
+        order = common_order(node.shape, (listing or Listing([node])).inputs)
     return fresh(node.shape, node.dtype, order)
 
 
 def evaluate(plan: Plan, node: Expr, order: Sequence[int] | None = None) -> View:
     """New memory with a node's values, laid out by `layout_of`."""
-    result = plan.allocate(layout_of(node, order))
-    assign(plan, [result], [node])
+    listing = Listing([node])
+    result = plan.allocate(layout_of(node, order, listing))
+    _store(plan, [result], listing, "assign")
     return result
 
 
@@ -50,6 +53,10 @@ def as_contiguous(plan: Plan, node: Expr, alignment: int = 1) -> View:
 def assign(plan: Plan, targets: Sequence[View], nodes: Sequence[Expr], op: str = "assign") -> None:
     """Write each node, broadcast and cast, to its target. Targets share one shape."""
     listing = Listing([cast(n, target.dtype) for n, target in zip(nodes, targets, strict=True)])
+    _store(plan, targets, listing, op)
+
+
+def _store(plan: Plan, targets: Sequence[View], listing: Listing, op: str) -> None:
     if not listing.fits or len(targets) > MAX_OUTPUTS:
         raise ValueError(f"{op}: the expression is too large for one kernel")
     shape = targets[0].shape

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from vkops._concolic import remembered
 from vkops._core.indexer import axes_table
 from vkops._core.plan import Plan
 from vkops._dtypes import features_of
@@ -39,6 +40,7 @@ class _Schedule(NamedTuple):
     groups: int
 
 
+@remembered(256)
 def suits(x: View, axis: int) -> bool:
     """Whether there are elements, and the lines are short or many enough to take one team each."""
     if x.size == 0:

@@ -107,7 +107,7 @@ def reduce_with(plan: Plan, how: Reducer, node: Expr, axes: Sequence[int], keepd
     reduced = sorted(axes) if how.by_position else [axis for axis in order if axis in axes]
     result = plan.allocate(_layout(shape, axes, order, keepdims, how.dtype))
     if result.size:
-        lines, line = (_walk(listing, shape, some) for some in (kept, reduced))
+        lines, line = _walks(listing, shape, kept, reduced)
         _passes(plan, how, listing, lines, line, result, math.prod(shape) >= TUNED_SIZE)
     return result
 
@@ -135,6 +135,8 @@ def _strides(listing: Listing, shape: Shape) -> list[Strides]:
 
 def _largest(listing: Listing) -> int:
     """The input with the most memory to read, which the walk should suit."""
+    if len(listing.inputs) == 1:
+        return 0
     volumes = [
         math.prod(n for n, step in zip(leaf.shape, leaf.strides, strict=True) if step)
         * leaf.dtype.itemsize
@@ -145,10 +147,14 @@ def _largest(listing: Listing) -> int:
     return volumes.index(max(volumes))
 
 
-def _walk(listing: Listing, shape: Shape, axes: Sequence[int]) -> _Walk:
-    strides = [tuple(each[axis] for axis in axes) for each in _strides(listing, shape)]
-    sizes, steps = merge_axes(tuple(shape[axis] for axis in axes), strides)
-    return _Walk(sizes, [(0,)] * len(steps) if sizes == (1,) else steps)
+def _walks(listing: Listing, shape: Shape, *groups: Sequence[int]) -> list[_Walk]:
+    """A walk for each group of axes."""
+    whole, walks = _strides(listing, shape), []
+    for axes in groups:
+        strides = [tuple([each[axis] for axis in axes]) for each in whole]
+        sizes, steps = merge_axes(tuple([shape[axis] for axis in axes]), strides)
+        walks.append(_Walk(sizes, [(0,)] * len(steps) if sizes == (1,) else steps))
+    return walks
 
 
 def _passes(
@@ -170,7 +176,7 @@ def _passes(
     if schedule.chunks > 1:
         states = Listing(outputs)
         resumed = replace(how, links={k: name for k, name in how.links.items() if k != "center"})
-        lines, line = (_walk(states, outputs[0].shape, [axis]) for axis in (1, 0))
+        lines, line = _walks(states, outputs[0].shape, [1], [0])
         _passes(plan, resumed, states, lines, line, target, tuned)
 
 

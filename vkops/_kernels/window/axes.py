@@ -1,9 +1,9 @@
 """Arrays of channels and one to three spatial axes, as in shaders/window/axes.glsl."""
 
-import functools
 from collections.abc import Iterable
 from typing import Any
 
+from vkops._concolic import remembered
 from vkops._layout import MAX_REMEMBERED, View
 
 MAX_RANK = 3
@@ -19,7 +19,7 @@ def for_axes(name: str, values: Iterable[int]) -> dict[str, Any]:
     return {f"{name}{axis}": value % 2**32 for axis, value in enumerate(reversed(list(values)))}
 
 
-@functools.lru_cache(maxsize=MAX_REMEMBERED)
+@remembered(MAX_REMEMBERED)
 def is_channels_last(x: View, rank: int) -> bool:
     """Whether the channels, which come before `rank` spatial axes, lie closer together than any.
 
@@ -30,6 +30,7 @@ def is_channels_last(x: View, rank: int) -> bool:
     return 0 < channel <= min(steps) if steps else 0 < channel < strides[-1]
 
 
+@remembered(MAX_REMEMBERED)
 def interleaves_channels(x: View, rank: int) -> bool:
     """Whether there are several channels, and they come last in memory."""
     return x.shape[-rank - 1] > 1 and is_channels_last(x, rank)

@@ -9,7 +9,7 @@ from vkops._dtypes import accumulator_of
 from vkops._kernels.elementwise.dropout import DROPOUT
 from vkops._kernels.elementwise.pointwise import ASSIGN
 from vkops._kernels.random.draws import DRAW
-from vkops._layout import remembered_order
+from vkops._layout import memory_order
 from vkops._ops.manipulation import permute_dims
 from vkops.nn._random import generator
 from vkops.nn.functional._checks import as_floats, check_fraction, holds
@@ -29,7 +29,7 @@ def dropout(
     x = as_floats("dropout", "input", input)
     if not training or holds(operator.not_, p):
         return x
-    order = remembered_order(x._view)
+    order = memory_order(x._view)
     kept = DRAW(
         generator(x.device)._state,
         as_scalar(p, _dtypes.float32),

@@ -1,6 +1,5 @@
 """Batch, instance, group, layer and RMS norm."""
 
-import functools
 import math
 import operator
 
@@ -18,8 +17,6 @@ from vkops._kernels.reduce.gradients import Axes
 from vkops._layout import Shape, ShapeLike, as_ints
 from vkops._ops.manipulation import RESHAPE
 from vkops.nn.functional._checks import as_floats, as_parameter, holds
-
-_suits_lines = functools.lru_cache(maxsize=256)(lines.suits)
 
 
 def batch_norm(
@@ -200,7 +197,7 @@ def _by_last_axes(
         raise ValueError(f"{op}: input of shape {x.shape} does not end in normalized_shape {shape}")
     first, length = x.ndim - len(shape), math.prod(shape)
     flat = x._view if len(shape) == 1 else x._view.reshaped((*x.shape[:first], length))
-    if flat is None or not _suits_lines(flat, first):
+    if flat is None or not lines.suits(flat, first):
         affine = _affine(op, x, weight, bias, shape, shape)
         return _standardize(x, *affine, eps, tuple(range(first, x.ndim)), centered)[0]
     operands = (
