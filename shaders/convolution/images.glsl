@@ -8,10 +8,6 @@
 layout(constant_id = 1) const uint SOURCE_SIZE = 4;
 const uint SUM_SIZE = SOURCE_SIZE < 4 ? 4 : SOURCE_SIZE;
 
-FOR_AXES(uvec3, STRIDE, 95, 1);
-// Whether some tap falls outside the source.
-FOR_AXES(uvec3, PADDED, 98, 0);
-
 // Strides count elements, and are not negative.
 struct Images {
   uvec3 size;

@@ -1,11 +1,13 @@
-// The windows of a batch of images as a matrix that is never stored. One side counts the windows, image
-// by image; the other counts the taps, and within each the channels. The push constants `p` must have
+// The windows of a batch of images as a matrix (im2col) that is never stored. One side counts the windows,
+// image by image; the other counts the taps, and within each the channels. The push constants `p` must have
 // `Images images`.
 #ifndef CONVOLUTION_PATCHES_GLSL
 #define CONVOLUTION_PATCHES_GLSL
 
 // What a workgroup loads in one step lies all in one tap.
 layout(constant_id = 17) const bool ONE_TAP = false;
+// Whether some tap falls outside the source.
+FOR_AXES(uvec3, PADDED, 95, 0);
 
 // The windows in an image, and along its inner axes.
 struct Grid {
@@ -36,9 +38,10 @@ uvec3 take_tap(inout uint k, const uint first, const Divisor channels, const Pha
   return tap;
 }
 
-// The offset within a channel of a window's tap, or 0 if that is padding.
-uint offset_of_tap(const Phase phase, const uvec3 window, const uvec3 tap, out bool padding) {
-  const uvec3 corner = phase.origin + window * STRIDE, reach = tap * DILATION;
+// The offset within a channel of a window's tap, or 0 if that is padding. The stride shapes no loop, and so
+// is no constant.
+uint offset_of_tap(const Phase phase, const uvec3 window, const uvec3 stride, const uvec3 tap, out bool padding) {
+  const uvec3 corner = phase.origin + window * stride, reach = tap * DILATION;
   padding = false;
   EACH_AXIS if (PADDED[axis] != 0)
     padding = any(bvec2(padding, corner[axis] + reach[axis] >= p.images.size[axis]));

@@ -1,6 +1,7 @@
 #version 460
-// A convolution, or a transposed one, as the product of the weights and the patches of its source. A
-// workgroup takes one tile of one group, phase and span. The result's innermost axis gives the columns.
+// A convolution, or a transposed one, as the product of the weights and the patches of its source: an implicit
+// GEMM (Chetlur et al., 2014). A workgroup takes one tile of one group, phase and span of split-K. The result's
+// innermost axis gives the columns.
 // variants: f32 float64+f64 khr nv khr+bf16
 // needs: khr GL_KHR_cooperative_matrix
 // needs: bf16 GL_EXT_bfloat16
@@ -36,13 +37,14 @@ layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer Si
   uint end;
   uvec3 phases;
   uint images;
+  uvec3 stride;
   uint groups, outputs, span, group_stride, output_stride;
   Grid grid;
 };
 
 Phase phase;
 Grid grid;
-uvec3 cells, first_cell;
+uvec3 cells, first_cell, stride;
 uint group, group_start, output_stride, all_outputs, first_image;
 
 uint index_in(const bool a, uint line, uint k, const uint step, out bool padding) {
@@ -56,7 +58,7 @@ uint index_in(const bool a, uint line, uint k, const uint step, out bool padding
   }
   const uvec3 window = window_at(peel(line, grid.image), grid);
   const uint start = line * p.images.image_stride + group * p.channels.size * p.images.channel_stride;
-  return start + offset_of_tap(phase, window, tap, padding) + k * p.images.channel_stride;
+  return start + offset_of_tap(phase, window, stride, tap, padding) + k * p.images.channel_stride;
 }
 
 // Whether the result has this sum, and its coordinates there: the image, then in the order of memory.
@@ -107,6 +109,7 @@ void main() {
 
     phase = phase_at(first_cell, p.sizes.origin);
     cells = p.sizes.cells;
+    stride = p.sizes.stride;
     group_start = group * p.sizes.group_stride;
     output_stride = p.sizes.output_stride;
     all_outputs = p.sizes.groups * lines.y;

@@ -1,7 +1,7 @@
 #version 460
 // The gradient of a convolution's weights: the product of the result's gradient and the source's patches,
-// summed over the windows. A workgroup takes one tile of one group and span. The target, in the type of
-// the sums, is [spans, groups, outputs, taps, channels].
+// summed over the windows, as an implicit GEMM. A workgroup takes one tile of one group and span of split-K.
+// The target, in the type of the sums, is [spans, groups, outputs, taps, channels].
 // variants: f32 float64+f64 khr nv khr+bf16
 // needs: khr GL_KHR_cooperative_matrix
 // needs: bf16 GL_EXT_bfloat16
@@ -23,6 +23,7 @@ layout(push_constant) uniform Push {
   Target target;
   Divisor image, axes[2]; // a Grid
   uint image_stride, output_stride, pixel_stride; // the gradient's
+  uint stride[3]; // the windows'
 } p;
 
 #include "convolution/patches.glsl"
@@ -42,7 +43,8 @@ uint index_in(const bool a, uint line, uint k, const uint step, out bool padding
     return (group * rows + line) * p.output_stride + (k * p.image_stride + pixel * p.pixel_stride);
   }
   const uvec3 tap = take_tap(line, first_column, channels, phase);
-  const uint offset = offset_of_tap(phase, window_at(pixel, GRID(p)), tap, padding);
+  const uvec3 stride = uvec3(p.stride[0], p.stride[1], p.stride[2]);
+  const uint offset = offset_of_tap(phase, window_at(pixel, GRID(p)), stride, tap, padding);
   return (group * channels.size + line) * p.images.channel_stride + (k * p.images.image_stride + offset);
 }
 

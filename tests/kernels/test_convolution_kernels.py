@@ -7,8 +7,12 @@ import vkops as vk
 from tests.nn.convolution_reference import FIRST, LAST, Convolution, laid_out, whole
 from tests.support import assert_same, launches
 from vkops._core import eager
+from vkops._core.plan import Plan
 from vkops._kernels.convolution import direct
+from vkops._kernels.convolution.primitive import CONVOLUTION, TRANSPOSED
 from vkops._kernels.matmul import kernels, tiles
+from vkops._kernels.window.geometry import slide
+from vkops._layout import contiguous
 
 
 @pytest.fixture(autouse=True)
@@ -105,6 +109,20 @@ def test_long_work_is_cut_into_launches_and_grids_are_folded(use_span, monkeypat
     monkeypatch.setattr("vkops._runtime.launch.MAX_GROUPS", 2)
     conv.check()
     assert len(launches(conv, vk.empty(conv.x, "float32"), vk.empty(conv.w, "float32"))) > 1
+
+
+def test_all_strides_and_the_transpose_at_stride_1_share_a_pipeline(use_span):
+    use_span(tiles.MAX_SPAN)
+
+    def pipeline(primitive, stride):
+        plan, slides = Plan(vk.default_device(), 2), (slide("test", 12, 3, stride, 1, (1, 1)),) * 2
+        x, w = (contiguous(shape, vk.float32) for shape in [(2, 32, 12, 12), (32, 32, 3, 3)])
+        primitive.lower(plan, x, w._replace(slot=1), slides=slides, groups=1, last=False)
+        return plan.launches[-1].pipeline
+
+    first = pipeline(CONVOLUTION, 1)
+    assert first.name.startswith("convolution/tiled")
+    assert first is pipeline(CONVOLUTION, 2) is pipeline(CONVOLUTION, 3) is pipeline(TRANSPOSED, 1)
 
 
 def test_float64_tiles():

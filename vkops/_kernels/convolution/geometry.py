@@ -62,14 +62,12 @@ class Windows(NamedTuple):
 
     def fields(self) -> dict[str, Any]:
         """What every kernel is told of the source and the slides."""
-        names = ("taps", "stride", "dilation", "period", "tap_step", "phase_taps")
         return {
             **source_constants(self.source.dtype),
             "RANK": len(self.slides),
             "source": self.source,
             "images": images_of(self.source),
-            **self.constants(*names),
-            **for_axes("PADDED", (slide.is_padded for slide in self.slides)),
+            **self.constants("taps", "dilation", "period", "tap_step", "phase_taps"),
         }
 
 

@@ -166,40 +166,35 @@ def _like(
     return op(x, w, slides=slides, groups=groups, last=is_channels_last(view, len(slides)))
 
 
-def _weight_vjp(x: Array, g: Array, view: View, slides: tuple[Slide, ...], groups: int) -> Array:
-    return WEIGHT_GRADIENT(x, g, slides=slides, groups=groups, order=memory_order(view))
-
-
 def _bias_vjp(g: Array, slides: Sequence[Slide]) -> Array:
     return vk.sum(g, axis=tuple(i for i in range(g.ndim) if i != g.ndim - len(slides) - 1))
 
 
+def _convolution(name: str, transposed: bool) -> Primitive:
+    def for_input(
+        g: Array, w: Array, x_view: View, slides: tuple[Slide, ...], groups: int
+    ) -> Array:
+        return _like(CONVOLUTION if transposed else TRANSPOSED, g, w, x_view, slides, groups)
+
+    def for_weight(
+        g: Array, x: Array, w_view: View, slides: tuple[Slide, ...], groups: int
+    ) -> Array:
+        images = (g, x) if transposed else (x, g)
+        return WEIGHT_GRADIENT(*images, slides=slides, groups=groups, order=memory_order(w_view))
+
+    return Primitive(
+        name,
+        functools.partial(convolve, transposed=transposed),
+        infer=functools.partial(_result, transposed=transposed),
+        vjp=Vjp("x w bias", x=for_input, w=for_weight, bias=_bias_vjp),
+        takes_epilogue=True,
+    )
+
+
 # All three are derivatives of one sum of triple products, so their gradients are each other.
-CONVOLUTION: Primitive = Primitive(
-    "convolution",
-    functools.partial(convolve, transposed=False),
-    infer=functools.partial(_result, transposed=False),
-    vjp=Vjp(
-        "x w bias",
-        x=lambda g, w, x_view, slides, groups: _like(TRANSPOSED, g, w, x_view, slides, groups),
-        w=lambda g, x, w_view, slides, groups: _weight_vjp(x, g, w_view, slides, groups),
-        bias=_bias_vjp,
-    ),
-    takes_epilogue=True,
-)
-TRANSPOSED: Primitive = Primitive(
-    "transposed convolution",
-    functools.partial(convolve, transposed=True),
-    infer=functools.partial(_result, transposed=True),
-    vjp=Vjp(
-        "x w bias",
-        x=lambda g, w, x_view, slides, groups: _like(CONVOLUTION, g, w, x_view, slides, groups),
-        w=lambda g, x, w_view, slides, groups: _weight_vjp(g, x, w_view, slides, groups),
-        bias=_bias_vjp,
-    ),
-    takes_epilogue=True,
-)
-WEIGHT_GRADIENT: Primitive = Primitive(
+CONVOLUTION = _convolution("convolution", transposed=False)
+TRANSPOSED = _convolution("transposed convolution", transposed=True)
+WEIGHT_GRADIENT = Primitive(
     "convolution's weight gradient",
     weight_gradient,
     infer=_weight,

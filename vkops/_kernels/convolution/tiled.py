@@ -1,4 +1,4 @@
-"""Launches convolutions, and the gradient of their weights, as products on the matmul core."""
+"""Launches convolutions, and the gradient of their weights, as implicit GEMMs."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ from vkops._kernels.matmul.epilogue import BUILDS, Epilogue, has_runs, sum_dtype
 from vkops._kernels.matmul.kernels import add_up, portions
 from vkops._kernels.matmul.primitive import reshaped
 from vkops._kernels.matmul.tiles import Tile
-from vkops._kernels.window.axes import is_channels_last
+from vkops._kernels.window.axes import for_axes, is_channels_last
 from vkops._layout import ALIGNMENT, View, ceil_div
 
 TILES = (*tiles.TILES, Tile(128, 64, 16, (8, 8), 0.72, 3))
@@ -73,7 +73,7 @@ def convolve(
     """
     dtype, channels, (groups, outputs) = weights.dtype, windows.channels, weights.shape[:2]
     core = _Core.of(plan, dtype)
-    matrix = _as_matrix(plan, weights, core.run)
+    windows, matrix = _as_matrix(plan, windows, weights, core.run)
     phases, pixels, taps = (
         windows.total(name) for name in ("phases", "phase_windows", "phase_taps")
     )
@@ -106,6 +106,7 @@ def convolve(
         "origin": windows.each("origin", 0),
         "cells": windows.each("windows"),
         "phases": windows.each("phases"),
+        "stride": windows.each("stride"),
         "images": windows.images,
         "groups": groups,
         "outputs": outputs,
@@ -127,7 +128,7 @@ def convolve(
             sizes=sizes | {"first": first, "end": end},
             channels=divisor(channels),
             entry_stride=matrix.strides[2],
-            **windows.fields(),
+            **_patches(windows),
             **core.options(plan, dtype, tile, *loads),
             **finish.fields(sums, lanes),
         )
@@ -183,8 +184,9 @@ def weight_gradient(plan: Plan, windows: Windows, gradient: View) -> View:
             image_stride=gradient.strides[0],
             output_stride=gradient.strides[2 if outputs > 1 else 1],
             pixel_stride=gradient.strides[3],
+            stride=windows.each("stride"),
             **_grid(windows),
-            **windows.fields(),
+            **_patches(windows),
             **core.options(plan, dtype, tile, gradient_loads, (run, not by_channel)),
         )
     if spans > 1:
@@ -193,14 +195,24 @@ def weight_gradient(plan: Plan, windows: Windows, gradient: View) -> View:
     return reshaped(plan, sums, (groups, outputs, taps, channels))
 
 
-def _as_matrix(plan: Plan, weights: View, run: int) -> View:
-    """The weights as [groups, outputs, entries], rearranged unless they already lie so."""
+def _as_matrix(plan: Plan, windows: Windows, weights: View, run: int) -> tuple[Windows, View]:
+    """The weights as [groups, outputs, entries], rearranged unless they already lie so.
+
+    A copy also reverses taps that run backwards, so the windows that go with it may differ. At
+    stride 1, a convolution and its input's gradient then share a pipeline.
+    """
     groups, outputs = weights.shape[:2]
     shape = (groups, outputs, weights.size // (groups * outputs))
     if matrix := weights.reshaped(shape):
-        return matrix
+        return windows, matrix
+    slides = list(windows.slides)
+    for axis, slide in enumerate(slides):
+        if slide.dilation < 0 and slide.period == 1:
+            slides[axis] = slide.flipped()
+            weights = weights.sliced(2 + axis, slide.taps - 1, slide.taps, -1)
     order = (0, *range(2, weights.ndim), 1) if outputs % run == 0 else range(weights.ndim)
-    return reshaped(plan, evaluate(plan, weights, order), shape)
+    matrix = reshaped(plan, evaluate(plan, weights, order), shape)
+    return windows._replace(slides=tuple(slides)), matrix
 
 
 def _source_loads(core: _Core, windows: Windows) -> tuple[int, bool]:
@@ -211,6 +223,11 @@ def _source_loads(core: _Core, windows: Windows) -> tuple[int, bool]:
     if windows.channels >= FEW_CHANNELS and is_channels_last(source, len(windows.slides)):
         return 1, True
     return core.run_along(source, 3) if windows.is_pointwise else 1, False
+
+
+def _patches(windows: Windows) -> dict[str, Any]:
+    """What a kernel on shaders/convolution/patches.glsl is told of the source and the slides."""
+    return windows.fields() | for_axes("PADDED", (slide.is_padded for slide in windows.slides))
 
 
 def _grid(windows: Windows) -> dict[str, Any]:
