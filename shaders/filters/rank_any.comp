@@ -1,7 +1,7 @@
 #version 460
 // The value of one rank in each window of any size, over an array that is padded already. An
 // invocation takes one window and settles the key two bits at a time, from the top, by counting the taps
-// below each of the three candidates.
+// below each of the three candidates: a radix select.
 
 #extension GL_GOOGLE_include_directive : require
 #include "filters/ranks.glsl"

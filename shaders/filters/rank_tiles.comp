@@ -1,7 +1,7 @@
 #version 460
 // The value of one rank in each small window, from a tile in shared memory. An invocation takes one
-// window at a time through Batcher's odd-even merge sort, in registers. The driver drops the comparisons
-// that the wanted rank does not depend on.
+// window at a time through an odd-even merge sort (Batcher, 1968), in registers. The driver drops the
+// comparisons that the wanted rank does not depend on.
 
 #extension GL_GOOGLE_include_directive : require
 #include "filters/ranks.glsl"

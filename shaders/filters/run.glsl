@@ -30,8 +30,8 @@ Bits states[RUN][LANES];
 
 void begin_run() { UNROLLED(w, RUN) UNROLLED(lane, LANES) states[w][lane] = EMPTY; }
 
-// After van Herk, Gil and Werman: each window is a suffix of the cells before those that all the run's
-// windows share, then those, then a prefix of the cells after them. One more tap costs 1 / RUN a window.
+// After van Herk (1992) and Gil and Werman (1993): each window is a suffix of the cells before those that all
+// the run's windows share, then those, then a prefix of the cells after them. One more tap costs 1 / RUN a window.
 void fold_box(const uint taps) {
   Bits cell[LANES], running[LANES];
   UNROLLED(lane, LANES) running[lane] = EMPTY;

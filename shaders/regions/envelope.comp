@@ -1,6 +1,7 @@
 #version 460
 // One axis of the Euclidean distance transform: for each place i of a line, the least over its places j of
-// costs[j] + weight * (i - j)^2, and the first j that gives it. Arrays have the shape (outer, line, inner).
+// costs[j] + weight * (i - j)^2, and the first j that gives it. That is the lower envelope of parabolas
+// (Felzenszwalb and Huttenlocher, 2012), found here by divide and conquer. Arrays have the shape (outer, line, inner).
 //
 // Of two neighbouring blocks of places, the first has the better j up to some i, and the second from there on.
 // `split` finds that i, one invocation for each pair of blocks, and stores it at the second block's start. A

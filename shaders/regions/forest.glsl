@@ -1,8 +1,9 @@
-// The forest in which connected runs of cells are united. The image has 32 cells in a word, and its rows start
-// at words. A node is a run within one word, numbered in the image's order: a word has 2^`slot_bits` numbers.
+// The union-find forest of connected runs of cells. The image has 32 cells in a word, and its rows start at
+// words. A node is a run within one word, numbered in the image's order: a word has 2^`slot_bits` numbers.
 //
-// A root goes under the one of greater hash, so trees are of logarithmic depth whatever the image shows. A
-// parent is only ever replaced by an ancestor, so a stale one that an invocation reads still leads to the root.
+// A root goes under the one of greater hash, so trees are of logarithmic depth whatever the image shows: this is
+// concurrent union-find with randomized linking (Jayanti and Tarjan, 2016). A parent is only ever replaced by an
+// ancestor, so a stale one that an invocation reads still leads to the root.
 #ifndef REGIONS_FOREST_GLSL
 #define REGIONS_FOREST_GLSL
 

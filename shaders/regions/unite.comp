@@ -27,7 +27,7 @@ uint hash(uint node) {
   return (node ^ node >> 13) * 0xc2b2ae35u;
 }
 
-// Halves the path on its way.
+// Find, with path halving.
 uint root_of(uint node) {
   for (uint parent = PARENT(node); parent != node; parent = PARENT(node)) {
     const uint grandparent = PARENT(parent);

@@ -41,7 +41,7 @@ def _sums(x, f, combine, window):
     places = _places(x, f, **window)
     cells = np.append(x.ravel(), np.zeros(1, x.dtype))[places]
     weights = f.reshape(len(places), *[1] * (x.ndim - 1), f.shape[2])
-    if x.dtype.kind == "f":
+    if x.dtype.kind not in "biu":
         with np.errstate(all="ignore"):
             sums = combine(cells, weights)
     else:

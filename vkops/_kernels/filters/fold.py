@@ -1,4 +1,4 @@
-"""Sums, maxima and minima of windows."""
+"""Folds windows: reduces each to its sum, maximum or minimum, as XLA's ReduceWindow does."""
 
 import math
 from typing import Any

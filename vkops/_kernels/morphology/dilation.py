@@ -130,7 +130,9 @@ def _input_gradient(plan: Plan, grad: View, winners: View, slides: _Slides) -> V
     result = plan.empty(shape, widened(dtype) if rows.taps * columns.taps > MAX_TAPS else dtype)
     tiling = None
     if rows.stride == columns.stride == 1:
-        tiling = choose_tiling(images, *map(_over_windows, slides), channels, dtype.itemsize)
+        tiling = choose_tiling(
+            images, _over_windows(rows), _over_windows(columns), channels, dtype.itemsize
+        )
     lanes = tiling.lanes if tiling else 1
     grad, winners = (as_contiguous(plan, x, lanes * x.dtype.itemsize) for x in (grad, winners))
     for done, (first_tap, down, across) in enumerate(pieces(rows, columns)):

@@ -1,4 +1,4 @@
-"""The exact Euclidean distance transform, axis by axis.
+"""The exact Euclidean distance transform, axis by axis (Saito and Toriwaki, 1994).
 
 A cell's cost is its squared distance, in some unit, to the nearest background cell that differs
 from it only on the axes done so far. Its site is that cell's index in C order.

@@ -1,4 +1,4 @@
-"""Labels connected components, by uniting runs in the forest of shaders/regions/forest.glsl."""
+"""Labels connected components, by union-find on runs of cells; see shaders/regions/forest.glsl."""
 
 from typing import Any
 

@@ -12,7 +12,7 @@ from vkops._layout import ceil_div
 from vkops._runtime.device import Device
 
 WORKGROUP = 128
-# The windows that an invocation takes, from best to worst, when they reduce and when they sort.
+# The windows that an invocation takes, from best to worst, when they fold and when they sort.
 FOLD_RUNS = (15, 7)
 RANK_RUNS = (8, 4)
 # The most taps of a row that are unrolled together.
