@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from vkops import isdtype
+
 
 class Prepared(NamedTuple):
     """A run with set-up that is not timed: `prepare(*inputs)` returns the function to time."""
@@ -68,7 +70,7 @@ class Case:
 @functools.lru_cache(maxsize=8)
 def _noise(size: int, dtype: np.dtype[Any], seed: int) -> NDArray[Any]:
     rng = np.random.default_rng(seed)
-    if dtype.kind != "f":
+    if not isdtype(dtype, "real floating"):
         return rng.integers(0, 2 if dtype.kind == "b" else 100, size, np.uint8).astype(dtype)
     values = rng.random(size, np.float32)
     values -= 0.5

@@ -79,6 +79,9 @@ def objects():
         "Adam": stepped(optim.Adam, amsgrad=True),
         "AdamW": stepped(optim.AdamW),
         "SGD of float16": stepped(optim.SGD, "float16", weight_decay=2**-10),
+        "bfloat16": vk.asarray([[1.5, -3e38], [2**-100, np.inf]], "bfloat16").T,
+        "Adam of bfloat16": stepped(optim.Adam, "bfloat16"),
+        "module of bfloat16": filled(nn.BatchNorm1d(2)).to("bfloat16"),
         "optimizer's state dict": stepped(optim.SGD, momentum=0.5).state_dict(),
         **dict(layers()),
     }

@@ -40,8 +40,8 @@ def test_a_pickle_from_a_big_endian_machine_opens():
 
 
 def test_a_later_format_is_refused():
-    with pytest.raises(pickle.UnpicklingError, match=r"format 2.*upgrade vkops"):
-        vk._unpickle(2, "anything")
+    with pytest.raises(pickle.UnpicklingError, match=r"format 3.*upgrade vkops"):
+        vk._unpickle(3, "anything")
 
 
 @pytest.mark.parametrize("dtype", DTYPES)

@@ -19,7 +19,7 @@ class Check(NamedTuple):
 
     def problem(self) -> str:
         """How the two differ, or nothing."""
-        got, want = np.asarray(self.got), np.asarray(self.want)
+        got, want = map(_comparable, (self.got, self.want))
         if got.shape != want.shape:
             return f"shape {got.shape}, not {want.shape}"
         right = (got == want) | ((got != got) & (want != want))
@@ -29,6 +29,11 @@ class Check(NamedTuple):
             return ""
         first = tuple(np.argwhere(~right)[0].tolist())
         return f"{(~right).sum()} of {got.size} wrong; at {first}, {got[first]} for {want[first]}"
+
+
+def _comparable(values: ArrayLike) -> NDArray[Any]:
+    host = np.asarray(values)
+    return host.astype(np.float32) if host.dtype == _dtypes.bfloat16 else host
 
 
 def supported(*names: str) -> list[str]:

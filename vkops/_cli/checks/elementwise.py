@@ -20,11 +20,13 @@ def _like_numpy(name: str, *operands: NDArray[Any]) -> Check:
 
 
 def checks() -> Iterator[Check]:
-    for dtype in supported("float16", "float32", "float64"):
+    for dtype in supported("float16", "bfloat16", "float32", "float64"):
         values = np.concatenate([np.array(_FLOATS, dtype), sample(50, dtype)])
         for name in ("divide", "remainder", "maximum", "not_equal"):
             yield _like_numpy(name, values[:, None], values)
         yield _like_numpy("rint", values)
+    ties = np.array([*_FLOATS, 257, 259, -3.4e38, 2**-126], "float32")
+    yield Check("rounding to bfloat16", vk.astype(ties, "bfloat16"), ties.astype("bfloat16"))
     for dtype in supported("int32", "int64"):
         values = np.array(_INTEGERS, dtype)
         for name in ("floor_divide", "remainder", "right_shift"):

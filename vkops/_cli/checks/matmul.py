@@ -21,9 +21,10 @@ def checks() -> Iterator[Check]:
         a, b = sample(left), sample(right, seed=1) / np.float32(left[-1] ** 0.5)
         yield Check(f"float32 {name}", vk.matmul(a, b), np.matmul(a, b, dtype="float64"), 2e-5)
 
-    a, b = sample((200, 136), "float16"), sample((264, 136), "float16", seed=1)
-    want = np.matmul(a, b.T, dtype="float32")
-    yield Check("float16 transposed", vk.matmul(a, vk.asarray(b).T), want, 1e-3)
+    for dtype, tolerance in (("float16", 1e-3), ("bfloat16", 8e-3)):
+        a, b = sample((200, 136), dtype), sample((264, 136), dtype, seed=1)
+        want = a.astype("float32") @ b.T.astype("float32")
+        yield Check(f"{dtype} transposed", vk.matmul(a, vk.asarray(b).T), want, tolerance)
 
     for dtype in supported("int32", "float64"):
         a, b = sample((150, 190), dtype), sample((190, 170), dtype, seed=1)

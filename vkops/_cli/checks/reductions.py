@@ -16,6 +16,8 @@ def checks() -> Iterator[Check]:
         yield Check(f"sum of {where}", vk.sum(x, axis), np.sum(a, axis, np.float64), 1e-4)
         yield Check(f"argmax of {where}", vk.argmax(x, axis), np.argmax(a, axis))
     yield Check("var", vk.var(x + 100, 0), np.var(a + 100, 0, np.float64), 1e-5)
+    narrow = a.astype("bfloat16")
+    yield Check("bfloat16 sum", vk.sum(narrow, 1), narrow.astype("float64").sum(1), 4e-3)
 
     a[3, 5], a[4] = np.nan, -np.inf
     yield Check("max with NaN", vk.max(a, 1), np.max(a, 1))
