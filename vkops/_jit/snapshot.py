@@ -26,7 +26,7 @@ from vkops._array.host import is_host_type, values_of
 from vkops._jit import reads as steps
 from vkops._jit.mentions import Item, Use
 from vkops._jit.reads import MISSING, Read, Step, is_atom
-from vkops._tracing import Unreplayable
+from vkops._tracing import Unreplayable, state
 
 # Past these, checking the guards would cost more than a replay saves.
 MAX_READS = 100_000
@@ -419,7 +419,7 @@ def too_much_on_the_host(read: Read) -> Unreplayable:
 
 
 def _unwatched() -> tuple[Any, ...]:
-    return sys.stdout, sys.stderr, sys.modules
+    return sys.stdout, sys.stderr, sys.modules, state
 
 
 def _length(value: Any) -> int | None:
