@@ -340,7 +340,7 @@ class _Writer:
 
     def __init__(self) -> None:
         self.lines: list[str] = []
-        self.names: dict[str, Any] = {"new": tuple.__new__}
+        self.names: dict[str, Any] = {"__name__": __name__, "new": tuple.__new__}
         self._locals: dict[Any, str] = {}
 
     def unpack(self, name: str, tree: Any) -> None:
