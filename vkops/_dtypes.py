@@ -72,13 +72,18 @@ class Traits(NamedTuple):
     feature: str | None = None
 
 
+def finfo(dtype: DType) -> Any:
+    """`numpy.finfo`, which need not know bfloat16."""
+    return ml_dtypes.finfo(dtype)  # type: ignore[no-untyped-call]
+
+
 def _whole(dtype: DType) -> Limits:
     info = np.iinfo(dtype)
     return Limits(info.min, info.max, info.max.bit_length())
 
 
 def _floating(dtype: DType) -> Limits:
-    info = ml_dtypes.finfo(dtype)
+    info = finfo(dtype)
     ends = float(info.min), float(info.max)
     return Limits(*ends, info.nmant + 1, float(info.eps), float(info.smallest_normal))
 
@@ -132,7 +137,7 @@ def accumulator_of(dtype: DType) -> DType:
 
 
 def limits_of(dtype: DType) -> Limits:
-    """A dtype's range and precision. `numpy.finfo` need not know bfloat16."""
+    """A dtype's range and precision."""
     return TRAITS[dtype].limits
 
 

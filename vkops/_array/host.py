@@ -72,11 +72,12 @@ def values_of(host: Any) -> npt.NDArray[Any]:
 def _by_protocol(host: Any) -> npt.NDArray[Any]:
     """`numpy.asanyarray`. PyTorch gives its bfloat16 only by DLPack."""
     try:
-        return np.asanyarray(host)
+        values: npt.NDArray[Any] = np.asanyarray(host)
     except TypeError:
         if hasattr(host, "__dlpack__") and str(getattr(host, "dtype", "")).endswith("bfloat16"):
             return from_producer(host)
         raise
+    return values
 
 
 def refuse_masked(values: object, depth: int = 0) -> None:

@@ -4,7 +4,6 @@ import builtins
 from dataclasses import dataclass
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import DTypeLike
 
@@ -127,7 +126,7 @@ def can_cast(
 
 def finfo(type: Array | DTypeLike, /) -> FloatInfo:
     """The limits of a floating-point dtype, or of a complex dtype's parts."""
-    info = ml_dtypes.finfo(_dtype_of(type))
+    info = _dtypes.finfo(_dtype_of(type))
     limits = (info.eps, info.max, info.min, info.smallest_normal, info.tiny, info.resolution)
     return FloatInfo(info.dtype, info.bits, info.nmant, info.precision, *map(float, limits))
 
