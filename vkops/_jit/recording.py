@@ -138,6 +138,8 @@ class Recording:
         self.compares = watcher.compares
         self.edited = [key for edit in edits for key in (*edit.assigned, *edit.removed)]
         self.obstacle = self._obstacle()
+        # These tracers refer to the trace, and that cycle would keep the arguments' memory.
+        trace.given_sources.clear()
         if is_dynamic:
             self.obstacle = "it has dynamic integers, and its result requires gradients"
 
