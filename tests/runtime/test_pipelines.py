@@ -94,7 +94,7 @@ def test_ctrl_c_ends_the_wait_and_the_next_one_goes_on(plan_of):
 
 def test_fork_and_exit_while_pipelines_are_being_made_are_clean():
     code = """if True:
-        import os, pytest, vkops as vk
+        import os, sys, pytest, vkops as vk
         from vkops._core.plan import Plan
         from vkops._kernels.elementwise.mapping import assign
         plan = Plan(vk.zeros(1).device, 0)
@@ -105,7 +105,8 @@ def test_fork_and_exit_while_pipelines_are_being_made_are_clean():
             if (child := os.fork()) == 0:
                 with pytest.raises(vk.DeviceError, match="forked"):
                     plan.compile([])
-                raise SystemExit(7)
+                # On NVIDIA's driver, a child of any process that has used it crashes in exit().
+                (os._exit if "NVIDIA" in plan.device.driver else sys.exit)(7)
             assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 7
     """
     assert run_command("-W", "ignore::DeprecationWarning", "-c", code).stderr == ""
