@@ -1,33 +1,22 @@
-"""Runs a graph: op by op for shapes that are new, and from traces for shapes seen before.
+"""Runs a graph's nodes, which jit replays in pieces once their shapes have been seen."""
 
-A trace cannot hold a node that reads values back, as one with a data-dependent shape does. Such a
-node shows itself by raising while it is traced. From then on it runs alone, between two pieces.
-"""
-
-import bisect
 import functools
 import itertools
-import weakref
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from typing import Any, cast
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
-import vkops as vk
-from vkops._jit.function import Jitted
+from vkops._jit.pieces import Piecewise, Scope, Step
 from vkops.onnx._edges import NodeArg
 from vkops.onnx._graph import Graph, Node
 from vkops.onnx._interpreter import evaluate
 from vkops.onnx._values import HOST_LIMIT, Placement, Tensor, Value
 
-# As many as vk.jit keeps traces for.
-REMEMBERED_SIGNATURES = 64
 REMEMBERED_EXPANSIONS = 16
 
-Scope = dict[str, Value]
 
-
-class Program:
+class Program(Piecewise):
     """A graph, ready to run."""
 
     def __init__(self, graph: Graph, placement: Placement) -> None:
@@ -35,15 +24,11 @@ class Program:
         self.captured = graph.captured
         self.placement = placement
         self._settings = graph.settings()
-        self._reads = [node.reads for node in graph.nodes]
-        self._last_read = {name: at for at, names in enumerate(self._reads) for name in names}
-        self._last_read |= {each.name: len(graph.nodes) for each in graph.outputs}
-        # A trace would drop these, and with them the check of their indices.
-        self._last_read |= dict.fromkeys(graph.picked_in_vain(), len(graph.nodes))
         self._inner = {node: self._programs_in(node) for node in graph.nodes}
-        alone = (at for at, node in enumerate(graph.nodes) if node.op.alone)
-        self._stops = [*alone, len(graph.nodes)]
-        self._pieces: dict[int, _Piece] = {}
+        steps = [Step(node.reads, node.outputs, node.op.alone) for node in graph.nodes]
+        # A trace would drop what is picked in vain, and with it the check of its indices.
+        kept = [*(each.name for each in graph.outputs), *graph.picked_in_vain()]
+        super().__init__(steps, kept, graph.constants)
 
     def _programs_in(self, node: Node) -> dict[str, Any]:
         if expand := node.attributes.get("expand"):
@@ -67,34 +52,17 @@ class Program:
         return self._run(scope, replay)
 
     def _run(self, scope: Scope, replay: bool) -> list[Value]:
-        at, hurry = 0, False
-        while at < len(self.graph.nodes):
-            stop = self._stops[bisect.bisect_left(self._stops, at)]
-            if stop == at or not replay:
-                self._step(at, scope, replay)
-                at += 1
-                continue
-            if (piece := self._pieces.get(at)) is None or piece.span.stop != stop:
-                piece = self._pieces[at] = _Piece(self, range(at, stop))
-            try:
-                piece.run(scope, hurry)
-                at = stop
-            except _ReadsBack as found:
-                self._stops, hurry = sorted({*self._stops, found.at}), True
+        self.run_steps(scope, replay)
         return [self._get(each.name, scope) for each in self.graph.outputs]
 
     def _get(self, name: str, scope: Scope) -> Value:
         return scope[name] if name in scope else self.graph.constants[name] if name else None
 
-    def _step(self, at: int, scope: Scope, replay: bool) -> None:
+    def evaluate(self, at: int, scope: Scope, replay: bool) -> Iterable[Value]:
         node = self.graph.nodes[at]
         inputs = [self._get(name, scope) for name in node.inputs]
         bodies = {key: self._bound(each, scope, replay) for key, each in self._inner[node].items()}
-        results = evaluate(node, inputs, self.placement, bodies)
-        scope.update(zip(node.outputs, results, strict=False))
-        for name in ("", *self._reads[at], *node.outputs):
-            if not name or self._last_read.get(name, at) <= at:
-                scope.pop(name, None)
+        return evaluate(node, inputs, self.placement, bodies)
 
     def _bound(self, inner: Any, scope: Scope, replay: bool) -> Callable[..., list[Value]]:
         if isinstance(inner, Program):
@@ -119,80 +87,3 @@ class _Subgraph:
 
     def __call__(self, *inputs: Value) -> list[Value]:
         return list(self._run(inputs))
-
-
-class _ReadsBack(Exception):
-    def __init__(self, at: int) -> None:
-        self.at = at
-
-
-class _Piece:
-    """A run of nodes that one trace holds."""
-
-    def __init__(self, program: Program, span: range) -> None:
-        self.span = span
-        # Weak references, so that a dropped session frees its weights without the collector.
-        self._program = cast(Program, weakref.proxy(program))
-        this = weakref.proxy(self)
-        made = dict.fromkeys(
-            name for at in span for name in program.graph.nodes[at].outputs if name
-        )
-        reads = dict.fromkeys(name for at in span for name in program._reads[at])
-        self._inputs = [x for x in reads if x not in made and x not in program.graph.constants]
-        self._outputs = [name for name in made if program._last_read.get(name, -1) >= span.stop]
-        self._dead = [name for name in self._inputs if program._last_read[name] < span.stop]
-        self._jitted = Jitted(lambda inputs: this._traced(inputs), watched=False)
-        self._sightings = functools.lru_cache(REMEMBERED_SIGNATURES)(lambda _: itertools.count())
-
-    def run(self, scope: Scope, hurry: bool) -> None:
-        """A trace costs several runs, so shapes get one on their second visit, unless hurried."""
-        inputs = [_frozen(scope[name]) for name in self._inputs]
-        if not next(self._sightings(_signature(inputs))) and not hurry:
-            del inputs
-            for at in self.span:
-                self._program._step(at, scope, replay=False)
-            return
-        scope.update(zip(self._outputs, _thawed(self._jitted(inputs)), strict=True))
-        for name in self._dead:
-            del scope[name]
-
-    def _traced(self, inputs: list[Any]) -> Any:
-        scope = dict(zip(self._inputs, _thawed(inputs), strict=True))
-        for at in self.span:
-            try:
-                self._program._step(at, scope, replay=False)
-            except vk.TraceError:
-                raise _ReadsBack(at) from None
-        return _frozen([scope[name] for name in self._outputs])
-
-
-class _Frozen:
-    """A host tensor as a static argument of a trace."""
-
-    def __init__(self, array: Tensor) -> None:
-        self.array = array
-        self._key = (array.dtype, array.shape, array.tobytes())
-
-    def __hash__(self) -> int:
-        return hash(self._key)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Frozen) and self._key == other._key
-
-
-def _frozen(value: Value) -> Any:
-    if isinstance(value, list):
-        return [_frozen(each) for each in value]
-    return _Frozen(value) if isinstance(value, np.ndarray) else value
-
-
-def _thawed(value: Any) -> Value:
-    if isinstance(value, list):
-        return [_thawed(each) for each in value]
-    return value.array if isinstance(value, _Frozen) else value
-
-
-def _signature(value: Any) -> Hashable:
-    if isinstance(value, list):
-        return tuple(map(_signature, value))
-    return (value.dtype, value.shape) if isinstance(value, vk.Array) else value
