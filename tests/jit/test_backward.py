@@ -349,12 +349,18 @@ def test_backward_frees_the_residuals():
 
     x = vk.ones(1 << 16, "float32").requires_grad_()
     f = vk.jit(lambda x: vk.tanh(vk.tanh(x)).sum())
-    f(x).backward()
-    before = in_use()
-    y = f(x)
-    assert in_use() >= before + 2 * x.nbytes
-    y.backward()
-    assert in_use() < before + x.nbytes
+    gc.collect()
+    gc.disable()
+    try:
+        before = in_use()
+        for _ in ("traced", "replayed"):
+            y = f(x)
+            assert in_use() >= before + 2 * x.nbytes
+            y.backward()
+            x.grad = None
+            assert in_use() < before + x.nbytes
+    finally:
+        gc.enable()
 
 
 def test_the_traces_of_both_passes_keep_no_deleted_model_alive():

@@ -135,21 +135,22 @@ class Recording:
         finally:
             switch()
             self.array_guards = ArrayGuards(trace, tracers, given)
+            records_write = any(source_of(x) is not source for x, source in trace.given_sources)
+            trace.close()
         self.compares = watcher.compares
         self.edited = [key for edit in edits for key in (*edit.assigned, *edit.removed)]
-        self.obstacle = self._obstacle()
-        # These tracers refer to the trace, and that cycle would keep the arguments' memory.
-        trace.given_sources.clear()
+        self.obstacle = self._obstacle(records_write)
         if is_dynamic:
             self.obstacle = "it has dynamic integers, and its result requires gradients"
 
-    def _obstacle(self) -> str | None:
-        guards, given = self.array_guards, self.trace.given_sources
+    def _obstacle(self, records_write: bool) -> str | None:
+        """With `records_write`, the tape has recorded a write to an argument."""
+        guards = self.array_guards
         if guards.switches_argument:
             return "it freezes or thaws an argument"
         if self.trace.ran_backward:
             return None
-        if guards.records_write or any(source_of(x) is not source for x, source in given):
+        if guards.records_write or records_write:
             return "the tape must record its write to an array from outside"
         if self.tape and guards.switched:
             return "it freezes or thaws a leaf, and its result requires gradients"

@@ -205,6 +205,11 @@ class Trace(Eager):
         self.watch(x)
         return super().view(primitive, x, params)
 
+    def close(self) -> None:
+        """Let go of the tracers. They hold the trace, and a cycle would keep the call's arrays."""
+        for each in (self.given_sources, self.writes, self._cells, self._derived):
+            each.clear()
+
     def place_of(self, array: Array) -> View:
         """Where an array lies among the slots."""
         memory: object = array._buffer
