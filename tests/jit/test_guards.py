@@ -332,6 +332,17 @@ def test_what_is_not_read_costs_no_trace(kind):
     assert f.cache_info() == (1, 3, 0)
 
 
+def test_a_change_to_a_builtin_layers_class_is_seen(monkeypatch):
+    layer = nn.Linear(2, 2)
+    f, results = vk.jit(layer), []
+    for name, value in (("unused", 0), ("bias", None), ("forward", lambda self, x: x * 3)):
+        monkeypatch.setattr(nn.Linear, name, value, raising=False)
+        results.append(layer(ones()).tolist())
+        assert f(ones()).tolist() == pytest.approx(results[-1])
+    assert results[0] != results[1] != results[2]
+    assert f.cache_info() == (3, 3, 0)
+
+
 def test_a_method_is_traced_for_each_instance_and_its_settings():
     @dataclasses.dataclass
     class Settings:

@@ -4,6 +4,7 @@ It walks from the call's own objects, and holds only atoms, weak references and 
 So it keeps nothing alive, and a trace ends with the first object that it depends on.
 """
 
+import functools
 import types
 import weakref
 from collections import Counter, defaultdict
@@ -17,13 +18,16 @@ from vkops._jit import reads as steps
 from vkops._jit.codegen import Code
 from vkops._jit.reads import MISSING, Read, is_atom, same
 from vkops._jit.snapshot import Snapshot, is_trusted
+from vkops._tracing import Watched
 from vkops._tree import is_container_type
 
 # Their parts are compared, so another one with the same parts will do.
 _BY_PARTS = (*steps.CONTAINERS, np.ndarray, types.MethodType)
 _FIXED = (steps.CLOSURE, steps.NAMESPACE, steps.OWN_NAMESPACE)
 _CONTENTS = (steps.ITEMS, steps.PAIRS)
-_ARE_DISJOINT = type(steps.NO_NAMES.keys()).isdisjoint
+# Up to this many names are faster to look up one by one than as a set.
+_FEW_NAMES = 8
+_NAMESPACE_OF_WATCHED = vars(Watched)["__dict__"].__get__
 
 
 def is_compared_by_value(value: Any) -> bool:
@@ -63,7 +67,7 @@ class _Writer:
         self._uses.update(snapshot.hosts)
         self._atoms: list[Read] = []
         self._views: dict[Read, str] = {}
-        # By an expression for a namespace's keys, the names that it lacked.
+        # By an expression for a namespace, the names that it lacked.
         self._absent: dict[str, dict[Any, str]] = defaultdict(dict)
 
     def function(self) -> Callable[..., Any]:
@@ -71,17 +75,20 @@ class _Writer:
         for read in self._snapshot.reads:
             self._add(read)
         code.lines += [f"hosts.append({expressions[read]})" for read in self._snapshot.hosts]
-        rest = _Rest(self._atoms, [*self._absent.values()])
-        atoms = "".join(f"{expressions[read]}, " for read in self._atoms)
-        result = f"{code.constant(rest.failing)}([{atoms}], [{', '.join(self._absent)}])"
+        for namespace, names in self._absent.items():
+            self._lack(namespace, names)
+        failing = functools.partial(
+            _changed_atom, [x.value for x in self._atoms], [x.name for x in self._atoms]
+        )
+        result = f"{code.constant(failing)}([{', '.join(expressions[x] for x in self._atoms)}])"
         return code.function("failing", "objects, hosts", result)
 
     def _add(self, read: Read) -> None:
         value, code = read.value, self._code
         if read.of and value is MISSING and read.step is steps.KEY:
-            self._absent[f"{self._expressions[read.of]}.keys()"][read.key] = read.name
+            self._absent[self._expressions[read.of]][read.key] = read.name
         elif read.of and value is MISSING and read.step is steps.CLASS_ATTRIBUTE:
-            self._absent[self._class_keys(read.of)][read.key] = read.name
+            self._absent[self._class_names(read.of)][read.key] = read.name
         elif read.of is None and read.key is None:
             if type(value).__weakrefoffset__ and not (is_atom(value) or _is_our_class(value)):
                 self._expressions[read] = it = code.variable(f"{self._weak(value)}()")
@@ -93,25 +100,41 @@ class _Writer:
         elif not (read.of and read.of.step in _CONTENTS and read.key is len):
             self._compare(read, self._expressions.get(read) or self._source(read))
 
-    def _class_keys(self, kind: Read) -> str:
-        if not _is_our_class(kind.value):
-            return f"{self._expressions[kind]}.__dict__.keys()"
-        # The view follows the class's namespace, which is never replaced.
+    def _class_names(self, kind: Read) -> str:
+        """A view of the names in a class's namespace, which is never replaced."""
         if kind not in self._views:
-            self._views[kind] = self._code.constant(vars(kind.value).keys())
+            self._views[kind] = (
+                self._code.constant(vars(kind.value).keys())
+                if _is_our_class(kind.value)
+                else self._code.variable(f"{self._expressions[kind]}.__dict__.keys()")
+            )
         return self._views[kind]
+
+    def _lack(self, namespace: str, names: dict[Any, str]) -> None:
+        constant = self._code.constant
+        if len(names) <= _FEW_NAMES:
+            has_one = " or ".join(f"{self._key(key)} in {namespace}" for key in names)
+        else:
+            keys = namespace if namespace in self._views.values() else f"{namespace}.keys()"
+            has_one = f"not {keys}.isdisjoint({constant(frozenset(names))})"
+        found = f"{constant(_new_name)}({namespace}, {constant(names)})"
+        self._code.lines.append(f"if {has_one}: return {found}")
+
+    def _key(self, key: Any) -> str:
+        return repr(key) if type(key) in (str, int) else self._code.constant(key)
 
     def _source(self, read: Read) -> str:
         if read.of is None or read.step is None:
             return f"objects[{read.key}]"
-        key = repr(read.key) if type(read.key) in (str, int) else self._code.constant(read.key)
-        of, kind = self._expressions[read.of], type(read.of.value)
+        of, key, kind = self._expressions[read.of], self._key(read.key), type(read.of.value)
         if read.step is steps.KEY and kind is dict:
             return f"{of}[{key}]"
         if read.step is steps.CLASS_ATTRIBUTE and _is_our_class(read.of.value):
             return f"{self._code.constant(vars(read.of.value))}[{key}]"
         if read.step is steps.NAMESPACE and kind in (types.FunctionType, types.ModuleType):
             return f"{of}.__dict__"
+        if read.step is steps.NAMESPACE and issubclass(kind, Watched):
+            return f"{self._code.constant(_NAMESPACE_OF_WATCHED)}({of})"
         return read.step.source.format(of=of, key=key)
 
     def _unpack(self, items: Read) -> None:
@@ -161,19 +184,13 @@ def _is_our_class(value: Any) -> bool:
     return issubclass(type(value), type) and is_trusted(value.__module__)
 
 
-class _Rest:
-    """The guards that no other depends on: of atoms, and of the names that a namespace lacks."""
+def _new_name(namespace: Any, names: dict[Any, str]) -> str:
+    return next((name for key, name in names.items() if key in namespace), "a name")
 
-    def __init__(self, atoms: Sequence[Read], absent: Sequence[dict[Any, str]]) -> None:
-        self._values, self._names = [x.value for x in atoms], [x.name for x in atoms]
-        self._absent, self._keys = absent, [frozenset(names) for names in absent]
 
-    def failing(self, atoms: Sequence[Any], namespaces: Sequence[Any]) -> str | None:
-        if not all(map(is_, atoms, self._values)):
-            for now, before, name in zip(atoms, self._values, self._names, strict=True):
-                if not same(now, before):
-                    return name
-        if all(map(_ARE_DISJOINT, namespaces, self._keys)):
-            return None
-        pairs = zip(namespaces, self._absent, strict=True)
-        return next((names[key] for keys, names in pairs for key in names if key in keys), "a name")
+def _changed_atom(before: Sequence[Any], names: Sequence[str], now: Sequence[Any]) -> str | None:
+    if all(map(is_, before, now)):
+        return None
+    return next(
+        (name for a, b, name in zip(before, now, names, strict=True) if not same(a, b)), None
+    )
