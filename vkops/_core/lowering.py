@@ -31,7 +31,7 @@ def lower(primitive: Primitive, device: Device, signature: Signature, check: boo
         for slot, each in enumerate(kinds)
     ]
     views = primitive.lowered(plan, operands, params)
-    if check and primitive.infer:
+    if check:
         _check_inferred(primitive, views, primitive.inferred(device, operands, params))
     returned = sorted({view.slot for view in views if view.slot >= plan.operands})
     results = [
