@@ -121,11 +121,13 @@ def category_of(dtype: DType) -> str:
     return dtype.kind if traits is None else traits.category
 
 
+@functools.lru_cache(maxsize=64)
 def is_floating(dtype: DType) -> bool:
     """Whether it is a real floating-point dtype."""
     return category_of(dtype) == "f"
 
 
+@functools.lru_cache(maxsize=64)
 def is_inexact(dtype: DType) -> bool:
     """Whether it is a real or a complex floating-point dtype."""
     return category_of(dtype) in "fc"
@@ -141,6 +143,7 @@ def limits_of(dtype: DType) -> Limits:
     return TRAITS[dtype].limits
 
 
+@functools.lru_cache(maxsize=64)
 def is_narrow(dtype: DType) -> bool:
     """Whether it is a float that is only stored as such, and computed in float32."""
     return TRAITS[dtype].accumulator != dtype

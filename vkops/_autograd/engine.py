@@ -1,5 +1,6 @@
 """The backward pass. It never recurses, so a graph may be of any depth."""
 
+import operator
 import threading
 from collections.abc import Callable, Collection, Mapping, Sequence
 
@@ -17,6 +18,8 @@ from vkops._tracing import state
 
 # Passes in several threads may reach one leaf.
 _accumulating = threading.Lock()
+_form = operator.attrgetter("_device", "_view.dtype", "_view.shape")
+_runs_user_code = operator.attrgetter("runs_user_code")
 
 
 def backward(output: Array, gradient: ArrayLike | None, retain: bool, create_graph: bool) -> None:
@@ -32,12 +35,15 @@ def backward(output: Array, gradient: ArrayLike | None, retain: bool, create_gra
     nodes = ancestors(start)
     if state.recorder is not None:
         state.recorder.ran_backward = True
-    if any(n.recorder is not state.recorder and not isinstance(n, Leaf) for n in nodes):
-        raise TraceError(
-            "backward cannot cross the edge of a jit function; pass leaves, or detached arrays, "
-            "and compute the whole loss on one side"
-        )
-    leaves = [node for node in nodes if isinstance(node, Leaf) and not node.frozen]
+    leaves: list[Leaf] = []
+    for node in nodes:
+        if isinstance(node, Leaf):
+            leaves += () if node.frozen else (node,)
+        elif node.recorder is not state.recorder:
+            raise TraceError(
+                "backward cannot cross the edge of a jit function; pass leaves, or detached "
+                "arrays, and compute the whole loss on one side"
+            )
     with GradMode(create_graph):
         seed = _seed_for(output, gradient, nodes)
         found = propagate([(start, seed)], nodes, leaves, None if retain else release)
@@ -51,7 +57,9 @@ def _seed_for(output: Array, gradient: ArrayLike | None, nodes: Sequence[Node]) 
     """The gradient that a pass starts from; a copy if the pass may save it or write to it."""
     if gradient is None:
         return vk.ones_like(output)
-    exposed = state.grad_enabled or any(node.runs_user_code for node in nodes)
+    exposed = state.grad_enabled or any(map(_runs_user_code, nodes))
+    if type(gradient) is Array and not exposed and _form(gradient) == _form(output):
+        return gradient
     seed = vk.asarray(gradient, output.dtype, device=output.device, copy=exposed or None)
     if seed.shape != output.shape:
         raise ValueError(
@@ -69,7 +77,7 @@ def ancestors(start: Link, oldest: int = 0) -> list[Node]:
             if link and link.source not in seen:
                 seen.add(link.source)
                 waiting.append(link.source)
-    return sorted({node for node, _ in seen}, key=lambda node: node.number)
+    return sorted(dict(seen), key=operator.attrgetter("number"))
 
 
 def release(node: Node) -> None:
@@ -86,7 +94,7 @@ def propagate(
 
     `seeds` are the gradients to start from, and `passed` is called with each node after its vjp.
     """
-    if state.recorder is None or any(node.runs_user_code for node in nodes):
+    if state.recorder is None or any(map(_runs_user_code, nodes)):
         return _propagate(seeds, nodes, wanted, passed)
     return state.recorder.unwatched(_propagate, seeds, nodes, wanted, passed)
 
@@ -106,7 +114,8 @@ def _propagate(
 
     def send(link: Link, gradient: Array) -> None:
         node, output = link.source
-        total = totals.setdefault(node, {}).setdefault(output, Total(link.root))
+        of_node = totals.setdefault(node, {})
+        total = of_node[output] = of_node.get(output) or Total(link.root)
         shift = total.offset - link.root.offset
         total.add(link.view.restrided(*link.view[1:3], shift) if shift else link.view, gradient)
 
@@ -135,7 +144,9 @@ def _values(totals: Mapping[int, Total]) -> dict[int, Array]:
 def _unshared(gradient: Array, taken: set[object]) -> Array:
     """The gradient, copied unless it is the whole of some memory that no other one has."""
     root = gradient._history.view if gradient._history else gradient._view
-    is_part = root.size != gradient.size or gradient._buffer.read_only
+    is_part = (
+        root is not gradient._view and root.size != gradient.size
+    ) or gradient._buffer.read_only
     if gradient._buffer in taken or gradient._view.is_broadcast or is_part:
         return vk.copy(gradient)
     taken.add(gradient._buffer)

@@ -1,6 +1,5 @@
 """Leaves: the arrays in whose `grad` backward leaves its results."""
 
-import contextlib
 from collections.abc import Iterable
 
 import vkops as vk
@@ -8,7 +7,7 @@ from vkops._array import Array, ArrayScalar
 from vkops._array.history import History, Source
 from vkops._autograd.graph import Node
 from vkops._dtypes import float64, is_floating, is_narrow
-from vkops._tracing import Cell, is_traced, untraced, watch
+from vkops._tracing import Cell, is_traced, is_tracing, untraced, watch
 
 
 class Leaf(Node):
@@ -64,8 +63,11 @@ def set_requires_grad(array: Array, wanted: bool) -> None:
         # A leaf is a variable, which `-=` updates.
         array.__class__ = Array  # type: ignore[assignment]
         array._buffer.read_only = False
+    if not is_tracing() or is_traced(array):
+        make_leaf(array, Cell(None), True)
+        return
     # A leaf on memory from outside a trace outlives the trace.
-    with contextlib.nullcontext() if is_traced(array) else untraced():
+    with untraced():
         make_leaf(array, Cell(None), True)
 
 

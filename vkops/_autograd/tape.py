@@ -113,7 +113,7 @@ class Tape(Interpreter):
             return ASSIGN.results(targets[0], *self.apply(twin, inputs, params, device))
 
         results = self.below.apply(primitive, operands, params, device)
-        if any(is_inexact(each.dtype) for each in (*results, *targets)):
+        if any(is_inexact(each._view.dtype) for each in (*results, *targets)):
             node = PrimitiveNode(primitive, operands, params, results)
             node.attach(results)
             for output, target in enumerate(targets, len(results)):

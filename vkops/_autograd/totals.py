@@ -29,11 +29,14 @@ class Total:
         if self._parts > MAX_NARROW_PARTS and is_narrow(self._dtype):
             self._widen()
             view = view._replace(dtype=float32)
-        if gradient.shape != view.shape or view.is_broadcast:
+        if self.value is None and view == self._root == gradient._view and 0 not in view.strides:
+            self.value = gradient
+            return
+        if gradient._view.shape != view.shape or view.is_broadcast:
             sizes = [n if s or not n else 1 for n, s in zip(view.shape, view.strides, strict=True)]
             gradient = _summed_to(gradient, view, sizes)
             view = view.restrided(sizes, view.strides)
-        if gradient.dtype != view.dtype:
+        if gradient._view.dtype != view.dtype:
             gradient = vk.astype(gradient, view.dtype)
         whole = None if self._memory is not None else _rearranged(gradient, view, self._root)
         if whole is not None:

@@ -22,6 +22,7 @@ from vkops._kernels.elementwise.mapping import assign, copy, evaluate, layout_of
 from vkops._layout import Shape, View, broadcast_shapes
 from vkops._promotion import Rule
 from vkops._runtime.device import Device
+from vkops._tracing import state
 
 # The dtype to compute in, or what chooses it from how the operands promote.
 Conversion: TypeAlias = DType | Callable[[Rule, Sequence[Promotable]], DType]
@@ -153,8 +154,12 @@ class Elementwise:
             return self._expression(*converted)
         return call(self.name, *converted, dtype=self.result_dtype(dtype))
 
-    def resolve(self, *values: object) -> tuple[list[Operand], DType]:
+    def resolve(self, *values: Any) -> tuple[list[Operand], DType]:
         """The values as operands, and the dtype to compute in."""
+        first, last = values[0], values[-1]
+        if type(first) is Array and type(last) is Array and len(values) < 3:
+            dtypes = (first._view.dtype, last._view.dtype)[: len(values)]
+            return [*values], computed_dtype(self, self.rule_of(first._device), *dtypes)
         device = device_of(values)
         rule = self.rule_of(device)
         operands, promotables = classify(values, device, rule)
@@ -169,7 +174,8 @@ class Elementwise:
         operands, dtype = self.resolve(*values)
         params: Params = (("dtype", dtype),)
         if out is None:
-            return scalar_if_0d(apply(self.primitive, operands, params)[0])
+            made: Array = state.interpreter.apply(self.primitive, operands, params, None)[0]
+            return made if made._view.shape else scalar_if_0d(made)
         if not isinstance(out, Array):
             raise TypeError(f"{self.name}: out must be a vkops array, not {type(out).__name__}")
         result = self.result_dtype(dtype)

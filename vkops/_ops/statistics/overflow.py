@@ -24,7 +24,7 @@ _HALF_BITS = 16
 
 def is_narrowed(x: Array, dtype: DType) -> bool:
     """Whether a total of `x` in `dtype` has 32 bits only because its device lacks int64."""
-    return x.device._default_int == int32 and dtype.kind in "iu" and dtype.itemsize == 4
+    return dtype.kind in "iu" and dtype.itemsize == 4 and x.device._default_int == int32
 
 
 def checked_sum(op: str, add_up: Total, dtype: DType, terms: int, *arrays: Array) -> Array:

@@ -170,8 +170,10 @@ def _total(
     where: ArrayLike,
 ) -> Array:
     op, array = primitive.name, as_array(x)
-    combine, neutral = (add, False) if primitive is reduce.SUM else (multiply, True)
     wanted = total_dtype(op, array, dtype, out)
+    if initial is None and where is True and not is_narrowed(array, wanted):
+        return reduced(primitive, array, axis, out, keepdims, dtype=wanted)
+    combine, neutral = (add, False) if primitive is reduce.SUM else (multiply, True)
     start = _start(op, initial, wanted, array)
     arrays = [masked(op, array, where, neutral), *([] if start is None else [start])]
 
