@@ -181,6 +181,10 @@ def test_dlpack_import(take, versioned):
     assert_bits(take(Producer(versioned)), SOME)
 
 
+def test_another_librarys_tensors_in_a_list():
+    assert_bits(vk.asarray([Producer(True)] * 2), np.stack([SOME] * 2))
+
+
 def test_dlpack_export_says_bfloat16():
     contents = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
     capsule = vk.asarray(SOME).__dlpack__()

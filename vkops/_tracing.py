@@ -46,7 +46,7 @@ class Recorder(Protocol):
         """`function(*args)`, which runs no code of the user's, and so needs no watching."""
 
     def constant(self, array: Any) -> Any:
-        """An array that has the values of a new upload afresh on every replay."""
+        """An array that has the values of a new upload again on every replay."""
 
     def derived(self, derivation: Any, array: Any) -> Any:
         """What `vkops._array.derived.derived` gives within the trace."""

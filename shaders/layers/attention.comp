@@ -61,7 +61,7 @@ Bits load_quad(const uvec2 address, const int step, const uint first, const uint
 vec4 widen_quad(const Bits bits) {
   if (FORMAT == BFLOAT16)
     return vec4(unpack_bfloat16(bits.x), unpack_bfloat16(bits.y));
-  return SIZE == 2 ? vec4(unpack_float16(bits.x), unpack_float16(bits.y)) : uintBitsToFloat(bits);
+  return FORMAT == FLOAT16 ? vec4(unpack_float16(bits.x), unpack_float16(bits.y)) : uintBitsToFloat(bits);
 }
 
 Bits fetched[LOADS];

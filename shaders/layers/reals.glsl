@@ -4,9 +4,9 @@
 
 #include "math/inexact.glsl"
 
-// An element's format is its size in bytes, with a mark for the second float of two bytes. 0 stands for
+// An element's format is its size in bytes, with a mark that tells the narrow floats apart. 0 stands for
 // no array. _kernels/layers/formats.py gives them.
-const uint BFLOAT16 = 0x102;
+const uint FLOAT16 = 0x102, BFLOAT16 = 0x202;
 #define size_of(format) ((format) & 0xff)
 
 #ifdef FLOAT64
@@ -21,10 +21,10 @@ Real exp_below(const Real x) { return op_exp(x); }
 #define Pair vec2
 const Real LOWEST = -3.4028234663852886e38;
 Real widen(const Bits bits, const uint format) {
-  return format == BFLOAT16 ? decode_bfloat16(bits) : format == 2 ? decode_float16(bits) : decode_float32(bits);
+  return format == BFLOAT16 ? decode_bfloat16(bits) : format == FLOAT16 ? decode_float16(bits) : decode_float32(bits);
 }
 Bits narrow(const Real x, const uint format) {
-  return format == BFLOAT16 ? encode_bfloat16(x) : format == 2 ? encode_float16(x) : encode_float32(x);
+  return format == BFLOAT16 ? encode_bfloat16(x) : format == FLOAT16 ? encode_float16(x) : encode_float32(x);
 }
 // exp of the distance below a maximum. The built-in's error grows with |x|, as does that of the distance.
 Real exp_below(const Real x) { return x < -87.0 ? 0.0 : exp(x); }

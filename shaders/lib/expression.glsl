@@ -1,5 +1,5 @@
-// A straight-line program over the functions in math/, assembled when a pipeline is made: the loader
-// links each step to a function, and WIRING picks its arguments. _core/expression.py fills both.
+// A straight-line program over the functions in math/, assembled when a pipeline is made: the linker
+// binds each step to a function, and WIRING picks its arguments. _core/expression.py fills both.
 // Steps are expanded by macro, because drivers may not unroll a loop over them.
 #ifndef EXPRESSION_GLSL
 #define EXPRESSION_GLSL

@@ -11,7 +11,7 @@
 #extension GL_EXT_shader_explicit_arithmetic_types_int64 : require
 #endif
 
-// The address of an array's first element. The loader places barriers by whether a pointer in the
+// The address of an array's first element. The runtime places barriers by whether a pointer in the
 // push constants is `readonly`, so a kernel never writes through a Source.
 layout(buffer_reference, std430, buffer_reference_align = 4) readonly buffer Source { uint words[]; };
 layout(buffer_reference, std430, buffer_reference_align = 4) buffer Target { uint words[]; };

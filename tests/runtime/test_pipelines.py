@@ -133,6 +133,7 @@ def test_a_long_wait_for_one_pipeline_shows_on_a_terminal_and_is_erased(
     plan_of, terminal, monkeypatch
 ):
     stream, sent = terminal
+    monkeypatch.setattr(progress, "GAP_SECONDS", 0)
     _native.inject_delay(CREATE, 400)
     for quiet, pattern in (60, ""), (0.1, r"(\rvkops: compiling pipelines: 0 of 1 done, \d+ s)+.*"):
         monkeypatch.setattr(progress, "QUIET_SECONDS", quiet)
@@ -142,6 +143,18 @@ def test_a_long_wait_for_one_pipeline_shows_on_a_terminal_and_is_erased(
         assert re.fullmatch(pattern, text)
     *_, last, blank, rest = text.split("\r")
     assert (blank, rest) == (" " * len(last), "")
+
+
+def test_short_waits_in_a_row_show_as_one(plan_of, terminal, monkeypatch):
+    stream, sent = terminal
+    monkeypatch.setattr(progress, "_streak", progress._Streak())
+    monkeypatch.setattr(progress, "GAP_SECONDS", 60)
+    monkeypatch.setattr(progress, "QUIET_SECONDS", 0.6)
+    _native.inject_delay(CREATE, 200)
+    with contextlib.redirect_stderr(stream):
+        for _ in range(4):
+            plan_of(1).compile([])
+    assert "3 of 4 done" in sent()
 
 
 def test_a_long_wait_prints_nothing_elsewhere(plan_of, monkeypatch, capfd):

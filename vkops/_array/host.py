@@ -132,7 +132,11 @@ class _Leaves:
             elif isinstance(item, _PYTHON_NUMBERS) and not isinstance(item, np.generic):
                 self.numbers.add(next(each for each in _PYTHON_NUMBERS if isinstance(item, each)))
             else:
-                self.dtypes.add(_dtypes.as_dtype(as_numpy(item).dtype))
+                dtype = _dtypes.as_dtype(as_numpy(item).dtype)
+                self.dtypes.add(dtype)
+                # NumPy cannot take another library's bfloat16, so each is uploaded by itself.
+                is_foreign = not isinstance(item, (np.ndarray, np.generic))
+                self.on_device |= is_foreign and dtype == _dtypes.bfloat16
 
     def dtype(self, rule: Rule, wanted: DType | None) -> DType:
         """The wanted dtype, or else the one in which they meet; the default float for none."""

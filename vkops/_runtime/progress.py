@@ -1,6 +1,7 @@
 """A line on the terminal during a long wait."""
 
 import contextlib
+import math
 import os
 import sys
 import threading
@@ -10,14 +11,30 @@ from typing import Self
 QUIET_SECONDS = 2.0
 # Threads that wait at the same time would write over each other.
 _line = threading.Lock()
+# Waits with less than this between them are one to the user, as in a first step without jit.
+GAP_SECONDS = 0.25
+
+
+class _Streak(threading.local):
+    """A thread's last waits in a row: when they ended, how long they took, and their work."""
+
+    end = -math.inf
+    seconds = 0.0
+    total = 0
+
+
+_streak = _Streak()
 
 
 class Progress:
     """Counts finished work on stderr, if that is a terminal and the wait is long, and erases it."""
 
     def __init__(self, label: str, total: int) -> None:
-        self._label, self._total = label, total
-        self._start = time.monotonic()
+        now = time.monotonic()
+        if now - _streak.end > GAP_SECONDS:
+            _streak.seconds, _streak.total = 0.0, 0
+        self._label, self._total = label, _streak.total + total
+        self._start = now - _streak.seconds
         self._has_line = False
         self._shown = ""
 
@@ -25,6 +42,8 @@ class Progress:
         return self
 
     def __exit__(self, *error: object) -> None:
+        _streak.end = time.monotonic()
+        _streak.seconds, _streak.total = _streak.end - self._start, self._total
         if self._has_line:
             try:
                 _write(f"\r{'':{len(self._shown)}}\r")

@@ -62,8 +62,15 @@ struct Pipeline::Pool {
   bool stopping = false;
 };
 
+static size_t fingerprint_of(const Pipeline::Source &source) {
+  std::u32string words(source.spirv.begin(), source.spirv.end());
+  words.append(source.constants.begin(), source.constants.end()).push_back(source.subgroup_size);
+  return std::hash<std::u32string>()(words);
+}
+
 Pipeline::Pipeline(std::shared_ptr<Context> owner, std::string label, Source source)
-    : context(std::move(owner)), name(std::move(label)), algorithm(context->device), source_(std::move(source)) {}
+    : context(std::move(owner)), name(std::move(label)), fingerprint(fingerprint_of(source)),
+      algorithm(context->device), source_(std::move(source)) {}
 
 void Pipeline::enqueue() {
   if (state_ != State::idle)

@@ -31,6 +31,7 @@ public:
 
   const std::shared_ptr<Context> context;
   const std::string name;
+  const size_t fingerprint; // a hash of its code, constants and subgroup size
   std::atomic<bool> ready = false; // a wait has seen it made, so it may be launched
   kp::Algorithm algorithm;
 

@@ -48,7 +48,7 @@ auto contents(const Launch &launch) {
     rows.insert(rows.end(), {each.place, each.slot, each.offset, each.size});
   for (const auto &each : launch.tables)
     rows.insert(rows.end(), {each.place, each.target});
-  return std::make_tuple(launch.pipeline->name, launch.groups, launch.bytes, rows, launch.faults, launch.skips,
+  return std::make_tuple(launch.pipeline->fingerprint, launch.groups, launch.bytes, rows, launch.faults, launch.skips,
                          *launch.message, launch.work);
 }
 
