@@ -8,7 +8,6 @@ const uint WORKGROUP = 128;
 layout(local_size_x = WORKGROUP) in;
 
 layout(constant_id = 3) const bool CHANNELS_LAST = false;
-FOR_AXES(uvec3, STRIDE, 95, 1);
 // The windows of a block on the two inner axes. There is one along an axis whose dilation is not 1 or -1.
 layout(constant_id = 4) const uint BLOCK0 = 1;
 layout(constant_id = 5) const uint BLOCK1 = 1;

@@ -7,7 +7,7 @@
 // What a workgroup loads in one step lies all in one tap.
 layout(constant_id = 17) const bool ONE_TAP = false;
 // Whether some tap falls outside the source.
-FOR_AXES(uvec3, PADDED, 95, 0);
+FOR_AXES(uvec3, PADDED, 98, 0);
 
 // The windows in an image, and along its inner axes.
 struct Grid {
@@ -38,10 +38,9 @@ uvec3 take_tap(inout uint k, const uint first, const Divisor channels, const Pha
   return tap;
 }
 
-// The offset within a channel of a window's tap, or 0 if that is padding. The stride shapes no loop, and so
-// is no constant.
-uint offset_of_tap(const Phase phase, const uvec3 window, const uvec3 stride, const uvec3 tap, out bool padding) {
-  const uvec3 corner = phase.origin + window * stride, reach = tap * DILATION;
+// The offset within a channel of a window's tap, or 0 if that is padding.
+uint offset_of_tap(const Phase phase, const uvec3 window, const uvec3 tap, out bool padding) {
+  const uvec3 corner = phase.origin + window * STRIDE, reach = tap * DILATION;
   padding = false;
   EACH_AXIS if (PADDED[axis] != 0)
     padding = any(bvec2(padding, corner[axis] + reach[axis] >= p.images.size[axis]));

@@ -37,14 +37,13 @@ layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer Si
   uint end;
   uvec3 phases;
   uint images;
-  uvec3 stride;
   uint groups, outputs, span, group_stride, output_stride;
   Grid grid;
 };
 
 Phase phase;
 Grid grid;
-uvec3 cells, first_cell, stride;
+uvec3 cells, first_cell;
 uint group, group_start, output_stride, all_outputs, first_image;
 
 uint index_in(const bool a, uint line, uint k, const uint step, out bool padding) {
@@ -58,7 +57,7 @@ uint index_in(const bool a, uint line, uint k, const uint step, out bool padding
   }
   const uvec3 window = window_at(peel(line, grid.image), grid);
   const uint start = line * p.images.image_stride + group * p.channels.size * p.images.channel_stride;
-  return start + offset_of_tap(phase, window, stride, tap, padding) + k * p.images.channel_stride;
+  return start + offset_of_tap(phase, window, tap, padding) + k * p.images.channel_stride;
 }
 
 // Whether the result has this sum, and its coordinates there: the image, then in the order of memory.
@@ -109,7 +108,6 @@ void main() {
 
     phase = phase_at(first_cell, p.sizes.origin);
     cells = p.sizes.cells;
-    stride = p.sizes.stride;
     group_start = group * p.sizes.group_stride;
     output_stride = p.sizes.output_stride;
     all_outputs = p.sizes.groups * lines.y;

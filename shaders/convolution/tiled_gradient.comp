@@ -23,7 +23,6 @@ layout(push_constant) uniform Push {
   Target target;
   Divisor image, axes[2]; // a Grid
   uint image_stride, output_stride, pixel_stride; // the gradient's
-  uint stride[3]; // the windows'
 } p;
 
 #include "convolution/patches.glsl"
@@ -43,8 +42,7 @@ uint index_in(const bool a, uint line, uint k, const uint step, out bool padding
     return (group * rows + line) * p.output_stride + (k * p.image_stride + pixel * p.pixel_stride);
   }
   const uvec3 tap = take_tap(line, first_column, channels, phase);
-  const uvec3 stride = uvec3(p.stride[0], p.stride[1], p.stride[2]);
-  const uint offset = offset_of_tap(phase, window_at(pixel, GRID(p)), stride, tap, padding);
+  const uint offset = offset_of_tap(phase, window_at(pixel, GRID(p)), tap, padding);
   return (group * channels.size + line) * p.images.channel_stride + (k * p.images.image_stride + offset);
 }
 

@@ -111,18 +111,18 @@ def test_long_work_is_cut_into_launches_and_grids_are_folded(use_span, monkeypat
     assert len(launches(conv, vk.empty(conv.x, "float32"), vk.empty(conv.w, "float32"))) > 1
 
 
-def test_all_strides_and_the_transpose_at_stride_1_share_a_pipeline(use_span):
+def test_a_convolution_and_its_transpose_at_stride_1_share_a_pipeline(use_span):
     use_span(tiles.MAX_SPAN)
 
-    def pipeline(primitive, stride):
-        plan, slides = Plan(vk.default_device(), 2), (slide("test", 12, 3, stride, 1, (1, 1)),) * 2
+    def pipeline(primitive):
+        plan, slides = Plan(vk.default_device(), 2), (slide("test", 12, 3, 1, 1, (1, 1)),) * 2
         x, w = (contiguous(shape, vk.float32) for shape in [(2, 32, 12, 12), (32, 32, 3, 3)])
         primitive.lower(plan, x, w._replace(slot=1), slides=slides, groups=1, last=False)
         return plan.launches[-1].pipeline
 
-    first = pipeline(CONVOLUTION, 1)
+    first = pipeline(CONVOLUTION)
     assert first.name.startswith("convolution/tiled")
-    assert first is pipeline(CONVOLUTION, 2) is pipeline(CONVOLUTION, 3) is pipeline(TRANSPOSED, 1)
+    assert first is pipeline(TRANSPOSED)
 
 
 def test_float64_tiles():

@@ -99,7 +99,6 @@ def convolve(
             end=end,
             **blocks.fields(),
             **windows.fields(),
-            **windows.constants("stride"),
             **epilogue.fields(target, lanes),
         )
 
@@ -144,7 +143,6 @@ def weight_gradient(plan: Plan, windows: Windows, gradient: View) -> View:
             end=end,
             **blocks.fields(),
             **windows.fields(),
-            **windows.constants("stride"),
         )
     sums = plan.empty((1, 1, math.prod(shape)), dtype)
     add_up(plan, reshaped(plan, partials, (members, *sums.shape)), Epilogue.plain(dtype), sums)

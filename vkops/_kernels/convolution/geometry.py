@@ -67,7 +67,7 @@ class Windows(NamedTuple):
             "RANK": len(self.slides),
             "source": self.source,
             "images": images_of(self.source),
-            **self.constants("taps", "dilation", "period", "tap_step", "phase_taps"),
+            **self.constants("taps", "stride", "dilation", "period", "tap_step", "phase_taps"),
         }
 
 
