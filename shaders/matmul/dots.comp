@@ -11,8 +11,8 @@ layout(local_size_x = WORKGROUP) in;
 
 // Both operands are loaded in runs of K_RUN along k. If that is 1, b is loaded in runs of LANES columns.
 layout(constant_id = 3) const uint K_RUN = 1;
-// Teams have more than one member. How many is a push constant, so that all depths share a pipeline.
-layout(constant_id = 4) const bool TEAMED = false;
+// As a push constant, this would cost a GEMV 5 % of its speed.
+layout(constant_id = 4) const uint TEAM = 1;
 // A team's members are neighbours, as suits a b that follows k. Otherwise the teams interleave.
 layout(constant_id = 5) const bool B_ALONG_K = true;
 // b holds [batch, k, rows, columns], which is summed over k, and there is no a.
@@ -20,12 +20,9 @@ layout(constant_id = 6) const bool SPANS = false;
 
 // The steps whose loads are in flight together.
 const uint AHEAD = 4;
-const uint B_RUN = K_RUN * LANES;
-#define TEAM_BITS (TEAMED ? p.team_bits : 0)
-#define TEAM (1u << TEAM_BITS)
-#define TEAMS (WORKGROUP >> TEAM_BITS)
+const uint TEAMS = WORKGROUP / TEAM, B_RUN = K_RUN * LANES;
 
-shared Number parts[TEAMED ? WORKGROUP * LANES : 1];
+shared Number parts[TEAM > 1 ? WORKGROUP * LANES : 1];
 
 // A run along k from `k` on, with zeros past a prefix that ends within it.
 Quad cut_run(Quad values, const uint k) {
@@ -67,8 +64,7 @@ Quad sum_part(const uint row, const uint column, const uint member) {
 
 void main() {
   const uint t = gl_LocalInvocationID.x;
-  const uint member = B_ALONG_K ? t & (TEAM - 1) : (t << TEAM_BITS) / WORKGROUP;
-  const uint team = B_ALONG_K ? t >> TEAM_BITS : t & (TEAMS - 1);
+  const uint member = B_ALONG_K ? t % TEAM : t / TEAMS, team = B_ALONG_K ? t / TEAM : t % TEAMS;
   const uint index = p.first + WORKGROUP_INDEX * TEAMS + team, per_row = p.columns / LANES;
   const uint column = index % per_row * LANES, row = index / per_row % p.rows;
   Quad sums = Quad(0);
@@ -79,7 +75,7 @@ void main() {
 
   // Each level adds four parts, where there are as many.
   const uint spacing = B_ALONG_K ? 1 : TEAMS;
-  for (uint left = TEAM; left > 1; left /= 4) {
+  [[unroll]] for (uint left = TEAM; left > 1; left /= 4) {
     const uint kept = max(left / 4, 1);
     if (member >= kept && member < left)
       EACH_LANE

@@ -29,7 +29,6 @@ layout(push_constant) uniform Push {
   int input_strides[6];
   Strides a_strides, b_strides;
   uint rows, columns, depth, prefix, span;
-  uint team_bits; // for dots.comp
   uint first, end; // the tiles, or the groups of sums, of this launch
 } p;
 

@@ -161,14 +161,14 @@ def test_few_results_split_a_long_inner_axis():
     assert check((600_001,), (600_001,), "int32") == ["dots", "dots"]
 
 
-def test_depths_share_the_pipeline_of_dots():
+def test_depths_with_one_size_of_team_share_the_pipeline_of_dots():
     def pipeline_for(depth):
         plan, float32 = Plan(vk.default_device(), 2), np.dtype("float32")
         matmul(plan, contiguous((5, depth), float32), contiguous((depth,), float32))
         (launch,) = plan.launches
         return launch.pipeline
 
-    assert pipeline_for(64) is pipeline_for(256) is pipeline_for(1024)
+    assert pipeline_for(520) is pipeline_for(768) is pipeline_for(1024)
 
 
 def test_batches_of_split_products(use):

@@ -133,8 +133,7 @@ def _dots(plan: Plan, product: Product) -> _Kernel:
     options = {
         "tags": BUILDS[sum_dtype(b.dtype)],
         "K_RUN": k_run,
-        "TEAMED": team > 1,
-        "team_bits": team.bit_length() - 1,
+        "TEAM": team,
         "B_ALONG_K": along_k or team == 1,
         "SPANS": a is None,
         # Only tiles touch these ahead, so here they would make another pipeline of the same code.
@@ -169,7 +168,6 @@ def _tiled(plan: Plan, product: Product) -> _Kernel:
         "B_ALONG_K": b_along_k,
         "WHOLE_STEPS": not cut and product.depth % tile.depth == 0,
         "CUT_RUNS": cut,
-        "team_bits": 0,
     }
     items = ceil_div(rows, tile.rows) * ceil_div(columns, tile.columns)
     return _Kernel(shader, span, 4, items, 1, ((a_run, a_along_k), (b_run, b_along_k)), options)
