@@ -21,15 +21,19 @@ layout(push_constant) uniform Push {
 Number sums[LANES];
 uint own_cell;
 
-Slide slide_of(const uint axis) { return slide_on(axis, p.gather.targets[axis].size, p.gather.sources[axis], p.margins[axis]); }
+Slide slide_of(const uint axis) {
+  const Margins margins = p.margins[axis];
+  return Slide(p.gather.targets[axis].size, p.gather.sources[axis], TAPS[axis], -margins.before, STRIDE[axis], DILATION[axis]);
+}
 
 Reach reach_of(const uint axis, const uint at) {
-  const Slide slide = slide_of(axis);
-  return slide.taps == 0 ? overlapping(at, slide.size, slide.windows) : windows_of(slide, at, STEP[axis], INVERSE[axis]);
+  if (TAPS[axis] == 0)
+    return overlapping(at, p.gather.targets[axis].size, p.gather.sources[axis]);
+  return windows_of(slide_of(axis), at, STEP[axis], INVERSE[axis]);
 }
 
 Number weight_of(const uint axis, const uint at, const uint window) {
-  const uint count = divisor_of(slide_of(axis), window, p.margins[axis].counted);
+  const uint count = divisor_of(axis, window, p.gather.targets[axis].size, p.gather.sources[axis], p.margins[axis]);
   return AVERAGE ? rough_inverse(Number(p.divisor == 0 ? int(count) : axis == 0 ? p.divisor : 1)) : 1;
 }
 

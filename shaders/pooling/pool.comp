@@ -20,9 +20,9 @@ layout(push_constant) uniform Push {
 Number values[LANES];
 int winners[LANES];
 
-Slide slide_of(const uint axis) { return slide_on(axis, p.gather.sources[axis], p.gather.targets[axis].size, p.margins[axis]); }
-
-Reach reach_of(const uint axis, const uint at) { return pooled_cells(slide_of(axis), at); }
+Reach reach_of(const uint axis, const uint at) {
+  return cells_of(axis, at, p.gather.sources[axis], p.gather.targets[axis].size, p.margins[axis]);
+}
 
 Number weight_of(const uint axis, const uint at, const uint position) { return 1; }
 
@@ -52,7 +52,7 @@ void main() {
   gather(p.gather, seat);
   if (AVERAGE) {
     Number divisor = 1;
-    EACH_AXIS divisor *= divisor_of(slide_of(axis), seat.at[axis], p.margins[axis].counted);
+    EACH_AXIS divisor *= divisor_of(axis, seat.at[axis], p.gather.sources[axis], p.gather.targets[axis].size, p.margins[axis]);
     divisor = p.divisor != 0 ? Number(p.divisor) : divisor;
     // Sums of zero are common after a ReLU, and would take the division's slow path.
     EACH_LANE values[lane] = values[lane] == 0 ? 0 : op_divide(values[lane], divisor);

@@ -25,18 +25,25 @@ Reach overlapping(const uint at, const uint ours, const uint theirs) {
   return Reach(first, end.x + min(end.y, 1) - first);
 }
 
-// Its steps are constants, so dividing by them is cheap.
-Slide slide_on(const uint axis, const uint cells, const uint windows, const Margins margins) {
-  return Slide(cells, windows, TAPS[axis], -margins.before, STRIDE[axis], DILATION[axis]);
+// How many of a window's taps come before a position. This and what follows read the constants themselves:
+// passed in a `Slide`, they make an average's gradient up to 8 % slower on NVIDIA's driver.
+uint taps_before(const uint axis, const uint window, const uint position) {
+  const uint start = window * STRIDE[axis];
+  return min((max(position, start) - start + DILATION[axis] - 1) / DILATION[axis], TAPS[axis]);
 }
 
-Reach pooled_cells(const Slide slide, const uint window) {
-  return slide.taps == 0 ? overlapping(window, slide.windows, slide.size) : cells_of(slide, window);
+Reach cells_of(const uint axis, const uint window, const uint cells, const uint windows, const Margins margins) {
+  if (TAPS[axis] == 0)
+    return overlapping(window, windows, cells);
+  const uint skipped = taps_before(axis, window, margins.before);
+  const uint first = window * STRIDE[axis] + skipped * DILATION[axis] - margins.before;
+  return Reach(first, taps_before(axis, window, margins.before + cells) - skipped);
 }
 
 // An axis's factor in an average's divisor. A window with nothing to count has a sum of 0, and gets 1.
-uint divisor_of(const Slide slide, const uint window, const uint counted) {
-  return max(slide.taps > 0 && counted > 0 ? taps_before(slide, window, counted) : pooled_cells(slide, window).count, 1);
+uint divisor_of(const uint axis, const uint window, const uint cells, const uint windows, const Margins margins) {
+  const bool padded = TAPS[axis] > 0 && margins.counted > 0;
+  return max(padded ? taps_before(axis, window, margins.counted) : cells_of(axis, window, cells, windows, margins).count, 1);
 }
 
 #endif

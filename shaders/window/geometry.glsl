@@ -22,19 +22,6 @@ struct Reach {
   uint first, count;
 };
 
-// How many of a window's taps come before a position, which counts from the origin.
-uint taps_before(const Slide slide, const uint window, const uint position) {
-  const uint start = window * slide.stride;
-  return min((max(position, start) - start + slide.dilation - 1) / slide.dilation, slide.taps);
-}
-
-// The cells that a window holds, one dilation apart. The origin is not positive.
-Reach cells_of(const Slide slide, const uint window) {
-  const uint before = -slide.origin, skipped = taps_before(slide, window, before);
-  const uint first = window * slide.stride + skipped * slide.dilation - before;
-  return Reach(first, taps_before(slide, window, before + slide.size) - skipped);
-}
-
 // The quotient and the remainder of a * b by c. All of them are below 2^31, though the product need not be.
 uvec2 divide_product(const uint a, const uint b, const uint c) {
   uint high, low;
