@@ -10,7 +10,8 @@ import numpy as np
 
 from vkops._concolic import remembered
 from vkops._dtypes import DType
-from vkops._symbolic import NeedsValue, as_index
+from vkops._symbolic import as_index
+from vkops._tracing import NeedsValue
 
 Shape: TypeAlias = tuple[int, ...]
 Strides: TypeAlias = tuple[int, ...]

@@ -19,6 +19,8 @@ class Recorder(Protocol):
 
     ran_backward: bool
     refused: bool
+    # The `vkops._symbolic.Facts` of a function that has dynamic integers.
+    facts: Any
 
     @property
     def is_logging(self) -> bool:
@@ -174,6 +176,15 @@ class Unreplayable(BaseException):
         self.changes_state = changes_state
 
 
+class NeedsValue(Unreplayable):
+    """Something needs a dynamic integer's value, for each of which it would take another trace."""
+
+    advice = (
+        "A dynamic integer can be used in arithmetic and comparisons, as an index and as a slice "
+        "bound; to get a trace for each value, take it out of dynamic_argnames"
+    )
+
+
 def refuse_replay(cause: str) -> None:
     """Make a jitted caller run op by op, since what comes next must happen on every call."""
     if state.recorder is not None:
@@ -228,6 +239,21 @@ def _arithmetic(function: Callable[[Any, Any], Any]) -> tuple[_Method, _Method]:
 _REAL_NUMBERS = (int, float, np.integer, np.floating, ml_dtypes.bfloat16)
 
 
+def _comparison(function: Callable[[Any, Any], Any]) -> Any:
+    def compare(self: "TracedFloat", other: Any) -> Any:
+        is_real = isinstance(other, (TracedFloat, *_REAL_NUMBERS))
+        if is_real and _are_of_integers((self, other)):
+            return assumed(function, self, other)
+        return self._compare(other)
+
+    return compare
+
+
+def _are_of_integers(args: Sequence[Any]) -> bool:
+    traced = [arg.of_integers for arg in args if isinstance(arg, TracedFloat)]
+    return bool(traced) and all(traced)
+
+
 class TracedFloat:
     """The tracer for a float argument, or for arithmetic on such, which each replay redoes.
 
@@ -235,6 +261,8 @@ class TracedFloat:
 
     Attributes:
         sample: Its value in the call that is traced; `function(*args)` unless it is an argument.
+        of_integers: Whether it depends only on dynamic integers. A comparison is then guarded,
+            and what else needs its value makes the function run op by op.
     """
 
     def __init__(
@@ -242,6 +270,7 @@ class TracedFloat:
     ) -> None:
         self.function = function
         self.args = args
+        self.of_integers: bool = _are_of_integers(args)
         try:
             self.sample: Any = sample if function is None else function(*map(_sample_of, args))
         except Exception:
@@ -274,6 +303,8 @@ class TracedFloat:
         if all(isinstance(arg, (TracedFloat, *_REAL_NUMBERS)) for arg in args):
             return TracedFloat(function, args)
         if any(isinstance(arg, (complex, np.complexfloating, np.ndarray)) for arg in args):
+            if _are_of_integers(args):
+                raise NeedsValue("it computes with a dynamic integer in NumPy")
             raise refusal(
                 "jit traces a float argument through arithmetic with real numbers and vkops "
                 "arrays, not with complex numbers or NumPy arrays; pass either through "
@@ -310,12 +341,16 @@ class TracedFloat:
     def _refuse(self, *args: Any, **options: Any) -> NoReturn:
         if state.recorder is None:
             raise escaped()
+        if self.of_integers:
+            raise NeedsValue("it needs the value of a dynamic integer, as `int` and `range` do")
         raise refusal(
             "the value of a float argument is not known while jit traces a function; name the "
             "argument in static_argnames, or use it only in arithmetic and NumPy's ufuncs"
         )
 
-    __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = _compare
+    __eq__, __ne__ = _comparison(operator.eq), _comparison(operator.ne)
+    __lt__, __le__ = _comparison(operator.lt), _comparison(operator.le)
+    __gt__, __ge__ = _comparison(operator.gt), _comparison(operator.ge)
     __bool__ = __int__ = __complex__ = __round__ = __array__ = __hash__ = _refuse
     __floor__ = __ceil__ = __trunc__ = __divmod__ = __rdivmod__ = __reduce_ex__ = _refuse
 

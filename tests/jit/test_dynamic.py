@@ -2,6 +2,7 @@
 
 import copy
 import logging
+import math
 import operator
 import pickle
 
@@ -84,6 +85,10 @@ ON_PREFIXES = {
     "creation": lambda x, n: vk.ones((n, 2)).sum() + vk.full(3, n) + vk.zeros_like(x[:n]).size,
     "gather": lambda x, n: x[:n][rows_of(x, n)],
     "embedding": lambda x, n: F.embedding(abs(rows_of(x, n)) % 8, W),
+    "schedule": lambda x, n: x[0] * min(1.0, n / 10) + x[: math.ceil(n / 8) + 1].sum(),
+    "ring": lambda x, n: x[n & 3] + vk.take(x, n - 1, axis=0) + x[[0, n - 1]],
+    "mask": lambda x, n: vk.triu(vk.ones((3, ROWS)), n + 1),
+    "pad": lambda x, n: vk.pad(x[:n, 0], (0, ROWS - n)),
     "floats": lambda x, n: x[:n].sum(0) / n + x.shape[0] * n**-0.5,
 }
 
@@ -168,6 +173,20 @@ def test_an_index_needs_one_trace_and_a_window_is_padded_by_its_own_length():
         assert pick(x, n=n) == n
         assert window(x, n, n + 3) == 3 * n + 3
     assert pick.cache_info().traces == window.cache_info().traces == 1
+
+
+def test_each_signature_has_buckets_of_its_own():
+    total, x = dynamic(lambda x, more, n: x[: n + more].sum()), vk.arange(200)
+    calls = [(more, n) for n in range(2, 120, 3) for more in range(0, 40, 2)]
+    for _ in range(2):
+        assert all(total(x, more, n) == sum(range(n + more)) for more, n in calls)
+    assert total.cache_info().traces <= 20 * 5
+    assert total.cache_info().op_by_op == 0
+
+
+@pytest.mark.parametrize("value", [0.1, 1000000.3, 1e38])
+def test_equal_values_have_no_spread(value):
+    assert dynamic(lambda x, n: x[:n].std())(vk.full(ROWS, value, "float32"), 30) == 0
 
 
 class Decoder(nn.Module):
@@ -262,6 +281,8 @@ def kept(x, n, store):
     [
         lambda x, n, _: sum(x[i] for i in range(n)),
         lambda x, n, _: x * {5: 1.0, 6: 2.0}.get(n, 3.0),
+        lambda x, n, _: x * math.sqrt(n / 2),
+        lambda x, n, _: x * (n * np.ones(8)),
         lambda x, n, _: x * len(f"{n}"),
         lambda x, n, _: F.avg_pool1d(x[:n].T, 2),
         kept,

@@ -169,3 +169,26 @@ def test_a_function_may_make_its_argument_a_leaf(detached):
         assert_same(slope(x), 2 * values)
         assert x.requires_grad != detached
     assert slope.cache_info().traces == 1 or not detached
+
+
+def test_a_leaf_is_returned_as_itself():
+    given, captured = (vk.ones(2, "float32").requires_grad_() for _ in range(2))
+    jitted = vk.jit(lambda x: (x, captured, x * captured))
+    first, second, product = jitted(given)
+    assert first is given
+    assert second is captured
+    product.sum().backward()
+    assert given.grad.tolist() == [1, 1]
+    assert jitted.cache_info().replays == 1
+
+
+def test_a_result_keeps_its_gradient_after_another_backward_inside():
+    w = vk.ones(2, "float32").requires_grad_()
+
+    @vk.jit
+    def function():
+        w.sum().backward()
+        return (w * w).sum()
+
+    (function() + w.sum()).backward()
+    assert w.grad.tolist() == [4, 4]

@@ -538,3 +538,15 @@ def test_host_time_is_linear_in_the_views_among_the_arguments():
 
     assert seconds(800) < 24 * seconds(100)
     assert bump.cache_info() == (2, 8, 0)
+
+
+def test_a_new_class_makes_a_new_trace():
+    class Doubled(nn.ReLU):
+        def forward(self, x):
+            return x * 2
+
+    model, x = nn.Sequential(nn.ReLU()), vk.ones(2, "float32")
+    jitted = vk.jit(lambda x: model(x))
+    assert jitted(x)[0] == 1
+    model[0].__class__ = Doubled
+    assert jitted(x)[0] == 2

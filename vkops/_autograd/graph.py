@@ -60,6 +60,11 @@ class Node:
         """What it keeps of its operands and results."""
         return ()
 
+    @property
+    def is_released(self) -> bool:
+        """Whether a pass has freed arrays that it saved."""
+        return False
+
     def release(self) -> None:
         """Let go of the saved arrays."""
 
@@ -158,6 +163,10 @@ class SavingNode(Node):
         if replace and self._saved is not None:
             twin._saved = {place: replace(x) for place, x in self._saved.items()}
         return twin
+
+    @property
+    def is_released(self) -> bool:
+        return self._saved is None
 
     def release(self) -> None:
         if self._saved and any(isinstance(value, Saved) for value in self._saved.values()):

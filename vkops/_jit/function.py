@@ -11,7 +11,7 @@ from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeAlias, TypeVa
 
 from vkops._errors import TraceError
 from vkops._jit.arguments import Arguments
-from vkops._jit.dynamic.function import Dynamic, adapted
+from vkops._jit.dynamic.function import adapted, call
 from vkops._jit.traces import OP_BY_OP, CacheInfo, Traces
 from vkops._tracing import state
 
@@ -137,12 +137,11 @@ class DynamicJitted(Jitted[P, R]):
     def __init__(self, function: Callable[P, R], static: list[str], dynamic: list[str]) -> None:
         super().__init__(function, static)
         self._options["dynamic_argnames"] = dynamic
-        slots = _slots(function, "dynamic_argnames", dynamic)
-        self._dynamic = Dynamic(slots)
-        self._traces = Traces(adapted(function, slots), watched=True)
+        self._dynamic = _slots(function, "dynamic_argnames", dynamic)
+        self._traces = Traces(adapted(function, self._dynamic), watched=True)
 
     def __call__(self, /, *args: P.args, **kwargs: P.kwargs) -> R:
-        result: R = self._dynamic.call(super().__call__, args, kwargs)
+        result: R = call(super().__call__, self._dynamic, args, kwargs)
         return result
 
 

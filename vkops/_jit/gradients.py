@@ -58,6 +58,14 @@ class TracedTape:
         ]
 
 
+def is_spent(result: Array, trace: Trace) -> bool:
+    """Whether no later pass could go back from a result, since saved arrays are gone or changed."""
+    link = link_of(result)
+    nodes = nodes_behind([link] if link else [], lambda node: node.recorder is trace)
+    changed = (type(x) is Saved and x.has_changed() for node in nodes for x in node.saved())
+    return any(node.is_released for node in nodes) or any(changed)
+
+
 def _obstacle(node: Node) -> str | None:
     if isinstance(node, Leaf):
         return "its result depends on a leaf that it makes"

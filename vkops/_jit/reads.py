@@ -132,6 +132,10 @@ def _set_context(variable: Any, _: None, value: Any) -> None:
     variable.set(value)
 
 
+def _set_class(owner: Any, _: None, kind: type) -> None:
+    object.__setattr__(owner, "__class__", kind)
+
+
 def _set_class_attribute(kind: type, name: str, value: Any) -> None:
     if value is MISSING:
         delattr(kind, name)
@@ -228,6 +232,7 @@ SLOT = Step("slot({of}, {key})", _set_slot)
 CELL = Step("contents({of})", _set_contents)
 # Of an attribute that reading cannot change, or of what a function of ours gives.
 FIELD = Step("getattr({of}, {key}, MISSING)", object.__setattr__)
+CLASS = Step("type({of})", _set_class)
 RESULT = Step("{key}({of})")
 ITEMS = Step("tuple({of})", _set_items)
 PAIRS = Step("(*{of}, *{of}.values())", _set_items)

@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from vkops._array import Array
 from vkops._array.history import source_of
+from vkops._autograd.leaves import leaf_of
 from vkops._autograd.tape import Tape
 from vkops._core.interpreter import Operand, Params
 from vkops._core.primitive import Primitive, ViewPrimitive
@@ -16,7 +17,7 @@ from vkops._errors import TraceError
 from vkops._jit.arguments import Arguments, Role, role_of
 from vkops._jit.array_guards import ArrayGuards
 from vkops._jit.edits import Contents, Edit
-from vkops._jit.gradients import TracedTape
+from vkops._jit.gradients import TracedTape, is_spent
 from vkops._jit.snapshot import Snapshot, restore, too_much_on_the_host
 from vkops._jit.trace import Trace
 from vkops._jit.watcher import Watcher
@@ -118,7 +119,7 @@ class Recording:
         self._copies = list(containers_in(trees))
         places = enumerate(self._copies)
         self.containers = {id(x): place for place, x in places if place and _is_mutable(x)}
-        switch(trace, tape := _UnwatchedTape(trace, watcher))
+        switch(trace, _UnwatchedTape(trace, watcher))
         try:
             if watched:
                 self._reach(arguments, objects)
@@ -128,9 +129,11 @@ class Recording:
             self.structure = self._take_apart(returned, edits, tracers)
             results = [self._fresh(x) for x in self.outputs if isinstance(x, Array)]
             self.results = [trace.place_of(x) for x in results]
-            is_recorded = not trace.ran_backward and any(map(source_of, results))
-            # With an interpreter between the two, the tape's nodes have symbolic shapes.
-            is_dynamic = is_recorded and tape.below is not trace
+            if trace.ran_backward:
+                results = [x.detach() if is_spent(x, trace) else x for x in results]
+            is_recorded = any(map(source_of, results))
+            # The tape's nodes then have symbolic shapes.
+            is_dynamic = is_recorded and trace.facts is not None
             self.tape = TracedTape(trace, results) if is_recorded and not is_dynamic else None
         finally:
             switch()
@@ -148,7 +151,7 @@ class Recording:
         guards = self.array_guards
         if guards.switches_argument:
             return "it freezes or thaws an argument"
-        if self.trace.ran_backward:
+        if self.trace.ran_backward and not self.tape:
             return None
         if guards.records_write or records_write:
             return "the tape must record its write to an array from outside"
@@ -161,6 +164,12 @@ class Recording:
         whole = returned, edits, [*self.trace.writes.values()]
         arrays = {id(x): place for place, x in enumerate(tracers)}
         branches = []
+
+        def stays(array: Array, part: object) -> bool:
+            # A copy of a leaf would get no `grad`.
+            is_leaf = bool(source_of(array) and leaf_of(array))
+            return part is edits or (part is returned and is_leaf)
+
         for part in whole:
             leaves: list[Any] = []
             branches.append(
@@ -169,11 +178,13 @@ class Recording:
             for leaf in leaves:
                 if id(leaf) in self.containers:
                     leaf = Given("container", self.containers[id(leaf)])
+                elif not isinstance(leaf, Array):
+                    pass
                 elif id(leaf) in arrays and (
-                    part is edits or (part is returned and leaf._buffer.version)
+                    stays(leaf, part) or (part is returned and leaf._buffer.version)
                 ):
                     leaf = Given("array", arrays[id(leaf)])
-                elif part is edits and isinstance(leaf, Array) and self.snapshot.find(leaf):
+                elif stays(leaf, part) and self.snapshot.find(leaf):
                     leaf = Given("outside", weakref.ref(leaf))
                 self.outputs.append(leaf)
         return tuple, None, tuple(branches)

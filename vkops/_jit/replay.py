@@ -30,7 +30,12 @@ class Stale(Exception):
 
 
 class Replay:
-    """What a recorded call does, for calls of the same signature."""
+    """What a recorded call does, for calls of the same signature.
+
+    Attributes:
+        region: The guards on its dynamic integers, if it has any.
+        covers: For the floats of a call, a list of whether those guards hold.
+    """
 
     def __init__(self, recording: Recording, on_death: Callable[[Any], None], jit: Jit) -> None:
         """`on_death` is called when an object dies without which the trace never holds again."""
@@ -39,6 +44,10 @@ class Replay:
         self._guards = Guards(recording.snapshot, recording.compares, on_death)
         self._has_containers, self._has_edits = bool(recording.containers), bool(recording.edited)
         self._assumed = [outcome.sample for outcome in trace.assumptions]
+        self.region = trace.facts.region if trace.facts else ""
+        self.covers = trace.facts and compile_floats(
+            trace.floats, [TracedFloat(trace.facts.function(self.region), trace.facts.arguments)]
+        )
         if self._obstacle:
             self._numbers = compile_floats(trace.floats, trace.assumptions)
             return

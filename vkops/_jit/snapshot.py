@@ -180,6 +180,7 @@ class Snapshot:
         is_class = issubclass(type(value), type)
         if name == "spawn" and type(value).__module__.startswith("numpy.random"):
             raise Unreplayable(f"it calls `{label}`", changes_state=True)
+        self._note_class(owner)
         inherited: Any = MISSING
         found = None
         for kind in reversed(value.__mro__ if is_class else type(value).__mro__):
@@ -205,6 +206,12 @@ class Snapshot:
             self.use(found)
             return None
         return found
+
+    def _note_class(self, owner: Read) -> None:
+        """Read an object's class, if an assignment to `__class__` could change that."""
+        kind = type(owner.value)
+        if _is_assignable(kind) and not issubclass(kind, (type, Array)):
+            self.part(owner, steps.CLASS, None, f"the class of {owner.name}")
 
     def _namespace(self, owner: Read) -> Read | None:
         kind = type(owner.value)
@@ -293,6 +300,7 @@ class Snapshot:
             self._use_hidden_parts(read)
         if kind not in (*steps.CONTAINERS, *_FIELDS, np.ndarray):
             self._owners.append(read)
+            self._note_class(read)
             self._use_attributes(read, self._loose)
             # NumPy's own code is not watched, and may read any attribute of its objects.
             is_numpys = kind.__module__.startswith("numpy.")

@@ -25,8 +25,16 @@ from vkops._promotion import type_of
 from vkops._runtime import _native
 from vkops._runtime.device import Device, default_device
 from vkops._runtime.launch import Scalar
-from vkops._symbolic import NeedsValue
-from vkops._tracing import Cell, TracedFloat, TracedMemory, Unreplayable, escaped, untraced
+from vkops._symbolic import Facts
+from vkops._tracing import (
+    Cell,
+    NeedsValue,
+    TracedFloat,
+    TracedMemory,
+    Unreplayable,
+    escaped,
+    untraced,
+)
 
 T = TypeVar("T")
 
@@ -85,6 +93,7 @@ class Trace(Eager):
         self.parts: dict[Cell[Any], DerivedPart] = {}
         self.assumptions: list[TracedFloat] = []
         self.ran_backward = self.refused = False
+        self.facts: Facts | None = None
         self.uploaded_bytes = 0
         self._watcher = watcher
         self._given = given

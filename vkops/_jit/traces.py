@@ -20,6 +20,8 @@ from vkops._tracing import Unreplayable, state
 
 MAX_TRACES = 64
 MAX_VARIANTS = 8
+# For one signature, whatever their dynamic integers; and such traces in a row that may serve once.
+MAX_REGIONS, REGIONS_PATIENCE = 256, 64
 PATIENCE = 3
 # A trace costs many runs. So after traces in a row that served no second call, this many calls run
 # op by op before the next try, and twice as many after each further one.
@@ -44,6 +46,8 @@ class CacheInfo(NamedTuple):
 class _Signature:
     """The traces for one signature, which differ in the state that they found outside.
 
+    Dynamic integers divide it into regions, each of which has its own such variants.
+
     Attributes:
         misses: The traces since a call last found one that held.
         rest: The calls still to run op by op before the next trace.
@@ -59,7 +63,10 @@ class _Signature:
         token = object()
         replay = Replay(recording, functools.partial(_drop, weakref.ref(self), token), jit)
         # A new dict, since other threads and the collector may be at the old one.
-        self.variants = dict([(token, replay), *self.variants.items()][:MAX_VARIANTS])
+        variants = {token: replay, **self.variants}
+        for key in [key for key, x in variants.items() if x.region == replay.region][MAX_VARIANTS:]:
+            del variants[key]
+        self.variants = dict([*variants.items()][:MAX_REGIONS])
         return replay
 
     def served(self) -> None:
@@ -92,6 +99,8 @@ class Traces:
         self._has_warned = False
         # For calls whose signatures never come again.
         self._fresh = _Signature()
+        # For calls that need a dynamic integer's value, whatever other calls do.
+        self._refused = _Signature()
         self._signatures: OrderedDict[Hashable, _Signature] = OrderedDict()
         self._latest: _Signature | None = None
         self._lock = threading.Lock()
@@ -106,6 +115,8 @@ class Traces:
         hosts: list[Any] = []
         stale = ""
         for replay in signature.variants.values():
+            if replay.covers and not replay.covers(floats)[0]:
+                continue
             try:
                 bound, numbers = replay.bind(arrays, floats, objects, hosts)
             except Stale as reason:
@@ -117,7 +128,7 @@ class Traces:
                     self._fresh.served()
                 break
         else:
-            resting = self._fresh if is_new else signature
+            resting = self._refused if self._refused.rest else self._fresh if is_new else signature
             if resting.rest:
                 resting.rest -= 1
                 return OP_BY_OP
@@ -166,6 +177,10 @@ class Traces:
     ) -> Replay | None:
         if _log.isEnabledFor(logging.DEBUG):
             before = signature.changes and f"in the last trace {signature.changes[-1]}"
+            is_elsewhere = any(each.covers for each in signature.variants.values())
+            stale = (
+                stale or "its dynamic integers have left the ranges of its traces" * is_elsewhere
+            )
             why = stale or before or f"it has none for the signature {arguments}"
             _log.debug("jit: tracing %s, since %s", self._name, why)
         self.traces += 1
@@ -175,12 +190,17 @@ class Traces:
         except Unreplayable as reason:
             cause, changes_state = str(reason), reason.changes_state
             if reason.advice:
+                self._refused.miss(PATIENCE, FIRST_REST)
                 self._warn(cause, reason.advice)
+                self._op_by_op(cause)
+                return None
         else:
             signature.changes = []
             if not signature.misses and len(signature.variants) == 1:
                 self._note_new_signature(recording.edited)
-            signature.miss(MAX_VARIANTS, FIRST_REST)
+            is_new_region = sum(x.region == replay.region for x in signature.variants.values()) == 1
+            patience = REGIONS_PATIENCE if replay.covers and is_new_region else MAX_VARIANTS
+            signature.miss(patience, FIRST_REST)
             return replay
         self._op_by_op(cause)
         if not changes_state:

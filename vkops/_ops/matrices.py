@@ -17,6 +17,7 @@ from vkops._ops.padding import pad
 from vkops._ops.ranges import arange
 from vkops._ops.statistics.reductions import sum
 from vkops._runtime.device import DeviceLike
+from vkops._symbolic import as_index
 
 __all__ = ["diag", "eye", "identity", "trace", "tri", "tril", "triu"]
 
@@ -55,7 +56,7 @@ def tri(
 ) -> Array:
     """Ones on and below diagonal `k`, and zeros above it. The default dtype is float64."""
     rows, columns = as_shape((n_rows, n_rows if n_cols is None else n_cols), "tri")
-    offset = max(-rows, min(operator.index(k), columns))
+    offset = max(-rows, min(as_index(k), columns))
     row = arange(rows, dtype=_dtypes.int32, device=device)[:, None]
     column = arange(-offset, columns - offset, dtype=_dtypes.int32, device=device)
     return asarray(column <= row, rule_of(row.device).real if dtype is None else dtype)
@@ -70,7 +71,7 @@ def tril(x: ArrayLike, /, k: SupportsIndex = 0) -> Array:
 def triu(x: ArrayLike, /, k: SupportsIndex = 0) -> Array:
     """A copy of `x` with zeros below diagonal `k` of its last two axes."""
     array = as_array(x)
-    return where(_lower("triu", array, operator.index(k) - 1), False, array)
+    return where(_lower("triu", array, as_index(k) - 1), False, array)
 
 
 def _lower(op: str, x: Array, k: SupportsIndex) -> Array:

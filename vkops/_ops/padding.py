@@ -18,6 +18,7 @@ from vkops._ops.ranges import linspace
 from vkops._ops.statistics.moments import mean
 from vkops._ops.statistics.order import median
 from vkops._ops.statistics.reductions import amax, amin
+from vkops._symbolic import TracedInt, as_index
 
 __all__ = ["pad"]
 
@@ -116,10 +117,14 @@ def _widths(pad_width: Any, ndim: int) -> _Pairs:
     if isinstance(pad_width, Mapping):
         given = {as_axis(axis, ndim, "pad"): width for axis, width in pad_width.items()}
         pad_width = [_pairs(given.get(axis, 0), 1, "pad_width")[0] for axis in range(ndim)]
-    return [
-        (as_count("pad", "pad_width", before), as_count("pad", "pad_width", after))
-        for before, after in _pairs(pad_width, ndim, "pad_width")
-    ]
+    pairs = _pairs(pad_width, ndim, "pad_width")
+    return [(_width(before), _width(after)) for before, after in pairs]
+
+
+def _width(value: Any) -> int:
+    is_dynamic = type(value) is TracedInt and value >= 0
+    width: int = as_index(value) if is_dynamic else as_count("pad", "pad_width", value)
+    return width
 
 
 def _constant(x: Array, widths: _Pairs, values: _Pairs) -> Array:

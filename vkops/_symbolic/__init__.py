@@ -1,6 +1,6 @@
 """Symbolic integers: the arguments that `jit` takes as dynamic, and the sizes made from them."""
 
 from vkops._symbolic.facts import LIMIT, Facts
-from vkops._symbolic.integer import NeedsValue, TracedInt, as_index, is_same, is_symbolic
+from vkops._symbolic.integer import TracedInt, as_index, is_same, is_symbolic
 
-__all__ = ["LIMIT", "Facts", "NeedsValue", "TracedInt", "as_index", "is_same", "is_symbolic"]
+__all__ = ["LIMIT", "Facts", "TracedInt", "as_index", "is_same", "is_symbolic"]

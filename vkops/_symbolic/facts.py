@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from vkops._symbolic import polynomials
 from vkops._symbolic.polynomials import Monomial, Polynomial
-from vkops._tracing import TracedFloat, Unreplayable, assumed, state
+from vkops._tracing import TracedFloat, Unreplayable, state
 
 # An argument travels as a float, which holds every integer up to this.
 LIMIT = 2**53
@@ -30,16 +30,20 @@ class Facts:
 
     Attributes:
         arguments: The integer arguments, as floats of the trace, or 0 for one that is absent.
-        guards: The conditions under which the trace holds, as expressions for `compiled`.
     """
 
     def __init__(self, arguments: Sequence[TracedFloat | int]) -> None:
         self.arguments = [TracedFloat(int, (each,)) for each in arguments]
-        self.guards: dict[str, None] = {}
+        self._guards: dict[str, None] = {}
         names = (f"n{number}" for number in range(len(arguments)))
         self._variables = [_Variable(name, lambda: (-LIMIT, LIMIT)) for name in names]
         self._numbers: dict[str, int] = {}
         self._known: dict[Polynomial, Interval] = {}
+
+    @property
+    def region(self) -> str:
+        """The expression that is true for those arguments for which the trace holds."""
+        return " and ".join(self._guards) or "True"
 
     def source(self, p: Polynomial) -> str:
         """A Python expression of the arguments."""
@@ -50,7 +54,8 @@ class Facts:
         return source
 
     def function(self, source: str) -> Callable[..., Any]:
-        return compiled(source, len(self.arguments))
+        """An expression, as a function of the arguments."""
+        return _compiled(source, len(self.arguments))
 
     def divided(self, p: Polynomial, symbol: str, q: Polynomial) -> Polynomial:
         """The variable for `p // q` or `p % q`, where `q` is known to be positive."""
@@ -105,9 +110,7 @@ class Facts:
             self._guard(f"{self.source(p)}!={self.source(q)}")
 
     def _guard(self, source: str) -> None:
-        if source not in self.guards:
-            self.guards[source] = None
-            assumed(self.function(source), *self.arguments)
+        self._guards[source] = None
 
     def _narrow(self, p: Polynomial, low: int, high: int) -> None:
         scale, core, shift = polynomials.factored(p)
@@ -117,8 +120,7 @@ class Facts:
 
 
 @functools.lru_cache(maxsize=4096)
-def compiled(source: str, count: int) -> Callable[..., Any]:
-    """An expression of `n0`, `n1` and so on, as a function of that many."""
+def _compiled(source: str, count: int) -> Callable[..., Any]:
     names = ",".join(f"n{number}" for number in range(count))
     function: Callable[..., Any] = eval(f"lambda {names}: {source}", {"__name__": __name__})
     return function

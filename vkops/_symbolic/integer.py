@@ -4,17 +4,18 @@ import functools
 import operator
 import sys
 from collections.abc import Callable, Iterable
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
 from vkops._symbolic import polynomials
 from vkops._symbolic.facts import Facts
 from vkops._symbolic.polynomials import Polynomial
-from vkops._tracing import TracedFloat, Unreplayable, assumed, escaped, state
+from vkops._tracing import TracedFloat, assumed, state
 
 # A higher power is no length, and is left to TracedFloat.
 MAX_POWER = 8
+MAX_EXPONENT = 31
 
 _Binary = Callable[[Any, Any], Any]
 _EXACT: dict[_Binary, Callable[[Polynomial, Polynomial], Polynomial]] = {
@@ -30,15 +31,6 @@ _UFUNCS: dict[object, _Binary] = {
     np.floor_divide: operator.floordiv,
     np.remainder: operator.mod,
 }
-
-
-class NeedsValue(Unreplayable):
-    """Something needs an integer's value, for each of which it would take another trace."""
-
-    advice = (
-        "A dynamic integer can be used in arithmetic and comparisons, as an index and as a slice "
-        "bound; to get a trace for each value, take it out of dynamic_argnames"
-    )
 
 
 def _arithmetic(function: _Binary) -> tuple[_Binary, _Binary]:
@@ -81,7 +73,7 @@ class TracedInt(TracedFloat):
 
     def __init__(self, facts: Facts, polynomial: Polynomial, sample: Any) -> None:
         self.facts, self.polynomial, self.sample = facts, polynomial, sample
-        self.args = facts.arguments
+        self.args, self.of_integers = facts.arguments, True
 
     @property
     def function(self) -> Callable[..., Any]:  # type: ignore[override]
@@ -113,11 +105,28 @@ class TracedInt(TracedFloat):
             return functools.reduce(operator.mul, [self] * other)
         return TracedFloat.derive(operator.pow, self, other)
 
+    def __truediv__(self, other: Any) -> Any:
+        if _is_integer(other):
+            return _Ratio(operator.truediv, (self, other))
+        return self.derive(operator.truediv, self, other)
+
+    def __rpow__(self, other: Any) -> Any:
+        # The exponent is the logarithm of the result, so it may have a trace for each value.
+        is_length = type(other) is int and 0 <= self <= MAX_EXPONENT and self == self.sample
+        return other**self.sample if is_length else self.derive(operator.pow, other, self)
+
+    def __rlshift__(self, other: Any) -> Any:
+        return other * 2**self if self >= 0 else self._refuse()
+
+    def __and__(self, other: Any) -> Any:
+        is_mask = type(other) is int and other >= 0 and not other & (other + 1)
+        return self % (other + 1) if is_mask else self._compare(other)
+
     def __lshift__(self, other: Any) -> Any:
-        return self * (1 << other)
+        return self * (1 << other) if _is_integer(other) else self._compare(other)
 
     def __rshift__(self, other: Any) -> Any:
-        return self // (1 << other)
+        return self // (1 << other) if _is_integer(other) else self._compare(other)
 
     def __abs__(self) -> Any:
         return self if self >= 0 else -self
@@ -133,11 +142,6 @@ class TracedInt(TracedFloat):
         if is_operator and any(isinstance(each, np.integer) for each in args):
             return _compute(_UFUNCS[ufunc], *args)
         return super().__array_ufunc__(ufunc, method, *args, **options)
-
-    def _refuse(self, *args: Any, **options: Any) -> NoReturn:
-        if state.recorder is None:
-            raise escaped()
-        raise NeedsValue("it needs the value of a dynamic integer, as `int`, `len` and `range` do")
 
     def _shown(self, *spec: str) -> Any:
         """The value, for logging and for vkops's own messages, which no replay repeats."""
@@ -170,9 +174,18 @@ class TracedInt(TracedFloat):
         return as_index(self)
 
     __floor__ = __trunc__ = __ceil__
-    __round__ = __array__ = __rdivmod__ = __reduce_ex__ = __complex__ = _refuse
-    __and__ = __rand__ = __or__ = __ror__ = __xor__ = __rxor__ = _refuse
-    __rlshift__ = __rrshift__ = _refuse
+    __rand__ = __and__
+    __or__ = __ror__ = __xor__ = __rxor__ = __rrshift__ = TracedFloat._compare
+
+
+class _Ratio(TracedFloat):
+    """A quotient of integers, which rounds to a TracedInt."""
+
+    def __floor__(self) -> Any:
+        return as_index(self.args[0]) // as_index(self.args[1])
+
+    def __ceil__(self) -> Any:
+        return -(-as_index(self.args[0]) // as_index(self.args[1]))
 
 
 def as_index(value: Any) -> Any:

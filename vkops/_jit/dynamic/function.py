@@ -1,12 +1,10 @@
 """A function with dynamic integers, as one that an ordinary trace can stand for.
 
-Each integer is passed as a float, which a trace does not freeze. The guards on the integers are
-that trace's assumptions. They also come back with its result, so that later calls can go straight
-to the trace whose guards hold: the number of that *region* is part of the signature.
+Each integer is passed as a float, which a trace does not freeze. A result of dynamic shape comes
+back padded, with its lengths.
 """
 
 import functools
-import itertools
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -18,11 +16,8 @@ from vkops._jit.dynamic.buckets import bound_of, is_dynamic
 from vkops._jit.dynamic.interpreter import Bounded
 from vkops._promotion import type_of
 from vkops._symbolic import LIMIT, Facts, TracedInt, polynomials
-from vkops._symbolic.facts import compiled
 from vkops._tracing import TracedFloat, state
 from vkops._tree import parts_of, with_parts
-
-MAX_REGIONS = 64
 
 
 class _Carrier(float):
@@ -37,6 +32,12 @@ _CARRIERS: dict[type, type] = {
 }
 
 
+class _Padded(NamedTuple):
+    """All that a function gives, where that holds some `_Prefix`."""
+
+    tree: Any
+
+
 class _Prefix(NamedTuple):
     """A result of dynamic shape, as a replay gives it."""
 
@@ -44,48 +45,26 @@ class _Prefix(NamedTuple):
     lengths: tuple[int, ...]
 
 
-class _Region:
-    """The values of the integers for which all traces under one number hold."""
+def call(
+    jitted: Callable[..., Any], slots: Mapping[Any, int], args: tuple[Any, ...], kwargs: Any
+) -> Any:
+    """Call a jitted `adapted(function, slots)` as the function itself would be called.
 
-    def __init__(self, number: int) -> None:
-        self.number = number
-        self.guards: tuple[str, ...] = ()
-        self.holds: Callable[..., bool] = lambda *integers: True
-
-
-class Dynamic:
-    """Calls a jitted `adapted(function, ...)` as the function itself would be called."""
-
-    def __init__(self, slots: Mapping[int | str, int]) -> None:
-        """`slots` numbers the dynamic arguments, by their positions and by their names."""
-        self._slots, self._count = slots, len(set(slots.values()))
-        self._regions: list[_Region] = []
-        self._numbers = itertools.count()
-
-    def call(self, jitted: Callable[..., Any], args: tuple[Any, ...], kwargs: Any) -> Any:
-        integers, positional = [0] * self._count, [*args]
-        for holder, key, slot in _found(self._slots, positional, kwargs):
-            value = holder[key]
-            if (carrier := _CARRIERS.get(type(value))) and -LIMIT <= value <= LIMIT:
-                integers[slot], holder[key] = int(value), carrier(value)
-        for region in self._regions:
-            if region.holds(*integers):
-                break
-        else:
-            region = _Region(next(self._numbers))
-            self._regions = [*self._regions[1 - MAX_REGIONS :], region]
-        result, guards, has_prefixes = jitted(*positional, _vk_region=region.number, **kwargs)
-        if guards and guards not in region.guards:
-            region.guards += (guards,)
-            region.holds = compiled(" and ".join(region.guards), self._count)
-        return _mapped(result, _cut) if has_prefixes else result
+    `slots` numbers the dynamic arguments, by their positions and by their names.
+    """
+    positional = [*args]
+    for holder, key, _ in _found(slots, positional, kwargs):
+        if (carrier := _CARRIERS.get(type(value := holder[key]))) and -LIMIT <= value <= LIMIT:
+            holder[key] = carrier(value)
+    result = jitted(*positional, **kwargs)
+    return _mapped(result.tree, _cut) if type(result) is _Padded else result
 
 
 def adapted(function: Callable[..., Any], slots: Mapping[int | str, int]) -> Callable[..., Any]:
-    """The function that `Dynamic.call` needs under jit."""
+    """The function that `call` needs under jit."""
 
     @functools.wraps(function, updated=())
-    def bounded(*args: Any, _vk_region: int, **kwargs: Any) -> tuple[Any, str, bool]:
+    def bounded(*args: Any, **kwargs: Any) -> Any:
         positional = [*args]
         floats: list[Any] = [0] * len(set(slots.values()))
         carried = []
@@ -97,15 +76,17 @@ def adapted(function: Callable[..., Any], slots: Mapping[int | str, int]) -> Cal
                 else:
                     holder[key] = kind.integer(int(holder[key]))
         if not carried:
-            return function(*positional, **kwargs), "", False
+            return function(*positional, **kwargs)
 
-        facts, tape = Facts(floats), state.interpreter
+        assert state.recorder is not None
+        facts = state.recorder.facts = Facts(floats)
+        tape = state.interpreter
         for holder, key, slot, sample in carried:
             holder[key] = TracedInt(facts, polynomials.variable(slot), sample)
         tape.below = Bounded(tape.below)
         result = function(*positional, **kwargs)
         whole = _mapped(result, _padded)
-        return whole, " and ".join(facts.guards), whole is not result
+        return result if whole is result else _Padded(whole)
 
     return bounded
 

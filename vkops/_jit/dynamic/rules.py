@@ -26,7 +26,8 @@ from vkops._kernels.reduce.scan import SCAN
 from vkops._kernels.sort.sorting import SORT
 from vkops._layout import Shape
 from vkops._runtime.device import Device
-from vkops._symbolic import NeedsValue, is_symbolic
+from vkops._symbolic import is_symbolic
+from vkops._tracing import NeedsValue
 
 
 def unsupported(what: str) -> NeedsValue:
@@ -92,7 +93,7 @@ def rule_for(primitive: Primitive) -> Rule:
 def _creation(call: PaddedCall) -> list[Array]:
     if "shape" in call.params:
         call.params["shape"] = tuple(map(bound_of, call.params["shape"]))
-    else:
+    elif len(call.operands) < 3:  # A third is a ramp's last value.
         call.params["count"] = bound_of(call.params["count"])
     return call.run()
 
@@ -138,17 +139,18 @@ def _mean(call: PaddedCall) -> list[Array]:
 
 
 def _variance(call: PaddedCall) -> list[Array]:
-    """In two passes. Values are measured from a line's first, so large integers lose nothing."""
+    """In two passes. Values are measured from a line's first, so equal ones give exactly 0."""
     axes, (x, correction) = call.params["axes"], call.operands
     if not call.is_dynamic(0, axes):
         return call.run()
     running = _dtypes.promote_types(x.dtype, correction.dtype)
+    first = x[tuple(slice(1 if axis in axes else None) for axis in range(x.ndim))]
     if x.dtype.kind in "iu" and running == _dtypes.float32:
-        first = x[tuple(slice(1 if axis in axes else None) for axis in range(x.ndim))]
         unsigned = f"u{x.itemsize}"
         above, below = ((a - b).view(unsigned).astype(running) for a, b in ((x, first), (first, x)))
-        x = vk.where(x >= first, above, -below)
-    offsets = x.astype(running)
+        offsets = vk.where(x >= first, above, -below)
+    else:
+        offsets = x.astype(running) - first.astype(running)
     offsets = offsets - _mean_of(call, offsets, True)
     squares = (offsets * offsets.conj()).real if running.kind == "c" else offsets * offsets
     variance = _mean_of(call, squares, call.params["keepdims"], correction)

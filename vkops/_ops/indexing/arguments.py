@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 from vkops import _dtypes
 from vkops._array import Array, as_numpy, from_host, upload
 from vkops._core.interpreter import Operand
-from vkops._core.operands import as_scalar
+from vkops._core.operands import as_array, as_scalar
 from vkops._kernels.indexing.selection import Indexing
 from vkops._ops.indexing.slicing import SLICE
 from vkops._runtime.device import Device
+from vkops._tracing import NeedsValue
 
 # Indices stay on the host until their axis is known, so that they can be checked there.
 Indices: TypeAlias = Array | NDArray[Any]
@@ -19,7 +20,10 @@ Indices: TypeAlias = Array | NDArray[Any]
 
 def as_indices(values: object, op: str, kinds: str = "iu") -> Indices:
     """An array, on either side, whose dtype is one of `kinds`."""
-    indices = values if isinstance(values, Array) else as_numpy(values)
+    try:
+        indices = values if isinstance(values, Array) else as_numpy(values)
+    except NeedsValue:
+        indices = as_array(values)
     if indices.size == 0 and not isinstance(values, (Array, np.ndarray)):
         return np.zeros(indices.shape, _dtypes.int32)
     if _dtypes.category_of(indices.dtype) not in kinds:

@@ -4,7 +4,8 @@ from typing import Any
 
 from vkops._core.primitive import ViewPrimitive
 from vkops._layout import View
-from vkops._symbolic import NeedsValue, as_index
+from vkops._symbolic import as_index
+from vkops._tracing import NeedsValue
 
 
 def _slice(view: View, key: tuple[Any, ...]) -> View:
