@@ -14,7 +14,7 @@
 // The kernel defines this: an element's index in operand a or b, which is in bounds for padding too.
 uint index_in(const bool a, uint line, uint k, const uint step, out bool padding);
 
-// The kernel sets these: each operand's address and number of lines, and the workgroup's span of k.
+// The kernel sets these: each operand's address and number of lines, and the workgroup's split of k.
 uvec2 a_address, b_address;
 uint rows, columns, k_begin, k_end;
 

@@ -1,6 +1,6 @@
 #version 460
 // A convolution, or a transposed one, as the product of the weights and the patches of its source: an implicit
-// GEMM (Chetlur et al., 2014). A workgroup takes one tile of one group, phase and span of split-K. The result's
+// GEMM (Chetlur et al., 2014). A workgroup takes one tile of one group, phase and part of split-K. The result's
 // innermost axis gives the columns.
 // variants: f32 float64+f64 khr nv khr+bf16
 // needs: khr GL_KHR_cooperative_matrix
@@ -37,7 +37,7 @@ layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer Si
   uint end;
   uvec3 phases;
   uint images;
-  uint groups, outputs, span, group_stride, output_stride;
+  uint groups, outputs, split_depth, group_stride, output_stride;
   Grid grid;
 };
 
@@ -79,7 +79,7 @@ uint touch(const uint row, const uint column) {
   return touch_inputs(inside ? at : uvec3(0));
 }
 
-// Each span has a whole result of its own.
+// Each split has a whole result of its own.
 void store_sums(const uint row, const uint column, const Quad sums) {
   const uint pixels = PHASED ? cells.x * cells.y * cells.z : grid.image.size;
   const uvec2 sizes = CHANNELS_LAST ? uvec2(pixels, all_outputs) : uvec2(all_outputs, pixels);
@@ -117,8 +117,8 @@ void main() {
     rows = CHANNELS_LAST ? lines.x : lines.y;
     columns = CHANNELS_LAST ? lines.y : lines.x;
     const uint depth = phase.taps.x * phase.taps.y * phase.taps.z * p.channels.size;
-    k_begin = min(index * p.sizes.span, depth);
-    k_end = min(k_begin + p.sizes.span, depth);
+    k_begin = min(index * p.sizes.split_depth, depth);
+    k_end = min(k_begin + p.sizes.split_depth, depth);
     multiply_tile(CHANNELS_LAST ? corner : corner.yx, k_begin, k_end);
   }
 }

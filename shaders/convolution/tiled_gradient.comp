@@ -1,7 +1,7 @@
 #version 460
 // The gradient of a convolution's weights: the product of the result's gradient and the source's patches,
-// summed over the windows, as an implicit GEMM. A workgroup takes one tile of one group and span of split-K.
-// The target, in the type of the sums, is [spans, groups, outputs, taps, channels].
+// summed over the windows, as an implicit GEMM. A workgroup takes one tile of one group and part of split-K.
+// The target, in the type of the sums, is [splits, groups, outputs, taps, channels].
 // variants: f32 float64+f64 khr nv khr+bf16
 // needs: khr GL_KHR_cooperative_matrix
 // needs: bf16 GL_EXT_bfloat16
@@ -12,7 +12,7 @@
 layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer Sizes {
   uvec3 origin;
   uint first; // the first tile of this launch
-  uint end, groups, outputs, depth, span;
+  uint end, groups, outputs, depth, split_depth;
   Divisor channels; // of a group
 };
 
@@ -72,8 +72,8 @@ void main() {
     const uint top = take(index, (rows + TILE_ROWS - 1) / TILE_ROWS) * TILE_ROWS;
     first_row = index * rows;
     group = take(index, p.sizes.groups);
-    k_begin = index * p.sizes.span;
-    k_end = min(k_begin + p.sizes.span, p.sizes.depth);
+    k_begin = index * p.sizes.split_depth;
+    k_end = min(k_begin + p.sizes.split_depth, p.sizes.depth);
     multiply_tile(uvec2(top, first_column), k_begin, k_end);
   }
 }

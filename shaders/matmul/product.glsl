@@ -1,5 +1,5 @@
 // What the matmul kernels are told: a batch of products of strided matrices. Split-K cuts each along
-// its inner axis into spans. A layer is one span of one product, and the target is [layers, rows, columns].
+// its inner axis into splits. A layer is one split of one product, and the target is [layers, rows, columns].
 #ifndef PRODUCT_GLSL
 #define PRODUCT_GLSL
 
@@ -28,7 +28,7 @@ layout(push_constant) uniform Push {
   MoreInputs more;
   int input_strides[6];
   Strides a_strides, b_strides;
-  uint rows, columns, depth, prefix, span;
+  uint rows, columns, depth, prefix, split_depth;
   uint first, end; // the tiles, or the groups of sums, of this launch
 } p;
 
@@ -37,10 +37,10 @@ layout(push_constant) uniform Push {
 uint layer, k_begin, k_end, a_start, b_start;
 
 void enter_layer(const uint index) {
-  const uint spans = (p.depth + p.span - 1) / p.span, batch = index / spans;
+  const uint splits = (p.depth + p.split_depth - 1) / p.split_depth, batch = index / splits;
   layer = index;
-  k_begin = (index - batch * spans) * p.span;
-  k_end = min(k_begin + p.span, p.depth);
+  k_begin = (index - batch * splits) * p.split_depth;
+  k_end = min(k_begin + p.split_depth, p.depth);
   if (PREFIX)
     k_end = clamp(p.prefix, k_begin, k_end);
   uvec2 starts = batch * uvec2(p.batches);

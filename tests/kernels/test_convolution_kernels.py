@@ -23,13 +23,13 @@ def fresh_plans():
 
 
 @pytest.fixture
-def use_span(monkeypatch):
-    """Makes every product take the smallest tile, and spans of about this length."""
+def use_splits(monkeypatch):
+    """Makes every product take the smallest tile, and splits of about this length."""
 
-    def choose(span):
+    def choose(split_depth):
         def choose_tile(device, choices, *sizes):
             tile = min(choices, key=lambda each: (each.rows + each.columns, each.depth))
-            return tile, -(-span // tile.depth) * tile.depth
+            return tile, -(-split_depth // tile.depth) * tile.depth
 
         monkeypatch.setattr(tiles, "choose_tile", choose_tile)
 
@@ -53,20 +53,20 @@ def use_span(monkeypatch):
     ],
     ids=["uneven phases", "pointwise", "empty phases", "dilated groups", "3-d views"],
 )
-def test_tiles(use_span, conv, layouts):
-    use_span(tiles.MAX_SPAN)
+def test_tiles(use_splits, conv, layouts):
+    use_splits(tiles.MAX_SPLIT_DEPTH)
     conv.check(layouts=layouts)
 
 
-def test_a_split_sum_takes_its_bias_once(use_span):
-    use_span(16)
+def test_a_split_sum_takes_its_bias_once(use_splits):
+    use_splits(16)
     conv = Convolution((2, 32, 7, 6), (48, 32, 3, 3), stride=2, padding=1)
     conv.check()
     x, w, g, bias = (whole(shape) for shape in (conv.x, conv.w, conv.y, 32))
     arrays = laid_out(g, FIRST), laid_out(w, FIRST), vk.asarray(bias)
     want = conv.expected(x, w, g)[1] + bias[:, None, None]
     assert_same(conv.transposed(*arrays), want.astype("float32"), zero_signs=False)
-    assert "dots" in launches(conv.transposed, *arrays)[-1]
+    assert "gemv" in launches(conv.transposed, *arrays)[-1]
 
 
 @pytest.mark.parametrize(
@@ -103,16 +103,16 @@ def test_a_block_that_overhangs_adds_nothing_to_an_infinite_sum(monkeypatch):
     ],
     ids=["tiled", "direct"],
 )
-def test_long_work_is_cut_into_launches_and_grids_are_folded(use_span, monkeypatch, conv):
-    use_span(tiles.MAX_SPAN)
+def test_long_work_is_cut_into_launches_and_grids_are_folded(use_splits, monkeypatch, conv):
+    use_splits(tiles.MAX_SPLIT_DEPTH)
     monkeypatch.setattr(kernels, "LAUNCH_WORK", 16_000 // tiles.CORES[vk.default_device().kind])
     monkeypatch.setattr("vkops._runtime.launch.MAX_GROUPS", 2)
     conv.check()
     assert len(launches(conv, vk.empty(conv.x, "float32"), vk.empty(conv.w, "float32"))) > 1
 
 
-def test_a_convolution_and_its_transpose_at_stride_1_share_a_pipeline(use_span):
-    use_span(tiles.MAX_SPAN)
+def test_a_convolution_and_its_transpose_at_stride_1_share_a_pipeline(use_splits):
+    use_splits(tiles.MAX_SPLIT_DEPTH)
 
     def pipeline(primitive):
         plan, slides = Plan(vk.default_device(), 2), (slide("test", 12, 3, 1, 1, (1, 1)),) * 2
@@ -140,6 +140,6 @@ class TestFloat16:
         ],
         ids=["wide loads", "gathers"],
     )
-    def test_tiles(self, use_span, conv, layout):
-        use_span(64)
+    def test_tiles(self, use_splits, conv, layout):
+        use_splits(64)
         conv.check("float16", (layout,) * 3)

@@ -78,11 +78,11 @@ def check_prefixes(left, right, dtype="float32", layouts=(C, C)):
 
 @pytest.fixture
 def use(monkeypatch):
-    """Makes every product take dots, or a given tile and span."""
+    """Makes every product take gemv, or a given tile and split."""
 
-    def choose(tile, span=tiles.MAX_SPAN):
-        monkeypatch.setattr(kernels, "_suits_dots", lambda _, p: tile == "dots" or p.a is None)
-        monkeypatch.setattr(tiles, "choose_tile", lambda *_: (tile, span))
+    def choose(tile, split_depth=tiles.MAX_SPLIT_DEPTH):
+        monkeypatch.setattr(kernels, "_suits_gemv", lambda _, p: tile == "gemv" or p.a is None)
+        monkeypatch.setattr(tiles, "choose_tile", lambda *_: (tile, split_depth))
 
     return choose
 
@@ -93,9 +93,9 @@ def plain(monkeypatch):
 
 
 @pytest.mark.parametrize("dtype", sorted({*DTYPES, "bfloat16"}))
-def test_dots_in_every_dtype(use, dtype):
-    use("dots")
-    assert check((3, 36), (36, 8), dtype) == ["dots"]
+def test_gemv_in_every_dtype(use, dtype):
+    use("gemv")
+    assert check((3, 36), (36, 8), dtype) == ["gemv"]
 
 
 @pytest.mark.parametrize(
@@ -143,8 +143,8 @@ def test_tiles_read_views_in_place(use, left, right, layouts):
         ((2, 1, 4, 8), (3, 8, 4), (C, C)),
     ],
 )
-def test_thin_products_are_one_launch_of_dots(left, right, layouts):
-    assert check(left, right, layouts=layouts) == ["dots"]
+def test_thin_products_are_one_launch_of_gemv(left, right, layouts):
+    assert check(left, right, layouts=layouts) == ["gemv"]
 
 
 def test_reversed_and_broadcast_operands():
@@ -157,11 +157,11 @@ def test_reversed_and_broadcast_operands():
 
 
 def test_few_results_split_a_long_inner_axis():
-    assert check((32, 70_004), (70_004, 32)) == ["tiled", "dots"]
-    assert check((600_001,), (600_001,), "int32") == ["dots", "dots"]
+    assert check((32, 70_004), (70_004, 32)) == ["tiled", "gemv"]
+    assert check((600_001,), (600_001,), "int32") == ["gemv", "gemv"]
 
 
-def test_depths_with_one_size_of_team_share_the_pipeline_of_dots():
+def test_depths_with_one_size_of_team_share_the_pipeline_of_gemv():
     def pipeline_for(depth):
         plan, float32 = Plan(vk.default_device(), 2), np.dtype("float32")
         matmul(plan, contiguous((5, depth), float32), contiguous((depth,), float32))
@@ -172,16 +172,16 @@ def test_depths_with_one_size_of_team_share_the_pipeline_of_dots():
 
 
 def test_batches_of_split_products(use):
-    use(SMALL_TILE, span=16)
-    assert check((2, 1, 36, 44), (3, 44, 36)) == ["tiled", "dots"]
+    use(SMALL_TILE, split_depth=16)
+    assert check((2, 1, 36, 44), (3, 44, 36)) == ["tiled", "gemv"]
 
 
 def test_the_longest_span_is_summed_whole(use):
     use(SMALL_TILE)
-    assert check((4, tiles.MAX_SPAN), (tiles.MAX_SPAN, 4)) == ["tiled"]
+    assert check((4, tiles.MAX_SPLIT_DEPTH), (tiles.MAX_SPLIT_DEPTH, 4)) == ["tiled"]
 
 
-@pytest.mark.parametrize("kernel", ["dots", SMALL_TILE], ids=str)
+@pytest.mark.parametrize("kernel", ["gemv", SMALL_TILE], ids=str)
 def test_long_work_is_cut_into_launches_and_grids_are_folded(use, monkeypatch, kernel):
     use(kernel)
     cores = tiles.CORES[vk.default_device().kind]
@@ -190,7 +190,7 @@ def test_long_work_is_cut_into_launches_and_grids_are_folded(use, monkeypatch, k
     assert len(check((160, 20), (20, 96))) in (3, 2)
 
 
-@pytest.mark.parametrize("kernel", ["dots", SMALL_TILE], ids=str)
+@pytest.mark.parametrize("kernel", ["gemv", SMALL_TILE], ids=str)
 def test_float32_keeps_every_bit_and_special_values_stay_in_their_lines(use, kernel):
     use(kernel)
     a = sample((36, 20), "float32")
@@ -208,17 +208,17 @@ def test_a_long_dot_product_stays_accurate():
 
 
 @pytest.mark.parametrize(
-    ("kernel", "span", "left", "right", "layouts", "launches"),
+    ("kernel", "split_depth", "left", "right", "layouts", "launches"),
     [
-        ("dots", 0, (2, 1, 72), (2, 72, 5), (C, C), ["dots"]),
-        ("dots", 0, (3, 72), (72, 8), (C, C), ["dots"]),
-        ("dots", 0, (3, 72), (72, 5), (C, T), ["dots"]),
+        ("gemv", 0, (2, 1, 72), (2, 72, 5), (C, C), ["gemv"]),
+        ("gemv", 0, (3, 72), (72, 8), (C, C), ["gemv"]),
+        ("gemv", 0, (3, 72), (72, 5), (C, T), ["gemv"]),
         (SMALL_TILE, 128, (36, 72), (72, 36), (C, T), ["tiled"]),
-        (SMALL_TILE, 16, (2, 36, 72), (2, 72, 36), (C, C), ["tiled", "dots"]),
+        (SMALL_TILE, 16, (2, 36, 72), (2, 72, 36), (C, C), ["tiled", "gemv"]),
     ],
 )
-def test_a_prefix_of_the_inner_axis(use, kernel, span, left, right, layouts, launches):
-    use(kernel, span)
+def test_a_prefix_of_the_inner_axis(use, kernel, split_depth, left, right, layouts, launches):
+    use(kernel, split_depth)
     assert check_prefixes(left, right, layouts=layouts) == launches
 
 
@@ -233,19 +233,19 @@ def affine(value, bias, residual, scale):
 
 
 @pytest.mark.parametrize(
-    ("kernel", "span", "left", "right", "bias", "launches"),
+    ("kernel", "split_depth", "left", "right", "bias", "launches"),
     [
-        ("dots", 0, (5, 12), (12, 8), (8,), ["dots"]),
-        ("dots", 0, (3, 5, 12), (12,), (3, 1), ["dots"]),
+        ("gemv", 0, (5, 12), (12, 8), (8,), ["gemv"]),
+        ("gemv", 0, (3, 5, 12), (12,), (3, 1), ["gemv"]),
         (SMALL_TILE, 64, (2, 17, 20), (20, 36), (17, 36), ["tiled"]),
         (SMALL_TILE, 64, (2, 33, 20), (2, 20, 35), (2, 33, 1), ["tiled"]),
-        (SMALL_TILE, 8, (2, 36, 20), (2, 20, 36), (36,), ["tiled", "dots"]),
-        ("dots", 0, (2, 3, 5, 12), (2, 3, 12, 8), (3, 1, 8), ["map", "dots"]),
-        ("dots", 0, (5, 0), (0, 8), (8,), ["map", "map"]),
+        (SMALL_TILE, 8, (2, 36, 20), (2, 20, 36), (36,), ["tiled", "gemv"]),
+        ("gemv", 0, (2, 3, 5, 12), (2, 3, 12, 8), (3, 1, 8), ["map", "gemv"]),
+        ("gemv", 0, (5, 0), (0, 8), (8,), ["map", "map"]),
     ],
 )
-def test_an_epilogue_adds_no_launch(use, kernel, span, left, right, bias, launches):
-    use(kernel, span)
+def test_an_epilogue_adds_no_launch(use, kernel, split_depth, left, right, bias, launches):
+    use(kernel, split_depth)
     a, b, bias = whole(left), whole(right, seed=1), whole(bias, seed=2)
     residual = whole((a @ b).shape, "int8", 3)
     operands = *map(on_device, (a, b, bias)), on_device(residual, "reversed"), np.float32(0.5)
@@ -254,7 +254,7 @@ def test_an_epilogue_adds_no_launch(use, kernel, span, left, right, bias, launch
     assert launched == launches
 
 
-@pytest.mark.parametrize(("dtype", "launches"), [("bool", ["dots"]), ("int64", ["dots", "map"])])
+@pytest.mark.parametrize(("dtype", "launches"), [("bool", ["gemv"]), ("int64", ["gemv", "map"])])
 def test_an_epilogue_may_change_the_dtype(dtype, launches):
     a, b = whole((5, 12)), whole((12, 8), seed=1)
     got, launched = run(on_device(a), on_device(b), epilogue=lambda x: cast(x, np.dtype(dtype)))
@@ -291,9 +291,9 @@ class TestFloat16:
         use(self.choices[-1])
         assert check(left, right, "float16", layouts) == [self.kernel]
 
-    @pytest.mark.parametrize("span", [1024, 8192])
-    def test_sums_are_float32(self, use, span):
-        use(self.choices[-1], span)
+    @pytest.mark.parametrize("split_depth", [1024, 8192])
+    def test_sums_are_float32(self, use, split_depth):
+        use(self.choices[-1], split_depth)
         # Running sums pass float16's largest value, and then cancel.
         a = np.repeat(np.array([[64, 1, -64]] * 8, "float16"), 2048, axis=1)
         got, _ = run(on_device(a), vk.ones((3 * 2048, 8), dtype="float16"))

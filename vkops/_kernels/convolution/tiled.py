@@ -82,12 +82,12 @@ def convolve(
     rows, columns = (lines, outputs) if last else (outputs, lines)
     # The phases differ in their taps, so the tile is chosen for the mean of them.
     mean_depth = max(ceil_div(matrix.shape[2], windows.total("period")), 1)
-    tile, span = tiles.choose_tile(
+    tile, split_depth = tiles.choose_tile(
         plan.device, core.tiles, groups * phases, rows, columns, mean_depth
     )
-    spans = max(ceil_div(mean_depth, span), ceil_div(depth, tiles.MAX_SPAN))
-    span = ceil_div(depth, spans * tile.depth) * tile.depth
-    spans = ceil_div(depth, span)
+    splits = max(ceil_div(mean_depth, split_depth), ceil_div(depth, tiles.MAX_SPLIT_DEPTH))
+    split_depth = ceil_div(depth, splits * tile.depth) * tile.depth
+    splits = ceil_div(depth, split_depth)
 
     run, by_channel = _source_loads(core, windows)
     # Where eight elements are gathered, those of one tap share their bounds check.
@@ -98,9 +98,9 @@ def convolve(
     loads = (source_loads, weight_loads) if last else (weight_loads, source_loads)
     lanes = 4 if (outputs % 4 == 0 if last else pixels % 4 == 0 and not phased) else 1
     finish, sums = epilogue, target
-    if spans > 1:
+    if splits > 1:
         finish = Epilogue.plain(dtype)
-        sums = plan.empty((spans, *target.shape), finish.dtype)
+        sums = plan.empty((splits, *target.shape), finish.dtype)
 
     sizes = {
         "origin": windows.each("origin", 0),
@@ -109,12 +109,12 @@ def convolve(
         "images": windows.images,
         "groups": groups,
         "outputs": outputs,
-        "span": span,
+        "split_depth": split_depth,
         "group_stride": matrix.strides[0],
         "output_stride": matrix.strides[1],
         "grid": _grid(windows),
     }
-    count = spans * groups * phases * ceil_div(rows, tile.rows) * ceil_div(columns, tile.columns)
+    count = splits * groups * phases * ceil_div(rows, tile.rows) * ceil_div(columns, tile.columns)
     for first, end, work in portions(plan, count, groups * phases * rows * columns * depth):
         plan.launch(
             "convolution/tiled",
@@ -131,7 +131,7 @@ def convolve(
             **core.options(plan, dtype, tile, *loads),
             **finish.fields(sums, lanes),
         )
-    if spans > 1:
+    if splits > 1:
         add_up(plan, sums, epilogue, target)
 
 
@@ -155,19 +155,19 @@ def weight_gradient(plan: Plan, windows: Windows, gradient: View) -> View:
         else tile
         for tile in core.tiles
     ]
-    tile, span = tiles.choose_tile(plan.device, choices, groups, outputs, columns, depth)
-    spans = ceil_div(depth, span)
+    tile, split_depth = tiles.choose_tile(plan.device, choices, groups, outputs, columns, depth)
+    splits = ceil_div(depth, split_depth)
 
-    sums = plan.empty((spans, groups, outputs, columns), sum_dtype(dtype))
+    sums = plan.empty((splits, groups, outputs, columns), sum_dtype(dtype))
     sizes = {
         "origin": windows.each("origin", 0),
         "groups": groups,
         "outputs": outputs,
         "depth": depth,
-        "span": span,
+        "split_depth": split_depth,
         "channels": divisor(channels),
     }
-    count = spans * groups * ceil_div(outputs, tile.rows) * ceil_div(columns, tile.columns)
+    count = splits * groups * ceil_div(outputs, tile.rows) * ceil_div(columns, tile.columns)
     for first, end, work in portions(plan, count, groups * outputs * columns * depth):
         plan.launch(
             "convolution/tiled_gradient",
@@ -187,7 +187,7 @@ def weight_gradient(plan: Plan, windows: Windows, gradient: View) -> View:
             **_patches(windows),
             **core.options(plan, dtype, tile, gradient_loads, (run, not by_channel)),
         )
-    if spans > 1:
+    if splits > 1:
         partials, sums = sums, plan.empty(sums.shape[1:], sums.dtype)
         add_up(plan, partials, Epilogue.plain(dtype), sums)
     return reshaped(plan, sums, (groups, outputs, taps, channels))

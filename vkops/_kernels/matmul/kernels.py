@@ -12,7 +12,7 @@ from vkops._layout import ALIGNMENT, View, ceil_div
 from vkops._runtime.kernel import workgroup_of
 from vkops._runtime.launch import Scalar
 
-# The loads that an invocation of shaders/matmul/dots.comp makes at once.
+# The loads that an invocation of shaders/matmul/gemv.comp makes at once.
 AHEAD = 4
 # The most loads for one invocation of it, which bounds the loop and the rounding error.
 MAX_LOADS = 512
@@ -51,7 +51,7 @@ class Product(NamedTuple):
 
 class _Kernel(NamedTuple):
     shader: str
-    span: int
+    split_depth: int
     lanes: int
     items: int  # tiles or teams, in one layer
     items_per_group: int
@@ -61,23 +61,23 @@ class _Kernel(NamedTuple):
 
 def multiply(plan: Plan, product: Product, target: View) -> None:
     """Store a product, through its epilogue, in contiguous memory, as [batch, rows, columns]."""
-    kernel = _dots(plan, product) if _suits_dots(plan, product) else _tiled(plan, product)
-    spans = ceil_div(product.depth, kernel.span)
-    if spans == 1:
+    kernel = _gemv(plan, product) if _suits_gemv(plan, product) else _tiled(plan, product)
+    splits = ceil_div(product.depth, kernel.split_depth)
+    if splits == 1:
         _launch(plan, kernel, product, target)
         return
     plain = Epilogue.plain(product.b.dtype)
-    partials = plan.empty((product.batch, spans, product.rows, product.columns), plain.dtype)
+    partials = plan.empty((product.batch, splits, product.rows, product.columns), plain.dtype)
     _launch(plan, kernel, product._replace(epilogue=plain), partials)
     add_up(plan, partials.transposed((1, 0, 2, 3)), product.epilogue, target)
 
 
 def add_up(plan: Plan, partials: View, epilogue: Epilogue, target: View) -> None:
-    """Store the sum over the first axis of [spans, batch, rows, columns] through an epilogue."""
-    spans, batch, rows, columns = partials.shape
-    stacked = partials.transposed((1, 2, 3, 0)).reshaped((batch, rows * columns, spans))
+    """Store the sum over the first axis of [splits, batch, rows, columns] through an epilogue."""
+    splits, batch, rows, columns = partials.shape
+    stacked = partials.transposed((1, 2, 3, 0)).reshaped((batch, rows * columns, splits))
     assert stacked is not None
-    multiply(plan, Product(None, stacked, batch, rows, columns, spans, epilogue), target)
+    multiply(plan, Product(None, stacked, batch, rows, columns, splits, epilogue), target)
 
 
 def portions(plan: Plan, count: int, products: int) -> Iterator[tuple[int, int, int]]:
@@ -91,7 +91,7 @@ def portions(plan: Plan, count: int, products: int) -> Iterator[tuple[int, int, 
         yield first, min(first + each, count), products // launches // WORK_PER_BYTE
 
 
-def _suits_dots(plan: Plan, product: Product) -> bool:
+def _suits_gemv(plan: Plan, product: Product) -> bool:
     results = product.rows * product.columns
     small = product.batch * results * product.depth <= SMALL_WORK * tiles.CORES[plan.device.kind]
     thin = min(product.rows, product.columns, product.depth) == 1
@@ -110,9 +110,9 @@ def _run(view: View, along_k: bool, wanted: int) -> int:
     return wanted if fits and has_runs(view, -1 if along_k else -2, wanted) else 1
 
 
-def _dots(plan: Plan, product: Product) -> _Kernel:
+def _gemv(plan: Plan, product: Product) -> _Kernel:
     a, b, depth = product.a, product.b, product.depth
-    workgroup = workgroup_of("matmul/dots")
+    workgroup = workgroup_of("matmul/gemv")
     # With one column, the neighbouring sums are those of the batch.
     by_batch = product.columns == 1 and product.batch > 1
     along_k = _along_k(b.transposed([-3, -1]) if by_batch else b)
@@ -128,20 +128,22 @@ def _dots(plan: Plan, product: Product) -> _Kernel:
     team = power_of_two(min(max(wanted, ceil_div(loads, MAX_LOADS)), ceil_div(loads, AHEAD)), most)
     team = max(team, least)
     # A second launch pays only where it spares each invocation many loads.
-    spans = max(ceil_div(loads, team * MAX_LOADS), min(wanted // team, loads // (team * 8 * AHEAD)))
+    splits = max(
+        ceil_div(loads, team * MAX_LOADS), min(wanted // team, loads // (team * 8 * AHEAD))
+    )
     step = team * k_run * AHEAD
     options = {
         "tags": BUILDS[sum_dtype(b.dtype)],
         "K_RUN": k_run,
         "TEAM": team,
         "B_ALONG_K": along_k or team == 1,
-        "SPANS": a is None,
+        "SPLIT_K": a is None,
         # Only tiles touch these ahead, so here they would make another pipeline of the same code.
         "STREAMED_INPUTS": 0,
     }
-    span = ceil_div(depth, spans * step) * step
+    split_depth = ceil_div(depth, splits * step) * step
     runs = ((k_run, True), (k_run * lanes, lanes == 1))
-    return _Kernel("matmul/dots", span, lanes, items, workgroup // team, runs, options)
+    return _Kernel("matmul/gemv", split_depth, lanes, items, workgroup // team, runs, options)
 
 
 def _tiled(plan: Plan, product: Product) -> _Kernel:
@@ -156,7 +158,9 @@ def _tiled(plan: Plan, product: Product) -> _Kernel:
         shader, run, choices = "matmul/tiled", 4, tiles.plain_tiles(device, sum_dtype(b.dtype))
         options = {"tags": BUILDS[sum_dtype(b.dtype)]}
     rows, columns = product.rows, product.columns
-    tile, span = tiles.choose_tile(device, choices, product.batch, rows, columns, product.depth)
+    tile, split_depth = tiles.choose_tile(
+        device, choices, product.batch, rows, columns, product.depth
+    )
     a_along_k, b_along_k = _along_k(a), _along_k(b)
     a_run, b_run = _run(a, a_along_k, run), _run(b, b_along_k, run)
     cut = product.prefix is not None
@@ -170,7 +174,9 @@ def _tiled(plan: Plan, product: Product) -> _Kernel:
         "CUT_RUNS": cut,
     }
     items = ceil_div(rows, tile.rows) * ceil_div(columns, tile.columns)
-    return _Kernel(shader, span, 4, items, 1, ((a_run, a_along_k), (b_run, b_along_k)), options)
+    return _Kernel(
+        shader, split_depth, 4, items, 1, ((a_run, a_along_k), (b_run, b_along_k)), options
+    )
 
 
 def _strides_in_runs(view: View, run: int, along_k: bool) -> list[int]:
@@ -192,7 +198,7 @@ def _launch(plan: Plan, kernel: _Kernel, product: Product, target: View) -> None
         fields["batches"] = axes_table(b.shape[:-2], tuple(a_batch), tuple(b_batch))
     else:
         fields["batches"] = [a_batch[0], b_batch[0]]
-    count = batch * ceil_div(depth, kernel.span) * kernel.items
+    count = batch * ceil_div(depth, kernel.split_depth) * kernel.items
     for first, end, work in portions(plan, count, batch * rows * columns * depth):
         plan.launch(
             kernel.shader,
@@ -208,7 +214,7 @@ def _launch(plan: Plan, kernel: _Kernel, product: Product, target: View) -> None
             columns=columns,
             depth=depth,
             prefix=prefix or 0,
-            span=kernel.span,
+            split_depth=kernel.split_depth,
             first=first,
             end=end,
             **fields,

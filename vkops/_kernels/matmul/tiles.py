@@ -16,9 +16,9 @@ from vkops._runtime.kernel import is_built, variant
 # Vulkan does not tell how many cores a device has. Too high a guess costs little.
 CORES = {"discrete": 128, "integrated": 16, "virtual": 16, "cpu": 2}
 # The most of the inner axis for one workgroup, which bounds its loop, and the least to split off.
-MAX_SPAN = 1 << 15
-MIN_SPAN = 64
-# The numbers of spans that split-K tries.
+MAX_SPLIT_DEPTH = 1 << 15
+MIN_SPLIT_DEPTH = 64
+# The numbers of splits that split-K tries.
 SPLITS = sorted(n << e for e in range(10) for n in (1, 3))
 # The costs of split-K, in multiply-adds of one core: the second launch, and each partial sum.
 SPLIT_COST = 550_000
@@ -176,7 +176,7 @@ def tile_constants(device: Device, tile: Tile, support: Cooperative | None) -> d
 def choose_tile(
     device: Device, tiles: Sequence[Tile], batch: int, rows: int, columns: int, depth: int
 ) -> tuple[Tile, int]:
-    """The tile, and the span of the inner axis for each workgroup, that should finish soonest."""
+    """The tile, and the split of the inner axis for each workgroup, that should finish soonest."""
     sizes = _coarse(rows), _coarse(columns), _coarse(depth)
     tile, count = _cheapest(CORES[device.kind], tuple(tiles), batch, *sizes)
     return tile, ceil_div(depth, count * tile.depth) * tile.depth
@@ -193,10 +193,10 @@ def _coarse(size: int) -> int:
 def _cheapest(
     cores: int, tiles: Tiles, batch: int, rows: int, columns: int, depth: int
 ) -> tuple[Tile, int]:
-    """The tile and the number of spans that cost least."""
+    """The tile and the number of splits that cost least."""
     share = batch * rows * columns / cores
-    fewest = ceil_div(depth, MAX_SPAN)
-    most = min(depth // MIN_SPAN, 4 * cores)
+    fewest = ceil_div(depth, MAX_SPLIT_DEPTH)
+    most = min(depth // MIN_SPLIT_DEPTH, 4 * cores)
     best, least = (tiles[0], fewest), math.inf
     for tile in tiles:
         tile_rows, tile_columns, step, _, speed, crowd, overhead = tile
@@ -206,15 +206,16 @@ def _cheapest(
             continue
         in_layers = batch * ceil_div(rows, tile_rows) * ceil_div(columns, tile_columns)
         for count in (fewest, *SPLITS[bisect.bisect(SPLITS, fewest) : bisect.bisect(SPLITS, most)]):
-            span = ceil_div(depth, count * step) * step
-            spans = ceil_div(depth, span)
-            adding = SPLIT_COST + PARTIAL_COST * spans * share if spans > 1 else 0
+            split_depth = ceil_div(depth, count * step) * step
+            splits = ceil_div(depth, split_depth)
+            adding = SPLIT_COST + PARTIAL_COST * splits * share if splits > 1 else 0
             if floor + adding >= least:
                 break
-            turns = ceil_div(in_layers * spans, cores)
+            turns = ceil_div(in_layers * splits, cores)
             turns_taken = max(turns, (turns + crowd) / 2)
             cost = (
-                turns_taken * tile_rows * tile_columns * (span + overhead * step) / speed + adding
+                turns_taken * tile_rows * tile_columns * (split_depth + overhead * step) / speed
+                + adding
             )
             if cost < least:
                 best, least = (tile, count), cost

@@ -1,6 +1,6 @@
 #version 460
 // Products with too little reuse for tiles: GEMV, dot products, small matrices, and split-K's sum over
-// spans. A team of invocations shares the inner axis of LANES sums, and adds its parts in a tree.
+// splits. A team of invocations shares the inner axis of LANES sums, and adds its parts in a tree.
 // variants: f32 u32 c64 int64+u64 float64+f64 float64+c128
 
 #extension GL_GOOGLE_include_directive : require
@@ -16,7 +16,7 @@ layout(constant_id = 4) const uint TEAM = 1;
 // A team's members are neighbours, as suits a b that follows k. Otherwise the teams interleave.
 layout(constant_id = 5) const bool B_ALONG_K = true;
 // b holds [batch, k, rows, columns], which is summed over k, and there is no a.
-layout(constant_id = 6) const bool SPANS = false;
+layout(constant_id = 6) const bool SPLIT_K = false;
 
 // The steps whose loads are in flight together.
 const uint AHEAD = 4;
@@ -33,14 +33,14 @@ Quad cut_run(Quad values, const uint k) {
 }
 
 Quad sum_part(const uint row, const uint column, const uint member) {
-  const uint line = SPANS ? row * p.columns + column : column;
+  const uint line = SPLIT_K ? row * p.columns + column : column;
   Quad sums = Quad(0);
   for (uint step = k_begin + member * K_RUN; step < k_end; step += AHEAD * TEAM * K_RUN) {
     // A load behind a branch of its own is waited for at once, so one past the end repeats the last.
     Bits a[AHEAD], b[AHEAD];
     [[unroll]] for (uint i = 0; i < AHEAD; i++) {
       const uint k = min(step + i * TEAM * K_RUN, PREFIX ? (k_end - 1) / K_RUN * K_RUN : k_end - K_RUN);
-      if (!SPANS)
+      if (!SPLIT_K)
         a[i] = load_nth(uvec2(p.a), run_index(a_start, p.a_strides, row, k, K_RUN, true), K_RUN * SOURCE_SIZE);
       b[i] = load_nth(uvec2(p.b), run_index(b_start, p.b_strides, line, k, B_RUN, LANES == 1), B_RUN * SOURCE_SIZE);
     }
@@ -49,7 +49,7 @@ Quad sum_part(const uint row, const uint column, const uint member) {
     [[unroll]] for (uint i = 0; i < AHEAD; i++) {
       const uint k = step + i * TEAM * K_RUN, kept = k < k_end ? ~0u : 0u;
       const Quad y = cut_run(widen_run(b[i] & kept, B_RUN, SOURCE_SIZE), k);
-      if (SPANS) {
+      if (SPLIT_K) {
         part += y;
       } else {
         const Quad x = cut_run(widen_run(a[i] & kept, K_RUN, SOURCE_SIZE), k);
