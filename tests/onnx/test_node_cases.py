@@ -64,9 +64,10 @@ def compare(got, want, case):
             return
         if want.dtype.kind == "f":
             np.testing.assert_allclose(got, want, case.rtol, case.atol)
-        elif want.dtype.name == "bfloat16" and "cast" not in case.name:
+        elif want.dtype.name == "bfloat16":
             # The tolerance of onnx's own runner, since the reference rounds after each step.
-            np.testing.assert_allclose(got.astype("f4"), want.astype("f4"), 2**-6, case.atol)
+            tolerances = (0, 0) if "cast" in case.name else (2**-6, case.atol)
+            np.testing.assert_allclose(got.astype("f4"), want.astype("f4"), *tolerances)
         else:
             np.testing.assert_array_equal(got, want)
 

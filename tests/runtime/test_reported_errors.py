@@ -248,5 +248,8 @@ child.start(), child.join()
 queue(5), vk.empty_cache()
 if os.fork():
     os.wait()
+else:
+    # Python's part of an exit. In a forked child, that of NVIDIA's driver crashes or hangs.
+    atexit._run_exitfuncs(), sys.stderr.flush(), os._exit(0)
 """
     assert printed_indices(code) == [4, 5]
