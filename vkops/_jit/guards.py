@@ -161,6 +161,9 @@ class _Writer:
             self._fail_if(f"{it} is not {self._expressions[read.first]}", read)
         elif read.step in _FIXED:
             return
+        elif is_atom(value) and kind in (tuple, frozenset):
+            # Many are made anew by each read, and would spoil the others' test by identity.
+            self._fail_if(f"not same({it}, {constant(value)})", read)
         elif is_atom(value):
             self._atoms.append(read)
         elif kind in _BY_PARTS or (read.of is None and is_compared_by_value(value)):
