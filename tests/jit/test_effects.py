@@ -1,6 +1,7 @@
 """A jitted function's changes to Python's state happen once on each call, as without jit."""
 
 import collections
+import ctypes
 import dataclasses
 import datetime
 import functools
@@ -218,6 +219,7 @@ def test_a_change_on_every_call_runs_op_by_op_with_one_warning(scenario):
     "draw",
     [
         lambda: time.perf_counter_ns(),
+        functools.partial(time.perf_counter_ns),
         lambda: datetime.datetime.now().timestamp(),
         lambda: np.random.default_rng().random(),
         lambda: random.Random().random(),
@@ -227,6 +229,22 @@ def test_the_clock_and_the_systems_entropy_are_read_on_every_call(draw):
     f = vk.jit(lambda: vk.asarray(draw()))
     with pytest.warns(RuntimeWarning):
         assert len({f().item() for _ in range(3)}) == 3
+
+
+def test_numpys_clock_is_read_on_every_call():
+    f = vk.jit(lambda: vk.asarray(np.datetime64("now").astype("int64")))
+    with pytest.warns(RuntimeWarning, match="datetime64"):
+        before = [f().item() for _ in range(3)][-1]
+    time.sleep(1.1)
+    assert f().item() > before
+
+
+def test_a_value_behind_a_ctypes_pointer_is_read_on_every_call():
+    pointer = ctypes.pointer(ctypes.c_int(1))
+    f = vk.jit(lambda x: x * pointer[0])
+    for value in (1, 1, 2, 3):
+        pointer[0] = value
+        assert f(vk.ones(1)).item() == value
 
 
 def test_a_generator_that_is_seeded_inside_is_replayed():

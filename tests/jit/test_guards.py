@@ -5,6 +5,7 @@ import collections
 import contextvars
 import copy
 import cProfile
+import ctypes
 import dataclasses
 import functools
 import gc
@@ -118,6 +119,58 @@ def closure_that_names_another_array():
 def sign_of_a_zero():
     box = Box(value=0.0)
     return lambda x: x / (x * box.value), lambda: setattr(box, "value", -box.value)
+
+
+@reads
+def ctypes_number():
+    number = ctypes.c_float(1)
+    return lambda x: x * number.value, lambda: setattr(number, "value", number.value + 1)
+
+
+@reads
+def ctypes_array():
+    numbers = (ctypes.c_int * 2)(1, 1)
+    return lambda x: x * numbers[1], lambda: numbers.__setitem__(1, numbers[1] + 1)
+
+
+@reads
+def ctypes_structure():
+    class Pair(ctypes.Structure):
+        _fields_ = (("a", ctypes.c_int), ("b", ctypes.c_int))
+
+    pair = Pair(1, 1)
+    return lambda x: x * pair.b, lambda: setattr(pair, "b", pair.b + 1)
+
+
+@reads
+def equality_of_namespaces():
+    a, b = types.SimpleNamespace(on=True), types.SimpleNamespace(on=True)
+    return lambda x: x * (2 if a == b else 3), lambda: setattr(a, "on", not a.on)
+
+
+@reads
+def spelling_of_nested_namespaces():
+    inner = types.SimpleNamespace(name="a")
+    held = [{"outer": types.SimpleNamespace(inner=inner)}]
+    return lambda x: x * len(repr(held)), lambda: setattr(inner, "name", inner.name + "a")
+
+
+def _toggle(logger):
+    logger.setLevel(logging.ERROR if logger.isEnabledFor(logging.INFO) else logging.INFO)
+
+
+@reads
+def level_of_a_logger():
+    logger = logging.getLogger("levels.held")
+    return lambda x: x * logger.isEnabledFor(logging.INFO), lambda: _toggle(logger)
+
+
+@reads
+def level_of_the_parent_of_a_logger_that_is_looked_up():
+    return (
+        lambda x: x * logging.getLogger("levels.parent.child").isEnabledFor(logging.INFO),
+        lambda: _toggle(logging.getLogger("levels.parent")),
+    )
 
 
 @reads

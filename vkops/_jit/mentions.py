@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from types import CodeType
 from typing import Any, Literal, NamedTuple, TypeAlias
 
+from vkops._jit.world import CLOCKS
+
 # What becomes of the object at a path's end: any use, only `len` or `type`, or a look at
 # attributes whose names are computed.
 Use: TypeAlias = Literal["value", "len", "type", "attributes"]
@@ -74,6 +76,7 @@ class Mentions:
         asks_id: Whether it calls `id`.
         compares: Whether it asks if two objects are one.
         writes: Whether it sets an item, or has an in-place operator.
+        reads_clock: Whether it may make a `datetime64` of "now", which no hook reports.
     """
 
     def __init__(self, code: CodeType) -> None:
@@ -92,6 +95,9 @@ class Mentions:
         if not names.isdisjoint(("__setattr__", "__delattr__")):
             self.assigned |= texts
             self.loose |= texts
+        words = (*texts, *code.co_names, *code.co_freevars)
+        has_dates = any(word.startswith(("datetime64", "M8")) for word in words)
+        self.reads_clock = has_dates and not texts.isdisjoint(CLOCKS)
         if "format" in names:
             self.loose.update(re.findall(r"\.(\w+)(?=[^{]*})", " ".join(texts)))
         del self._tokens

@@ -6,6 +6,7 @@ read, and those of its attributes that any code so far takes of an expression th
 
 import array
 import contextvars
+import ctypes
 import functools
 import gc
 import logging
@@ -26,6 +27,7 @@ from vkops._array.host import is_host_type, values_of
 from vkops._jit import reads as steps
 from vkops._jit.mentions import Item, Use
 from vkops._jit.reads import MISSING, Read, Step, is_atom
+from vkops._jit.world import reaches_the_world
 from vkops._tracing import Unreplayable, state
 
 # Past these, checking the guards would cost more than a replay saves.
@@ -44,7 +46,9 @@ _FIELDS: dict[type, tuple[str, ...]] = {
     staticmethod: ("__func__",),
     classmethod: ("__func__",),
 }
-_BUFFERS = (bytearray, memoryview, array.array)
+# The last is the base of all ctypes' types, which has no public name.
+_BUFFERS = (bytearray, memoryview, array.array, ctypes.Array.__mro__[1])
+_READ_WHOLE = (*steps.CONTAINERS, types.SimpleNamespace)
 _CACHED: type = type(functools.cache(len))
 
 
@@ -89,6 +93,7 @@ class Snapshot:
         # The attributes that come after each name in some path.
         self._following: dict[str, set[str]] = defaultdict(set)
         self._opened: set[Read] = set()
+        self._searched: set[Read] = set()
         self._touched: set[tuple[Read | None, str]] = set()
         self._reflects = False
         self._pending: deque[Read] = deque()
@@ -153,6 +158,19 @@ class Snapshot:
             self.open(read)
         else:
             self.use(read)
+            self._open_namespaces(read)
+
+    def _open_namespaces(self, whole: Read) -> None:
+        """A SimpleNamespace's `==` and `repr` read it in C, also from within a container."""
+        waiting = [whole]
+        while waiting:
+            read = waiting.pop()
+            kind = type(read.value)
+            if read not in self._searched and issubclass(kind, _READ_WHOLE):
+                self._searched.add(read)
+                if issubclass(kind, types.SimpleNamespace):
+                    self.open(read)
+                waiting += [part.first or part for part in read.parts.values()]
 
     def _step(self, read: Read, step: str | Item) -> Read | None:
         """Where a step leads, or None if code decides that. Such code gets the object."""
@@ -284,7 +302,10 @@ class Snapshot:
             self._on_array(value)
             if not kind.__dictoffset__:
                 return
-        elif issubclass(kind, logging.Logger) or any(value is x for x in _unwatched()):
+        elif issubclass(kind, logging.Logger):
+            self.part(read, steps.RESULT, _levels, f"the level of {name}")
+            return
+        elif any(value is x for x in _unwatched()):
             return
         elif issubclass(kind, steps.CONTAINERS):
             if not is_trusted(kind.__module__):
@@ -354,6 +375,10 @@ class Snapshot:
             self.use(self.part(read, steps.RESULT, weakref.ref.__call__, f"{name}()"))
         elif kind in (operator.attrgetter, operator.methodcaller):
             self.loosen(re.findall(r"\w+", repr(value)))
+        elif kind is functools.partial and type(value.func) is types.BuiltinFunctionType:
+            # No hook reports a call from C.
+            if reaches_the_world(value.func):
+                raise Unreplayable(f"it may call `{name}`", changes_state=True)
         elif kind is contextvars.ContextVar:
             self.use(self.part(read, steps.CONTEXT, None, name))
         elif issubclass(kind, types.ModuleType) and value.__name__ == "torch":
@@ -428,6 +453,11 @@ def too_much_on_the_host(read: Read) -> Unreplayable:
 
 def _unwatched() -> tuple[Any, ...]:
     return sys.stdout, sys.stderr, sys.modules, state
+
+
+def _levels(logger: logging.Logger) -> tuple[int, bool, int]:
+    """What decides `isEnabledFor`."""
+    return logger.getEffectiveLevel(), logger.disabled, logger.manager.disable
 
 
 def _length(value: Any) -> int | None:

@@ -7,6 +7,7 @@ world beyond Python's objects ends the trace before it is made.
 import contextlib
 import gc
 import importlib.util
+import logging
 import sys
 import types
 from collections.abc import Callable, Iterator
@@ -17,6 +18,7 @@ from vkops._jit import reads as steps
 from vkops._jit.mentions import Mentions, mentions_of
 from vkops._jit.reads import Read, is_atom
 from vkops._jit.snapshot import Snapshot
+from vkops._jit.world import is_plain, reaches_the_world
 from vkops._tracing import TracedFloat, TracedHost, Unreplayable, switch, watch
 
 T = TypeVar("T")
@@ -24,13 +26,9 @@ T = TypeVar("T")
 # They may run just while tracing, or only look at code.
 _MUTED = ("logging", "warnings", "_py_warnings", "inspect")
 _IMPORTING = ("importlib._bootstrap", "_frozen_importlib")
-_WORLD_MODULES = ("time", "posix", "nt", "io", "_io", "_socket", "select", "_posixsubprocess")
-_WORLD_FUNCTIONS = ("input", "globals", "start_new_thread", "start_joinable_thread")
-_FILE_ACCESS = ("fromfile", "tofile")
 # The methods of containers that change nothing, and the modules whose functions change none.
 _READERS = ("get", "keys", "values", "items", "copy", "count", "index", "__getitem__")
 _READING_MODULES = ("builtins", "math", "cmath", "_abc")
-_CLOCKS = ("now", "today", "utcnow")
 # The packages whose types, though written in C, hold no state that a snapshot misses.
 _TRANSPARENT = (
     *("array", "builtins", "collections", "datetime", "decimal", "functools", "numpy", "re"),
@@ -223,6 +221,8 @@ class Watcher:
         self._use_imports()
         if issubclass(type(value), types.ModuleType):
             self.snapshot.use(self.snapshot.root(value, value.__name__))
+        elif issubclass(type(value), logging.Logger):
+            self.snapshot.use(self.snapshot.root(value, value.name))
         elif read := self.snapshot.find(value):
             self.snapshot.writable.add(read)
 
@@ -262,6 +262,8 @@ class Watcher:
     def _read_once(self, frame: types.FrameType, mentions: Mentions, is_users: bool) -> None:
         """What does not depend on the frame's arguments."""
         code, snapshot = frame.f_code, self.snapshot
+        if mentions.reads_clock:
+            raise Unreplayable("it reads the clock through `datetime64`", changes_state=True)
         is_special = code.co_name.startswith("__")
         snapshot.loosen([*mentions.loose, *[code.co_name] * is_special])
         snapshot.assign(mentions.assigned)
@@ -331,15 +333,14 @@ class Watcher:
         if function is print:
             self.muted = frame
             return
-        if name in _FILE_ACCESS:
+        if reaches_the_world(function):
             is_pure = False
-        elif owner is None or issubclass(type(owner), types.ModuleType):
+        elif is_plain(function):
             if function.__module__ not in _READING_MODULES:
                 self._follow_as_writer(frame)
-            is_pure = function.__module__ not in _WORLD_MODULES or name == "fspath"
-            is_pure &= name not in _WORLD_FUNCTIONS
+            return
         elif issubclass(type(owner), type):
-            is_pure = name not in _CLOCKS
+            return
         elif name == "seed" and frame.f_globals.get("__name__") == "random":
             is_pure = frame.f_locals.get("a") is not None
         elif read := self.snapshot.find(owner):
