@@ -105,7 +105,7 @@ class Fuser:
         until_written = self._records[self._index + 1 : usage.last_write + 1]
         if until_written and all(_replaces_or_ignores(each, result) for each in until_written):
             # With a slot of its own, the product can take what is done in place as its epilogue.
-            own = result._replace(slot=self._plan.empty(result.shape, result.dtype).slot)
+            own = result.in_slot(self._plan.empty(result.shape, result.dtype).slot)
             self._products[own.slot] = product._replace(results=[own])
             self._pending[result.slot] = _Pending(result, own)
             usage.needs_memory = True

@@ -7,7 +7,7 @@ the nodes again and goes through them op by op. Neither runs the user's function
 """
 
 import functools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from vkops._array import Array
@@ -62,8 +62,11 @@ def is_spent(result: Array, trace: Trace) -> bool:
     """Whether no later pass could go back from a result, since saved arrays are gone or changed."""
     link = link_of(result)
     nodes = nodes_behind([link] if link else [], lambda node: node.recorder is trace)
-    changed = (type(x) is Saved and x.has_changed() for node in nodes for x in node.saved())
-    return any(node.is_released for node in nodes) or any(changed)
+    return any(node.is_released or _any_changed(node.saved()) for node in nodes)
+
+
+def _any_changed(saved: Iterable[Any]) -> bool:
+    return any(type(x) is Saved and x.has_changed() for x in saved)
 
 
 def _obstacle(node: Node) -> str | None:
@@ -71,7 +74,7 @@ def _obstacle(node: Node) -> str | None:
         return "its result depends on a leaf that it makes"
     if node.runs_user_code:
         return f"its result's gradient goes through the custom gradient of {node.name}"
-    if any(type(x) is Saved and x.has_changed() for x in node.saved()):
+    if _any_changed(node.saved()):
         return f"it changes an array that {node.name} has saved"
     return None
 
@@ -146,7 +149,7 @@ class ReplayNode(Node):
         residuals, freed, result = self._residuals, self._freed, None
         values = [x.array if type(x) is Saved else x for x in residuals.values()]
         # Op by op, a change raises only if the pass needs that array.
-        changed = any(type(x) is Saved and x.has_changed() for x in residuals.values())
+        changed = _any_changed(residuals.values())
         if not (changed or state.grad_enabled) and state.recorder is None:
             key = freed, tuple(gradients), tuple(needs)
             result = self._backward.replayed(Arguments.flat(key, [*values, *gradients.values()]))

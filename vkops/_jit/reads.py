@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from vkops._array.host import values_of
-from vkops._dtypes import bfloat16
+from vkops._dtypes import FLOAT_SCALARS
 
 T = TypeVar("T")
 
@@ -24,7 +24,7 @@ class _Missing:
 
 MISSING = _Missing()
 NO_NAMES: dict[str, Any] = {}
-_BY_SPELLING = (float, complex, np.number, bfloat16.type, np.bool_, slice)
+_BY_SPELLING = (float, complex, np.number, *FLOAT_SCALARS, np.bool_, slice)
 _BY_EQUALITY = (int, str, bytes, range, frozenset, np.dtype, np.datetime64, np.timedelta64)
 _SINGLETONS = (type(None), type(...), type(NotImplemented), _Missing)
 # Immutable values, which are compared by value and hold nothing else.

@@ -113,7 +113,7 @@ class Trace(Eager):
             return self.floats[-1]
         self._use(value._device, "jit")
         self.arguments.append(self._new_slot())
-        tracer = self._tracer(value._view._replace(slot=self.arguments[-1]))
+        tracer = self._tracer(value._view.in_slot(self.arguments[-1]))
         if type(value).__dictoffset__:
             raise Unreplayable(f"a {type(value).__name__} among its arguments has attributes")
         tracer.__class__ = type(value)
@@ -228,10 +228,10 @@ class Trace(Eager):
             self.watch(array)
             if array._buffer not in self.captured:
                 self.captured[array._buffer] = self._new_slot()
-            return whole_view(array)._replace(slot=self.captured[array._buffer])
+            return whole_view(array).in_slot(self.captured[array._buffer])
         if memory.recorder is not self:
             raise escaped()
-        return whole_view(array)._replace(slot=memory.slot)
+        return whole_view(array).in_slot(memory.slot)
 
     def _scalar(self, value: np.generic | TracedFloat) -> Scalar:
         key = id(value) if type(value) is TracedFloat else (value.dtype, value.tobytes())

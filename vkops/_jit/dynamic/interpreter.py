@@ -56,7 +56,7 @@ class Bounded(Interpreter):
             return self.below.apply(primitive, operands, params, device)
         device = device or (arrays[0].device if arrays else default_device())
         described = [
-            x._view._replace(slot=i) if isinstance(x, Array) else Scalar(as_dtype(type_of(x)), i)
+            x._view.in_slot(i) if isinstance(x, Array) else Scalar(as_dtype(type_of(x)), i)
             for i, x in enumerate(operands)
         ]
         inferred = primitive.inferred(device, described, params)

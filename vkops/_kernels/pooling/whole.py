@@ -41,7 +41,7 @@ def _cells(device: Device, grad: View, sizes: Shape, channels_last: bool) -> Vie
 
 
 def _spread(plan: Plan, grad: View, sizes: Shape, channels_last: bool) -> View:
-    result = plan.allocate(target_of(grad, sizes, channels_last))
+    result = plan.allocate(_cells(plan.device, grad, sizes, channels_last))
     assign(plan, [result], [_share(grad, sizes)])
     return result
 
