@@ -1,3 +1,5 @@
+import dataclasses
+
 """Each convolution kernel and way of loading, forward and backward, against exact sums."""
 
 import numpy as np
@@ -79,7 +81,8 @@ def test_a_split_sum_takes_its_bias_once(use_splits):
     ids=["depthwise", "strided lanes", "thin groups in 3-d"],
 )
 def test_direct_blocks(monkeypatch, conv, layout):
-    monkeypatch.setitem(tiles.CORES, vk.default_device().kind, 2)
+    device = vk.default_device()
+    monkeypatch.setattr(device, "_profile", dataclasses.replace(device._profile, cores=2))
     monkeypatch.setattr(direct, "CORE_INVOCATIONS", 1)
     monkeypatch.setattr(direct, "REARRANGED_SIZE", 1)
     conv.check(layouts=(layout, FIRST, layout))
@@ -105,7 +108,7 @@ def test_a_block_that_overhangs_adds_nothing_to_an_infinite_sum(monkeypatch):
 )
 def test_long_work_is_cut_into_launches_and_grids_are_folded(use_splits, monkeypatch, conv):
     use_splits(tiles.MAX_SPLIT_DEPTH)
-    monkeypatch.setattr(kernels, "LAUNCH_WORK", 16_000 // tiles.CORES[vk.default_device().kind])
+    monkeypatch.setattr(kernels, "LAUNCH_WORK", 16_000 // vk.default_device()._profile.cores)
     monkeypatch.setattr("vkops._runtime.launch.MAX_GROUPS", 2)
     conv.check()
     assert len(launches(conv, vk.empty(conv.x, "float32"), vk.empty(conv.w, "float32"))) > 1

@@ -184,7 +184,7 @@ def test_the_longest_span_is_summed_whole(use):
 @pytest.mark.parametrize("kernel", ["gemv", SMALL_TILE], ids=str)
 def test_long_work_is_cut_into_launches_and_grids_are_folded(use, monkeypatch, kernel):
     use(kernel)
-    cores = tiles.CORES[vk.default_device().kind]
+    cores = vk.default_device()._profile.cores
     monkeypatch.setattr(kernels, "LAUNCH_WORK", 160 * 20 * 96 // 2 // cores)
     monkeypatch.setattr("vkops._runtime.launch.MAX_GROUPS", 2)
     assert len(check((160, 20), (20, 96))) in (3, 2)

@@ -12,6 +12,7 @@ from vkops import _dtypes
 from vkops._dtypes import DType
 from vkops._errors import FeatureError
 from vkops._runtime import _native
+from vkops._runtime.device_profile import built_in_profile
 from vkops._runtime.loader import find_adapters
 from vkops._runtime.settings import Settings, read_settings
 from vkops._runtime.shutdown import drain_at_exit
@@ -61,6 +62,7 @@ class Device:
         self._default_int = _dtypes.int64 if "int64" in self.features else _dtypes.int32
         self._widest_float = _dtypes.float64 if "float64" in self.features else _dtypes.float32
         self._adapter = adapter
+        self._profile = built_in_profile(adapter)
         self._settings = settings
         self._opened: _native.Device | None = None
 

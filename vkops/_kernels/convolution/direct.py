@@ -10,7 +10,6 @@ from vkops._kernels.elementwise.mapping import evaluate
 from vkops._kernels.matmul.epilogue import BUILDS, Epilogue, has_runs, sum_dtype
 from vkops._kernels.matmul.kernels import CORE_INVOCATIONS, add_up, portions
 from vkops._kernels.matmul.primitive import reshaped
-from vkops._kernels.matmul.tiles import CORES
 from vkops._kernels.window.axes import is_channels_last
 from vkops._layout import ALIGNMENT, View, ceil_div
 from vkops._runtime.kernel import workgroup_of
@@ -114,7 +113,7 @@ def weight_gradient(plan: Plan, windows: Windows, gradient: View) -> View:
     blocks = _blocks(plan, windows, lanes, last, windows.images * runs)
     teams = runs * channels * taps // math.prod(blocks.chunk)
     all_blocks = windows.images * math.prod(blocks.counts)
-    filling = ceil_div(CORES[plan.device.kind] * CORE_INVOCATIONS, teams)
+    filling = ceil_div(plan.device._profile.cores * CORE_INVOCATIONS, teams)
     repaid = all_blocks * math.prod(blocks.block) // MIN_WINDOWS
     members = max(min(filling, repaid), ceil_div(all_blocks, MAX_BLOCKS))
 
@@ -166,7 +165,7 @@ def _blocks(plan: Plan, windows: Windows, lanes: int, last: bool, planes: int) -
     chunk = (taps[0] if taps[0] * tall <= MAX_CHUNK else 1, tall)
     undilated = [abs(slide.dilation) == 1 for slide in reversed(windows.slides)] + [False]
     cells, most = windows.each("windows"), windows.each("phase_windows")
-    wanted = CORES[plan.device.kind] * CORE_INVOCATIONS // 2
+    wanted = plan.device._profile.cores * CORE_INVOCATIONS // 2
     sizes = ROW_BLOCKS if most[1] == 1 else CHANNEL_BLOCKS if last else PIXEL_BLOCKS
     for size in (*sizes, (1, 1)):
         across, down = (size[i] if undilated[i] and most[i] > size[i] // 2 else 1 for i in (0, 1))

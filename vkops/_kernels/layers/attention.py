@@ -13,7 +13,6 @@ from vkops._kernels.layers.formats import format_of
 from vkops._kernels.layers.unfused_attention import ATTENTION_VJP
 from vkops._kernels.matmul.epilogue import has_runs
 from vkops._kernels.matmul.primitive import check_prefix
-from vkops._kernels.matmul.tiles import CORES
 from vkops._layout import View, broadcast_shapes, ceil_div, memory_order
 from vkops._runtime.device import Device
 from vkops._runtime.launch import Scalar
@@ -113,7 +112,8 @@ def attention(
     busy = (
         tile
         for tile in tiles
-        if tile.queries < 2 * queries and heads * queries >= CORES[plan.device.kind] * tile.queries
+        if tile.queries < 2 * queries
+        and heads * queries >= plan.device._profile.cores * tile.queries
     )
     tile = next(busy, tiles[-1])
     count = heads * ceil_div(queries, tile.queries)

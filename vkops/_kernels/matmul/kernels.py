@@ -82,7 +82,7 @@ def add_up(plan: Plan, partials: View, epilogue: Epilogue, target: View) -> None
 
 def portions(plan: Plan, count: int, products: int) -> Iterator[tuple[int, int, int]]:
     """Deals `count` items, with so many multiply-adds in all, to launches: first, end and work."""
-    launches = ceil_div(products, LAUNCH_WORK * tiles.CORES[plan.device.kind])
+    launches = ceil_div(products, LAUNCH_WORK * plan.device._profile.cores)
     if launches == 1:
         yield 0, count, products // WORK_PER_BYTE
         return
@@ -93,7 +93,7 @@ def portions(plan: Plan, count: int, products: int) -> Iterator[tuple[int, int, 
 
 def _suits_gemv(plan: Plan, product: Product) -> bool:
     results = product.rows * product.columns
-    small = product.batch * results * product.depth <= SMALL_WORK * tiles.CORES[plan.device.kind]
+    small = product.batch * results * product.depth <= SMALL_WORK * plan.device._profile.cores
     thin = min(product.rows, product.columns, product.depth) == 1
     return product.a is None or small or thin or results <= FEW_RESULTS
 
@@ -121,7 +121,7 @@ def _gemv(plan: Plan, product: Product) -> _Kernel:
     items = product.rows * product.columns // lanes
     loads = depth // k_run
     # The invocations for each sum that fill the device, and the least that use whole cache lines.
-    wanted = ceil_div(tiles.CORES[plan.device.kind] * CORE_INVOCATIONS, product.batch * items)
+    wanted = ceil_div(plan.device._profile.cores * CORE_INVOCATIONS, product.batch * items)
     least = power_of_two(loads // AHEAD, 32) if along_k else 1
     side_by_side = product.batch if by_batch else product.columns // lanes
     most = workgroup // (1 if along_k else power_of_two(side_by_side, 8))

@@ -13,8 +13,6 @@ from vkops._layout import MAX_REMEMBERED, ceil_div
 from vkops._runtime.device import Device
 from vkops._runtime.kernel import is_built, variant
 
-# Vulkan does not tell how many cores a device has. Too high a guess costs little.
-CORES = {"discrete": 128, "integrated": 16, "virtual": 16, "cpu": 2}
 # The most of the inner axis for one workgroup, which bounds its loop, and the least to split off.
 MAX_SPLIT_DEPTH = 1 << 15
 MIN_SPLIT_DEPTH = 64
@@ -178,7 +176,7 @@ def choose_tile(
 ) -> tuple[Tile, int]:
     """The tile, and the split of the inner axis for each workgroup, that should finish soonest."""
     sizes = _coarse(rows), _coarse(columns), _coarse(depth)
-    tile, count = _cheapest(CORES[device.kind], tuple(tiles), batch, *sizes)
+    tile, count = _cheapest(device._profile.cores, tuple(tiles), batch, *sizes)
     return tile, ceil_div(depth, count * tile.depth) * tile.depth
 
 

@@ -30,8 +30,8 @@ endif()
 
 nanobind_add_module(
   _native STABLE_ABI NOMINSIZE
-  allocator.cpp context.cpp copying.cpp device.cpp faults.cpp loader.cpp module.cpp pipeline.cpp program.cpp
-  stream.cpp transfer.cpp
+  allocator.cpp context.cpp copying.cpp device.cpp faults.cpp hardware.cpp loader.cpp module.cpp pipeline.cpp
+  program.cpp stream.cpp transfer.cpp
   ${KOMPUTE}/src/Algorithm.cpp ${KOMPUTE}/src/Core.cpp ${KOMPUTE}/src/Sequence.cpp ${KOMPUTE}/src/Tensor.cpp)
 # vulkan.hpp takes seconds to parse, so it is parsed once.
 set_target_properties(_native PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

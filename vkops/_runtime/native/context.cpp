@@ -233,6 +233,7 @@ Adapter::Adapter(std::shared_ptr<Instance> owner, vk::PhysicalDevice physical)
   for (const Switch &feature : optional_switches(offered))
     if (is_on(feature))
       features.insert(feature.name);
+  hardware = read_hardware(*this);
   read_properties(*this);
   read_matrix_tiles(*this);
 }

@@ -25,11 +25,12 @@ struct Adapter {
   float timestamp_period = 0;
   std::vector<std::string> missing; // baseline requirements that the device does not meet
   std::set<std::string> extensions, features;
-  std::map<std::string, uint64_t> limits;
+  std::map<std::string, uint64_t> limits, hardware;
   // (M, N, K) of the cooperative matrices that multiply narrow floats and sum in float32, by feature.
   std::map<std::string, std::vector<std::tuple<uint32_t, uint32_t, uint32_t>>> matrix_tiles;
 };
 
+std::map<std::string, uint64_t> read_hardware(const Adapter &adapter);
 std::vector<Adapter> list_adapters(const std::shared_ptr<Instance> &instance);
 
 // Everything made on the device holds the Context, so the device is destroyed last.

@@ -146,6 +146,7 @@ NB_MODULE(_native, m) {
       .def_ro("missing", &Adapter::missing)
       .def_ro("features", &Adapter::features)
       .def_ro("limits", &Adapter::limits)
+      .def_ro("hardware", &Adapter::hardware)
       .def_ro("matrix_tiles", &Adapter::matrix_tiles)
       .def("open", [](const Adapter &adapter, const std::set<std::string> &features, uint64_t limit, bool poison) {
         require_unforked();

@@ -1,0 +1,55 @@
+"""The device profile: all that vkops assumes of a device's hardware. Nothing else guesses."""
+
+import dataclasses
+from collections.abc import Mapping
+
+from vkops._runtime import _native
+
+# By PCI or Khronos vendor id, and by VkDriverId.
+_VENDORS = {
+    0x1002: "AMD",
+    0x106B: "Apple",
+    0x10DE: "NVIDIA",
+    0x13B5: "Arm",
+    0x5143: "Qualcomm",
+    0x8086: "Intel",
+    0x10005: "Mesa",
+}
+_DRIVERS = {
+    1: "amd",
+    2: "amdvlk",
+    3: "radv",
+    4: "nvidia",
+    5: "intel",
+    6: "anv",
+    13: "lavapipe",
+    14: "moltenvk",
+}
+# Where no extension tells the cores. Too high a guess costs little.
+_CORES = {"discrete": 128, "integrated": 16, "virtual": 16, "cpu": 2}
+
+
+@dataclasses.dataclass(frozen=True)
+class DeviceProfile:
+    """What kernels and the launcher ask about a device.
+
+    Attributes:
+        driver: A short name, such as "radv" or "moltenvk".
+        cores: The units that each run whole workgroups: SMs, compute units or Xe cores.
+        tile_speeds: By a matmul tile's name, its speed as `python -m vkops tune` measured it.
+    """
+
+    vendor: str
+    driver: str
+    cores: int
+    tile_speeds: Mapping[str, float] = dataclasses.field(default_factory=dict)
+
+
+def built_in_profile(adapter: _native.Adapter) -> DeviceProfile:
+    """The profile that follows from what a device reports."""
+    hardware = adapter.hardware
+    return DeviceProfile(
+        vendor=_VENDORS.get(hardware["vendor_id"], f"{hardware['vendor_id']:#x}"),
+        driver=_DRIVERS.get(hardware["driver_id"], "other"),
+        cores=hardware.get("cores") or _CORES[adapter.kind],
+    )
