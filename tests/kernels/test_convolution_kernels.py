@@ -1,6 +1,6 @@
-import dataclasses
-
 """Each convolution kernel and way of loading, forward and backward, against exact sums."""
+
+import dataclasses
 
 import numpy as np
 import pytest
