@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 INSTALLED := $(VENV)/installed
 export PYTHON
 
-.PHONY: test test-optional test-asan demo bench docs lint shaders setup system device clean
+.PHONY: test test-optional test-asan vendors demo bench docs lint shaders setup system device clean
 
 test: device
 	$(BIN)/pytest -n auto --maxprocesses 8 $(ARGS)
@@ -24,6 +24,10 @@ test-asan: | system
 	LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
 		ASAN_OPTIONS=detect_leaks=0:protect_shadow_gap=0:quarantine_size_mb=16 \
 		$(ASAN)/bin/pytest --capture=sys tests/runtime $(ARGS)
+
+# Compiles the kernels for other makers' GPUs, with none at hand. ARGS names parts or targets.
+vendors: setup
+	$(BIN)/python -m tools.vendors $(ARGS)
 
 demo: device
 	$(BIN)/python examples/demo.py $(if $(IMAGE),"$(IMAGE)")

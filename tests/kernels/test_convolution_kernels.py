@@ -133,7 +133,7 @@ def test_float64_tiles():
 
 
 class TestFloat16:
-    """These run on cooperative matrices where there are any, as under .ci/cooperative-matrix."""
+    """These run on cooperative matrices where there are any, as under `make vendors`."""
 
     @pytest.mark.parametrize(
         ("conv", "layout"),

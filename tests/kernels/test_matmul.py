@@ -270,7 +270,7 @@ def kernel_and_tiles(dtype):
 
 
 class TestFloat16:
-    """These run on cooperative matrices where there are any, as under .ci/cooperative-matrix."""
+    """These run on cooperative matrices where there are any, as under `make vendors`."""
 
     kernel, choices = kernel_and_tiles(vk.float16)
 

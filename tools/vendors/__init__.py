@@ -1,0 +1,1 @@
+"""Check vkops against the compilers of GPUs that are not at hand. docs/vendors.md describes it."""
