@@ -269,6 +269,7 @@ Context::Context(const Adapter &chosen, const std::set<std::string> &features)
   const auto families = physical->getQueueFamilyProperties();
   while (!(families.at(queue_family).queueFlags & vk::QueueFlagBits::eCompute))
     queue_family++;
+  timestamp_bits = families[queue_family].timestampValidBits;
   const float priority = 1;
   const vk::DeviceQueueCreateInfo queue_info({}, queue_family, 1, &priority);
   std::vector<const char *> extensions;

@@ -39,6 +39,7 @@ struct Context {
 
   Adapter adapter;
   uint32_t queue_family = 0;
+  uint32_t timestamp_bits = 0; // that family's timestampValidBits; zero if it has no timestamps
   std::shared_ptr<vk::PhysicalDevice> physical;
   std::shared_ptr<vk::Device> device;
   std::shared_ptr<vk::Queue> queue;
