@@ -15,6 +15,13 @@ layout(constant_id = 17) const uint EMPTY_LOW = 0;
 layout(constant_id = 18) const uint EMPTY_HIGH = 0;
 #define EMPTY Bits(EMPTY_LOW, EMPTY_HIGH, 0, 0)
 
+// A float32 sum is carried at 2^-HEADROOM of its size, so that no partial sum overflows. Weights come scaled.
+layout(constant_id = 10) const uint HEADROOM = 0;
+#define power_of_two(exponent) uintBitsToFloat((127 + (exponent)) << 23)
+// The weights with which a box's cell, and a sum of its cells, meet a state.
+#define CELL_WEIGHT encode_float32(power_of_two(-HEADROOM))
+#define SUM_WEIGHT encode_float32(1.0)
+
 EXPORT(meet) { return a; }
 // What becomes of the last state, given the number of taps.
 EXPORT(finish) { return a; }
@@ -24,10 +31,17 @@ Bits result_of(const Bits state, const uint taps) { return convert(narrow, finis
 EXPORT(weigh_float32) { return encode_float32(fma(decode_float32(b), decode_float32(c), decode_float32(a))); }
 WITH_FLOAT64(EXPORT(weigh_float64) { return add_float64(a, multiply_float64(b, c, c), c); })
 
+// What is past the largest number by no more than a sum's rounding is that number, as rasters mark missing cells.
+EXPORT(total_float32) {
+  const float sum = decode_float32(a), most = uintBitsToFloat(0x7f7fffffu - (HEADROOM << 23));
+  return encode_float32((abs(sum) <= 1.001 * most ? clamp(sum, -most, most) : sum) * power_of_two(HEADROOM));
+}
+EXPORT(average_float32) { return total_float32(encode_float32(op_divide(decode_float32(a), float(b.x))), b, c); }
+WITH_FLOAT64(EXPORT(average_float64) { return encode_float64(op_divide(decode_float64(a), double(b.x))); })
+
 #define FLOAT_RULES(T) \
   EXPORT(greatest_##T) { return encode_##T(greatest_number(decode_##T(a), decode_##T(b))); } \
-  EXPORT(least_##T) { return encode_##T(least_number(decode_##T(a), decode_##T(b))); } \
-  EXPORT(average_##T) { return encode_##T(op_divide(decode_##T(a), as_##T(b.x))); }
+  EXPORT(least_##T) { return encode_##T(least_number(decode_##T(a), decode_##T(b))); }
 FLOAT_RULES(float32)
 WITH_FLOAT64(FLOAT_RULES(float64))
 

@@ -37,7 +37,7 @@ void fold_box(const uint taps) {
   UNROLLED(lane, LANES) running[lane] = EMPTY;
   UNROLLED(back, RUN - 1) {
     read_cell(RUN - 2 - back, cell);
-    MEET(running, cell, Bits(0));
+    MEET(running, cell, CELL_WEIGHT);
     UNROLLED(lane, LANES) states[RUN - 2 - back][lane] = running[lane];
   }
   UNROLLED(lane, LANES) running[lane] = EMPTY;
@@ -45,18 +45,18 @@ void fold_box(const uint taps) {
   [[dont_unroll]] for (; next + BLOCK <= taps; next += BLOCK)
     UNROLLED(q, BLOCK) {
       read_cell(next + q, cell);
-      MEET(running, cell, Bits(0));
+      MEET(running, cell, CELL_WEIGHT);
     }
   [[dont_unroll]] for (; next < taps; next++) {
     read_cell(next, cell);
-    MEET(running, cell, Bits(0));
+    MEET(running, cell, CELL_WEIGHT);
   }
   UNROLLED(w, RUN) {
     if (w > 0) {
       read_cell(taps - 1 + w, cell);
-      MEET(running, cell, Bits(0));
+      MEET(running, cell, CELL_WEIGHT);
     }
-    MEET(states[w], running, Bits(0));
+    MEET(states[w], running, SUM_WEIGHT);
   }
 }
 

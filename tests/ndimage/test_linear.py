@@ -97,6 +97,44 @@ def test_weights_that_float32_cannot_hold(cells, weights):
     assert_same(ndimage.correlate1d(x, line), scipy.ndimage.correlate1d(x, line))
 
 
+LARGEST = np.finfo("float32").max
+MIXED = np.array([[1, 1, 1], [-1, 1, -1], [-1, 1, -1]])
+
+
+@pytest.mark.parametrize("cell", [3e38, -LARGEST, 1e-33])
+@pytest.mark.parametrize(
+    ("name", "shape", "args"),
+    [
+        *(("uniform_filter", (9,), (size,)) for size in (3, 41, 300, 1111)),
+        ("uniform_filter", (300, 260), (17,)),
+        ("gaussian_filter", (300, 260), (1.7,)),
+        ("correlate1d", (9,), ([1, 1, -1],)),
+        ("correlate1d", (9,), ([1, 1, -0.5],)),
+        ("correlate", (7, 8), (MIXED,)),
+        ("correlate", (3, 4, 3, 4), (np.multiply.outer(MIXED, MIXED),)),
+    ],
+)
+def test_a_float32_sum_overflows_only_if_its_result_does(name, shape, args, cell):
+    x = np.full(shape, cell, "float32")
+    with np.errstate(over="ignore"):
+        want = getattr(scipy.ndimage, name)(x, *args)
+    assert_close(getattr(ndimage, name)(x, *args), want, rtol=1e-5)
+
+
+@pytest.mark.parametrize("size", [3, 300])
+@pytest.mark.parametrize("cell", [np.inf, np.nan])
+def test_a_mean_keeps_what_is_not_finite(size, cell):
+    x = np.full(9, cell, "float32")
+    assert_same(ndimage.uniform_filter(x, size), x)
+
+
+@pytest.mark.parametrize("cval", [-3.4e38, 5e38])
+def test_cval_may_be_vast(cval):
+    x, options = image((6, 7), "float32"), {"mode": "constant", "cval": cval}
+    want = scipy.ndimage.uniform_filter1d(x, 5, **options)[:, [0, -1]]
+    assert_close(ndimage.uniform_filter1d(x, 5, **options)[:, [0, -1]], want, rtol=1e-5)
+
+
 def test_weights_may_be_on_the_device():
     x, weights = image((6, 7), "float64"), sample((2, 3), "float64")
     assert_same(ndimage.convolve(x, vk.asarray(weights)), scipy.ndimage.convolve(x, weights))

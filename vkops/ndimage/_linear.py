@@ -1,5 +1,6 @@
 """Linear filters: correlation, and the smoothing and differences that are built on it."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -46,6 +47,9 @@ __all__ = [
 
 # The integers up to this size are exact in float32.
 _EXACT = 2**24
+_LARGEST = float(np.finfo(np.float32).max)
+# Weights whose sizes add up to more than this, or to less than its inverse, need float64's range.
+_MOST_GAIN = 2.0**64
 # SciPy leaves an axis alone if its sigma is no more than this.
 _LEAST_SIGMA = 1e-15
 
@@ -354,24 +358,27 @@ def _weigh(
 ) -> Array:
     cval = used_cval(op, stencil, cval)
     whole = not _dtypes.is_floating(dtype) and (weights == np.trunc(weights)).all()
-    wide = _accumulator(x, dtype, cval, np.abs(weights).sum() if whole else np.inf)
-    if wide == _dtypes.float32 and not _fits_float32(weights):
+    gain = float(np.abs(weights).sum())
+    wide = _accumulator(x, dtype, cval, gain if whole else np.inf)
+    if wide == _dtypes.float32 and gain and not 1 / _MOST_GAIN <= gain <= _MOST_GAIN:
         wide = x.device._widest_float
-    rule = Rule("add", wide, stored_as(dtype), ordered=ordered and wide == _dtypes.float64)
-    stencil = stencil._replace(weights=weights.astype(wide).tobytes())
+    ordered, headroom = ordered and wide == _dtypes.float64, _headroom(wide, gain)
+    rule = Rule("add", wide, stored_as(dtype), ordered=ordered, headroom=headroom)
+    stencil = stencil._replace(weights=np.ldexp(weights, -headroom).astype(wide).tobytes())
     return fold(x, stencil, rule, cast_cval(cval, wide))
 
 
-def _fits_float32(weights: NDArray[Any]) -> bool:
-    """Whether the largest weight neither overflows nor vanishes in float32."""
-    largest, limits = float(np.abs(weights).max()), np.finfo(np.float32)
-    return largest == 0 or float(limits.tiny) <= largest <= float(limits.max)
+def _headroom(wide: DType, gain: float) -> int:
+    """The bits by which a float32 sum, with its rounding, may outgrow its largest cell."""
+    bits = math.frexp(1.01 * gain)[1] if wide == _dtypes.float32 else 0
+    return min(max(bits, 0), np.finfo(np.float32).maxexp - 2)
 
 
 def _mean(op: str, x: Array, stencil: Stencil, dtype: DType, cval: float) -> Array:
     cval = used_cval(op, stencil, cval)
-    wide = _accumulator(x, dtype, cval, max(stencil.shape))
-    rule = Rule("add", wide, stored_as(dtype), average=True)
+    taps = max(stencil.shape)
+    wide = _accumulator(x, dtype, cval, taps)
+    rule = Rule("add", wide, stored_as(dtype), average=True, headroom=_headroom(wide, taps))
     return fold(x, stencil, rule, cast_cval(cval, wide))
 
 
@@ -381,7 +388,8 @@ def _accumulator(x: Array, result: DType, cval: float, gain: float) -> DType:
         return _dtypes.float64
     long_integers = not _dtypes.is_floating(x.dtype) and x.itemsize > 2
     if _dtypes.is_floating(result):
-        return x.device._widest_float if long_integers else _dtypes.float32
+        vast = not isinstance(cval, TracedFloat) and _LARGEST < abs(cval) < math.inf
+        return x.device._widest_float if long_integers or vast else _dtypes.float32
     if long_integers:
         return _dtypes.float64
     whole = (

@@ -3,11 +3,13 @@
 import math
 from typing import Any
 
-from vkops._core.expression import Expr, call, cast
+import numpy as np
+
+from vkops._core.expression import Expr, call, cast, select
 from vkops._core.indexer import axes_table, divisor
 from vkops._core.plan import Plan, fresh
 from vkops._core.primitive import Primitive
-from vkops._dtypes import is_floating
+from vkops._dtypes import bool_, is_floating
 from vkops._kernels.elementwise.mapping import TUNED_SIZE, as_contiguous, copy
 from vkops._kernels.filters.stencil import Rule, Stencil, run_fields, tiles_for
 from vkops._kernels.window.boundary import boundary_fields
@@ -128,24 +130,32 @@ def _fold_lines(
 
 def _fold_boxes(plan: Plan, x: View, fill: Scalar, line: Slide, mode: str, rule: Rule) -> Expr:
     """A long box: a box over every SUB_BOX-th of the short boxes, and one more for the rest."""
-    partial = Rule(rule.combiner, rule.wide, rule.wide)
 
-    def box(cells: View, axis: Slide) -> View:
+    def box(cells: View, axis: Slide, headroom: int = rule.headroom) -> View:
+        partial = Rule(rule.combiner, rule.wide, rule.wide, headroom=headroom)
         return _fold_lines(plan, cells, fill, axis, Stencil((axis.taps,), (0,), mode), partial)
 
     (images, _, channels), (count, rest) = x.shape, divmod(line.taps, SUB_BOX)
     windows = ceil_div(line.windows, SUB_BOX)
     size = windows + count - 1
     short = box(x, line.part(0, SUB_BOX)._replace(windows=size * SUB_BOX))
-    long = box(_reshaped(short, images, size, -1), Slide(size, windows, count))
+    long = box(_reshaped(short, images, size, -1), Slide(size, windows, count), 0)
     total: Expr = _reshaped(long, images, -1, channels).sliced(1, 0, line.windows)
     if rest:
         names = _ELEMENTWISE if is_floating(rule.wide) else {}
         last = box(x, line.part(count * SUB_BOX, rest))
         total = call(names.get(rule.combiner, rule.combiner), total, last)
     if rule.average:
-        total = call("divide", total, rule.wide.type(line.taps))
+        total = _mean_of(total, line.taps, rule)
     return cast(total, rule.result)
+
+
+def _mean_of(total: Expr, taps: int, rule: Rule) -> Expr:
+    """A box's mean. Rounding does not take that of finite cells past the largest number."""
+    mean = call("divide", total, rule.wide.type(taps / 2**rule.headroom))
+    most = np.finfo(rule.wide).max
+    bounded = call("minimum", call("maximum", mean, -most), most)
+    return select(call("isfinite", total, dtype=bool_), bounded, total)
 
 
 def corner_fields(plan: Plan, padded: View, shape: Shape) -> dict[str, Any]:

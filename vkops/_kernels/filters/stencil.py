@@ -91,6 +91,8 @@ class Rule(NamedTuple):
             and a minimum subtracts it; both pass over NaN.
         average: Whether to divide by the number of taps, which lie along one axis.
         ordered: Whether to add along one axis in SciPy's order, and not from the first tap on.
+        headroom: A float32 sum is carried at 2**-headroom of its size, so that no partial sum
+            overflows. Its weights come scaled. A plain sum of a box is left so, for a later pass.
     """
 
     combiner: Combiner
@@ -98,16 +100,21 @@ class Rule(NamedTuple):
     result: DType
     average: bool = False
     ordered: bool = False
+    headroom: int = 0
 
     def fields(self, source: DType, weighted: bool) -> dict[str, Any]:
         """The constants and the links of shaders/filters/rules.glsl."""
         floating, wide = is_floating(self.wide), NAMES[self.wide]
-        meet = (_ON_FLOATS if floating else _ON_INTEGERS)[self.combiner][weighted]
+        meet = (_ON_FLOATS if floating else _ON_INTEGERS)[self.combiner][
+            weighted or self.headroom > 0
+        ]
         wraps_in = "uint8" if source.kind == "b" else NAMES[source]
         links = {"meet": f"{meet}_{wraps_in if weighted and not floating else wide}"}
         links |= conversions(source, self.wide, self.result)
         if self.average:
             links["finish"] = f"average_{wide}"
+        elif weighted and self.headroom:
+            links["finish"] = "total_float32"
         skips_nan = floating and self.combiner != "add"
         empty = as_bits(self.wide.type(np.nan) if skips_nan else identity(self.combiner, self.wide))
         return {
@@ -115,6 +122,7 @@ class Rule(NamedTuple):
             "links": links,
             "SIZE": source.itemsize,
             "RESULT_SIZE": self.result.itemsize,
+            "HEADROOM": self.headroom,
             "EMPTY_LOW": empty[0],
             "EMPTY_HIGH": empty[1],
         }
@@ -134,6 +142,8 @@ def run_fields(
 
     present = stencil.present().reshape(-1, taps)
     weights = stencil.weights_as(rule.wide).reshape(-1, taps)
+    if rule.headroom and not stencil.weights:
+        weights = np.full_like(weights, 2.0**-rule.headroom)
     pair = _pairing(weights[0]) if rule.ordered else None
     count = taps // 2 if pair else taps - rule.ordered
     if pair:
