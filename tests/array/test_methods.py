@@ -1,4 +1,5 @@
 import operator
+import pickle
 
 import numpy as np
 import pytest
@@ -53,9 +54,30 @@ def test_division_and_unary_operators():
 
 def test_other_objects_are_unequal_and_take_no_part_in_arithmetic():
     x = vk.zeros(2)
-    assert (operator.eq(x, None), operator.ne(x, "0")) == (False, True)
+    assert (operator.eq(x, object()), operator.ne(x, {})) == (False, True)
     with pytest.raises(TypeError, match="unsupported operand"):
         x + None
+
+
+@pytest.mark.parametrize("other", [None, "auto"])
+@pytest.mark.parametrize("shape", [(2, 3), (0,), ()])
+def test_no_element_equals_none_or_a_string(other, shape):
+    a = np.ones(shape)
+    x = vk.asarray(a)
+    assert_same(vk.asarray(x == other), np.asarray(a == other))
+    assert_same(x[other != x], a[other != a])
+    assert (bool(x == other), bool(x != other), x in [other]) == (False, True, False)
+    assert vk.jit(lambda x: x + 1 if x != other else x)(x).sum() == 2 * a.size
+
+
+def test_such_a_comparison_is_a_plain_array_once_changed():
+    x = vk.ones(1)
+    mask, other = x == "auto", x != "auto"
+    mask |= x > 0
+    other[0] = False
+    assert (bool(mask), bool(other)) == (True, False)
+    assert_same(pickle.loads(pickle.dumps(x == "auto")), np.array([False]))
+    assert_same(vk.jit(lambda mask: ~mask)(x == "auto"), np.array([True]))
 
 
 METHODS = [

@@ -3,6 +3,7 @@
 from vkops._array.core import Array
 from vkops._array.host import ArrayLike, as_numpy, download, from_host, host_array, upload
 from vkops._array.scalars import ArrayScalar, scalar_if_0d
+from vkops._array.unanimous import unanimous
 
 __all__ = [
     "Array",
@@ -13,5 +14,6 @@ __all__ = [
     "from_host",
     "host_array",
     "scalar_if_0d",
+    "unanimous",
     "upload",
 ]

@@ -29,6 +29,16 @@ def _forward(name: str) -> _Binary:
     return method
 
 
+def _equality(name: str, if_unlike: bool) -> _Binary:
+    def method(self: Any, other: Any) -> Any:
+        if isinstance(other, OPERANDS):
+            return getattr(vkops, name)(self, other)
+        unlike = other is None or isinstance(other, str | bytes)
+        return vkops._array.unanimous(self, if_unlike) if unlike else NotImplemented
+
+    return method
+
+
 def _reflected(name: str) -> _Binary:
     def method(self: Any, other: Any) -> Any:
         return getattr(vkops, name)(other, self) if isinstance(other, OPERANDS) else NotImplemented
@@ -62,8 +72,8 @@ class Operators:
     __rshift__, __rrshift__, __irshift__ = _arithmetic("bitwise_right_shift")
     __matmul__, __rmatmul__, __imatmul__ = _arithmetic("matmul")
 
-    __eq__ = _forward("equal")  # type: ignore[assignment]
-    __ne__ = _forward("not_equal")  # type: ignore[assignment]
+    __eq__ = _equality("equal", False)  # type: ignore[assignment]
+    __ne__ = _equality("not_equal", True)  # type: ignore[assignment]
     __lt__ = _forward("less")
     __le__ = _forward("less_equal")
     __gt__ = _forward("greater")
