@@ -9,6 +9,7 @@ from vkops._runtime import _native
 # The binding takes these as any Python object, or any list, and looks inside them itself.
 LOOSER = {
     "HostBuffer": "object",
+    "Resources": "object",
     "Sequence[tuple[int, int, bool]]": "object",
     "list[Launch]": "list",
     "list[object]": "list",

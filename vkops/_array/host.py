@@ -199,7 +199,7 @@ def upload(host: npt.NDArray[Any], device: Device) -> Array:
     device._require_dtype(dtype)
     view = contiguous(host.shape, dtype)
     buffer = device._handle.allocate(host.nbytes)
-    device._handle.upload(buffer, 0, bytes_of(np.ascontiguousarray(host, dtype)))
+    device._handle.upload(buffer, bytes_of(np.ascontiguousarray(host, dtype)))
     array, recorder = Array(device, buffer, 0, view), _tracing.state.recorder
     return array if recorder is None else recorder.constant(array)
 

@@ -1,5 +1,6 @@
 """Devices: listing them, choosing one, and opening it on first use."""
 
+import dataclasses
 import functools
 import operator
 import os
@@ -14,6 +15,7 @@ from vkops._errors import FeatureError
 from vkops._runtime import _native
 from vkops._runtime.device_profile import built_in_profile
 from vkops._runtime.loader import find_adapters
+from vkops._runtime.resources import choose_resources, memory_budget
 from vkops._runtime.settings import Settings, read_settings
 from vkops._runtime.shutdown import drain_at_exit
 
@@ -51,18 +53,24 @@ class Device:
     """
 
     def __init__(self, index: int, adapter: _native.Adapter, settings: Settings) -> None:
-        version = adapter.api_version
+        version, profile = adapter.api_version, built_in_profile(adapter)
+        self._resources = resources = choose_resources(adapter, profile, settings.disabled)
+        self._offered = resources.features | adapter.features
         self.index = index
         self.name = adapter.name
         self.kind = adapter.kind
         self.driver = adapter.driver
         self.api_version = f"{version >> 22 & 0x7F}.{version >> 12 & 0x3FF}.{version & 0xFFF}"
-        self.features = frozenset(adapter.features) - settings.disabled
-        self.limits = MappingProxyType(adapter.limits)
+        self.features = self._offered - settings.disabled
+        self.limits = MappingProxyType(
+            adapter.limits
+            | {"memory": resources.memory, "max_allocation": resources.max_allocation}
+        )
         self._default_int = _dtypes.int64 if "int64" in self.features else _dtypes.int32
         self._widest_float = _dtypes.float64 if "float64" in self.features else _dtypes.float32
         self._adapter = adapter
-        self._profile = built_in_profile(adapter)
+        budget = min(memory_budget(adapter, resources), settings.memory_limit)
+        self._profile = dataclasses.replace(profile, memory_budget=budget)
         self._settings = settings
         self._opened: _native.Device | None = None
 
@@ -72,7 +80,7 @@ class Device:
             with _lock:
                 if self._opened is None:
                     limit, poison = self._settings.memory_limit, "poison" in self._settings.debug
-                    handle = self._adapter.open(set(self.features), limit, poison)
+                    handle = self._adapter.open(set(self.features), self._resources, limit, poison)
                     if "unordered" in self._settings.debug:
                         handle.omit_barriers()
                     drain_at_exit(handle)
@@ -81,7 +89,7 @@ class Device:
 
     def _require(self, feature: str, user: str) -> None:
         if feature not in self.features:
-            hidden = feature in self._adapter.features
+            hidden = feature in self._offered
             raise FeatureError(
                 f"{user} needs the Vulkan feature {_VULKAN_NAMES.get(feature, feature)}, which "
                 + ("VKOPS_DISABLE hides" if hidden else f"{self.name} lacks")

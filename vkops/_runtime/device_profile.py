@@ -36,12 +36,14 @@ class DeviceProfile:
     Attributes:
         driver: A short name, such as "radv" or "moltenvk".
         cores: The units that each run whole workgroups: SMs, compute units or Xe cores.
+        memory_budget: The bytes that arrays could have when the devices were listed.
         tile_speeds: By a matmul tile's name, its speed as `python -m vkops tune` measured it.
     """
 
     vendor: str
     driver: str
     cores: int
+    memory_budget: int = 0
     tile_speeds: Mapping[str, float] = dataclasses.field(default_factory=dict)
 
 

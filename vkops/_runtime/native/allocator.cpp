@@ -24,8 +24,18 @@ uint64_t roomy_slab_size(uint64_t size) {
 
 } // namespace
 
-Allocator::Allocator(std::shared_ptr<Context> context, std::vector<vk::MemoryPropertyFlags> preferences, uint64_t most)
-    : limit(most), context_(std::move(context)), preferences_(std::move(preferences)) {}
+void Block::flush() const {
+  if (!slab->coherent)
+    slab->memory.getOwner().flushMappedMemoryRanges(vk::MappedMemoryRange(*slab->memory, offset, size));
+}
+
+void Block::invalidate() const {
+  if (!slab->coherent)
+    slab->memory.getOwner().invalidateMappedMemoryRanges(vk::MappedMemoryRange(*slab->memory, offset, size));
+}
+
+Allocator::Allocator(std::shared_ptr<Context> context, MemoryTypes types, uint64_t most, bool budgeted)
+    : limit(most), context_(std::move(context)), types_(std::move(types)), budgeted_(budgeted) {}
 
 Allocator::~Allocator() {
   for (auto &blocks : free_)
@@ -33,9 +43,11 @@ Allocator::~Allocator() {
       delete block;
 }
 
+bool Allocator::is_small(uint64_t bytes) { return bytes <= SMALL_REQUEST; }
+
 Block *Allocator::reuse(uint64_t bytes) {
   Block wanted{nullptr, 0, block_size(bytes)};
-  auto &blocks = free_[wanted.size <= SMALL_REQUEST];
+  auto &blocks = free_[is_small(bytes)];
   const auto found = blocks.lower_bound(&wanted);
   if (found == blocks.end())
     return nullptr;
@@ -44,23 +56,17 @@ Block *Allocator::reuse(uint64_t bytes) {
   return take(block, wanted.size);
 }
 
-Block *Allocator::grow(uint64_t bytes, bool tight, uint64_t completed) {
+Block *Allocator::grow(uint64_t bytes, bool tight) {
   const uint64_t size = block_size(bytes);
-  const bool small = size <= SMALL_REQUEST;
-  // Every empty large slab has just proved too short, and the new one can do its work.
-  if (!small)
-    trim(completed, false);
   const uint64_t slab_size = tight ? size : roomy_slab_size(size);
   if (reserved + slab_size > limit || slab_size > context_->adapter.limits.at("max_allocation"))
     return nullptr;
-  try {
-    slabs_.push_back(make_slab(slab_size, small));
-  } catch (const vk::OutOfDeviceMemoryError &) {
+  auto slab = make_slab(slab_size, is_small(bytes));
+  if (!slab)
     return nullptr;
-  } catch (const vk::OutOfHostMemoryError &) {
-    return nullptr;
-  }
   reserved += slab_size;
+  reserved_in_[slab->heap] += slab_size;
+  slabs_.push_back(std::move(*slab));
   return take(new Block{&slabs_.back(), 0, slab_size}, size);
 }
 
@@ -80,6 +86,12 @@ void Allocator::release(Block *block) {
   blocks.insert(block);
 }
 
+bool Allocator::has_empty_slab(bool small_too) const {
+  const auto is_whole = [](const Block *block) { return block->size == block->slab->size; };
+  return std::any_of(free_[0].begin(), free_[0].end(), is_whole) ||
+         (small_too && std::any_of(free_[1].begin(), free_[1].end(), is_whole));
+}
+
 void Allocator::trim(uint64_t completed, bool small_too) {
   for (int small = 0; small <= int(small_too); small++)
     for (auto it = free_[small].begin(); it != free_[small].end();) {
@@ -90,34 +102,58 @@ void Allocator::trim(uint64_t completed, bool small_too) {
       }
       it = free_[small].erase(it);
       reserved -= block->size;
+      reserved_in_[block->slab->heap] -= block->size;
       slabs_.remove_if([block](const Slab &slab) { return &slab == block->slab; });
       delete block;
     }
 }
 
-Slab Allocator::make_slab(uint64_t size, bool small) const {
+// Drivers overcommit. MoltenVK then loses the device when a batch runs out of memory (MVKQueue.mm).
+uint64_t Allocator::room(const std::vector<Heap> &heaps, uint32_t heap) const {
+  const auto [size, budget, usage] = heaps[heap];
+  // The driver's estimate may lag behind what was just allocated.
+  return budgeted_ ? budget - std::min(budget, std::max(usage, reserved_in_[heap])) : size;
+}
+
+uint64_t Allocator::budget() const {
+  const auto heaps = context_->adapter.heaps();
+  std::set<uint32_t> counted;
+  uint64_t total = reserved;
+  for (const auto &[type, mapped] : types_)
+    if (const uint32_t heap = std::get<1>(context_->adapter.memory_types.at(type)); counted.insert(heap).second)
+      total += room(heaps, heap);
+  return total;
+}
+
+std::optional<Slab> Allocator::make_slab(uint64_t size, bool small) const {
   using Usage = vk::BufferUsageFlagBits;
   const vk::Device device = *context_->device;
-  Slab slab;
-  slab.size = size;
-  slab.small = small;
-  slab.buffer = device.createBufferUnique(vk::BufferCreateInfo(
-      {}, size, Usage::eStorageBuffer | Usage::eShaderDeviceAddress | Usage::eTransferSrc | Usage::eTransferDst));
-  const auto needs = device.getBufferMemoryRequirements(*slab.buffer);
-  const auto offered = context_->physical->getMemoryProperties();
-  for (const auto wanted : preferences_)
-    for (uint32_t type = 0; type < offered.memoryTypeCount; type++) {
-      if (!(needs.memoryTypeBits >> type & 1) || (offered.memoryTypes[type].propertyFlags & wanted) != wanted)
+  const auto heaps = context_->adapter.heaps();
+  std::set<uint32_t> tried;
+  for (const auto &[type, mapped] : types_) {
+    const auto [flags, heap] = context_->adapter.memory_types.at(type);
+    if (tried.count(heap))
+      continue;
+    try {
+      Slab slab{{}, {}, 0, size, heap, nullptr, bool(flags & VK_MEMORY_PROPERTY_HOST_COHERENT_BIT), small};
+      slab.buffer = device.createBufferUnique(vk::BufferCreateInfo(
+          {}, size, Usage::eStorageBuffer | Usage::eShaderDeviceAddress | Usage::eTransferSrc | Usage::eTransferDst));
+      const auto needs = device.getBufferMemoryRequirements(*slab.buffer);
+      if (!(needs.memoryTypeBits >> type & 1) || needs.size > room(heaps, heap))
         continue;
-      const vk::MemoryAllocateFlagsInfo flags(vk::MemoryAllocateFlagBits::eDeviceAddress);
-      slab.memory = device.allocateMemoryUnique(vk::MemoryAllocateInfo(needs.size, type).setPNext(&flags));
+      const vk::MemoryAllocateFlagsInfo addressable(vk::MemoryAllocateFlagBits::eDeviceAddress);
+      slab.memory = device.allocateMemoryUnique(vk::MemoryAllocateInfo(needs.size, type).setPNext(&addressable));
       device.bindBufferMemory(*slab.buffer, *slab.memory, 0);
       slab.address = device.getBufferAddress(vk::BufferDeviceAddressInfo(*slab.buffer));
-      if (wanted & vk::MemoryPropertyFlagBits::eHostVisible)
+      if (mapped)
         slab.mapped = static_cast<std::byte *>(device.mapMemory(*slab.memory, 0, VK_WHOLE_SIZE));
       return slab;
+    } catch (const vk::OutOfDeviceMemoryError &) {
+    } catch (const vk::OutOfHostMemoryError &) {
     }
-  throw vk::FeatureNotPresentError("the device has no suitable memory type");
+    tried.insert(heap);
+  }
+  return std::nullopt;
 }
 
 Block *Allocator::take(Block *block, uint64_t size) {

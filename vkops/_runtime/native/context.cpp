@@ -35,6 +35,9 @@ struct Bfloat16Features {
   VkBool32 shader_type = VK_FALSE, dot_product = VK_FALSE, cooperative_matrix = VK_FALSE;
 };
 
+// Before 1.3.0, MoltenVK ignores the specialization constants that size arrays (KhronosGroup/MoltenVK#2441).
+constexpr uint32_t OLDEST_MOLTENVK = 10300;
+
 // The feature structures that vkops reads and enables, chained for the extensions at hand.
 struct Features {
   explicit Features(const std::set<std::string> &extensions) {
@@ -129,6 +132,8 @@ void read_properties(Adapter &adapter) {
   const auto &limits = head.properties.limits;
   adapter.driver = std::string(v12.driverName.data()) + " " + v12.driverInfo.data();
   const auto &device = head.properties;
+  if (v12.driverID == vk::DriverId::eMoltenvk && device.driverVersion < OLDEST_MOLTENVK)
+    adapter.missing.push_back("MoltenVK 1.3.0 or later (it has " + adapter.driver + ")");
   adapter.cache_id = fmt::format("{:x} {:x} {:x} ", device.vendorID, device.deviceID, device.driverVersion);
   for (const auto &uuid : {device.pipelineCacheUUID, v11.driverUUID})
     for (const uint8_t byte : uuid)
@@ -145,7 +150,6 @@ void read_properties(Adapter &adapter) {
   offer("subgroup_ballot", bool(v11.subgroupSupportedOperations & Subgroup::eBallot));
   offer("subgroup_shuffle", (v11.subgroupSupportedOperations & Subgroup::eShuffle) &&
                                 (v11.subgroupSupportedOperations & Subgroup::eShuffleRelative));
-  offer("timestamps", limits.timestampComputeAndGraphics);
   offer("float32_specials", v12.shaderSignedZeroInfNanPreserveFloat32);
   offer("float64_specials", v12.shaderSignedZeroInfNanPreserveFloat64);
   offer("float32_subnormals", v12.shaderDenormPreserveFloat32 &&
@@ -156,59 +160,17 @@ void read_properties(Adapter &adapter) {
     adapter.features.erase("subgroup_size_control");
 
   const auto memory = adapter.handle.getMemoryProperties();
-  uint64_t heap = 0;
-  for (uint32_t i = 0; i < memory.memoryHeapCount; i++)
-    if (memory.memoryHeaps[i].flags & vk::MemoryHeapFlagBits::eDeviceLocal)
-      heap = std::max(heap, memory.memoryHeaps[i].size);
-  using Memory = vk::MemoryPropertyFlagBits;
-  const auto unified = Memory::eDeviceLocal | Memory::eHostVisible | Memory::eHostCoherent | Memory::eHostCached;
   for (uint32_t i = 0; i < memory.memoryTypeCount; i++)
-    offer("unified_memory", adapter.kind != "discrete" && (memory.memoryTypes[i].propertyFlags & unified) == unified);
+    adapter.memory_types.emplace_back(uint32_t(memory.memoryTypes[i].propertyFlags), memory.memoryTypes[i].heapIndex);
+  for (const auto &family : adapter.handle.getQueueFamilyProperties())
+    adapter.queue_families.emplace_back(uint32_t(family.queueFlags), family.timestampValidBits);
 
-  adapter.limits = {{"memory", heap},
-                    {"max_allocation", v11.maxMemoryAllocationSize},
+  adapter.limits = {{"max_allocation", v11.maxMemoryAllocationSize},
                     {"shared_memory", limits.maxComputeSharedMemorySize},
                     {"workgroup_size", limits.maxComputeWorkGroupInvocations},
                     {"subgroup_size", v11.subgroupSize},
                     {"min_subgroup_size", v12.pNext ? sizes.minSubgroupSize : v11.subgroupSize},
                     {"max_subgroup_size", v12.pNext ? sizes.maxSubgroupSize : v11.subgroupSize}};
-}
-
-void read_matrix_tiles(Adapter &adapter) {
-  const auto keep = [&](const char *feature, const KhrMatrixProperties &p, uint32_t operands = COMPONENT_FLOAT16) {
-    if (p.a_type == operands && p.b_type == operands && p.c_type == COMPONENT_FLOAT32 &&
-        p.result_type == COMPONENT_FLOAT32 && p.scope == SCOPE_SUBGROUP && !p.saturating)
-      adapter.matrix_tiles[feature].emplace_back(p.m, p.n, p.k);
-  };
-  if (adapter.features.count("cooperative_matrix_nv"))
-    for (const auto &p : adapter.handle.getCooperativeMatrixPropertiesNV())
-      keep("cooperative_matrix_nv", {{},
-                                     nullptr,
-                                     p.MSize,
-                                     p.NSize,
-                                     p.KSize,
-                                     uint32_t(p.AType),
-                                     uint32_t(p.BType),
-                                     uint32_t(p.CType),
-                                     uint32_t(p.DType),
-                                     VK_FALSE,
-                                     uint32_t(p.scope)});
-  if (adapter.features.count("cooperative_matrix_khr")) {
-    const char *name = "vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR";
-    const auto query = reinterpret_cast<VkResult(VKAPI_PTR *)(VkPhysicalDevice, uint32_t *, KhrMatrixProperties *)>(
-        adapter.instance->handle.getProcAddr(name));
-    uint32_t count = 0;
-    VkResult result = query(adapter.handle, &count, nullptr);
-    std::vector<KhrMatrixProperties> all(count);
-    if (result == VK_SUCCESS)
-      result = query(adapter.handle, &count, all.data());
-    if (result < 0)
-      throw vk::SystemError(vk::make_error_code(vk::Result(result)), name);
-    for (const auto &p : all) {
-      keep("cooperative_matrix_khr", p);
-      keep("cooperative_matrix_bfloat16", p, COMPONENT_BFLOAT16);
-    }
-  }
 }
 
 } // namespace
@@ -235,7 +197,59 @@ Adapter::Adapter(std::shared_ptr<Instance> owner, vk::PhysicalDevice physical)
       features.insert(feature.name);
   hardware = read_hardware(*this);
   read_properties(*this);
-  read_matrix_tiles(*this);
+}
+
+std::vector<Heap> Adapter::heaps() const {
+  vk::PhysicalDeviceMemoryProperties2 head;
+  vk::PhysicalDeviceMemoryBudgetPropertiesEXT told;
+  if (tells_budget())
+    head.pNext = &told;
+  handle.getMemoryProperties2(&head);
+  std::vector<Heap> all;
+  for (uint32_t i = 0; i < head.memoryProperties.memoryHeapCount; i++) {
+    const uint64_t size = head.memoryProperties.memoryHeaps[i].size;
+    all.emplace_back(size, head.pNext ? std::min<uint64_t>(size, told.heapBudget[i]) : size, told.heapUsage[i]);
+  }
+  return all;
+}
+
+MatrixTiles Adapter::matrix_tiles() const {
+  MatrixTiles tiles;
+  const auto keep = [&](const char *feature, const KhrMatrixProperties &p, uint32_t operands = COMPONENT_FLOAT16) {
+    if (p.a_type == operands && p.b_type == operands && p.c_type == COMPONENT_FLOAT32 &&
+        p.result_type == COMPONENT_FLOAT32 && p.scope == SCOPE_SUBGROUP && !p.saturating)
+      tiles[feature].emplace_back(p.m, p.n, p.k);
+  };
+  if (features.count("cooperative_matrix_nv"))
+    for (const auto &p : handle.getCooperativeMatrixPropertiesNV())
+      keep("cooperative_matrix_nv", {{},
+                                     nullptr,
+                                     p.MSize,
+                                     p.NSize,
+                                     p.KSize,
+                                     uint32_t(p.AType),
+                                     uint32_t(p.BType),
+                                     uint32_t(p.CType),
+                                     uint32_t(p.DType),
+                                     VK_FALSE,
+                                     uint32_t(p.scope)});
+  if (features.count("cooperative_matrix_khr")) {
+    const char *name = "vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR";
+    const auto query = reinterpret_cast<VkResult(VKAPI_PTR *)(VkPhysicalDevice, uint32_t *, KhrMatrixProperties *)>(
+        instance->handle.getProcAddr(name));
+    uint32_t count = 0;
+    VkResult result = query(handle, &count, nullptr);
+    std::vector<KhrMatrixProperties> all(count);
+    if (result == VK_SUCCESS)
+      result = query(handle, &count, all.data());
+    if (result < 0)
+      throw vk::SystemError(vk::make_error_code(vk::Result(result)), name);
+    for (const auto &p : all) {
+      keep("cooperative_matrix_khr", p);
+      keep("cooperative_matrix_bfloat16", p, COMPONENT_BFLOAT16);
+    }
+  }
+  return tiles;
 }
 
 std::vector<Adapter> list_adapters(const std::shared_ptr<Instance> &instance) {
@@ -245,8 +259,9 @@ std::vector<Adapter> list_adapters(const std::shared_ptr<Instance> &instance) {
   return adapters;
 }
 
-Context::Context(const Adapter &chosen, const std::set<std::string> &features)
-    : adapter(chosen), physical(std::make_shared<vk::PhysicalDevice>(chosen.handle)) {
+Context::Context(const Adapter &chosen, const std::set<std::string> &features, uint32_t family)
+    : adapter(chosen), queue_family(family), timestamp_bits(std::get<1>(chosen.queue_families.at(family))),
+      physical(std::make_shared<vk::PhysicalDevice>(chosen.handle)) {
   adapter.features = features;
   adapter.extensions.clear();
   Features unchained({});
@@ -256,6 +271,8 @@ Context::Context(const Adapter &chosen, const std::set<std::string> &features)
   // The specification obliges a program to enable this one wherever it is offered.
   if (chosen.extensions.count("VK_KHR_portability_subset"))
     adapter.extensions.insert("VK_KHR_portability_subset");
+  if (chosen.tells_budget())
+    adapter.extensions.insert(VK_EXT_MEMORY_BUDGET_EXTENSION_NAME);
 
   Features enabled(adapter.extensions);
   auto switches = baseline_switches(enabled);
@@ -266,10 +283,6 @@ Context::Context(const Adapter &chosen, const std::set<std::string> &features)
     for (vk::Bool32 *flag : feature.flags)
       *flag = VK_TRUE;
 
-  const auto families = physical->getQueueFamilyProperties();
-  while (!(families.at(queue_family).queueFlags & vk::QueueFlagBits::eCompute))
-    queue_family++;
-  timestamp_bits = families[queue_family].timestampValidBits;
   const float priority = 1;
   const vk::DeviceQueueCreateInfo queue_info({}, queue_family, 1, &priority);
   std::vector<const char *> extensions;

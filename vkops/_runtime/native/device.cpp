@@ -7,22 +7,13 @@ namespace vkops {
 namespace {
 
 using namespace std::chrono_literals;
-using Memory = vk::MemoryPropertyFlagBits;
 
 // Blocking in the driver wakes up late, so short waits spin.
 constexpr auto SPIN_TIME = 2ms;
 constexpr uint64_t WAIT_SLICE_NS = 50'000'000;
-constexpr uint32_t POISON = 0xffffffff;
-constexpr auto HOST_MEMORY = Memory::eHostVisible | Memory::eHostCoherent;
-
-vk::MemoryPropertyFlags array_memory(const std::set<std::string> &features) {
-  if (features.count("unified_memory"))
-    return Memory::eDeviceLocal | HOST_MEMORY | Memory::eHostCached;
-  return Memory::eDeviceLocal;
-}
 
 Block *first_block(Allocator &pool, uint64_t bytes) {
-  Block *block = pool.grow(bytes, true, 0);
+  Block *block = pool.grow(bytes, true);
   if (!block)
     throw OutOfMemory("out of memory while opening the device");
   return block;
@@ -44,10 +35,13 @@ Buffer::~Buffer() {
   }
 }
 
-Device::Device(const Adapter &adapter, const std::set<std::string> &features, uint64_t memory_limit, bool poison)
-    : context(std::make_shared<Context>(adapter, features)), guard_(poison ? Allocator::ALIGNMENT : 0),
-      arrays_(context, {array_memory(features)}, memory_limit), internal_(context, {Memory::eDeviceLocal}, UINT64_MAX),
-      staging_(context, {HOST_MEMORY | Memory::eHostCached, HOST_MEMORY}, UINT64_MAX), faults_(staging_),
+Device::Device(const Adapter &adapter, const std::set<std::string> &features, const Resources &resources,
+               uint64_t memory_limit, bool poison)
+    : context(std::make_shared<Context>(adapter, features, resources.queue_family)),
+      guard_(poison ? Allocator::ALIGNMENT : 0), resources_(resources),
+      arrays_(context, resources.arrays, memory_limit, resources.budgeted), internal_(context, resources.arrays),
+      // Staging memory is bounded, and a device that is full must still be able to hand its arrays back.
+      staging_(context, resources.staging), faults_(staging_),
       tables_(first_block(internal_, Stream::TABLE_BYTES)), stream_(context, *tables_) {}
 
 Device::~Device() {
@@ -71,26 +65,44 @@ void Device::require_usable() const {
                      " was lost, and its arrays with it; restart the process to use it again");
 }
 
-Block *Device::take_block(Allocator &pool, uint64_t bytes) {
-  if (Block *block = pool.reuse(bytes))
-    return block;
-  if (Block *block = pool.grow(bytes, false, stream_.retire()))
-    return block;
+void Device::drain() {
   const uint64_t all_work = stream_.flush();
   while (!stream_.reached(all_work, WAIT_SLICE_NS)) {
   }
-  collect();
-  arrays_.trim(all_work);
-  staging_.trim(all_work);
-  if (Block *block = pool.grow(bytes, true, all_work))
+}
+
+void Device::trim(Allocator &pool, bool small_too) {
+  if (resources_.frees_when_idle && pool.has_empty_slab(small_too))
+    drain();
+  pool.trim(stream_.retire(), small_too);
+}
+
+Block *Device::take_block(Allocator &pool, uint64_t bytes) {
+  if (Block *block = pool.reuse(bytes))
     return block;
-  const uint64_t most = std::min(arrays_.limit, context->adapter.limits.at("memory"));
-  throw OutOfMemory(fmt::format("out of memory on {}: cannot allocate {} bytes, with {} in use and {} reserved of {}",
-                                context->adapter.name, bytes, arrays_.in_use, arrays_.reserved, most));
+  // Every empty large slab has just proved too short, and the new one can do its work.
+  if (!Allocator::is_small(bytes))
+    trim(pool, false);
+  if (Block *block = pool.grow(bytes, false))
+    return block;
+  drain();
+  collect();
+  if (Block *block = pool.reuse(bytes))
+    return block;
+  trim(arrays_, true);
+  trim(staging_, true);
+  if (Block *block = pool.grow(bytes, true))
+    return block;
+  const uint64_t budget = arrays_.budget();
+  throw OutOfMemory(fmt::format(
+      "out of memory on {}: cannot allocate {} bytes{}, with {} in use and {} reserved of {}, which {}",
+      context->adapter.name, bytes, &pool == &staging_ ? " for a transfer" : "", arrays_.in_use, arrays_.reserved,
+      std::min(arrays_.limit, budget),
+      arrays_.limit < budget ? "VKOPS_MEMORY_LIMIT sets" : "is the device's budget for this process"));
 }
 
 Block *Device::take_array_block(uint64_t bytes) {
-  if (const uint64_t most = context->adapter.limits.at("max_allocation"); bytes > most)
+  if (const uint64_t most = resources_.max_allocation; bytes > most)
     throw OutOfMemory(fmt::format("an array of {} bytes is larger than the {} that {} allows for one allocation", bytes,
                                   most, context->adapter.name));
   Block *block = take_block(arrays_, bytes + 2 * guard_);
@@ -124,6 +136,7 @@ uint64_t Device::collect() {
     staging_.release(spent_staging_.front());
   for (; !guard_copies_.empty() && guard_copies_.front().copy->last_use <= completed; guard_copies_.pop_front()) {
     const auto &[copy, kernel] = guard_copies_.front();
+    copy->invalidate();
     if (std::any_of(copy->mapped(), copy->mapped() + 2 * guard_, [](std::byte b) { return b != std::byte(POISON); }))
       overrun_ = kernel;
     staging_.release(copy);
@@ -176,9 +189,9 @@ void Device::throttle(const Interrupt &interrupt) {
 void Device::empty_cache(const Interrupt &interrupt) {
   wait(locked([&] { return stream_.flush(); }), interrupt);
   locked([&] {
-    const uint64_t completed = collect();
-    arrays_.trim(completed);
-    staging_.trim(completed);
+    collect();
+    trim(arrays_, true);
+    trim(staging_, true);
   });
 }
 

@@ -20,6 +20,14 @@ using Interrupt = std::function<void()>;
 inline bool forked = false;
 void require_unforked();
 
+// What resources.py has chosen for a device.
+struct Resources {
+  uint32_t queue_family;
+  MemoryTypes arrays, staging;
+  bool budgeted, frees_when_idle;
+  uint64_t max_allocation;
+};
+
 // Device memory as Python sees it.
 struct Buffer {
   Buffer(std::shared_ptr<Device> device, Block *block, uint64_t size);
@@ -38,11 +46,13 @@ struct Buffer {
 class Device : public std::enable_shared_from_this<Device> {
 public:
   // With `poison`, new memory is filled with NaN patterns, and the bytes around it are checked after writes.
-  Device(const Adapter &adapter, const std::set<std::string> &features, uint64_t memory_limit, bool poison);
+  Device(const Adapter &adapter, const std::set<std::string> &features, const Resources &resources,
+         uint64_t memory_limit, bool poison);
   ~Device();
 
   Buffer allocate(uint64_t bytes);
-  void upload(const Buffer &buffer, uint64_t offset, const std::byte *data, uint64_t bytes, const Interrupt &interrupt);
+  // Fills the whole buffer.
+  void upload(const Buffer &buffer, const std::byte *data, uint64_t bytes, const Interrupt &interrupt);
   void download(const Buffer &buffer, uint64_t offset, std::byte *data, uint64_t bytes, const Interrupt &interrupt);
   // Waits for all queued work, then throws what went wrong in this thread's part of it.
   void synchronize(const Interrupt &interrupt);
@@ -89,6 +99,7 @@ private:
   friend class Program;
 
   static constexpr size_t MAX_IN_FLIGHT = 16;
+  static constexpr uint32_t POISON = 0xffffffff;
 
   // A copy of the bytes around a buffer, taken after a kernel wrote to it.
   struct GuardCopy {
@@ -106,12 +117,15 @@ private:
   // These need the lock.
   Block *take_block(Allocator &pool, uint64_t bytes);
   Block *take_array_block(uint64_t bytes);
+  void drain();
+  void trim(Allocator &pool, bool small_too);
   uint64_t collect();
   void watch_guards(Block &block, uint64_t size, const std::string &kernel);
 
   std::mutex mutex_;
   std::atomic<bool> lost_ = false;
   const uint64_t guard_; // bytes kept free on each side of a buffer
+  const Resources resources_;
   Allocator arrays_, internal_, staging_;
   Faults faults_;
   Block *tables_;

@@ -66,6 +66,7 @@ const std::shared_ptr<FaultList> &Faults::owed() const {
 
 std::shared_ptr<Doubt> Faults::watch(Block *record, uint64_t batch, std::shared_ptr<const std::string> message) {
   std::memset(record->mapped(), 0, RECORD_BYTES);
+  record->flush();
   record->last_use = batch;
   return unsettled_.emplace_back(
       std::make_shared<Doubt>(Doubt{batch, false, {}, record, std::move(message), thread_number(), owed()}));
@@ -102,6 +103,7 @@ void Faults::settle(uint64_t completed) {
 
 void Faults::read_record(Doubt &doubt) {
   FaultRecord record;
+  doubt.record->invalidate();
   std::memcpy(&record, doubt.record->mapped(), RECORD_BYTES);
   pool_.release(std::exchange(doubt.record, nullptr));
   const auto owed = std::move(doubt.owed);

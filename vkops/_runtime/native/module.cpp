@@ -80,6 +80,12 @@ Launch read_launch(nb::handle record) {
           nb::cast<uint64_t>(record.attr("work"))};
 }
 
+Resources read_resources(nb::handle record) {
+  return {nb::cast<uint32_t>(record.attr("queue_family")), nb::cast<MemoryTypes>(record.attr("arrays")),
+          nb::cast<MemoryTypes>(record.attr("staging")), nb::cast<bool>(record.attr("budgeted")),
+          nb::cast<bool>(record.attr("frees_when_idle")), nb::cast<uint64_t>(record.attr("max_allocation"))};
+}
+
 struct Patcher {
   Program program;
   std::vector<Place> places;
@@ -147,11 +153,21 @@ NB_MODULE(_native, m) {
       .def_ro("features", &Adapter::features)
       .def_ro("limits", &Adapter::limits)
       .def_ro("hardware", &Adapter::hardware)
-      .def_ro("matrix_tiles", &Adapter::matrix_tiles)
-      .def("open", [](const Adapter &adapter, const std::set<std::string> &features, uint64_t limit, bool poison) {
+      .def_ro("memory_types", &Adapter::memory_types)
+      .def_ro("queue_families", &Adapter::queue_families)
+      .def_prop_ro("tells_budget", &Adapter::tells_budget)
+      .def_prop_ro("heaps", &Adapter::heaps)
+      .def_prop_ro("matrix_tiles",
+                   [](const Adapter &adapter) {
+                     require_unforked();
+                     return adapter.matrix_tiles();
+                   })
+      .def("open", [](const Adapter &adapter, const std::set<std::string> &features, nb::handle chosen, uint64_t limit,
+                      bool poison) {
         require_unforked();
+        const Resources resources = read_resources(chosen);
         WithoutGil released;
-        return make_fork_safe<Device>(adapter, features, limit, poison);
+        return make_fork_safe<Device>(adapter, features, resources, limit, poison);
       });
 
   nb::class_<Buffer>(m, "Buffer", nb::is_weak_referenceable())
@@ -179,10 +195,10 @@ NB_MODULE(_native, m) {
   nb::class_<Device>(m, "Device")
       .def("allocate", &Device::allocate)
       .def("upload",
-           [](Device &device, const Buffer &buffer, uint64_t offset, nb::handle source) {
+           [](Device &device, const Buffer &buffer, nb::handle source) {
              const HostBytes bytes(source, PyBUF_SIMPLE);
              WithoutGil released;
-             device.upload(buffer, offset, bytes.data(), bytes.len, released.check_signals);
+             device.upload(buffer, bytes.data(), bytes.len, released.check_signals);
            })
       .def("download",
            [](Device &device, const Buffer &buffer, uint64_t offset, nb::handle target) {

@@ -12,6 +12,11 @@ namespace {
 constexpr uint64_t UPLOAD_CHUNK = 8 << 20, DOWNLOAD_CHUNK = 32 << 20;
 // Uploads wait for the GPU once this much staging memory is queued.
 constexpr uint64_t MAX_STAGED_BYTES = 96 << 20;
+// Copies are of whole words. On Intel Macs, MoltenVK gives any other to a single GPU thread (MVKCmdTransfer.mm).
+// Blocks are whole words too, so a copy that is rounded outwards stays within its block.
+constexpr uint64_t WORD = 4;
+
+uint64_t whole_words(uint64_t bytes) { return (bytes + WORD - 1) / WORD * WORD; }
 
 } // namespace
 
@@ -21,18 +26,18 @@ void Device::require_range(const Buffer &buffer, uint64_t offset, uint64_t bytes
     throw std::invalid_argument("the range lies outside its buffer");
 }
 
-void Device::upload(const Buffer &buffer, uint64_t offset, const std::byte *data, uint64_t bytes,
-                    const Interrupt &interrupt) {
-  require_range(buffer, offset, bytes);
+void Device::upload(const Buffer &buffer, const std::byte *data, uint64_t bytes, const Interrupt &interrupt) {
+  require_range(buffer, 0, bytes);
+  if (bytes != buffer.size)
+    throw std::invalid_argument("an upload must fill its buffer");
   if (bytes == 0)
     return;
   Block &block = *buffer.block;
-  offset += guard_;
   // Memory that the GPU may still use, a recycled block included, is written through the queue.
   if (block.slab->mapped && locked([&] { return block.last_use <= collect(); }))
-    return copy_in_parallel(block.mapped() + offset, data, bytes);
+    return copy_in_parallel(block.mapped() + guard_, data, bytes);
   for (uint64_t start = 0; start < bytes; start += UPLOAD_CHUNK)
-    upload_chunk(block, offset + start, data + start, std::min(UPLOAD_CHUNK, bytes - start), interrupt);
+    upload_chunk(block, guard_ + start, data + start, std::min(UPLOAD_CHUNK, bytes - start), interrupt);
 }
 
 void Device::upload_chunk(Block &block, uint64_t offset, const std::byte *data, uint64_t bytes,
@@ -48,9 +53,12 @@ void Device::upload_chunk(Block &block, uint64_t offset, const std::byte *data, 
     wait(oldest, interrupt);
   Block *staged = locked([&] { return take_block(staging_, bytes); });
   copy_in_parallel(staged->mapped(), data, bytes);
+  // What follows the buffer's end is its guard, if anything.
+  std::fill(staged->mapped() + bytes, staged->mapped() + whole_words(bytes), std::byte(POISON));
   locked([&] {
     spent_staging_.push_back(staged);
-    stream_.copy(*staged, 0, block, offset, bytes);
+    staged->flush();
+    stream_.copy(*staged, 0, block, offset, whole_words(bytes));
     stream_.flush_if_due();
   });
 }
@@ -86,13 +94,15 @@ void Device::download_chunks(Block &block, uint64_t offset, std::byte *data, uin
     spent_staging_.push_back(staged);
   };
   using Staged = std::unique_ptr<Block, std::function<void(Block *)>>;
+  const uint64_t skipped = offset % WORD;
   const auto length_at = [&](uint64_t start) { return std::min(DOWNLOAD_CHUNK, bytes - start); };
   const auto request = [&](uint64_t start) {
     Staged staged(nullptr, give_back);
     locked([&] {
       collect();
-      staged.reset(take_block(staging_, length_at(start)));
-      stream_.copy(block, offset + start, *staged, 0, length_at(start));
+      const uint64_t length = whole_words(skipped + length_at(start));
+      staged.reset(take_block(staging_, length));
+      stream_.copy(block, offset - skipped + start, *staged, 0, length);
       stream_.flush();
     });
     return staged;
@@ -102,7 +112,8 @@ void Device::download_chunks(Block &block, uint64_t offset, std::byte *data, uin
     const Staged staged =
         std::exchange(next, start + DOWNLOAD_CHUNK < bytes ? request(start + DOWNLOAD_CHUNK) : nullptr);
     wait(staged->last_use, interrupt);
-    copy_in_parallel(data + start, staged->mapped(), length_at(start));
+    staged->invalidate();
+    copy_in_parallel(data + start, staged->mapped() + skipped, length_at(start));
   }
 }
 
