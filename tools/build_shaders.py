@@ -26,6 +26,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
+from alignment import align_pointer_loads
 from pruning import Compiled, Outline
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -108,6 +109,7 @@ def compile_one(build: Build, glslang: str, toolchain: str, library: Path) -> st
     try:
         run([glslang, *options, *defines, "-o", draft, build.source])
         module = Compiled(draft.read_bytes())
+        align_pointer_loads(module)
         if build.source == LIBRARY:
             draft.write_bytes(module.as_library())
         else:
@@ -135,7 +137,8 @@ def main() -> None:
         sys.exit(f"{args.glslang} was not found. On Debian or Ubuntu, install glslang-tools.")
 
     version = subprocess.run([glslang, "--version"], capture_output=True, text=True).stdout
-    toolchain = version + digest(Path(__file__)) + digest(Path(__file__).with_name("pruning.py"))
+    scripts = (Path(__file__).with_stem(name) for name in ("build_shaders", "alignment", "pruning"))
+    toolchain = version + "".join(map(digest, scripts))
     sources = sorted(SHADERS.rglob("*.comp"))
     builds = [build for source in sources for build in builds_of(source, args.output, glslang)]
     for stale in set(args.output.rglob("*.spv")) - {build.target for build in builds}:
