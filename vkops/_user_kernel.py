@@ -1,6 +1,5 @@
 """Users' own shaders."""
 
-import math
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -192,17 +191,9 @@ class Kernel:
         self, device: Device, *operands: Any, constants: Sequence[tuple[str, Any]], **params: Any
     ) -> tuple[()]:
         """No results, and an error if the device has no room for the shader's workgroup."""
-        workgroup, words = self._shader.workgroup, self._shader.interface.words(dict(constants))
-        size, most = workgroup.size(words), device.limits["workgroup_size"]
-        if not 1 <= math.prod(size) <= most:
-            raise self._error(
-                ValueError, f"{device.name} runs 1 to {most} invocations a workgroup, not {size}"
-            )
-        shared, most = workgroup.shared_bytes(words), device.limits["shared_memory"]
-        if shared > most:
-            raise self._error(
-                ValueError, f"{device.name} has {most} bytes of shared memory, not {shared}"
-            )
+        words = self._shader.interface.words(dict(constants))
+        if excess := self._shader.workgroup.excess(words, device.limits):
+            raise self._error(ValueError, f"{device.name} {excess}")
         return ()
 
     def _error(self, kind: type[Exception], message: str) -> Exception:

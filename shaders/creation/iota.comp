@@ -5,8 +5,7 @@
 
 const uint LANES = 4;
 #include "lib/lanes.glsl"
-
-layout(local_size_x = 256) in;
+#include "lib/workgroup.glsl"
 
 layout(push_constant) uniform Push {
   Target target;

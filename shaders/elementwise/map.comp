@@ -6,8 +6,7 @@
 #extension GL_GOOGLE_include_directive : require
 #include "lib/expression.glsl"
 #include "lib/indexing.glsl"
-
-layout(local_size_x = 256) in;
+#include "lib/workgroup.glsl"
 
 layout(constant_id = 0) const uint LANES = 4;
 layout(constant_id = 1) const uint INPUTS = 0;

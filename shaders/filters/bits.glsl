@@ -5,8 +5,7 @@
 
 #include "lib/indexing.glsl"
 #include "lib/storage.glsl"
-
-layout(local_size_x = 256) in;
+#include "lib/workgroup.glsl"
 
 // The 32 bits from bit `first` of two words. `first` is below 32.
 uint bits_at(const uint low, const uint high, const uint first) { return low >> first | high << 1 << (31 - first); }

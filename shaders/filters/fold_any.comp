@@ -7,8 +7,8 @@
 #extension GL_EXT_spirv_intrinsics : require
 #include "filters/rules.glsl"
 #include "lib/indexing.glsl"
+#include "lib/workgroup.glsl"
 
-layout(local_size_x = 256) in;
 // The bytes in a widened element.
 layout(constant_id = 0) const uint WIDE_SIZE = 4;
 layout(constant_id = 1) const bool WEIGHTED = false;

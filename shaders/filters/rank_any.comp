@@ -6,8 +6,8 @@
 #extension GL_GOOGLE_include_directive : require
 #include "filters/ranks.glsl"
 #include "lib/indexing.glsl"
+#include "lib/workgroup.glsl"
 
-layout(local_size_x = 256) in;
 const uint BLOCK = 8;
 
 // This launch settles the bits from `high` down to `low`. Between launches the result holds keys.

@@ -4,9 +4,9 @@
 
 #extension GL_GOOGLE_include_directive : require
 #include "lib/prelude.glsl"
+#include "lib/workgroup.glsl"
 
-const uint WORKGROUP = 256, MAX_BINS = 4096, LOADS = 16;
-layout(local_size_x = WORKGROUP) in;
+const uint MAX_BINS = 4096, LOADS = 16;
 
 // Sizes in bytes of an integer and of a bin, and the integers in one load.
 layout(constant_id = 0) const uint SIZE = 4;

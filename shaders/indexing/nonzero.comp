@@ -6,11 +6,11 @@
 #extension GL_GOOGLE_include_directive : require
 #include "lib/indexing.glsl"
 #include "lib/storage.glsl"
+#include "lib/workgroup.glsl"
 
-const uint WORKGROUP = 256, LANES = 16, TILE = WORKGROUP * LANES;
+const uint LANES = 16, TILE = WORKGROUP * LANES;
 // The tiles that one workgroup counts.
 const uint COUNTED = 4;
-layout(local_size_x = WORKGROUP) in;
 
 // The size in bytes of a coordinate.
 layout(constant_id = 0) const uint SIZE = 4;
@@ -76,10 +76,12 @@ uint sum_before(const uint value) {
   return sum - value;
 }
 
+uint end_of(const uint tile) { return p.tile_ends.words[min(tile, p.tiles - 1)]; }
+
 void list() {
   const uint tile = WORKGROUP_INDEX, flags = tile < p.tiles ? load(p.mask, INVOCATION_INDEX, 2).x : 0;
-  const uint begin = tile > 0 && tile < p.tiles ? p.tile_ends.words[tile - 1] : 0;
-  const uint end = tile < p.tiles ? min(p.tile_ends.words[tile], p.found) : 0;
+  const uint begin = tile > 0 && tile < p.tiles ? end_of(tile - 1) : 0;
+  const uint end = tile < p.tiles ? min(end_of(tile), p.found) : 0;
   uint next = sum_before(bitCount(flags));
   for (uint rest = flags; rest != 0; rest &= rest - 1)
     posted[next++] = INVOCATION_INDEX * LANES + findLSB(rest);

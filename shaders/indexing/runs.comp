@@ -7,11 +7,10 @@
 
 #extension GL_GOOGLE_include_directive : require
 #include "lib/indexing.glsl"
+#include "lib/workgroup.glsl"
 #include "math/arithmetic.glsl"
 #include "math/casts.glsl"
 #include "math/comparison.glsl"
-
-layout(local_size_x = 256) in;
 
 layout(constant_id = 0) const uint LANES = 16;
 // Sizes in bytes of a value, a sum and an element of the target.

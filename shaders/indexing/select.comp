@@ -6,9 +6,9 @@
 #include "lib/faults.glsl"
 #include "lib/indexing.glsl"
 #include "lib/storage.glsl"
+#include "lib/workgroup.glsl"
 
-const uint WORKGROUP = 256, ITEMS = 4;
-layout(local_size_x = WORKGROUP) in;
+const uint ITEMS = 4;
 
 layout(constant_id = 0) const uint SIZE = 4;
 
@@ -21,6 +21,7 @@ struct Pick {
   int stride;
 };
 
+// One more pick follows the last, since lavapipe reads its `axes` as it leaves the loop; see lib/prelude.glsl.
 layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer Picks {
   uint count;
   Pick pick[];

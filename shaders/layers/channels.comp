@@ -7,9 +7,7 @@
 #extension GL_GOOGLE_include_directive : require
 #include "layers/reals.glsl"
 #include "lib/indexing.glsl"
-
-const uint WORKGROUP = 256;
-layout(local_size_x = WORKGROUP) in;
+#include "lib/workgroup.glsl"
 
 layout(constant_id = 0) const uint LANES = 4;
 layout(constant_id = 1) const uint ITEMS = 1;

@@ -16,6 +16,10 @@
 layout(buffer_reference, std430, buffer_reference_align = 4) readonly buffer Source { uint words[]; };
 layout(buffer_reference, std430, buffer_reference_align = 4) buffer Target { uint words[]; };
 
+// Lavapipe 26 makes a load whose address is the same for all invocations even when none of them is active, and it
+// runs a loop's body once more with none, as it may a short branch (`visit_load_global`, `visit_loop` and `visit_if`
+// in Mesa's lp_bld_nir_soa.c). So a condition does not guard such a load: clamp its index.
+
 // Launches are one-dimensional, and the launcher folds long ones into two dimensions. That can add a
 // few workgroups past the last, so every kernel checks its index against a count.
 #define WORKGROUP_INDEX (gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x)

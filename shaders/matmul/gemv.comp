@@ -4,10 +4,8 @@
 // variants: f32 u32 c64 int64+u64 float64+f64 float64+c128
 
 #extension GL_GOOGLE_include_directive : require
+#include "lib/workgroup.glsl"
 #include "matmul/product.glsl"
-
-const uint WORKGROUP = 256;
-layout(local_size_x = WORKGROUP) in;
 
 // Both operands are loaded in runs of K_RUN along k. If that is 1, b is loaded in runs of LANES columns.
 layout(constant_id = 3) const uint K_RUN = 1;

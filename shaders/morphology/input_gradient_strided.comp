@@ -5,11 +5,10 @@
 
 #extension GL_GOOGLE_include_directive : require
 #include "lib/indexing.glsl"
+#include "lib/workgroup.glsl"
 #include "math/arithmetic.glsl"
 #include "window/elements.glsl"
 #include "window/geometry.glsl"
-
-layout(local_size_x = 256) in;
 
 // As in _kernels/window/geometry.py.
 struct Holders {

@@ -4,8 +4,7 @@
 #define TEXELS_GLSL
 
 #include "lib/indexing.glsl"
-
-layout(local_size_x = 256) in;
+#include "lib/workgroup.glsl"
 
 layout(constant_id = 0) const uint LANES = 4;
 // The leading axes do not merge into one, and are in the table.

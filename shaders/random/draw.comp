@@ -4,10 +4,10 @@
 // features: float64
 
 #extension GL_GOOGLE_include_directive : require
+#include "lib/workgroup.glsl"
 #include "math/inexact.glsl"
 #include "random/philox.glsl"
 
-layout(local_size_x = 256) in;
 layout(constant_id = 0) const uint SIZE = 4;
 layout(constant_id = 1) const uint LANES = 4;
 layout(constant_id = 2) const uint BLOCKS = 4;

@@ -3,9 +3,9 @@
 // value's chance is within 2^-128 of its share, and nothing is redrawn. An invocation takes BLOCKS blocks.
 
 #extension GL_GOOGLE_include_directive : require
+#include "lib/workgroup.glsl"
 #include "random/philox.glsl"
 
-layout(local_size_x = 256) in;
 // The bytes in a result and in a bound.
 layout(constant_id = 0) const uint SIZE = 4;
 layout(constant_id = 1) const uint BLOCKS = 4;

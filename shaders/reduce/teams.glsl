@@ -3,9 +3,7 @@
 #define TEAMS_GLSL
 
 #include "lib/prelude.glsl"
-
-const uint WORKGROUP = 256;
-layout(local_size_x = WORKGROUP) in;
+#include "lib/workgroup.glsl"
 
 struct Seat {
   uint team;   // among all of the launch

@@ -12,8 +12,7 @@
 #extension GL_GOOGLE_include_directive : require
 #include "lib/dtypes.glsl"
 #include "lib/indexing.glsl"
-
-layout(local_size_x = 256) in;
+#include "lib/workgroup.glsl"
 
 #if defined(UINT32)
 #define Cost uint

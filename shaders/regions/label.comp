@@ -5,7 +5,7 @@
 #extension GL_GOOGLE_include_directive : require
 #include "regions/forest.glsl"
 
-layout(buffer_reference, std430, buffer_reference_align = 4) coherent buffer Contested { uint words[]; };
+layout(buffer_reference, std430, buffer_reference_align = 4) coherent buffer Coherent { uint words[]; };
 
 layout(push_constant) uniform Push {
   Source image;
@@ -22,6 +22,7 @@ layout(push_constant) uniform Push {
 
 #define PARENT(node) p.parents.words[slot_of(p.forest, node)]
 #define MARK(root) p.marks.words[slot_of(p.forest, root)]
+#define CURRENT_MARK(root) Coherent(uvec2(p.marks)).words[slot_of(p.forest, root)]
 #define EACH_RUN(word) \
   for (uint run = 0, runs = bitCount(heads_of(p.forest, p.image.words[word])), node = node_of(p.forest, word, 0); \
        run < runs; run++, node++)
@@ -38,11 +39,11 @@ void flatten(const uint word) {
   uint marked = ~0u;
   EACH_RUN(word) {
     uint root = node;
-    for (uint parent = PARENT(root); parent != root; parent = PARENT(root))
+    for (uint parent = load_contested(PARENT(root)); parent != root; parent = load_contested(PARENT(root)))
       root = parent;
-    PARENT(node) = root;
+    store_contested(PARENT(node), root);
     // A look at the current mark spares a large tree's root nearly all of the atomics.
-    if (root != marked && node < root && node < Contested(uvec2(p.marks)).words[slot_of(p.forest, root)])
+    if (root != marked && node < root && node < load_contested(CURRENT_MARK(root)))
       atomicMin(MARK(root), node);
     marked = root;
   }

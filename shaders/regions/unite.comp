@@ -29,11 +29,11 @@ uint hash(uint node) {
 
 // Find, with path halving.
 uint root_of(uint node) {
-  for (uint parent = PARENT(node); parent != node; parent = PARENT(node)) {
-    const uint grandparent = PARENT(parent);
+  for (uint parent = load_contested(PARENT(node)); parent != node; parent = load_contested(PARENT(node))) {
+    const uint grandparent = load_contested(PARENT(parent));
     if (grandparent == parent)
       return parent;
-    PARENT(node) = grandparent;
+    store_contested(PARENT(node), grandparent);
     node = grandparent;
   }
   return node;

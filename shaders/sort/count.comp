@@ -3,11 +3,11 @@
 // one tile. Counts lie by row, digit and tile, so that their running sum says where elements go.
 
 #extension GL_GOOGLE_include_directive : require
+#include "sort/digits.glsl"
 #include "sort/keys.glsl"
 
-layout(local_size_x = 256) in;
 layout(constant_id = 1) const uint ITEMS = 15;
-const uint DIGITS = 256, TILE = DIGITS * ITEMS;
+const uint TILE = WORKGROUP * ITEMS;
 
 layout(push_constant) uniform Push {
   Source elements;
@@ -23,14 +23,14 @@ void main() {
   if (row >= p.rows)
     return;
   const uint start = row * p.row_length + tile * TILE, count = min(TILE, p.row_length - tile * TILE);
-  counts[self] = 0;
+  EACH_OWNED counts[digit] = 0;
   uint digits[ITEMS];
   [[unroll]] for (uint item = 0; item < ITEMS; item++)
-    digits[item] = bits_from(load_key(start + min(item * DIGITS + self, count - 1)), p.first_bit) % DIGITS;
+    digits[item] = bits_from(load_key(start + min(item * WORKGROUP + self, count - 1)), p.first_bit) % DIGITS;
   barrier();
   [[unroll]] for (uint item = 0; item < ITEMS; item++)
-    if (item * DIGITS + self < count)
+    if (item * WORKGROUP + self < count)
       atomicAdd(counts[digits[item]], 1);
   barrier();
-  p.counts.words[(row * DIGITS + self) * p.tiles + tile] = counts[self];
+  EACH_OWNED p.counts.words[(row * DIGITS + digit) * p.tiles + tile] = counts[digit];
 }

@@ -2,9 +2,8 @@
 // Marks the elements of a row that begin a run of equal ones. An invocation takes one element.
 
 #extension GL_GOOGLE_include_directive : require
+#include "lib/workgroup.glsl"
 #include "sort/keys.glsl"
-
-layout(local_size_x = 256) in;
 
 layout(push_constant) uniform Push {
   Source elements;

@@ -1,17 +1,17 @@
-// A prefix sum over a workgroup of 256, with no subgroup operations. Define PREFIX_WORD(i) first, as
-// word i of 272 in shared memory.
+// A prefix sum over a workgroup, with no subgroup operations. Define PREFIX_WORD(i) first, as word i
+// of WORKGROUP / 16 * 17 in shared memory.
 #ifndef SORT_PREFIX_GLSL
 #define SORT_PREFIX_GLSL
 
-// 16 runs of 16 values, each followed by its sum.
-const uint RUN = 16;
+// Runs of 16 values, each followed by its sum.
+const uint RUN = 16, RUNS = WORKGROUP / RUN;
 
 // The sum of the values of the invocations before this one. A barrier must come between two calls.
 uint sum_before(const uint value, out uint total) {
   const uint self = gl_LocalInvocationID.x, run = self / RUN;
   PREFIX_WORD(self + run) = value;
   barrier();
-  if (self < RUN) {
+  if (self < RUNS) {
     uint sum = 0;
     for (uint i = 0; i < RUN; i++) {
       const uint next = PREFIX_WORD(self * (RUN + 1) + i);
@@ -23,7 +23,7 @@ uint sum_before(const uint value, out uint total) {
   barrier();
   uint before = PREFIX_WORD(self + run);
   total = 0;
-  for (uint i = 0; i < RUN; i++) {
+  for (uint i = 0; i < RUNS; i++) {
     const uint sum = PREFIX_WORD(i * (RUN + 1) + RUN);
     before += i < run ? sum : 0;
     total += sum;

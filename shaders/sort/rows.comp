@@ -7,8 +7,6 @@
 #include "sort/keys.glsl"
 #include "sort/tile.glsl"
 
-layout(local_size_x = 256) in;
-
 // An output of size 0 is not wanted. Without a payload, the indices are places in the row.
 layout(push_constant) uniform Push {
   Source elements, payload;

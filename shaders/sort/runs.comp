@@ -3,9 +3,8 @@
 // 1 on. An invocation takes one element, and the first of a run also measures that run.
 
 #extension GL_GOOGLE_include_directive : require
+#include "lib/workgroup.glsl"
 #include "sort/keys.glsl"
-
-layout(local_size_x = 256) in;
 
 // An output of size 0 is not wanted. The payload holds the elements' places before the sort; without
 // it, places are those in the row.

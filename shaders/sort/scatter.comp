@@ -3,11 +3,9 @@
 // A workgroup sorts one tile by digit first, so that it writes runs of neighbours.
 
 #extension GL_GOOGLE_include_directive : require
+#include "sort/digits.glsl"
 #include "sort/keys.glsl"
 #include "sort/tile.glsl"
-
-layout(local_size_x = 256) in;
-const uint DIGITS = WORKGROUP;
 
 // `ends` is the running sum of count.comp's counts. An output of size 0 is not wanted. Without a
 // payload, the indices are places in the row. With `consume`, a value is the key less this digit.
@@ -43,12 +41,13 @@ void main() {
   if (row >= p.rows)
     return;
   const uint start = row * p.row_length + tile * TILE, count = min(TILE, p.row_length - tile * TILE);
-  const uint end = p.ends.words[(row * DIGITS + self) * p.tiles + tile];
+  uint ends[OWNED];
+  EACH_OWNED ends[nth] = p.ends.words[(row * DIGITS + digit) * p.tiles + tile];
   EACH_SLOT {
     const uint bits = bits_from(load_key(start + min(slot, count - 1)), p.first_bit);
     entries[slot] = make_entry(slot < count ? bits % DIGITS : DIGITS - 1, slot);
   }
-  shifts[self] = end;
+  EACH_OWNED shifts[digit] = ends[nth];
   sort_entries(8);
 
   for (uint slot = self; slot < count; slot += WORKGROUP) {

@@ -3,9 +3,9 @@
 // before it, or with MEMBERSHIP whether one equals it. An unsorted row is still read within bounds.
 
 #extension GL_GOOGLE_include_directive : require
+#include "lib/workgroup.glsl"
 #include "sort/keys.glsl"
 
-layout(local_size_x = 256) in;
 layout(constant_id = 1) const bool MEMBERSHIP = false;
 
 // With `right`, equal elements count as before the value. `invert` turns membership around.

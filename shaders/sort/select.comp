@@ -4,10 +4,9 @@
 // bits at a time, from the top, and then marks and gathers the elements up to that key.
 
 #extension GL_GOOGLE_include_directive : require
+#include "sort/digits.glsl"
 #include "sort/keys.glsl"
 
-layout(local_size_x = 256) in;
-const uint WORKGROUP = 256, DIGITS = WORKGROUP;
 // Loads in flight for each invocation, and the elements that one round of marks covers.
 const uint BATCH = 4, MARKED = 32 * WORKGROUP;
 
@@ -20,7 +19,7 @@ layout(push_constant) uniform Push {
   uint rows, row_length, chunks, chunk, longer, keep, has_payload;
 } p;
 
-shared uint counts[DIGITS], marks[2 * WORKGROUP], sums[272];
+shared uint counts[DIGITS], marks[2 * WORKGROUP], sums[WORKGROUP / 16 * 17];
 shared uvec3 found;
 #define PREFIX_WORD(i) sums[i]
 #include "sort/prefix.glsl"
@@ -38,7 +37,7 @@ void load_batch(const uint first, out uvec2 keys[BATCH]) {
 // Adds one digit to the bound. Returns whether all keys that equal it are now kept.
 bool refine(const uint first_bit) {
   const uint self = gl_LocalInvocationID.x;
-  counts[self] = 0;
+  EACH_OWNED counts[digit] = 0;
   barrier();
   for (uint first = self; first < count; first += BATCH * WORKGROUP) {
     uvec2 keys[BATCH];
@@ -48,10 +47,14 @@ bool refine(const uint first_bit) {
         atomicAdd(counts[bits_from(keys[i], first_bit) % DIGITS], 1);
   }
   barrier();
-  uint total;
-  const uint own = counts[self], before = sum_before(own, total);
-  if (before < ties && ties <= before + own)
-    found = uvec3(self, ties - before, own);
+  uint own[OWNED], sum = 0, total;
+  EACH_OWNED sum += own[nth] = counts[digit];
+  uint before = sum_before(sum, total);
+  EACH_OWNED {
+    if (before < ties && ties <= before + own[nth])
+      found = uvec3(digit, ties - before, own[nth]);
+    before += own[nth];
+  }
   barrier();
   const uvec2 unit = (SIZE == 8 && first_bit >= 32 ? uvec2(0, 1) : uvec2(1, 0)) << (first_bit & 31);
   bound |= unit * found.x;

@@ -1,9 +1,10 @@
-// A stable radix sort of one tile in shared memory, by a workgroup of 256. It moves entries, which
+// A stable radix sort of one tile in shared memory, by one workgroup. It moves entries, which
 // hold 16 bits of a key above the element's place in the tile, so it is the same for every dtype.
 #ifndef SORT_TILE_GLSL
 #define SORT_TILE_GLSL
 
-const uint WORKGROUP = 256;
+#include "lib/workgroup.glsl"
+
 // Entries for each invocation. An odd number, so that neighbours read different banks; at least 11.
 layout(constant_id = 1) const uint ITEMS = 15;
 const uint TILE = WORKGROUP * ITEMS;

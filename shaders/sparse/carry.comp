@@ -15,11 +15,11 @@ layout(push_constant) uniform Push {
 
 const uint NO_ROW = ~0u;
 
-uint row_of(const uint carry) { return carry < p.count ? p.rows.words[carry] : NO_ROW; }
+uint row_of(const uint carry) { return carry < p.count ? p.rows.words[min(carry, p.count - 1)] : NO_ROW; }
 #define load_sums(pointer, index) load_nth(uvec2(pointer), index, RUN * SIZE)
 
 void main() {
-  const uint self = gl_LocalInvocationID.x, start = WORKGROUP_INDEX * THREADS, carry = start + self;
+  const uint self = gl_LocalInvocationID.x, start = WORKGROUP_INDEX * WORKGROUP, carry = start + self;
   if (start >= p.count)
     return;
   const uint row = row_of(carry), first_row = row_of(start);
@@ -27,11 +27,11 @@ void main() {
   EACH_COLUMN sums[column] = earlier[column] = Bits(0);
   if (row != NO_ROW)
     add_words(sums, load_sums(p.carries, carry));
-  if (row_of(start + THREADS) != first_row)
-    for (uint before = carry - THREADS; row_of(before) == first_row; before -= THREADS)
+  if (row_of(start + WORKGROUP) != first_row)
+    for (uint before = carry - WORKGROUP; row_of(before) == first_row; before -= WORKGROUP)
       add_words(earlier, load_sums(p.carries, before));
 
-  for (uint reach = THREADS / 2; reach > 0; reach /= 2) {
+  for (uint reach = WORKGROUP / 2; reach > 0; reach /= 2) {
     post(packed(earlier));
     add_words(earlier, posted_by(self ^ reach));
   }

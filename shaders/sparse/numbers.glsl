@@ -2,11 +2,10 @@
 #ifndef SPARSE_NUMBERS_GLSL
 #define SPARSE_NUMBERS_GLSL
 
+#include "lib/workgroup.glsl"
 #include "math/arithmetic.glsl"
 #include "math/casts.glsl"
 
-layout(local_size_x_id = 0) in;
-layout(constant_id = 0) const uint THREADS = 256;
 // The neighbouring columns that one load brings.
 layout(constant_id = 1) const uint RUN = 1;
 // Sizes in bytes of an operand's element and of a sum. A run of sums has at most 16.
@@ -30,20 +29,20 @@ Bits element_of(const uvec4 run, const uint column) {
 
 // Two halves of shared memory take turns, so that a step of a scan or a tree needs one barrier.
 const uint WORDS = (RUN * SIZE + 3) / 4;
-shared uint posted[2 * THREADS * WORDS];
+shared uint posted[2 * WORKGROUP * WORDS];
 uint turn = 0;
 
 void post(const uvec4 words) {
   turn ^= 1;
   [[unroll]] for (uint word = 0; word < WORDS; word++)
-    posted[(turn * WORDS + word) * THREADS + gl_LocalInvocationID.x] = words[word];
+    posted[(turn * WORDS + word) * WORKGROUP + gl_LocalInvocationID.x] = words[word];
   barrier();
 }
 
 uvec4 posted_by(const uint invocation) {
   uvec4 words = uvec4(0);
   [[unroll]] for (uint word = 0; word < WORDS; word++)
-    words[word] = posted[(turn * WORDS + word) * THREADS + invocation];
+    words[word] = posted[(turn * WORDS + word) * WORKGROUP + invocation];
   return words;
 }
 

@@ -67,7 +67,7 @@ void main() {
     return;
   const int width_bits = findLSB(p.width);
   const uint run = block * p.width + (self & (p.width - 1));
-  const uint first = ((tile * THREADS + self) >> width_bits) * p.steps * LANES;
+  const uint first = ((tile * WORKGROUP + self) >> width_bits) * p.steps * LANES;
   const bool busy = first < p.count && run < p.runs;
   const uint first_number = busy ? p.numbers.words[first / LANES] : NO_NUMBER;
 
@@ -86,7 +86,7 @@ void main() {
       add_words(head, posted_by(self - p.width));
     store_sums(p.result, first_row, run, head);
   }
-  if (busy && self >= THREADS - p.width && tile + 1 < p.tiles) {
+  if (busy && self >= WORKGROUP - p.width && tile + 1 < p.tiles) {
     store_sums(p.carries, tile, run, sums);
     if (run == 0)
       p.carry_rows.words[tile] = p.rows.words[number];

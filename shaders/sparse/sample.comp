@@ -17,7 +17,7 @@ layout(push_constant) uniform Push {
 void main() {
   const uint self = gl_LocalInvocationID.x, member = self & (p.width - 1);
   const int width_bits = findLSB(p.width);
-  const uint entry = WORKGROUP_INDEX * (THREADS >> width_bits) + (self >> width_bits);
+  const uint entry = WORKGROUP_INDEX * (WORKGROUP >> width_bits) + (self >> width_bits);
   const int place = int(min(entry, p.count - 1)) * p.index_step;
   const uint left = load(p.rows, place, 4).x * p.runs, right = load(p.columns, place, 4).x * p.runs;
 

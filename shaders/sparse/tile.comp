@@ -6,8 +6,7 @@
 #extension GL_GOOGLE_include_directive : require
 #include "lib/indexing.glsl"
 #include "lib/storage.glsl"
-
-layout(local_size_x = 256) in;
+#include "lib/workgroup.glsl"
 
 layout(constant_id = 0) const uint ITEMS = 4;
 layout(constant_id = 1) const uint COPIES = 16;

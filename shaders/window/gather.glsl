@@ -11,13 +11,12 @@
 #define WINDOW_GATHER_GLSL
 
 #include "lib/indexing.glsl"
+#include "lib/workgroup.glsl"
 #include "window/axes.glsl"
 #include "window/elements.glsl"
 #include "window/geometry.glsl"
 
 // These leave the constant ids from 15 to 29 to the kernel.
-layout(constant_id = 0) const uint WORKGROUP = 256;
-layout(local_size_x_id = 0) in;
 layout(constant_id = 1) const uint LANES = 1;
 // From one of a box's positions to the next.
 FOR_AXES(const uvec3, STEP, 3, 1);

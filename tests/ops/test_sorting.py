@@ -12,7 +12,7 @@ from vkops._kernels.sort.sorting import SORT
 from vkops._runtime.kernel import workgroup_of
 
 ORDERED = ["bool", *REALS]
-TILE = workgroup_of("sort/rows") * lowering.ITEMS
+TILE = workgroup_of("sort/rows", vk.default_device()) * lowering.ITEMS
 
 
 def with_ties(shape, dtype, seed=0):

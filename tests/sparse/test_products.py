@@ -9,6 +9,7 @@ from tests.sparse.entries import pair, pairs, shapes
 from tests.support import LAYOUTS, ROOT, assert_same, launches, on_device, run_command, sample
 from vkops import sparse
 from vkops._kernels.sparse import product as sparse_product
+from vkops._runtime.kernel import workgroup_of
 from vkops.sparse import COO
 
 
@@ -54,7 +55,7 @@ def test_rows_of_any_lengths_against_scipy(lengths, columns):
 
 @pytest.mark.parametrize("columns", [(), (4,)])
 def test_rows_whose_carries_fill_several_workgroups(columns):
-    tile = sparse_product.THREADS * sparse_product.LANES
+    tile = workgroup_of("sparse/product", vk.default_device()) * sparse_product.LANES
     rows = np.repeat(np.arange(5), [3 * tile + 1, 530 * tile, 7, 240 * tile, 2 * tile])
     indices = rows, np.arange(rows.size) % 99
     matrix = scipy.sparse.coo_array((whole(rows.size), indices), (5, 99))

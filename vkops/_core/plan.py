@@ -68,6 +68,7 @@ class Plan:
             shader = builtin_shader(variant(shader, tags))
         interface = shader.interface
         constants = {name: fields.pop(name) for name in interface.constants.keys() & fields.keys()}
+        constants = shader.fitted(self.device) | constants
         pipeline = shader.pipeline(self.device, constants, links or {}, subgroup_size)
         self.launches.append(Launch(pipeline, grid_of(groups), interface.push, fields, work))
 

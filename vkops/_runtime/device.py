@@ -65,6 +65,7 @@ class Device:
         self.limits = MappingProxyType(
             adapter.limits
             | {"memory": resources.memory, "max_allocation": resources.max_allocation}
+            | {name: min(most, adapter.limits[name]) for name, most in settings.limits.items()}
         )
         self._default_int = _dtypes.int64 if "int64" in self.features else _dtypes.int32
         self._widest_float = _dtypes.float64 if "float64" in self.features else _dtypes.float32

@@ -46,6 +46,14 @@ class DeviceProfile:
     memory_budget: int = 0
     tile_speeds: Mapping[str, float] = dataclasses.field(default_factory=dict)
 
+    @property
+    def tolerates_races(self) -> bool:
+        """Whether a plain load that races with an atomic is known to give an old or a new value.
+
+        Vulkan leaves it undefined. Only on NVIDIA's driver have such kernels been run and timed.
+        """
+        return self.driver == "nvidia"
+
 
 def built_in_profile(adapter: _native.Adapter) -> DeviceProfile:
     """The profile that follows from what a device reports."""

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path, PurePosixPath
 from typing import TypeAlias
 
-from vkops._errors import DeviceError
+from vkops._errors import DeviceError, FeatureError
 from vkops._runtime import _native
 from vkops._runtime.device import Device
 from vkops._runtime.interface import Interface
@@ -37,6 +37,13 @@ class Shader:
     def workgroup(self) -> Workgroup:
         return Workgroup(self._module)
 
+    def fitted(self, device: Device) -> dict[str, int]:
+        """The constant of lib/workgroup.glsl, where the device has fewer invocations than that."""
+        wanted, most = self.interface.constants.get("WORKGROUP"), device.limits["workgroup_size"]
+        if wanted is None or wanted.default <= most:
+            return {}
+        return {"WORKGROUP": 1 << most.bit_length() - 1}
+
     def pipeline(
         self,
         device: Device,
@@ -55,6 +62,8 @@ def _pipeline(
 ) -> _native.Pipeline:
     for feature in sorted(shader.interface.features):
         device._require(feature, f"the kernel {shader.name}")
+    if excess := shader.workgroup.excess(constants, device.limits):
+        raise FeatureError(f"the kernel {shader.name} does not fit: {device.name} {excess}")
     code = shader.linker.link(dict(links), device.features)
     if "subgroup_size_control" not in device.features:
         subgroup_size = 0
@@ -74,12 +83,12 @@ def is_built(name: str) -> bool:
 
 
 @functools.cache
-def workgroup_of(name: str) -> int:
-    """The invocations in a workgroup of any build of a shader, as its SPIR-V declares them."""
+def workgroup_of(name: str, device: Device) -> int:
+    """The invocations in a workgroup of any build of a shader, as it is launched on a device."""
     builds = (path.stem for path in SPIRV.glob(f"{name}+*.spv"))
     whole = name if is_built(name) else str(PurePosixPath(name).with_name(min(builds, default="_")))
     shader = builtin_shader(whole)
-    return math.prod(shader.workgroup.size(shader.interface.words({})))
+    return math.prod(shader.workgroup.size(shader.interface.words(shader.fitted(device))))
 
 
 @functools.cache

@@ -1,7 +1,7 @@
 """The VKOPS_* environment variables. They are read when the devices are first listed."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +18,8 @@ OPTIONAL_FEATURES = frozenset(
     }
 )
 _NO_LIMIT = 2**63
+# The limits that can be lowered, and the least that Vulkan allows a device for each.
+LOWEST_LIMITS = {"workgroup_size": 128, "shared_memory": 16384}
 
 
 class Settings(NamedTuple):
@@ -25,6 +27,7 @@ class Settings(NamedTuple):
     disabled: frozenset[str]
     debug: frozenset[str]
     memory_limit: int
+    limits: Mapping[str, int]
     cache: DiskCache | None
 
 
@@ -38,8 +41,20 @@ def read_settings() -> Settings:
         disabled=OPTIONAL_FEATURES if "all" in disabled else disabled,
         debug=_words("VKOPS_DEBUG", {"poison", "unordered", "validate"}),
         memory_limit=min(int(limit), _NO_LIMIT) if limit else _NO_LIMIT,
+        limits=_limits(os.environ.get("VKOPS_LIMITS", "")),
         cache=_cache(os.environ.get("VKOPS_CACHE", "").strip()),
     )
+
+
+def _limits(choice: str) -> dict[str, int]:
+    limits = {}
+    for entry in choice.replace(",", " ").lower().split():
+        name, _, value = entry.partition("=")
+        if name not in LOWEST_LIMITS or not value.isdecimal() or int(value) < LOWEST_LIMITS[name]:
+            lowest = " or ".join(f"{each}={least}" for each, least in LOWEST_LIMITS.items())
+            raise ValueError(f"VKOPS_LIMITS: expected {lowest}, or a higher number, not {entry!r}")
+        limits[name] = int(value)
+    return limits
 
 
 def _cache(choice: str) -> DiskCache | None:

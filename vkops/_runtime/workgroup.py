@@ -1,11 +1,13 @@
 """What one workgroup of a shader takes of a device, for given specialization constants."""
 
 import functools
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 
+from vkops._runtime.constants import Constants
 from vkops._runtime.spirv import Module, Op, opcode
 
-_SPEC_ID, _BUILT_IN, _LOCAL_SIZE = 1, 11, 17
+_BUILT_IN, _LOCAL_SIZE = 11, 17
 _WORKGROUP_SIZE, _WORKGROUP_ID = 25, 26
 _SHARED = 4
 
@@ -16,7 +18,7 @@ class Workgroup:
     def __init__(self, module: Module) -> None:
         decorations = list(module.find(Op.DECORATE))
         built_ins = {each[3]: each[1] for each in decorations if each[2] == _BUILT_IN}
-        self._spec_ids = {each[1]: each[3] for each in decorations if each[2] == _SPEC_ID}
+        self._constants = Constants(module)
         self._literals = {constant[2]: constant[3] for constant in module.find(Op.CONSTANT)}
         self._types = module.types
         self._shared = [self._types[v[1]][3] for v in module.find(Op.VARIABLE) if v[3] == _SHARED]
@@ -35,28 +37,53 @@ class Workgroup:
 
     def size(self, words: Sequence[int]) -> tuple[int, int, int]:
         """The invocations along each axis."""
-        given = self._specialized
-        x, y, z = [self._value(each, words) for each in given] if given else self._declared
+        given, value = self._specialized, self._constants.value
+        x, y, z = [value(each, words) for each in given] if given else self._declared
         return x, y, z
 
     def shared_bytes(self, words: Sequence[int]) -> int:
-        """The least shared memory that it takes: with no padding, and computed lengths as 1."""
-        return sum(self._bytes(each, words) for each in self._shared)
+        """The shared memory that it takes, by std430's rules, as Vulkan's limit counts it."""
+        return _end([self._layout(each, words) for each in self._shared])
 
-    def _value(self, constant: int, words: Sequence[int]) -> int:
-        if constant in self._spec_ids:
-            return words[self._spec_ids[constant]]
-        return self._literals.get(constant, 1)
+    def excess(self, words: Sequence[int], limits: Mapping[str, int]) -> str:
+        """What a device with these limits has too little of, as the end of a sentence; or ""."""
+        size, most = self.size(words), limits["workgroup_size"]
+        if not 1 <= math.prod(size) <= most:
+            return f"runs 1 to {most} invocations a workgroup, not {size}"
+        shared, most = self.shared_bytes(words), limits["shared_memory"]
+        return f"has {most} bytes of shared memory, not {shared}" if shared > most else ""
 
-    def _bytes(self, type_id: int, words: Sequence[int]) -> int:
+    def _layout(self, type_id: int, words: Sequence[int]) -> tuple[int, int]:
+        """A type's size and alignment."""
         declared = self._types[type_id]
         match opcode(declared):
             case Op.TYPE_INT | Op.TYPE_FLOAT:
-                return declared[2] // 8
-            case Op.TYPE_VECTOR | Op.TYPE_MATRIX:
-                return declared[3] * self._bytes(declared[2], words)
-            case Op.TYPE_ARRAY:
-                return self._value(declared[3], words) * self._bytes(declared[2], words)
+                return declared[2] // 8, declared[2] // 8
+            case Op.TYPE_VECTOR:
+                size, count = self._layout(declared[2], words)[0], declared[3]
+                return count * size, (count + count % 2) * size
+            case Op.TYPE_ARRAY | Op.TYPE_MATRIX:
+                size, alignment = self._layout(declared[2], words)
+                count = declared[3]
+                if opcode(declared) == Op.TYPE_ARRAY:
+                    count = self._constants.value(count, words)
+                return count * _padded(size, alignment), alignment
             case Op.TYPE_STRUCT:
-                return sum(self._bytes(member, words) for member in declared[2:])
-        return 4
+                members = [self._layout(member, words) for member in declared[2:]]
+                alignment = max((each for _, each in members), default=1)
+                return _padded(_end(members), alignment), alignment
+            case Op.TYPE_POINTER:
+                return 8, 8
+        return 4, 4
+
+
+def _padded(size: int, alignment: int) -> int:
+    return size + -size % max(alignment, 1)
+
+
+def _end(members: Sequence[tuple[int, int]]) -> int:
+    """Where things of these sizes and alignments end, if they lie one after another."""
+    end = 0
+    for size, alignment in members:
+        end = _padded(end, alignment) + size
+    return end

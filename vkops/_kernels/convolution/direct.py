@@ -85,7 +85,7 @@ def convolve(
     for first, end, work in portions(plan, count, products):
         plan.launch(
             "convolution/direct",
-            ceil_div(end - first, workgroup_of("convolution/direct")),
+            ceil_div(end - first, workgroup_of("convolution/direct", plan.device)),
             tags=BUILDS[sum_dtype(weights.dtype)],
             work=work,
             CHANNELS_LAST=last,
@@ -129,7 +129,7 @@ def weight_gradient(plan: Plan, windows: Windows, gradient: View) -> View:
     for first, end, work in portions(plan, teams * members, gradient.size * channels * taps):
         plan.launch(
             "convolution/direct_gradient",
-            ceil_div(end - first, workgroup_of("convolution/direct_gradient")),
+            ceil_div(end - first, workgroup_of("convolution/direct_gradient", plan.device)),
             tags=BUILDS[dtype],
             work=work,
             CHANNELS_LAST=last,

@@ -23,7 +23,7 @@ def _infer(device: Device, *ends: Expr, count: int, dtype: DType = _dtypes.int32
 def iota(plan: Plan, count: int) -> View:
     """New memory with the int32 values from 0 to `count - 1`."""
     result = plan.allocate(_infer(plan.device, count=count))
-    groups = ceil_div(count, LANES * workgroup_of("creation/iota"))
+    groups = ceil_div(count, LANES * workgroup_of("creation/iota", plan.device))
     plan.launch("creation/iota", groups, target=result, count=count)
     return result
 

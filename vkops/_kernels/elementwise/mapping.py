@@ -162,7 +162,7 @@ def _launch(plan: Plan, listing: Listing, outputs: list[View], arrays: list[View
     fields |= constants
     plan.launch(
         "elementwise/map",
-        ceil_div(count, lanes * workgroup_of("elementwise/map")),
+        ceil_div(count, lanes * workgroup_of("elementwise/map", plan.device)),
         tags=listing.features,
         links=links,
         LANES=lanes,

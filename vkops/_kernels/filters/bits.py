@@ -60,7 +60,7 @@ def pack(plan: Plan, x: View, width: int, border: bool) -> View:
     result = plan.allocate(_words(plan.device, x, width, border))
     plan.launch(
         "filters/pack_bits",
-        ceil_div(result.size, workgroup_of("filters/pack_bits")),
+        ceil_div(result.size, workgroup_of("filters/pack_bits", plan.device)),
         x=as_contiguous(plan, x if x.dtype.itemsize == 1 else cast(x, _dtypes.bool_), ALIGNMENT),
         result=result,
         words=divisor(result.shape[1]),
@@ -75,7 +75,7 @@ def _unpack(plan: Plan, bits: View, shape: Shape) -> View:
     result = plan.allocate(_cells(plan.device, bits, shape))
     plan.launch(
         "filters/unpack_bits",
-        ceil_div(result.size, UNPACKED * BLOCKS * workgroup_of("filters/unpack_bits")),
+        ceil_div(result.size, UNPACKED * BLOCKS * workgroup_of("filters/unpack_bits", plan.device)),
         BLOCKS=BLOCKS,
         x=bits,
         result=result,
@@ -121,7 +121,7 @@ def _erode(
         piece = spans[first : first + MAX_SPANS]
         plan.launch(
             "filters/erode_bits",
-            ceil_div(result.size, run * workgroup_of("filters/erode_bits")),
+            ceil_div(result.size, run * workgroup_of("filters/erode_bits", plan.device)),
             work=result.size * len(piece) * 8,
             RANK=len(outer),
             RUN=run,

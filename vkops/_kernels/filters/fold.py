@@ -187,7 +187,7 @@ def _fold_padded(
         )
         plan.launch(
             "filters/fold_any",
-            ceil_div(result.size, workgroup_of("filters/fold_any")),
+            ceil_div(result.size, workgroup_of("filters/fold_any", plan.device)),
             work=result.size * taps,
             WIDE_SIZE=rule.wide.itemsize,
             WEIGHTED=weights is not None,

@@ -79,7 +79,7 @@ def _rank_padded(plan: Plan, padded: View, offsets: View, shape: Shape, rank: in
     for high in range(8 * padded.dtype.itemsize, 0, -bits):
         plan.launch(
             "filters/rank_any",
-            ceil_div(result.size, workgroup_of("filters/rank_any")),
+            ceil_div(result.size, workgroup_of("filters/rank_any", plan.device)),
             work=result.size * offsets.size * min(bits, high),
             offsets=offsets,
             result=result,

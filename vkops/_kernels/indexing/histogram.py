@@ -29,7 +29,7 @@ def histogram(plan: Plan, x: View, bins: int) -> View:
     lanes = ALIGNMENT // x.dtype.itemsize
     plan.launch(
         "indexing/histogram",
-        ceil_div(x.size, lanes * LOADS * workgroup_of("indexing/histogram")),
+        ceil_div(x.size, lanes * LOADS * workgroup_of("indexing/histogram", plan.device)),
         SIZE=x.dtype.itemsize,
         BIN_SIZE=dtype.itemsize,
         LANES=lanes,

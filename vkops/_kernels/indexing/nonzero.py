@@ -21,7 +21,7 @@ TILES_COUNTED = 4
 
 
 def _infer_counts(device: Device, x: View) -> tuple[View, View]:
-    tile = LANES * workgroup_of("indexing/nonzero")
+    tile = LANES * workgroup_of("indexing/nonzero", device)
     tiles = ceil_div(x.size, tile)
     return fresh((tiles * tile // 8,), _dtypes.uint8), fresh((tiles,), _dtypes.uint32)
 

@@ -241,7 +241,7 @@ def _launch(
     chunks, columns = ceil_div(count, lanes), math.prod(rows.columns)
     plan.launch(
         "indexing/runs",
-        ceil_div(chunks * columns, workgroup_of("indexing/runs")),
+        ceil_div(chunks * columns, workgroup_of("indexing/runs", plan.device)),
         LANES=lanes,
         VALUE_SIZE=rows.values.dtype.itemsize,
         keys=keys,

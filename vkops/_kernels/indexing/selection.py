@@ -169,16 +169,17 @@ def visit(plan: Plan, move: str | None, selection: Selection, dense: View, **fie
         }
         for indices, size, stride in selection.picks
     ]
+    spare = [pick | {"indices": None} for pick in picks[-1:]]
     faults = Report(skips=None if move in ("gather", None) else selection.array)
     fields = {"count": dense.size, "key_shift": 0, "bad_key": 0} | fields
     plan.launch(
         "indexing/select",
-        ceil_div(fields["count"], ITEMS * workgroup_of("indexing/select")),
+        ceil_div(fields["count"], ITEMS * workgroup_of("indexing/select", plan.device)),
         links={"move": move} if move else {},
         SIZE=dense.dtype.itemsize,
         picked_axes=axes_table(shape, selection.strides),
         dense_axes=axes_table(dense.shape, dense.strides),
-        picks={"count": len(picks), "pick": picks},
+        picks={"count": len(picks), "pick": picks + spare},
         faults=faults,
         **fields,
     )

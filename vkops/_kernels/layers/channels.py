@@ -53,7 +53,7 @@ def normalize(
     arrays = {name: each for name, each in named.items() if isinstance(each, View)}
     aligned = x.shape[1] % lanes == 0 and all(p.is_aligned(ALIGNMENT) for p in arrays.values())
     kind = WITHIN if inner % lanes == 0 else ACROSS if inner == 1 and aligned else ANYWHERE
-    groups = ceil_div(x.size, lanes * ITEMS[kind] * workgroup_of("layers/channels"))
+    groups = ceil_div(x.size, lanes * ITEMS[kind] * workgroup_of("layers/channels", plan.device))
     formats: dict[str, Any] = {f"{name}_FORMAT": format_of(p) for name, p in arrays.items()}
     plan.launch(
         "layers/channels",

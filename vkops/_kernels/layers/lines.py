@@ -12,6 +12,7 @@ from vkops._kernels.layers.formats import format_of
 from vkops._kernels.matmul.epilogue import has_runs
 from vkops._kernels.reduce.combining import power_of_two
 from vkops._layout import ALIGNMENT, View, ceil_div, memory_order
+from vkops._runtime.device import Device
 from vkops._runtime.kernel import workgroup_of
 
 # The elements that an invocation holds where the team can grow, and where it cannot.
@@ -41,11 +42,11 @@ class _Schedule(NamedTuple):
 
 
 @remembered(256)
-def suits(x: View, axis: int) -> bool:
+def suits(device: Device, x: View, axis: int) -> bool:
     """Whether there are elements, and the lines are short or many enough to take one team each."""
     if x.size == 0:
         return False
-    schedule = _schedule(x, axis, 1)
+    schedule = _schedule(device, x, axis, 1)
     return schedule.chunks <= (MAX_CHUNKS if schedule.groups >= BUSY_GROUPS else FEW_CHUNKS)
 
 
@@ -69,7 +70,7 @@ def launch(
     lanes = ALIGNMENT // source.dtype.itemsize
     if source.size < TUNED_SIZE or not all(has_runs(x, axis, lanes) for x in whole):
         lanes = 1
-    schedule = _schedule(source, axis, lanes)
+    schedule = _schedule(plan.device, source, axis, lanes)
     others = [each for each in memory_order(source) if each != axis]
     starts = [x.transposed(others) for x in (*whole, statistics or target)]
     table = axes_table(starts[0].shape, *(x.strides for x in starts))
@@ -97,9 +98,9 @@ def launch(
     )
 
 
-def _schedule(x: View, axis: int, lanes: int) -> _Schedule:
+def _schedule(device: Device, x: View, axis: int, lanes: int) -> _Schedule:
     # The kernels of lines.glsl share their workgroup.
-    workgroup = workgroup_of("layers/softmax")
+    workgroup = workgroup_of("layers/softmax", device)
     order, runs = memory_order(x), x.shape[axis] // lanes
     inner = x.transposed(order[order.index(axis) + 1 :]).size
     width = power_of_two(inner, MAX_WIDTH)

@@ -28,7 +28,7 @@ def softmax(plan: Plan, x: View, axis: int, log: bool, masked: bool = False) -> 
     result = plan.allocate(_infer(plan.device, x))
     if x.size == 0:
         return result
-    if lines.suits(x, axis):
+    if lines.suits(plan.device, x, axis):
         options: dict[str, Any] = {"links": {"pass": "forward"}, "LOG": log, "masked": masked}
         lines.launch(plan, "layers/softmax", axis, x, None, result, **options)
         return result
@@ -55,7 +55,7 @@ def _infer_backward(device: Device, grad: View, y: View, **_: object) -> View:
 def softmax_backward(plan: Plan, grad: View, y: View, axis: int, log: bool) -> View:
     """The gradient of a softmax, or of its `log`, from that of its result `y`."""
     result = plan.allocate(_infer_backward(plan.device, grad, y))
-    if lines.suits(y, axis):
+    if lines.suits(plan.device, y, axis):
         options: dict[str, Any] = {"links": {"pass": "backward"}, "LOG": log, "masked": False}
         lines.launch(plan, "layers/softmax", axis, y, grad, result, **options)
         return result

@@ -112,7 +112,7 @@ def _run(view: View, along_k: bool, wanted: int) -> int:
 
 def _gemv(plan: Plan, product: Product) -> _Kernel:
     a, b, depth = product.a, product.b, product.depth
-    workgroup = workgroup_of("matmul/gemv")
+    workgroup = workgroup_of("matmul/gemv", plan.device)
     # With one column, the neighbouring sums are those of the batch.
     by_batch = product.columns == 1 and product.batch > 1
     along_k = _along_k(b.transposed([-3, -1]) if by_batch else b)

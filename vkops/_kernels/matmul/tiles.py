@@ -125,6 +125,7 @@ def plain_tiles(device: Device, sums: DType, among: Tiles = ()) -> Tiles:
         for tile in ((among or usual) if sums.itemsize == 4 else WIDE_TILES)
         if tile.depth * (tile.rows + tile.columns + 8) * sums.itemsize
         <= device.limits["shared_memory"]
+        and tile.parts <= device.limits["workgroup_size"]
     )
 
 

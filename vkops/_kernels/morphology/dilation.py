@@ -146,7 +146,9 @@ def _input_gradient(plan: Plan, grad: View, winners: View, slides: _Slides) -> V
         else:
             plan.launch(
                 "morphology/input_gradient_strided",
-                ceil_div(result.size, workgroup_of("morphology/input_gradient_strided")),
+                ceil_div(
+                    result.size, workgroup_of("morphology/input_gradient_strided", plan.device)
+                ),
                 holders=[axis.holders._asdict() for axis in slides],
                 rows=down.fields(),
                 columns=across.fields(),
@@ -175,7 +177,7 @@ def _filter_gradient(plan: Plan, grad: View, winners: View, slides: _Slides) -> 
     bins = ceil_div(taps, ceil_div(taps, room)) if grad.size >= TUNED_SIZE else room
     plan.launch(
         "morphology/filter_gradient",
-        ceil_div(sharers * channels, workgroup_of("morphology/filter_gradient"))
+        ceil_div(sharers * channels, workgroup_of("morphology/filter_gradient", plan.device))
         * ceil_div(taps, bins),
         BINS=bins,
         partials=partials,

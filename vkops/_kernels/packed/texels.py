@@ -155,7 +155,7 @@ def _launch(
     spilled = len(sizes) > 1
     plan.launch(
         shader,
-        ceil_div(math.prod(grid), lanes * workgroup_of(shader)),
+        ceil_div(math.prod(grid), lanes * workgroup_of(shader, plan.device)),
         LANES=lanes,
         SPILLED=spilled,
         column_strides=[each[-1] for each in strides],

@@ -43,7 +43,7 @@ def draw(
     blocks = ceil_div(result.size, lanes)
     plan.launch(
         "random/draw",
-        ceil_div(blocks, workgroup_of("random/draw") * BLOCKS),
+        ceil_div(blocks, workgroup_of("random/draw", plan.device) * BLOCKS),
         tags=features_of(dtype),
         links={"sampler_hook": f"{sampler}_{NAMES[dtype]}"},
         SIZE=dtype.itemsize,
@@ -80,7 +80,7 @@ def _integers(
     result = plan.allocate(_infer(plan.device, state, low, high, shape=shape, dtype=dtype))
     plan.launch(
         "random/integers",
-        ceil_div(result.size, workgroup_of("random/integers") * BLOCKS),
+        ceil_div(result.size, workgroup_of("random/integers", plan.device) * BLOCKS),
         SIZE=dtype.itemsize,
         BLOCKS=BLOCKS,
         state=state,

@@ -167,7 +167,7 @@ def _passes(
     tuned: bool,
 ) -> None:
     """Reduce lines to their chunks' states, and those likewise, until each line has one."""
-    schedule = _schedule(listing, kept, reduced, tuned)
+    schedule = _schedule(listing, kept, reduced, tuned, workgroup_of(SHADER, plan.device))
     outputs = [target]
     if schedule.chunks > 1:
         dtypes = [how.identity.dtype, _dtypes.uint32] if how.tagged else [how.identity.dtype]
@@ -180,8 +180,10 @@ def _passes(
         _passes(plan, resumed, states, lines, line, target, tuned)
 
 
-def _schedule(listing: Listing, kept: _Walk, reduced: _Walk, tuned: bool) -> _Schedule:
-    leader, workgroup = _largest(listing), workgroup_of(SHADER)
+def _schedule(
+    listing: Listing, kept: _Walk, reduced: _Walk, tuned: bool, workgroup: int
+) -> _Schedule:
+    leader = _largest(listing)
     line_step, step = (abs(walk.strides[leader][-1]) or math.inf for walk in (kept, reduced))
     across = line_step < step
     lanes = _lanes(listing, kept, reduced, across) if tuned else 1
@@ -262,7 +264,7 @@ def _launch(
     dtypes = (how.identity.dtype, how.dtype, *(leaf.dtype for leaf in listing.inputs))
     plan.launch(
         SHADER,
-        ceil_div(count, workgroup_of(SHADER) // schedule.team),
+        ceil_div(count, workgroup_of(SHADER, plan.device) // schedule.team),
         tags=listing.features | _dtypes.features_of(*dtypes),
         links=links,
         work=kept.size * reduced.size,

@@ -85,7 +85,7 @@ def _scan_into(
     plan: Plan, op: Combiner, source: View, target: View, axis: int, exclusive: bool
 ) -> None:
     running, length = accumulator_of(target.dtype), target.shape[axis]
-    workgroup = workgroup_of("reduce/scan")
+    workgroup = workgroup_of("reduce/scan", plan.device)
     tuned = target.size >= TUNED_SIZE
     widest = max(source.dtype.itemsize, running.itemsize)
     lanes = max(MIN_LANES, power_of_two(length, min(LANES, RUN_BYTES // widest) if tuned else 1))

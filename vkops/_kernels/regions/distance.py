@@ -124,7 +124,7 @@ def _along(
         count = costs.size // size * tasks
         plan.launch(
             "regions/envelope",
-            ceil_div(count, workgroup_of("regions/envelope")),
+            ceil_div(count, workgroup_of("regions/envelope", plan.device)),
             tags=[NAMES[costs.dtype]],
             links={"stage": "choose" if last else "split"},
             work=count * levels * (1 if last else 2 * level + 2) * STEP_WORK,

@@ -41,6 +41,7 @@ def _label(plan: Plan, x: View, structure: bytes) -> tuple[View, View]:
     leaders, counts = (plan.empty((words,), _dtypes.int32) for _ in range(2))
     labels, total = map(plan.allocate, _results(plan.device, x, structure))
     common: dict[str, Any] = {"image": image, "parents": parents, "forest": forest}
+    common["PLAIN_ACCESS"] = plan.device._profile.tolerates_races
 
     def run(stage: str, count: int, **arrays: View) -> None:
         fields: dict[str, Any] = (
@@ -48,7 +49,7 @@ def _label(plan: Plan, x: View, structure: bytes) -> tuple[View, View]:
         )
         plan.launch(
             "regions/label",
-            ceil_div(count, workgroup_of("regions/label")),
+            ceil_div(count, workgroup_of("regions/label", plan.device)),
             links={"stage": stage},
             marks=marks,
             width=divisor(width),
@@ -82,7 +83,7 @@ def _unite(
     count = ours.size if touches.any() else 0
     plan.launch(
         "regions/unite",
-        ceil_div(count, workgroup_of("regions/unite")),
+        ceil_div(count, workgroup_of("regions/unite", plan.device)),
         work=count * WORD_WORK,
         image=image,
         places=axes_table(ours.shape, ours.strides, (*(0 for _ in steps), 1)),

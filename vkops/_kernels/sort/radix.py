@@ -105,7 +105,7 @@ def sort_rows(
     payload = None if payload is None else as_contiguous(plan, payload)
     while elements.shape[-1] >= max(MIN_SELECTED_ROW, SELECTIVITY * keep) and keep <= MAX_SELECTED:
         elements, payload = _select(plan, elements, payload, order, keep)
-    if elements.shape[-1] <= workgroup_of("sort/rows") * _items(plan):
+    if elements.shape[-1] <= workgroup_of("sort/rows", plan.device) * _items(plan):
         _sort_in_tiles(plan, elements, payload, order, bits, result)
         return result
     if keep == elements.shape[-1]:
@@ -122,9 +122,9 @@ def sort_rows(
 
 
 def _items(plan: Plan) -> int:
-    """The tile's entries for each invocation. scatter.comp holds one more word for each."""
-    fits = plan.device.limits["shared_memory"] >= 4 * workgroup_of("sort/scatter") * (ITEMS + 1)
-    return ITEMS if fits else BASELINE_ITEMS
+    """The tile's entries for each invocation. scatter.comp also holds a word for each digit."""
+    words = workgroup_of("sort/scatter", plan.device) * ITEMS + (1 << DIGIT_BITS)
+    return ITEMS if 4 * words <= plan.device.limits["shared_memory"] else BASELINE_ITEMS
 
 
 def _allocated(plan: Plan, views: Sorted) -> Sorted:
@@ -159,7 +159,7 @@ def _sort_in_tiles(
 ) -> None:
     length, items = elements.shape[-1], _items(plan)
     rows = elements.size // length
-    rows_per_tile = min(rows, workgroup_of("sort/rows") * items // length)
+    rows_per_tile = min(rows, workgroup_of("sort/rows", plan.device) * items // length)
     fields = _row_fields(elements, order) | _moved_fields(payload, result)
     fields["row_length"] = divisor(length)
     plan.launch(
@@ -183,7 +183,7 @@ def _sort_in_passes(
     If the values are not wanted, a pass hands on only the key's later digits, in a narrower dtype.
     """
     shape, items, consume = elements.shape, _items(plan), result.values is None
-    tiles = ceil_div(shape[-1], workgroup_of("sort/scatter") * items)
+    tiles = ceil_div(shape[-1], workgroup_of("sort/scatter", plan.device) * items)
     groups = math.prod(shape[:-1]) * tiles
     for done in range(0, bits, DIGIT_BITS):
         fields = _row_fields(elements, order)

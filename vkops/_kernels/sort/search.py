@@ -38,7 +38,7 @@ def search(
     result = plan.allocate(_infer_search(plan.device, row, values, membership=membership))
     plan.launch(
         "sort/search",
-        ceil_div(result.size, workgroup_of("sort/search")),
+        ceil_div(result.size, workgroup_of("sort/search", plan.device)),
         work=32 * result.size * row.size.bit_length(),
         SIZE=dtype.itemsize,
         MEMBERSHIP=membership,
@@ -64,7 +64,7 @@ def _edges(plan: Plan, row: View, *, equal_nan: bool) -> View:
     edges = plan.allocate(_infer_edges(plan.device, row, equal_nan=equal_nan))
     plan.launch(
         "sort/edges",
-        ceil_div(edges.size, workgroup_of("sort/edges")),
+        ceil_div(edges.size, workgroup_of("sort/edges", plan.device)),
         SIZE=row.dtype.itemsize,
         elements=as_contiguous(plan, row),
         edges=edges,
@@ -105,7 +105,7 @@ def _runs(
     fields |= results
     plan.launch(
         "sort/runs",
-        ceil_div(numbers.size, workgroup_of("sort/runs")),
+        ceil_div(numbers.size, workgroup_of("sort/runs", plan.device)),
         numbers=numbers,
         payload=payload,
         has_payload=payload is not None,

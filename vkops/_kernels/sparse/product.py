@@ -22,9 +22,8 @@ from vkops._kernels.reduce.combining import power_of_two
 from vkops._kernels.sparse.csr import ToCsr
 from vkops._layout import ALIGNMENT, View, ceil_div
 from vkops._runtime.device import Device
+from vkops._runtime.kernel import workgroup_of
 
-# The workgroup size that the kernels are specialized to.
-THREADS = 256
 # The entries that an invocation loads at once, and the most times that it does so.
 LANES = 8
 MAX_STEPS = 4
@@ -82,7 +81,7 @@ def product(
         runs = dense.shape[1] // arithmetic["RUN"]
         width = power_of_two(runs, MAX_WIDTH)
         # Only a wide team can take several steps, and leave its neighbours in the same cache lines.
-        per_step = THREADS // width * LANES
+        per_step = workgroup_of("sparse/product", plan.device) // width * LANES
         needed = ceil_div(values.size * dense.shape[1], per_step * CARRIED_SUMS)
         steps = min(max(min(width, MAX_STEPS), needed), LONGEST_LOOP)
         tiles = ceil_div(values.size, steps * per_step)
@@ -115,7 +114,7 @@ def product(
         if carries and runs == 1:
             plan.launch(
                 "sparse/carry",
-                ceil_div(tiles - 1, THREADS),
+                ceil_div(tiles - 1, workgroup_of("sparse/carry", plan.device)),
                 carries=carries,
                 rows=carry_rows,
                 result=result,
@@ -139,10 +138,11 @@ def sample(plan: Plan, left: View, right: View, indices: View) -> View:
         return _narrowed(plan, result, left.dtype)
     arithmetic = _arithmetic(left)
     runs, run_bytes = left.shape[1] // arithmetic["RUN"], arithmetic["RUN"] * left.dtype.itemsize
-    width = power_of_two(ceil_div(runs, SAMPLED_RUNS), THREADS)
+    workgroup = workgroup_of("sparse/sample", plan.device)
+    width = power_of_two(ceil_div(runs, SAMPLED_RUNS), workgroup)
     plan.launch(
         "sparse/sample",
-        ceil_div(result.size, THREADS // width),
+        ceil_div(result.size, workgroup // width),
         work=2 * result.size * max(32, runs * run_bytes),
         left=as_contiguous(plan, left, run_bytes),
         right=as_contiguous(plan, right, run_bytes),
@@ -167,7 +167,6 @@ def _arithmetic(dense: View) -> dict[str, Any]:
     return {
         "tags": _dtypes.features_of(dtype),
         "links": links,
-        "THREADS": THREADS,
         "RUN": min(length & -length, MAX_RUN, ALIGNMENT // summed.itemsize),
         "OPERAND_SIZE": dtype.itemsize,
         "SIZE": summed.itemsize,

@@ -78,7 +78,7 @@ def _launch(plan: Plan, block: View, copies: int, rank: int, **fields: Any) -> N
     invocations = ceil_div(slots, span) * groups * span
     plan.launch(
         "sparse/tile",
-        ceil_div(invocations, workgroup_of("sparse/tile")),
+        ceil_div(invocations, workgroup_of("sparse/tile", plan.device)),
         ITEMS=items,
         ROTATED=in_lines and block.is_contiguous and block.size % LINE != 0,
         COPIES=COPIES,

@@ -15,8 +15,8 @@ from vkops._kernels.window.axes import for_axes, inside_out, memory_axes
 from vkops._kernels.window.elements import conversions
 from vkops._kernels.window.geometry import MAX_TAPS
 from vkops._layout import ALIGNMENT, Shape, View, ceil_div
+from vkops._runtime.kernel import workgroup_of
 
-WORKGROUP = 256
 MAX_LANES = 4
 # The most positions in a box whose loops are unrolled.
 MAX_UNROLLED = 32
@@ -84,11 +84,10 @@ class Gather:
         count = target.size // self._lanes
         self._plan.launch(
             shader,
-            ceil_div(count, WORKGROUP),
+            ceil_div(count, workgroup_of(shader, self._plan.device)),
             tags=features_of(self.running) if as_numbers else (),
             links=conversions(dtype, self.running, target.dtype) if as_numbers else None,
             work=target.size // parts * math.prod(self._box),
-            WORKGROUP=WORKGROUP,
             LANES=self._lanes,
             RANK=rank,
             SIZE=dtype.itemsize,

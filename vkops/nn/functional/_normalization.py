@@ -197,7 +197,7 @@ def _by_last_axes(
         raise ValueError(f"{op}: input of shape {x.shape} does not end in normalized_shape {shape}")
     first, length = x.ndim - len(shape), math.prod(shape)
     flat = x._view if len(shape) == 1 else x._view.reshaped((*x.shape[:first], length))
-    if flat is None or not lines.suits(flat, first):
+    if flat is None or not lines.suits(x.device, flat, first):
         affine = _affine(op, x, weight, bias, shape, shape)
         return _standardize(x, *affine, eps, tuple(range(first, x.ndim)), centered)[0]
     operands = (
