@@ -47,6 +47,11 @@ class DeviceProfile:
     tile_speeds: Mapping[str, float] = dataclasses.field(default_factory=dict)
 
     @property
+    def runs_on_metal(self) -> bool:
+        """Whether SPIRV-Cross translates modules to Metal, so that metal.py must adapt them."""
+        return self.driver == "moltenvk"
+
+    @property
     def tolerates_races(self) -> bool:
         """Whether a plain load that races with an atomic is known to give an old or a new value.
 

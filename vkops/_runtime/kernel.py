@@ -12,6 +12,7 @@ from vkops._runtime.device import Device
 from vkops._runtime.interface import Interface
 from vkops._runtime.library import Library
 from vkops._runtime.linker import Linker
+from vkops._runtime.metal import adapt_to_metal
 from vkops._runtime.pipelines import start_pipeline
 from vkops._runtime.spirv import Module
 from vkops._runtime.workgroup import Workgroup
@@ -65,6 +66,8 @@ def _pipeline(
     if excess := shader.workgroup.excess(constants, device.limits):
         raise FeatureError(f"the kernel {shader.name} does not fit: {device.name} {excess}")
     code = shader.linker.link(dict(links), device.features)
+    if device._profile.runs_on_metal:
+        code = adapt_to_metal(code, device.features)
     if "subgroup_size_control" not in device.features:
         subgroup_size = 0
     label = f"{shader.name}({', '.join(name for _, name in links)})" if links else shader.name

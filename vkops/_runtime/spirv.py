@@ -1,7 +1,8 @@
 """Splits a SPIR-V module into its sections and functions."""
 
 import array
-from collections.abc import Iterator, Sequence
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import TypeAlias
@@ -39,12 +40,14 @@ class Op(IntEnum):
     TYPE_FUNCTION = 33
     CONSTANT_TRUE = 41
     CONSTANT = 43
+    CONSTANT_COMPOSITE = 44
     SPEC_CONSTANT_TRUE = 48
     SPEC_CONSTANT_FALSE = 49
     SPEC_CONSTANT = 50
     SPEC_CONSTANT_COMPOSITE = 51
     SPEC_CONSTANT_OP = 52
     FUNCTION = 54
+    FUNCTION_PARAMETER = 55
     FUNCTION_END = 56
     FUNCTION_CALL = 57
     VARIABLE = 59
@@ -54,12 +57,22 @@ class Op(IntEnum):
     DECORATE = 71
     MEMBER_DECORATE = 72
     VECTOR_SHUFFLE = 79
+    COMPOSITE_CONSTRUCT = 80
     COMPOSITE_EXTRACT = 81
     COMPOSITE_INSERT = 82
+    COPY_OBJECT = 83
+    U_CONVERT = 113
+    S_CONVERT = 114
+    F_CONVERT = 115
+    BITCAST = 124
+    LOGICAL_NOT = 168
     LOOP_MERGE = 246
     SELECTION_MERGE = 247
+    LABEL = 248
+    BRANCH = 249
     BRANCH_CONDITIONAL = 250
     SWITCH = 251
+    RETURN_VALUE = 254
     MODULE_PROCESSED = 330
 
 
@@ -82,6 +95,22 @@ class Function:
 
 def opcode(instruction: Instruction) -> int:
     return instruction[0] & 0xFFFF
+
+
+def encode(op: int, *operands: int) -> list[int]:
+    return [len(operands) + 1 << 16 | op, *operands]
+
+
+def instructions_in(words: list[int]) -> Iterator[list[int]]:
+    """Cuts words that are known to be whole instructions."""
+    at = 0
+    while at < len(words):
+        yield words[at : at + (words[at] >> 16)]
+        at += words[at] >> 16
+
+
+def join(instructions: Iterable[Instruction]) -> "array.array[int]":
+    return array.array("I", itertools.chain.from_iterable(instructions))
 
 
 def text(words: Instruction) -> str:
