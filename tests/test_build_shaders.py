@@ -1,7 +1,8 @@
 import shutil
 
 from tests.support import ROOT, run_command
-from vkops._runtime.kernel import Shader
+from vkops._runtime.kernel import SPIRV, Shader
+from vkops._runtime.spirv import HEADER_WORDS, Module, Op, instructions_in, opcode
 
 SHADER = """#version 460
 // features: int64
@@ -49,3 +50,12 @@ def test_a_kernel_keeps_only_what_it_calls_of_the_library(tmp_path):
     run_command(script)
     built = Shader("kernel", (tmp_path / "spirv/kernel.spv").read_bytes())
     assert built.linker.functions.keys() == {"main", "hook", "called", "namesake"}
+
+
+def test_a_pointer_is_loaded_from_a_table_with_its_own_alignment():
+    module = Module((SPIRV / "indexing/select.spv").read_bytes())
+    pointers = {each[1] for each in module.find(Op.TYPE_POINTER)}
+    loads = (
+        x for x in instructions_in(module.words[HEADER_WORDS:].tolist()) if opcode(x) == Op.LOAD
+    )
+    assert min(each[5] for each in loads if each[1] in pointers and len(each) > 5) == 8

@@ -1,3 +1,5 @@
+import dataclasses
+
 import numpy as np
 import pytest
 import scipy.ndimage
@@ -7,6 +9,8 @@ from tests.gradients import check_gradients
 from tests.ndimage.oracle import agree
 from tests.support import assert_close, assert_same, on_device, run_python, sample
 from vkops import ndimage
+from vkops._core.eager import forget_plans
+from vkops._runtime.kernel import Shader
 
 SEEDS = range(24)
 
@@ -31,6 +35,23 @@ def test_labels_are_scipys(seed):
     _, x, structure = draw(seed)
     check_labels(x)
     check_labels(x, structure)
+
+
+@pytest.mark.parametrize(("driver", "plain"), [("nvidia", True), ("radv", False)])
+def test_only_nvidias_driver_has_plain_accesses_beside_the_atomics(driver, plain, monkeypatch):
+    device, make, chosen = vk.default_device(), Shader.pipeline, set()
+
+    def noting(shader, device, constants, *others):
+        if shader.name.startswith("regions/"):
+            chosen.add((shader.name, constants["PLAIN_ACCESS"]))
+        return make(shader, device, constants, *others)
+
+    monkeypatch.setattr(device, "_profile", dataclasses.replace(device._profile, driver=driver))
+    monkeypatch.setattr(Shader, "pipeline", noting)
+    forget_plans()
+    check_labels(np.random.default_rng(0).random((200, 300)) < 0.6)
+    forget_plans()
+    assert chosen == {("regions/label", plain), ("regions/unite", plain)}
 
 
 def serpent(rows, columns):
@@ -136,6 +157,8 @@ def test_a_device_with_no_64_bit_types():
     code = """
         import scipy.ndimage
         from vkops import ndimage
+from vkops._core.eager import forget_plans
+from vkops._runtime.kernel import Shader
 
         x = np.random.default_rng(0).random((30, 50)) < 0.97
         got = ndimage.distance_transform_edt(x, (0.3, 0.7))
