@@ -1,5 +1,6 @@
 """What the tests share: inputs in every layout, comparisons, golden cases and subprocesses."""
 
+import contextlib
 import json
 import os
 import subprocess
@@ -10,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 import vkops as vk
+from vkops._runtime.budget import start_budget
 
 ROOT = Path(__file__).parent.parent
 
@@ -141,3 +143,17 @@ def launches(function, *args, **kwargs):
     with vk.profile() as profile:
         function(*args, **kwargs)
     return [event.name for event in profile.events]
+
+
+@contextlib.contextmanager
+def split_launches():
+    """Gives launches a tiny budget, and fails unless one is split."""
+    device = vk.default_device()
+    handle = device._handle
+    before = handle.budget()[2]
+    start_budget(handle, device._profile, tiny=True)
+    try:
+        yield
+    finally:
+        start_budget(handle, device._profile, tiny="split" in device._settings.debug)
+    assert handle.budget()[2] > before, "no launch was split"

@@ -9,6 +9,7 @@ import pytest
 import vkops as vk
 from tests.support import assert_same, launches, run_python
 from vkops import _profile
+from vkops._runtime import _native
 
 
 def test_each_launch_of_the_block_is_an_event_in_order():
@@ -93,3 +94,22 @@ def test_ctrl_c_after_any_call_within_profile_leaves_the_device_free_for_the_nex
         if next(calls) <= place:
             break
     assert place > 0
+
+
+@pytest.mark.parametrize("bits", [36, 64])
+def test_a_clock_may_wrap_at_its_valid_bits(bits):
+    assert _native.ticks_between(2**bits - 3, 4, bits) == 7
+
+
+def test_each_timestamp_may_end_its_command_buffer():
+    device, x = vk.default_device(), vk.ones((300, 300), "float32")
+    device._handle.defer_timestamps(True)
+    try:
+        with vk.profile() as profile:
+            for _ in range(90):
+                x = x[vk.arange(300)] + 1
+    finally:
+        device._handle.defer_timestamps(device._profile.defers_timestamps)
+    assert len(profile.events) >= 270
+    assert all(event.duration > 0 for event in profile.events)
+    assert (x == 91).all()

@@ -28,7 +28,7 @@ layout(push_constant) uniform Push {
   Source inputs[2];
   MoreInputs more;
   int input_strides[6];
-  uint first, end; // the invocations of this launch
+  uint count; // of invocations
 } p;
 
 #include "matmul/epilogue.glsl"
@@ -59,8 +59,8 @@ Quad load_weights(const uint index, const uint tap) {
 }
 
 void main() {
-  uint image = p.first + INVOCATION_INDEX, produced;
-  if (image >= p.end)
+  uint image = INVOCATION_INDEX, produced;
+  if (image >= p.count)
     return;
   uvec3 place = uvec3(0);
   if (CHANNELS_LAST)

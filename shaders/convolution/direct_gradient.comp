@@ -22,15 +22,15 @@ layout(push_constant) uniform Push {
   Source source, gradient;
   Sizes sizes;
   Target target;
-  uint first, end; // the invocations of this launch
+  uint count; // of invocations
 } p;
 
 layout(constant_id = 24) const uint LANES = 1;
 #include "convolution/blocks.glsl"
 
 void main() {
-  uint chunk = p.first + INVOCATION_INDEX, member;
-  if (chunk >= p.end)
+  uint chunk = INVOCATION_INDEX, member;
+  if (chunk >= p.count)
     return;
   const Divisor members = DIVISOR(p.sizes.members), runs = DIVISOR(p.sizes.runs), channels = DIVISOR(p.sizes.channels);
   if (!CHANNELS_LAST)

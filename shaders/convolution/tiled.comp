@@ -32,9 +32,8 @@ layout(push_constant) uniform Push {
 
 layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer Sizes {
   uvec3 origin;
-  uint first; // the first tile of this launch
+  uint count; // of tiles
   uvec3 cells; // of an image of the result
-  uint end;
   uvec3 phases;
   uint images;
   uint groups, outputs, split_depth, group_stride, output_stride;
@@ -91,8 +90,8 @@ void store_sums(const uint row, const uint column, const Quad sums) {
 }
 
 void main() {
-  uint index = p.sizes.first + WORKGROUP_INDEX;
-  if (index < p.sizes.end) {
+  uint index = WORKGROUP_INDEX;
+  if (index < p.sizes.count) {
     grid = GRID(p.sizes.grid);
     const uvec2 lines = uvec2(p.sizes.images * grid.image.size, p.sizes.outputs);
     const uvec2 tile = uvec2(CHANNELS_LAST ? TILE_ROWS : TILE_COLUMNS, CHANNELS_LAST ? TILE_COLUMNS : TILE_ROWS);

@@ -11,8 +11,8 @@
 
 layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer Sizes {
   uvec3 origin;
-  uint first; // the first tile of this launch
-  uint end, groups, outputs, depth, split_depth;
+  uint count; // of tiles
+  uint groups, outputs, depth, split_depth;
   Divisor channels; // of a group
 };
 
@@ -60,8 +60,8 @@ void store_sums(const uint row, const uint column, const Quad sums) {
 }
 
 void main() {
-  uint index = p.sizes.first + WORKGROUP_INDEX;
-  if (index < p.sizes.end) {
+  uint index = WORKGROUP_INDEX;
+  if (index < p.sizes.count) {
     phase = phase_at(uvec3(0), p.sizes.origin);
     channels = DIVISOR(p.sizes.channels);
     a_address = uvec2(p.gradient);

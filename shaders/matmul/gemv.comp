@@ -63,10 +63,10 @@ Quad sum_part(const uint row, const uint column, const uint member) {
 void main() {
   const uint t = gl_LocalInvocationID.x;
   const uint member = B_ALONG_K ? t % TEAM : t / TEAMS, team = B_ALONG_K ? t / TEAM : t % TEAMS;
-  const uint index = p.first + WORKGROUP_INDEX * TEAMS + team, per_row = p.columns / LANES;
+  const uint index = WORKGROUP_INDEX * TEAMS + team, per_row = p.columns / LANES;
   const uint column = index % per_row * LANES, row = index / per_row % p.rows;
   Quad sums = Quad(0);
-  if (index < p.end) {
+  if (index < p.count) {
     enter_layer(index / per_row / p.rows);
     sums = sum_part(row, column, member);
   }
@@ -85,6 +85,6 @@ void main() {
           EACH_LANE
             sums[lane] += parts[lane * WORKGROUP + t + i * kept * spacing];
   }
-  if (index < p.end && member == 0)
+  if (index < p.count && member == 0)
     store_sums(row, column, sums);
 }

@@ -29,7 +29,7 @@ layout(push_constant) uniform Push {
   int input_strides[6];
   Strides a_strides, b_strides;
   uint rows, columns, depth, prefix, split_depth;
-  uint first, end; // the tiles, or the groups of sums, of this launch
+  uint count; // of tiles, or of groups of sums
 } p;
 
 #include "matmul/epilogue.glsl"
@@ -61,11 +61,11 @@ const uint BAND = 8;
 // last gets a tile outside the result.
 uvec2 enter_tile(const uvec2 tile) {
   const uvec2 tiles = (uvec2(p.rows, p.columns) + tile - 1) / tile;
-  const uint index = min(p.first + WORKGROUP_INDEX, p.end - 1), in_layer = index % (tiles.x * tiles.y);
+  const uint index = min(WORKGROUP_INDEX, p.count - 1), in_layer = index % (tiles.x * tiles.y);
   enter_layer(index / (tiles.x * tiles.y));
   const uint top = in_layer / (BAND * tiles.y) * BAND, height = min(BAND, tiles.x - top);
   const uint in_band = in_layer - top * tiles.y;
-  if (p.first + WORKGROUP_INDEX >= p.end)
+  if (WORKGROUP_INDEX >= p.count)
     return tiles * tile;
   return uvec2(top + in_band % height, in_band / height) * tile;
 }

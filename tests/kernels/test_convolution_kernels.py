@@ -7,12 +7,12 @@ import pytest
 
 import vkops as vk
 from tests.nn.convolution_reference import FIRST, LAST, Convolution, laid_out, whole
-from tests.support import assert_same, launches
+from tests.support import assert_same, launches, split_launches
 from vkops._core import eager
 from vkops._core.plan import Plan
 from vkops._kernels.convolution import direct
 from vkops._kernels.convolution.primitive import CONVOLUTION, TRANSPOSED
-from vkops._kernels.matmul import kernels, tiles
+from vkops._kernels.matmul import tiles
 from vkops._kernels.window.geometry import slide
 from vkops._layout import contiguous
 
@@ -106,12 +106,12 @@ def test_a_block_that_overhangs_adds_nothing_to_an_infinite_sum(monkeypatch):
     ],
     ids=["tiled", "direct"],
 )
-def test_long_work_is_cut_into_launches_and_grids_are_folded(use_splits, monkeypatch, conv):
+def test_grids_are_folded_and_long_launches_split(use_splits, monkeypatch, conv):
     use_splits(tiles.MAX_SPLIT_DEPTH)
-    monkeypatch.setattr(kernels, "LAUNCH_WORK", 16_000 // vk.default_device()._profile.cores)
     monkeypatch.setattr("vkops._runtime.launch.MAX_GROUPS", 2)
     conv.check()
-    assert len(launches(conv, vk.empty(conv.x, "float32"), vk.empty(conv.w, "float32"))) > 1
+    with split_launches():
+        conv.check()
 
 
 def test_a_convolution_and_its_transpose_at_stride_1_share_a_pipeline(use_splits):

@@ -4,7 +4,15 @@ import numpy as np
 import pytest
 
 import vkops as vk
-from tests.support import DTYPES, assert_close, assert_same, on_device, run_command, sample
+from tests.support import (
+    DTYPES,
+    assert_close,
+    assert_same,
+    on_device,
+    run_command,
+    sample,
+    split_launches,
+)
 from vkops._core.expression import call, cast
 from vkops._core.plan import Plan, fresh
 from vkops._core.primitive import Primitive
@@ -182,12 +190,12 @@ def test_the_longest_span_is_summed_whole(use):
 
 
 @pytest.mark.parametrize("kernel", ["gemv", SMALL_TILE], ids=str)
-def test_long_work_is_cut_into_launches_and_grids_are_folded(use, monkeypatch, kernel):
+def test_grids_are_folded_and_long_launches_split(use, monkeypatch, kernel):
     use(kernel)
-    cores = vk.default_device()._profile.cores
-    monkeypatch.setattr(kernels, "LAUNCH_WORK", 160 * 20 * 96 // 2 // cores)
     monkeypatch.setattr("vkops._runtime.launch.MAX_GROUPS", 2)
-    assert len(check((160, 20), (20, 96))) in (3, 2)
+    check((160, 20), (20, 96))
+    with split_launches():
+        check((160, 20), (20, 96))
 
 
 @pytest.mark.parametrize("kernel", ["gemv", SMALL_TILE], ids=str)

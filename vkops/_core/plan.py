@@ -1,6 +1,6 @@
 """A plan: the memory and the launches that a primitive lowers to, with no addresses in it yet."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from vkops._dtypes import DType
@@ -13,6 +13,10 @@ from vkops._runtime.pipelines import await_pipelines
 
 # The slot of a result that has no memory yet.
 FRESH = -1
+# A kernel that states no work spends this many times as long on memory as on arithmetic.
+BYTES_PER_ARITHMETIC = 8
+# GPUs build 64-bit integer arithmetic from so many 32-bit instructions.
+INT64_COST = 3
 
 
 def fresh(shape: Shape, dtype: DType, order: Sequence[int] | None = None) -> View:
@@ -45,21 +49,24 @@ class Plan:
         groups: int,
         /,
         *,
-        tags: Iterable[str] = (),
+        tags: Collection[str] = (),
         links: Mapping[str, str] | None = None,
         subgroup_size: int = 0,
         work: int = 0,
+        traffic: int | None = None,
         **fields: Any,
     ) -> None:
         """Run `groups` workgroups of a shader; none does nothing.
 
         Args:
             shader: Its path under shaders/, without the suffix.
-            groups: Any number; the launcher lays them out in a grid.
+            groups: Any number; the launcher lays them out in a grid, or in pieces.
             tags: The features and variants that pick one of the shader's builds.
             links: For each hook, the function to call in its place.
             subgroup_size: The size to ask for, where the device lets one choose.
-            work: For a kernel that memory does not bound, its time in bytes of memory traffic.
+            work: Its arithmetic, as the bytes of memory traffic that take as long in float32.
+                The launcher splits a launch by this, weighted by dtype, and by its traffic.
+            traffic: The bytes that it moves, if they are not about those of its views.
             **fields: Specialization constants and push constants by name; see `Launch`.
         """
         if groups == 0:
@@ -70,7 +77,12 @@ class Plan:
         constants = {name: fields.pop(name) for name in interface.constants.keys() & fields.keys()}
         constants = shader.fitted(self.device) | constants
         pipeline = shader.pipeline(self.device, constants, links or {}, subgroup_size)
-        self.launches.append(Launch(pipeline, grid_of(groups), interface.push, fields, work))
+        launch = Launch(pipeline, grid_of(groups), interface.push, fields, divisible=True)
+        traffic = launch.work if traffic is None else traffic
+        work = work or traffic // BYTES_PER_ARITHMETIC
+        launch.work = max(traffic, work * INT64_COST if "int64" in tags else work)
+        launch.float64_work = work if "float64" in tags else 0
+        self.launches.append(launch)
 
     def compile(self, results: Sequence[int]) -> _native.Program:
         """The program that runs the launches and returns the memory of the slots in `results`."""

@@ -109,6 +109,7 @@ def _numbers(plan: Plan) -> Iterator[tuple[str, int, int, Any]]:
         yield "size", 0, index, size
     for number, launch in enumerate(plan.launches):
         yield "work", number, 0, launch.work
+        yield "float64_work", number, 0, launch.float64_work
         for axis, groups in enumerate(launch.groups):
             yield "groups", number, axis, groups
         for index, (_, _, *reach, _) in enumerate(launch.pointers):

@@ -13,6 +13,7 @@ from vkops import _dtypes
 from vkops._dtypes import DType
 from vkops._errors import FeatureError
 from vkops._runtime import _native
+from vkops._runtime.budget import start_budget
 from vkops._runtime.device_profile import built_in_profile
 from vkops._runtime.loader import find_adapters
 from vkops._runtime.resources import choose_resources, memory_budget
@@ -84,6 +85,8 @@ class Device:
                     handle = self._adapter.open(set(self.features), self._resources, limit, poison)
                     if "unordered" in self._settings.debug:
                         handle.omit_barriers()
+                    start_budget(handle, self._profile, "split" in self._settings.debug)
+                    handle.defer_timestamps(self._profile.defers_timestamps)
                     drain_at_exit(handle)
                     self._opened = handle
         return self._opened

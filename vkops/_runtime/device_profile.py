@@ -37,6 +37,8 @@ class DeviceProfile:
         driver: A short name, such as "radv" or "moltenvk".
         cores: The units that each run whole workgroups: SMs, compute units or Xe cores.
         memory_budget: The bytes that arrays could have when the devices were listed.
+        launch_work: What one launch may do until the device has shown more, in bytes of memory
+            traffic. The default takes 50 ms on a GPU a hundred times slower than an H200.
         tile_speeds: By a matmul tile's name, its speed as `python -m vkops tune` measured it.
     """
 
@@ -44,6 +46,7 @@ class DeviceProfile:
     driver: str
     cores: int
     memory_budget: int = 0
+    launch_work: int = 1 << 31
     tile_speeds: Mapping[str, float] = dataclasses.field(default_factory=dict)
 
     @property
@@ -58,6 +61,19 @@ class DeviceProfile:
         Vulkan leaves it undefined. Only on NVIDIA's driver have such kernels been run and timed.
         """
         return self.driver == "nvidia"
+
+    @property
+    def float64_cost(self) -> int:
+        """How many times as long as float32's its float64 arithmetic may take."""
+        return 64
+
+    @property
+    def defers_timestamps(self) -> bool:
+        """Whether a timestamp waits for the end of its Metal encoder, and so of the next kernel.
+
+        See encodeTimestampStageCounterSamples in MoltenVK's MVKCommandBuffer.mm.
+        """
+        return self.driver == "moltenvk"
 
 
 def built_in_profile(adapter: _native.Adapter) -> DeviceProfile:

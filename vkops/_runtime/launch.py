@@ -11,6 +11,8 @@ from vkops._runtime.interface import Number, Pointer, Repeated, Struct, Type, wr
 
 # The least that Vulkan promises for each dimension of a grid.
 MAX_GROUPS = 65535
+# The bytes that an access to a scattered element moves.
+SECTOR = 32
 _ADDRESS_BYTES = 8
 _WORDS = Repeated(Number(uint32), 2, uint32.itemsize)
 # Up to here, an int has the same bits in a signed and in an unsigned word.
@@ -58,6 +60,9 @@ class Launch:
     - a `Faults` pointer takes a Report, or may be left out.
 
     Attributes:
+        divisible: Whether it may run in pieces, which only WORKGROUP_INDEX allows for.
+        work: Its time, in bytes of memory traffic; at first, the bytes of its views.
+        float64_work: The same for its float64 arithmetic, if that ran as fast as float32's.
         symbols: For each word that holds a Symbol: its place, whether it is signed, and that.
     """
 
@@ -67,10 +72,12 @@ class Launch:
         grid: tuple[int, int, int],
         push: Struct,
         fields: Mapping[str, Any],
-        work: int = 0,
+        divisible: bool = False,
     ) -> None:
         self.pipeline = pipeline
         self.groups = grid
+        self.divisible = divisible
+        self.work = self.float64_work = 0
         self.data = bytearray(_native.PUSH_BYTES)
         self.pointers: list[tuple[int, ...]] = []
         self.scalars: list[tuple[int, ...]] = []
@@ -80,7 +87,6 @@ class Launch:
         self.message = ""
         self.symbols: list[tuple[int, bool, Symbol]] = []
         self._pack_struct(0, push, fields)
-        self.work = max(work, sum([end - begin for _, _, _, begin, end, _ in self.pointers]))
 
     def renumber(self, numbers: Mapping[int, int]) -> None:
         """Move the launch to a plan that numbers the slots differently."""
@@ -108,6 +114,7 @@ class Launch:
     def _pack_pointer(self, place: int, kind: Pointer, value: Any, name: str) -> None:
         if isinstance(value, View):
             offset = value.offset * value.dtype.itemsize
+            self.work += value.size * value.dtype.itemsize
             self.pointers.append((place, value.slot, offset, *value.extent(), kind.target.writable))
         elif isinstance(value, (dict, Mapping)):
             start = len(self.data)

@@ -39,7 +39,7 @@ def read_settings() -> Settings:
     return Settings(
         device=os.environ.get("VKOPS_DEVICE", "").strip(),
         disabled=OPTIONAL_FEATURES if "all" in disabled else disabled,
-        debug=_words("VKOPS_DEBUG", {"poison", "unordered", "validate"}),
+        debug=_words("VKOPS_DEBUG", {"poison", "split", "unordered", "validate"}),
         memory_limit=min(int(limit), _NO_LIMIT) if limit else _NO_LIMIT,
         limits=_limits(os.environ.get("VKOPS_LIMITS", "")),
         cache=_cache(os.environ.get("VKOPS_CACHE", "").strip()),

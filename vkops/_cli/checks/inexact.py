@@ -22,7 +22,7 @@ def _check(name: str, *operands: NDArray[Any]) -> Check:
 
 def checks() -> Iterator[Check]:
     for dtype in supported("float32", "float64"):
-        x = np.concatenate([3 * sample(1000, dtype), np.array(EDGES, dtype)])
+        x = np.concatenate([3 * sample(2500, dtype), np.array(EDGES, dtype)])
         for name in ("sqrt", "exp", "log", "sin", "tanh"):
             yield _check(name, x)
         for name in ("pow", "atan2"):

@@ -8,7 +8,7 @@ from vkops._core.plan import Plan
 from vkops._kernels.convolution.geometry import Windows, images_of
 from vkops._kernels.elementwise.mapping import evaluate
 from vkops._kernels.matmul.epilogue import BUILDS, Epilogue, has_runs, sum_dtype
-from vkops._kernels.matmul.kernels import CORE_INVOCATIONS, add_up, portions
+from vkops._kernels.matmul.kernels import CORE_INVOCATIONS, add_up, work_of_products
 from vkops._kernels.matmul.primitive import reshaped
 from vkops._kernels.window.axes import is_channels_last
 from vkops._layout import ALIGNMENT, View, ceil_div
@@ -82,24 +82,22 @@ def convolve(
     }
     count = windows.images * runs * math.prod(blocks.counts)
     products = target.size * channels * windows.total("phase_taps")
-    for first, end, work in portions(plan, count, products):
-        plan.launch(
-            "convolution/direct",
-            ceil_div(end - first, workgroup_of("convolution/direct", plan.device)),
-            tags=BUILDS[sum_dtype(weights.dtype)],
-            work=work,
-            CHANNELS_LAST=last,
-            DEPTHWISE=channels == outputs == 1,
-            WIDE_WEIGHTS=has_runs(weights, 0, lanes),
-            DENSE_WEIGHTS=dense,
-            weights=weights,
-            sizes=sizes,
-            first=first,
-            end=end,
-            **blocks.fields(),
-            **windows.fields(),
-            **epilogue.fields(target, lanes),
-        )
+    plan.launch(
+        "convolution/direct",
+        ceil_div(count, workgroup_of("convolution/direct", plan.device)),
+        tags=BUILDS[sum_dtype(weights.dtype)],
+        work=work_of_products(products, weights.dtype),
+        CHANNELS_LAST=last,
+        DEPTHWISE=channels == outputs == 1,
+        WIDE_WEIGHTS=has_runs(weights, 0, lanes),
+        DENSE_WEIGHTS=dense,
+        weights=weights,
+        sizes=sizes,
+        count=count,
+        **blocks.fields(),
+        **windows.fields(),
+        **epilogue.fields(target, lanes),
+    )
 
 
 def weight_gradient(plan: Plan, windows: Windows, gradient: View) -> View:
@@ -126,23 +124,21 @@ def weight_gradient(plan: Plan, windows: Windows, gradient: View) -> View:
         "blocks": [divisor(n) for n in blocks.counts],
         **{name: divisor(n) for name, n in counts.items()},
     }
-    for first, end, work in portions(plan, teams * members, gradient.size * channels * taps):
-        plan.launch(
-            "convolution/direct_gradient",
-            ceil_div(end - first, workgroup_of("convolution/direct_gradient", plan.device)),
-            tags=BUILDS[dtype],
-            work=work,
-            CHANNELS_LAST=last,
-            LANES=lanes,
-            windows=images_of(gradient),
-            gradient=gradient,
-            target=partials,
-            sizes=sizes,
-            first=first,
-            end=end,
-            **blocks.fields(),
-            **windows.fields(),
-        )
+    plan.launch(
+        "convolution/direct_gradient",
+        ceil_div(teams * members, workgroup_of("convolution/direct_gradient", plan.device)),
+        tags=BUILDS[dtype],
+        work=work_of_products(gradient.size * channels * taps, dtype),
+        CHANNELS_LAST=last,
+        LANES=lanes,
+        windows=images_of(gradient),
+        gradient=gradient,
+        target=partials,
+        sizes=sizes,
+        count=teams * members,
+        **blocks.fields(),
+        **windows.fields(),
+    )
     sums = plan.empty((1, 1, math.prod(shape)), dtype)
     add_up(plan, reshaped(plan, partials, (members, *sums.shape)), Epilogue.plain(dtype), sums)
     return reshaped(plan, sums, (taps, channels, groups, outputs)).transposed((2, 3, 0, 1))

@@ -10,7 +10,7 @@ from vkops._kernels.convolution.geometry import Windows
 from vkops._kernels.elementwise.mapping import evaluate
 from vkops._kernels.matmul import tiles
 from vkops._kernels.matmul.epilogue import BUILDS, Epilogue, has_runs, sum_dtype
-from vkops._kernels.matmul.kernels import add_up, portions
+from vkops._kernels.matmul.kernels import add_up, work_of_products
 from vkops._kernels.matmul.primitive import reshaped
 from vkops._kernels.matmul.tiles import Tile
 from vkops._kernels.window.axes import for_axes, is_channels_last
@@ -115,22 +115,21 @@ def convolve(
         "grid": _grid(windows),
     }
     count = splits * groups * phases * ceil_div(rows, tile.rows) * ceil_div(columns, tile.columns)
-    for first, end, work in portions(plan, count, groups * phases * rows * columns * depth):
-        plan.launch(
-            "convolution/tiled",
-            end - first,
-            work=work,
-            CHANNELS_LAST=last,
-            ONE_TAP=channels % tile.depth == 0,
-            WHOLE_STEPS=(channels if phased else depth) % tile.depth == 0,
-            weights=matrix,
-            sizes=sizes | {"first": first, "end": end},
-            channels=divisor(channels),
-            entry_stride=matrix.strides[2],
-            **_patches(windows),
-            **core.options(plan, dtype, tile, *loads),
-            **finish.fields(sums, lanes),
-        )
+    plan.launch(
+        "convolution/tiled",
+        count,
+        work=work_of_products(groups * phases * rows * columns * depth, dtype, bool(core.support)),
+        CHANNELS_LAST=last,
+        ONE_TAP=channels % tile.depth == 0,
+        WHOLE_STEPS=(channels if phased else depth) % tile.depth == 0,
+        weights=matrix,
+        sizes=sizes | {"count": count},
+        channels=divisor(channels),
+        entry_stride=matrix.strides[2],
+        **_patches(windows),
+        **core.options(plan, dtype, tile, *loads),
+        **finish.fields(sums, lanes),
+    )
     if splits > 1:
         add_up(plan, sums, epilogue, target)
 
@@ -168,25 +167,24 @@ def weight_gradient(plan: Plan, windows: Windows, gradient: View) -> View:
         "channels": divisor(channels),
     }
     count = splits * groups * ceil_div(outputs, tile.rows) * ceil_div(columns, tile.columns)
-    for first, end, work in portions(plan, count, groups * outputs * columns * depth):
-        plan.launch(
-            "convolution/tiled_gradient",
-            end - first,
-            work=work,
-            ONE_TAP=channels % tile.columns == 0,
-            WHOLE_COLUMNS=columns % tile.columns == 0,
-            WHOLE_STEPS=depth % tile.depth == 0,
-            LANES=1 if columns % 4 else 4,
-            gradient=gradient,
-            target=sums,
-            sizes=sizes | {"first": first, "end": end},
-            image_stride=gradient.strides[0],
-            output_stride=gradient.strides[2 if outputs > 1 else 1],
-            pixel_stride=gradient.strides[3],
-            **_grid(windows),
-            **_patches(windows),
-            **core.options(plan, dtype, tile, gradient_loads, (run, not by_channel)),
-        )
+    plan.launch(
+        "convolution/tiled_gradient",
+        count,
+        work=work_of_products(groups * outputs * columns * depth, dtype, bool(core.support)),
+        ONE_TAP=channels % tile.columns == 0,
+        WHOLE_COLUMNS=columns % tile.columns == 0,
+        WHOLE_STEPS=depth % tile.depth == 0,
+        LANES=1 if columns % 4 else 4,
+        gradient=gradient,
+        target=sums,
+        sizes=sizes | {"count": count},
+        image_stride=gradient.strides[0],
+        output_stride=gradient.strides[2 if outputs > 1 else 1],
+        pixel_stride=gradient.strides[3],
+        **_grid(windows),
+        **_patches(windows),
+        **core.options(plan, dtype, tile, gradient_loads, (run, not by_channel)),
+    )
     if splits > 1:
         partials, sums = sums, plan.empty(sums.shape[1:], sums.dtype)
         add_up(plan, partials, Epilogue.plain(dtype), sums)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from vkops._core.cost import work_of
 from vkops._core.expression import Expr, Listing, cast
 from vkops._core.indexer import divisor
 from vkops._core.plan import Plan, fresh
@@ -165,6 +166,7 @@ def _launch(plan: Plan, listing: Listing, outputs: list[View], arrays: list[View
         ceil_div(count, lanes * workgroup_of("elementwise/map", plan.device)),
         tags=listing.features,
         links=links,
+        work=work_of(listing.links.values(), count),
         LANES=lanes,
         INPUTS=len(inputs),
         OUTPUTS=len(outputs),

@@ -35,6 +35,7 @@ from vkops._kernels.sort.radix import sort_rows
 from vkops._layout import Shape, Strides, View, ceil_div, contiguous
 from vkops._runtime.device import Device
 from vkops._runtime.kernel import workgroup_of
+from vkops._runtime.launch import SECTOR
 
 # The neighbouring entries that an invocation of shaders/indexing/runs.comp sums.
 LANES = 16
@@ -243,6 +244,7 @@ def _launch(
         "indexing/runs",
         ceil_div(chunks * columns, workgroup_of("indexing/runs", plan.device)),
         LANES=lanes,
+        traffic=count * columns * SECTOR,
         VALUE_SIZE=rows.values.dtype.itemsize,
         keys=keys,
         rows=order,

@@ -17,7 +17,7 @@ from vkops._layout import (
     merge_axes,
 )
 from vkops._runtime.kernel import workgroup_of
-from vkops._runtime.launch import Report
+from vkops._runtime.launch import SECTOR, Report
 
 # The places that an invocation of shaders/indexing/select.comp takes.
 ITEMS = 4
@@ -176,6 +176,7 @@ def visit(plan: Plan, move: str | None, selection: Selection, dense: View, **fie
         "indexing/select",
         ceil_div(fields["count"], ITEMS * workgroup_of("indexing/select", plan.device)),
         links={"move": move} if move else {},
+        traffic=fields["count"] * (SECTOR + dense.dtype.itemsize),
         SIZE=dense.dtype.itemsize,
         picked_axes=axes_table(shape, selection.strides),
         dense_axes=axes_table(dense.shape, dense.strides),

@@ -1,10 +1,10 @@
 """Chooses the kernel for a batch of products, and launches it."""
 
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from vkops._core.indexer import axes_table
 from vkops._core.plan import Plan
+from vkops._dtypes import DType
 from vkops._kernels.matmul import tiles
 from vkops._kernels.matmul.epilogue import BUILDS, Epilogue, has_runs, source_constants, sum_dtype
 from vkops._kernels.reduce.combining import power_of_two
@@ -22,10 +22,8 @@ CORE_INVOCATIONS = 1024
 SMALL_WORK = 1 << 15
 # Matrices with no more results than this would leave most of any tile empty.
 FEW_RESULTS = 64
-# The multiply-adds in one launch for each core, so that a desktop's watchdog never sees a long one.
-LAUNCH_WORK = 1 << 31
-# About how many multiply-adds take as long as a byte of memory traffic.
-WORK_PER_BYTE = 8
+# About how many multiply-adds take as long as a byte of memory traffic: plain, and cooperative.
+PRODUCTS_PER_BYTE, COOPERATIVE_PER_BYTE = 5, 24
 
 
 class Product(NamedTuple):
@@ -80,15 +78,10 @@ def add_up(plan: Plan, partials: View, epilogue: Epilogue, target: View) -> None
     multiply(plan, Product(None, stacked, batch, rows, columns, splits, epilogue), target)
 
 
-def portions(plan: Plan, count: int, products: int) -> Iterator[tuple[int, int, int]]:
-    """Deals `count` items, with so many multiply-adds in all, to launches: first, end and work."""
-    launches = ceil_div(products, LAUNCH_WORK * plan.device._profile.cores)
-    if launches == 1:
-        yield 0, count, products // WORK_PER_BYTE
-        return
-    each = ceil_div(count, launches)
-    for first in range(0, count, each):
-        yield first, min(first + each, count), products // launches // WORK_PER_BYTE
+def work_of_products(products: int, dtype: DType, cooperative: bool = False) -> int:
+    """The time of so many multiply-adds, as `Plan.launch` takes it."""
+    real = 4 * products if dtype.kind == "c" else products
+    return real // (COOPERATIVE_PER_BYTE if cooperative else PRODUCTS_PER_BYTE)
 
 
 def _suits_gemv(plan: Plan, product: Product) -> bool:
@@ -199,23 +192,23 @@ def _launch(plan: Plan, kernel: _Kernel, product: Product, target: View) -> None
     else:
         fields["batches"] = [a_batch[0], b_batch[0]]
     count = batch * ceil_div(depth, kernel.split_depth) * kernel.items
-    for first, end, work in portions(plan, count, batch * rows * columns * depth):
-        plan.launch(
-            kernel.shader,
-            ceil_div(end - first, kernel.items_per_group),
-            work=work,
-            BATCH_TABLE=tabled,
-            PREFIX=prefix is not None,
-            a=a,
-            b=b,
-            a_strides={"line": a_line, "k": a_k},
-            b_strides={"line": b_line, "k": b_k},
-            rows=rows,
-            columns=columns,
-            depth=depth,
-            prefix=prefix or 0,
-            split_depth=kernel.split_depth,
-            first=first,
-            end=end,
-            **fields,
-        )
+    plan.launch(
+        kernel.shader,
+        ceil_div(count, kernel.items_per_group),
+        work=work_of_products(
+            batch * rows * columns * depth, b.dtype, kernel.shader == "matmul/cooperative"
+        ),
+        BATCH_TABLE=tabled,
+        PREFIX=prefix is not None,
+        a=a,
+        b=b,
+        a_strides={"line": a_line, "k": a_k},
+        b_strides={"line": b_line, "k": b_k},
+        rows=rows,
+        columns=columns,
+        depth=depth,
+        prefix=prefix or 0,
+        split_depth=kernel.split_depth,
+        count=count,
+        **fields,
+    )

@@ -149,6 +149,9 @@ def _input_gradient(plan: Plan, grad: View, winners: View, slides: _Slides) -> V
                 ceil_div(
                     result.size, workgroup_of("morphology/input_gradient_strided", plan.device)
                 ),
+                work=result.size
+                * ceil_div(down.taps, rows.stride)
+                * ceil_div(across.taps, columns.stride),
                 holders=[axis.holders._asdict() for axis in slides],
                 rows=down.fields(),
                 columns=across.fields(),
@@ -179,6 +182,7 @@ def _filter_gradient(plan: Plan, grad: View, winners: View, slides: _Slides) -> 
         "morphology/filter_gradient",
         ceil_div(sharers * channels, workgroup_of("morphology/filter_gradient", plan.device))
         * ceil_div(taps, bins),
+        work=grad.size * ceil_div(taps, bins) * 2 + partials.size,
         BINS=bins,
         partials=partials,
         count=grad.size,

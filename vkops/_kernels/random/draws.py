@@ -18,6 +18,8 @@ from vkops._runtime.launch import Scalar
 
 # The blocks of the stream that an invocation takes.
 BLOCKS = 8
+# One value takes about as long as so many bytes of memory traffic.
+DRAW_WORK = 8
 # A permutation sorts by this many random words, so that ties, which favour one order, are rare.
 KEY_WORDS = 2
 
@@ -46,6 +48,7 @@ def draw(
         ceil_div(blocks, workgroup_of("random/draw", plan.device) * BLOCKS),
         tags=features_of(dtype),
         links={"sampler_hook": f"{sampler}_{NAMES[dtype]}"},
+        work=result.size * DRAW_WORK,
         SIZE=dtype.itemsize,
         LANES=lanes,
         BLOCKS=BLOCKS,
@@ -81,6 +84,7 @@ def _integers(
     plan.launch(
         "random/integers",
         ceil_div(result.size, workgroup_of("random/integers", plan.device) * BLOCKS),
+        work=2 * result.size * DRAW_WORK,
         SIZE=dtype.itemsize,
         BLOCKS=BLOCKS,
         state=state,

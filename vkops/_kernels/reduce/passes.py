@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vkops import _dtypes
+from vkops._core.cost import work_of
 from vkops._core.expression import Expr, Listing
 from vkops._core.indexer import axes_table, divisor
 from vkops._core.plan import Plan, fresh
@@ -267,7 +268,7 @@ def _launch(
         ceil_div(count, workgroup_of(SHADER, plan.device) // schedule.team),
         tags=listing.features | _dtypes.features_of(*dtypes),
         links=links,
-        work=kept.size * reduced.size,
+        work=work_of(links.values(), kept.size * reduced.size),
         LANES=lanes,
         BATCH=1 if not tuned else WIDE_BATCH if lanes > 1 else NARROW_BATCH,
         ACROSS=across and lanes > 1,

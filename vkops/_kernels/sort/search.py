@@ -12,6 +12,7 @@ from vkops._kernels.sort.radix import ASCENDING
 from vkops._layout import View, ceil_div
 from vkops._runtime.device import Device
 from vkops._runtime.kernel import workgroup_of
+from vkops._runtime.launch import SECTOR
 
 
 def _infer_search(
@@ -39,7 +40,7 @@ def search(
     plan.launch(
         "sort/search",
         ceil_div(result.size, workgroup_of("sort/search", plan.device)),
-        work=32 * result.size * row.size.bit_length(),
+        traffic=result.size * row.size.bit_length() * SECTOR // 4,
         SIZE=dtype.itemsize,
         MEMBERSHIP=membership,
         elements=elements,

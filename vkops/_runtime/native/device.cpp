@@ -208,10 +208,6 @@ void Device::reset_peak() {
   locked([&] { arrays_.peak = arrays_.in_use; });
 }
 
-void Device::omit_barriers() {
-  locked([&] { stream_.barriers = false; });
-}
-
 void Device::set_profiling(bool on) {
   locked([&] {
     stream_.flush();

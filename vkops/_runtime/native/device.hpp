@@ -62,8 +62,6 @@ public:
   std::vector<std::string> take_unraised();
   std::map<std::string, uint64_t> memory_stats();
   void reset_peak();
-  // Makes results wrong on a real GPU, to show that a test would notice.
-  void omit_barriers();
   void set_profiling(bool on);
   std::vector<Timing> take_timings();
 
@@ -90,6 +88,10 @@ public:
         throw;
       }
     });
+  }
+
+  template <class F> auto with_stream(F &&body) {
+    return locked([&] { return body(stream_); });
   }
 
   const std::shared_ptr<Context> context;

@@ -101,6 +101,7 @@ VkResult VKAPI_CALL create_pipeline(VkDevice device, VkPipelineCache cache, uint
                                     const VkComputePipelineCreateInfo *asked, const VkAllocationCallbacks *callbacks,
                                     VkPipeline *pipeline) {
   VkComputePipelineCreateInfo info = *asked;
+  info.flags |= VK_PIPELINE_CREATE_DISPATCH_BASE_BIT; // for the pieces of a long launch
   const vk::PipelineShaderStageRequiredSubgroupSizeCreateInfoEXT required(pipeline_options->subgroup_size);
   if (pipeline_options->subgroup_size) {
     info.stage.pNext = &required;

@@ -77,7 +77,8 @@ Launch read_launch(nb::handle record) {
           nb::cast<std::vector<uint32_t>>(record.attr("faults")),
           nb::cast<std::optional<uint32_t>>(record.attr("skips")),
           std::make_shared<std::string>(nb::cast<std::string>(record.attr("message"))),
-          nb::cast<uint64_t>(record.attr("work"))};
+          {nb::cast<double>(record.attr("work")), nb::cast<double>(record.attr("float64_work"))},
+          nb::cast<bool>(record.attr("divisible"))};
 }
 
 Resources read_resources(nb::handle record) {
@@ -93,8 +94,9 @@ struct Patcher {
 
 Patcher patcher_of(const Program &program, const std::vector<std::tuple<std::string, uint32_t, uint32_t>> &places) {
   static const std::map<std::string, Place::Field> fields{
-      {"size", Place::SIZE},   {"groups", Place::GROUPS}, {"work", Place::WORK},              {"offset", Place::OFFSET},
-      {"begin", Place::BEGIN}, {"end", Place::END},       {"unsigned", Place::UNSIGNED_WORD}, {"signed", Place::SIGNED_WORD}};
+      {"size", Place::SIZE},         {"groups", Place::GROUPS}, {"work", Place::WORK},
+      {"offset", Place::OFFSET},     {"begin", Place::BEGIN},   {"float64_work", Place::FLOAT64_WORK},
+      {"end", Place::END},           {"unsigned", Place::UNSIGNED_WORD}, {"signed", Place::SIGNED_WORD}};
   Patcher patcher{program, {}};
   for (const auto &[field, launch, index] : places)
     patcher.places.push_back({fields.at(field), launch, index});
@@ -137,6 +139,7 @@ NB_MODULE(_native, m) {
   m.def("mark_forked", [] { forked = true; });
   m.def("is_forked", [] { return forked; });
   m.def("no_memory", [] { return Buffer(nullptr, nullptr, 0); });
+  m.def("ticks_between", ticks_between);
   m.def("inject_fault", inject_fault);
   m.def("inject_delay", inject_delay);
   m.def("list_adapters", [](uintptr_t get_proc_address, bool validate) {
@@ -235,7 +238,20 @@ NB_MODULE(_native, m) {
       .def("synchronize", [](Device &device) { device.synchronize(WithoutGil().check_signals); })
       .def("empty_cache", [](Device &device) { device.empty_cache(WithoutGil().check_signals); })
       .def("take_unraised", &Device::take_unraised)
-      .def("omit_barriers", &Device::omit_barriers)
+      .def("set_budget",
+           [](Device &device, double all, double float64, double ceiling, uint32_t cores) {
+             device.with_stream([&](Stream &stream) { stream.budget = {{all, float64}, ceiling, cores}; });
+           })
+      .def("budget",
+           [](Device &device) {
+             return device.with_stream([](Stream &stream) {
+               return std::tuple(stream.budget.limit.all, stream.budget.limit.float64, stream.splits);
+             });
+           })
+      .def("defer_timestamps",
+           [](Device &device, bool on) { device.with_stream([&](Stream &stream) { stream.defers_timestamps = on; }); })
+      // Makes results wrong on a real GPU, to show that a test would notice.
+      .def("omit_barriers", [](Device &device) { device.with_stream([](Stream &stream) { stream.barriers = false; }); })
       .def("memory_stats", &Device::memory_stats)
       .def("reset_peak", &Device::reset_peak)
       .def("set_profiling", &Device::set_profiling)

@@ -29,7 +29,8 @@ template <class T> void put_word(Launch &launch, uint32_t place, int64_t number)
 void put(Launch &launch, const Place &place, int64_t number) {
   switch (place.field) {
   case Place::GROUPS: launch.groups.at(place.index) = narrowed<uint32_t>(number); break;
-  case Place::WORK: launch.work = number; break;
+  case Place::WORK: launch.work.all = double(number); break;
+  case Place::FLOAT64_WORK: launch.work.float64 = double(number); break;
   case Place::OFFSET: launch.pointers.at(place.index).offset = number; break;
   case Place::BEGIN: launch.pointers.at(place.index).begin = number; break;
   case Place::END: launch.pointers.at(place.index).end = number; break;
@@ -49,7 +50,7 @@ auto contents(const Launch &launch) {
   for (const auto &each : launch.tables)
     rows.insert(rows.end(), {each.place, each.target});
   return std::make_tuple(launch.pipeline->fingerprint, launch.groups, launch.bytes, rows, launch.faults, launch.skips,
-                         *launch.message, launch.work);
+                         *launch.message, launch.work.all, launch.work.float64);
 }
 
 } // namespace
@@ -192,6 +193,25 @@ void Program::record(const Launch &launch, const std::vector<Operand> &operands,
   Block *fault_record = launch.faults.empty() ? nullptr : device->take_block(device->staging_, Faults::RECORD_BYTES);
 
   Stream &stream = device->stream_;
+  const auto own = fault_record ? device->faults_.watch(fault_record, stream.open_value(), launch.message) : nullptr;
+  const uint64_t groups = uint64_t(launch.groups[0]) * launch.groups[1] * launch.groups[2];
+  for (uint64_t done = 0; done < groups;) {
+    const Piece piece = stream.next_piece(launch.groups, launch.work, launch.divisible, done);
+    record_piece(launch, piece, operands, slots, fault_record);
+    if (own)
+      own->batch = fault_record->last_use = stream.open_value();
+  }
+  pass_doubts(launch, operands, slots, own);
+
+  if (device->guard_)
+    for (const auto &pointer : launch.pointers)
+      if (pointer.write)
+        device->watch_guards(*slots[pointer.slot].block, slots[pointer.slot].size, launch.pipeline->name);
+}
+
+void Program::record_piece(const Launch &launch, const Piece &piece, const std::vector<Operand> &operands,
+                           const std::vector<Slot> &slots, const Block *fault_record) const {
+  Stream &stream = device->stream_;
   std::byte push[PUSH_BYTES];
   std::memcpy(push, launch.bytes.data(), PUSH_BYTES);
   const size_t table_size = launch.bytes.size() - PUSH_BYTES;
@@ -208,7 +228,9 @@ void Program::record(const Launch &launch, const std::vector<Operand> &operands,
     const Slot &slot = slots[pointer.slot];
     const uint64_t start = slot.block->address() + device->guard_ + slot.base;
     put_address(pointer.place, start + pointer.offset);
-    accesses.push_back({start + pointer.begin, start + pointer.end, pointer.write});
+    // The first piece declares them for all, which need no barrier between them.
+    if (piece.first)
+      accesses.push_back({start + pointer.begin, start + pointer.end, pointer.write});
     slot.block->last_use = stream.open_value();
   }
   for (const auto &scalar : launch.scalars)
@@ -217,14 +239,7 @@ void Program::record(const Launch &launch, const std::vector<Operand> &operands,
     put_address(table.place, tables.second + (table.target - PUSH_BYTES));
   for (const uint32_t place : launch.faults)
     put_address(place, fault_record->address());
-  const auto own = fault_record ? device->faults_.watch(fault_record, stream.open_value(), launch.message) : nullptr;
-  stream.dispatch(launch.pipeline, launch.groups, push, accesses, launch.work);
-  pass_doubts(launch, operands, slots, own);
-
-  if (device->guard_)
-    for (const auto &pointer : launch.pointers)
-      if (pointer.write)
-        device->watch_guards(*slots[pointer.slot].block, slots[pointer.slot].size, launch.pipeline->name);
+  stream.dispatch(launch.pipeline, piece, push, accesses);
 }
 
 // What a launch writes is in doubt if anything that it touches is, or if it may report a fault itself.

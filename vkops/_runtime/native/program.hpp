@@ -30,7 +30,8 @@ struct Launch {
   std::vector<uint32_t> faults;  // places that take the address of a fault record, which each run has anew
   std::optional<uint32_t> skips; // the slot to which a fault only omits a write; else it spoils all that is written
   std::shared_ptr<const std::string> message; // of a fault other than a bad index
-  uint64_t work;
+  Work work;
+  bool divisible; // its shader finds its place by WORKGROUP_INDEX alone, so it may run in pieces
 };
 
 // A run's value for one slot: memory from `base` on, or the bytes of a scalar.
@@ -42,7 +43,7 @@ struct Operand {
 
 // Where one number of a program lies.
 struct Place {
-  enum Field : uint32_t { SIZE, GROUPS, WORK, OFFSET, BEGIN, END, UNSIGNED_WORD, SIGNED_WORD } field;
+  enum Field : uint32_t { SIZE, GROUPS, WORK, FLOAT64_WORK, OFFSET, BEGIN, END, UNSIGNED_WORD, SIGNED_WORD } field;
   uint32_t launch;
   uint32_t index; // of a size, an axis of the grid, a pointer, or a word's first byte
 };
@@ -73,6 +74,8 @@ private:
   void hold_scratch_within_waves();
   void check(const std::vector<Operand> &operands) const;
   void record(const Launch &launch, const std::vector<Operand> &operands, std::vector<Slot> &slots) const;
+  void record_piece(const Launch &launch, const Piece &piece, const std::vector<Operand> &operands,
+                    const std::vector<Slot> &slots, const Block *fault_record) const;
   void pass_doubts(const Launch &launch, const std::vector<Operand> &operands, std::vector<Slot> &slots,
                    const std::shared_ptr<Doubt> &own) const;
 
