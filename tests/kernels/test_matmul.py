@@ -23,7 +23,6 @@ from vkops._layout import contiguous
 from vkops.nn.functional import linear
 
 SMALL_TILE = tiles.Tile(32, 32, 8, (4, 4))
-ALL_TILES = (tiles.ROOMY_TILE, *tiles.TILES)
 C, T = "contiguous", "transposed"
 
 
@@ -115,7 +114,7 @@ def test_tiles_in_every_kind_of_sum(use, plain, dtype):
 
 
 @pytest.mark.parametrize(
-    "tile", tiles.plain_tiles(vk.default_device(), np.dtype("f4"), ALL_TILES), ids=str
+    "tile", tiles.candidates(vk.default_device(), vk.float32).values(), ids=str
 )
 def test_every_tile(use, tile):
     use(tile)
@@ -272,8 +271,10 @@ def test_an_epilogue_may_change_the_dtype(dtype, launches):
 
 def kernel_and_tiles(dtype):
     device = vk.default_device()
-    if support := tiles.cooperative_support(device, dtype):
-        return "cooperative", tiles.cooperative_tiles(device, support)
+    if tiles.cooperative_support(device, dtype):
+        named = tiles.candidates(device, dtype).items()
+        choices = [tile for name, tile in named if name.startswith("cooperative")]
+        return "cooperative", sorted(choices, reverse=True)
     return "tiled", (SMALL_TILE,)
 
 

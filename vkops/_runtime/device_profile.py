@@ -3,30 +3,7 @@
 import dataclasses
 from collections.abc import Mapping
 
-from vkops._runtime import _native
-
-# By PCI or Khronos vendor id, and by VkDriverId.
-_VENDORS = {
-    0x1002: "AMD",
-    0x106B: "Apple",
-    0x10DE: "NVIDIA",
-    0x13B5: "Arm",
-    0x5143: "Qualcomm",
-    0x8086: "Intel",
-    0x10005: "Mesa",
-}
-_DRIVERS = {
-    1: "amd",
-    2: "amdvlk",
-    3: "radv",
-    4: "nvidia",
-    5: "intel",
-    6: "anv",
-    13: "lavapipe",
-    14: "moltenvk",
-}
-# Where no extension tells the cores. Too high a guess costs little.
-_CORES = {"discrete": 128, "integrated": 16, "virtual": 16, "cpu": 2}
+from vkops._runtime import _native, hardware
 
 
 @dataclasses.dataclass(frozen=True)
@@ -36,6 +13,11 @@ class DeviceProfile:
     Attributes:
         driver: A short name, such as "radv" or "moltenvk".
         cores: The units that each run whole workgroups: SMs, compute units or Xe cores.
+        registers: The 32-bit values that an invocation may hold, with no spill and with two waves
+            on each SIMD.
+        shared_bytes: The shared memory for each invocation that leaves room for those waves.
+        matrices_pay: Whether it has cooperative matrices that are faster than plain tiles.
+        matrix_subgroup_size: The subgroup size at which they run.
         memory_budget: The bytes that arrays could have when the devices were listed.
         launch_work: What one launch may do until the device has shown more, in bytes of memory
             traffic. The default takes 50 ms on a GPU a hundred times slower than an H200.
@@ -44,10 +26,15 @@ class DeviceProfile:
 
     vendor: str
     driver: str
+    driver_version: tuple[int, ...]
     cores: int
+    registers: int
+    shared_bytes: int
+    matrices_pay: bool
+    matrix_subgroup_size: int
     memory_budget: int = 0
     launch_work: int = 1 << 31
-    tile_speeds: Mapping[str, float] = dataclasses.field(default_factory=dict)
+    tile_speeds: Mapping[str, float] = dataclasses.field(default_factory=dict, hash=False)
 
     @property
     def runs_on_metal(self) -> bool:
@@ -78,9 +65,14 @@ class DeviceProfile:
 
 def built_in_profile(adapter: _native.Adapter) -> DeviceProfile:
     """The profile that follows from what a device reports."""
-    hardware = adapter.hardware
+    budget = hardware.budget_of(adapter)
     return DeviceProfile(
-        vendor=_VENDORS.get(hardware["vendor_id"], f"{hardware['vendor_id']:#x}"),
-        driver=_DRIVERS.get(hardware["driver_id"], "other"),
-        cores=hardware.get("cores") or _CORES[adapter.kind],
+        vendor=hardware.vendor_of(adapter),
+        driver=hardware.driver_of(adapter),
+        driver_version=hardware.driver_version_of(adapter),
+        cores=hardware.cores_of(adapter),
+        registers=budget.registers,
+        shared_bytes=budget.shared_bytes,
+        matrices_pay=hardware.matrices_pay(adapter),
+        matrix_subgroup_size=hardware.matrix_subgroup_size_of(adapter),
     )

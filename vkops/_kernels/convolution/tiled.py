@@ -16,12 +16,6 @@ from vkops._kernels.matmul.tiles import Tile
 from vkops._kernels.window.axes import for_axes, is_channels_last
 from vkops._layout import ALIGNMENT, View, ceil_div
 
-TILES = (*tiles.TILES, Tile(128, 64, 16, (8, 8), 0.72, 3))
-COOPERATIVE_TILES = (
-    *tiles.COOPERATIVE_TILES,
-    Tile(128, 64, 32, (64, 32), 3.0, 3),
-    Tile(64, 128, 32, (32, 64), 3.0, 3),
-)
 # The share of a tile's speed that is left when every load must find its own tap.
 MIXED_TAPS_SPEED = 0.8
 # With fewer channels side by side than this, loads that follow the pixels are the closer together.
@@ -39,23 +33,23 @@ class _Core(NamedTuple):
     def of(cls, plan: Plan, dtype: DType) -> "_Core":
         device = plan.device
         if support := tiles.cooperative_support(device, dtype):
-            return cls(tiles.cooperative_tiles(device, support, COOPERATIVE_TILES), 8, support)
+            among = tiles.CONVOLUTION_COOPERATIVE_TILES
+            return cls(tiles.cooperative_tiles(device, support, among), 8, support)
         run = 4 if 4 * dtype.itemsize <= ALIGNMENT else 1
-        return cls(tiles.plain_tiles(device, sum_dtype(dtype), TILES), run, None)
+        return cls(tiles.plain_tiles(device, sum_dtype(dtype), tiles.CONVOLUTION_TILES), run, None)
 
     def run_along(self, view: View, axis: int) -> int:
         return self.run if has_runs(view, axis, self.run) else 1
 
     def options(
-        self, plan: Plan, dtype: DType, tile: Tile, a: tuple[int, bool], b: tuple[int, bool]
+        self, dtype: DType, tile: Tile, a: tuple[int, bool], b: tuple[int, bool]
     ) -> dict[str, Any]:
         """A launch's options, given each operand's run and whether that follows k."""
-        options: dict[str, Any] = dict(tiles.tile_constants(plan.device, tile, self.support))
+        options: dict[str, Any] = dict(tiles.tile_constants(tile, self.support))
         options |= dict(zip(("A_RUN", "A_ALONG_K", "B_RUN", "B_ALONG_K"), a + b, strict=True))
         if self.support is None:
             return options | {"tags": BUILDS[sum_dtype(dtype)]}
-        subgroup_size = plan.device.limits["subgroup_size"]
-        return options | {"tags": self.support.tags, "subgroup_size": subgroup_size}
+        return options | {"tags": self.support.tags, "subgroup_size": self.support.subgroup_size}
 
 
 def convolve(
@@ -127,7 +121,7 @@ def convolve(
         channels=divisor(channels),
         entry_stride=matrix.strides[2],
         **_patches(windows),
-        **core.options(plan, dtype, tile, *loads),
+        **core.options(dtype, tile, *loads),
         **finish.fields(sums, lanes),
     )
     if splits > 1:
@@ -183,7 +177,7 @@ def weight_gradient(plan: Plan, windows: Windows, gradient: View) -> View:
         pixel_stride=gradient.strides[3],
         **_grid(windows),
         **_patches(windows),
-        **core.options(plan, dtype, tile, gradient_loads, (run, not by_channel)),
+        **core.options(dtype, tile, gradient_loads, (run, not by_channel)),
     )
     if splits > 1:
         partials, sums = sums, plan.empty(sums.shape[1:], sums.dtype)

@@ -146,7 +146,7 @@ def _tiled(plan: Plan, product: Product) -> _Kernel:
     options: dict[str, Any]
     if support:
         shader, run, choices = "matmul/cooperative", 8, tiles.cooperative_tiles(device, support)
-        options = {"tags": support.tags, "subgroup_size": device.limits["subgroup_size"]}
+        options = {"tags": support.tags, "subgroup_size": support.subgroup_size}
     else:
         shader, run, choices = "matmul/tiled", 4, tiles.plain_tiles(device, sum_dtype(b.dtype))
         options = {"tags": BUILDS[sum_dtype(b.dtype)]}
@@ -157,7 +157,7 @@ def _tiled(plan: Plan, product: Product) -> _Kernel:
     a_along_k, b_along_k = _along_k(a), _along_k(b)
     a_run, b_run = _run(a, a_along_k, run), _run(b, b_along_k, run)
     cut = product.prefix is not None
-    options |= tiles.tile_constants(device, tile, support)
+    options |= tiles.tile_constants(tile, support)
     options |= {
         "A_RUN": a_run,
         "B_RUN": b_run,

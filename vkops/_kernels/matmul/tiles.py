@@ -4,13 +4,15 @@ import bisect
 import functools
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from vkops import _dtypes
 from vkops._concolic import opaque
 from vkops._dtypes import DType
+from vkops._kernels.matmul.epilogue import sum_dtype
 from vkops._layout import MAX_REMEMBERED, ceil_div
 from vkops._runtime.device import Device
+from vkops._runtime.device_profile import DeviceProfile, built_in_profile
 from vkops._runtime.kernel import is_built, variant
 
 # The most of the inner axis for one workgroup, which bounds its loop, and the least to split off.
@@ -23,8 +25,11 @@ SPLIT_COST = 550_000
 PARTIAL_COST = 80
 # The model of costs sees only so many bits of a size, so that neighbouring sizes share its answer.
 MODEL_BITS = 6
-# The most sums that an invocation's registers hold.
-MAX_SUMS = 128
+# The registers for a load's address, and for all else that is neither a sum nor an operand.
+ADDRESS_REGISTERS = 2
+OTHER_REGISTERS = 16
+# A tile that needs more than so many times the register budget takes long to compile.
+ROOM_TO_SPILL = 2
 # Of an operand of cooperative matrices.
 NARROW_BYTES = 2
 # The entries in a cache of what depends on a device and a dtype, but on no shape.
@@ -67,6 +72,16 @@ TILES = (
 )
 # Twice the sums for each invocation, which only some GPUs have registers for.
 ROOMY_TILE = Tile(128, 128, 16, (8, 16), 0.79, 8, 6)
+MATMUL_TILES = (ROOMY_TILE, *TILES)
+# Convolutions often have many pixels and few outputs.
+CONVOLUTION_TILES = (*TILES, Tile(128, 64, 16, (8, 8), 0.72, 3))
+# These stand in where registers rule others out. Their speeds are guessed from their neighbours'.
+LEAN_TILES = (
+    Tile(128, 64, 16, (8, 4), 0.66, 1),
+    Tile(64, 64, 16, (4, 4), 0.58, 1),
+    Tile(16, 64, 8, (4, 4), 0.36, 4),
+    Tile(64, 16, 8, (4, 4), 0.36, 4),
+)
 # Sums of 8 and 16 bytes leave registers for fewer of them.
 WIDE_TILES = (Tile(64, 64, 8, (4, 4), 0.25, 1), Tile(32, 32, 8, (4, 4), 0.2, 4))
 COOPERATIVE_TILES = (
@@ -75,6 +90,12 @@ COOPERATIVE_TILES = (
     Tile(64, 64, 32, (32, 32), 2.2, 4),
     Tile(32, 32, 32, (16, 16), 1.0, 4),
 )
+CONVOLUTION_COOPERATIVE_TILES = (
+    *COOPERATIVE_TILES,
+    Tile(128, 64, 32, (64, 32), 3.0, 3),
+    Tile(64, 128, 32, (32, 64), 3.0, 3),
+)
+LEAN_COOPERATIVE_TILES = (Tile(64, 64, 32, (16, 16), 1.3, 1),)
 
 
 class Cooperative(NamedTuple):
@@ -82,7 +103,11 @@ class Cooperative(NamedTuple):
 
     tags: tuple[str, ...]
     fragment: tuple[int, int, int]
+    subgroup_size: int
 
+
+# What multiplies a tile: cooperative matrices, or invocations with sums of this dtype.
+Core: TypeAlias = Cooperative | DType
 
 # For each dtype, best first: a build's tags, and the device features that it needs. The fragments
 # are listed under the last of those.
@@ -97,51 +122,131 @@ COOPERATIVE_BUILDS: dict[DType, dict[tuple[str, ...], tuple[str, ...]]] = {
 }
 
 
-@functools.lru_cache(maxsize=MAX_KINDS)
+def candidates(device: Device, dtype: DType) -> dict[str, Tile]:
+    """By name, the tiles that are worth timing for products of a dtype.
+
+    They include those that the profile rules out, unless those would take long to compile. A speed
+    under such a name in the profile's `tile_speeds` replaces the tile's own, and admits the tile.
+    """
+    sums, hardware = sum_dtype(dtype), built_in_profile(device._adapter)
+    usual = MATMUL_TILES if sums.itemsize == 4 else WIDE_TILES
+    registers = ROOM_TO_SPILL * hardware.registers
+    found = _runnable(device, sums, sum(_family(sums), usual), registers)
+    if hardware.matrices_pay and (support := _matrices(device, dtype)):
+        found |= _runnable(device, support, sum(_family(support), ()), registers)
+    return found
+
+
 def cooperative_support(device: Device, dtype: DType) -> Cooperative | None:
-    """What products of a dtype run on, if both the device and the build have an extension."""
-    if dtype not in COOPERATIVE_BUILDS or "memory_model" not in device.features:
+    """The cooperative matrices that products of a dtype run on, where those beat plain tiles."""
+    return _paying_matrices(device, device._profile, dtype) if dtype in COOPERATIVE_BUILDS else None
+
+
+def plain_tiles(device: Device, sums: DType, among: Tiles = MATMUL_TILES) -> Tiles:
+    """The tiles of tile.glsl to choose from, which for sums of 4 bytes are `among` these."""
+    return _choices(device, device._profile, sums, among if sums.itemsize == 4 else WIDE_TILES)
+
+
+def cooperative_tiles(
+    device: Device, support: Cooperative, among: Tiles = COOPERATIVE_TILES
+) -> Tiles:
+    """The tiles of cooperative_tile.glsl to choose from."""
+    return _choices(device, device._profile, support, among)
+
+
+@functools.lru_cache(maxsize=MAX_KINDS)
+def _paying_matrices(device: Device, profile: DeviceProfile, dtype: DType) -> Cooperative | None:
+    def fastest(core: Core) -> float:
+        measured = profile.tile_speeds.items()
+        return max((speed for name, speed in measured if name.startswith(_kind(core))), default=0)
+
+    # Emulated matrices are not even asked for their shapes.
+    if not (profile.matrices_pay or built_in_profile(device._adapter).matrices_pay):
         return None
+    if (support := _matrices(device, dtype)) and fastest(support):
+        return support if fastest(support) > fastest(sum_dtype(dtype)) else None
+    return support if profile.matrices_pay else None
+
+
+def _matrices(device: Device, dtype: DType) -> Cooperative | None:
+    """The cooperative matrices for a dtype, if both the device and the build have an extension."""
     limits = device.limits
     fixed = limits["min_subgroup_size"] == limits["max_subgroup_size"]
-    if not fixed and "subgroup_size_control" not in device.features:
+    if "memory_model" not in device.features or not (
+        fixed or "subgroup_size_control" in device.features
+    ):
         return None
-    for tags, features in COOPERATIVE_BUILDS[dtype].items():
+    for tags, features in COOPERATIVE_BUILDS.get(dtype, {}).items():
         if device.features.issuperset(features) and is_built(variant("matmul/cooperative", tags)):
             reported = device._adapter.matrix_tiles.get(features[-1], [])
             if usable := [shape for shape in reported if set(shape) <= {8, 16, 32}]:
-                return Cooperative(tags, max(usable))
+                return Cooperative(tags, max(usable), device._profile.matrix_subgroup_size)
     return None
 
 
 @functools.lru_cache(maxsize=MAX_KINDS)
-def plain_tiles(device: Device, sums: DType, among: Tiles = ()) -> Tiles:
-    """The tiles of tile.glsl that the device has room for; for float32, `among` these if given."""
-    # Vulkan does not tell the registers. Intel's, with narrow subgroups, and Apple's are fewer.
-    roomy = device.kind == "discrete" and device.limits["min_subgroup_size"] >= 32
-    usual = (ROOMY_TILE, *TILES) if roomy else TILES
-    return tuple(
-        tile
-        for tile in ((among or usual) if sums.itemsize == 4 else WIDE_TILES)
-        if tile.depth * (tile.rows + tile.columns + 8) * sums.itemsize
-        <= device.limits["shared_memory"]
-        and tile.parts <= device.limits["workgroup_size"]
+def _choices(device: Device, profile: DeviceProfile, core: Core, usual: Tiles) -> Tiles:
+    """The tiles that were measured or that fit in the registers, and failing those the leanest."""
+    common, lean = _family(core)
+    runnable, measured = _runnable(device, core, usual + common + lean), profile.tile_speeds
+    fitting = _runnable(device, core, usual, profile.registers)
+    if len(fitting) < len(_runnable(device, core, usual)):
+        fitting |= _runnable(device, core, lean, profile.registers)
+    chosen = tuple(
+        tile._replace(speed=measured[name]) if name in measured else tile
+        for name, tile in runnable.items()
+        if name in measured or name in fitting
     )
+    return chosen or (min(runnable.values(), key=lambda tile: registers_of(tile, core)),)
 
 
-@functools.lru_cache(maxsize=MAX_KINDS)
-def cooperative_tiles(device: Device, support: Cooperative, among: Tiles = ()) -> Tiles:
-    """The tiles of cooperative_tile.glsl that the device has room and fragments for."""
-    limits = device.limits
-    rows, columns, _ = support.fragment
-    return tuple(
-        tile
-        for tile in among or COOPERATIVE_TILES
-        if tile.part[0] % rows == tile.part[1] % columns == 0
-        and tile.part[0] * tile.part[1] <= MAX_SUMS * limits["subgroup_size"]
-        and tile.parts * limits["subgroup_size"] <= limits["workgroup_size"]
-        and _shared_bytes(tile, support) <= limits["shared_memory"]
-    )
+def _family(core: Core) -> tuple[Tiles, Tiles]:
+    """The tiles that any kernel on a core may take once they are measured, and its lean ones."""
+    if isinstance(core, Cooperative):
+        return CONVOLUTION_COOPERATIVE_TILES, LEAN_COOPERATIVE_TILES
+    return (CONVOLUTION_TILES, LEAN_TILES) if core.itemsize == 4 else (WIDE_TILES, ())
+
+
+def _runnable(
+    device: Device, core: Core, tiles: Tiles, registers: float = math.inf
+) -> dict[str, Tile]:
+    """By name, the tiles that are within the device's limits, and need at most these registers."""
+    return {
+        f"{_kind(core)}{tile.rows}x{tile.columns}x{tile.depth}/{tile.part[0]}x{tile.part[1]}": tile
+        for tile in tiles
+        if _is_within_limits(device, tile, core) and registers_of(tile, core) <= registers
+    }
+
+
+def _kind(core: Core) -> str:
+    """What the names of a core's tiles begin with."""
+    return "cooperative " if isinstance(core, Cooperative) else f"{core} "
+
+
+def _is_within_limits(device: Device, tile: Tile, core: Core) -> bool:
+    if isinstance(core, Cooperative):
+        if tile.part[0] % core.fragment[0] or tile.part[1] % core.fragment[1]:
+            return False
+        threads, shared = tile.parts * core.subgroup_size, _shared_bytes(tile, core)
+    else:
+        threads, shared = tile.parts, tile.depth * (tile.rows + tile.columns + 8) * core.itemsize
+    return threads <= device.limits["workgroup_size"] and shared <= device.limits["shared_memory"]
+
+
+def registers_of(tile: Tile, core: Core) -> int:
+    """About how many registers an invocation needs, where its operands are loaded one by one.
+
+    It holds its sums, and its share of the next step's operands with an address for each. Integers
+    have no fused multiply-add, so their products wait in registers too.
+    """
+    sums = tile.part[0] * tile.part[1]
+    loads = tile.depth * (tile.rows + tile.columns) // tile.parts
+    if isinstance(core, Cooperative):
+        words = loads * NARROW_BYTES // 4
+        return (sums + (1 + ADDRESS_REGISTERS) * words) // core.subgroup_size + OTHER_REGISTERS
+    words = core.itemsize // 4
+    products = tile.part[0] if core.kind == "u" else 0
+    return words * (sums + products + loads) + ADDRESS_REGISTERS * loads + OTHER_REGISTERS
 
 
 def _shared_bytes(tile: Tile, support: Cooperative) -> int:
@@ -151,7 +256,7 @@ def _shared_bytes(tile: Tile, support: Cooperative) -> int:
     return max(elements * NARROW_BYTES, sums * _dtypes.float32.itemsize)
 
 
-def tile_constants(device: Device, tile: Tile, support: Cooperative | None) -> dict[str, int]:
+def tile_constants(tile: Tile, support: Cooperative | None) -> dict[str, int]:
     """The specialization constants that give a kernel this tile."""
     shape = {
         "TILE_ROWS": tile.rows,
@@ -162,7 +267,7 @@ def tile_constants(device: Device, tile: Tile, support: Cooperative | None) -> d
     if support is None:
         return shape | {"THREADS": tile.parts, "ROW_QUADS": rows // 4, "COLUMN_QUADS": columns // 4}
     return shape | {
-        "THREADS": tile.parts * device.limits["subgroup_size"],
+        "THREADS": tile.parts * support.subgroup_size,
         "FRAGMENT_ROWS": support.fragment[0],
         "FRAGMENT_COLUMNS": support.fragment[1],
         "FRAGMENT_DEPTH": support.fragment[2],

@@ -28,6 +28,9 @@ std::map<std::string, uint64_t> read_hardware(const Adapter &adapter) {
     facts["cores"] = properties_of<vk::PhysicalDeviceShaderCoreProperties2AMD>(adapter).activeComputeUnitCount;
   if (has(VK_ARM_SHADER_CORE_BUILTINS_EXTENSION_NAME))
     facts["cores"] = properties_of<vk::PhysicalDeviceShaderCoreBuiltinsPropertiesARM>(adapter).shaderCoreCount;
+  if (has(VK_KHR_SHADER_INTEGER_DOT_PRODUCT_EXTENSION_NAME))
+    facts["mixed_dot_product"] = properties_of<vk::PhysicalDeviceShaderIntegerDotProductPropertiesKHR>(adapter)
+                                     .integerDotProduct4x8BitPackedMixedSignednessAccelerated;
   return facts;
 }
 
