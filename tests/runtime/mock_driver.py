@@ -64,13 +64,8 @@ P, U32 = c_uint64, c_uint32
 
 
 class MockDriver:
-    def __init__(self, gpu, extensions=(BUDGET,), version=10401, device_id=1):
-        self.gpu, self.extensions, self.version, self.device_id = (
-            gpu,
-            extensions,
-            version,
-            device_id,
-        )
+    def __init__(self, gpu, extensions=(BUDGET,), version=10401):
+        self.gpu, self.extensions, self.version = gpu, extensions, version
         self.budgets = list(gpu.heaps)
         self.full_heaps = set()  # allocating from these fails
         self.live = {}  # the type and size of each allocation
@@ -100,7 +95,7 @@ class MockDriver:
         return ctypes.cast(self._callbacks[-1], ctypes.c_void_p).value
 
     def _identify(self, properties):
-        identity = self.version, self.gpu.ids[0], self.device_id, KINDS[self.gpu.kind]
+        identity = self.version, self.gpu.ids[0], 1, KINDS[self.gpu.kind]
         write(properties + 4, "4I", *identity)
 
     @entry(P, P)

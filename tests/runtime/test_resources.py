@@ -7,6 +7,7 @@ import pytest
 import vkops as vk
 from tests.runtime.gpus import COMPUTE, GENERAL, GIB, GPUS, MIB, TRANSFER
 from tests.runtime.mock_driver import BUDGET, MATRICES, run_on
+from vkops._runtime.hardware import matrices_pay
 from vkops._runtime.resources import choose_resources
 
 VENDORS = {0x10DE: "NVIDIA", 0x1002: "AMD", 0x8086: "Intel", 0x106B: "Apple"}
@@ -170,6 +171,19 @@ def test_moltenvk_before_1_3_is_refused():
         assert vk.devices()
     """
     run_on("Apple silicon", code, "version=10211")
+
+
+@pytest.mark.parametrize(
+    ("driver_id", "device_id", "used"), [(1, 0x1114, False), (3, 0x1114, True), (1, 0x744C, True)]
+)
+def test_matrices_are_left_alone_only_where_their_query_crashes(driver_id, device_id, used):
+    ids = {"vendor_id": 0x1002, "driver_id": driver_id, "device_id": device_id}
+    adapter = SimpleNamespace(
+        features={"cooperative_matrix_khr"},
+        limits={"min_subgroup_size": 32},
+        hardware=ids | {"mixed_dot_product": 1},
+    )
+    assert matrices_pay(adapter) == used
 
 
 def test_listing_devices_asks_for_no_matrix_shapes():

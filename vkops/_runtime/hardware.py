@@ -133,6 +133,9 @@ def matrices_pay(adapter: _native.Adapter) -> bool:
     """Whether the device has cooperative matrices that beat plain tiles. Some only emulate them."""
     if adapter.features.isdisjoint({"cooperative_matrix_khr", "cooperative_matrix_nv"}):
         return False
+    # AMD's Windows driver crashes when asked for a Radeon 860M's shapes (llama.cpp#22750).
+    if (driver_of(adapter), adapter.hardware["device_id"]) == ("amd", 0x1114):
+        return False
     narrowest = adapter.limits["min_subgroup_size"]
     if vendor_of(adapter) == "Intel":
         # Only from Xe2 on, whose SIMDs have 16 lanes. Mesa offers them on chips with no such units
