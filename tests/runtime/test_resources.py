@@ -179,6 +179,7 @@ def test_moltenvk_before_1_3_is_refused():
 def test_matrices_are_left_alone_only_where_their_query_crashes(driver_id, device_id, used):
     ids = {"vendor_id": 0x1002, "driver_id": driver_id, "device_id": device_id}
     adapter = SimpleNamespace(
+        name="AMD Radeon",
         features={"cooperative_matrix_khr"},
         limits={"min_subgroup_size": 32},
         hardware=ids | {"mixed_dot_product": 1},
