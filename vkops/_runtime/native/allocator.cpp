@@ -7,6 +7,9 @@ namespace {
 
 constexpr uint64_t MIB = 1 << 20;
 constexpr uint64_t SMALL_REQUEST = MIB, SMALL_SLAB = 4 * MIB, LARGE_SLAB = 32 * MIB;
+// Lavapipe 26 reads one step past the end of a loop (shaders/lib/prelude.glsl tells why), so on a CPU this much memory
+// follows each slab.
+constexpr uint64_t OVERREAD = 64 << 10;
 
 uint64_t round_up(uint64_t value, uint64_t step) { return (value + step - 1) / step * step; }
 
@@ -142,7 +145,8 @@ std::optional<Slab> Allocator::make_slab(uint64_t size, bool small) const {
       if (!(needs.memoryTypeBits >> type & 1) || needs.size > room(heaps, heap))
         continue;
       const vk::MemoryAllocateFlagsInfo addressable(vk::MemoryAllocateFlagBits::eDeviceAddress);
-      slab.memory = device.allocateMemoryUnique(vk::MemoryAllocateInfo(needs.size, type).setPNext(&addressable));
+      const uint64_t bytes = needs.size + (context_->adapter.kind == "cpu" ? OVERREAD : 0);
+      slab.memory = device.allocateMemoryUnique(vk::MemoryAllocateInfo(bytes, type).setPNext(&addressable));
       device.bindBufferMemory(*slab.buffer, *slab.memory, 0);
       slab.address = device.getBufferAddress(vk::BufferDeviceAddressInfo(*slab.buffer));
       if (mapped)
