@@ -163,14 +163,14 @@ def test_staging_memory_that_is_not_coherent_is_flushed_and_invalidated():
     run_on("Atom", code, VKOPS_DEBUG="poison")
 
 
-def test_moltenvk_before_1_3_is_refused():
+def test_moltenvk_before_1_4_is_refused():
     code = """
-        with pytest.raises(vk.DeviceError, match="lacks MoltenVK 1.3.0 or later"):
+        with pytest.raises(vk.DeviceError, match="lacks MoltenVK 1.4.0 or later"):
             vk.devices()
-        driver.version = 10300
+        driver.version = 10400
         assert vk.devices()
     """
-    run_on("Apple silicon", code, "version=10211")
+    run_on("Apple silicon", code, "version=10300")
 
 
 @pytest.mark.parametrize(

@@ -50,6 +50,14 @@ def test_no_pipeline_is_made_that_does_not_fit(constants, message):
         builtin_shader("sort/rows").pipeline(vk.default_device(), constants, {})
 
 
+def test_each_axis_has_a_limit_of_its_own():
+    shader, limits = builtin_shader("sort/rows"), dict(vk.default_device().limits)
+    words = shader.interface.words({"WORKGROUP": 128})
+    assert shader.workgroup.excess(words, limits | {"workgroup_size_x": 128}) == ""
+    excess = shader.workgroup.excess(words, limits | {"workgroup_size_x": 64})
+    assert excess == "runs at most 64 invocations along a workgroup's x, not 128"
+
+
 def test_no_shader_has_a_fixed_workgroup_above_vulkans_lowest_limit():
     for path in SPIRV.rglob("*.spv"):
         if path.stem != "library":

@@ -50,6 +50,9 @@ class Workgroup:
         size, most = self.size(words), limits["workgroup_size"]
         if not 1 <= math.prod(size) <= most:
             return f"runs 1 to {most} invocations a workgroup, not {size}"
+        for axis, length in zip("xyz", size, strict=True):
+            if length > (most := limits[f"workgroup_size_{axis}"]):
+                return f"runs at most {most} invocations along a workgroup's {axis}, not {length}"
         shared, most = self.shared_bytes(words), limits["shared_memory"]
         return f"has {most} bytes of shared memory, not {shared}" if shared > most else ""
 

@@ -35,8 +35,10 @@ struct Bfloat16Features {
   VkBool32 shader_type = VK_FALSE, dot_product = VK_FALSE, cooperative_matrix = VK_FALSE;
 };
 
-// Before 1.3.0, MoltenVK ignores the specialization constants that size arrays (KhronosGroup/MoltenVK#2441).
-constexpr uint32_t OLDEST_MOLTENVK = 10300;
+// Before 1.3.0, MoltenVK ignores the specialization constants that size arrays (KhronosGroup/MoltenVK#2441). Before
+// 1.4.0, it uses Metal's fast math even for a shader that asks to keep NaN, infinities and the sign of zero
+// (MVK_CONFIG_FAST_MATH_ENABLED in its MVKEnvironment.h).
+constexpr uint32_t OLDEST_MOLTENVK = 10400;
 
 // The feature structures that vkops reads and enables, chained for the extensions at hand.
 struct Features {
@@ -133,7 +135,7 @@ void read_properties(Adapter &adapter) {
   adapter.driver = std::string(v12.driverName.data()) + " " + v12.driverInfo.data();
   const auto &device = head.properties;
   if (v12.driverID == vk::DriverId::eMoltenvk && device.driverVersion < OLDEST_MOLTENVK)
-    adapter.missing.push_back("MoltenVK 1.3.0 or later (it has " + adapter.driver + ")");
+    adapter.missing.push_back("MoltenVK 1.4.0 or later (it has " + adapter.driver + ")");
   adapter.cache_id = fmt::format("{:x} {:x} {:x} ", device.vendorID, device.deviceID, device.driverVersion);
   for (const auto &uuid : {device.pipelineCacheUUID, v11.driverUUID})
     for (const uint8_t byte : uuid)
@@ -168,6 +170,9 @@ void read_properties(Adapter &adapter) {
   adapter.limits = {{"max_allocation", v11.maxMemoryAllocationSize},
                     {"shared_memory", limits.maxComputeSharedMemorySize},
                     {"workgroup_size", limits.maxComputeWorkGroupInvocations},
+                    {"workgroup_size_x", limits.maxComputeWorkGroupSize[0]},
+                    {"workgroup_size_y", limits.maxComputeWorkGroupSize[1]},
+                    {"workgroup_size_z", limits.maxComputeWorkGroupSize[2]},
                     {"subgroup_size", v11.subgroupSize},
                     {"min_subgroup_size", v12.pNext ? sizes.minSubgroupSize : v11.subgroupSize},
                     {"max_subgroup_size", v12.pNext ? sizes.maxSubgroupSize : v11.subgroupSize}};
