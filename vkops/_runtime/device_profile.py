@@ -20,7 +20,7 @@ class DeviceProfile:
         matrix_subgroup_size: The subgroup size at which they run.
         memory_budget: The bytes that arrays could have when the devices were listed.
         launch_work: What one launch may do until the device has shown more, in bytes of memory
-            traffic. The default takes 50 ms on a GPU a hundred times slower than an H200.
+            traffic. The default takes 25 to 200 ms on a GPU a hundred times slower than an H200.
         tile_speeds: By a matmul tile's name, its speed as `python -m vkops tune` measured it.
     """
 
@@ -33,7 +33,7 @@ class DeviceProfile:
     matrices_pay: bool
     matrix_subgroup_size: int
     memory_budget: int = 0
-    launch_work: int = 1 << 31
+    launch_work: int = 1 << 30
     tile_speeds: Mapping[str, float] = dataclasses.field(default_factory=dict, hash=False)
 
     @property

@@ -61,7 +61,7 @@ class Launch:
 
     Attributes:
         divisible: Whether it may run in pieces, which only WORKGROUP_INDEX allows for.
-        work: Its time, in bytes of memory traffic; at first, the bytes of its views.
+        work: Its time, in bytes of memory traffic; at first, the bytes that its views touch.
         float64_work: The same for its float64 arithmetic, if that ran as fast as float32's.
         symbols: For each word that holds a Symbol: its place, whether it is signed, and that.
     """
@@ -114,8 +114,9 @@ class Launch:
     def _pack_pointer(self, place: int, kind: Pointer, value: Any, name: str) -> None:
         if isinstance(value, View):
             offset = value.offset * value.dtype.itemsize
-            self.work += value.size * value.dtype.itemsize
-            self.pointers.append((place, value.slot, offset, *value.extent(), kind.target.writable))
+            begin, end = value.extent()
+            self.work += min(end - begin, value.size * SECTOR)
+            self.pointers.append((place, value.slot, offset, begin, end, kind.target.writable))
         elif isinstance(value, (dict, Mapping)):
             start = len(self.data)
             self.data += bytes(ceil_div(size_of(kind.target, value), ALIGNMENT) * ALIGNMENT)

@@ -31,6 +31,8 @@ PIXEL_BLOCKS = ((1, 8), (1, 4), (1, 2))
 ROW_BLOCKS = ((4, 1), (2, 1))
 # From so many results on, it pays to put the weights of neighbouring channels side by side first.
 REARRANGED_SIZE = 1 << 20
+# A multiply-add here takes about as long as so many in a tile.
+DIRECT_COST = 3
 
 
 class _Blocks(NamedTuple):
@@ -86,7 +88,7 @@ def convolve(
         "convolution/direct",
         ceil_div(count, workgroup_of("convolution/direct", plan.device)),
         tags=BUILDS[sum_dtype(weights.dtype)],
-        work=work_of_products(products, weights.dtype),
+        work=DIRECT_COST * work_of_products(products, weights.dtype),
         CHANNELS_LAST=last,
         DEPTHWISE=channels == outputs == 1,
         WIDE_WEIGHTS=has_runs(weights, 0, lanes),
@@ -128,7 +130,7 @@ def weight_gradient(plan: Plan, windows: Windows, gradient: View) -> View:
         "convolution/direct_gradient",
         ceil_div(teams * members, workgroup_of("convolution/direct_gradient", plan.device)),
         tags=BUILDS[dtype],
-        work=work_of_products(gradient.size * channels * taps, dtype),
+        work=DIRECT_COST * work_of_products(gradient.size * channels * taps, dtype),
         CHANNELS_LAST=last,
         LANES=lanes,
         windows=images_of(gradient),

@@ -112,7 +112,9 @@ def convolve(
     plan.launch(
         "convolution/tiled",
         count,
-        work=work_of_products(groups * phases * rows * columns * depth, dtype, bool(core.support)),
+        work=work_of_products(
+            count * tile.rows * tile.columns * split_depth, dtype, bool(core.support)
+        ),
         CHANNELS_LAST=last,
         ONE_TAP=channels % tile.depth == 0,
         WHOLE_STEPS=(channels if phased else depth) % tile.depth == 0,
@@ -164,7 +166,9 @@ def weight_gradient(plan: Plan, windows: Windows, gradient: View) -> View:
     plan.launch(
         "convolution/tiled_gradient",
         count,
-        work=work_of_products(groups * outputs * columns * depth, dtype, bool(core.support)),
+        work=work_of_products(
+            count * tile.rows * tile.columns * split_depth, dtype, bool(core.support)
+        ),
         ONE_TAP=channels % tile.columns == 0,
         WHOLE_COLUMNS=columns % tile.columns == 0,
         WHOLE_STEPS=depth % tile.depth == 0,

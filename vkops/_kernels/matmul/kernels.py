@@ -52,6 +52,7 @@ class _Kernel(NamedTuple):
     split_depth: int
     lanes: int
     items: int  # tiles or teams, in one layer
+    sums: int  # in an item
     items_per_group: int
     runs: tuple[tuple[int, bool], tuple[int, bool]]  # a's and b's: the length, and if along k
     options: dict[str, Any]
@@ -136,7 +137,9 @@ def _gemv(plan: Plan, product: Product) -> _Kernel:
     }
     split_depth = ceil_div(depth, splits * step) * step
     runs = ((k_run, True), (k_run * lanes, lanes == 1))
-    return _Kernel("matmul/gemv", split_depth, lanes, items, workgroup // team, runs, options)
+    return _Kernel(
+        "matmul/gemv", split_depth, lanes, items, lanes, workgroup // team, runs, options
+    )
 
 
 def _tiled(plan: Plan, product: Product) -> _Kernel:
@@ -167,9 +170,8 @@ def _tiled(plan: Plan, product: Product) -> _Kernel:
         "CUT_RUNS": cut,
     }
     items = ceil_div(rows, tile.rows) * ceil_div(columns, tile.columns)
-    return _Kernel(
-        shader, split_depth, 4, items, 1, ((a_run, a_along_k), (b_run, b_along_k)), options
-    )
+    runs = ((a_run, a_along_k), (b_run, b_along_k))
+    return _Kernel(shader, split_depth, 4, items, tile.rows * tile.columns, 1, runs, options)
 
 
 def _strides_in_runs(view: View, run: int, along_k: bool) -> list[int]:
@@ -192,12 +194,11 @@ def _launch(plan: Plan, kernel: _Kernel, product: Product, target: View) -> None
     else:
         fields["batches"] = [a_batch[0], b_batch[0]]
     count = batch * ceil_div(depth, kernel.split_depth) * kernel.items
+    products = batch * kernel.items * kernel.sums * depth
     plan.launch(
         kernel.shader,
         ceil_div(count, kernel.items_per_group),
-        work=work_of_products(
-            batch * rows * columns * depth, b.dtype, kernel.shader == "matmul/cooperative"
-        ),
+        work=work_of_products(products, b.dtype, kernel.shader == "matmul/cooperative"),
         BATCH_TABLE=tabled,
         PREFIX=prefix is not None,
         a=a,

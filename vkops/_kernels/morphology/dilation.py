@@ -144,14 +144,13 @@ def _input_gradient(plan: Plan, grad: View, winners: View, slides: _Slides) -> V
             shader = "morphology/input_gradient"
             sweep(plan, shader, tiling, images, piece, channels, last_tap=last_tap, **fields)
         else:
+            holders = ceil_div(down.taps, rows.stride) * ceil_div(across.taps, columns.stride)
             plan.launch(
                 "morphology/input_gradient_strided",
                 ceil_div(
                     result.size, workgroup_of("morphology/input_gradient_strided", plan.device)
                 ),
-                work=result.size
-                * ceil_div(down.taps, rows.stride)
-                * ceil_div(across.taps, columns.stride),
+                work=2 * result.size * holders,
                 holders=[axis.holders._asdict() for axis in slides],
                 rows=down.fields(),
                 columns=across.fields(),
@@ -182,7 +181,7 @@ def _filter_gradient(plan: Plan, grad: View, winners: View, slides: _Slides) -> 
         "morphology/filter_gradient",
         ceil_div(sharers * channels, workgroup_of("morphology/filter_gradient", plan.device))
         * ceil_div(taps, bins),
-        work=grad.size * ceil_div(taps, bins) * 2 + partials.size,
+        work=16 * grad.size * ceil_div(taps, bins) + partials.size,
         BINS=bins,
         partials=partials,
         count=grad.size,

@@ -112,6 +112,7 @@ def _scan_into(
             ceil_div(math.prod(chunks), workgroup // team),
             tags=features_of(source.dtype, running),
             links=links,
+            work=4 * source.size,
             LANES=lanes,
             SOURCE_SIZE=source.dtype.itemsize,
             SIZE=running.itemsize,

@@ -21,6 +21,8 @@ from vkops._runtime.kernel import workgroup_of
 
 # The bits that one pass of shaders/sort/ takes.
 DIGIT_BITS = 8
+# Placing an element by one digit takes about as long as so many bytes of memory traffic.
+SCATTER_WORK = 24
 # Entries for each invocation. The larger tile holds a row of 4096, but outgrows 16 KiB.
 BASELINE_ITEMS = 15
 ITEMS = 17
@@ -198,7 +200,8 @@ def _sort_in_passes(
                 result.indices and plan.empty(shape, _dtypes.uint32),
             )
         fields |= _moved_fields(payload, moved)
-        plan.launch("sort/scatter", groups, ends=ends, consume=consume, **fields)
+        work = SCATTER_WORK * elements.size
+        plan.launch("sort/scatter", groups, work=work, ends=ends, consume=consume, **fields)
         elements, payload = moved.values or elements, moved.indices
         order = ASCENDING if consume else order
 

@@ -40,7 +40,7 @@ def search(
     plan.launch(
         "sort/search",
         ceil_div(result.size, workgroup_of("sort/search", plan.device)),
-        traffic=result.size * row.size.bit_length() * SECTOR // 4,
+        traffic=result.size * row.size.bit_length() * SECTOR // 2,
         SIZE=dtype.itemsize,
         MEMBERSHIP=membership,
         elements=elements,

@@ -23,6 +23,8 @@ MAX_UNROLLED = 32
 # Invocations share boxes until there are this many of them, or each has this few positions.
 ENOUGH_INVOCATIONS = 1 << 18
 MIN_SHARE = 64
+# Finding a box takes about as long as so many bytes of memory traffic.
+PLACE_WORK = 8
 
 
 def target_of(source: View, sizes: Shape, channels_last: bool) -> View:
@@ -87,7 +89,7 @@ class Gather:
             ceil_div(count, workgroup_of(shader, self._plan.device)),
             tags=features_of(self.running) if as_numbers else (),
             links=conversions(dtype, self.running, target.dtype) if as_numbers else None,
-            work=target.size // parts * math.prod(self._box),
+            work=target.size // parts * (PLACE_WORK + 2 * math.prod(self._box)),
             LANES=self._lanes,
             RANK=rank,
             SIZE=dtype.itemsize,

@@ -79,7 +79,7 @@ def sweep(
     plan.launch(
         shader,
         ceil_div(across * strips * strip, tiling.workgroup),
-        work=images * rows.windows * columns.windows * channels * rows.taps * columns.taps // 2,
+        work=images * rows.windows * columns.windows * channels * rows.taps * columns.taps,
         WORKGROUP=tiling.workgroup,
         LANES=tiling.lanes,
         TILE_ROWS=tiling.tile[0],
