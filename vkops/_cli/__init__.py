@@ -4,7 +4,7 @@ import argparse
 import os
 import sys
 
-from vkops._cli import check, compile, info, run
+from vkops._cli import check, compile, info, run, tune
 from vkops._errors import DeviceError
 
 # What a shell reports for a command that SIGPIPE ended.
@@ -14,7 +14,7 @@ CLOSED_PIPE_STATUS = 141
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="python -m vkops")
     commands = parser.add_subparsers(required=True, metavar="command")
-    for module in (info, check, compile, run):
+    for module in (info, check, tune, compile, run):
         name = module.__name__.rpartition(".")[2]
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.configure(command)

@@ -86,7 +86,7 @@ def _compile(primitive: Primitive, device: Device, *signature: Any) -> tuple[_Ru
 
 
 def forget_plans() -> None:
-    """Have every call lowered anew, as a test must that changes what lowerings read."""
+    """Have every call lowered anew, after a change to what lowerings read."""
     _compile.cache_clear()
     compiler_of.cache_clear()
 

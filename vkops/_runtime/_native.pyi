@@ -6,6 +6,7 @@ from vkops._runtime.launch import Launch
 from vkops._runtime.resources import Resources
 
 PUSH_BYTES: int
+BATCH_SECONDS: float
 
 def list_adapters(get_proc_address: int, validate: bool, /) -> list[Adapter]: ...
 def mark_forked() -> None: ...

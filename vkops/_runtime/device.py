@@ -19,6 +19,7 @@ from vkops._runtime.loader import find_adapters
 from vkops._runtime.resources import choose_resources, memory_budget
 from vkops._runtime.settings import Settings, read_settings
 from vkops._runtime.shutdown import drain_at_exit
+from vkops._runtime.tuning import Store, tuned
 
 __all__ = [
     "Device",
@@ -72,7 +73,9 @@ class Device:
         self._widest_float = _dtypes.float64 if "float64" in self.features else _dtypes.float32
         self._adapter = adapter
         budget = min(memory_budget(adapter, resources), settings.memory_limit)
-        self._profile = dataclasses.replace(profile, memory_budget=budget)
+        self._untuned_profile = dataclasses.replace(profile, memory_budget=budget)
+        self._tunings = Store(settings.cache, adapter, self.features)
+        self._profile = tuned(self._untuned_profile, self._tunings.load())
         self._settings = settings
         self._opened: _native.Device | None = None
 

@@ -21,6 +21,8 @@ class DeviceProfile:
         memory_budget: The bytes that arrays could have when the devices were listed.
         launch_work: What one launch may do until the device has shown more, in bytes of memory
             traffic. The default takes 25 to 200 ms on a GPU a hundred times slower than an H200.
+        split_cost: The time of split-K's second launch, in multiply-adds of one core.
+        partial_cost: The same for each of its partial sums.
         tile_speeds: By a matmul tile's name, its speed as `python -m vkops tune` measured it.
     """
 
@@ -34,6 +36,8 @@ class DeviceProfile:
     matrix_subgroup_size: int
     memory_budget: int = 0
     launch_work: int = 1 << 30
+    split_cost: int = 550_000
+    partial_cost: int = 80
     tile_speeds: Mapping[str, float] = dataclasses.field(default_factory=dict, hash=False)
 
     @property

@@ -9,6 +9,7 @@ import time
 from typing import Self
 
 QUIET_SECONDS = 2.0
+BAR_COLUMNS = 30
 # Threads that wait at the same time would write over each other.
 _line = threading.Lock()
 # Waits with less than this between them are one to the user, as in a first step without jit.
@@ -29,13 +30,13 @@ _streak = _Streak()
 class Progress:
     """Counts finished work on stderr, if that is a terminal and the wait is long, and erases it."""
 
-    def __init__(self, label: str, total: int) -> None:
+    def __init__(self, label: str, total: int, *, bar: bool = False) -> None:
         now = time.monotonic()
         if now - _streak.end > GAP_SECONDS:
             _streak.seconds, _streak.total = 0.0, 0
         self._label, self._total = label, _streak.total + total
         self._start = now - _streak.seconds
-        self._has_line = False
+        self._bar, self._has_line = bar, False
         self._shown = ""
 
     def __enter__(self) -> Self:
@@ -55,7 +56,9 @@ class Progress:
         if not left or seconds < QUIET_SECONDS or not (columns := _columns()):
             return
         self._has_line = self._has_line or _line.acquire(blocking=False)
-        text = f"{self._label}: {self._total - left} of {self._total} done, {int(seconds)} s"
+        done = self._total - left
+        bar = f"[{'#' * (BAR_COLUMNS * done // self._total):{BAR_COLUMNS}}] " if self._bar else ""
+        text = f"{self._label}: {bar}{done} of {self._total} done, {int(seconds)} s"
         # A line that wraps could not be erased.
         text = text[: columns - 1]
         if self._has_line and text != self._shown:

@@ -20,9 +20,6 @@ MAX_SPLIT_DEPTH = 1 << 15
 MIN_SPLIT_DEPTH = 64
 # The numbers of splits that split-K tries.
 SPLITS = sorted(n << e for e in range(10) for n in (1, 3))
-# The costs of split-K, in multiply-adds of one core: the second launch, and each partial sum.
-SPLIT_COST = 550_000
-PARTIAL_COST = 80
 # The model of costs sees only so many bits of a size, so that neighbouring sizes share its answer.
 MODEL_BITS = 6
 # The registers for a load's address, and for all else that is neither a sum nor an operand.
@@ -281,8 +278,9 @@ def choose_tile(
     device: Device, tiles: Sequence[Tile], batch: int, rows: int, columns: int, depth: int
 ) -> tuple[Tile, int]:
     """The tile, and the split of the inner axis for each workgroup, that should finish soonest."""
-    sizes = _coarse(rows), _coarse(columns), _coarse(depth)
-    tile, count = _cheapest(device._profile.cores, tuple(tiles), batch, *sizes)
+    profile, sizes = device._profile, (_coarse(rows), _coarse(columns), _coarse(depth))
+    costs = profile.cores, profile.split_cost, profile.partial_cost
+    tile, count = _cheapest(costs, tuple(tiles), batch, *sizes)
     return tile, ceil_div(depth, count * tile.depth) * tile.depth
 
 
@@ -295,9 +293,10 @@ def _coarse(size: int) -> int:
 @opaque
 @functools.lru_cache(maxsize=MAX_REMEMBERED)
 def _cheapest(
-    cores: int, tiles: Tiles, batch: int, rows: int, columns: int, depth: int
+    costs: tuple[int, int, int], tiles: Tiles, batch: int, rows: int, columns: int, depth: int
 ) -> tuple[Tile, int]:
     """The tile and the number of splits that cost least."""
+    cores, split_cost, partial_cost = costs
     share = batch * rows * columns / cores
     fewest = ceil_div(depth, MAX_SPLIT_DEPTH)
     most = min(depth // MIN_SPLIT_DEPTH, 4 * cores)
@@ -312,7 +311,7 @@ def _cheapest(
         for count in (fewest, *SPLITS[bisect.bisect(SPLITS, fewest) : bisect.bisect(SPLITS, most)]):
             split_depth = ceil_div(depth, count * step) * step
             splits = ceil_div(depth, split_depth)
-            adding = SPLIT_COST + PARTIAL_COST * splits * share if splits > 1 else 0
+            adding = split_cost + partial_cost * splits * share if splits > 1 else 0
             if floor + adding >= least:
                 break
             turns = ceil_div(in_layers * splits, cores)

@@ -136,6 +136,7 @@ NB_MODULE(_native, m) {
   nb::register_exception_translator(translate);
 
   m.attr("PUSH_BYTES") = PUSH_BYTES;
+  m.attr("BATCH_SECONDS") = Budget::BATCH_SECONDS;
   m.def("mark_forked", [] { forked = true; });
   m.def("is_forked", [] { return forked; });
   m.def("no_memory", [] { return Buffer(nullptr, nullptr, 0); });
