@@ -120,14 +120,14 @@ def test_a_call_holds_for_every_thread_and_overrides_the_environment():
     assert printed.split() == ["float32", "float64", "float32"]
 
 
-def test_a_device_without_float64_has_the_float32_rule():
+def test_a_device_without_64_bit_types_has_the_float32_rule():
     code = """
         x = vk.arange(3) / 2 * np.sqrt(4.0) + vk.zeros(3)
         layer = vk.nn.Linear(3, 1)
         loss = vk.nn.functional.mse_loss(layer(np.ones(3)), np.ones(1))
         print(x.dtype, x.tolist() == [0, 1, 2], loss.dtype)
     """
-    assert run_python(code, VKOPS_DISABLE="float64") == "float32 True float32"
+    assert run_python(code, VKOPS_DISABLE="float64,int64") == "float32 True float32"
 
 
 @pytest.mark.parametrize("dtype", ["float16", int, None])

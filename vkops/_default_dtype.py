@@ -134,8 +134,8 @@ def set_default_dtype(dtype: DTypeLike, /) -> DefaultDtype:
     """Choose the dtype of Python floats, and with it the rule of promotion.
 
     "float64" gives NumPy's dtypes, and is the default unless VKOPS_DEFAULT_DTYPE says otherwise.
-    With "float32", float64 comes only from an array or a `dtype=` that has it. A device without
-    float64 always follows that rule.
+    With "float32", float64 comes only from an array or a `dtype=` that has it. A device with no
+    64-bit type always follows that rule.
 
     A call chooses for the whole process. As a context manager it chooses for the block alone, in
     this thread or task alone, and so does any call made within the block.

@@ -48,6 +48,7 @@ def _profile_facts(device: vk.Device) -> dict[str, str]:
     return {
         "profile": f"{profile.vendor}, {profile.driver} {version}",
         "cores": str(profile.cores),
+        "float64": profile.float64,
         "register budget": f"{profile.registers} for each invocation",
         "memory budget": f"{profile.memory_budget >> 20} MiB",
         "launch budget": f"the time of {profile.launch_work >> 20} MiB of memory traffic, at first",

@@ -9,11 +9,16 @@ import numpy as np
 from vkops import _dtypes
 from vkops._dtypes import NAMES, DType
 from vkops._layout import Shape, View, broadcast_shapes
+from vkops._runtime.device import Device
+from vkops._runtime.kernel import double_operations
 from vkops._runtime.launch import Scalar
+from vkops._runtime.softfloat import BUDGET
 
 # The limits of shaders/lib/expression.glsl.
 MAX_INPUTS = 12
 MAX_STEPS = 32
+# About how often a reduction or a product inlines the expression that it takes in.
+HOSTED_COPIES = 4
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -103,6 +108,12 @@ class Listing:
     def fits(self) -> bool:
         """Whether one kernel can evaluate it."""
         return len(self.inputs) <= MAX_INPUTS and len(self.steps) <= MAX_STEPS
+
+    def is_light(self, device: Device, copies: int = 1) -> bool:
+        """Whether so many copies of it are quick to compile. With emulated doubles, few are."""
+        if device._profile.float64 != "emulated":
+            return True
+        return copies * sum(double_operations(step.function) for step, _ in self.steps) <= BUDGET
 
     @property
     def features(self) -> frozenset[str]:

@@ -60,7 +60,8 @@ class Fuser:
             inputs = [self._read(operand) for operand in operands]
             node = cast(primitive.expression(*inputs, **dict(record.params)), target.dtype)
             inlined = [x.slot for x in operands if isinstance(x, View) and x.slot in self._pending]
-            if Listing([node]).fits or not inlined:
+            listing = Listing([node])
+            if (listing.fits and listing.is_light(self._plan.device)) or not inlined:
                 break
             self._store(max(inlined, key=lambda slot: _length(self._pending[slot].node)))
 

@@ -44,7 +44,7 @@ class Info:
         self, *, device: DeviceLike = None, kind: str | tuple[str, ...] | None = None
     ) -> dict[str, DType]:
         """The standard's dtypes that a device has, by name. It has no 16-bit floats."""
-        features = as_device(device).features
+        features = as_device(device)._usable
         return {
             name: dtype
             for dtype, name in _dtypes.NAMES.items()

@@ -14,7 +14,7 @@ from vkops._dtypes import DType
 from vkops._errors import FeatureError
 from vkops._runtime import _native
 from vkops._runtime.budget import start_budget
-from vkops._runtime.device_profile import built_in_profile
+from vkops._runtime.device_profile import built_in_profile, float64_with
 from vkops._runtime.loader import find_adapters
 from vkops._runtime.resources import choose_resources, memory_budget
 from vkops._runtime.settings import Settings, read_settings
@@ -32,7 +32,7 @@ __all__ = [
 ]
 
 _PREFERENCE = ("discrete", "integrated", "virtual", "cpu")
-_VULKAN_NAMES = {"int64": "shaderInt64", "float64": "shaderFloat64"}
+_VULKAN_NAMES = {"int64": "shaderInt64", "float64": "shaderFloat64 or shaderInt64"}
 _lock = threading.RLock()
 if sys.platform != "win32":
     # A child would wait for ever for a lock that another thread held at the fork.
@@ -50,7 +50,8 @@ class Device:
         kind: "discrete", "integrated", "virtual" or "cpu".
         driver: The driver's name and version.
         api_version: The Vulkan version, such as "1.3.230".
-        features: The optional features that it has and that VKOPS_DISABLE does not hide.
+        features: The optional features that it has and that VKOPS_DISABLE does not hide. Without
+            "float64", that dtype is emulated if there is "int64".
         limits: Sizes of memory, workgroups and subgroups.
     """
 
@@ -70,10 +71,13 @@ class Device:
             | {name: min(most, adapter.limits[name]) for name, most in settings.limits.items()}
         )
         self._default_int = _dtypes.int64 if "int64" in self.features else _dtypes.int32
-        self._widest_float = _dtypes.float64 if "float64" in self.features else _dtypes.float32
+        float64 = float64_with(self.features)
+        # What kernels may use.
+        self._usable = self.features | ({"float64"} if float64 == "emulated" else set())
+        self._widest_float = _dtypes.float32 if float64 == "absent" else _dtypes.float64
         self._adapter = adapter
         budget = min(memory_budget(adapter, resources), settings.memory_limit)
-        self._untuned_profile = dataclasses.replace(profile, memory_budget=budget)
+        self._untuned_profile = dataclasses.replace(profile, float64=float64, memory_budget=budget)
         self._tunings = Store(settings.cache, adapter, self.features)
         self._profile = tuned(self._untuned_profile, self._tunings.load())
         self._settings = settings
@@ -95,8 +99,8 @@ class Device:
         return self._opened
 
     def _require(self, feature: str, user: str) -> None:
-        if feature not in self.features:
-            hidden = feature in self._offered
+        if feature not in self._usable:
+            hidden = feature in self._offered or (feature == "float64" and "int64" in self._offered)
             raise FeatureError(
                 f"{user} needs the Vulkan feature {_VULKAN_NAMES.get(feature, feature)}, which "
                 + ("VKOPS_DISABLE hides" if hidden else f"{self.name} lacks")

@@ -1,9 +1,12 @@
 """The device profile: all that vkops assumes of a device's hardware. Nothing else guesses."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from typing import Literal
 
 from vkops._runtime import _native, hardware
+
+Float64 = Literal["native", "emulated", "absent"]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -18,6 +21,7 @@ class DeviceProfile:
         shared_bytes: The shared memory for each invocation that leaves room for those waves.
         matrices_pay: Whether it has cooperative matrices that are faster than plain tiles.
         matrix_subgroup_size: The subgroup size at which they run.
+        float64: Whether doubles are the hardware's, or made of 64-bit integers, or lacking.
         memory_budget: The bytes that arrays could have when the devices were listed.
         launch_work: What one launch may do until the device has shown more, in bytes of memory
             traffic. The default takes 25 to 200 ms on a GPU a hundred times slower than an H200.
@@ -34,6 +38,7 @@ class DeviceProfile:
     shared_bytes: int
     matrices_pay: bool
     matrix_subgroup_size: int
+    float64: Float64 = "native"
     memory_budget: int = 0
     launch_work: int = 1 << 30
     split_cost: int = 550_000
@@ -56,7 +61,8 @@ class DeviceProfile:
     @property
     def float64_cost(self) -> int:
         """How many times as long as float32's its float64 arithmetic may take."""
-        return 64
+        # An emulated multiply-add is about 300 instructions on Intel's GPUs.
+        return 320 if self.float64 == "emulated" else 64
 
     @property
     def defers_timestamps(self) -> bool:
@@ -65,6 +71,11 @@ class DeviceProfile:
         See encodeTimestampStageCounterSamples in MoltenVK's MVKCommandBuffer.mm.
         """
         return self.driver == "moltenvk"
+
+
+def float64_with(features: Collection[str]) -> Float64:
+    """How a device with these features computes with doubles."""
+    return "native" if "float64" in features else "emulated" if "int64" in features else "absent"
 
 
 def built_in_profile(adapter: _native.Adapter) -> DeviceProfile:

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 from typing import TypeAlias
 
@@ -11,9 +11,10 @@ from vkops._runtime import _native
 from vkops._runtime.device import Device
 from vkops._runtime.interface import Interface
 from vkops._runtime.library import Library
-from vkops._runtime.linker import Linker
+from vkops._runtime.linker import FLOAT64_CONTROLS, Linker
 from vkops._runtime.metal import adapt_to_metal
 from vkops._runtime.pipelines import start_pipeline
+from vkops._runtime.softfloat import count_operations, emulate
 from vkops._runtime.spirv import Module
 from vkops._runtime.workgroup import Workgroup
 
@@ -45,6 +46,16 @@ class Shader:
             return {}
         return {"WORKGROUP": 1 << most.bit_length() - 1}
 
+    def code(self, device: Device, constants: Sequence[int], links: Mapping[str, str]) -> bytes:
+        """The module that a device's driver gets."""
+        profile = device._profile
+        if profile.float64 == "emulated" and "float64" in self.interface.features:
+            code = self.linker.link(links, device.features - FLOAT64_CONTROLS)
+            code = emulate(code, constants, soft_float_library(), self.linker.names)
+        else:
+            code = self.linker.link(links, device.features)
+        return adapt_to_metal(code, device.features) if profile.runs_on_metal else code
+
     def pipeline(
         self,
         device: Device,
@@ -65,9 +76,7 @@ def _pipeline(
         device._require(feature, f"the kernel {shader.name}")
     if excess := shader.workgroup.excess(constants, device.limits):
         raise FeatureError(f"the kernel {shader.name} does not fit: {device.name} {excess}")
-    code = shader.linker.link(dict(links), device.features)
-    if device._profile.runs_on_metal:
-        code = adapt_to_metal(code, device.features)
+    code = shader.code(device, constants, dict(links))
     if "subgroup_size_control" not in device.features:
         subgroup_size = 0
     label = f"{shader.name}({', '.join(name for _, name in links)})" if links else shader.name
@@ -104,6 +113,18 @@ def builtin_shader(name: str) -> Shader:
 def math_library() -> Library:
     """The functions of shaders/math/, which the linker copies into kernels."""
     return Library(_read("math/library"))
+
+
+@functools.cache
+def soft_float_library() -> Library:
+    """The functions of shaders/softfloat/, which stand in for instructions on doubles."""
+    return Library(_read("softfloat/library"))
+
+
+@functools.cache
+def double_operations(function: str) -> int:
+    """The sums, products and quotients of doubles in a function of the math library."""
+    return count_operations(math_library(), math_library().functions[function])
 
 
 def _read(name: str) -> bytes:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vkops._runtime.spirv import BOUND, Instruction, Module, Op, opcode, text
+from vkops._runtime.spirv import BOUND, Instruction, Module, Op, instructions_in, opcode, text
 
 # The words of an instruction that are not ids, for each opcode that the library may use.
 _LITERALS = {
@@ -19,6 +19,9 @@ _LITERALS = {
     **dict.fromkeys((65, 66, 77, 78, 80, 83, 84, 400, 245, 248, 249, 253, 254, 255), slice(0)),
     # Conversions, arithmetic, comparisons and bit operations.
     **dict.fromkeys((*range(109, 117), 124, *range(126, 206)), slice(0)),
+    # A subgroup's AllEqual, and its IAdd and BitwiseOr.
+    336: slice(0),
+    **dict.fromkeys((349, 360), slice(4, 5)),
     Op.EXT_INST_IMPORT: slice(2, None),
     Op.EXT_INST: slice(4, 5),
     Op.TYPE_INT: slice(2, None),
@@ -54,16 +57,24 @@ class Code(NamedTuple):
     ids: list[int]
 
 
+def id_places(instruction: Instruction) -> list[int] | None:
+    """The places of an instruction's ids, if it is one that the library may use."""
+    if (literals := _LITERALS.get(opcode(instruction))) is None:
+        return None
+    places = list(range(len(instruction)))
+    del places[literals]
+    return places[1:]
+
+
 def _code(instructions: Iterable[Instruction]) -> Code:
     code = Code([], [])
     for instruction in instructions:
-        if (literals := _LITERALS.get(opcode(instruction))) is None:
+        if (places := id_places(instruction)) is None:
             raise ValueError(
                 f"the math library uses opcode {opcode(instruction)}, which is unknown"
             )
-        places = list(range(len(code.words), len(code.words) + len(instruction)))
-        del places[literals]
-        code.ids.extend(places[1:])
+        start = len(code.words)
+        code.ids.extend([start + place for place in places])
         code.words.extend(instruction)
     return code
 
@@ -93,12 +104,11 @@ class Library:
         for decoration in head.find(Op.DECORATE):
             self._decorations.setdefault(decoration[1], []).append(decoration)
         self._parsed: dict[int, LibraryFunction] = {}
+        self._sizes: dict[int, int] = {}
 
-        self.functions = {
-            text(name[2:]).partition("(")[0]: name[1]
-            for name in head.find(Op.NAME)
-            if name[1] in self._spans
-        }
+        # glslang's names end in the parameter types: "add_float32(vu4;vu4;vu4;".
+        self.names = {n[1]: text(n[2:]) for n in head.find(Op.NAME) if n[1] in self._spans}
+        self.functions = {name.partition("(")[0]: each for each, name in self.names.items()}
         # In the order of the module, in which each comes after those that it names.
         self.declarations = {
             result: declared
@@ -109,11 +119,8 @@ class Library:
 
     def function(self, function_id: int) -> LibraryFunction:
         if function_id not in self._parsed:
-            words, at, instructions = self._words[self._spans[function_id]].tolist(), 0, []
-            while at < len(words):
-                instructions.append(words[at : at + (words[at] >> 16)])
-                at += words[at] >> 16
-            body = _code(instructions)
+            words = self._words[self._spans[function_id]].tolist()
+            body = _code(instructions_in(words))
             named = dict.fromkeys(words[place] for place in body.ids)
             self._parsed[function_id] = LibraryFunction(
                 body,
@@ -122,6 +129,14 @@ class Library:
                 self.declarations.keys() & named,
             )
         return self._parsed[function_id]
+
+    def inlined_size(self, function_id: int) -> int:
+        """The words of a function, with each of its calls replaced by the callee."""
+        if function_id not in self._sizes:
+            words = self.function(function_id).body.words
+            calls = (each for each in instructions_in(words) if opcode(each) == Op.FUNCTION_CALL)
+            self._sizes[function_id] = len(words) + sum(self.inlined_size(c[3]) for c in calls)
+        return self._sizes[function_id]
 
 
 def _result(declared: Instruction) -> int | None:
@@ -136,6 +151,7 @@ class Copy(NamedTuple):
     """A function of the library with a kernel's ids. `callees` and `needs` keep the library's."""
 
     id: int
+    returns: int
     signature: int
     body: bytes
     decorations: bytes
@@ -163,8 +179,10 @@ class Importer:
             function = self.library.function(function_id)
             needs = frozenset().union(*map(self._declare, function.declarations))
             body, decorations = self._renumber(function.body), self._renumber(function.decorations)
+            _, returns, new, _, signature = body[:5]
+            code = body.tobytes(), decorations.tobytes()
             self._copies[function_id] = Copy(
-                body[2], body[4], body.tobytes(), decorations.tobytes(), function.callees, needs
+                new, returns, signature, *code, function.callees, needs
             )
         return self._copies[function_id]
 

@@ -8,11 +8,10 @@ the math library.
 
 import array
 import functools
-import itertools
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping
 
 from vkops._runtime.library import Importer, Library
-from vkops._runtime.spirv import BOUND, HEADER_WORDS, Instruction, Module, Op, opcode, text
+from vkops._runtime.spirv import BOUND, HEADER_WORDS, Module, Op, join, opcode, text
 
 # Device feature: the capability and the execution mode that turn it on, and the float's width.
 _FLOAT_CONTROLS = {
@@ -21,6 +20,7 @@ _FLOAT_CONTROLS = {
     "float32_subnormals": (4464, 4459, 32),
     "float64_subnormals": (4464, 4459, 64),
 }
+FLOAT64_CONTROLS = {feature for feature, control in _FLOAT_CONTROLS.items() if control[2] == 64}
 
 
 class Linker:
@@ -31,12 +31,8 @@ class Linker:
         self._library = library
         self._entry = next(module.find(Op.ENTRY_POINT))[2]
         self._float_widths = {declared[2] for declared in module.find(Op.TYPE_FLOAT)}
-        # glslang's names end in the parameter types: "add_float32(vu4;vu4;vu4;".
-        self.functions = {
-            text(name[2:]).partition("(")[0]: name[1]
-            for name in module.find(Op.NAME)
-            if name[1] in module.functions
-        }
+        self._names = {n[1]: text(n[2:]) for n in module.find(Op.NAME) if n[1] in module.functions}
+        self.functions = {name.partition("(")[0]: each for each, name in self._names.items()}
         declarations = module.declarations
         modes = 1 + max(
             index
@@ -48,13 +44,19 @@ class Linker:
             for index, instruction in enumerate(declarations)
             if Op.TYPE_VOID <= opcode(instruction) <= Op.TYPE_FUNCTION
         )
-        self._through_modes = _join(declarations[:modes])
-        self._decorations = _join(declarations[modes:types])
-        self._types_and_globals = _join(declarations[types:])
+        self._through_modes = join(declarations[:modes])
+        self._decorations = join(declarations[modes:types])
+        self._types_and_globals = join(declarations[types:])
 
     @functools.cached_property
     def _importer(self) -> Importer:
         return Importer(self._library(), self._module)
+
+    @functools.cached_property
+    def names(self) -> dict[int, str]:
+        """By its id in a linked module, each function's name with its parameter types."""
+        shift = self._module.words[BOUND]
+        return self._names | {each + shift: name for each, name in self._library().names.items()}
 
     def link(self, links: Mapping[str, str], features: Collection[str]) -> bytes:
         """The module with each hook in `links` replaced, asking for exact floats where offered."""
@@ -87,7 +89,7 @@ class Linker:
         capabilities = sorted({(2 << 16 | Op.CAPABILITY, control[0]) for control in controls})
         modes = [(4 << 16 | Op.EXECUTION_MODE, self._entry, *control[1:]) for control in controls]
         sections = (
-            *(header, _join(capabilities), self._through_modes, _join(modes)),
+            *(header, join(capabilities), self._through_modes, join(modes)),
             *(self._decorations, decorations, copied[0]),
             *(self._types_and_globals, copied[1]),
             *(bodies, copied[2]),
@@ -102,7 +104,7 @@ class Linker:
             new = self.functions[name]
             signature = self._module.functions[new].signature
         elif original := self._library().functions.get(name):
-            new, signature, *_ = self._importer.copy(original)
+            new, _, signature, *_ = self._importer.copy(original)
             imported[new] = original
         else:
             raise TypeError(f"neither the shader nor the math library has a function {name}")
@@ -110,7 +112,3 @@ class Linker:
         if self._module.functions[old].signature != signature:
             raise TypeError(f"{name} does not have the signature of {hook}")
         return old, new
-
-
-def _join(instructions: Iterable[Instruction]) -> "array.array[int]":
-    return array.array("I", itertools.chain.from_iterable(instructions))

@@ -38,7 +38,7 @@ def _comparable(values: ArrayLike) -> NDArray[Any]:
 
 def supported(*names: str) -> list[str]:
     """Those of the dtypes that the default device has."""
-    features = vk.default_device().features
+    features = vk.default_device()._usable
     return [name for name in names if _dtypes.features_of(np.dtype(name)) <= features]
 
 

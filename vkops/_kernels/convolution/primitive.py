@@ -82,7 +82,7 @@ def convolve(
         assign(plan, [zeros], [sums.dtype.type(0)])
         return evaluate(plan, finished(zeros.broadcast_to(shape)), order)
     finish = Epilogue.of(sums, finished(sums))
-    if epilogue and not finish.fits:
+    if epilogue and not finish.fits(plan.device):
         return evaluate(plan, epilogue(convolve(plan, x, weight, bias, **params)), order)
 
     walked = [*map(_transposed, slides)] if transposed else slides

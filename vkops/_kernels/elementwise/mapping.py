@@ -132,6 +132,8 @@ def _launch(plan: Plan, listing: Listing, outputs: list[View], arrays: list[View
     shape, count = outputs[0].shape, outputs[0].size
     tuned = count >= TUNED_SIZE
     lanes = _lanes([*outputs, *arrays]) if tuned else MIN_LANES
+    if not listing.is_light(plan.device, lanes):
+        lanes = 1
     whole_rows = tuned and (len(shape) == 1 or shape[-1] % lanes == 0)
     remaining = iter(arrays)
     inputs = [next(remaining) if isinstance(leaf, View) else leaf for leaf in listing.inputs]

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from vkops import _dtypes
-from vkops._core.expression import Expr, Input, Listing, cast
+from vkops._core.expression import HOSTED_COPIES, Expr, Input, Listing, cast
 from vkops._dtypes import DType
 from vkops._layout import ALIGNMENT, Shape, View, contiguous_strides
+from vkops._runtime.device import Device
 
 PUSHED_INPUTS = 2
 # The builds of a kernel that includes shaders/matmul/numbers.glsl, by the dtype that they sum in.
@@ -69,11 +70,11 @@ class Epilogue(NamedTuple):
     def arrays(self) -> list[View]:
         return [x for x in self.inputs if isinstance(x, View)]
 
-    @property
-    def fits(self) -> bool:
+    def fits(self, device: Device) -> bool:
         """Whether the build for these sums can evaluate it."""
         listing = self.listing
-        return listing.fits and listing.features <= _dtypes.features_of(listing.inputs[0].dtype)
+        built = listing.features <= _dtypes.features_of(listing.inputs[0].dtype)
+        return listing.fits and built and listing.is_light(device, HOSTED_COPIES)
 
     def with_arrays(self, arrays: Sequence[View]) -> "Epilogue":
         """The same expression, reading these views in place of its own."""

@@ -47,7 +47,7 @@ def matmul(
     if epilogue:
         sums = sums_node(shape, dtype)
         finish = Epilogue.of(sums, epilogue(cast(sums, dtype)))
-        if not finish.fits:
+        if not finish.fits(plan.device):
             return copy(plan, epilogue(matmul(plan, a, b, dtype=dtype, prefix=prefix)))
         layout = fresh(shape, finish.dtype)
     a, b = readable(plan, a, dtype), readable(plan, b, dtype)

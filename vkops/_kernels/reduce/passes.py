@@ -9,11 +9,11 @@ import numpy as np
 
 from vkops import _dtypes
 from vkops._core.cost import work_of
-from vkops._core.expression import Expr, Listing
+from vkops._core.expression import HOSTED_COPIES, Expr, Listing
 from vkops._core.indexer import axes_table, divisor
 from vkops._core.plan import Plan, fresh
 from vkops._dtypes import DType
-from vkops._kernels.elementwise.mapping import TUNED_SIZE
+from vkops._kernels.elementwise.mapping import TUNED_SIZE, evaluate
 from vkops._kernels.reduce.combining import as_bits, power_of_two
 from vkops._layout import ALIGNMENT, Shape, Strides, View, ceil_div, merge_axes
 from vkops._runtime.kernel import workgroup_of
@@ -104,6 +104,8 @@ def reduce_with(plan: Plan, how: Reducer, node: Expr, axes: Sequence[int], keepd
     """New memory, as in `reduced_layout`, with the reduction of a node that fits one kernel."""
     shape, listing = node.shape, Listing([node])
     order = _order(listing, shape)
+    if not listing.is_light(plan.device, HOSTED_COPIES):
+        listing = Listing([evaluate(plan, node, order)])
     kept = [axis for axis in order if axis not in axes]
     reduced = sorted(axes) if how.by_position else [axis for axis in order if axis in axes]
     result = plan.allocate(_layout(shape, axes, order, keepdims, how.dtype))

@@ -45,14 +45,16 @@ def _transform(
     plan: Plan, x: View, sampling: tuple[float, ...], distances: DType | None, indices: bool
 ) -> tuple[View, ...]:
     """Of a non-empty array: the distances if they have a dtype, and the indices if wanted."""
-    unit, weights = _weights(x.shape, sampling, plan.device._widest_float)
+    real = plan.device._widest_float
+    if plan.device._profile.float64 == "emulated" and distances == _dtypes.float32 and not indices:
+        real = _dtypes.float32
+    unit, weights = _weights(x.shape, sampling, real)
     costs, sites = _along_first_axis(plan, x, weights[0], indices)
     for axis in range(1, x.ndim):
         if x.shape[axis] > 1:
             costs, sites = _along(plan, axis, costs, sites, weights[axis])
     results = []
     if distances is not None:
-        real = plan.device._widest_float
         lengths = call("multiply", call("sqrt", cast(costs, real)), real.type(unit))
         results.append(copy(plan, cast(lengths, distances)))
     return (*results, _unravelled(plan, sites)) if sites else tuple(results)
