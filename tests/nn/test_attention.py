@@ -24,9 +24,10 @@ def blinding_mask(shape):
     return mask
 
 
-@pytest.mark.parametrize("tile", kernel.TILES)
+@pytest.mark.parametrize("tile", kernel.TILES + kernel.LEAN_TILES)
 def test_every_tile_with_ragged_edges_and_a_blind_query(tile, monkeypatch):
     monkeypatch.setattr(kernel, "TILES", (tile,))
+    monkeypatch.setattr(kernel, "LEAN_TILES", ())
     queries = tile.queries + 5
     arrays, mask = operands(queries, 45, 8, 36), blinding_mask((3, queries, 45))
     assert launches(attend, *map(vk.asarray, (*arrays, mask))) == ["layers/attention"]

@@ -7,6 +7,8 @@ from typing import Literal
 from vkops._runtime import _native, hardware
 
 Float64 = Literal["native", "emulated", "absent"]
+# The largest blocks of windows take nearly twice as many.
+FEW_REGISTERS = 128
 
 
 @dataclasses.dataclass(frozen=True)
@@ -71,6 +73,11 @@ class DeviceProfile:
         See encodeTimestampStageCounterSamples in MoltenVK's MVKCommandBuffer.mm.
         """
         return self.driver == "moltenvk"
+
+    @property
+    def short_of_registers(self) -> bool:
+        """Whether kernels that keep a block of windows in registers must take smaller ones."""
+        return self.registers <= FEW_REGISTERS
 
 
 def float64_with(features: Collection[str]) -> Float64:

@@ -64,6 +64,7 @@ def convolve(
     blocks = _blocks(plan, windows, lanes, last, windows.images * runs)
     dense = (
         lanes == 4
+        and not plan.device._profile.short_of_registers
         and math.prod(blocks.chunk) == weights.shape[1]
         and weights.is_contiguous
         and weights.is_aligned(lanes * weights.dtype.itemsize)
@@ -165,6 +166,7 @@ def _blocks(plan: Plan, windows: Windows, lanes: int, last: bool, planes: int) -
     cells, most = windows.each("windows"), windows.each("phase_windows")
     wanted = plan.device._profile.cores * CORE_INVOCATIONS // 2
     sizes = ROW_BLOCKS if most[1] == 1 else CHANNEL_BLOCKS if last else PIXEL_BLOCKS
+    room = MAX_PATCH // 2 if plan.device._profile.short_of_registers else MAX_PATCH
     for size in (*sizes, (1, 1)):
         across, down = (size[i] if undilated[i] and most[i] > size[i] // 2 else 1 for i in (0, 1))
         patch = math.prod((n - 1) * strides[i] + chunk[i] for i, n in enumerate((across, down)))
@@ -172,6 +174,6 @@ def _blocks(plan: Plan, windows: Windows, lanes: int, last: bool, planes: int) -
             min(ceil_div(most[i], n) * periods[i], cells[i])
             for i, n in enumerate((across, down, 1))
         ]
-        if patch * lanes <= MAX_PATCH and planes * math.prod(counts) >= wanted:
+        if patch * lanes <= room and planes * math.prod(counts) >= wanted:
             break
     return _Blocks((across, down), chunk, counts)

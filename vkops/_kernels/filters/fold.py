@@ -97,6 +97,8 @@ def _fold_lines(
         # Wide elements and pairs of cells both take more registers.
         lanes = min(channels & -channels, 4 * MAX_LANES // rule.wide.itemsize)
         lanes = min(lanes, ALIGNMENT // max(x.dtype.itemsize, rule.result.itemsize))
+        if plan.device._profile.short_of_registers:
+            lanes = min(lanes, ceil_div(2 * MAX_LANES, rule.wide.itemsize))
         run = BOX_RUN if stencil.is_box and line.taps >= BOX_RUN else RUN
         block = SMALL_BLOCK if rule.ordered else BLOCK
         strip = STRIP if line.windows >= STRIP * run else 1

@@ -13,6 +13,7 @@ from vkops._kernels.layers.formats import format_of
 from vkops._kernels.layers.unfused_attention import ATTENTION_VJP
 from vkops._kernels.matmul.epilogue import has_runs
 from vkops._kernels.matmul.primitive import check_prefix
+from vkops._kernels.matmul.tiles import OTHER_REGISTERS
 from vkops._layout import View, broadcast_shapes, ceil_div, memory_order
 from vkops._runtime.device import Device
 from vkops._runtime.launch import Scalar
@@ -20,6 +21,8 @@ from vkops._runtime.launch import Scalar
 # Of shaders/layers/attention.comp: the invocations that share queries, and the bytes in a quad.
 ACROSS = 8
 QUAD_BYTES = 16
+# The registers for a quad in flight, with its address and its place in shared memory.
+LOAD_REGISTERS = 8
 # Fewer queries would leave most of a tile idle. The other two bound an invocation's loops.
 MIN_QUERIES = 8
 MAX_KEYS = 1 << 15
@@ -46,9 +49,18 @@ class Tile(NamedTuple):
         for_each_query = pitch + keys // 4 + 1 + ACROSS // 4
         return QUAD_BYTES * (self.queries * for_each_query + keys * max(pitch, value_pitch))
 
+    def registers(self, depth: int, value_depth: int) -> int:
+        """About how many an invocation needs: for its rows, and for the quads that it fetches."""
+        sums, scores = 4 * ceil_div(value_depth, ACROSS), 4 * self.key_quads
+        loads = ceil_div(ACROSS * scores * max(depth, value_depth), self.threads)
+        # A score may have a mask, and a row has a quad of its query and a running maximum.
+        return self.rows * (sums + 2 * scores + 5) + LOAD_REGISTERS * loads + OTHER_REGISTERS
+
 
 # The fastest on a full device comes first.
 TILES = (Tile(128, 4, 1), Tile(128, 2, 1), Tile(128, 1, 1))
+# These stand in where the profile rules others out. More invocations share the keys of a step.
+LEAN_TILES = (Tile(256, 2, 1), Tile(512, 1, 1), Tile(256, 1, 1))
 
 
 def suits(device: Device, query: View, value: View) -> bool:
@@ -64,8 +76,26 @@ def suits(device: Device, query: View, value: View) -> bool:
 
 
 def _fitting_tiles(device: Device, query: View, value: View) -> list[Tile]:
-    depths = query.shape[-1] // 4, value.shape[-1] // 4
-    return [tile for tile in TILES if tile.shared_bytes(*depths) <= device.limits["shared_memory"]]
+    """Those within the profile's budgets, largest first, or else the least that the device runs."""
+    depths, profile = (query.shape[-1] // 4, value.shape[-1] // 4), device._profile
+
+    def runs(tile: Tile) -> bool:
+        return (
+            tile.shared_bytes(*depths) <= device.limits["shared_memory"]
+            and tile.threads <= device.limits["workgroup_size"]
+        )
+
+    def fits(tile: Tile) -> bool:
+        return (
+            tile.registers(*depths) <= profile.registers
+            and tile.shared_bytes(*depths) <= profile.shared_bytes * tile.threads
+        )
+
+    usual = list(filter(runs, TILES))
+    if all(map(fits, usual)):
+        return usual
+    fitting = filter(fits, (*usual, *filter(runs, LEAN_TILES)))
+    return sorted(fitting, key=lambda tile: -tile.queries) or usual[-1:]
 
 
 def _infer(

@@ -41,6 +41,7 @@ class Tile(NamedTuple):
         speed: Its rate on a full device, against plain float32 at the device's peak.
         crowd: How many such workgroups a core needs to reach that rate.
         overhead: How many steps take as long as its first loads and its stores.
+        lean: Whether it only stands in where registers rule other tiles out.
     """
 
     rows: int
@@ -50,6 +51,7 @@ class Tile(NamedTuple):
     speed: float = 1.0
     crowd: int = 1
     overhead: int = 2
+    lean: bool = False
 
     @property
     def parts(self) -> int:
@@ -69,15 +71,19 @@ TILES = (
 )
 # Twice the sums for each invocation, which only some GPUs have registers for.
 ROOMY_TILE = Tile(128, 128, 16, (8, 16), 0.79, 8, 6)
-MATMUL_TILES = (ROOMY_TILE, *TILES)
-# Convolutions often have many pixels and few outputs.
-CONVOLUTION_TILES = (*TILES, Tile(128, 64, 16, (8, 8), 0.72, 3))
-# These stand in where registers rule others out. Their speeds are guessed from their neighbours'.
+# The speeds of lean tiles are guessed from their neighbours'.
 LEAN_TILES = (
-    Tile(128, 64, 16, (8, 4), 0.66, 1),
-    Tile(64, 64, 16, (4, 4), 0.58, 1),
-    Tile(16, 64, 8, (4, 4), 0.36, 4),
-    Tile(64, 16, 8, (4, 4), 0.36, 4),
+    Tile(64, 64, 16, (4, 4), 0.58, lean=True),
+    Tile(16, 64, 8, (4, 4), 0.36, 4, lean=True),
+    Tile(64, 16, 8, (4, 4), 0.36, 4, lean=True),
+)
+MATMUL_TILES = (ROOMY_TILE, *TILES, Tile(128, 64, 16, (8, 4), 0.66, lean=True), *LEAN_TILES)
+# Convolutions often have many pixels and few outputs, and hold more to find each operand.
+CONVOLUTION_TILES = (
+    *TILES,
+    Tile(128, 64, 16, (8, 8), 0.72, 3),
+    Tile(128, 64, 8, (8, 4), 0.63, lean=True),
+    *LEAN_TILES,
 )
 # Sums of 8 and 16 bytes leave registers for fewer of them.
 WIDE_TILES = (Tile(64, 64, 8, (4, 4), 0.25, 1), Tile(32, 32, 8, (4, 4), 0.2, 4))
@@ -86,13 +92,13 @@ COOPERATIVE_TILES = (
     Tile(128, 128, 32, (64, 64), 4.0, 2),
     Tile(64, 64, 32, (32, 32), 2.2, 4),
     Tile(32, 32, 32, (16, 16), 1.0, 4),
+    Tile(64, 64, 32, (16, 16), 1.3, lean=True),
 )
 CONVOLUTION_COOPERATIVE_TILES = (
     *COOPERATIVE_TILES,
     Tile(128, 64, 32, (64, 32), 3.0, 3),
     Tile(64, 128, 32, (32, 64), 3.0, 3),
 )
-LEAN_COOPERATIVE_TILES = (Tile(64, 64, 32, (16, 16), 1.3, 1),)
 
 
 class Cooperative(NamedTuple):
@@ -126,11 +132,10 @@ def candidates(device: Device, dtype: DType) -> dict[str, Tile]:
     under such a name in the profile's `tile_speeds` replaces the tile's own, and admits the tile.
     """
     sums, hardware = sum_dtype(dtype), built_in_profile(device._adapter)
-    usual = MATMUL_TILES if sums.itemsize == 4 else WIDE_TILES
     registers = ROOM_TO_SPILL * hardware.registers
-    found = _runnable(device, sums, sum(_family(sums), usual), registers)
+    found = _runnable(device, sums, _all_tiles(sums), registers)
     if hardware.matrices_pay and (support := _matrices(device, dtype)):
-        found |= _runnable(device, support, sum(_family(support), ()), registers)
+        found |= _runnable(device, support, _all_tiles(support), registers)
     return found
 
 
@@ -182,26 +187,24 @@ def _matrices(device: Device, dtype: DType) -> Cooperative | None:
 
 
 @functools.lru_cache(maxsize=MAX_KINDS)
-def _choices(device: Device, profile: DeviceProfile, core: Core, usual: Tiles) -> Tiles:
+def _choices(device: Device, profile: DeviceProfile, core: Core, among: Tiles) -> Tiles:
     """The tiles that were measured or that fit in the registers, and failing those the leanest."""
-    common, lean = _family(core)
-    runnable, measured = _runnable(device, core, usual + common + lean), profile.tile_speeds
-    fitting = _runnable(device, core, usual, profile.registers)
-    if len(fitting) < len(_runnable(device, core, usual)):
-        fitting |= _runnable(device, core, lean, profile.registers)
-    chosen = tuple(
-        tile._replace(speed=measured[name]) if name in measured else tile
-        for name, tile in runnable.items()
-        if name in measured or name in fitting
-    )
-    return chosen or (min(runnable.values(), key=lambda tile: registers_of(tile, core)),)
+    runnable, measured = _runnable(device, core, among), profile.tile_speeds
+    fitting = _runnable(device, core, among, profile.registers)
+    lean = len(fitting) < len(runnable)
+    chosen = {name: tile for name, tile in fitting.items() if lean or not tile.lean}
+    for name, tile in _runnable(device, core, _all_tiles(core)).items():
+        # Speeds are those of products. A convolution has no room beside the roomy tile's sums.
+        if name in measured and (tile in among or tile is not ROOMY_TILE):
+            chosen[name] = tile._replace(speed=measured[name])
+    leanest = min(runnable.values(), key=lambda tile: registers_of(tile, core))
+    return tuple(chosen.values()) or (leanest,)
 
 
-def _family(core: Core) -> tuple[Tiles, Tiles]:
-    """The tiles that any kernel on a core may take once they are measured, and its lean ones."""
+def _all_tiles(core: Core) -> Tiles:
     if isinstance(core, Cooperative):
-        return CONVOLUTION_COOPERATIVE_TILES, LEAN_COOPERATIVE_TILES
-    return (CONVOLUTION_TILES, LEAN_TILES) if core.itemsize == 4 else (WIDE_TILES, ())
+        return CONVOLUTION_COOPERATIVE_TILES
+    return MATMUL_TILES + CONVOLUTION_TILES if core.itemsize == 4 else WIDE_TILES
 
 
 def _runnable(
@@ -302,7 +305,7 @@ def _cheapest(
     most = min(depth // MIN_SPLIT_DEPTH, 4 * cores)
     best, least = (tiles[0], fewest), math.inf
     for tile in tiles:
-        tile_rows, tile_columns, step, _, speed, crowd, overhead = tile
+        tile_rows, tile_columns, step, _, speed, crowd, overhead, _ = tile
         # No tile beats full cores with no edges, and a split only adds to that.
         floor = share * depth / speed
         if floor >= least:

@@ -87,7 +87,9 @@ def _meet_taps(
     if 0 in _windows_shape(x, slides):
         return
     images, channels, wide = math.prod(x.shape[:-3]), x.shape[-1], widened(dtype)
-    tiling = choose_tiling(images, *slides, channels, dtype.itemsize, light=winners is None)
+    tiling = choose_tiling(
+        plan.device, images, *slides, channels, dtype.itemsize, light=winners is None
+    )
     cells, weights = (
         as_contiguous(plan, cast(each, dtype), tiling.lanes * dtype.itemsize)
         for each in (x, filter)
@@ -131,7 +133,12 @@ def _input_gradient(plan: Plan, grad: View, winners: View, slides: _Slides) -> V
     tiling = None
     if rows.stride == columns.stride == 1:
         tiling = choose_tiling(
-            images, _over_windows(rows), _over_windows(columns), channels, dtype.itemsize
+            plan.device,
+            images,
+            _over_windows(rows),
+            _over_windows(columns),
+            channels,
+            dtype.itemsize,
         )
     lanes = tiling.lanes if tiling else 1
     grad, winners = (as_contiguous(plan, x, lanes * x.dtype.itemsize) for x in (grad, winners))

@@ -8,6 +8,7 @@ from vkops._core.plan import Plan
 from vkops._kernels.elementwise.mapping import TUNED_SIZE
 from vkops._kernels.window.geometry import Slide
 from vkops._layout import ALIGNMENT, MAX_SIZE, ceil_div
+from vkops._runtime.device import Device
 
 WORKGROUP = 128
 MAX_LANES = 4
@@ -35,17 +36,24 @@ class Tiling(NamedTuple):
 
 
 def choose_tiling(
-    images: int, rows: Slide, columns: Slide, channels: int, itemsize: int, light: bool = False
+    device: Device,
+    images: int,
+    rows: Slide,
+    columns: Slide,
+    channels: int,
+    itemsize: int,
+    light: bool = False,
 ) -> Tiling:
     """The tiling for arrays whose widest element has `itemsize` bytes.
 
     Loads from the cache bound a sweep, so tiles are as large as the registers allow. A `light`
-    kernel, whose states and cells are one value each, has room for larger ones.
+    kernel, whose states and cells are one value each, has room for larger ones. A device that is
+    short of registers takes the same tiles with half the lanes.
     """
     if images * rows.windows * columns.windows * channels < TUNED_SIZE:
         return Tiling()
     lanes = min(channels & -channels, MAX_LANES, ALIGNMENT // itemsize)
-    many = channels // lanes >= MANY_GROUPS
+    many, short = channels // lanes >= MANY_GROUPS, device._profile.short_of_registers
     room = MAX_WEIGHTS * (2 if light and many else 1) // lanes
     height = min(MAX_BLOCK, room // columns.taps) if _can_tile(rows, TILE) else 0
     if height >= rows.taps or (height > 1 and not many):
@@ -53,8 +61,11 @@ def choose_tiling(
         down, across = (4, 2) if lanes > 1 else (TILE, 2) if light else (4, 4)
     else:
         block = 1, _even_part(columns.taps, MAX_BLOCK)
-        down, across = 1, LONG_TILE if light and many and _can_tile(columns, LONG_TILE) else TILE
+        long = light and many and not short and _can_tile(columns, LONG_TILE)
+        down, across = 1, LONG_TILE if long else TILE
     strip = STRIP // down if many and rows.windows >= STRIP else 1
+    if short:
+        lanes = ceil_div(lanes, 2)
     return Tiling(lanes, (down, across if _can_tile(columns, across) else 1), block, strip)
 
 
