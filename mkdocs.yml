@@ -49,6 +49,7 @@ nav:
       - The first call: first-call.md
       - Autograd: autograd.md
       - Other libraries and platforms: ecosystem.md
+      - AMD, Intel and Apple GPUs: vendors.md
       - Accuracy: accuracy.md
       - Benchmarks: benchmarks.md
   - Array functions:

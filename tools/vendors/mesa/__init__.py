@@ -1,0 +1,1 @@
+"""Mesa's RADV and ANV on mock kernel drivers: they open and compile, and execute nothing."""

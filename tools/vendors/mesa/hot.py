@@ -1,0 +1,147 @@
+"""The hot kernels: the benchmark's main work, at its sizes. One line adds another.
+
+Every pipeline that a line launches must compile with no spill and more than one wave per SIMD.
+Nothing runs, so values do not matter, and a line may not depend on one that it reads back.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+import vkops as vk
+from vkops import morphology, ndimage, packed
+from vkops.nn import functional
+
+BIG = 4096
+RESNET = (32, 128, 28, 28)
+DEPTHWISE = (32, 144, 56, 56)
+HEADS = (2, 12, 1024)
+DISK = np.hypot(*np.ogrid[-7:8, -7:8]) <= 7
+
+
+def empty(*shape: int, dtype: str = "float32") -> vk.Array:
+    return vk.empty(shape, dtype=dtype)
+
+
+def product(rows: int, depth: int, columns: int, dtype: str = "float32") -> vk.Array:
+    return empty(rows, depth, dtype=dtype) @ empty(depth, columns, dtype=dtype)
+
+
+def linear(rows: int, dtype: str = "float32") -> vk.Array:
+    """With its bias and activation in the epilogue."""
+    layer = vk.jit(lambda *arrays: functional.gelu(functional.linear(*arrays)))
+    shapes = (rows, 768), (3072, 768), (3072,)
+    return layer(*(empty(*shape, dtype=dtype) for shape in shapes))
+
+
+def image(shape: tuple[int, ...], dtype: str = "float32", last: bool = False) -> vk.Array:
+    """Its axes are (N, C, H, W), however it lies."""
+    if last:
+        return vk.moveaxis(empty(shape[0], *shape[2:], shape[1], dtype=dtype), -1, 1)
+    return empty(*shape, dtype=dtype)
+
+
+def backward(function: Callable[..., vk.Array], *inputs: vk.Array) -> None:
+    """A function, and its gradient for every input."""
+    result = function(*(x.requires_grad_() for x in inputs))
+    result.backward(vk.empty_like(result))
+
+
+def convolution(
+    shape: tuple[int, ...], outputs: int, taps: int, stride: int = 1, groups: int = 1, **lying: Any
+) -> None:
+    weight = image((outputs, shape[1] // groups, taps, taps), **lying)
+    options = None, stride, taps // 2, 1, groups
+    backward(lambda x, w: functional.conv2d(x, w, *options), image(shape, **lying), weight)
+
+
+def attention(*shape: int, dtype: str = "float32", mask: vk.Array | None = None) -> vk.Array:
+    q, k, v = (empty(*shape, dtype=dtype) for _ in range(3))
+    return functional.scaled_dot_product_attention(q, k, v, mask, is_causal=mask is None)
+
+
+def layer_norm(rows: int, width: int) -> None:
+    inputs = empty(rows, width), empty(width), empty(width)
+    backward(lambda x, w, b: functional.layer_norm(x, (width,), w, b), *inputs)
+
+
+def batch_norm(x: vk.Array) -> None:
+    inputs = x, empty(x.shape[1]), empty(x.shape[1])
+    backward(lambda x, w, b: functional.batch_norm(x, None, None, w, b, True), *inputs)
+
+
+def dilation(shape: tuple[int, ...], taps: int) -> None:
+    backward(morphology.dilation2d, empty(*shape), empty(taps, taps, shape[-1]))
+
+
+def plane(dtype: str = "float32") -> vk.Array:
+    return empty(BIG, BIG, dtype=dtype)
+
+
+HOT: dict[str, Callable[[], object]] = {
+    "matmul float32, 4096³": lambda: product(BIG, BIG, BIG),
+    "matmul float32, 1024³": lambda: product(1024, 1024, 1024),
+    "matmul float32, odd sizes": lambda: product(1023, 777, 1531),
+    "matmul float32, split-K": lambda: product(64, 65536, 64),
+    "matmul float16, 4096³": lambda: product(BIG, BIG, BIG, "float16"),
+    "matmul float16, 1024³": lambda: product(1024, 1024, 1024, "float16"),
+    "matmul bfloat16, 4096³": lambda: product(BIG, BIG, BIG, "bfloat16"),
+    "matmul int32, 4096³": lambda: product(BIG, BIG, BIG, "int32"),
+    "GEMV float32": lambda: product(8192, 8192, 1),
+    "GEMV float16": lambda: product(8192, 8192, 1, "float16"),
+    "linear and gelu, float32": lambda: linear(BIG),
+    "linear and gelu, float16": lambda: linear(BIG, "float16"),
+    "conv2d 7x7, stride 2": lambda: convolution((32, 3, 224, 224), 64, 7, 2),
+    "conv2d 1x1": lambda: convolution(RESNET, 512, 1),
+    "conv2d 3x3": lambda: convolution(RESNET, 128, 3),
+    "conv2d 3x3, stride 2": lambda: convolution((32, 128, 56, 56), 128, 3, 2),
+    "conv2d 3x3, channels last": lambda: convolution(RESNET, 128, 3, last=True),
+    "conv2d 3x3, float16": lambda: convolution(RESNET, 128, 3, dtype="float16"),
+    "conv2d 3x3, float16, last": lambda: convolution(RESNET, 128, 3, dtype="float16", last=True),
+    "depthwise 3x3": lambda: convolution(DEPTHWISE, 144, 3, 1, 144),
+    "depthwise, channels last": lambda: convolution(DEPTHWISE, 144, 3, 1, 144, last=True),
+    "depthwise, stride 2": lambda: convolution(DEPTHWISE, 144, 3, 2, 144),
+    "depthwise, stride 2, last": lambda: convolution(DEPTHWISE, 144, 3, 2, 144, last=True),
+    "attention, 32 features": lambda: attention(32, 12, 128, 32),
+    "attention, 64 features": lambda: attention(*HEADS, 64),
+    "attention, 64, masked": lambda: attention(*HEADS, 64, mask=empty(1024, 1024)),
+    "attention, 128 features": lambda: attention(*HEADS, 128),
+    "attention, 128, float16": lambda: attention(*HEADS, 128, dtype="float16"),
+    "softmax, rows of 1,024": lambda: backward(
+        lambda x: functional.softmax(x, -1), empty(BIG, 1024)
+    ),
+    "softmax, rows of 4,096": lambda: functional.softmax(plane(), -1),
+    "softmax, rows of 50,257": lambda: functional.softmax(empty(512, 50257), -1),
+    "layer norm": lambda: layer_norm(32768, 768),
+    "batch norm": lambda: batch_norm(image((128, 64, 56, 56))),
+    "batch norm, channels last": lambda: batch_norm(image((128, 64, 56, 56), last=True)),
+    "max_pool2d": lambda: backward(lambda x: functional.max_pool2d(x, 3, 2, 1), image(RESNET)),
+    "avg_pool2d, channels last": lambda: functional.avg_pool2d(image(RESNET, last=True), 2),
+    "add": lambda: plane() + plane(),
+    "add, transposed": lambda: plane() + plane().T,
+    "add, packed": lambda: packed.pack(plane()) + packed.pack(plane()),
+    "exp, tanh and sin": lambda: vk.sin(vk.tanh(vk.exp(plane()))),
+    "sum": lambda: [vk.sum(plane(), axis=axis) for axis in (None, 0, 1)],
+    "argmax": lambda: [vk.argmax(plane(), axis=axis) for axis in (None, 0, 1)],
+    "var": lambda: [vk.var(plane(), axis=axis) for axis in (None, 0, 1)],
+    "cumulative_sum": lambda: vk.cumulative_sum(empty(BIG * BIG)),
+    "sort": lambda: vk.sort(empty(BIG * BIG)),
+    "argsort": lambda: vk.argsort(empty(BIG * BIG)),
+    "sort, rows of 4,096": lambda: vk.sort(plane()),
+    "topk": lambda: vk.topk(plane(), 16),
+    "row gather": lambda: plane()[empty(BIG, dtype="int32")],
+    "segment_sum": lambda: vk.segment_sum(plane(), empty(BIG, dtype="int32"), 64),
+    "random normal": lambda: vk.random.default_rng(0).standard_normal(BIG * BIG, dtype="float32"),
+    "dilation2d 3x3": lambda: dilation((8, 256, 256, 64), 3),
+    "dilation2d 5x5": lambda: dilation((8, 256, 256, 64), 5),
+    "dilation2d 7x7": lambda: dilation((8, 256, 256, 64), 7),
+    "dilation2d 5x5, 1 channel": lambda: dilation((1, BIG, BIG, 1), 5),
+    "dilation2d 5x5, 3 channels": lambda: dilation((1, BIG, BIG, 3), 5),
+    "grey_dilation 31x31": lambda: ndimage.grey_dilation(plane("uint8"), size=31),
+    "grey_dilation, disk": lambda: ndimage.grey_dilation(plane("uint8"), footprint=DISK),
+    "binary_opening": lambda: ndimage.binary_opening(plane("bool"), DISK),
+    "gaussian_filter": lambda: ndimage.gaussian_filter(plane(), 3),
+    "median_filter 3x3": lambda: ndimage.median_filter(plane("uint8"), 3),
+    "median_filter 5x5": lambda: ndimage.median_filter(plane(), 5),
+}
