@@ -22,7 +22,8 @@ layout(push_constant) uniform Push {
 
 #define PARENT(node) p.parents.words[slot_of(p.forest, node)]
 #define MARK(root) p.marks.words[slot_of(p.forest, root)]
-#define CURRENT_MARK(root) Coherent(uvec2(p.marks)).words[slot_of(p.forest, root)]
+#define CURRENT_MARK(root) \
+  (PLAIN_ACCESS ? Coherent(uvec2(p.marks)).words[slot_of(p.forest, root)] : atomicLoad(MARK(root), RELAXED))
 #define EACH_RUN(word) \
   for (uint run = 0, runs = bitCount(heads_of(p.forest, p.image.words[word])), node = node_of(p.forest, word, 0); \
        run < runs; run++, node++)
@@ -43,7 +44,7 @@ void flatten(const uint word) {
       root = parent;
     store_contested(PARENT(node), root);
     // A look at the current mark spares a large tree's root nearly all of the atomics.
-    if (root != marked && node < root && node < load_contested(CURRENT_MARK(root)))
+    if (root != marked && node < root && node < CURRENT_MARK(root))
       atomicMin(MARK(root), node);
     marked = root;
   }
