@@ -26,7 +26,7 @@ class DeviceProfile:
         float64: Whether doubles are the hardware's, or made of 64-bit integers, or lacking.
         memory_budget: The bytes that arrays could have when the devices were listed.
         launch_work: What one launch may do until the device has shown more, in bytes of memory
-            traffic. The default takes 25 to 200 ms on a GPU a hundred times slower than an H200.
+            traffic. The default takes 12 to 140 ms on a GPU a hundred times slower than an H200.
         split_cost: The time of split-K's second launch, in multiply-adds of one core.
         partial_cost: The same for each of its partial sums.
         tile_speeds: By a matmul tile's name, its speed as `python -m vkops tune` measured it.
@@ -42,7 +42,7 @@ class DeviceProfile:
     matrix_subgroup_size: int
     float64: Float64 = "native"
     memory_budget: int = 0
-    launch_work: int = 1 << 30
+    launch_work: int = 1 << 29
     split_cost: int = 550_000
     partial_cost: int = 80
     tile_speeds: Mapping[str, float] = dataclasses.field(default_factory=dict, hash=False)

@@ -18,7 +18,7 @@ struct Work {
 
 struct Budget {
   // What a batch should take once the device's speed is known. Windows and amdgpu reset a GPU after 2 s.
-  static constexpr double BATCH_SECONDS = 0.025;
+  static constexpr double BATCH_SECONDS = 0.015;
 
   // The share of a batch that this work takes.
   double share(const Work &work) const { return std::max(work.all / limit.all, work.float64 / limit.float64); }
