@@ -164,7 +164,7 @@ std::vector<Buffer> Program::run(const std::vector<Operand> &operands, bool &beh
           operands[slot].buffer->version++;
         for (const uint32_t slot : expiring_[i])
           device->arrays_.release(std::exchange(slots[slot].block, nullptr));
-        device->stream_.flush_if_due();
+        device->stream_.flush_if_due(i + 1 < launches_.size());
       }
       for (const uint32_t slot : results_)
         if (!slots[slot].block)

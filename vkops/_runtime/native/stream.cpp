@@ -5,6 +5,8 @@ namespace {
 
 // A batch this large is worth a submit when the GPU is about to run dry.
 constexpr double EAGER_WORK = 8 << 20;
+// Between a program's launches, it must also take longer than the submit holds up the next ones.
+constexpr double EAGER_WORK_WITHIN = 128 << 20;
 constexpr uint32_t EAGER_LENGTH = 32, MAX_LENGTH = 256;
 // A piece's base and size together stay within the 65,535 workgroups that Vulkan promises on an axis.
 constexpr uint64_t MAX_PIECE = 1 << 15, MAX_BASE = 65534;
@@ -165,10 +167,11 @@ void Stream::fill(Block &block, uint32_t word) {
   block.last_use = open_value();
 }
 
-void Stream::flush_if_due() {
+void Stream::flush_if_due(bool more) {
+  const double enough = more ? EAGER_WORK_WITHIN : EAGER_WORK;
   if (budget.share(open_.work) >= 1 || open_.length >= MAX_LENGTH) {
     flush();
-  } else if (open_.work.all >= EAGER_WORK || (open_.length && open_.length % EAGER_LENGTH == 0)) {
+  } else if (open_.work.all >= enough || (open_.length && open_.length % EAGER_LENGTH == 0)) {
     retire();
     if (flying_.size() < 2)
       flush();

@@ -48,7 +48,8 @@ public:
   void fill(Block &block, uint32_t word);
 
   // Submits the open batch if it is large, or large enough to feed a GPU that would otherwise idle.
-  void flush_if_due();
+  // With `more`, further launches are about to follow.
+  void flush_if_due(bool more = false);
   // Submits the open batch, and returns the timeline value at which all work so far is done.
   uint64_t flush();
   // The timeline value that the open batch will signal.
