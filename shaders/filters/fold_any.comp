@@ -30,5 +30,5 @@ void main() {
     const Bits cell = convert(widen, load_nth(uvec2(p.x), corner + p.offsets.words[tap], SIZE));
     state = meet(state, cell, WEIGHTED ? load_nth(uvec2(p.weights), tap, WIDE_SIZE) : Bits(0));
   }
-  store_nth(uvec2(p.result), window, RESULT_SIZE, result_of(state, p.taps));
+  store_nth(uvec2(p.result), window, RESULT_SIZE, result_of(convert(settle, state), p.taps));
 }

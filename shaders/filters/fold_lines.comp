@@ -61,6 +61,7 @@ void main() {
     fold(true);
   else
     fold(false);
+  end_run();
 
   UNROLLED(w, RUN) {
     uvec4 wide = uvec4(0);

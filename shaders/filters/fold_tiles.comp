@@ -33,6 +33,7 @@ void main() {
         row_start = (plane * staged_rows() + row + tap) * p.pitch + start;
         fold_row(uvec2(p.taps), entry, p.columns.taps);
       }
+    end_run();
   }
   barrier();
   if (row < TILE_ROWS)

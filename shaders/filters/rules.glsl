@@ -23,6 +23,8 @@ layout(constant_id = 10) const uint HEADROOM = 0;
 #define SUM_WEIGHT encode_float32(1.0)
 
 EXPORT(meet) { return a; }
+// What a last state near the end of the range needs first.
+EXPORT(settle) { return a; }
 // What becomes of the last state, given the number of taps.
 EXPORT(finish) { return a; }
 Bits result_of(const Bits state, const uint taps) { return convert(narrow, finish(state, Bits(taps), Bits(0))); }
@@ -32,11 +34,15 @@ EXPORT(weigh_float32) { return encode_float32(fma(decode_float32(b), decode_floa
 WITH_FLOAT64(EXPORT(weigh_float64) { return add_float64(a, multiply_float64(b, c, c), c); })
 
 // What is past the largest number by no more than a sum's rounding is that number, as rasters mark missing cells.
-EXPORT(total_float32) {
-  const float sum = decode_float32(a), most = uintBitsToFloat(0x7f7fffffu - (HEADROOM << 23));
-  return encode_float32((abs(sum) <= 1.001 * most ? clamp(sum, -most, most) : sum) * power_of_two(HEADROOM));
+#define LARGEST_SUM uintBitsToFloat(0x7f7fffffu - (HEADROOM << 23))
+EXPORT(settle_float32) {
+  const float sum = decode_float32(a);
+  return encode_float32(abs(sum) <= 1.001 * LARGEST_SUM ? clamp(sum, -LARGEST_SUM, LARGEST_SUM) : sum);
 }
-EXPORT(average_float32) { return total_float32(encode_float32(op_divide(decode_float32(a), float(b.x))), b, c); }
+EXPORT(total_float32) { return encode_float32(decode_float32(a) * power_of_two(HEADROOM)); }
+EXPORT(average_float32) {
+  return total_float32(settle_float32(encode_float32(op_divide(decode_float32(a), float(b.x))), b, c), b, c);
+}
 WITH_FLOAT64(EXPORT(average_float64) { return encode_float64(op_divide(decode_float64(a), double(b.x))); })
 
 #define FLOAT_RULES(T) \

@@ -30,6 +30,16 @@ Bits states[RUN][LANES];
 
 void begin_run() { UNROLLED(w, RUN) UNROLLED(lane, LANES) states[w][lane] = EMPTY; }
 
+// One test for the whole run, since `settle` costs a short window a twentieth of its time.
+void end_run() {
+  if (HEADROOM == 0)
+    return;
+  float peak = 0;
+  UNROLLED(w, RUN) UNROLLED(lane, LANES) peak = max(peak, abs(decode_float32(states[w][lane])));
+  [[dont_flatten]] if (!(peak <= LARGEST_SUM))
+    UNROLLED(w, RUN) UNROLLED(lane, LANES) states[w][lane] = convert(settle, states[w][lane]);
+}
+
 // After van Herk (1992) and Gil and Werman (1993): each window is a suffix of the cells before those that all
 // the run's windows share, then those, then a prefix of the cells after them. One more tap costs 1 / RUN a window.
 void fold_box(const uint taps) {

@@ -114,7 +114,7 @@ class Rule(NamedTuple):
         if self.average:
             links["finish"] = f"average_{wide}"
         elif weighted and self.headroom:
-            links["finish"] = "total_float32"
+            links |= {"settle": "settle_float32", "finish": "total_float32"}
         skips_nan = floating and self.combiner != "add"
         empty = as_bits(self.wide.type(np.nan) if skips_nan else identity(self.combiner, self.wide))
         return {
