@@ -157,8 +157,6 @@ def test_a_device_with_no_64_bit_types():
     code = """
         import scipy.ndimage
         from vkops import ndimage
-from vkops._core.eager import forget_plans
-from vkops._runtime.kernel import Shader
 
         x = np.random.default_rng(0).random((30, 50)) < 0.97
         got = ndimage.distance_transform_edt(x, (0.3, 0.7))
