@@ -48,6 +48,11 @@ class DeviceProfile:
     tile_speeds: Mapping[str, float] = dataclasses.field(default_factory=dict, hash=False)
 
     @property
+    def even_cores(self) -> int:
+        """The cores rounded down to a power of two, for kernels that divide work by halving."""
+        return 1 << self.cores.bit_length() - 1
+
+    @property
     def runs_on_metal(self) -> bool:
         """Whether SPIRV-Cross translates modules to Metal, so that metal.py must adapt them."""
         return self.driver == "moltenvk"

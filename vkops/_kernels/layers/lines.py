@@ -27,10 +27,9 @@ MIN_TEAM = 8
 # The most lines that a workgroup takes side by side, where those are neighbours in memory.
 MAX_WIDTH = 32
 # A workgroup goes through FEW_CHUNKS in the time of the launches that a reduction would take. It
-# may take up to MAX_CHUNKS where there are BUSY_GROUPS like it.
+# may take up to MAX_CHUNKS where each core has one.
 FEW_CHUNKS = 16
 MAX_CHUNKS = 512
-BUSY_GROUPS = 128
 
 
 class _Schedule(NamedTuple):
@@ -47,7 +46,8 @@ def suits(device: Device, x: View, axis: int) -> bool:
     if x.size == 0:
         return False
     schedule = _schedule(device, x, axis, 1)
-    return schedule.chunks <= (MAX_CHUNKS if schedule.groups >= BUSY_GROUPS else FEW_CHUNKS)
+    busy = schedule.groups >= device._profile.even_cores
+    return schedule.chunks <= (MAX_CHUNKS if busy else FEW_CHUNKS)
 
 
 def launch(

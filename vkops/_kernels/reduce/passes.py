@@ -16,6 +16,7 @@ from vkops._dtypes import DType
 from vkops._kernels.elementwise.mapping import TUNED_SIZE, evaluate
 from vkops._kernels.reduce.combining import as_bits, power_of_two
 from vkops._layout import ALIGNMENT, Shape, Strides, View, ceil_div, merge_axes
+from vkops._runtime.device import Device
 from vkops._runtime.kernel import workgroup_of
 from vkops._runtime.launch import Scalar
 
@@ -26,13 +27,13 @@ MAX_LANES = 8
 # The reads in flight in an invocation, if they are wide and if they are not.
 WIDE_BATCH = 4
 NARROW_BATCH = 8
-# An invocation makes more than MIN_READS reads only where that leaves BUSY_INVOCATIONS of them.
+# An invocation makes more than MIN_READS reads only where that leaves a core BUSY_INVOCATIONS.
 # MAX_READS also bounds the additions in a row, and with them a sum's rounding error.
 MIN_READS = 4
 MAX_READS = 128
-BUSY_INVOCATIONS = 1 << 19
+BUSY_INVOCATIONS = 4096
 # Wide reads with no expression to evaluate fill the bus from fewer, which leave fewer states.
-STREAMING_INVOCATIONS = 1 << 17
+STREAMING_INVOCATIONS = 1024
 # This many reads in a row take less time than another launch.
 FINISHING_READS = 16
 # The invocations whose reads should be neighbours in memory.
@@ -170,7 +171,7 @@ def _passes(
     tuned: bool,
 ) -> None:
     """Reduce lines to their chunks' states, and those likewise, until each line has one."""
-    schedule = _schedule(listing, kept, reduced, tuned, workgroup_of(SHADER, plan.device))
+    schedule = _schedule(plan.device, listing, kept, reduced, tuned)
     outputs = [target]
     if schedule.chunks > 1:
         dtypes = [how.identity.dtype, _dtypes.uint32] if how.tagged else [how.identity.dtype]
@@ -184,9 +185,9 @@ def _passes(
 
 
 def _schedule(
-    listing: Listing, kept: _Walk, reduced: _Walk, tuned: bool, workgroup: int
+    device: Device, listing: Listing, kept: _Walk, reduced: _Walk, tuned: bool
 ) -> _Schedule:
-    leader = _largest(listing)
+    leader, workgroup = _largest(listing), workgroup_of(SHADER, device)
     line_step, step = (abs(walk.strides[leader][-1]) or math.inf for walk in (kept, reduced))
     across = line_step < step
     lanes = _lanes(listing, kept, reduced, across) if tuned else 1
@@ -194,6 +195,7 @@ def _schedule(
     columns, length = kept.size // lines, ceil_div(reduced.size, run)
 
     busy = STREAMING_INVOCATIONS if lanes > 1 and not listing.steps else BUSY_INVOCATIONS
+    busy *= device._profile.even_cores
     reads = max(MIN_READS, power_of_two(columns * length // busy, MAX_READS))
     largest_team = power_of_two(ceil_div(length, MIN_READS), workgroup)
     covering = RUN_BYTES // (lanes * listing.inputs[leader].dtype.itemsize)

@@ -20,8 +20,8 @@ from vkops._runtime.kernel import workgroup_of
 MAX_LANES = 4
 # The most positions in a box whose loops are unrolled.
 MAX_UNROLLED = 32
-# Invocations share boxes until there are this many of them, or each has this few positions.
-ENOUGH_INVOCATIONS = 1 << 18
+# Invocations share boxes until a core has this many of them, or each has this few positions.
+ENOUGH_INVOCATIONS = 2048
 MIN_SHARE = 64
 # Finding a box takes about as long as so many bytes of memory traffic.
 PLACE_WORK = 8
@@ -52,7 +52,7 @@ class Gather:
         self._order = memory_axes(source.ndim, self._rank, channels_last)
         self._inner = inner = source.shape[-self._rank - 1] if channels_last else 1
         self._size = math.prod(self.shape)
-        self._parts = _parts(self._size, box)
+        self._parts = _parts(plan.device._profile.even_cores, self._size, box)
         self.shared = math.prod(self._parts) > 1
         self.running = _dtypes.float64 if source.dtype == _dtypes.float64 else _dtypes.float32
         widest = min(inner & -inner, MAX_LANES, ALIGNMENT // source.dtype.itemsize)
@@ -119,9 +119,9 @@ class Gather:
         return self.result(sums, self._source.dtype)
 
 
-def _parts(boxes: int, box: Sequence[int]) -> list[int]:
+def _parts(cores: int, boxes: int, box: Sequence[int]) -> list[int]:
     """How many invocations share each axis of a box."""
-    share = min(max(boxes * math.prod(box) // ENOUGH_INVOCATIONS, MIN_SHARE), MAX_TAPS)
+    share = min(max(boxes * math.prod(box) // (cores * ENOUGH_INVOCATIONS), MIN_SHARE), MAX_TAPS)
     parts, left = [1] * len(box), list(box)
     while boxes and math.prod(left) > share:
         axis = max(reversed(range(len(box))), key=left.__getitem__)
