@@ -77,7 +77,7 @@ def convolve(
     # The phases differ in their taps, so the tile is chosen for the mean of them.
     mean_depth = max(ceil_div(matrix.shape[2], windows.total("period")), 1)
     tile, split_depth = tiles.choose_tile(
-        plan.device, core.tiles, groups * phases, rows, columns, mean_depth
+        plan.device, core.tiles, dtype, groups * phases, rows, columns, mean_depth
     )
     splits = max(ceil_div(mean_depth, split_depth), ceil_div(depth, tiles.MAX_SPLIT_DEPTH))
     split_depth = ceil_div(depth, splits * tile.depth) * tile.depth
@@ -150,7 +150,9 @@ def weight_gradient(plan: Plan, windows: Windows, gradient: View) -> View:
         else tile
         for tile in core.tiles
     ]
-    tile, split_depth = tiles.choose_tile(plan.device, choices, groups, outputs, columns, depth)
+    tile, split_depth = tiles.choose_tile(
+        plan.device, choices, dtype, groups, outputs, columns, depth
+    )
     splits = ceil_div(depth, split_depth)
 
     sums = plan.empty((splits, groups, outputs, columns), sum_dtype(dtype))

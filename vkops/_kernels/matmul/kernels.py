@@ -155,7 +155,7 @@ def _tiled(plan: Plan, product: Product) -> _Kernel:
         options = {"tags": BUILDS[sum_dtype(b.dtype)]}
     rows, columns = product.rows, product.columns
     tile, split_depth = tiles.choose_tile(
-        device, choices, product.batch, rows, columns, product.depth
+        device, choices, b.dtype, product.batch, rows, columns, product.depth
     )
     a_along_k, b_along_k = _along_k(a), _along_k(b)
     a_run, b_run = _run(a, a_along_k, run), _run(b, b_along_k, run)

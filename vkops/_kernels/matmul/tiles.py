@@ -18,6 +18,8 @@ from vkops._runtime.kernel import is_built, variant
 # The most of the inner axis for one workgroup, which bounds its loop, and the least to split off.
 MAX_SPLIT_DEPTH = 1 << 15
 MIN_SPLIT_DEPTH = 64
+# No launch is shorter than one workgroup, and emulated float64 makes that hundreds of times longer.
+MAX_EMULATED_DEPTH = 1 << 12
 # The numbers of splits that split-K tries.
 SPLITS = sorted(n << e for e in range(10) for n in (1, 3))
 # The model of costs sees only so many bits of a size, so that neighbouring sizes share its answer.
@@ -278,12 +280,20 @@ def tile_constants(tile: Tile, support: Cooperative | None) -> dict[str, int]:
 
 
 def choose_tile(
-    device: Device, tiles: Sequence[Tile], batch: int, rows: int, columns: int, depth: int
+    device: Device,
+    tiles: Sequence[Tile],
+    dtype: DType,
+    batch: int,
+    rows: int,
+    columns: int,
+    depth: int,
 ) -> tuple[Tile, int]:
     """The tile, and the split of the inner axis for each workgroup, that should finish soonest."""
     profile, sizes = device._profile, (_coarse(rows), _coarse(columns), _coarse(depth))
     costs = profile.cores, profile.split_cost, profile.partial_cost
     tile, count = _cheapest(costs, tuple(tiles), batch, *sizes)
+    if profile.float64 == "emulated" and "float64" in _dtypes.features_of(dtype):
+        count = max(count, ceil_div(depth, MAX_EMULATED_DEPTH))
     return tile, ceil_div(depth, count * tile.depth) * tile.depth
 
 
