@@ -115,7 +115,12 @@ std::vector<Buffer> run(const Program &program, const nb::list &values) {
     }
   }
   bool behind = false;
-  auto buffers = program.run(operands, behind);
+  auto buffers = [&] {
+    std::optional<WithoutGil> released;
+    if (program.is_long)
+      released.emplace();
+    return program.run(operands, behind);
+  }();
   if (behind) {
     WithoutGil released;
     program.device->throttle(released.check_signals);

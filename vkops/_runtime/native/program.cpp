@@ -10,6 +10,8 @@ namespace {
 
 // Launches that give up more than this take long enough for a barrier not to matter.
 constexpr uint64_t MAX_HELD_BYTES = 24 << 20;
+// A launch of less work than this is cut into far fewer pieces than the queue holds.
+constexpr Work LONG_WORK{1ull << 36, 1ull << 28};
 // Made-up addresses this far apart keep any two slots from overlapping.
 constexpr int SLOT_ADDRESS_BITS = 40;
 
@@ -70,6 +72,7 @@ Program::Program(std::shared_ptr<Device> owner, uint32_t operands, std::vector<u
     needed_later.at(slot - operands_) = true;
   for (size_t i = launches_.size(); i--;) {
     const Launch &launch = launches_[i];
+    is_long = is_long || launch.work.all > LONG_WORK.all || launch.work.float64 > LONG_WORK.float64;
     if (!launch.pipeline->ready)
       throw std::invalid_argument(launch.pipeline->name + ": nothing has waited for the pipeline");
     if (launch.bytes.size() < PUSH_BYTES || launch.bytes.size() > PUSH_BYTES + Stream::TABLE_BYTES)

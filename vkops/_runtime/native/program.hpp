@@ -63,6 +63,7 @@ public:
   bool operator==(const Program &other) const;
 
   const std::shared_ptr<Device> device;
+  bool is_long = false; // it may have so many pieces that queuing them waits for the GPU
 
 private:
   struct Slot {
