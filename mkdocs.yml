@@ -50,6 +50,7 @@ nav:
       - Autograd: autograd.md
       - Other libraries and platforms: ecosystem.md
       - AMD, Intel and Apple GPUs: vendors.md
+      - Tuning: tuning.md
       - Accuracy: accuracy.md
       - Benchmarks: benchmarks.md
   - Array functions:
