@@ -98,6 +98,11 @@ class Device:
                     self._opened = handle
         return self._opened
 
+    def _without(self, feature: str) -> "Device":
+        """A second device on the same GPU, to compare with: as if VKOPS_DISABLE hid a feature."""
+        settings = self._settings._replace(disabled=self._settings.disabled | {feature})
+        return Device(self.index, self._adapter, settings)
+
     def _require(self, feature: str, user: str) -> None:
         if feature not in self._usable:
             hidden = feature in self._offered or (feature == "float64" and "int64" in self._offered)
