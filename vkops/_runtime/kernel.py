@@ -29,6 +29,9 @@ _Links: TypeAlias = tuple[tuple[str, str], ...]
 class Shader:
     """One SPIR-V module."""
 
+    # Whether a function's name tells what it computes.
+    is_builtin = True
+
     def __init__(self, name: str, code: bytes) -> None:
         self._module = module = Module(code)
         self.name = name
@@ -51,7 +54,8 @@ class Shader:
         profile = device._profile
         if profile.float64 == "emulated" and "float64" in self.interface.features:
             code = self.linker.link(links, device.features - FLOAT64_CONTROLS)
-            code = emulate(code, constants, soft_float_library(), self.linker.names)
+            names = self.linker.names if self.is_builtin else {}
+            code = emulate(code, constants, soft_float_library(), names)
         else:
             code = self.linker.link(links, device.features)
         return adapt_to_metal(code, device.features) if profile.runs_on_metal else code

@@ -21,6 +21,8 @@ class UserShader(Shader):
         workgroup_size: Its local size, with the specialization constants at their defaults.
     """
 
+    is_builtin = False
+
     def __init__(self, name: str, code: bytes) -> None:
         try:
             module = Module(code)

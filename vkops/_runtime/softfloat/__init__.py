@@ -44,7 +44,7 @@ def emulate(
 ) -> bytes:
     """A module without Float64, for these specialization constants.
 
-    `names` has the functions that may be vkops's own, with their parameter types.
+    `names` has the names of vkops's own functions, with their parameter types.
     """
     module = Module(code)
     declared = Declarations(module, constants)
