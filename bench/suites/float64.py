@@ -1,4 +1,4 @@
-"""Emulated float64 against the device's own, and the time that its longest pipelines take to make."""
+"""Emulated float64 against the device's own, and the time to make its longest pipelines."""
 
 import operator
 from collections.abc import Callable, Iterator

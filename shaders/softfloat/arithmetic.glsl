@@ -9,20 +9,22 @@ Double soft_abs(const Double x) { return magnitude(x); }
 Double soft_copy_sign(const Double x, const Double of) { return magnitude(x) | of & SIGN_64; }
 
 Double soft_add(const Double a, const Double b) {
-  const bool ordered = magnitude(a) >= magnitude(b), opposite = int(high(a) ^ high(b)) < 0;
-  const Double large = ordered ? a : b, small = ordered ? b : a;
+  const Double a_size = magnitude(a), b_size = magnitude(b);
+  const bool ordered = a_size >= b_size;
+  const Double large = ordered ? a_size : b_size, small = ordered ? b_size : a_size;
+  const uint word = high(ordered ? a : b);
   const int exponent = exponent_of(large), lesser = exponent_of(small);
-  const uint64_t x = significand_of(large, exponent) << 9;
+  const uint64_t x = significand_of(large, exponent) << 9, opposite = sign_mask(high(a) ^ high(b));
   const uint64_t y = shift_sticky(significand_of(small, lesser) << 9, min(exponent - lesser, 63));
-  const uint64_t sum = opposite ? x - y : x + y;
+  const uint64_t sum = x + (y ^ opposite) - opposite;
   const int leading = leading_bit(sum), shift = min(62 - leading, exponent);
   const Double size = round_magnitude(sum << shift, exponent - shift);
-  const bool cancels = leading < 0, endless = max(high(size), high(large) & ~SIGN) >= INFINITE;
+  const bool cancels = leading < 0, endless = max(high(size), high(large)) >= INFINITE;
   [[dont_flatten]] if (cancels || endless) {
-    const bool invalid = is_nan(large), undefined = exponent == SPECIAL && cancels;
-    return invalid || undefined ? large | NAN : cancels ? a & b & SIGN_64 : with_sign(INFINITY, high(large));
+    const bool invalid = large > INFINITY, undefined = exponent == SPECIAL && cancels;
+    return invalid || undefined ? NAN : cancels ? a & b & SIGN_64 : with_sign(INFINITY, word);
   }
-  return with_sign(size, high(large));
+  return with_sign(size, word);
 }
 
 // The product of two significands, over 2^44 and with a sticky bit. Its leading bit is 60 or 61.
@@ -36,9 +38,9 @@ uint64_t sticky_product(const uint64_t a, const uint64_t b) {
 // a b + c. The product is not rounded, but only its first 61 bits take part, which Vulkan allows. So
 // the result is correctly rounded if c is zero or the product is a double.
 Double soft_fma(const Double a, const Double b, const Double c) {
-  const int a_field = field_of(a), b_field = field_of(b), c_exponent = exponent_of(c);
+  const int a_field = field_of(a), b_field = field_of(b), c_exponent = max(field_of(c), 1);
   const uint sign = high(a) ^ high(b);
-  const bool opposite = int(sign ^ high(c)) < 0;
+  const uint64_t opposite = sign_mask(sign ^ high(c));
   uint64_t x = a & FRACTION | FRACTION + 1, y = b & FRACTION | FRACTION + 1;
   int exponent = a_field + b_field - BIAS + 1;
   [[dont_flatten]] if (min(a_field, b_field) == 0) {
@@ -49,12 +51,12 @@ Double soft_fma(const Double a, const Double b, const Double c) {
     y = is_zero(b) ? 0 : fraction << shift;
     exponent = y == 0 ? 0 : exponent + 1 - shift;
   }
-  const uint64_t product = sticky_product(x, y), addend = significand_of(c, c_exponent) << 9;
+  const uint64_t product = sticky_product(x, y), addend = significand_of(magnitude(c), c_exponent) << 9;
   const bool leads = exponent > c_exponent;
   const uint64_t large = leads ? product : addend;
   const uint64_t small = shift_sticky(leads ? addend : product, min(abs(exponent - c_exponent), 63));
-  const uint64_t signed_sum = opposite ? large - small : large + small;
-  const uint64_t sum = int(high(signed_sum)) < 0 ? -signed_sum : signed_sum;
+  const uint64_t signed_sum = large + (small ^ opposite) - opposite, negative = sign_mask(high(signed_sum));
+  const uint64_t sum = (signed_sum ^ negative) - negative;
   const uint word = (leads ? sign : high(c)) ^ high(signed_sum);
   exponent = max(exponent, c_exponent);
   const int leading = leading_bit(sum), shift = min(62 - leading, exponent);
@@ -64,7 +66,7 @@ Double soft_fma(const Double a, const Double b, const Double c) {
   [[dont_flatten]] if (special || cancels || overflows) {
     const Double most = max(magnitude(a), magnitude(b));
     const bool endless = highest == SPECIAL, vanishes = min(magnitude(a), magnitude(b)) == 0;
-    const bool invalid = max(most, magnitude(c)) > INFINITY, clash = c_exponent == SPECIAL && opposite;
+    const bool invalid = max(most, magnitude(c)) > INFINITY, clash = c_exponent == SPECIAL && opposite != 0;
     const bool undefined = endless && (vanishes || clash);
     const uint top = endless ? sign : special ? high(c) : cancels ? sign & high(c) : word;
     return join(top & SIGN | (invalid || undefined ? high(NAN) : special || !cancels ? INFINITE : 0), 0);

@@ -20,23 +20,28 @@ const Double ONE = 0x3fful << 52, HALF = 0x3feul << 52, INFINITY = 0x7fful << 52
 #define is_nan(x) (magnitude(x) > INFINITY)
 #define leading_bit(x) max(findMSB(low(x)), findMSB(high(x)) ^ 32)
 
-// |x| = significand 2^(exponent - 1075). A subnormal has the exponent 1, and no hidden bit.
-#define exponent_of(x) max(field_of(x), 1)
-#define significand_of(x, exponent) join((high(x) & ~SIGN) + HIDDEN - uint(exponent) * HIDDEN, low(x))
+// A magnitude is significand 2^(exponent - 1075). A subnormal has the exponent 1, and no hidden bit.
+#define exponent_of(size) max(int(high(size) >> 20), 1)
+#define significand_of(size, exponent) join(high(size) + HIDDEN - uint(exponent) * HIDDEN, low(size))
 
-// The same with the leading bit in the hidden bit's place, for an x that is not zero.
+// The same with the leading bit in the hidden bit's place, for any x that is not zero.
 uint64_t normalized(const Double x, out int exponent) {
-  const uint64_t significand = significand_of(x, exponent_of(x));
+  const Double size = magnitude(x);
+  exponent = exponent_of(size);
+  const uint64_t significand = significand_of(size, exponent);
   const int shift = 52 - leading_bit(significand);
-  exponent = exponent_of(x) - shift;
+  exponent -= shift;
   return significand << shift;
 }
 
-// x >> count, made odd if that loses a bit (the sticky bit). x is below 2^63, and count is 0 to 63.
+// x >> count, made odd if that loses a bit (the sticky bit). The count is 0 to 63.
 uint64_t shift_sticky(const uint64_t x, const int count) {
-  const uint64_t lost = x << 1 << (count ^ 63);
+  const uint64_t lost = x & ~(~0ul << count);
   return x >> count | min(low(lost) | high(lost), 1u);
 }
+
+// All ones if the word's sign bit is set, and else zero. (x ^ mask) - mask is then -x or x.
+#define sign_mask(word) packUint2x32(uvec2(int(word) >> 31))
 
 // The magnitude of m 2^(exponent - 1084), for an exponent of 0 to 4000. The leading bit of m is bit 62,
 // or lower if the exponent is 0. It carries into the exponent field, as does a rounding up to a power

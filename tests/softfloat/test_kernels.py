@@ -1,4 +1,4 @@
-"""What emulation changes for a device and its kernels. `.ci/emulated-float64` tests every family."""
+"""What emulation changes for a device. `.ci/emulated-float64` tests each family of kernels."""
 
 import numpy as np
 import pytest

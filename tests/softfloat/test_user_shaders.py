@@ -69,7 +69,7 @@ def test_exact_instructions(emulating, tmp_path):
         "clamp(a, min(b, c), max(b, c))": np.clip(A, np.minimum(B, C), np.maximum(B, C)),
         "step(a, b)": B >= A,
         "mix(a, b, greaterThanEqual(a, c))": np.where(A >= C, B, A),
-        "notEqual(a, a.xxz)": A != A[:, [0, 0, 2]],
+        "notEqual(a, a.xxz)": A[:, [0, 0, 2]] != A,
         "a == dvec3(a.xy, max(a.z, 0))": A[:, 2:] >= 0,
         "isinf(a.x / 0.0), isnan(sqrt(a.y)), isnan(a.z)": [1, 0, 0] | (A < 0) * [0, 1, 0],
         "modf(a, whole)": np.modf(A)[0],

@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Collection, Mapping
 from typing import Literal
 
+from vkops._dtypes import DType, features_of
 from vkops._runtime import _native, hardware
 
 Float64 = Literal["native", "emulated", "absent"]
@@ -70,6 +71,15 @@ class DeviceProfile:
         """How many times as long as float32's its float64 arithmetic may take."""
         # An emulated multiply-add is about 300 instructions on Intel's GPUs.
         return 320 if self.float64 == "emulated" else 64
+
+    def loop_bound(self, most: int, dtype: DType, inner: int) -> int:
+        """A kernel's bound on its loop, where emulation adds about `inner` turns within each turn.
+
+        Those count too on lavapipe, which ends all of an invocation's loops after 65,535 turns:
+        LP_MAX_TGSI_LOOP_ITERATIONS in Mesa's lp_bld_limits.h.
+        """
+        is_emulated = self.float64 == "emulated" and "float64" in features_of(dtype)
+        return min(most, (1 << 15) // inner) if is_emulated and self.driver == "lavapipe" else most
 
     @property
     def defers_timestamps(self) -> bool:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from vkops._core.indexer import divisor
 from vkops._core.plan import Plan
+from vkops._dtypes import DType
 from vkops._kernels.convolution.geometry import Windows, images_of
 from vkops._kernels.elementwise.mapping import evaluate
 from vkops._kernels.matmul.epilogue import BUILDS, Epilogue, has_runs, sum_dtype
@@ -12,6 +13,7 @@ from vkops._kernels.matmul.kernels import CORE_INVOCATIONS, add_up, work_of_prod
 from vkops._kernels.matmul.primitive import reshaped
 from vkops._kernels.window.axes import is_channels_last
 from vkops._layout import ALIGNMENT, View, ceil_div
+from vkops._runtime.device import Device
 from vkops._runtime.kernel import workgroup_of
 
 # A group with more pairs of a channel and an output than this is faster in tiles.
@@ -47,10 +49,10 @@ class _Blocks(NamedTuple):
         return dict(zip(names, self.block + self.chunk, strict=True))
 
 
-def suits(windows: Windows, outputs: int) -> bool:
+def suits(device: Device, dtype: DType, windows: Windows, outputs: int) -> bool:
     """Whether these kernels should take a convolution with so many outputs in a group."""
-    channels = windows.channels
-    return channels * outputs <= MAX_PAIRS and channels * windows.total("taps") <= MAX_DEPTH
+    channels, deepest = windows.channels, device._profile.loop_bound(MAX_DEPTH, dtype, inner=16)
+    return channels * outputs <= MAX_PAIRS and channels * windows.total("taps") <= deepest
 
 
 def convolve(
@@ -116,7 +118,8 @@ def weight_gradient(plan: Plan, windows: Windows, gradient: View) -> View:
     all_blocks = windows.images * math.prod(blocks.counts)
     filling = ceil_div(plan.device._profile.cores * CORE_INVOCATIONS, teams)
     repaid = all_blocks * math.prod(blocks.block) // MIN_WINDOWS
-    members = max(min(filling, repaid), ceil_div(all_blocks, MAX_BLOCKS))
+    most = plan.device._profile.loop_bound(MAX_BLOCKS, dtype, inner=128)
+    members = max(min(filling, repaid), ceil_div(all_blocks, most))
 
     shape = (taps, channels, groups * outputs)
     partials = plan.empty((members, *shape), dtype, (0, 1, 2, 3) if last else (1, 2, 3, 0))

@@ -47,7 +47,8 @@ def suits(device: Device, x: View, axis: int) -> bool:
         return False
     schedule = _schedule(device, x, axis, 1)
     busy = schedule.groups >= device._profile.even_cores
-    return schedule.chunks <= (MAX_CHUNKS if busy else FEW_CHUNKS)
+    most = device._profile.loop_bound(MAX_CHUNKS, x.dtype, inner=512)
+    return schedule.chunks <= (most if busy else FEW_CHUNKS)
 
 
 def launch(
