@@ -72,14 +72,18 @@ class DeviceProfile:
         # An emulated multiply-add is about 300 instructions on Intel's GPUs.
         return 320 if self.float64 == "emulated" else 64
 
+    def emulates(self, dtype: DType) -> bool:
+        """Whether a dtype's arithmetic is soft-float, which costs far more than its loads do."""
+        return self.float64 == "emulated" and "float64" in features_of(dtype)
+
     def loop_bound(self, most: int, dtype: DType, inner: int) -> int:
         """A kernel's bound on its loop, where emulation adds about `inner` turns within each turn.
 
         Those count too on lavapipe, which ends all of an invocation's loops after 65,535 turns:
         LP_MAX_TGSI_LOOP_ITERATIONS in Mesa's lp_bld_limits.h.
         """
-        is_emulated = self.float64 == "emulated" and "float64" in features_of(dtype)
-        return min(most, (1 << 15) // inner) if is_emulated and self.driver == "lavapipe" else most
+        is_limited = self.emulates(dtype) and self.driver == "lavapipe"
+        return min(most, (1 << 15) // inner) if is_limited else most
 
     @property
     def defers_timestamps(self) -> bool:

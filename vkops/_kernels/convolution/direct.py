@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 from vkops._core.indexer import divisor
 from vkops._core.plan import Plan
-from vkops._dtypes import DType
 from vkops._kernels.convolution.geometry import Windows, images_of
 from vkops._kernels.elementwise.mapping import evaluate
 from vkops._kernels.matmul.epilogue import BUILDS, Epilogue, has_runs, sum_dtype
@@ -13,7 +12,6 @@ from vkops._kernels.matmul.kernels import CORE_INVOCATIONS, add_up, work_of_prod
 from vkops._kernels.matmul.primitive import reshaped
 from vkops._kernels.window.axes import is_channels_last
 from vkops._layout import ALIGNMENT, View, ceil_div
-from vkops._runtime.device import Device
 from vkops._runtime.kernel import workgroup_of
 
 # A group with more pairs of a channel and an output than this is faster in tiles.
@@ -49,10 +47,10 @@ class _Blocks(NamedTuple):
         return dict(zip(names, self.block + self.chunk, strict=True))
 
 
-def suits(device: Device, dtype: DType, windows: Windows, outputs: int) -> bool:
+def suits(windows: Windows, outputs: int) -> bool:
     """Whether these kernels should take a convolution with so many outputs in a group."""
-    channels, deepest = windows.channels, device._profile.loop_bound(MAX_DEPTH, dtype, inner=16)
-    return channels * outputs <= MAX_PAIRS and channels * windows.total("taps") <= deepest
+    channels = windows.channels
+    return channels * outputs <= MAX_PAIRS and channels * windows.total("taps") <= MAX_DEPTH
 
 
 def convolve(
@@ -118,8 +116,7 @@ def weight_gradient(plan: Plan, windows: Windows, gradient: View) -> View:
     all_blocks = windows.images * math.prod(blocks.counts)
     filling = ceil_div(plan.device._profile.cores * CORE_INVOCATIONS, teams)
     repaid = all_blocks * math.prod(blocks.block) // MIN_WINDOWS
-    most = plan.device._profile.loop_bound(MAX_BLOCKS, dtype, inner=128)
-    members = max(min(filling, repaid), ceil_div(all_blocks, most))
+    members = max(min(filling, repaid), ceil_div(all_blocks, MAX_BLOCKS))
 
     shape = (taps, channels, groups * outputs)
     partials = plan.empty((members, *shape), dtype, (0, 1, 2, 3) if last else (1, 2, 3, 0))
@@ -162,15 +159,17 @@ def _lanes(windows: Windows, outputs: int) -> int:
 def _blocks(plan: Plan, windows: Windows, lanes: int, last: bool, planes: int) -> _Blocks:
     """The largest blocks that fit in registers and, in so many planes, still fill the device."""
     taps, strides, periods = (windows.each(name) for name in ("phase_taps", "stride", "period"))
+    emulated = plan.device._profile.emulates(windows.source.dtype)
+    longest = 1 if emulated else MAX_CHUNK
     # Blocks are taller than wide, so their windows share more of a column of taps than of a row.
-    tall = taps[1] if taps[1] <= MAX_CHUNK else 1
-    chunk = (taps[0] if taps[0] * tall <= MAX_CHUNK else 1, tall)
+    tall = taps[1] if taps[1] <= longest else 1
+    chunk = (taps[0] if taps[0] * tall <= longest else 1, tall)
     undilated = [abs(slide.dilation) == 1 for slide in reversed(windows.slides)] + [False]
     cells, most = windows.each("windows"), windows.each("phase_windows")
     wanted = plan.device._profile.cores * CORE_INVOCATIONS // 2
     sizes = ROW_BLOCKS if most[1] == 1 else CHANNEL_BLOCKS if last else PIXEL_BLOCKS
     room = MAX_PATCH // 2 if plan.device._profile.short_of_registers else MAX_PATCH
-    for size in (*sizes, (1, 1)):
+    for size in (*(() if emulated else sizes), (1, 1)):
         across, down = (size[i] if undilated[i] and most[i] > size[i] // 2 else 1 for i in (0, 1))
         patch = math.prod((n - 1) * strides[i] + chunk[i] for i, n in enumerate((across, down)))
         counts = [

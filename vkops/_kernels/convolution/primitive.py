@@ -97,8 +97,7 @@ def convolve(
 
     result = plan.empty(shape, finish.dtype, order)
     finish = finish.with_arrays([flattened(each) for each in finish.arrays])
-    thin = direct.suits(plan.device, dtype, windows, outputs // groups)
-    launch = direct.convolve if thin else tiled.convolve
+    launch = direct.convolve if direct.suits(windows, outputs // groups) else tiled.convolve
     launch(plan, windows, weights, finish, flattened(result), last)
     return result
 
@@ -138,7 +137,7 @@ def weight_gradient(
     windows = Windows.over(readable(plan, x, dtype), groups, slides)
     gradient = grouped(readable(plan, gradient, dtype), 1, groups)
     gradient = reshaped(plan, gradient, (*gradient.shape[:3], *(s.windows for s in windows.slides)))
-    thin = direct.suits(plan.device, dtype, windows, shape[0] // groups)
+    thin = direct.suits(windows, shape[0] // groups)
     sums = (direct.weight_gradient if thin else tiled.weight_gradient)(plan, windows, gradient)
     sums = reshaped(plan, sums.transposed((0, 1, 3, 2)), shape)
     pairs = zip(shape, sums.strides, result.strides, strict=True)

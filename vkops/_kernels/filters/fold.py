@@ -13,7 +13,7 @@ from vkops._dtypes import bool_, is_floating
 from vkops._kernels.elementwise.mapping import TUNED_SIZE, as_contiguous, copy
 from vkops._kernels.filters.stencil import Rule, Stencil, run_fields, tiles_for
 from vkops._kernels.window.boundary import boundary_fields
-from vkops._kernels.window.geometry import MAX_TAPS, Slide, most_taps, still
+from vkops._kernels.window.geometry import MAX_TAPS, Slide, still
 from vkops._kernels.window.stage import MAX_CHANNELS, SMALL_BLOCK
 from vkops._layout import ALIGNMENT, MAX_SIZE, Shape, View, ceil_div, contiguous_strides
 from vkops._runtime.device import Device
@@ -35,7 +35,7 @@ _ELEMENTWISE = {"maximum": "fmax", "minimum": "fmin"}
 def can_fold(device: Device, shape: Shape, stencil: Stencil, rule: Rule) -> bool:
     """Whether FOLD takes this window. FOLD_PADDED takes any."""
     taps = math.prod(stencil.shape)
-    is_short = taps <= most_taps(device, rule.wide)
+    is_short = taps <= device._profile.loop_bound(MAX_TAPS, rule.wide, inner=64)
     if taps == max(stencil.shape, default=1):
         return is_short or stencil.is_box
     return is_short and tiles_for(device, shape, stencil, rule.wide.itemsize) is not None

@@ -21,7 +21,7 @@ from vkops._kernels.elementwise.mapping import TUNED_SIZE, as_contiguous, assign
 from vkops._kernels.reduce.combining import as_bits, identity
 from vkops._kernels.reduce.reductions import reduce
 from vkops._kernels.window.elements import conversions, widened
-from vkops._kernels.window.geometry import Slide, most_taps, pieces
+from vkops._kernels.window.geometry import MAX_TAPS, Slide, pieces
 from vkops._kernels.window.sweep import LONG_TILE, choose_tiling, sweep
 from vkops._layout import Shape, View, ceil_div
 from vkops._runtime.device import Device
@@ -68,8 +68,7 @@ def _erode(plan: Plan, x: View, filter: View, dtype: DType, slides: _Slides) -> 
 def _winners(plan: Plan, x: View, filter: View, dtype: DType, slides: _Slides) -> View:
     winners = plan.allocate(_tap_numbers(plan.device, x, filter, dtype, slides))
     # Between the pieces of a large window, the best values so far wait in memory.
-    is_large = math.prod(filter.shape[:2]) > most_taps(plan.device, dtype)
-    values = plan.empty(winners.shape, dtype) if is_large else None
+    values = plan.empty(winners.shape, dtype) if math.prod(filter.shape[:2]) > MAX_TAPS else None
     _meet_taps(plan, "contest", x, filter, dtype, slides, values, winners)
     return winners
 
@@ -88,15 +87,13 @@ def _meet_taps(
     if 0 in _windows_shape(x, slides):
         return
     images, channels, wide = math.prod(x.shape[:-3]), x.shape[-1], widened(dtype)
-    tiling = choose_tiling(
-        plan.device, images, *slides, channels, dtype.itemsize, light=winners is None
-    )
+    tiling = choose_tiling(plan.device, images, *slides, channels, dtype, light=winners is None)
     cells, weights = (
         as_contiguous(plan, cast(each, dtype), tiling.lanes * dtype.itemsize)
         for each in (x, filter)
     )
     empty = as_bits(identity("minimum" if rule == "erode" else "maximum", dtype).astype(wide))
-    for done, (first_tap, *piece) in enumerate(pieces(*slides, most_taps(plan.device, dtype))):
+    for done, (first_tap, *piece) in enumerate(pieces(*slides)):
         sweep(
             plan,
             "morphology/dilate",
@@ -130,8 +127,7 @@ def _input_gradient(plan: Plan, grad: View, winners: View, slides: _Slides) -> V
     shape = _like_input(plan.device, grad, winners, slides).shape
     if 0 in (*shape, grad.size):
         return _zeros(plan, shape, dtype)
-    most = most_taps(plan.device, dtype)
-    result = plan.empty(shape, widened(dtype) if rows.taps * columns.taps > most else dtype)
+    result = plan.empty(shape, widened(dtype) if rows.taps * columns.taps > MAX_TAPS else dtype)
     tiling = None
     if rows.stride == columns.stride == 1:
         tiling = choose_tiling(
@@ -140,11 +136,11 @@ def _input_gradient(plan: Plan, grad: View, winners: View, slides: _Slides) -> V
             _over_windows(rows),
             _over_windows(columns),
             channels,
-            dtype.itemsize,
+            dtype,
         )
     lanes = tiling.lanes if tiling else 1
     grad, winners = (as_contiguous(plan, x, lanes * x.dtype.itemsize) for x in (grad, winners))
-    for done, (first_tap, down, across) in enumerate(pieces(rows, columns, most)):
+    for done, (first_tap, down, across) in enumerate(pieces(rows, columns)):
         fields = _summing(grad, winners, result.dtype)
         fields |= {"RESUME": done > 0, "result": result, "filter_width": columns.taps}
         if tiling:

@@ -4,9 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from vkops._dtypes import DType
 from vkops._layout import MAX_SIZE, ceil_div
-from vkops._runtime.device import Device
 
 # The most taps that one launch visits for a window, which bounds the kernels' loops.
 MAX_TAPS = 4096
@@ -131,15 +129,10 @@ def slide(
     return Slide(size, windows, taps, -padding[0], stride, dilation)
 
 
-def most_taps(device: Device, dtype: DType) -> int:
-    """MAX_TAPS, for a kernel that computes with each tap for a block of windows."""
-    return device._profile.loop_bound(MAX_TAPS, dtype, inner=64)
-
-
-def pieces(rows: Slide, columns: Slide, most: int) -> Iterator[tuple[int, Slide, Slide]]:
-    """A 2-d window in parts of at most so many taps, last first, each with its first's number."""
-    width = min(columns.taps, most)
-    height = most // width
+def pieces(rows: Slide, columns: Slide) -> Iterator[tuple[int, Slide, Slide]]:
+    """A 2-d window in parts of at most MAX_TAPS, last first, each with its first tap's number."""
+    width = min(columns.taps, MAX_TAPS)
+    height = MAX_TAPS // width
     for top in reversed(range(0, rows.taps, height)):
         for left in reversed(range(0, columns.taps, width)):
             yield top * columns.taps + left, rows.part(top, height), columns.part(left, width)

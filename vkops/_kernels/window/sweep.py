@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from vkops._core.indexer import divisor
 from vkops._core.plan import Plan
+from vkops._dtypes import DType
 from vkops._kernels.elementwise.mapping import TUNED_SIZE
 from vkops._kernels.window.geometry import Slide
 from vkops._layout import ALIGNMENT, MAX_SIZE, ceil_div
@@ -41,18 +42,19 @@ def choose_tiling(
     rows: Slide,
     columns: Slide,
     channels: int,
-    itemsize: int,
+    dtype: DType,
     light: bool = False,
 ) -> Tiling:
-    """The tiling for arrays whose widest element has `itemsize` bytes.
+    """The tiling for arrays whose widest elements have this dtype.
 
     Loads from the cache bound a sweep, so tiles are as large as the registers allow. A `light`
     kernel, whose states and cells are one value each, has room for larger ones. A device that is
     short of registers takes the same tiles with half the lanes.
     """
-    if images * rows.windows * columns.windows * channels < TUNED_SIZE:
+    results = images * rows.windows * columns.windows * channels
+    if results < TUNED_SIZE or device._profile.emulates(dtype):
         return Tiling()
-    lanes = min(channels & -channels, MAX_LANES, ALIGNMENT // itemsize)
+    lanes = min(channels & -channels, MAX_LANES, ALIGNMENT // dtype.itemsize)
     many, short = channels // lanes >= MANY_GROUPS, device._profile.short_of_registers
     room = MAX_WEIGHTS * (2 if light and many else 1) // lanes
     height = min(MAX_BLOCK, room // columns.taps) if _can_tile(rows, TILE) else 0
