@@ -75,6 +75,7 @@ ADAPTERS = {
         adapter("llvmpipe", "cpu", LAVAPIPE, 0, (8, 8), (8, 8, 8), 32),
     )
 }
+ADAPTERS["Polaris"].features.remove("float16")
 
 
 class Described:

@@ -5,7 +5,10 @@ import pytest
 import vkops as vk
 from tests.runtime.adapters import ADAPTERS
 from vkops._runtime.device_profile import built_in_profile
+from vkops._runtime.kernel import builtin_shader
+from vkops._runtime.spirv import Module, Op
 
+DENORM_PRESERVE = 4459
 # The vendor, the driver, the cores, the registers, and whether cooperative matrices pay.
 PROFILES = {
     "H200": ("NVIDIA", "nvidia", 132, 255, True),
@@ -43,6 +46,23 @@ def test_the_profile_of(name):
     found = built_in_profile(ADAPTERS[name])
     facts = found.vendor, found.driver, found.cores, found.registers, found.matrices_pay
     assert facts == PROFILES[name]
+
+
+@pytest.mark.parametrize(
+    ("name", "widths"),
+    [
+        ("Polaris", {16, 64}),
+        ("Renoir", {16, 32, 64}),
+        ("Kaby Lake", {16, 32, 64}),
+        ("H200", {32, 64}),
+    ],
+)
+def test_modules_ask_to_keep_the_subnormals_of(name, widths):
+    offered = {f"float{width}_subnormals" for width in (16, 32, 64)}
+    wanted = offered - built_in_profile(ADAPTERS[name]).unwanted_controls
+    code = builtin_shader("elementwise/map+float64").linker.link({}, wanted)
+    modes = Module(code).find(Op.EXECUTION_MODE)
+    assert {mode[3] for mode in modes if mode[2] == DENORM_PRESERVE} == widths
 
 
 @pytest.mark.parametrize(

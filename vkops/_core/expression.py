@@ -111,7 +111,7 @@ class Listing:
 
     def is_light(self, device: Device, copies: int = 1) -> bool:
         """Whether so many copies of it are quick to compile. With emulated doubles, few are."""
-        if device._profile.float64 != "emulated":
+        if not device._profile.emulates(_dtypes.float64):
             return True
         return copies * sum(double_operations(step.function) for step, _ in self.steps) <= BUDGET
 

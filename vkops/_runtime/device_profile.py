@@ -24,6 +24,7 @@ class DeviceProfile:
         shared_bytes: The shared memory for each invocation that leaves room for those waves.
         matrices_pay: Whether it has cooperative matrices that are faster than plain tiles.
         matrix_subgroup_size: The subgroup size at which they run.
+        slow_subnormals: Whether keeping float32 subnormals slows its multiply-adds.
         float64: Whether doubles are the hardware's, or made of 64-bit integers, or lacking.
         memory_budget: The bytes that arrays could have when the devices were listed.
         launch_work: What one launch may do until the device has shown more, in bytes of memory
@@ -41,6 +42,7 @@ class DeviceProfile:
     shared_bytes: int
     matrices_pay: bool
     matrix_subgroup_size: int
+    slow_subnormals: bool = False
     float64: Float64 = "native"
     memory_budget: int = 0
     launch_work: int = 1 << 29
@@ -71,6 +73,17 @@ class DeviceProfile:
         """How many times as long as float32's its float64 arithmetic may take."""
         # An emulated multiply-add is about 300 instructions on Intel's GPUs.
         return 320 if self.float64 == "emulated" else 64
+
+    @property
+    def unwanted_controls(self) -> set[str]:
+        """The float controls that no module asks for, even where they are offered."""
+        unwanted = {
+            # NVIDIA's driver keeps them unasked, as the tests of every float16 value show.
+            "float16_subnormals": self.driver == "nvidia",
+            "float32_subnormals": self.slow_subnormals,
+            **dict.fromkeys(("float64_subnormals", "float64_specials"), self.float64 != "native"),
+        }
+        return {feature for feature, holds in unwanted.items() if holds}
 
     def emulates(self, dtype: DType) -> bool:
         """Whether a dtype's arithmetic is soft-float, which costs far more than its loads do."""
@@ -116,4 +129,5 @@ def built_in_profile(adapter: _native.Adapter) -> DeviceProfile:
         shared_bytes=budget.shared_bytes,
         matrices_pay=hardware.matrices_pay(adapter),
         matrix_subgroup_size=hardware.matrix_subgroup_size_of(adapter),
+        slow_subnormals=hardware.has_slow_subnormals(adapter),
     )

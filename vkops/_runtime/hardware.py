@@ -129,6 +129,16 @@ def budget_of(adapter: _native.Adapter) -> Budget:
     return {"NVIDIA": _NVIDIA, "Intel": _INTEL, "Apple": _APPLE}.get(vendor, _UNKNOWN)
 
 
+def has_slow_subnormals(adapter: _native.Adapter) -> bool:
+    """Whether its only fast float32 multiply-add is one that flushes subnormals.
+
+    So it is on AMD's chips before Vega, by `has_fast_fma32` in Mesa's aco_ir.cpp. Vega also brought
+    the float16 arithmetic that drivers offer.
+    """
+    is_gcn = vendor_of(adapter) == "AMD" and adapter.limits["min_subgroup_size"] == 64
+    return is_gcn and "float16" not in adapter.features
+
+
 def matrices_pay(adapter: _native.Adapter) -> bool:
     """Whether the device has cooperative matrices that beat plain tiles. Some only emulate them."""
     if adapter.features.isdisjoint({"cooperative_matrix_khr", "cooperative_matrix_nv"}):

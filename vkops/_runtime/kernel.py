@@ -11,7 +11,7 @@ from vkops._runtime import _native
 from vkops._runtime.device import Device
 from vkops._runtime.interface import Interface
 from vkops._runtime.library import Library
-from vkops._runtime.linker import FLOAT64_CONTROLS, Linker
+from vkops._runtime.linker import Linker
 from vkops._runtime.metal import adapt_to_metal
 from vkops._runtime.pipelines import start_pipeline
 from vkops._runtime.softfloat import count_operations, emulate
@@ -52,12 +52,10 @@ class Shader:
     def code(self, device: Device, constants: Sequence[int], links: Mapping[str, str]) -> bytes:
         """The module that a device's driver gets."""
         profile = device._profile
+        code = self.linker.link(links, device.features - profile.unwanted_controls)
         if profile.float64 == "emulated" and "float64" in self.interface.features:
-            code = self.linker.link(links, device.features - FLOAT64_CONTROLS)
             names = self.linker.names if self.is_builtin else {}
             code = emulate(code, constants, soft_float_library(), names)
-        else:
-            code = self.linker.link(links, device.features)
         return adapt_to_metal(code, device.features) if profile.runs_on_metal else code
 
     def pipeline(

@@ -17,10 +17,10 @@ from vkops._runtime.spirv import BOUND, HEADER_WORDS, Module, Op, join, opcode, 
 _FLOAT_CONTROLS = {
     "float32_specials": (4466, 4461, 32),
     "float64_specials": (4466, 4461, 64),
+    "float16_subnormals": (4464, 4459, 16),
     "float32_subnormals": (4464, 4459, 32),
     "float64_subnormals": (4464, 4459, 64),
 }
-FLOAT64_CONTROLS = {feature for feature, control in _FLOAT_CONTROLS.items() if control[2] == 64}
 
 
 class Linker:
@@ -31,6 +31,10 @@ class Linker:
         self._library = library
         self._entry = next(module.find(Op.ENTRY_POINT))[2]
         self._float_widths = {declared[2] for declared in module.find(Op.TYPE_FLOAT)}
+        # packHalf2x16 and its inverse need no float16 type, and may flush as its arithmetic does.
+        # Intel's GPUs start out flushing: jay_insert_fp_mode.c in Mesa's src/intel/compiler/jay/.
+        if 32 in self._float_widths:
+            self._float_widths.add(16)
         self._names = {n[1]: text(n[2:]) for n in module.find(Op.NAME) if n[1] in module.functions}
         self.functions = {name.partition("(")[0]: each for each, name in self._names.items()}
         declarations = module.declarations

@@ -10,7 +10,8 @@ from vkops._runtime.disk_cache import DiskCache, default_folder
 OPTIONAL_FEATURES = frozenset(
     {
         *("int8", "int16", "int64", "float16", "float64", "int64_atomics", "float32_atomics"),
-        *("float32_specials", "float64_specials", "float32_subnormals", "float64_subnormals"),
+        *("float32_specials", "float64_specials"),
+        *("float16_subnormals", "float32_subnormals", "float64_subnormals"),
         *("subgroup_vote", "subgroup_arithmetic", "subgroup_ballot", "subgroup_shuffle"),
         *("subgroup_size_control", "cooperative_matrix_khr", "cooperative_matrix_nv"),
         *("cooperative_matrix_bfloat16", "memory_model", "scalar_layout"),

@@ -17,7 +17,8 @@ from ..running import attempt, complaints, invalidity, with_settings
 TARGETS = ("metal-built", "metal-check")
 # What lavapipe has and MoltenVK lacks, by its MVKDevice.mm.
 ABSENT = (
-    *("float64", "float64_specials", "float64_subnormals", "float32_subnormals"),
+    *("float64", "float64_specials", "float64_subnormals"),
+    *("float16_subnormals", "float32_subnormals"),
     *("cooperative_matrix_khr", "cooperative_matrix_nv", "cooperative_matrix_bfloat16"),
 )
 TRANSLATE = ("spirv-cross", "--msl", "--msl-version", "30000")

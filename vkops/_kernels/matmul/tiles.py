@@ -292,7 +292,7 @@ def choose_tile(
     profile, sizes = device._profile, (_coarse(rows), _coarse(columns), _coarse(depth))
     costs = profile.cores, profile.split_cost, profile.partial_cost
     tile, count = _cheapest(costs, tuple(tiles), batch, *sizes)
-    if profile.float64 == "emulated" and "float64" in _dtypes.features_of(dtype):
+    if profile.emulates(dtype):
         count = max(count, ceil_div(depth, MAX_EMULATED_DEPTH))
     return tile, ceil_div(depth, count * tile.depth) * tile.depth
 

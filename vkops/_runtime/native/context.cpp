@@ -156,8 +156,9 @@ void read_properties(Adapter &adapter) {
   offer("float64_specials", v12.shaderSignedZeroInfNanPreserveFloat64);
   offer("float32_subnormals", v12.shaderDenormPreserveFloat32 &&
                                   v12.denormBehaviorIndependence != vk::ShaderFloatControlsIndependence::eNone);
-  offer("float64_subnormals",
-        v12.shaderDenormPreserveFloat64 && v12.denormBehaviorIndependence == vk::ShaderFloatControlsIndependence::eAll);
+  const bool independent = v12.denormBehaviorIndependence == vk::ShaderFloatControlsIndependence::eAll;
+  offer("float16_subnormals", v12.shaderDenormPreserveFloat16 && independent);
+  offer("float64_subnormals", v12.shaderDenormPreserveFloat64 && independent);
   if (!(sizes.requiredSubgroupSizeStages & vk::ShaderStageFlagBits::eCompute))
     adapter.features.erase("subgroup_size_control");
 
