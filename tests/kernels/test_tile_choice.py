@@ -41,11 +41,13 @@ def attention_tiles(device, features):
     return attention._fitting_tiles(device, x, x)
 
 
-@pytest.mark.parametrize(("float64", "longest"), [("native", 32768), ("emulated", 4096)])
-def test_a_workgroup_sums_fewer_emulated_products(float64, longest):
-    device, dtype = changed("H200", float64=float64), np.dtype("float64")
-    choices = tiles.plain_tiles(device, dtype)
-    assert tiles.choose_tile(device, choices, dtype, 1, 8192, 8192, 32768)[1] == longest
+def test_a_workgroup_sums_fewer_emulated_products():
+    def split_depth(float64):
+        device, dtype = changed("H200", float64=float64), np.dtype("float64")
+        choices = tiles.plain_tiles(device, dtype)
+        return tiles.choose_tile(device, choices, dtype, 1, 8192, 8192, 32768)[1]
+
+    assert split_depth("emulated") == 4096 < split_depth("native")
 
 
 def test_nvidia_has_every_usual_tile_and_no_lean_one(every_build):

@@ -106,7 +106,7 @@ def test_a_missing_loader_says_what_to_install():
     ("variable", "value", "message"),
     [
         ("VKOPS_DISABLE", "int64, flaot64", "unknown flaot64; choose from all, "),
-        ("VKOPS_DEBUG", "1", "unknown 1; choose from poison, unordered, validate"),
+        ("VKOPS_DEBUG", "1", "unknown 1; choose from poison, split, unordered, validate"),
         ("VKOPS_MEMORY_LIMIT", "2GB", "whole number of bytes"),
     ],
 )
