@@ -81,6 +81,7 @@ double op_reciprocal(const double x) { return divide_any(1.0lf, x); }
 #endif
 
 // Exact. A long division of the significands, with as many bits a step as rough_inverse gets right.
+// A zero gets an exponent below that of any other number, so it is returned as a small `a` is.
 #define FLOAT_FMOD(T, FRACTION, BIAS) \
   T op_fmod(const T a, const T b) { \
     if (!is_finite(a) || is_nan(b) || is_zero(b)) \
@@ -88,7 +89,7 @@ double op_reciprocal(const double x) { return divide_any(1.0lf, x); }
     int a_exponent, b_exponent; \
     T rest = significand_of(a, a_exponent); \
     const T y = significand_of(b, b_exponent), inverse = rough_inverse(y); \
-    if (is_zero(a) || is_inf(b) || a_exponent < b_exponent) \
+    if (is_inf(b) || a_exponent < b_exponent) \
       return a; \
     int left = a_exponent - b_exponent; \
     do { \

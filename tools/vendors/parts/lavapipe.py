@@ -27,11 +27,16 @@ class Setup(NamedTuple):
     settings: Mapping[str, str]
     shows: Mapping[str, int]
     current: bool = False
-    tests: str = ""
+    tests: Sequence[str] = ()
 
 
+# These have failed on the newest lavapipe alone.
+NEWEST_TESTS = (
+    "tests/runtime/test_idle_loads.py",
+    "tests/ops/elementwise/test_edges.py::test_ops_that_work_on_bits_keep_subnormals",
+)
 SETUPS = {
-    "newest": Setup({}, {}, current=True, tests="tests/runtime/test_idle_loads.py"),
+    "newest": Setup({}, {}, current=True, tests=NEWEST_TESTS),
     # A subgroup is one vector of 32-bit lanes. Lavapipe 26 crashes with vectors of 1024 bits.
     "subgroup-4": Setup({"LP_NATIVE_VECTOR_WIDTH": "128"}, {"subgroup_size": 4}),
     "subgroup-32": Setup({"LP_NATIVE_VECTOR_WIDTH": "1024"}, {"subgroup_size": 32}),
@@ -61,7 +66,7 @@ def run(targets: Sequence[str]) -> list[str]:
         start = python if setup.current else [sys.executable, "-m"]
         error = error or attempt([*start, "vkops", "check"], environment)[1]
         if setup.tests:
-            error = error or attempt([*start, "pytest", "--quiet", setup.tests], environment)[1]
+            error = error or attempt([*start, "pytest", "--quiet", *setup.tests], environment)[1]
         print(f"{target:<14}{'FAILED' if error else 'passed'}", flush=True)
         return error and f"{target}: {error}"
 
