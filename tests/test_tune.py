@@ -45,7 +45,8 @@ def test_a_later_process_takes_the_stored_tiles(tmp_path):
         assert (profile.cores, profile.launch_work) == (10, 6 * 10**8)
         assert (profile.split_cost, profile.partial_cost) == (500_000, 250)
         choices = tiles.plain_tiles(device, vk.float32)
-        assert tiles.choose_tile(device, choices, vk.float32, 1, 4096, 4096, 4096)[0][:2] == (32, 32)
+        tile, _ = tiles.choose_tile(device, choices, vk.float32, 1, 4096, 4096, 4096)
+        assert tile[:2] == (32, 32)
     """
     run_python(code, VKOPS_CACHE=str(tmp_path))
 
