@@ -60,6 +60,11 @@ def replay(family: str, recorded: list[bytes]) -> None:
         raise RuntimeError(f"{family} read back less than on a real device")
 
 
+def _download_zeros(device: _native.Device, buffer: _native.Buffer, at: int, target: Any) -> None:
+    """A mock's memory holds whatever the host last wrote there."""
+    np.asarray(target).fill(0)
+
+
 def pipelines_of(work: Callable[[], object], stand_in: _native.Pipeline) -> list[Pipeline]:
     """The pipelines that some work asks for. The driver is not troubled with them."""
     asked: list[Pipeline] = []
@@ -79,10 +84,10 @@ def pipelines_of(work: Callable[[], object], stand_in: _native.Pipeline) -> list
 def list_all(recorded: dict[str, list[bytes]], empty_shader: bytes) -> Workloads:
     stand_in = vk.default_device()._handle.start_pipeline("empty", empty_shader, (0,), 0, b"")
     found = functools.partial(pipelines_of, stand_in=stand_in)
-    return Workloads(
-        hot={name: found(work) for name, work in HOT.items()},
-        check={name: found(functools.partial(replay, name, recorded[name])) for name in FAMILIES},
-    )
+    with mock.patch.object(_native.Device, "download", _download_zeros):
+        hot = {name: found(work) for name, work in HOT.items()}
+    check = {name: found(functools.partial(replay, name, recorded[name])) for name in FAMILIES}
+    return Workloads(hot, check)
 
 
 def main() -> None:

@@ -107,7 +107,7 @@ def programs() -> Path:
             (folder / f"{driver}.json").write_text(manifest, "utf-8")
 
     sources = (HERE / name for name in ("i915.c", "compiler.c", "empty.comp"))
-    recipe = [str(_libraries()), *(source.read_text("utf-8") for source in sources)]
+    recipe = [version(), str(_libraries()), *(source.read_text("utf-8") for source in sources)]
     return toolchain.installed("mocks", "\n".join(recipe), install)
 
 

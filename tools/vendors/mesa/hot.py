@@ -1,7 +1,7 @@
 """The hot kernels: the benchmark's main work, at its sizes. One line adds another.
 
 Every pipeline that a line launches must compile with no spill and more than one wave per SIMD.
-Nothing runs, so values do not matter, and a line may not depend on one that it reads back.
+Nothing runs, so values do not matter, and whatever a line reads back is zero.
 """
 
 from collections.abc import Callable
@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 import vkops as vk
-from vkops import morphology, ndimage, packed
+from vkops import morphology, ndimage, packed, sparse
 from vkops.nn import functional
 
 BIG = 4096
@@ -75,6 +75,12 @@ def dilation(shape: tuple[int, ...], taps: int) -> None:
     backward(morphology.dilation2d, empty(*shape), empty(taps, taps, shape[-1]))
 
 
+def sparse_product(*columns: int) -> vk.Array:
+    side, entries = 1 << 20, 1 << 25
+    matrix = sparse.COO(empty(entries, 2, dtype="int32"), empty(entries), (side, side))
+    return matrix @ empty(side, *columns)
+
+
 def plane(dtype: str = "float32") -> vk.Array:
     return empty(BIG, BIG, dtype=dtype)
 
@@ -136,6 +142,8 @@ HOT: dict[str, Callable[[], object]] = {
     "topk": lambda: vk.topk(plane(), 16),
     "row gather": lambda: plane()[empty(BIG, dtype="int32")],
     "segment_sum": lambda: vk.segment_sum(plane(), empty(BIG, dtype="int32"), 64),
+    "sparse @ vector": lambda: sparse_product(),
+    "sparse @ 64 columns": lambda: sparse_product(64),
     "random normal": lambda: vk.random.default_rng(0).standard_normal(BIG * BIG, dtype="float32"),
     "dilation2d 3x3": lambda: dilation((8, 256, 256, 64), 3),
     "dilation2d 5x5": lambda: dilation((8, 256, 256, 64), 5),
@@ -145,6 +153,8 @@ HOT: dict[str, Callable[[], object]] = {
     "grey_dilation 31x31": lambda: ndimage.grey_dilation(plane("uint8"), size=31),
     "grey_dilation, disk": lambda: ndimage.grey_dilation(plane("uint8"), footprint=DISK),
     "binary_opening": lambda: ndimage.binary_opening(plane("bool"), DISK),
+    "label": lambda: ndimage.label(plane("bool")),
+    "distance_transform_edt": lambda: ndimage.distance_transform_edt(plane("bool")),
     "gaussian_filter": lambda: ndimage.gaussian_filter(plane(), 3),
     "median_filter 3x3": lambda: ndimage.median_filter(plane("uint8"), 3),
     "median_filter 5x5": lambda: ndimage.median_filter(plane(), 5),
