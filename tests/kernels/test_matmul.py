@@ -1,5 +1,7 @@
 """Each matmul kernel, tile and way of loading. Whole numbers make the right answer exact."""
 
+import argparse
+
 import numpy as np
 import pytest
 
@@ -9,10 +11,10 @@ from tests.support import (
     assert_close,
     assert_same,
     on_device,
-    run_command,
     sample,
     split_launches,
 )
+from vkops._cli import info
 from vkops._core.expression import call, cast
 from vkops._core.plan import Plan, fresh
 from vkops._core.primitive import Primitive
@@ -323,9 +325,11 @@ class TestFloat16:
         use(self.choices[-1])
         assert check_prefixes((40, depth), (depth, 48), "float16", (C, T)) == [self.kernel]
 
-    def test_info_names_the_path(self):
+    def test_info_names_the_path(self, capsys):
         path = "cooperative matrix (" if self.kernel == "cooperative" else "plain tiles"
-        assert f"float16 matmul:     {path}" in run_command("-m", "vkops", "info").stdout
+        # Another process would not have this one's build of the shaders.
+        info.run(argparse.Namespace())
+        assert f" float16 matmul:     {path}" in capsys.readouterr().out
 
 
 class TestBfloat16:
