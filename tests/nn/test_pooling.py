@@ -247,7 +247,9 @@ def test_a_global_average_and_its_gradient_fuse_under_jit():
 
     slope = vk.jit(vk.grad(loss))
     assert_close(slope(vk.asarray(x)), (x * x).mean((2, 3), keepdims=True) * x * 4 / 15, rtol=1e-12)
-    assert len(launches(slope, vk.asarray(x))) <= 3
+    # Emulated doubles are fused less, to bound the time that they take to compile.
+    emulated = vk.default_device()._profile.emulates(x.dtype)
+    assert len(launches(slope, vk.asarray(x))) <= (5 if emulated else 3)
     check_gradients(vk.grad(loss), x, directions=1)
 
 

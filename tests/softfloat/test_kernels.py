@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import ndimage
 
 import vkops as vk
 from tests.support import assert_close, assert_same, run_command, run_python
@@ -44,6 +45,19 @@ def inlined_size(code):
         return sizes[name]
 
     return max(map(size, module.functions))
+
+
+def test_float32_distances_need_no_emulated_costs(emulating):
+    x, distances = X.reshape(25, 40) > 0.3, vk.empty((25, 40), "float32", device=emulating)
+    with vk.profile(emulating) as profile:
+        vk.ndimage.distance_transform_edt(
+            vk.asarray(x, device=emulating), (0.3, 0.7), distances=distances
+        )
+    assert_close(
+        distances, ndimage.distance_transform_edt(x, (0.3, 0.7)).astype("float32"), rtol=3e-7
+    )
+    # Only the root of the least cost is a double.
+    assert sum("float64" in event.name for event in profile.events) == 1
 
 
 def test_jit_fuses_only_what_is_quick_to_compile(emulating):

@@ -132,6 +132,40 @@ def test_subgroup_instructions(emulating, tmp_path):
         np.testing.assert_array_equal(got, np.broadcast_arrays(*want, 0, 1, 0))
 
 
+def test_atomics_become_those_of_integers(emulating, tmp_path):
+    extension = "#extension GL_EXT_shader_atomic_float : require"
+    cases = {"atomicExchange(p.x.v[9 * i], 2.5lf), p.x.v[9 * i], 0": A * [1, 0, 0] + [0, 2.5, 0]}
+    if "int64_atomics" in emulating.features:
+        check(emulating, tmp_path, cases, 0, extension)
+    with pytest.raises(vk.FeatureError, match="int64_atomics"):
+        run(emulating._without("int64_atomics"), tmp_path, cases, extension)
+
+
+def test_rerolling_keeps_stores_calls_and_barriers_in_order(emulating, tmp_path, monkeypatch):
+    monkeypatch.setattr("vkops._runtime.softfloat.BUDGET", 0)
+    declarations = """
+        shared double posted[64];
+        void post(const double x) { posted[gl_LocalInvocationID.x] = x; }
+        double twice(Doubles from, const uint i, inout dvec3 v) {
+          v[i % 3] += from.v[9 * i] * 2;
+          return v.x - v.y * v.z;
+        }
+        double exchange(const uint i, dvec3 v) {
+          Doubles unused;
+          post(twice(p.x, i, v) * v.x + 1);
+          precise float narrow = float(v.y * v.y) + 1;
+          barrier();
+          return posted[i ^ 1] * narrow + (v.z > 0 ? v.x * v.y * v.z : v.x + v.y + v.z);
+        }
+    """
+    i, v = np.arange(64), B.copy()
+    v[i, i % 3] += A[:, 0] * 2
+    x, y, z = v.T
+    narrow = (y * y).astype("float32") + np.float32(1)
+    want = ((x - y * z) * x + 1)[i ^ 1] * narrow + np.where(z > 0, x * y * z, x + y + z)
+    check(emulating, tmp_path, {"exchange(i, b)": want[:, None]}, 1e-13, declarations)
+
+
 def test_a_matrix_of_doubles_in_a_buffer_is_refused(emulating, tmp_path):
     declaration = "layout(buffer_reference, std430) buffer Matrix { dmat3 m; };"
     with pytest.raises(vk.FeatureError, match="use arrays of vectors"):

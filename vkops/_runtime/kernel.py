@@ -55,7 +55,8 @@ class Shader:
         code = self.linker.link(links, device.features - profile.unwanted_controls)
         if profile.float64 == "emulated" and "float64" in self.interface.features:
             names = self.linker.names if self.is_builtin else {}
-            code = emulate(code, constants, soft_float_library(), names)
+            has_atomics = "int64_atomics" in device.features
+            code = emulate(code, constants, soft_float_library(), names, has_atomics)
         return adapt_to_metal(code, device.features) if profile.runs_on_metal else code
 
     def pipeline(

@@ -46,9 +46,9 @@ def _transform(
 ) -> tuple[View, ...]:
     """Of a non-empty array: the distances if they have a dtype, and the indices if wanted."""
     real = plan.device._widest_float
-    if plan.device._profile.float64 == "emulated" and distances == _dtypes.float32 and not indices:
-        real = _dtypes.float32
-    unit, weights = _weights(x.shape, sampling, real)
+    # Emulated costs would be slow, and a float32 distance has no room for their digits.
+    narrow = plan.device._profile.emulates(real) and distances == _dtypes.float32 and not indices
+    unit, weights = _weights(x.shape, sampling, _dtypes.float32 if narrow else real)
     costs, sites = _along_first_axis(plan, x, weights[0], indices)
     for axis in range(1, x.ndim):
         if x.shape[axis] > 1:

@@ -6,11 +6,12 @@ computes with them becomes calls of the soft-float functions in shaders/softfloa
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 
+from vkops._errors import FeatureError
 from vkops._runtime.library import Importer, Library
 from vkops._runtime.softfloat.code_size import CodeSize, constant_values
 from vkops._runtime.softfloat.declarations import Declarations
 from vkops._runtime.softfloat.rerolling import Code, Operands, Reroller
-from vkops._runtime.softfloat.rewriting import Rewriter
+from vkops._runtime.softfloat.rewriting import INT64_ATOMICS, Rewriter
 from vkops._runtime.softfloat.rules import ARITHMETIC, FMA
 from vkops._runtime.spirv import (
     BOUND,
@@ -40,11 +41,16 @@ _SUBSTITUTES = {
 
 
 def emulate(
-    code: bytes, constants: Sequence[int], library: Library, names: Mapping[int, str]
+    code: bytes,
+    constants: Sequence[int],
+    library: Library,
+    names: Mapping[int, str],
+    has_atomics: bool,
 ) -> bytes:
     """A module without Float64, for these specialization constants.
 
-    `names` has the names of vkops's own functions, with their parameter types.
+    `names` has the names of vkops's own functions, with their parameter types. `has_atomics` tells
+    whether the device has 64-bit atomics.
     """
     module = Module(code)
     declared = Declarations(module, constants)
@@ -72,6 +78,10 @@ def emulate(
     entry = next(module.find(Op.ENTRY_POINT))[2]
     functions = _reached(entry, module.functions, rewritten)
     decorations = [each for each in decorations if each[1] in rewriter.kept]
+    if INT64_ATOMICS in declared.capabilities and not has_atomics:
+        raise FeatureError(
+            "float64 is emulated here, so its atomics need the feature int64_atomics"
+        )
 
     budget = BUDGET * library.inlined_size(library.functions["soft_fma"])
     sizes = {copy: library.inlined_size(original) for copy, original in rewriter.called.items()}
@@ -90,6 +100,8 @@ def emulate(
         }
         reroller = Reroller(declared, functions, operations, fma, {each[1] for each in decorations})
         functions = _reached(entry, functions, reroller.reroll)
+        left = {each[2] for code in functions.values() for each in code if len(each) > 2}
+        decorations = [each for each in decorations if each[1] in left]
 
     copied = importer.sections(rewriter.called.values())
     header[BOUND] = declared.bound

@@ -47,11 +47,11 @@ class Reroller:
         code: Code = []
         # For the label of a block that is cut in pieces, that of the last piece.
         ends: dict[int, int] = {}
-        label = 0
+        label, headers = 0, _loop_headers(function)
         for run in self._runs([each for each in function if opcode(each) != Op.VARIABLE]):
             if opcode(run[0]) == Op.LABEL:
                 label = run[0][1]
-            if sum(map(self._is_operation, run)) < MIN_RUN:
+            if label in headers or sum(map(self._is_operation, run)) < MIN_RUN:
                 code += run
                 continue
             inside = collections.Counter(word for each in run for word in each)
@@ -134,7 +134,7 @@ class Reroller:
 
 
 class _Loop:
-    """The loop for one run. `escaping` has the ids that the function also names outside the run."""
+    """The loop for one run. `escaping` has each word that is also found outside the run."""
 
     def __init__(
         self, declared: Declarations, variables: dict[int, list[int]], escaping: set[int]
@@ -164,7 +164,7 @@ class _Loop:
         restored: Code = []
         ids: dict[int, int] = {}
         for value, (definition, _, _) in self._definitions.items():
-            if value in wanted:
+            if value in wanted and opcode(declared.types[definition[1]]) != Op.TYPE_VOID:
                 self._fetch(value, restored, ids, definition[2])
         after = restored + after
         self._share_variables([before, *cases, after])
@@ -276,6 +276,12 @@ class _Loop:
             encode(Op.BRANCH, merge),
             encode(Op.LABEL, merge),
         ]
+
+
+def _loop_headers(function: Code) -> set[int]:
+    """The labels of the blocks that start a loop, which must stay in one piece."""
+    marks = [each for each in function if opcode(each) in (Op.LABEL, Op.LOOP_MERGE)]
+    return {a[1] for a, b in itertools.pairwise(marks) if opcode(b) == Op.LOOP_MERGE}
 
 
 def _renamed(each: list[int], new_id: Callable[[int], int]) -> list[int]:

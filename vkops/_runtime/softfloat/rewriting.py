@@ -19,7 +19,7 @@ _ALL, _SUBGROUP_ALL_EQUAL = 155, 336
 # Broadcasts and shuffles.
 _SUBGROUP_MOVES = (337, 338, 345, 346, 347, 348)
 _ATOMIC_LOAD, _ATOMIC_STORE, _ATOMIC_EXCHANGE = 227, 228, 229
-_INT64_ATOMICS = 12
+INT64_ATOMICS = 12
 
 
 class Rewriter:
@@ -67,7 +67,7 @@ class Rewriter:
             elif _ATOMIC_LOAD <= opcode(each) <= _ATOMIC_EXCHANGE and self._is_double(
                 each[4 if opcode(each) == _ATOMIC_STORE else 2]
             ):
-                declared.capabilities.add(_INT64_ATOMICS)
+                declared.capabilities.add(INT64_ATOMICS)
             self._code.append(each)
         return self._code
 
