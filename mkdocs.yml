@@ -52,6 +52,7 @@ nav:
       - AMD, Intel and Apple GPUs: vendors.md
       - Tuning: tuning.md
       - Accuracy: accuracy.md
+      - Emulated float64: float64.md
       - Benchmarks: benchmarks.md
   - Array functions:
       - Elementwise ops: elementwise.md

@@ -21,8 +21,7 @@ import array
 from collections.abc import Collection, Sequence
 
 from vkops._runtime.spirv import (
-    BOUND,
-    HEADER_WORDS,
+    Head,
     Instruction,
     Module,
     Op,
@@ -57,12 +56,11 @@ def adapt_to_metal(code: bytes, features: Collection[str]) -> bytes:
     return join([*head.instructions(), *bodies]).tobytes()
 
 
-class _Head:
-    """All that comes before a module's functions. What is asked for and missing is declared."""
+class _Head(Head):
+    """With what the rewritten instructions need, which is declared if it is missing."""
 
     def __init__(self, module: Module) -> None:
-        self._header = module.words[:HEADER_WORDS]
-        self.types = module.types
+        super().__init__(module)
         declared = module.declarations
         first = next(
             index
@@ -70,7 +68,7 @@ class _Head:
             if Op.TYPE_VOID <= opcode(each) <= _TYPE_FORWARD_POINTER
         )
         # Decorations come last among these.
-        self.preamble, self._globals = declared[:first], declared[first:]
+        self.preamble, self.globals = declared[:first], declared[first:]
         self._known = {(opcode(each), *each[2:]): name for name, each in self.types.items()}
         imports = module.find(Op.EXT_INST_IMPORT)
         self._glsl = next((each[1] for each in imports if text(each[2:]) == _GLSL), None)
@@ -79,25 +77,7 @@ class _Head:
         self._grid = next((v for v in variables if v[2] == built_ins.get(_NUM_WORKGROUPS)), None)
 
     def instructions(self) -> list[Instruction]:
-        return [self._header, *self.preamble, *self._globals]
-
-    def new_id(self) -> int:
-        self._header[BOUND] += 1
-        return self._header[BOUND] - 1
-
-    def type(self, op: int, *operands: int) -> int:
-        if (op, *operands) not in self._known:
-            self._known[op, *operands] = new = self.new_id()
-            self.types[new] = encode(op, new, *operands)
-            self._globals.append(self.types[new])
-        return self._known[op, *operands]
-
-    def uint(self, value: int) -> int:
-        key = Op.CONSTANT, self.type(Op.TYPE_INT, 32, 0), value
-        if key not in self._known:
-            self._known[key] = self.new_id()
-            self._globals.append(encode(Op.CONSTANT, key[1], self._known[key], value))
-        return self._known[key]
+        return [self.header(), *self.preamble, *self.globals]
 
     def uint64(self) -> int:
         if (capability := encode(Op.CAPABILITY, _INT64)) not in self.preamble:
@@ -119,7 +99,7 @@ class _Head:
             triple = self.type(Op.TYPE_VECTOR, self.type(Op.TYPE_INT, 32, 0), 3)
             pointer, variable = self.type(Op.TYPE_POINTER, _INPUT, triple), self.new_id()
             self._grid = encode(Op.VARIABLE, pointer, variable, _INPUT)
-            self._globals.append(self._grid)
+            self.globals.append(self._grid)
             self.preamble.append(encode(Op.DECORATE, variable, _BUILT_IN, _NUM_WORKGROUPS))
             entry = self._place_of(Op.ENTRY_POINT)
             self.preamble[entry] = encode(Op.ENTRY_POINT, *self.preamble[entry][1:], variable)

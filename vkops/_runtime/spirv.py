@@ -181,3 +181,47 @@ class Module:
             else:
                 shared.append(instruction)
         self.declarations = shared
+
+
+class Head:
+    """What comes before the functions of a module that is being rewritten.
+
+    Attributes:
+        bound: The next free id.
+        types: The declaration of each type, by its id.
+        preamble: The instructions up to the last decoration.
+        globals: The types, constants and variables. One that is asked for and missing is added.
+    """
+
+    def __init__(self, module: Module) -> None:
+        self.bound = module.words[BOUND]
+        self.types = module.types
+        self.preamble: list[Instruction] = []
+        self.globals: list[Instruction] = []
+        self._header = module.words[:HEADER_WORDS]
+        # The id of a type or a constant, by its opcode and its other operands.
+        self._known: dict[tuple[int, ...], int] = {}
+
+    def header(self) -> "array.array[int]":
+        self._header[BOUND] = self.bound
+        return self._header
+
+    def new_id(self) -> int:
+        self.bound += 1
+        return self.bound - 1
+
+    def type(self, op: int, *operands: int) -> int:
+        if (op, *operands) not in self._known:
+            self._known[op, *operands] = new = self.new_id()
+            self.types[new] = encode(op, new, *operands)
+            self.globals.append(self.types[new])
+        return self._known[op, *operands]
+
+    def constant(self, op: Op, type_id: int, *words: int) -> int:
+        if (op, type_id, *words) not in self._known:
+            self._known[op, type_id, *words] = new = self.new_id()
+            self.globals.append(encode(op, type_id, new, *words))
+        return self._known[op, type_id, *words]
+
+    def uint(self, value: int) -> int:
+        return self.constant(Op.CONSTANT, self.type(Op.TYPE_INT, 32, 0), value)

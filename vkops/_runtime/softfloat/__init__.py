@@ -13,16 +13,7 @@ from vkops._runtime.softfloat.declarations import Declarations
 from vkops._runtime.softfloat.rerolling import Code, Operands, Reroller
 from vkops._runtime.softfloat.rewriting import INT64_ATOMICS, Rewriter
 from vkops._runtime.softfloat.rules import ARITHMETIC, FMA
-from vkops._runtime.spirv import (
-    BOUND,
-    HEADER_WORDS,
-    Module,
-    Op,
-    encode,
-    instructions_in,
-    join,
-    opcode,
-)
+from vkops._runtime.spirv import Module, Op, encode, instructions_in, join, opcode
 
 # The soft-float code that a pipeline may inline before it is made smaller and slower, in fmas.
 # Mesa's compiler for Intel takes about a second for as much, and seven for four times as much.
@@ -54,9 +45,7 @@ def emulate(
     """
     module = Module(code)
     declared = Declarations(module, constants)
-    header = module.words[:HEADER_WORDS]
-    header[BOUND] = declared.bound
-    head = Module(join([header, *declared.preamble, *declared.globals]).tobytes())
+    head = Module(join([declared.header(), *declared.preamble, *declared.globals]).tobytes())
     importer = Importer(library, head)
     declared.bound = importer.bound
 
@@ -104,10 +93,9 @@ def emulate(
         decorations = [each for each in decorations if each[1] in left]
 
     copied = importer.sections(rewriter.called.values())
-    header[BOUND] = declared.bound
     capabilities = (encode(Op.CAPABILITY, each) for each in sorted(declared.capabilities))
     sections = (
-        *(header, join(capabilities), join(declared.preamble)),
+        *(declared.header(), join(capabilities), join(declared.preamble)),
         *(join(decorations), copied[0]),
         *(join(declared.globals), copied[1]),
         *(join(each for code in functions.values() for each in code), copied[2]),

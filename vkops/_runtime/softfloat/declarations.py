@@ -7,7 +7,7 @@ import struct
 from collections.abc import Sequence
 
 from vkops._errors import FeatureError
-from vkops._runtime.spirv import BOUND, Instruction, Module, Op, encode, opcode
+from vkops._runtime.spirv import Head, Module, Op, encode, opcode
 
 _FLOAT64, _INT64 = 10, 11
 _SPEC_ID, _MATRIX_STRIDE = 1, 7
@@ -21,11 +21,10 @@ _NAMES_TYPES: dict[int, slice] = {
 }
 
 
-class Declarations:
-    """All that comes before a module's functions.
+class Declarations(Head):
+    """The retyped head of a module. `types` keeps each type's original declaration.
 
     Attributes:
-        types: The original declaration of each type.
         doubles: For each type of doubles, its shape: (), (length,) or (columns, rows).
         type_of: The original type of each value.
         aliases: For a type that retyping made equal to an earlier one, that one.
@@ -33,16 +32,12 @@ class Declarations:
     """
 
     def __init__(self, module: Module, constants: Sequence[int]) -> None:
-        self.bound = module.words[BOUND]
-        self.types = module.types
+        super().__init__(module)
         self.doubles: dict[int, tuple[int, ...]] = {}
         self.type_of: dict[int, int] = {}
         self.aliases: dict[int, int] = {}
         self.words: dict[int, int] = {}
         self.capabilities = {each[1] for each in module.find(Op.CAPABILITY)} - {_FLOAT64} | {_INT64}
-        self.preamble: list[Instruction] = []
-        self.globals: list[Instruction] = []
-        self._known: dict[tuple[int, ...], int] = {}
         self._specialized = {
             each[1]: constants[each[3]] for each in module.find(Op.DECORATE) if each[2] == _SPEC_ID
         }
@@ -68,35 +63,14 @@ class Declarations:
         for length in (2, 3, 4):
             self.type(Op.TYPE_VECTOR, self.type(Op.TYPE_BOOL), length)
 
-    def new_id(self) -> int:
-        self.bound += 1
-        return self.bound - 1
-
     def retyped(self, type_id: int) -> int:
         return self.aliases.get(type_id, type_id)
 
-    def type(self, op: int, *operands: int) -> int:
-        """The id of a type, which is declared now if the module lacks it."""
-        if (op, *operands) not in self._known:
-            self._known[op, *operands] = new = self.new_id()
-            self.types[new] = encode(op, new, *operands)
-            self.globals.append(self.types[new])
-        return self._known[op, *operands]
-
-    def uint(self, value: int) -> int:
-        return self._constant(Op.CONSTANT, self.type(Op.TYPE_INT, 32, 0), value)
-
     def double(self, value: float) -> int:
-        return self._constant(Op.CONSTANT, self.type(Op.TYPE_INT, 64, 0), *_words_of(value))
+        return self.constant(Op.CONSTANT, self.type(Op.TYPE_INT, 64, 0), *_words_of(value))
 
     def null(self, type_id: int) -> int:
-        return self._constant(Op.CONSTANT_NULL, type_id)
-
-    def _constant(self, op: Op, type_id: int, *words: int) -> int:
-        if (op, type_id, *words) not in self._known:
-            self._known[op, type_id, *words] = new = self.new_id()
-            self.globals.append(encode(op, type_id, new, *words))
-        return self._known[op, type_id, *words]
+        return self.constant(Op.CONSTANT_NULL, type_id)
 
     def _is_of_doubles(self, type_id: int) -> bool:
         while opcode(self.types[type_id]) in (Op.TYPE_ARRAY, Op.TYPE_RUNTIME_ARRAY):
