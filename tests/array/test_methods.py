@@ -65,6 +65,7 @@ def test_no_element_equals_none_or_a_string(other, shape):
     a = np.ones(shape)
     x = vk.asarray(a)
     assert_same(vk.asarray(x == other), np.asarray(a == other))
+    assert_same(vk.asarray(~(x == other)), np.asarray(~(a == other)))
     assert_same(x[other != x], a[other != a])
     assert (bool(x == other), bool(x != other), x in [other]) == (False, True, False)
     assert vk.jit(lambda x: x + 1 if x != other else x)(x).sum() == 2 * a.size
@@ -78,6 +79,23 @@ def test_such_a_comparison_is_a_plain_array_once_changed():
     assert (bool(mask), bool(other)) == (True, False)
     assert_same(pickle.loads(pickle.dumps(x == "auto")), np.array([False]))
     assert_same(vk.jit(lambda mask: ~mask)(x == "auto"), np.array([True]))
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda mask: operator.setitem(mask[:], 0, True),
+        lambda mask: operator.iadd(mask, True),
+        lambda mask: vk.logical_not(mask, out=mask),
+        vk.jit(lambda mask: operator.setitem(mask, 0, True)),
+    ],
+    ids=["view", "iadd", "out", "jit"],
+)
+def test_any_write_to_such_a_comparison_changes_its_truth(write):
+    mask = vk.ones(1) == np.str_("auto")
+    assert not mask
+    write(mask)
+    assert mask
 
 
 METHODS = [

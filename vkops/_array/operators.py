@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 _Unary: TypeAlias = Callable[[Any], "Array"]
 _Binary: TypeAlias = Callable[[Any, Any], "Array"]
+_TEXT = (str, bytes)
 
 
 def _unary(name: str) -> _Unary:
@@ -31,10 +32,9 @@ def _forward(name: str) -> _Binary:
 
 def _equality(name: str, if_unlike: bool) -> _Binary:
     def method(self: Any, other: Any) -> Any:
-        if isinstance(other, OPERANDS):
-            return getattr(vkops, name)(self, other)
-        unlike = other is None or isinstance(other, str | bytes)
-        return vkops._array.unanimous(self, if_unlike) if unlike else NotImplemented
+        if other is None or isinstance(other, _TEXT):
+            return vkops._array.unanimous(self, if_unlike)
+        return getattr(vkops, name)(self, other) if isinstance(other, OPERANDS) else NotImplemented
 
     return method
 

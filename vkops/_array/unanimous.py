@@ -1,6 +1,8 @@
 """What `==` and `!=` give beside None or a string, which no element equals."""
 
-from typing import Any
+from typing import Any, ClassVar
+
+import numpy as np
 
 import vkops
 from vkops._array.core import Array
@@ -9,46 +11,30 @@ from vkops._array.core import Array
 class Unanimous(Array):
     """One answer for every element, as in NumPy. It is also the array's truth, as in PyTorch.
 
-    So `x[x != None]` and `if x != None:` both work. Once changed in place, it is a plain array.
+    So `x[x != None]` and `if x != None:` both work. Once written to, it acts as a plain array.
     """
 
     __slots__ = ()
+    _answer: ClassVar[bool]
 
-    def _plain(self) -> Array:
-        self.__class__ = Array  # type: ignore[assignment]
-        return self
-
-    def __iand__(self, other: Any) -> Any:
-        return self._plain().__iand__(other)
-
-    def __ior__(self, other: Any) -> Any:
-        return self._plain().__ior__(other)
-
-    def __ixor__(self, other: Any) -> Any:
-        return self._plain().__ixor__(other)
-
-    def __setitem__(self, key: Any, value: Any) -> None:
-        self._plain()[key] = value
+    def __bool__(self) -> bool:
+        return super().__bool__() if self._buffer.version else self._answer
 
 
 class _AllTrue(Unanimous):
     __slots__ = ()
-
-    def __bool__(self) -> bool:
-        return True
+    _answer = True
 
 
 class _AllFalse(Unanimous):
     __slots__ = ()
-
-    def __bool__(self) -> bool:
-        return False
+    _answer = False
 
 
 def unanimous(x: Array, answer: bool) -> Any:
     """`answer` for each element of x."""
     if not x.shape:
-        return answer
+        return np.bool_(answer)
     result = vkops.full_like(x, answer, dtype=bool)
     result.__class__ = _AllTrue if answer else _AllFalse
     return result
