@@ -58,6 +58,21 @@ def test_tuning_needs_a_cache_and_says_so_first(tmp_path):
     assert ("cannot write" in done.stderr, done.stdout) == (True, "")
 
 
+def test_ctrl_c_or_a_full_device_ends_tuning_with_no_traceback(tmp_path):
+    code = """
+import sys
+from signal import SIGINT, default_int_handler, raise_signal, signal
+from vkops._cli import main, tuner
+signal(SIGINT, default_int_handler)
+tuner.Tuner.tune, sys.argv = lambda *_: raise_signal(SIGINT), ["vkops", "tune"]
+sys.exit(main())
+"""
+    assert not run_command("-c", code, returncode=130, VKOPS_CACHE=str(tmp_path)).stderr
+    settings = {"VKOPS_CACHE": str(tmp_path), "VKOPS_MEMORY_LIMIT": "1000"}
+    done = run_command("-m", "vkops", "tune", returncode=2, **settings)
+    assert done.stderr.startswith("vkops: out of memory")
+
+
 class Simulated(tuner.Tuner):
     """Times a GPU of 32 cores whose best tile is not the built-in profile's."""
 

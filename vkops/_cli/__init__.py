@@ -7,8 +7,8 @@ import sys
 from vkops._cli import check, compile, info, run, tune
 from vkops._errors import DeviceError
 
-# What a shell reports for a command that SIGPIPE ended.
-CLOSED_PIPE_STATUS = 141
+# What a shell reports for a command that SIGPIPE or SIGINT ended.
+CLOSED_PIPE_STATUS, INTERRUPTED_STATUS = 141, 130
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -33,10 +33,13 @@ def main() -> int:
         # The reader has had enough, as `head` does. Python would flush again on its way out.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return CLOSED_PIPE_STATUS
+    except KeyboardInterrupt:
+        return INTERRUPTED_STATUS
     except (
         DeviceError,
         ImportError,
         IndexError,
+        MemoryError,
         OSError,
         OverflowError,
         TypeError,
