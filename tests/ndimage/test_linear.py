@@ -135,6 +135,12 @@ def test_cval_may_be_vast(cval):
     assert_close(ndimage.uniform_filter1d(x, 5, **options)[:, [0, -1]], want, rtol=1e-5)
 
 
+@pytest.mark.filterwarnings("error")
+def test_weights_may_add_up_to_more_than_float64_holds():
+    x, weights = np.full(5, 1e-10), [1e308, 1e308, 1]
+    assert_same(ndimage.correlate1d(x, weights), scipy.ndimage.correlate1d(x, weights))
+
+
 def test_weights_may_be_on_the_device():
     x, weights = image((6, 7), "float64"), sample((2, 3), "float64")
     assert_same(ndimage.convolve(x, vk.asarray(weights)), scipy.ndimage.convolve(x, weights))

@@ -358,7 +358,8 @@ def _weigh(
 ) -> Array:
     cval = used_cval(op, stencil, cval)
     whole = not _dtypes.is_floating(dtype) and (weights == np.trunc(weights)).all()
-    gain = float(np.abs(weights).sum())
+    with np.errstate(over="ignore"):
+        gain = float(np.abs(weights).sum())
     wide = _accumulator(x, dtype, cval, gain if whole else np.inf)
     if wide == _dtypes.float32 and gain and not 1 / _MOST_GAIN <= gain <= _MOST_GAIN:
         wide = x.device._widest_float
