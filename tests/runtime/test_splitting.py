@@ -9,6 +9,7 @@ import pytest
 import vkops as vk
 from tests.support import launches, split_launches
 from vkops._cli import checks
+from vkops._core import eager
 from vkops._core.plan import Plan
 from vkops._runtime import budget
 from vkops.nn import functional as F
@@ -19,6 +20,25 @@ def handle():
     device = vk.default_device()
     yield device._handle
     budget.start_budget(device._handle, device._profile, "split" in device._settings.debug)
+
+
+@pytest.fixture
+def stated(monkeypatch):
+    """The most work, and float64 work, among a call's launches. Too much raises the budget."""
+    lowered, real = [], Plan.compile
+
+    def compile_and_note(plan, results):
+        lowered.extend((launch.work, launch.float64_work) for launch in plan.launches)
+        return real(plan, results)
+
+    def stated(function, x):
+        lowered.clear()
+        eager.forget_plans()
+        function(x)
+        return np.max(lowered, axis=0)
+
+    monkeypatch.setattr(Plan, "compile", compile_and_note)
+    return stated
 
 
 def pieces(handle, function, *args):
@@ -87,6 +107,39 @@ def test_a_few_rows_of_a_large_table_are_little_work(handle):
     table, rows = vk.empty((1 << 12, 1 << 10), "float32"), vk.arange(8)
     handle.set_budget(1 << 20, 1 << 20, 0, 1)
     assert pieces(handle, table.__getitem__, rows) == 1
+
+
+def few_cells():
+    indices = np.arange(8)
+    return vk.sparse.COO(np.stack([indices, indices], 1), np.ones(8, "float32"), (8, 2048))
+
+
+SKIPPING = {
+    "sparse product": lambda x: few_cells() @ x,
+    "convolution": lambda x: F.conv2d(x[None, None], vk.ones((1, 1, 2, 2), x.dtype), stride=256),
+    "tiled convolution": lambda x: F.conv2d(
+        x.reshape(1, 16, 512, 512), vk.ones((32, 16, 1, 1), x.dtype), stride=128
+    ),
+    "pooling": lambda x: F.max_pool2d(x[None, None], 2, stride=256),
+    "thumbnail": lambda x: F.interpolate(x[None, None], size=(8, 8)),
+}
+
+
+@pytest.mark.parametrize("name", SKIPPING)
+def test_cells_that_a_kernel_skips_are_no_work(stated, name):
+    x = vk.empty((2048, 2048), "float32")
+    assert 0 < stated(SKIPPING[name], x)[0] < x.nbytes / 16
+
+
+def test_only_arithmetic_on_doubles_is_float64_work(stated):
+    x = vk.ones(1 << 12, "float32")
+    for function in (
+        lambda x: vk.random.default_rng(0).random(x.shape, "float64"),
+        vk.jit(lambda x: (vk.sin(x) ** x).astype("float64")),
+        vk.jit(lambda x: (vk.sin(vk.tan(x)) ** x**x).sum(dtype="float64")),
+    ):
+        work, float64_work = stated(function, x)
+        assert 0 < float64_work <= work / 8
 
 
 class Lowered(Exception):

@@ -126,6 +126,14 @@ class Listing:
         return {f"step{i}": step.function for i, (step, _) in enumerate(self.steps)}
 
     @property
+    def functions_without_doubles(self) -> list[str]:
+        return [
+            step.function
+            for step, _ in self.steps
+            if "float64" not in _dtypes.features_of(step.dtype, *(x.dtype for x in step.args))
+        ]
+
+    @property
     def constants(self) -> dict[str, int]:
         """The specialization constants of shaders/lib/expression.glsl."""
         sizes = {f"SIZE{k}": leaf.dtype.itemsize for k, leaf in enumerate(self.inputs)}

@@ -8,7 +8,7 @@ from vkops._layout import Shape, View, contiguous
 from vkops._runtime import _native
 from vkops._runtime.device import Device
 from vkops._runtime.kernel import Shader, builtin_shader, variant
-from vkops._runtime.launch import Launch, grid_of
+from vkops._runtime.launch import SECTOR, Launch, grid_of
 from vkops._runtime.pipelines import await_pipelines
 
 # The slot of a result that has no memory yet.
@@ -53,7 +53,9 @@ class Plan:
         links: Mapping[str, str] | None = None,
         subgroup_size: int = 0,
         work: int = 0,
+        float64_work: int | None = None,
         traffic: int | None = None,
+        accesses: int | None = None,
         **fields: Any,
     ) -> None:
         """Run `groups` workgroups of a shader; none does nothing.
@@ -66,7 +68,10 @@ class Plan:
             subgroup_size: The size to ask for, where the device lets one choose.
             work: Its arithmetic, as the bytes of memory traffic that take as long in float32.
                 The launcher splits a launch by this, weighted by dtype, and by its traffic.
+                Neither may be far too high, for a launch that ends early raises the budget.
+            float64_work: In a float64 build, the part of `work` that is on doubles, if not all.
             traffic: The bytes that it moves, if they are not about those of its views.
+            accesses: The most elements that it reads and writes, if it may skip most of a view.
             **fields: Specialization constants and push constants by name; see `Launch`.
         """
         if groups == 0:
@@ -79,9 +84,13 @@ class Plan:
         pipeline = shader.pipeline(self.device, constants, links or {}, subgroup_size)
         launch = Launch(pipeline, grid_of(groups), interface.push, fields, divisible=True)
         traffic = launch.work if traffic is None else traffic
-        work = work or traffic // BYTES_PER_ARITHMETIC
+        if accesses is not None:
+            traffic = min(traffic, accesses * SECTOR)
+        unstated = traffic // BYTES_PER_ARITHMETIC
+        on_doubles = (work if float64_work is None else float64_work) or unstated
+        work = work or unstated
         launch.work = max(traffic, work * INT64_COST if "int64" in tags else work)
-        launch.float64_work = work if "float64" in tags else 0
+        launch.float64_work = on_doubles if "float64" in tags else 0
         self.launches.append(launch)
 
     def compile(self, results: Sequence[int]) -> _native.Program:

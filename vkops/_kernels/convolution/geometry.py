@@ -47,6 +47,11 @@ class Windows(NamedTuple):
     def is_pointwise(self) -> bool:
         return len(self.slides) == 1 and self.slides[0].is_pointwise
 
+    @property
+    def reads(self) -> int:
+        """The cells that the windows hold, each counted once for each window."""
+        return math.prod(self.source.shape[:3]) * self.total("windows") * self.total("phase_taps")
+
     def total(self, name: str) -> int:
         """The product over the axes of an attribute of the slides."""
         return math.prod(getattr(slide, name) for slide in self.slides)

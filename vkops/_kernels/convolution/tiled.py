@@ -115,6 +115,7 @@ def convolve(
         work=work_of_products(
             count * tile.rows * tile.columns * split_depth, dtype, bool(core.support)
         ),
+        accesses=windows.reads + matrix.size + sums.size,
         CHANNELS_LAST=last,
         ONE_TAP=channels % tile.depth == 0,
         WHOLE_STEPS=(channels if phased else depth) % tile.depth == 0,
@@ -171,6 +172,7 @@ def weight_gradient(plan: Plan, windows: Windows, gradient: View) -> View:
         work=work_of_products(
             count * tile.rows * tile.columns * split_depth, dtype, bool(core.support)
         ),
+        accesses=windows.reads + gradient.size + sums.size,
         ONE_TAP=channels % tile.columns == 0,
         WHOLE_COLUMNS=columns % tile.columns == 0,
         WHOLE_STEPS=depth % tile.depth == 0,

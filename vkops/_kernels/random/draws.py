@@ -49,6 +49,8 @@ def draw(
         tags=features_of(dtype),
         links={"sampler_hook": f"{sampler}_{NAMES[dtype]}"},
         work=result.size * DRAW_WORK,
+        # A uniform value takes few doubles beside Philox's integers.
+        float64_work=result.size if sampler == "uniform" else None,
         SIZE=dtype.itemsize,
         LANES=lanes,
         BLOCKS=BLOCKS,

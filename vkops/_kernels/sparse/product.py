@@ -88,10 +88,12 @@ def product(
         blocks = ceil_div(runs, width)
         carries = plan.empty((tiles - 1, dense.shape[1]), summed) if tiles > 1 else None
         carry_rows = plan.empty((tiles - 1,), _dtypes.uint32) if tiles > 1 else None
+        work = values.size * max(32, dense.shape[1] * dense.dtype.itemsize)
         plan.launch(
             "sparse/product",
             blocks * tiles,
-            work=values.size * max(32, dense.shape[1] * dense.dtype.itemsize),
+            work=work,
+            traffic=work,
             LANES=LANES,
             REORDERED=order is not None,
             columns=columns,
@@ -140,10 +142,12 @@ def sample(plan: Plan, left: View, right: View, indices: View) -> View:
     runs, run_bytes = left.shape[1] // arithmetic["RUN"], arithmetic["RUN"] * left.dtype.itemsize
     workgroup = workgroup_of("sparse/sample", plan.device)
     width = power_of_two(ceil_div(runs, SAMPLED_RUNS), workgroup)
+    work = 2 * result.size * max(32, runs * run_bytes)
     plan.launch(
         "sparse/sample",
         ceil_div(result.size, workgroup // width),
-        work=2 * result.size * max(32, runs * run_bytes),
+        work=work,
+        traffic=work,
         left=as_contiguous(plan, left, run_bytes),
         right=as_contiguous(plan, right, run_bytes),
         rows=indices.sliced(1, 0, 1),

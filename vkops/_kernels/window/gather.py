@@ -90,6 +90,7 @@ class Gather:
             tags=features_of(self.running) if as_numbers else (),
             links=conversions(dtype, self.running, target.dtype) if as_numbers else None,
             work=target.size // parts * (PLACE_WORK + 2 * math.prod(self._box)),
+            accesses=target.size // parts * (parts + math.prod(self._box)),
             LANES=self._lanes,
             RANK=rank,
             SIZE=dtype.itemsize,

@@ -89,10 +89,12 @@ def sweep(
     # Filling the last strip must not take an invocation's index past what a Divisor divides.
     strip = tiling.strip if across * (tiles_down + tiling.strip) <= MAX_SIZE else 1
     strips = ceil_div(tiles_down, strip)
+    windows, taps = images * rows.windows * columns.windows * channels, rows.taps * columns.taps
     plan.launch(
         shader,
         ceil_div(across * strips * strip, tiling.workgroup),
-        work=images * rows.windows * columns.windows * channels * rows.taps * columns.taps,
+        work=windows * taps,
+        accesses=windows * (taps + 1),
         WORKGROUP=tiling.workgroup,
         LANES=tiling.lanes,
         TILE_ROWS=tiling.tile[0],
