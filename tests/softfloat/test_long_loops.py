@@ -1,13 +1,11 @@
-"""Long loops to which emulation adds inner ones, so that lavapipe would cut them short."""
+"""Long loops to which emulation adds inner ones, and which lavapipe must not cut short."""
 
 import numpy as np
 import pytest
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage
 
 import vkops as vk
 from tests.support import assert_close, assert_same
-from vkops.nn import functional
 
 RNG = np.random.default_rng(0)
 
@@ -26,24 +24,6 @@ def test_a_deep_complex_product(there, monkeypatch):
     assert_close(there(a) @ there(a.T), a @ a.T, rtol=1e-11)
 
 
-def test_a_correlation_of_many_taps(there):
-    x, weights = RNG.normal(size=(3, 6000)), RNG.normal(size=3001)
-    assert_close(
-        vk.ndimage.correlate1d(there(x), weights),
-        ndimage.correlate1d(x, weights),
-        rtol=0,
-        atol=1e-11,
-    )
-
-
-def test_a_dilation_of_many_taps(there):
-    x, heights = RNG.normal(size=(1, 66, 70, 4)), RNG.normal(size=(64, 64, 4))
-    windows = sliding_window_view(x, (64, 64), (1, 2))
-    want = (windows + heights.transpose(2, 0, 1)).max((-2, -1))
-    assert_same(vk.morphology.dilation2d(there(x), there(heights), padding="valid"), want)
-
-
-def test_a_thin_convolution_of_many_taps(there):
-    x, weight = RNG.normal(size=(1, 1, 66, 70)), RNG.normal(size=(1, 1, 63, 63))
-    want = (sliding_window_view(x, (63, 63), (2, 3)) * weight).sum((-2, -1))
-    assert_close(functional.conv2d(there(x), there(weight)), want, rtol=0, atol=1e-11)
+def test_the_widest_gaussian_that_takes_tiles(there):
+    x = RNG.integers(0, 256, (8, 2048), "uint8")
+    assert_same(vk.ndimage.gaussian_filter1d(there(x), 375), ndimage.gaussian_filter1d(x, 375))

@@ -35,10 +35,9 @@ _ELEMENTWISE = {"maximum": "fmax", "minimum": "fmin"}
 def can_fold(device: Device, shape: Shape, stencil: Stencil, rule: Rule) -> bool:
     """Whether FOLD takes this window. FOLD_PADDED takes any."""
     taps = math.prod(stencil.shape)
-    is_short = taps <= device._profile.loop_bound(MAX_TAPS, rule.wide, inner=64)
     if taps == max(stencil.shape, default=1):
-        return is_short or stencil.is_box
-    return is_short and tiles_for(device, shape, stencil, rule.wide.itemsize) is not None
+        return taps <= MAX_TAPS or stencil.is_box
+    return tiles_for(device, shape, stencil, rule.wide.itemsize) is not None
 
 
 def _folded(device: Device, x: View, fill: Scalar, stencil: Stencil, rule: Rule) -> View:
