@@ -155,5 +155,5 @@ def split_launches():
     try:
         yield
     finally:
-        start_budget(handle, device._profile, tiny="split" in device._settings.debug)
+        device._start_budget(handle)
     assert handle.budget()[2] > before, "no launch was split"

@@ -51,6 +51,19 @@ def test_a_later_process_takes_the_stored_tiles(tmp_path):
     run_python(code, VKOPS_CACHE=str(tmp_path))
 
 
+def test_tuned_cores_do_not_make_the_pieces_of_a_launch_longer(tmp_path):
+    store = """
+        from vkops._runtime.tuning import Tuning
+        vk.default_device()._tunings.save(Tuning(1e8, 5e-6, 1e12, 4096, {}))
+    """
+    run_python(store, VKOPS_CACHE=str(tmp_path))
+    code = """
+        vk.ones(1 << 22, "float32")
+        assert vk.default_device()._handle.budget()[2] > 0
+    """
+    run_python(code, VKOPS_CACHE=str(tmp_path))
+
+
 def test_tuning_needs_a_cache_and_says_so_first(tmp_path):
     assert "VKOPS_CACHE" in run_command("-m", "vkops", "tune", returncode=2).stderr
     (tmp_path / "file").touch()

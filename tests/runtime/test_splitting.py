@@ -11,7 +11,6 @@ from tests.support import launches, split_launches
 from vkops._cli import checks
 from vkops._core import eager
 from vkops._core.plan import Plan
-from vkops._runtime import budget
 from vkops.nn import functional as F
 
 
@@ -19,7 +18,7 @@ from vkops.nn import functional as F
 def handle():
     device = vk.default_device()
     yield device._handle
-    budget.start_budget(device._handle, device._profile, "split" in device._settings.debug)
+    device._start_budget(device._handle)
 
 
 @pytest.fixture

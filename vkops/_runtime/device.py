@@ -92,11 +92,16 @@ class Device:
                     handle = self._adapter.open(set(self.features), self._resources, limit, poison)
                     if "unordered" in self._settings.debug:
                         handle.omit_barriers()
-                    start_budget(handle, self._profile, "split" in self._settings.debug)
+                    self._start_budget(handle)
                     handle.defer_timestamps(self._profile.defers_timestamps)
                     drain_at_exit(handle)
                     self._opened = handle
         return self._opened
+
+    def _start_budget(self, handle: _native.Device) -> None:
+        # A piece has a workgroup for each core, and tuning may count many more than there are.
+        profile = dataclasses.replace(self._profile, cores=self._untuned_profile.cores)
+        start_budget(handle, profile, "split" in self._settings.debug)
 
     def _without(self, feature: str) -> "Device":
         """A second device on the same GPU, to compare with: as if VKOPS_DISABLE hid a feature."""
