@@ -1,5 +1,6 @@
 """`python -m vkops tune`: what it concludes from timings, and what later processes make of it."""
 
+import copy
 import dataclasses
 
 import pytest
@@ -10,7 +11,7 @@ from vkops._cli import tuner
 from vkops._kernels.matmul import tiles
 from vkops._runtime import progress
 from vkops._runtime.disk_cache import DiskCache
-from vkops._runtime.tuning import Store, Tuning, tuned
+from vkops._runtime.tuning import Tuning, tuned
 
 TUNING = Tuning(4e10, 5e-6, 1e12, 10, {"float32 32x32x16/4x4": 0.79})
 
@@ -30,6 +31,7 @@ def test_a_tuning_is_stored_used_and_forgotten(tmp_path):
     run_python(code, VKOPS_CACHE=str(tmp_path))
     assert "GB/s" in vkops("info")
     assert "GB/s" not in vkops("info", VKOPS_DISABLE="int8")
+    assert "GB/s" not in vkops("info", VKOPS_LIMITS="workgroup_size=128")
     vkops("tune", "--reset")
     assert "GB/s" not in vkops("info")
 
@@ -37,7 +39,9 @@ def test_a_tuning_is_stored_used_and_forgotten(tmp_path):
 def test_a_later_process_takes_the_stored_tiles(tmp_path):
     device = vk.default_device()
     best = TUNING._replace(tile_speeds={"float32 32x32x16/4x4": 100.0})
-    Store(DiskCache(tmp_path / "pipelines"), device._adapter, device.features).save(best)
+    store = copy.copy(device._tunings)
+    store.cache = DiskCache(tmp_path / "tuning")
+    store.save(best)
     code = """
         from vkops._kernels.matmul import tiles
         device = vk.default_device()

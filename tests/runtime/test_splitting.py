@@ -11,6 +11,8 @@ from tests.support import launches, split_launches
 from vkops._cli import checks
 from vkops._core import eager
 from vkops._core.plan import Plan
+from vkops._core.primitive import Primitive
+from vkops._kernels.elementwise.mapping import copy, layout_of
 from vkops.nn import functional as F
 
 
@@ -62,7 +64,7 @@ def test_every_family_gives_the_same_results_when_split(family):
 )
 def test_pieces_run_each_workgroup_once(handle, size, limit, cores):
     x = vk.zeros(size, "uint8")
-    handle.set_budget(limit, limit, limit, cores)
+    handle.set_budget(limit, limit, limit, cores, 1)
     assert pieces(handle, x[::-1].__iadd__, 1) > 1
     assert (int(x.min()), int(x.max())) == (1, 1)
 
@@ -85,7 +87,7 @@ def test_a_profile_shows_a_split_launch_as_one():
 def test_arithmetic_is_weighted_by_its_dtype_and_its_length(handle):
     def count(function, dtype):
         x = vk.ones(1 << 18, dtype)
-        handle.set_budget(1 << 21, 1 << 15, 0, 1)
+        handle.set_budget(1 << 21, 1 << 15, 0, 1, 1)
         return pieces(handle, function, x, x)
 
     assert count(vk.add, "float32") < count(vk.pow, "float32") < count(vk.pow, "float64") // 16
@@ -95,16 +97,35 @@ def test_arithmetic_is_weighted_by_its_dtype_and_its_length(handle):
 def test_measured_times_raise_the_budget_up_to_a_ceiling(handle):
     x, y = vk.ones(1 << 18, "float32"), vk.ones(1 << 18, "float64")
     vk.exp(x), vk.exp(y), vk.synchronize()
-    handle.set_budget(1 << 16, 1 << 12, 1 << 17, 1)
+    handle.set_budget(1 << 16, 1 << 12, 1 << 17, 1, 1)
     for array, want in (x, (1 << 17, 1 << 12)), (y, (1 << 17, 1 << 17)):
         for _ in range(20):
             vk.exp(array), vk.synchronize()
         assert handle.budget()[:2] == want
 
 
+def test_only_certain_work_raises_the_budget(handle):
+    y = vk.ones(1 << 18, "float64")
+    vk.exp(y), vk.synchronize()
+    handle.set_budget(1 << 16, 1 << 4, 1 << 17, 1, 1 / 128)
+    for _ in range(20):
+        vk.exp(y), vk.synchronize()
+    assert handle.budget()[:2] == (1 << 17, 1 << 10)
+
+    def vast(plan, x):
+        result = copy(plan, x)
+        plan.launches[-1].work, plan.launches[-1].ends_early = 1 << 40, True
+        return result
+
+    handle.set_budget(1 << 16, 1 << 16, 1 << 35, 1, 1)
+    Primitive("vast", vast, infer=lambda device, x: layout_of(x), vjp=None)(y[:4])
+    vk.synchronize()
+    assert handle.budget()[0] == 1 << 16
+
+
 def test_a_few_rows_of_a_large_table_are_little_work(handle):
     table, rows = vk.empty((1 << 12, 1 << 10), "float32"), vk.arange(8)
-    handle.set_budget(1 << 20, 1 << 20, 0, 1)
+    handle.set_budget(1 << 20, 1 << 20, 0, 1, 1)
     assert pieces(handle, table.__getitem__, rows) == 1
 
 

@@ -56,6 +56,7 @@ class Plan:
         float64_work: int | None = None,
         traffic: int | None = None,
         accesses: int | None = None,
+        ends_early: bool = False,
         **fields: Any,
     ) -> None:
         """Run `groups` workgroups of a shader; none does nothing.
@@ -72,6 +73,7 @@ class Plan:
             float64_work: In a float64 build, the part of `work` that is on doubles, if not all.
             traffic: The bytes that it moves, if they are not about those of its views.
             accesses: The most elements that it reads and writes, if it may skip most of a view.
+            ends_early: Whether `work` is the worst case, and some data takes far less.
             **fields: Specialization constants and push constants by name; see `Launch`.
         """
         if groups == 0:
@@ -91,6 +93,7 @@ class Plan:
         work = work or unstated
         launch.work = max(traffic, work * INT64_COST if "int64" in tags else work)
         launch.float64_work = on_doubles if "float64" in tags else 0
+        launch.ends_early = ends_early
         self.launches.append(launch)
 
     def compile(self, results: Sequence[int]) -> _native.Program:

@@ -78,7 +78,8 @@ class Device:
         self._adapter = adapter
         budget = min(memory_budget(adapter, resources), settings.memory_limit)
         self._untuned_profile = dataclasses.replace(profile, float64=float64, memory_budget=budget)
-        self._tunings = Store(settings.cache, adapter, self.features)
+        timed_with = [*self.features, *settings.debug, *settings.limits.items()]
+        self._tunings = Store(settings.cache, adapter, timed_with)
         self._profile = tuned(self._untuned_profile, self._tunings.load())
         self._settings = settings
         self._opened: _native.Device | None = None

@@ -62,6 +62,7 @@ class Launch:
     Attributes:
         divisible: Whether it may run in pieces, which only WORKGROUP_INDEX allows for.
         work: Its time, in bytes of memory traffic; at first, the bytes that its views touch.
+        ends_early: Whether some data takes far less time, so that it must not raise the budget.
         float64_work: The same for its float64 arithmetic, if that ran as fast as float32's.
         symbols: For each word that holds a Symbol: its place, whether it is signed, and that.
     """
@@ -77,6 +78,7 @@ class Launch:
         self.pipeline = pipeline
         self.groups = grid
         self.divisible = divisible
+        self.ends_early = False
         self.work = self.float64_work = 0
         self.data = bytearray(_native.PUSH_BYTES)
         self.pointers: list[tuple[int, ...]] = []

@@ -50,13 +50,13 @@ def tuned(profile: DeviceProfile, tuning: Tuning | None) -> DeviceProfile:
 
 
 class Store:
-    """The tuning of one model of GPU and version of its driver, with these features."""
+    """The tuning of one model of GPU and version of its driver, with these settings."""
 
     def __init__(
-        self, cache: DiskCache | None, adapter: _native.Adapter, features: Collection[str]
+        self, cache: DiskCache | None, adapter: _native.Adapter, settings: Collection[object]
     ) -> None:
         self.cache = cache and DiskCache(cache.folder.with_name("tuning"))
-        self._key = key_of(repr((FORMAT, adapter.cache_id, sorted(features))).encode())
+        self._key = key_of(repr((FORMAT, adapter.cache_id, sorted(map(repr, settings)))).encode())
 
     def load(self) -> Tuning | None:
         fields = json.loads((self.cache and self.cache.load(self._key)) or "null")

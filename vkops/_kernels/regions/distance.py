@@ -130,6 +130,7 @@ def _along(
             tags=[NAMES[costs.dtype]],
             links={"stage": "choose" if last else "split"},
             work=count * levels * (1 if last else 2 * level + 2) * STEP_WORK,
+            ends_early=True,
             costs=costs,
             sites=sites if last else None,
             least=least if last else None,

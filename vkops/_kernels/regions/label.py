@@ -85,6 +85,7 @@ def _unite(
         "regions/unite",
         ceil_div(count, workgroup_of("regions/unite", plan.device)),
         work=count * WORD_WORK,
+        ends_early=True,
         image=image,
         places=axes_table(ours.shape, ours.strides, (*(0 for _ in steps), 1)),
         first=ours.offset,

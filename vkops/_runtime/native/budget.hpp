@@ -26,13 +26,14 @@ struct Budget {
   // The device did this work in at most this time.
   void observe(const Work &work, std::chrono::duration<double> time) {
     const Work shown = work * (BATCH_SECONDS / std::max(time.count(), 1e-6));
-    limit = {std::max(limit.all, std::min(shown.all, ceiling)),
-             std::max(limit.float64, std::min(shown.float64, ceiling))};
+    limit.all = std::max(limit.all, std::min(shown.all, ceiling));
+    limit.float64 = std::max(limit.float64, std::min(shown.float64, limit.all * float64_speed));
   }
 
   Work limit{1, 1};
   double ceiling = 0; // which measurements do not take the limit past
   uint32_t cores = 1; // fewer workgroups than this would finish no sooner
+  double float64_speed = 1; // the most that it can be, against float32's
 };
 
 } // namespace vkops

@@ -78,7 +78,8 @@ Launch read_launch(nb::handle record) {
           nb::cast<std::optional<uint32_t>>(record.attr("skips")),
           std::make_shared<std::string>(nb::cast<std::string>(record.attr("message"))),
           {nb::cast<double>(record.attr("work")), nb::cast<double>(record.attr("float64_work"))},
-          nb::cast<bool>(record.attr("divisible"))};
+          nb::cast<bool>(record.attr("divisible")),
+          nb::cast<bool>(record.attr("ends_early"))};
 }
 
 Resources read_resources(nb::handle record) {
@@ -245,8 +246,8 @@ NB_MODULE(_native, m) {
       .def("empty_cache", [](Device &device) { device.empty_cache(WithoutGil().check_signals); })
       .def("take_unraised", &Device::take_unraised)
       .def("set_budget",
-           [](Device &device, double all, double float64, double ceiling, uint32_t cores) {
-             device.with_stream([&](Stream &stream) { stream.budget = {{all, float64}, ceiling, cores}; });
+           [](Device &device, double all, double float64, double ceiling, uint32_t cores, double float64_speed) {
+             device.with_stream([&](Stream &stream) { stream.budget = {{all, float64}, ceiling, cores, float64_speed}; });
            })
       .def("budget",
            [](Device &device) {

@@ -159,6 +159,7 @@ std::vector<Buffer> Program::run(const std::vector<Operand> &operands, bool &beh
 
   device->locked([&] {
     device->faults_.settle(device->stream_.retired());
+    const uint64_t first_batch = device->stream_.open_value();
     try {
       for (size_t i = 0; i < launches_.size(); i++) {
         record(launches_[i], operands, slots);
@@ -167,7 +168,7 @@ std::vector<Buffer> Program::run(const std::vector<Operand> &operands, bool &beh
           operands[slot].buffer->version++;
         for (const uint32_t slot : expiring_[i])
           device->arrays_.release(std::exchange(slots[slot].block, nullptr));
-        device->stream_.flush_if_due(i + 1 < launches_.size());
+        device->stream_.flush_if_due(i + 1 < launches_.size() && device->stream_.open_value() > first_batch);
       }
       for (const uint32_t slot : results_)
         if (!slots[slot].block)
@@ -199,7 +200,8 @@ void Program::record(const Launch &launch, const std::vector<Operand> &operands,
   const auto own = fault_record ? device->faults_.watch(fault_record, stream.open_value(), launch.message) : nullptr;
   const uint64_t groups = uint64_t(launch.groups[0]) * launch.groups[1] * launch.groups[2];
   for (uint64_t done = 0; done < groups;) {
-    const Piece piece = stream.next_piece(launch.groups, launch.work, launch.divisible, done);
+    Piece piece = stream.next_piece(launch.groups, launch.work, launch.divisible, done);
+    piece.ends_early = launch.ends_early;
     record_piece(launch, piece, operands, slots, fault_record);
     if (own)
       own->batch = fault_record->last_use = stream.open_value();

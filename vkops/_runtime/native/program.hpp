@@ -32,6 +32,7 @@ struct Launch {
   std::shared_ptr<const std::string> message; // of a fault other than a bad index
   Work work;
   bool divisible; // its shader finds its place by WORKGROUP_INDEX alone, so it may run in pieces
+  bool ends_early; // on some data it does far less than `work`, so its time says nothing of the device
 };
 
 // A run's value for one slot: memory from `base` on, or the bytes of a scalar.

@@ -119,13 +119,15 @@ void Stream::dispatch(const std::shared_ptr<Pipeline> &pipeline, const Piece &pi
     if (std::exchange(open_.bound, pipeline.get()) != pipeline.get())
       pipeline->algorithm.recordBindCore(commands);
     pipeline->algorithm.recordBindPush(commands);
-    if (const auto &[base, groups, work, first] = piece; first)
+    if (piece.first)
       pipeline->algorithm.recordDispatch(commands);
     else
-      commands.dispatchBase(base[0], base[1], 0, groups[0], 1, 1);
+      commands.dispatchBase(piece.base[0], piece.base[1], 0, piece.groups[0], 1, 1);
   };
   pipeline->algorithm.setWorkgroup(piece.groups);
   pipeline->algorithm.setPushConstants(push, PUSH_BYTES, 1);
+  if (!piece.ends_early)
+    open_.certain = open_.certain + piece.work;
   if (!profiling)
     return record(accesses, piece.work, run);
   const uint32_t query = 2 * uint32_t(open_.timed.size());
@@ -219,7 +221,7 @@ uint64_t Stream::retire() {
   Work finished;
   for (; !flying_.empty() && flying_.front().value <= completed; flying_.pop_front()) {
     const Batch &batch = flying_.front();
-    finished = finished + batch.work;
+    finished = finished + batch.certain;
     if (!batch.timed.empty())
       read_timestamps(batch);
     for (const auto &sequence : batch.sequences) {

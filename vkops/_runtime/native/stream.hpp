@@ -26,7 +26,7 @@ inline uint64_t ticks_between(uint64_t from, uint64_t to, uint32_t bits) {
 struct Piece {
   kp::Workgroup base, groups;
   Work work;
-  bool first;
+  bool first, ends_early = false;
 };
 
 class Stream {
@@ -48,7 +48,7 @@ public:
   void fill(Block &block, uint32_t word);
 
   // Submits the open batch if it is large, or large enough to feed a GPU that would otherwise idle.
-  // With `more`, further launches are about to follow.
+  // With `more`, a program has fed the GPU once, and its further launches are about to follow.
   void flush_if_due(bool more = false);
   // Submits the open batch, and returns the timeline value at which all work so far is done.
   uint64_t flush();
@@ -75,7 +75,7 @@ private:
     std::vector<vk::CommandBuffer> commands; // those of the sequences
     std::vector<std::string> timed;          // a kernel's name, or nothing for a further piece of it
     std::chrono::steady_clock::time_point submitted;
-    Work work;
+    Work work, certain; // what it may do, and the part that it surely does
     uint64_t value = 0;
     uint32_t length = 0;
     const Pipeline *bound = nullptr;
