@@ -38,6 +38,12 @@ A, B, C = X[:, 0], X[:, 1], X[:, 2]
 M = X.transpose(0, 2, 1)
 
 
+@pytest.fixture
+def rerolling(emulating, monkeypatch):
+    """As on a GPU, where a user's shader may be given more loops."""
+    monkeypatch.setattr(type(emulating._profile), "ends_long_loops", False)
+
+
 def dot(a, b):
     return (a * b).sum(-1, keepdims=True)
 
@@ -90,6 +96,7 @@ def test_exact_instructions(emulating, tmp_path):
     check(emulating, tmp_path, cases, 0, "double op_sqrt(const double x) { return -x; }")
 
 
+@pytest.mark.usefixtures("rerolling")
 def test_composite_instructions(emulating, tmp_path):
     t, k = np.clip((A + 1) / 3, 0, 1), 1 - 0.25 * (1 - dot(A, B) ** 2)
     cases = {
@@ -141,6 +148,7 @@ def test_atomics_become_those_of_integers(emulating, tmp_path):
         run(emulating._without("int64_atomics"), tmp_path, cases, extension)
 
 
+@pytest.mark.usefixtures("rerolling")
 def test_rerolling_keeps_stores_calls_and_barriers_in_order(emulating, tmp_path, monkeypatch):
     monkeypatch.setattr("vkops._runtime.softfloat.BUDGET", 0)
     declarations = """
@@ -164,6 +172,17 @@ def test_rerolling_keeps_stores_calls_and_barriers_in_order(emulating, tmp_path,
     narrow = (y * y).astype("float32") + np.float32(1)
     want = ((x - y * z) * x + 1)[i ^ 1] * narrow + np.where(z > 0, x * y * z, x + y + z)
     check(emulating, tmp_path, {"exchange(i, b)": want[:, None]}, 1e-13, declarations)
+
+
+def test_a_long_loop_takes_all_its_turns(emulating, tmp_path, monkeypatch):
+    monkeypatch.setattr("vkops._runtime.softfloat.BUDGET", 0)
+    declarations = """
+        double count(double x) {
+          for (int k = 0; k < 30000; k++) { x += 1; x += 2; x += 3; x += 4; }
+          return x;
+        }
+    """
+    check(emulating, tmp_path, {"count(floor(a.x))": np.floor(A[:, :1]) + 300_000}, 0, declarations)
 
 
 def test_a_matrix_of_doubles_in_a_buffer_is_refused(emulating, tmp_path):

@@ -90,13 +90,17 @@ class DeviceProfile:
         """Whether a dtype's arithmetic is soft-float, which costs far more than its loads do."""
         return self.float64 == "emulated" and "float64" in features_of(dtype)
 
-    def loop_bound(self, most: int, dtype: DType, inner: int) -> int:
-        """A kernel's bound on its loop, where emulation adds about `inner` turns within each turn.
+    @property
+    def ends_long_loops(self) -> bool:
+        """Whether all of an invocation's loops end silently after 65,535 turns between them.
 
-        Those count too on lavapipe, which ends all of an invocation's loops after 65,535 turns:
-        LP_MAX_TGSI_LOOP_ITERATIONS in Mesa's lp_bld_limits.h.
+        See LP_MAX_TGSI_LOOP_ITERATIONS in Mesa's lp_bld_limits.h.
         """
-        is_limited = self.emulates(dtype) and self.driver == "lavapipe"
+        return self.driver == "lavapipe"
+
+    def loop_bound(self, most: int, dtype: DType, inner: int) -> int:
+        """A kernel's bound on its loop, where emulation adds about `inner` turns within each."""
+        is_limited = self.emulates(dtype) and self.ends_long_loops
         return min(most, (1 << 15) // inner) if is_limited else most
 
     @property

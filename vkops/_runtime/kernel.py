@@ -56,7 +56,9 @@ class Shader:
         if profile.float64 == "emulated" and "float64" in self.interface.features:
             names = self.linker.names if self.is_builtin else {}
             has_atomics = "int64_atomics" in device.features
-            code = emulate(code, constants, soft_float_library(), names, has_atomics)
+            # Only vkops's own kernels bound their loops to leave room for more turns.
+            may_add_loops = self.is_builtin or not profile.ends_long_loops
+            code = emulate(code, constants, soft_float_library(), names, has_atomics, may_add_loops)
         return adapt_to_metal(code, device.features) if profile.runs_on_metal else code
 
     def pipeline(

@@ -37,11 +37,13 @@ def emulate(
     library: Library,
     names: Mapping[int, str],
     has_atomics: bool,
+    may_add_loops: bool,
 ) -> bytes:
     """A module without Float64, for these specialization constants.
 
     `names` has the names of vkops's own functions, with their parameter types. `has_atomics` tells
-    whether the device has 64-bit atomics.
+    whether the device has 64-bit atomics, and `may_add_loops` whether code that is over the budget
+    may be rolled up.
     """
     module = Module(code)
     declared = Declarations(module, constants)
@@ -75,8 +77,9 @@ def emulate(
     budget = BUDGET * library.inlined_size(library.functions["soft_fma"])
     sizes = {copy: library.inlined_size(original) for copy, original in rewriter.called.items()}
     size = CodeSize(functions, entry, sizes, constant_values(declared.globals, declared.words))
-    size.roll_loops(budget)
-    if size.total() > budget:
+    if may_add_loops:
+        size.roll_loops(budget)
+    if may_add_loops and size.total() > budget:
         one, minus_zero, fma = (
             declared.double(1),
             declared.double(-0.0),
