@@ -3,9 +3,10 @@
 import pytest
 
 import vkops as vk
+from tools.vendors import toolchain
 from tools.vendors.mesa.compiling import Pipeline, Workloads
 from tools.vendors.mesa.drivers import GPUS
-from tools.vendors.parts.mesa import Report
+from tools.vendors.parts.mesa import PAGE, Report, offer_page
 from vkops._runtime.kernel import builtin_shader
 
 RADV = {
@@ -59,3 +60,12 @@ def test_any_pipeline_fails_for_an_error_or_a_long_compile(hot):
     assert slow.endswith("work: kernel takes 5.1 s to compile")
     (broken,) = failures("navi31", "does not compile", hot)
     assert broken.endswith("work: kernel does not compile")
+
+
+def test_a_fresh_table_leaves_the_manual_alone(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(toolchain, "BUILD", tmp_path)
+    page = PAGE.read_text("utf-8")
+    offer_page("| Mesa 99 |\n")
+    assert PAGE.read_text("utf-8") == page
+    assert (tmp_path / PAGE.name).read_text("utf-8").endswith("\n\n| Mesa 99 |\n")
+    assert "out of date" in capsys.readouterr().out

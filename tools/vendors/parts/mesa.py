@@ -103,6 +103,16 @@ def table(reports: Sequence[Report]) -> str:
     return "".join(f"| {' | '.join(row)} |\n" for row in rows)
 
 
+def offer_page(fresh: str) -> None:
+    """Writes the manual's page with this table under build/, so that a run changes no source."""
+    page = PAGE.read_text("utf-8")
+    revised = re.sub(r"(?m)^\| Mesa .*\n(\|.*\n)+", fresh, page)
+    copy = toolchain.BUILD / PAGE.name
+    copy.write_text(revised, "utf-8")
+    if revised != page:
+        print(f"The manual's table is out of date. To renew it: cp {copy} {PAGE}", flush=True)
+
+
 def run(targets: Sequence[str]) -> list[str]:
     # Threads must not race to set these up.
     toolchain.current_spirv()
@@ -115,6 +125,5 @@ def run(targets: Sequence[str]) -> list[str]:
         reports = [*pool.map(lambda target: _examine(target, recording), targets[::-1])][::-1]
     failures = [f"{each.gpu.title}: {failure}" for each in reports for failure in each.failures()]
     if not failures and len(targets) == len(TARGETS):
-        page = re.sub(r"(?m)^\| Mesa .*\n(\|.*\n)+", table(reports), PAGE.read_text("utf-8"))
-        PAGE.write_text(page, "utf-8")
+        offer_page(table(reports))
     return failures
