@@ -22,7 +22,7 @@ __all__ = ["center_of_mass", "mean", "sum_labels"]
 def sum_labels(
     input: ArrayLike, labels: ArrayLike | None = None, index: ArrayLike | None = None
 ) -> Array:
-    """The sum of `input` over each region, in float64, or float32 on a device without that.
+    """The sum of `input` over each region, in float64, or float32 where no 64-bit type works.
 
     Args:
         input: The values.
@@ -62,7 +62,7 @@ def _values(op: str, input: ArrayLike, *others: object) -> Array:
 
 
 def _unrounded(value: ArrayLike, device: Device) -> Array:
-    """As an array, in which Python's floats keep their digits if the device has float64."""
+    """As an array, in which Python's floats keep their digits wherever float64 works."""
     if isinstance(value, Array):
         return value
     return from_host(value, None, device, double=device._widest_float == _dtypes.float64)

@@ -124,7 +124,7 @@ def distance_transform_edt(
         input: An array of any rank.
         sampling: The length of a step along every axis, or along each; 1 by default.
         return_distances: Whether to find the distances. They are float64, or float32 on a device
-            without that.
+            with no 64-bit type.
         return_indices: Whether to find the nearest zeros' int32 coordinates, on a new first axis.
         distances: An array of floats to write the distances to.
         indices: An array to write the coordinates to.
