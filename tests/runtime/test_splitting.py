@@ -8,6 +8,7 @@ import pytest
 
 import vkops as vk
 from tests.support import launches, split_launches
+from vkops import packed
 from vkops._cli import checks
 from vkops._core import eager
 from vkops._core.plan import Plan
@@ -160,6 +161,14 @@ def test_only_arithmetic_on_doubles_is_float64_work(stated):
     ):
         work, float64_work = stated(function, x)
         assert 0 < float64_work <= work / 8
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_packed_op_is_as_much_work_as_the_dense_one(stated, dtype):
+    x = vk.ones((64, 64), dtype)
+    texels = packed.pack(x)
+    dense = stated(lambda x: vk.logaddexp(x, x), x)
+    assert stated(lambda p: packed.binary(vk.logaddexp, p, p), texels) == pytest.approx(dense, 0.1)
 
 
 class Lowered(Exception):

@@ -9,6 +9,7 @@ from typing import Any
 
 import vkops as vk
 from vkops._array import Array
+from vkops._core.cost import work_of
 from vkops._core.expression import Expr, Input, Listing
 from vkops._core.indexer import axes_table, divisor
 from vkops._core.plan import Plan, fresh
@@ -116,6 +117,7 @@ def _binary(
         links[f"read{k}"] = f"read_{reader}"
         inputs.append(leaf)
         strides.append(steps)
+    work = work_of(listing.links.values(), result.size)
     _launch(
         plan,
         "packed/binary",
@@ -124,6 +126,8 @@ def _binary(
         _lanes(max(sizes)),
         tags=listing.features,
         links=links,
+        work=work,
+        float64_work=work - work_of(listing.functions_without_doubles, result.size),
         INPUTS=len(inputs),
         RESULT=listing.results[0],
         RESULT_SIZE=node.dtype.itemsize,
