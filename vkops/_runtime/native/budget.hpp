@@ -27,7 +27,7 @@ struct Budget {
   void observe(const Work &work, std::chrono::duration<double> time) {
     const Work shown = work * (BATCH_SECONDS / std::max(time.count(), 1e-6));
     limit.all = std::max(limit.all, std::min(shown.all, ceiling));
-    limit.float64 = std::max(limit.float64, std::min(shown.float64, limit.all * float64_speed));
+    limit.float64 = std::max(limit.float64, std::min({shown.float64, ceiling, limit.all * float64_speed}));
   }
 
   Work limit{1, 1};

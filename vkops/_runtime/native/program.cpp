@@ -159,7 +159,6 @@ std::vector<Buffer> Program::run(const std::vector<Operand> &operands, bool &beh
 
   device->locked([&] {
     device->faults_.settle(device->stream_.retired());
-    const uint64_t first_batch = device->stream_.open_value();
     try {
       for (size_t i = 0; i < launches_.size(); i++) {
         record(launches_[i], operands, slots);
@@ -168,7 +167,7 @@ std::vector<Buffer> Program::run(const std::vector<Operand> &operands, bool &beh
           operands[slot].buffer->version++;
         for (const uint32_t slot : expiring_[i])
           device->arrays_.release(std::exchange(slots[slot].block, nullptr));
-        device->stream_.flush_if_due(i + 1 < launches_.size() && device->stream_.open_value() > first_batch);
+        device->stream_.flush_if_due(i + 1 < launches_.size());
       }
       for (const uint32_t slot : results_)
         if (!slots[slot].block)

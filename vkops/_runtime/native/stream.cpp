@@ -5,7 +5,7 @@ namespace {
 
 // A batch this large is worth a submit when the GPU is about to run dry.
 constexpr double EAGER_WORK = 8 << 20;
-// Between a program's launches, it must also take longer than the submit holds up the next ones.
+// Between a program's launches, unless the GPU is known to be idle, it must also outlast the submit.
 constexpr double EAGER_WORK_WITHIN = 128 << 20;
 constexpr uint32_t EAGER_LENGTH = 32, MAX_LENGTH = 256;
 // A piece's base and size together stay within the 65,535 workgroups that Vulkan promises on an axis.
@@ -170,7 +170,7 @@ void Stream::fill(Block &block, uint32_t word) {
 }
 
 void Stream::flush_if_due(bool more) {
-  const double enough = more ? EAGER_WORK_WITHIN : EAGER_WORK;
+  const double enough = more && !flying_.empty() ? EAGER_WORK_WITHIN : EAGER_WORK;
   if (budget.share(open_.work) >= 1 || open_.length >= MAX_LENGTH) {
     flush();
   } else if (open_.work.all >= enough || (open_.length && open_.length % EAGER_LENGTH == 0)) {

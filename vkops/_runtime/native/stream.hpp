@@ -48,7 +48,7 @@ public:
   void fill(Block &block, uint32_t word);
 
   // Submits the open batch if it is large, or large enough to feed a GPU that would otherwise idle.
-  // With `more`, a program has fed the GPU once, and its further launches are about to follow.
+  // With `more`, a program's further launches are about to follow.
   void flush_if_due(bool more = false);
   // Submits the open batch, and returns the timeline value at which all work so far is done.
   uint64_t flush();
