@@ -46,7 +46,7 @@ class Redactor:
         self._folders |= {
             sysconfig.get_path("stdlib"): "<stdlib>",
             os.path.dirname(np.__path__[0]): "<site-packages>",
-            vk.__path__[0]: "vkops",
+            **dict.fromkeys(vk.__path__, "vkops"),
         }
         self._known = re.compile(rf"(?<![\w.])(?:{_any_of(self._folders)})(?![\w.-])")
 
