@@ -224,10 +224,11 @@ uint64_t Stream::retire() {
     finished = finished + batch.certain;
     if (!batch.timed.empty())
       read_timestamps(batch);
-    for (const auto &sequence : batch.sequences) {
-      sequence->clear();
+    // The last spare is taken first, so a long command buffer's memory serves a long one again.
+    for (auto sequence = batch.sequences.rbegin(); sequence != batch.sequences.rend(); ++sequence) {
+      (*sequence)->clear();
       if (spare_sequences_.size() < MAX_LENGTH)
-        spare_sequences_.push_back(sequence);
+        spare_sequences_.push_back(*sequence);
     }
   }
   if (finished.all > 0)
