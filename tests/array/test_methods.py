@@ -65,7 +65,7 @@ def test_no_element_equals_none_or_a_string(other, shape):
     a = np.ones(shape)
     x = vk.asarray(a)
     assert_same(vk.asarray(x == other), np.asarray(a == other))
-    assert_same(vk.asarray(~(x == other)), np.asarray(~(a == other)))
+    assert_same(vk.asarray(~(x == other)), np.asarray(np.logical_not(a == other)))
     assert_same(x[other != x], a[other != a])
     assert (bool(x == other), bool(x != other), x in [other]) == (False, True, False)
     assert vk.jit(lambda x: x + 1 if x != other else x)(x).sum() == 2 * a.size
