@@ -77,6 +77,11 @@ class Constants:
             raise TypeError("a composite constant stands where a number should")
         return value
 
+    def scalar(self, name: int, words: Sequence[int]) -> int | None:
+        """The bits of a value, if it is a scalar constant."""
+        value = self._evaluate(name, words, {}) if name in self._declared else None
+        return None if isinstance(value, list) else value
+
     def _evaluate(self, constant: int, words: Sequence[int], known: dict[int, _Value]) -> _Value:
         if constant in self._spec_ids:
             return words[self._spec_ids[constant]]

@@ -4,11 +4,13 @@ No kernel knows of it. Doubles are retyped as integers with the same bits, and e
 computes with them becomes calls of the soft-float functions in shaders/softfloat/.
 """
 
+import functools
 from collections.abc import Callable, Collection, Mapping, Sequence
 
 from vkops._errors import FeatureError
+from vkops._runtime.constants import Constants
 from vkops._runtime.library import Importer, Library
-from vkops._runtime.softfloat.code_size import CodeSize, constant_values
+from vkops._runtime.softfloat.code_size import CodeSize
 from vkops._runtime.softfloat.declarations import Declarations
 from vkops._runtime.softfloat.rerolling import Code, Operands, Reroller
 from vkops._runtime.softfloat.rewriting import INT64_ATOMICS, Rewriter
@@ -76,7 +78,8 @@ def emulate(
 
     budget = BUDGET * library.inlined_size(library.functions["soft_fma"])
     sizes = {copy: library.inlined_size(original) for copy, original in rewriter.called.items()}
-    size = CodeSize(functions, entry, sizes, constant_values(declared.globals, declared.words))
+    value_of = functools.partial(Constants(module).scalar, words=constants)
+    size = CodeSize(functions, entry, sizes, value_of)
     if may_add_loops:
         size.roll_loops(budget)
     if may_add_loops and size.total() > budget:

@@ -6,7 +6,7 @@ instructions, and the time to compile grows faster than their number.
 
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from vkops._runtime.spirv import Instruction, Op, opcode
 
@@ -15,25 +15,9 @@ _UNROLL, _DONT_UNROLL = 1, 2
 _USUAL_TRIPS = 4
 # The comparisons that bound a loop from above.
 _BELOW = (176, 177, 178, 179)
-# By opcode, what a specialization constant's expression may do with numbers that are not negative.
-_FOLDS: dict[int, Callable[..., int]] = {
-    128: operator.add,
-    130: operator.sub,
-    132: operator.mul,
-    **dict.fromkeys((134, 135), lambda a, b: a // (b or 1)),
-    137: lambda a, b: a % (b or 1),
-    **dict.fromkeys((164, 170), operator.eq),
-    **dict.fromkeys((165, 171), operator.ne),
-    **dict.fromkeys((166, 197), operator.or_),
-    **dict.fromkeys((167, 199), operator.and_),
-    168: operator.not_,
-    169: lambda condition, a, b: a if condition else b,
-    **dict.fromkeys((172, 173), operator.gt),
-    **dict.fromkeys((174, 175), operator.ge),
-    **dict.fromkeys((176, 177), operator.lt),
-    **dict.fromkeys((178, 179), operator.le),
-    194: operator.rshift,
-}
+
+# The bits of a scalar constant, by its id, or None for any other value.
+ValueOf: TypeAlias = Callable[[int], int | None]
 
 
 class _Loop(NamedTuple):
@@ -52,11 +36,11 @@ class CodeSize:
         functions: Mapping[int, Sequence[list[int]]],
         entry: int,
         sizes: Mapping[int, int],
-        constants: Mapping[int, int],
+        value_of: ValueOf,
     ) -> None:
         self._entry = entry
         self._sizes = sizes
-        self._outlines = {name: _outline(body, constants) for name, body in functions.items()}
+        self._outlines = {name: _outline(body, value_of) for name, body in functions.items()}
 
     def total(self) -> int:
         known = dict(self._sizes)
@@ -88,19 +72,6 @@ class CodeSize:
         return total
 
 
-def constant_values(
-    declarations: Sequence[Instruction], words: Mapping[int, int]
-) -> dict[int, int]:
-    """`words`, and what the specialization constants' expressions make of them."""
-    values = dict(words)
-    for each in declarations:
-        if opcode(each) == Op.SPEC_CONSTANT_OP and each[3] in _FOLDS:
-            operands = [values.get(operand, -1) for operand in each[4:]]
-            if all(0 <= operand < 2**31 for operand in operands):
-                values[each[2]] = int(_FOLDS[each[3]](*operands))
-    return values
-
-
 def _is_unrolled(loop: _Loop) -> bool:
     return bool(loop.merge) and loop.merge[3] == _UNROLL
 
@@ -113,7 +84,7 @@ def _unrolled_in(loop: _Loop) -> Iterator[_Loop]:
             yield from _unrolled_in(part)
 
 
-def _outline(function: Sequence[list[int]], constants: Mapping[int, int]) -> _Loop:
+def _outline(function: Sequence[list[int]], value_of: ValueOf) -> _Loop:
     """A function's calls and loops, less those that a constant rules out."""
     nest, live = [_Loop([], 1, [])], True
     reached = {next(each[1] for each in function if opcode(each) == Op.LABEL)}
@@ -124,19 +95,20 @@ def _outline(function: Sequence[list[int]], constants: Mapping[int, int]) -> _Lo
                 nest.pop()
             live = each[1] in reached
         elif op == Op.LOOP_MERGE:
-            loop = _Loop(each, _trips(function[at : at + 8], constants), [])
+            loop = _Loop(each, _trips(function[at : at + 8], value_of), [])
             nest[-1].parts.append(loop)
             nest.append(loop)
         elif op == Op.FUNCTION_CALL and live:
             nest[-1].parts.append(each[3])
-        elif op == Op.BRANCH_CONDITIONAL and live and each[1] in constants:
-            reached.add(each[2 if constants[each[1]] else 3])
+        elif op == Op.BRANCH_CONDITIONAL and live and (taken := value_of(each[1])) is not None:
+            reached.add(each[2 if taken else 3])
         elif Op.BRANCH <= op <= Op.SWITCH and live:
             reached.update(each[1:])
     return nest[0]
 
 
-def _trips(head: Sequence[Instruction], constants: Mapping[int, int]) -> int:
+def _trips(head: Sequence[Instruction], value_of: ValueOf) -> int:
     """Of a loop that starts with these instructions, if it counts up from zero."""
     bounds = (each[4] for each in head if opcode(each) in _BELOW)
-    return constants.get(next(bounds, 0), _USUAL_TRIPS)
+    bound = value_of(next(bounds, 0))
+    return _USUAL_TRIPS if bound is None else bound

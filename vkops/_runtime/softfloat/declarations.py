@@ -28,7 +28,7 @@ class Declarations(Head):
         doubles: For each type of doubles, its shape: (), (length,) or (columns, rows).
         type_of: The original type of each value.
         aliases: For a type that retyping made equal to an earlier one, that one.
-        words: The first word of each scalar constant, as the pipeline specializes it.
+        words: The first word of each number constant, as the pipeline specializes it.
     """
 
     def __init__(self, module: Module, constants: Sequence[int]) -> None:
@@ -101,8 +101,6 @@ class Declarations(Head):
             self.type_of[result] = kind
             if op in (Op.CONSTANT, Op.SPEC_CONSTANT):
                 self.words[result] = self._specialized.get(result, declared[3])
-            elif op in (Op.SPEC_CONSTANT_TRUE, Op.SPEC_CONSTANT_FALSE):
-                self.words[result] = self._specialized.get(result, op == Op.SPEC_CONSTANT_TRUE)
             elif op == Op.SPEC_CONSTANT_OP and declared[3] == Op.F_CONVERT:
                 declared = self._converted(declared)
             declared[1] = self.retyped(kind)
