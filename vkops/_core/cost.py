@@ -2,7 +2,9 @@
 
 import functools
 from collections.abc import Iterable
+from typing import Any
 
+from vkops._core.expression import Listing
 from vkops._runtime.kernel import math_library
 
 # The words of SPIR-V that only unpack a function's arguments, which a driver folds away.
@@ -11,20 +13,18 @@ WRAPPER_WORDS = 90
 WORDS_PER_BYTE = 300
 
 
-def work_of(functions: Iterable[str], count: int) -> int:
-    """The time to call each of these functions `count` times, as `Plan.launch` takes it."""
-    return count * sum(map(_words, functions)) // WORDS_PER_BYTE
+def work_of(listing: Listing, functions: Iterable[str], count: int) -> dict[str, Any]:
+    """`Plan.launch`'s work for `count` calls of these functions, the listing's among them."""
+    work, narrow = (
+        count * sum(map(_words, each)) // WORDS_PER_BYTE
+        for each in (functions, listing.functions_without_doubles)
+    )
+    return {"work": work, "float64_work": work - narrow}
 
 
 @functools.cache
 def _words(name: str) -> int:
     """A function's length once it is inlined. The few that a kernel has of its own are short."""
-    function = math_library().functions.get(name)
-    return max(_inlined(function) - WRAPPER_WORDS, 0) if function else WRAPPER_WORDS
-
-
-@functools.cache
-def _inlined(function_id: int) -> int:
-    function = math_library().function(function_id)
-    words = function.body.words
-    return len(words) + sum(_inlined(each) * words.count(each) for each in function.callees)
+    library = math_library()
+    function = library.functions.get(name)
+    return max(library.inlined_size(function) - WRAPPER_WORDS, 0) if function else WRAPPER_WORDS

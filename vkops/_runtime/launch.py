@@ -62,8 +62,8 @@ class Launch:
     Attributes:
         divisible: Whether it may run in pieces, which only WORKGROUP_INDEX allows for.
         work: Its time, in bytes of memory traffic; at first, the bytes that its views touch.
-        ends_early: Whether some data takes far less time, so that it must not raise the budget.
         float64_work: The same for its float64 arithmetic, if that ran as fast as float32's.
+        ends_early: Whether some data takes far less time, so that it must not raise the budget.
         symbols: For each word that holds a Symbol: its place, whether it is signed, and that.
     """
 

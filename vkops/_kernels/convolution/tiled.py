@@ -41,6 +41,10 @@ class _Core(NamedTuple):
     def run_along(self, view: View, axis: int) -> int:
         return self.run if has_runs(view, axis, self.run) else 1
 
+    def work(self, dtype: DType, tile: Tile, depth: int) -> int:
+        """That of tiles whose inner axes add up to `depth`, their padding included."""
+        return work_of_products(tile.rows * tile.columns * depth, dtype, bool(self.support))
+
     def options(
         self, dtype: DType, tile: Tile, a: tuple[int, bool], b: tuple[int, bool]
     ) -> dict[str, Any]:
@@ -112,9 +116,7 @@ def convolve(
     plan.launch(
         "convolution/tiled",
         count,
-        work=work_of_products(
-            count * tile.rows * tile.columns * split_depth, dtype, bool(core.support)
-        ),
+        work=core.work(dtype, tile, count * split_depth),
         accesses=windows.reads + matrix.size + sums.size,
         CHANNELS_LAST=last,
         ONE_TAP=channels % tile.depth == 0,
@@ -169,9 +171,7 @@ def weight_gradient(plan: Plan, windows: Windows, gradient: View) -> View:
     plan.launch(
         "convolution/tiled_gradient",
         count,
-        work=work_of_products(
-            count * tile.rows * tile.columns * split_depth, dtype, bool(core.support)
-        ),
+        work=core.work(dtype, tile, count * split_depth),
         accesses=windows.reads + gradient.size + sums.size,
         ONE_TAP=channels % tile.columns == 0,
         WHOLE_COLUMNS=columns % tile.columns == 0,

@@ -163,14 +163,12 @@ def _launch(plan: Plan, listing: Listing, outputs: list[View], arrays: list[View
         padded = [*sizes, divisor(1)][: MAX_RANK - 1]
         fields |= {"table": None, "sizes": padded, "strides": [steps[:4] for steps in by_axis]}
     fields |= constants
-    work = work_of(listing.links.values(), count)
     plan.launch(
         "elementwise/map",
         ceil_div(count, lanes * workgroup_of("elementwise/map", plan.device)),
         tags=listing.features,
         links=links,
-        work=work,
-        float64_work=work - work_of(listing.functions_without_doubles, count),
+        **work_of(listing, listing.links.values(), count),
         LANES=lanes,
         INPUTS=len(inputs),
         OUTPUTS=len(outputs),

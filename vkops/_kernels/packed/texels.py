@@ -117,7 +117,6 @@ def _binary(
         links[f"read{k}"] = f"read_{reader}"
         inputs.append(leaf)
         strides.append(steps)
-    work = work_of(listing.links.values(), result.size)
     _launch(
         plan,
         "packed/binary",
@@ -126,8 +125,7 @@ def _binary(
         _lanes(max(sizes)),
         tags=listing.features,
         links=links,
-        work=work,
-        float64_work=work - work_of(listing.functions_without_doubles, result.size),
+        **work_of(listing, listing.links.values(), result.size),
         INPUTS=len(inputs),
         RESULT=listing.results[0],
         RESULT_SIZE=node.dtype.itemsize,

@@ -267,15 +267,12 @@ def _launch(
     fields |= listing.constants
     count = schedule.chunks * schedule.columns
     dtypes = (how.identity.dtype, how.dtype, *(leaf.dtype for leaf in listing.inputs))
-    size = kept.size * reduced.size
-    work = work_of(links.values(), size)
     plan.launch(
         SHADER,
         ceil_div(count, workgroup_of(SHADER, plan.device) // schedule.team),
         tags=listing.features | _dtypes.features_of(*dtypes),
         links=links,
-        work=work,
-        float64_work=work - work_of(listing.functions_without_doubles, size),
+        **work_of(listing, links.values(), kept.size * reduced.size),
         LANES=lanes,
         BATCH=1 if not tuned else WIDE_BATCH if lanes > 1 else NARROW_BATCH,
         ACROSS=across and lanes > 1,
