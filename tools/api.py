@@ -29,10 +29,18 @@ def public_names(module: ModuleType) -> list[str]:
     return sorted({*getattr(module, "__all__", names), *lazy})
 
 
+def is_foreign(value: Any) -> bool:
+    """Whether it is NumPy's own module, class or function, which NumPy describes."""
+    home = value.__name__ if inspect.ismodule(value) else getattr(value, "__module__", None)
+    return (home or "").partition(".")[0] in ("numpy", "ml_dtypes")
+
+
 def exports(module: ModuleType = vkops) -> Iterator[tuple[str, Any]]:
-    """Each public path, with what it names."""
+    """Each public path, with what it names, unless that is NumPy's."""
     for name in public_names(module):
         path, value = f"{module.__name__}.{name}", getattr(module, name)
+        if is_foreign(value):
+            continue
         if inspect.ismodule(value):
             yield from exports(importlib.import_module(path))
         else:
@@ -90,6 +98,11 @@ def describe() -> list[str]:
             lines += _describe_class(path, value, classes)
         else:
             lines.append(path + _signature(value) if callable(value) else path)
+    lines += [
+        f"vkops.{name} from NumPy"
+        for name in public_names(vkops)
+        if is_foreign(getattr(vkops, name))
+    ]
     return [*lines, *_describe_commands(make_parser())]
 
 

@@ -17,9 +17,12 @@ from vkops._errors import DeviceError as DeviceError
 from vkops._errors import FeatureError as FeatureError
 from vkops._errors import TraceError as TraceError
 from vkops._jit import *
+from vkops._ops.bits import *
 from vkops._ops.constants import *
+from vkops._ops.convolution import *
 from vkops._ops.creation import *
 from vkops._ops.data_types import *
+from vkops._ops.editing import *
 from vkops._ops.einsum import *
 from vkops._ops.elementwise.arithmetic import *
 from vkops._ops.elementwise.bitwise import *
@@ -30,26 +33,39 @@ from vkops._ops.elementwise.exponentials import *
 from vkops._ops.elementwise.representation import *
 from vkops._ops.elementwise.rounding import *
 from vkops._ops.elementwise.trigonometry import *
+from vkops._ops.functional import *
+from vkops._ops.grids import *
+from vkops._ops.indexing.choosing import *
 from vkops._ops.indexing.counting import *
 from vkops._ops.indexing.flat import *
 from vkops._ops.indexing.functions import *
 from vkops._ops.indexing.masks import *
 from vkops._ops.inspection import *
+from vkops._ops.interpolation import *
 from vkops._ops.joining import *
 from vkops._ops.linear_algebra import *
 from vkops._ops.manipulation import *
 from vkops._ops.matrices import *
 from vkops._ops.padding import *
+from vkops._ops.polynomials import *
 from vkops._ops.ranges import *
 from vkops._ops.repeating import *
+from vkops._ops.scalar_types import *
+from vkops._ops.selection import *
+from vkops._ops.set_algebra import *
 from vkops._ops.sets import *
 from vkops._ops.sorting import *
+from vkops._ops.special import *
+from vkops._ops.statistics.correlation import *
 from vkops._ops.statistics.cumulative import *
 from vkops._ops.statistics.differences import *
+from vkops._ops.statistics.histograms import *
 from vkops._ops.statistics.moments import *
 from vkops._ops.statistics.nans import *
 from vkops._ops.statistics.order import *
 from vkops._ops.statistics.reductions import *
+from vkops._ops.ufuncs import *
+from vkops._ops.windows import *
 from vkops._profile import *
 from vkops._public import publish as _publish
 from vkops._runtime.device import *

@@ -75,7 +75,7 @@ def test_ties_share_the_gradient_of_a_maximum():
     [
         lambda a: a * 1e6 / 1e6 > 0,
         lambda a: np.maximum(a, -1.0) > 0,
-        lambda a: a * vk.bfloat16.type(2) > 0,
+        lambda a: a * vk.bfloat16(2) > 0,
         lambda a: a + a > 0,
     ],
 )

@@ -13,7 +13,7 @@ from vkops._core import eager
 from vkops._core.expression import call
 from vkops._core.plan import Plan
 from vkops._core.primitive import Primitive
-from vkops._dtypes import DType
+from vkops._dtypes import DType, float16, float32
 from vkops._kernels.elementwise.mapping import copy, layout_of
 from vkops._kernels.matmul import tiles
 from vkops._layout import View
@@ -56,7 +56,7 @@ class Tuner:
         self._device, self._built_in = device, device._untuned_profile
         self._start, self._seconds = time.monotonic(), seconds
         self._rng = vk.random.default_rng(0, device=device)
-        self._dtypes = [vk.float32, vk.float16]
+        self._dtypes = [float32, float16]
         # Sums of 8 bytes have tiles of their own, but only two, which the built-in speeds rank.
         self._candidates: dict[str, DType] = {}
         for dtype in self._dtypes:
@@ -97,7 +97,7 @@ class Tuner:
                 return 0, {}
             with self._using(dataclasses.replace(self._built_in, tile_speeds={name: CERTAIN})):
                 self.rates[name] = side**3 / self._product_seconds(side, dtype)
-        plain = (rate for name, rate in self.rates.items() if self._candidates[name] == vk.float32)
+        plain = (rate for name, rate in self.rates.items() if self._candidates[name] == float32)
         peak = max(plain) / tiles.ROOMY_TILE.speed
         return peak, {name: rate / peak for name, rate in self.rates.items()}
 
@@ -118,24 +118,20 @@ class Tuner:
         with self._using(tuned(self._built_in, tuning)):
             return statistics.geometric_mean(map(self._seconds_of, workload))
 
-    def _product_seconds(self, side: int, dtype: DType = vk.float32) -> float:
+    def _product_seconds(self, side: int, dtype: DType = float32) -> float:
         x = self._noise(dtype, side, side)
         return self._seconds_of(lambda: x @ x)
 
     def _bandwidth(self) -> float:
-        x = self._noise(
-            vk.float32, min(COPY_BYTES, self._built_in.memory_budget // COPY_SHARE) // 4
-        )
+        x = self._noise(float32, min(COPY_BYTES, self._built_in.memory_budget // COPY_SHARE) // 4)
         return 2 * x.nbytes / self._seconds_of(x.copy)
 
     def _launch_seconds(self) -> float:
-        return (
-            self._seconds_of(functools.partial(_CHAIN, self._noise(vk.float32, 4))) / CHAIN_LENGTH
-        )
+        return self._seconds_of(functools.partial(_CHAIN, self._noise(float32, 4))) / CHAIN_LENGTH
 
     def _noise(self, dtype: DType, *shape: int) -> vk.Array:
         """Zeros would run faster than real data."""
-        return self._rng.random(shape, vk.float32).astype(dtype, copy=False)
+        return self._rng.random(shape, float32).astype(dtype, copy=False)
 
     def _seconds_of(self, function: Callable[[], Any]) -> float:
         def timed(calls: int) -> float:

@@ -1,6 +1,5 @@
 """Data type functions."""
 
-import builtins
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,58 +11,13 @@ from vkops._array import Array, ArrayLike, ArrayScalar, scalar_if_0d
 from vkops._core.operands import device_of
 from vkops._core.primitive import ViewPrimitive
 from vkops._default_dtype import rule_of
-from vkops._dtypes import (
-    Casting,
-    DType,
-    Promotable,
-    as_dtype,
-    bfloat16,
-    bool_,
-    complex64,
-    complex128,
-    float16,
-    float32,
-    float64,
-    int8,
-    int16,
-    int32,
-    int64,
-    uint8,
-    uint16,
-    uint32,
-    uint64,
-)
+from vkops._dtypes import Casting, DType, Promotable, as_dtype, bfloat16, float16
 from vkops._layout import View
 from vkops._ops.creation import asarray
 from vkops._promotion import Rule
 from vkops._runtime.device import DeviceLike
 
-__all__ = [
-    "astype",
-    "bfloat16",
-    "bool",
-    "bool_",
-    "can_cast",
-    "complex64",
-    "complex128",
-    "finfo",
-    "float16",
-    "float32",
-    "float64",
-    "iinfo",
-    "int8",
-    "int16",
-    "int32",
-    "int64",
-    "isdtype",
-    "result_type",
-    "uint8",
-    "uint16",
-    "uint32",
-    "uint64",
-]
-
-bool = bool_
+__all__ = ["astype", "can_cast", "finfo", "iinfo", "isdtype", "result_type"]
 
 
 @dataclass(frozen=True)
@@ -93,7 +47,7 @@ class IntegerInfo:
 
 
 def astype(
-    x: ArrayLike, dtype: DTypeLike, /, *, copy: builtins.bool = True, device: DeviceLike = None
+    x: ArrayLike, dtype: DTypeLike, /, *, copy: bool = True, device: DeviceLike = None
 ) -> Array:
     """`x` as another dtype.
 
@@ -119,7 +73,7 @@ def can_cast(
     to: DTypeLike,
     /,
     casting: Casting = "safe",
-) -> builtins.bool:
+) -> bool:
     """Whether NumPy's casting rule allows the cast; by default, whether it keeps every value."""
     return _dtypes.can_cast(_dtype_of(from_), as_dtype(to), casting)
 
@@ -137,7 +91,7 @@ def iinfo(type: Array | DTypeLike, /) -> IntegerInfo:
     return IntegerInfo(info.dtype, info.bits, info.max, info.min)
 
 
-def isdtype(dtype: DTypeLike, kind: DTypeLike | tuple[DTypeLike, ...]) -> builtins.bool:
+def isdtype(dtype: DTypeLike, kind: DTypeLike | tuple[DTypeLike, ...]) -> bool:
     """Whether `dtype` is `kind`: a dtype, the name of a kind, or any of a tuple of those.
 
     The names are "bool", "signed integer", "unsigned integer", "integral", "real floating",

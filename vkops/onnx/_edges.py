@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 
 import vkops as vk
-from vkops._dtypes import DType, can_cast, is_floating, promote_types
+from vkops._dtypes import DType, can_cast, float32, float64, is_floating, promote_types
 from vkops.onnx._reading import dtype_of, type_name
 from vkops.onnx._values import Placement, Tensor, Value
 
@@ -111,7 +111,7 @@ def checked(edge: NodeArg, feed: Any, placement: Placement, narrow: DType | None
 def with_float_type(edges: list[NodeArg], dtypes: set[DType]) -> list[NodeArg]:
     """Inputs that declare no type, as at a cut, refuse float64 unless the model has some."""
     floats = [each for each in dtypes if is_floating(each)]
-    if not floats or vk.float64 in floats:
+    if not floats or float64 in floats:
         return edges
     widest = functools.reduce(promote_types, floats)
     return [x if x._dtype else dataclasses.replace(x, _widest=widest) for x in edges]
@@ -124,7 +124,7 @@ def _as_host_array(feed: Any, wanted: DType | None) -> Tensor:
     if hasattr(feed, "dtype"):
         return np.asarray(feed, dtype)
     if wanted is None:
-        return np.asarray(feed, vk.float32 if is_floating(dtype) else dtype)
+        return np.asarray(feed, float32 if is_floating(dtype) else dtype)
     kind = np.dtype(int) if wanted.kind == "u" else wanted
     fits = not host.size or can_cast(dtype, kind, "same_kind")
     with np.errstate(over="ignore"):
@@ -148,12 +148,12 @@ def _checked_tensor(edge: NodeArg, feed: Any, placement: Placement, narrow: DTyp
             raise OverflowError(f"input {edge.name!r}: {error}") from None
         except ValueError as error:
             raise ValueError(f"input {edge.name!r}: {error}") from None
-    stored = placement.stored(edge._dtype or vk.float32)
-    if narrow is not None and (feed.dtype, stored) == (narrow, vk.float32):
-        feed = feed.astype(vk.float32)
-    wanted = edge._dtype or (edge._widest if feed.dtype == vk.float64 else None)
+    stored = placement.stored(edge._dtype or float32)
+    if narrow is not None and (feed.dtype, stored) == (narrow, float32):
+        feed = feed.astype(float32)
+    wanted = edge._dtype or (edge._widest if feed.dtype == float64 else None)
     if wanted is not None and feed.dtype not in (wanted, placement.stored(wanted)):
-        way_out = _UPGRADE if (feed.dtype, wanted) == (vk.float64, vk.float32) else ""
+        way_out = _UPGRADE if (feed.dtype, wanted) == (float64, float32) else ""
         raise TypeError(f"input {edge.name!r} must be {wanted}, but is {feed.dtype}{way_out}")
     if (shape := edge._shape) is not None and (
         feed.ndim != len(shape)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import vkops as vk
-from vkops._dtypes import DType, accumulator_of, is_floating
+from vkops._dtypes import DType, accumulator_of, float32, is_floating
 from vkops._kernels.reduce.checking import CHECK_OVERFLOW
 from vkops._ops.statistics.overflow import checked
 
@@ -38,7 +38,7 @@ def unwrapped(
     op: str, result: vk.Array, function: Callable[..., Any], arguments: Sequence[Any]
 ) -> vk.Array:
     """An op's result, checked against the same op in floats. The next read-back raises."""
-    floats = (x.astype(vk.float32) if isinstance(x, vk.Array) else x for x in arguments)
+    floats = (x.astype(float32) if isinstance(x, vk.Array) else x for x in arguments)
     return checked(op, result, function(*floats))
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 import vkops as vk
 from vkops import nn
-from vkops._dtypes import DType, is_floating, is_narrow, limits_of
+from vkops._dtypes import DType, float16, float32, is_floating, is_narrow, limits_of
 from vkops._runtime.device import DeviceLike, as_device
 from vkops.onnx._building import build_graph
 from vkops.onnx._edges import NodeArg, checked, with_float_type
@@ -81,7 +81,7 @@ def _cut(
 
 def _is_mask(weight: Tensor) -> bool:
     """Whether it holds -inf, the lowest float or the like, which an optimizer must leave alone."""
-    return float(weight.min(initial=0)) <= limits_of(vk.float16).min
+    return float(weight.min(initial=0)) <= limits_of(float16).min
 
 
 def _untrained(graph: Graph) -> set[str]:
@@ -192,7 +192,7 @@ def _program(
 ) -> Program | Float16Program:
     """The weights' dtypes are given if the model has been narrowed, and so mixes precisions."""
     narrow = _narrowed_to(floats)
-    wide = [(own, vk.float32) for own, _ in floats if own != narrow]
+    wide = [(own, float32) for own, _ in floats if own != narrow]
     placement = Placement(device, floats if narrow is None else wide)
     placement.expect(graph.dtypes())
     if narrow is None:
@@ -200,7 +200,7 @@ def _program(
     narrowed = {name: not is_floating(dtype) or dtype == narrow for name, dtype in weights}
     graph = in_mixed_precision(graph, narrow, defaults={}, weights=narrowed, narrow_outputs=True)
     narrow_constants(graph, narrow)
-    return (Float16Program if narrow == vk.float16 else Program)(graph, placement)
+    return (Float16Program if narrow == float16 else Program)(graph, placement)
 
 
 def _narrowed_to(floats: _Floats) -> DType | None:
@@ -211,7 +211,7 @@ def _narrowed_to(floats: _Floats) -> DType | None:
 def _narrow_result(result: Value, narrow: DType) -> Value:
     if isinstance(result, list):
         return [_narrow_result(each, narrow) for each in result]
-    return result.astype(narrow) if result is not None and result.dtype == vk.float32 else result
+    return result.astype(narrow) if result is not None and result.dtype == float32 else result
 
 
 class _Structure:

@@ -5,7 +5,7 @@ from collections import Counter
 
 import numpy as np
 
-import vkops as vk
+from vkops._dtypes import float64
 from vkops.onnx._edges import NodeArg
 from vkops.onnx._graph import Graph, Node
 from vkops.onnx._ops.convolution import channels_last
@@ -34,7 +34,7 @@ def pin_constants(graph: Graph, placement: Placement) -> None:
     for each in graph.walk():
         settings = each.settings()
         for name, value in each.constants.items():
-            if isinstance(value, np.ndarray) and name not in settings and value.dtype != vk.float64:
+            if isinstance(value, np.ndarray) and name not in settings and value.dtype != float64:
                 placement.pin(value)
 
 

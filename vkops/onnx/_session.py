@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 import vkops as vk
-from vkops._dtypes import as_dtype, is_floating
+from vkops._dtypes import as_dtype, float32, is_floating
 from vkops._runtime.device import DeviceLike, as_device
 from vkops._tracing import is_tracing
 from vkops.onnx._building import build_graph
@@ -82,7 +82,7 @@ class InferenceSession:
                 )
                 narrow_constants(graph, narrow)
                 for name, value in defaults.items():
-                    if value.dtype == vk.float32 and only_narrowed(graph, name):
+                    if value.dtype == float32 and only_narrowed(graph, name):
                         defaults[name] = value.astype(narrow)
             pin_constants(graph, placement)
         # The nodes that were folded have run, and will not run again.

@@ -11,7 +11,17 @@ from typing import Any, TypeAlias
 import numpy as np
 
 import vkops as vk
-from vkops._dtypes import DType, is_floating, is_narrow, limits_of
+from vkops._dtypes import (
+    DType,
+    float32,
+    int32,
+    int64,
+    is_floating,
+    is_narrow,
+    limits_of,
+    uint32,
+    uint64,
+)
 from vkops.onnx._integers import narrowed, with_narrow_limits
 
 # The most elements of a tensor on the host: twice the highest rank, as in Pad's `pads`.
@@ -42,7 +52,7 @@ def spread(vector: Tensor, axis: int, ndim: int) -> Tensor:
 
 def widened(x: vk.Array) -> vk.Array:
     """A narrow float as float32, for steps whose range or rounding needs it."""
-    return x.astype(vk.float32) if is_narrow(x.dtype) else x
+    return x.astype(float32) if is_narrow(x.dtype) else x
 
 
 def is_trained(x: Tensor) -> bool:
@@ -76,14 +86,14 @@ class Placement:
         self._stored = dict(floats)
         self.stand_ins: set[DType] = set()
         self.narrow_floats: set[DType] = set()
-        self.expect({vk.int64})
+        self.expect({int64})
         self.may_fault = False
         self._pinned: dict[int, tuple[Tensor, vk.Array]] = {}
 
     def expect(self, dtypes: set[DType]) -> None:
         """Make ready for a model that has these dtypes."""
         self.narrow_floats.update(filter(is_narrow, dtypes))
-        for wide, narrow in ((vk.int64, vk.int32), (vk.uint64, vk.uint32)):
+        for wide, narrow in ((int64, int32), (uint64, uint32)):
             if wide in dtypes and "int64" not in self.device.features:
                 self._stored[wide] = narrow
                 self.stand_ins.add(narrow)

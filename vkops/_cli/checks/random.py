@@ -6,11 +6,12 @@ import numpy as np
 
 import vkops as vk
 from vkops._cli.checks import Check, supported
+from vkops._dtypes import uint32
 from vkops._kernels.random.draws import DRAW
 
 
 def checks() -> Iterator[Check]:
-    block = DRAW(vk.zeros(6, vk.uint32), sampler="bits", shape=(4,), dtype=vk.uint32)
+    block = DRAW(vk.zeros(6, uint32), sampler="bits", shape=(4,), dtype=uint32)
     yield Check("Philox's known answer", block, [0x6627E8D5, 0xE169C58D, 0xBC57AC4C, 0x9B00DBD8])
 
     rng = vk.random.default_rng(0)

@@ -15,6 +15,7 @@ import vkops as vk
 from vkops._array import Array
 from vkops._core.eager import whole_view
 from vkops._core.operands import as_scalar
+from vkops._dtypes import int32, uint32
 from vkops._jit.dynamic.buckets import bound_of, is_dynamic
 from vkops._kernels.creation.ramp import IOTA
 from vkops._kernels.elementwise.pointwise import ASSIGN, CAST
@@ -36,7 +37,7 @@ class Padding:
         # Every layer of a model asks for the same few.
         self._positions = positions = functools.cache(_positions)
         self._inside = functools.cache(lambda n, device, bound: positions(bound, device) < n)
-        self.as_operand = functools.cache(lambda length: as_scalar(length, vk.uint32))
+        self.as_operand = functools.cache(lambda length: as_scalar(length, uint32))
         self._indices = functools.cache(self._indices_of)
 
     def allow(self, x: Array) -> None:
@@ -114,7 +115,7 @@ class Padding:
     def _indices_of(
         self, start: int, shape: Shape, strides: Shape, bounds: Shape, device: Device
     ) -> Array:
-        indices = vk.full((), start, vk.int32, device=device)
+        indices = vk.full((), start, int32, device=device)
         for axis, (size, stride) in enumerate(zip(shape, strides, strict=True)):
             places = vk.minimum(self._positions(bounds[axis], device), size - 1)
             indices = indices + _on_axis(places, axis, shape) * stride

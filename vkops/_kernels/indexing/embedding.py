@@ -5,7 +5,7 @@ from vkops._array import Array
 from vkops._core.plan import Plan
 from vkops._core.primitive import Primitive
 from vkops._core.vjp import Vjp
-from vkops._dtypes import accumulator_of
+from vkops._dtypes import accumulator_of, int32
 from vkops._kernels.indexing.gather import gather, infer_gather
 from vkops._kernels.indexing.scatter import SCATTER_ADD
 from vkops._kernels.indexing.selection import Indexing
@@ -29,7 +29,7 @@ def _vjp(g: Array, indices: Array, table_view: View, padding: int | None, averag
     if padding is not None:
         gradient[padding] = 0
     if averaged:
-        uses = vk.zeros((len(gradient), 1), vk.int32, device=g.device)
+        uses = vk.zeros((len(gradient), 1), int32, device=g.device)
         SCATTER_ADD.results(uses, uses.dtype.type(1), indices, how=ROWS)
         return gradient / vk.astype(vk.maximum(uses, 1), accumulator_of(g.dtype))
     return gradient

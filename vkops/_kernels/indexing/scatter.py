@@ -17,7 +17,7 @@ from vkops._core.indexer import axes_table, divisor
 from vkops._core.plan import Plan
 from vkops._core.primitive import Primitive
 from vkops._core.vjp import Vjp
-from vkops._dtypes import NAMES, DType, accumulator_of
+from vkops._dtypes import NAMES, DType, accumulator_of, int32
 from vkops._kernels.elementwise.gradients import same
 from vkops._kernels.elementwise.mapping import assign, copy, evaluate
 from vkops._kernels.indexing import gather
@@ -278,8 +278,8 @@ def _written(g: Array, indices: Sequence[Array], how: Indexing, distinct: bool =
     picked = _picked(g, indices, how)
     if distinct:
         return picked
-    numbers = vk.reshape(vk.arange(picked.size, dtype=vk.int32, device=g.device), picked.shape)
-    winners = vk.empty_like(g, dtype=vk.int32)
+    numbers = vk.reshape(vk.arange(picked.size, dtype=int32, device=g.device), picked.shape)
+    winners = vk.empty_like(g, dtype=int32)
     SCATTER.results(winners, numbers, *indices, how=how)
     return vk.where(_picked(winners, indices, how) == numbers, picked, 0)
 

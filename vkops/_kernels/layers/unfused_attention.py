@@ -8,7 +8,7 @@ from typing import Any
 import vkops as vk
 from vkops._array import Array
 from vkops._core.vjp import Vjp
-from vkops._dtypes import accumulator_of, bool_
+from vkops._dtypes import accumulator_of, bool_, float32, int32
 from vkops._kernels.layers.softmax import SOFTMAX
 
 # The most scores that training holds at once, where the fused kernel can spare it more.
@@ -31,7 +31,7 @@ def by_products(
     q, k, v = (vk.astype(x, running, copy=False) for x in (q, k, v))
     scores = q * scale @ k.mT
     if causal:
-        rows, columns = (vk.arange(n, dtype=vk.int32, device=q.device) for n in scores.shape[-2:])
+        rows, columns = (vk.arange(n, dtype=int32, device=q.device) for n in scores.shape[-2:])
         scores = vk.where(columns <= rows[:, None] + first_query, scores, -math.inf)
     if mask is not None and mask.dtype == bool_:
         scores = vk.where(mask, scores, -math.inf)
@@ -54,7 +54,7 @@ def _gradients(
     """Computes the weights again, for as many queries at a time as MAX_SCORES allows."""
     names = ["q", "k", "v", "masks"]
     wanted = [place for place, name in enumerate(names) if name in needs]
-    k, v = (vk.astype(x, vk.float32, copy=False) for x in (k, v))
+    k, v = (vk.astype(x, float32, copy=False) for x in (k, v))
     masked_by_row = any(mask.ndim > 1 and mask.shape[-2] > 1 for mask in masks)
     step = max(1, MAX_SCORES // max(1, math.prod(g.shape[:-2]) * k.shape[-2]))
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import vkops as vk
 from vkops._array import Array
-from vkops._dtypes import accumulator_of
+from vkops._dtypes import accumulator_of, float32
 from vkops._kernels.elementwise.gradients import like, over
 from vkops._kernels.reduce.scan import product_before
 from vkops._layout import Shape, View
@@ -39,7 +39,7 @@ def of_mean(g: Array, x_view: View, axes: Axes) -> Array:
 def of_extreme(g: Array, x: Array, y: Array, axes: Axes) -> Array:
     """Elements that tie share the gradient equally."""
     chosen = (x == _kept(y, x.shape, axes)) | vk.isnan(x)
-    ties = vk.sum(chosen, axes, dtype=vk.float32, keepdims=True)
+    ties = vk.sum(chosen, axes, dtype=float32, keepdims=True)
     return vk.where(chosen, _kept(g, x.shape, axes) / ties, 0)
 
 

@@ -7,6 +7,7 @@ from vkops._array import Array
 from vkops._core.plan import Plan
 from vkops._core.primitive import Primitive
 from vkops._core.vjp import Vjp
+from vkops._dtypes import int32
 from vkops._kernels.indexing.scatter import SCATTER
 from vkops._kernels.indexing.selection import Indexing
 from vkops._kernels.sort.radix import ASCENDING, Order, Sorted, infer_rows, sort_rows
@@ -45,7 +46,7 @@ def _lower(
 
 
 def _vjp(g: Array, x: Array, axis: int, order: Order, keep: int | None = None) -> Array:
-    places = SORT(x, axis=axis, order=order, values=False, indices=vk.int32, keep=keep)
+    places = SORT(x, axis=axis, order=order, values=False, indices=int32, keep=keep)
     gradient = vk.zeros_like(x)
     SCATTER.results(gradient, g, places, how=Indexing("sort", (axis,), None), distinct=True)
     return gradient

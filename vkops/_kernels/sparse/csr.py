@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import vkops as vk
 from vkops._array import Array
 from vkops._array.derived import Parts, is_known
+from vkops._dtypes import bool_, int32
 from vkops._kernels.elementwise.pointwise import COPY
 from vkops._kernels.sort.sorting import SORT
 
@@ -27,16 +28,16 @@ class ToCsr:
     lanes: int
 
     def __call__(self, indices: Array) -> Parts:
-        rows, columns = (vk.asarray(indices[:, axis], vk.int32) for axis in (0, 1))
+        rows, columns = (vk.asarray(indices[:, axis], int32) for axis in (0, 1))
         order, device = None, indices.device
         if not is_known(lambda: not vk.any(rows[1:] < rows[:-1])):
             bits = (self.height - 1).bit_length()
-            rows, order = SORT.results(rows, axis=0, indices=vk.int32, bits=bits)
+            rows, order = SORT.results(rows, axis=0, indices=int32, bits=bits)
             columns = vk.take(columns, order)
-        ends = vk.ones(rows.shape, vk.bool, device=device)
+        ends = vk.ones(rows.shape, bool_, device=device)
         vk.not_equal(rows[:-1], rows[1:], out=ends[:-1])
-        numbers = vk.cumulative_sum(ends, dtype=vk.int32, include_initial=True)[:-1]
-        occupied = vk.zeros(min(rows.size, self.height), vk.int32, device=device)
+        numbers = vk.cumulative_sum(ends, dtype=int32, include_initial=True)[:-1]
+        occupied = vk.zeros(min(rows.size, self.height), int32, device=device)
         occupied[numbers] = rows
         flagged = vk.where(ends, columns | _LAST, columns)
         return flagged, COPY(numbers[:: self.lanes]), occupied, order

@@ -7,7 +7,7 @@ import operator
 import vkops as vk
 from vkops._array import Array, ArrayLike
 from vkops._core.operands import as_array, as_scalar, device_of
-from vkops._dtypes import accumulator_of, category_of
+from vkops._dtypes import accumulator_of, category_of, float32, float64
 from vkops._kernels.layers import unfused_attention
 from vkops._kernels.layers.attention import ATTENTION, suits
 from vkops._layout import broadcast_shapes
@@ -50,7 +50,7 @@ def scaled_dot_product_attention(
     check_fraction(OP, "dropout_p", dropout_p)
     shapes = f"shapes {q.shape}, {k.shape} and {v.shape}"
     if not q.dtype == k.dtype == v.dtype:
-        if len(narrow := {x.dtype for x in (q, k, v)} - {vk.float64}) > 1:
+        if len(narrow := {x.dtype for x in (q, k, v)} - {float64}) > 1:
             raise TypeError(f"{OP}: the dtypes {q.dtype}, {k.dtype} and {v.dtype} must be the same")
         q, k, v = (vk.astype(x, min(narrow), copy=False) for x in (q, k, v))
     if min(q.ndim, k.ndim, v.ndim) < (least := 3 if enable_gqa else 2):
@@ -88,7 +88,7 @@ def scaled_dot_product_attention(
             dropout=functools.partial(dropout, p=dropout_p),
         )
     else:
-        operands = (*arrays[:3], as_scalar(factor, vk.float32), *arrays[3:])
+        operands = (*arrays[:3], as_scalar(factor, float32), *arrays[3:])
         result = ATTENTION(*operands, causal=bool(is_causal))
     return vk.reshape(result, (*scores[:-1], v.shape[-1])) if grouped else result
 

@@ -5,6 +5,7 @@ import operator
 import vkops as vk
 from vkops._array import Array, ArrayLike
 from vkops._core.operands import as_array, device_of
+from vkops._dtypes import float32
 from vkops._kernels.indexing.embedding import EMBEDDING, ROWS
 from vkops._kernels.indexing.gather import GATHER
 from vkops._kernels.indexing.scatter import SCATTER
@@ -49,7 +50,7 @@ def embedding(
 
 def _limit_norms(table: Array, indices: Array, most: float, p: float) -> None:
     rows = GATHER(table, indices, how=ROWS)
-    sizes = vk.abs(vk.astype(rows, vk.result_type(rows.dtype, vk.float32), copy=False))
+    sizes = vk.abs(vk.astype(rows, vk.result_type(rows.dtype, float32), copy=False))
     most, p = weak(most, sizes.dtype), float(p)
     if p == vk.inf:
         norms = vk.max(sizes, -1, keepdims=True)

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import vkops as vk
-from vkops._dtypes import DType
+from vkops._dtypes import DType, float16
 from vkops.onnx._edges import NodeArg
 from vkops.onnx._graph import Graph, Node
 from vkops.onnx._mixed_precision import roles, steps
@@ -79,7 +79,7 @@ def in_mixed_precision(
     result = rewriter.rewritten(
         graph, rewriter.narrow_output if narrow_outputs else rewriter.output
     )
-    result.inputs = [*graph.inputs, *[NodeArg(FLAG)] * (narrow == vk.float16)]
+    result.inputs = [*graph.inputs, *[NodeArg(FLAG)] * (narrow == float16)]
     return result
 
 
@@ -281,7 +281,7 @@ class _Rewriter:
 
     def _step(self, op: Op, x: _Tensor, **changes: Any) -> _Tensor:
         """The result of a step, which all who need it share."""
-        watches = self._narrow == vk.float16
+        watches = self._narrow == float16
         if not watches:
             if op not in steps.IN_BFLOAT16:
                 return dataclasses.replace(x, **changes)

@@ -15,7 +15,7 @@ import numpy as np
 
 import vkops as vk
 from vkops import Array
-from vkops._dtypes import DType, is_floating, is_narrow
+from vkops._dtypes import DType, bfloat16, float16, float32, is_floating, is_narrow
 from vkops.onnx._mixed_precision.magnitudes import TINY, TOO_LARGE
 from vkops.onnx._ops.registry import Op
 from vkops.onnx._values import Placement, Tensor, Value, widened
@@ -44,20 +44,20 @@ def _flag_if(failed: Array, flag: Array, code: int) -> None:
 
 
 def _poisoned(x: Array) -> Array:
-    return vk.where(vk.isinf(x), math.nan, x) if x.dtype == vk.float16 else x
+    return vk.where(vk.isinf(x), math.nan, x) if x.dtype == float16 else x
 
 
 def is_converted(dtype: DType, narrow: DType) -> bool:
     """Whether narrowing changes a tensor: one in float32, or in the other narrow float."""
-    return dtype != narrow and (dtype == vk.float32 or is_narrow(dtype))
+    return dtype != narrow and (dtype == float32 or is_narrow(dtype))
 
 
-def narrowed(x: Array, narrow: DType = vk.float16) -> Array:
+def narrowed(x: Array, narrow: DType = float16) -> Array:
     return x.astype(narrow) if is_converted(x.dtype, narrow) else x
 
 
 def _narrow_feed(x: Array, flag: Array, code: int) -> Array:
-    if is_converted(x.dtype, vk.float16) and x.size:
+    if is_converted(x.dtype, float16) and x.size:
         greatest = abs(x.detach()).max()
         _flag_if(~((greatest == 0) | ((greatest >= TINY) & (greatest < TOO_LARGE))), flag, code)
     return narrowed(x)
@@ -65,12 +65,12 @@ def _narrow_feed(x: Array, flag: Array, code: int) -> Array:
 
 def _check(x: Array, flag: Array, code: int) -> Array:
     """An infinity in float32 is the model's own."""
-    _flag_if(~vk.isfinite(x) if x.dtype == vk.float16 else vk.isnan(x), flag, code)
+    _flag_if(~vk.isfinite(x) if x.dtype == float16 else vk.isnan(x), flag, code)
     return x
 
 
 def _audit(x: Array, flag: Array, code: int) -> Array:
-    if is_converted(x.dtype, vk.float16):
+    if is_converted(x.dtype, float16):
         _flag_if((abs(x.detach()) >= TOO_LARGE) & vk.isfinite(x), flag, code)
     return widened(x)
 
@@ -108,7 +108,7 @@ IN_AUDIT = {
 
 # What stands for each step in bfloat16. These take no flag, and the other steps are left out.
 _TO_BFLOAT16 = Op(
-    "narrowing", functools.partial(_on_floats, lambda x: narrowed(x, vk.bfloat16)), place="any"
+    "narrowing", functools.partial(_on_floats, lambda x: narrowed(x, bfloat16)), place="any"
 )
 IN_BFLOAT16 = {
     NARROW: _TO_BFLOAT16,

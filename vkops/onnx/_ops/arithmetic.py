@@ -5,7 +5,7 @@ from typing import Literal
 
 import vkops as vk
 from vkops import Array
-from vkops._dtypes import DType, can_cast, is_floating
+from vkops._dtypes import DType, can_cast, float32, is_floating, uint8
 from vkops.onnx._integers import checked_cast
 from vkops.onnx._ops.registry import op
 from vkops.onnx._values import Placement, Tensor, is_trained, namespace, root, widened
@@ -158,10 +158,10 @@ def cast_like(
 
 @op("BitCast")
 def bit_cast(x: Array, *, to: DType, placement: Placement) -> Array:
-    if x.dtype == vk.float32 and to.itemsize == 2:
+    if x.dtype == float32 and to.itemsize == 2:
         # The model's own narrow float, which mixed precision has widened.
         own = placement.narrow_floats - {to} or {to}
         x = x.astype(*own) if len(own) == 1 and is_floating(*own) else x
     if to.itemsize != x.itemsize:
         raise TypeError(f"BitCast: {x.dtype} and {to} differ in size")
-    return x.view(vk.uint8) != 0 if to.kind == "b" else x.view(to)
+    return x.view(uint8) != 0 if to.kind == "b" else x.view(to)

@@ -5,7 +5,7 @@ from typing import Literal
 
 import vkops as vk
 from vkops import Array
-from vkops._dtypes import DType, is_floating
+from vkops._dtypes import DType, bool_, is_floating
 from vkops.nn import functional as F
 from vkops.onnx._ops.activations import masked_softmax
 from vkops.onnx._ops.indexing import places
@@ -88,7 +88,7 @@ def _bias(mask: Array | None, limits: list[Array], q: Array, keys: int) -> Array
         return None
     bias = vk.zeros_like(q, shape=())
     if mask is not None:
-        bias = vk.where(mask, bias, -math.inf) if mask.dtype == vk.bool else _as_term(mask, q)
+        bias = vk.where(mask, bias, -math.inf) if mask.dtype == bool_ else _as_term(mask, q)
         if mask.shape[-1] < keys:
             widths = [*[(0, 0)] * (mask.ndim - 1), (0, keys - mask.shape[-1])]
             bias = vk.pad(bias, widths, constant_values=-math.inf)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import vkops as vk
 from vkops import Array
+from vkops._dtypes import int32
 from vkops.nn import functional as F
 from vkops.onnx._ops import shapes
 from vkops.onnx._ops.registry import Ints, op
@@ -102,16 +103,14 @@ def convolve_integers(
 ) -> Array:
     """An exact product of int32 matrices for each tap."""
     found = window(x, weight.shape[2:], strides, pads, dilations, auto_pad)
-    x = x.astype(vk.int32) - (0 if x_zero is None else x_zero.reshape(()))
-    weight = weight.astype(vk.int32) - (
-        0 if weight_zero is None else spread(weight_zero, 0, x.ndim)
-    )
+    x = x.astype(int32) - (0 if x_zero is None else x_zero.reshape(()))
+    weight = weight.astype(int32) - (0 if weight_zero is None else spread(weight_zero, 0, x.ndim))
     filters, channels = weight.shape[:2]
     if group < 1 or filters % group or x.shape[1] != channels * group:
         raise ValueError(
             f"a weight of shape {weight.shape} in {group} groups does not suit {x.shape}"
         )
-    total = vk.zeros((), dtype=vk.int32, device=x.device)
+    total = vk.zeros((), dtype=int32, device=x.device)
     for place, met in taps(vk.pad(x, [(0, 0), (0, 0), *found.pads]), found):
         columns = met.reshape(len(x), group, channels, math.prod(met.shape[2:]))
         product = weight[:, :, *place].reshape(group, filters // group, channels) @ columns

@@ -8,7 +8,7 @@ import numpy as np
 
 import vkops as vk
 from vkops import Array
-from vkops._dtypes import is_floating
+from vkops._dtypes import int32, is_floating
 from vkops.onnx._ops.registry import Ints, op
 from vkops.onnx._values import (
     Placement,
@@ -124,13 +124,13 @@ def _scatter(x: Array, indices: Sequence[Array], updates: Array, reduction: Redu
 
 def _scatter_mean(x: Array, key: tuple[Array, ...], updates: Array) -> Array:
     """Each term is divided first, so that no sum overflows."""
-    counts = vk.ones(x.shape[: len(key)], dtype=vk.int32, device=x.device)
+    counts = vk.ones(x.shape[: len(key)], dtype=int32, device=x.device)
     vk.scatter_add(counts, key, 1)
     counts = counts.reshape((*counts.shape, *[1] * (x.ndim - len(key))))
     if is_floating(x.dtype):
         parts = widened(x) / counts, widened(updates) / counts[key]
         return _scatter(parts[0], key, parts[1], "add").astype(x.dtype)
-    wide = x.dtype if x.itemsize >= 4 else vk.int32
+    wide = x.dtype if x.itemsize >= 4 else int32
     counts, first, others = (each.astype(wide) for each in (counts, x, updates))
     quotients = _scatter(first // counts, key, others // counts[key], "add")
     remainders = _scatter(first % counts, key, others % counts[key], "add")

@@ -5,6 +5,7 @@ from typing import Literal
 
 import vkops as vk
 from vkops import Array
+from vkops._dtypes import float32
 from vkops.nn import functional as F
 from vkops.onnx._ops.registry import Ints, op
 from vkops.onnx._values import normalized, root, spread, widened
@@ -85,7 +86,7 @@ def layer_norm(
     result = normed(x, axes[0], scale, bias, epsilon)
     if outputs == 1:
         return (result,)
-    x = x.astype(vk.float32, copy=False)
+    x = x.astype(float32, copy=False)
     variance = vk.var(x, axis=axes, keepdims=True)
     return result, vk.mean(x, axis=axes, keepdims=True), vk.rsqrt(variance + epsilon)
 

@@ -6,7 +6,7 @@ import numpy as np
 
 import vkops as vk
 from vkops import Array
-from vkops._dtypes import DType
+from vkops._dtypes import DType, int32, uint8
 from vkops.onnx._ops.convolution import convolve_integers
 from vkops.onnx._ops.registry import Ints, op
 from vkops.onnx._ops.windows import AutoPad
@@ -41,7 +41,7 @@ def quantize(
     x, scale = (each.astype(precision or scale.dtype) for each in (x, scale))
     steps = x / _over(x, scale, axis, block_size)
     if zero is None:
-        return _saturated(steps, 0, output_dtype or vk.uint8)
+        return _saturated(steps, 0, output_dtype or uint8)
     return _saturated(steps, _over(x, zero, axis, block_size), zero.dtype)
 
 
@@ -60,7 +60,7 @@ def dequantize(
 
 
 def _centred(x: Array, zero: Array | None) -> Array:
-    return x.astype(vk.int32) - (0 if zero is None else zero)
+    return x.astype(int32) - (0 if zero is None else zero)
 
 
 def _by_rows(parameter: Array | None) -> Any:
@@ -125,5 +125,5 @@ def quantize_by_range(x: Array) -> tuple[Array, Array, Array]:
     x = widened(x)
     low, high = vk.minimum(vk.min(x), 0), vk.maximum(vk.max(x), 0)
     scale = vk.where(high == low, 1, (high - low) / 255)
-    zero = _saturated(-low / scale, 0, vk.uint8)
-    return _saturated(x / scale, zero, vk.uint8), scale, zero
+    zero = _saturated(-low / scale, 0, uint8)
+    return _saturated(x / scale, zero, uint8), scale, zero

@@ -4,7 +4,7 @@ from typing import Any
 
 import vkops as vk
 from vkops import Array
-from vkops._dtypes import DType
+from vkops._dtypes import DType, bool_, float32, int32
 from vkops.onnx._ops.registry import Ints, op
 from vkops.onnx._values import Placement, only, widened
 from vkops.random import Generator
@@ -12,7 +12,7 @@ from vkops.random import Generator
 
 @op("RandomNormal")
 def normal(
-    *, shape: Ints, dtype: DType = vk.float32, mean: float = 0.0, scale: float = 1.0, rng: Generator
+    *, shape: Ints, dtype: DType = float32, mean: float = 0.0, scale: float = 1.0, rng: Generator
 ) -> Array:
     return rng.normal(mean, scale, tuple(shape), dtype=dtype)
 
@@ -26,7 +26,7 @@ def normal_like(
 
 @op("RandomUniform")
 def uniform(
-    *, shape: Ints, dtype: DType = vk.float32, low: float = 0.0, high: float = 1.0, rng: Generator
+    *, shape: Ints, dtype: DType = float32, low: float = 0.0, high: float = 1.0, rng: Generator
 ) -> Array:
     return rng.uniform(low, high, tuple(shape), dtype=dtype)
 
@@ -49,7 +49,7 @@ def bernoulli(
 def multinomial(
     logits: Array,
     *,
-    dtype: DType = vk.int32,
+    dtype: DType = int32,
     sample_size: int = 1,
     rng: Generator,
     placement: Placement,
@@ -65,7 +65,7 @@ def dropout(
     x: Array, ratio: Any = None, training: Any = None, *, rng: Generator, outputs: int
 ) -> tuple[Array, ...]:
     if not only(training or False):
-        return (x,) if outputs == 1 else (x, vk.ones_like(x, dtype=vk.bool))
+        return (x,) if outputs == 1 else (x, vk.ones_like(x, dtype=bool_))
     ratio = 0.5 if ratio is None else only(ratio)
     if not 0 <= ratio < 1:
         raise ValueError(f"Dropout: ratio must be in [0, 1), not {ratio}")

@@ -8,6 +8,7 @@ from typing import Literal
 
 import vkops as vk
 from vkops import Array
+from vkops._dtypes import int32
 from vkops.onnx._ops.indexing import places
 from vkops.onnx._ops.registry import Ints, op
 from vkops.onnx._ops.resize import cubic
@@ -27,7 +28,7 @@ def _sampled(x: Array, images: Array, taps: Sequence[Taps]) -> Array:
     pixels, total = vk.moveaxis(x, 1, -1), None
     for corner in itertools.product(*taps):
         indices = (
-            vk.clip(place.astype(vk.int32), 0, size - 1)
+            vk.clip(place.astype(int32), 0, size - 1)
             for (place, _), size in zip(corner, x.shape[2:], strict=True)
         )
         weight = math.prod((weight for _, weight in corner[1:]), start=corner[0][1])

@@ -1,0 +1,3 @@
+"""Packing and unpacking bits."""
+
+__all__: list[str] = []

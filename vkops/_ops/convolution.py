@@ -1,0 +1,3 @@
+"""Convolution and correlation of sequences."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Inserting, deleting and resizing."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Applying users' functions to arrays."""
+
+__all__: list[str] = []

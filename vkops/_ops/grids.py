@@ -1,0 +1,3 @@
+"""Grids of indices and coordinates."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Choosing and placing elements by masks and flat indices."""
+
+__all__: list[str] = []

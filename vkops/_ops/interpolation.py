@@ -1,0 +1,3 @@
+"""Piecewise linear interpolation."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Partitions, by selection."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Unions, intersections and differences of sets."""
+
+__all__: list[str] = []

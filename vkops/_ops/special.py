@@ -1,0 +1,3 @@
+"""Elementwise functions that are no ufuncs."""
+
+__all__: list[str] = []
