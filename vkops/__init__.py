@@ -10,6 +10,7 @@ from vkops import _array as _array
 from vkops import _autograd as _autograd
 from vkops import _ops as _ops
 from vkops._array import Array as Array
+from vkops._array.iterators import *
 from vkops._array.pickling import _unpickle as _unpickle
 from vkops._autograd import *
 from vkops._default_dtype import *
@@ -17,6 +18,7 @@ from vkops._errors import DeviceError as DeviceError
 from vkops._errors import FeatureError as FeatureError
 from vkops._errors import TraceError as TraceError
 from vkops._jit import *
+from vkops._ops.attributes import *
 from vkops._ops.bits import *
 from vkops._ops.constants import *
 from vkops._ops.convolution import *
@@ -67,11 +69,13 @@ from vkops._ops.statistics.reductions import *
 from vkops._ops.ufuncs import *
 from vkops._ops.windows import *
 from vkops._profile import *
+from vkops._public import missing as _missing
 from vkops._public import publish as _publish
 from vkops._runtime.device import *
 from vkops._runtime.device import _unpickle_device as _unpickle_device
 from vkops._user_kernel import *
 
+ndarray = Array
 __version__ = "0.1.0"
 _publish(globals())
 
@@ -91,5 +95,5 @@ else:
 
     def __getattr__(name: str) -> object:
         if name not in _SUBMODULES:
-            raise AttributeError(f"module 'vkops' has no attribute {name!r}")
+            raise _missing(__name__, name)
         return _importlib.import_module(f"vkops.{name}")

@@ -4,7 +4,7 @@ import functools
 import math
 import operator
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, SupportsIndex, TypeAlias, cast
+from typing import Literal, NamedTuple, SupportsIndex, TypeAlias, cast
 
 import numpy as np
 
@@ -16,6 +16,8 @@ from vkops._tracing import NeedsValue
 Shape: TypeAlias = tuple[int, ...]
 Strides: TypeAlias = tuple[int, ...]
 ShapeLike: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
+# NumPy's orders of elements in memory. None is the function's default.
+Order: TypeAlias = Literal["C", "F", "A", "K", "c", "f", "a", "k"] | None
 
 MAX_RANK = 32
 # Shaders index with 32-bit integers, and some drivers compute byte offsets in 32 bits too.
@@ -59,6 +61,16 @@ class View(NamedTuple):
                     return 0 in shape
                 wanted *= shape[axis]
         return True
+
+    @property
+    def is_fortran(self) -> bool:
+        """Whether the elements lie side by side in Fortran order."""
+        return self.transposed(range(self.ndim)[::-1]).is_contiguous
+
+    @property
+    def repeats(self) -> bool:
+        """Whether it may show an element twice: it is broadcast, or its axes interleave."""
+        return _repeats(self)
 
     @property
     def is_broadcast(self) -> bool:
@@ -228,6 +240,19 @@ def _filled_in(old: Shape, asked: Shape) -> Shape:
     return sizes
 
 
+def as_order(order: Order, op: str, like: View | None = None) -> str:
+    """A user's order as "C", "F" or "K". "A" and "K" need an array for the result to be like."""
+    letter, letters = (
+        str(order or "C").upper(),
+        ("C", "F") if like is None else ("C", "F", "A", "K"),
+    )
+    if letter not in letters:
+        raise ValueError(f"{op}: order must be one of {letters}, not {order!r}")
+    if like is not None and letter == "A":
+        return "F" if like.is_fortran and not like.is_contiguous else "C"
+    return letter
+
+
 def as_axis(axis: SupportsIndex, ndim: int, op: str) -> int:
     """A user's axis, counted from the front."""
     index = operator.index(axis)
@@ -299,6 +324,16 @@ def memory_order(view: View) -> tuple[int, ...]:
     moving = [axis for axis, size in enumerate(view.shape) if size > 1]
     ranked = iter(sorted(moving, key=lambda axis: -abs(view.strides[axis])))
     return tuple(next(ranked) if size > 1 else axis for axis, size in enumerate(view.shape))
+
+
+@remembered(MAX_REMEMBERED)
+def _repeats(view: View) -> bool:
+    reach = 0
+    for axis in reversed(memory_order(view)):
+        if view.shape[axis] > 1 and abs(view.strides[axis]) <= reach:
+            return 0 not in view.shape
+        reach += (view.shape[axis] - 1) * abs(view.strides[axis])
+    return False
 
 
 def split_offset(view: View) -> tuple[int, View]:

@@ -1,17 +1,22 @@
 """The Array class: its data, its attributes, and indexing."""
 
 from collections.abc import Iterator
-from types import ModuleType
+from types import GenericAlias, ModuleType
 from typing import Any, SupportsIndex
+from weakref import ref
+
+from numpy.typing import DTypeLike
 
 import vkops
 from vkops._array import dispatch, pickling
 from vkops._array.exporting import Exporting
 from vkops._array.history import Gradients, History
+from vkops._array.iterators import flatiter
+from vkops._array.memory import Flags, alter, base_of
 from vkops._array.methods import Methods
 from vkops._array.operators import OPERANDS, Operators
 from vkops._dtypes import DType
-from vkops._layout import Shape, View
+from vkops._layout import Order, Shape, ShapeLike, View, check_limits, reshaped_sizes
 from vkops._runtime import _native
 from vkops._runtime.device import Device, DeviceLike
 
@@ -22,23 +27,36 @@ class Array(Operators, Methods, Exporting, Gradients):
     """An n-dimensional array in a device's memory.
 
     Make one with `vkops.asarray`, and read it with `numpy.asarray`. Ops are queued and return at
-    once; reading a value waits for them.
+    once; reading a value waits for them. The class is also `vkops.ndarray`, and calling it is
+    `vkops.empty`.
     """
 
-    __slots__ = ("__weakref__", "_base", "_buffer", "_device", "_history", "_view")
+    __slots__ = ("__weakref__", "_base", "_buffer", "_device", "_history", "_owner", "_view")
 
     __array_ufunc__ = dispatch.call_ufunc
     __array_function__ = dispatch.call_function
     # Above NumPy's arrays and below Dask's, which picks by it among chunks of mixed types.
     __array_priority__ = 1.0
 
-    def __init__(self, device: Device, buffer: _native.Buffer, base: int, view: View) -> None:
-        # `view` starts `base` bytes into the buffer, as split_offset gives them.
-        self._device = device
-        self._buffer = buffer
-        self._base = base
-        self._view = view
-        self._history: History | None = None
+    __class_getitem__: Any = classmethod(GenericAlias)
+
+    _device: Device
+    _buffer: _native.Buffer
+    _base: int
+    _view: View
+    _history: History | None
+    # For a view, the array that it came from.
+    _owner: "ref[Array] | None"
+
+    def __init__(
+        self, shape: ShapeLike, dtype: DTypeLike | None = None, *, order: Order = None
+    ) -> None:
+        self._take(vkops.empty(shape, dtype, order))
+
+    def _take(self, x: "Array") -> None:
+        """Become an array on the memory of `x`, with no history."""
+        self._device, self._buffer, self._base, self._view = x._device, x._buffer, x._base, x._view
+        self._history = self._owner = None
 
     @property
     def dtype(self) -> DType:
@@ -47,8 +65,44 @@ class Array(Operators, Methods, Exporting, Gradients):
 
     @property
     def shape(self) -> Shape:
-        """The size of each axis."""
+        """The size of each axis. It can be set where `reshape` would give a view."""
         return self._view.shape
+
+    @shape.setter
+    def shape(self, shape: ShapeLike) -> None:
+        view = self._view.reshaped(reshaped_sizes(self.shape, shape))
+        is_leaf = self._history and self._history.leaf and self._history.has_root(self)
+        if view is None or is_leaf or type(self) is vkops._array.ArrayScalar:
+            raise AttributeError(
+                f"shape: cannot be set to {shape} on a leaf, on a scalar, or if that needs a copy; "
+                "use reshape"
+            )
+        check_limits(view.shape)
+        alter(self, type(self), view)
+
+    @property
+    def base(self) -> "Array | None":
+        """For a view, the array whose memory it shows; otherwise None."""
+        return base_of(self)
+
+    @property
+    def flags(self) -> Flags:
+        """NumPy's flags. Turning `writeable` off locks this array and its later views."""
+        return Flags(self)
+
+    def setflags(self, write: bool | None = None) -> None:
+        """Set `flags.writeable`."""
+        if write is not None:
+            self.flags.writeable = write
+
+    @property
+    def flat(self) -> flatiter:
+        """The elements in C order, to iterate over, index or assign to."""
+        return flatiter(self)
+
+    @flat.setter
+    def flat(self, values: Any) -> None:
+        flatiter(self)[:] = values
 
     @property
     def strides(self) -> tuple[int, ...]:
@@ -152,3 +206,29 @@ class Array(Operators, Methods, Exporting, Gradients):
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Array":
         return vkops.copy(self.detach()).requires_grad_(self.requires_grad)
+
+
+class ReadOnlyArray(Array):
+    """An array whose `flags.writeable` is off. So is that of its views, but not of its base."""
+
+    __slots__ = ()
+
+    def detach(self) -> Array:
+        """An array on the same memory, through which no gradient flows."""
+        return array_on(self._device, self._buffer, self._base, self._view, ReadOnlyArray)
+
+
+_new = object.__new__
+
+
+def array_on(
+    device: Device, buffer: _native.Buffer, base: int, view: View, kind: type[Array] = Array
+) -> Array:
+    """An array whose view starts `base` bytes into the buffer, as `split_offset` gives them."""
+    x = _new(kind)
+    x._device = device
+    x._buffer = buffer
+    x._base = base
+    x._view = view
+    x._history = x._owner = None
+    return x

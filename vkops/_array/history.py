@@ -84,7 +84,7 @@ class Gradients:
 
     def detach(self: Any) -> "Array":
         """An array on the same memory, through which no gradient flows."""
-        return vkops.Array(self._device, self._buffer, self._base, self._view)
+        return vkops._array.array_on(self._device, self._buffer, self._base, self._view)
 
     def backward(
         self: Any,

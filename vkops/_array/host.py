@@ -9,7 +9,7 @@ import numpy.typing as npt
 
 import vkops
 from vkops import _dtypes, _tracing
-from vkops._array.core import Array
+from vkops._array.core import Array, array_on
 from vkops._array.dlpack import from_producer
 from vkops._default_dtype import rule_of
 from vkops._dtypes import DType, Promotable
@@ -200,7 +200,7 @@ def upload(host: npt.NDArray[Any], device: Device) -> Array:
     view = contiguous(host.shape, dtype)
     buffer = device._handle.allocate(host.nbytes)
     device._handle.upload(buffer, bytes_of(np.ascontiguousarray(host, dtype)))
-    array, recorder = Array(device, buffer, 0, view), _tracing.state.recorder
+    array, recorder = array_on(device, buffer, 0, view), _tracing.state.recorder
     return array if recorder is None else recorder.constant(array)
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Literal, SupportsIndex
 from numpy.typing import DTypeLike
 
 import vkops
-from vkops._layout import ShapeLike
+from vkops._layout import Order, ShapeLike
 
 if TYPE_CHECKING:
     from vkops._array import Array, ArrayLike
@@ -29,7 +29,7 @@ class Methods:
         """The same memory as another dtype. A change of element size rescales the last axis."""
         return vkops._ops.data_types.view_as(self, self.dtype if dtype is None else dtype)
 
-    def copy(self: Any, order: Literal["C", "F", "K"] = "C") -> "Array":
+    def copy(self: Any, order: Order = "C") -> "Array":
         """A copy in new memory, in C order by default. See `vkops.copy`."""
         return vkops.copy(self, order)
 
@@ -37,19 +37,17 @@ class Methods:
         """Set every element to `value`."""
         self[...] = value
 
-    def reshape(
-        self: Any, *shape: Any, order: Literal["C", "F"] = "C", copy: bool | None = None
-    ) -> "Array":
+    def reshape(self: Any, *shape: Any, order: Order = "C", copy: bool | None = None) -> "Array":
         """See `vkops.reshape`. The sizes may be given one by one."""
         return vkops.reshape(self, _spread(shape), order, copy=copy)
 
-    def ravel(self: Any, order: Literal["C", "F"] = "C") -> "Array":
+    def ravel(self: Any, order: Order = "C") -> "Array":
         """See `vkops.ravel`."""
         return vkops.ravel(self, order)
 
-    def flatten(self: Any, order: Literal["C", "F"] = "C") -> "Array":
-        """A copy with one axis, in C or Fortran order."""
-        return vkops.reshape(self, -1, order, copy=True)
+    def flatten(self: Any, order: Order = "C") -> "Array":
+        """A copy with one axis, in any order of `vkops.ravel`."""
+        return vkops._ops.manipulation.flattened(self, order, True)
 
     def transpose(self: Any, *axes: Any) -> "Array":
         """See `vkops.transpose`. The axes may be given one by one."""

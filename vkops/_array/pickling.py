@@ -43,5 +43,5 @@ def _unpickle(version: int, *fields: Any) -> "Array":
     if _native.is_forked():
         # Any use of it raises. To raise here would kill a pool's worker, and hang the pool.
         view = contiguous(shape, np.dtype(dtype))
-        return vkops.Array(vkops.default_device(), _native.no_memory(), 0, view)
+        return vkops._array.array_on(vkops.default_device(), _native.no_memory(), 0, view)
     return vkops.asarray(np.frombuffer(data, dtype).reshape(shape))

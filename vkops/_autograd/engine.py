@@ -147,7 +147,7 @@ def _unshared(gradient: Array, taken: set[object]) -> Array:
     is_part = (
         root is not gradient._view and root.size != gradient.size
     ) or gradient._buffer.read_only
-    if gradient._buffer in taken or gradient._view.is_broadcast or is_part:
+    if gradient._buffer in taken or gradient._view.repeats or is_part:
         return vk.copy(gradient)
     taken.add(gradient._buffer)
     return gradient if gradient.requires_grad else gradient.detach()

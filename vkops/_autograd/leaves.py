@@ -57,8 +57,10 @@ def set_requires_grad(array: Array, wanted: bool) -> None:
         return
     if not wanted:
         raise RuntimeError("requires_grad can be turned off only on a leaf; use detach()")
-    if array._view.is_broadcast:
-        raise ValueError("a broadcast view cannot be a leaf; copy it first")
+    if array._view.repeats:
+        raise ValueError(
+            "a broadcast view, or one that overlaps itself, cannot be a leaf; copy it first"
+        )
     if type(array) is ArrayScalar:
         # A leaf is a variable, which `-=` updates.
         array.__class__ = Array  # type: ignore[assignment]

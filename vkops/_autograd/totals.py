@@ -3,7 +3,7 @@
 import vkops as vk
 from vkops._array import Array
 from vkops._core.primitive import RESTRIDE
-from vkops._dtypes import float32, is_narrow
+from vkops._dtypes import float32, int32, is_narrow
 from vkops._layout import View, broadcast_shapes, memory_order
 from vkops._runtime.device import Device
 
@@ -41,9 +41,19 @@ class Total:
         whole = None if self._memory is not None else _rearranged(gradient, view, self._root)
         if whole is not None:
             self.value = whole if self.value is None else self.value + whole
+        elif view.repeats:
+            self._scatter(view, gradient)
         else:
             part = self.part(view, gradient.device)
             part += gradient
+
+    def _scatter(self, view: View, gradient: Array) -> None:
+        """Add the gradient of a view that overlaps itself, as sliding windows do."""
+        begin, end = (nbytes // view.dtype.itemsize for nbytes in view.extent())
+        span = View(view.dtype, (end - begin,), (1,), begin)
+        numbers = vk.arange(end - begin, dtype=int32, device=gradient.device)
+        places = RESTRIDE(numbers, view=View(int32, *view[1:3], view.offset - begin))
+        vk.scatter_add(self.part(span, gradient.device), places, gradient)
 
     def rounded(self) -> Array | None:
         """The total in the root's own dtype."""

@@ -102,7 +102,7 @@ def _as_input(value: Any) -> Array:
     given = as_array(value)
     if not is_floating(given.dtype):
         raise TypeError(f"grad: only real floats can be differentiated by, not {given.dtype}")
-    array = (vk.copy(given) if given._view.is_broadcast else given).detach()
+    array = (vk.copy(given) if given._view.repeats else given).detach()
     link = link_of(given) if state.grad_enabled else None
     Passage("grad", [link], given.device).attach([array])
     return array
@@ -156,7 +156,7 @@ def custom_gradient(backward: Callable[..., Any]) -> Callable[[Callable[P, R]], 
             # A result that is an argument, or a view of one, must not share its history.
             memories = {arg._buffer for arg in args if isinstance(arg, Array)}
             results = [
-                vk.copy(x) if x._buffer in memories or x._view.is_broadcast else x for x in results
+                vk.copy(x) if x._buffer in memories or x._view.repeats else x for x in results
             ]
             call = functools.partial(backward, **kwargs)
             _Custom(name, links, [*args, *results], call, several).attach(results)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import vkops
-from vkops._array import Array
+from vkops._array import Array, ReadOnlyArray, array_on
 from vkops._core.interpreter import Interpreter, Operand, Params
 from vkops._core.lowering import Results
 from vkops._core.primitive import Primitive, ViewPrimitive
@@ -57,9 +57,9 @@ class Eager(Interpreter):
                 raise escaped() from None
             raise
         return [
-            Array(device, buffers[source], base, view)
+            array_on(device, buffers[source], base, view)
             if source >= 0
-            else Array(device, values[2 * ~source], values[2 * ~source + 1] + base, view)
+            else array_on(device, values[2 * ~source], values[2 * ~source + 1] + base, view)
             for source, base, view in results
         ]
 
@@ -67,7 +67,7 @@ class Eager(Interpreter):
         view = primitive.infer(x._view, **params)
         check_limits(view.shape)
         shift, rest = split_offset(view)
-        return Array(x._device, x._buffer, x._base + shift, rest)
+        return array_on(x._device, x._buffer, x._base + shift, rest)
 
     def moved(self, x: Array, copy: Array) -> None:
         """The copy has been made already."""
@@ -75,6 +75,10 @@ class Eager(Interpreter):
 
 def mixed_devices(op: str, one: Device, other: Device) -> ValueError:
     return ValueError(f"{op}: the arrays are on {one} and {other}; move one with .to_device()")
+
+
+def read_only(op: str) -> ValueError:
+    return ValueError(f"{op}: the array to write to is read-only")
 
 
 @functools.lru_cache(maxsize=MAX_PLANS)
@@ -94,6 +98,8 @@ def forget_plans() -> None:
 def _unshared(primitive: Primitive, operands: Sequence[Any]) -> Sequence[Operand]:
     """The operands, with copies of those that a write could change before they are read."""
     targets = operands[: primitive.writes]
+    if ReadOnlyArray in map(type, targets):
+        raise read_only(primitive.name)
     written = [each._buffer for each in targets]
     unshared = [*operands]
     for slot, operand in enumerate(operands[primitive.writes :], primitive.writes):

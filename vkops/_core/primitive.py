@@ -3,8 +3,9 @@
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, TypeAlias
+from weakref import ref
 
-from vkops._array import Array, ArrayScalar, scalar_if_0d
+from vkops._array import Array, ArrayScalar, ReadOnlyArray, scalar_if_0d
 from vkops._core.interpreter import Operand, Params
 from vkops._core.plan import Plan
 from vkops._core.vjp import Vjp
@@ -103,6 +104,10 @@ class ViewPrimitive:
     def __call__(self, x: Array, **params: Any) -> Array:
         result: Array = state.interpreter.view(self, x, params)
         if type(x) is not ArrayScalar:
+            owner = x._owner
+            result._owner = ref(x) if owner is None or owner() is None else owner
+            if type(x) is ReadOnlyArray:
+                result.__class__ = ReadOnlyArray
             return result
         # No write may reach a scalar through a view.
         if result.ndim and not result._view.is_broadcast:

@@ -1,11 +1,12 @@
 """Guards on vkops's own state: captured arrays' parts in autograd, and the values of cells."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 from weakref import ref
 
 from vkops._array import Array
 from vkops._array.history import source_of
+from vkops._array.memory import Alterations
 from vkops._autograd.leaves import Leaf, leaf_of, set_source
 from vkops._jit.trace import DerivedPart, Trace
 from vkops._tracing import Cell
@@ -136,6 +137,26 @@ class ArrayGuards:
         for reference, requires_grad in self.switched:
             if (array := reference()) is not None:
                 array.requires_grad = requires_grad
+
+
+class LayoutGuards:
+    """The shapes and flags of the arrays that a function reached, which a user can set.
+
+    Attributes:
+        checked: `Alterations.count` when they last held.
+    """
+
+    def __init__(self, reached: Iterable[Any]) -> None:
+        self._arrays = [(ref(x), x._view, type(x)) for x in reached if issubclass(type(x), Array)]
+        self.checked = Alterations.count
+
+    def hold(self) -> bool:
+        count = Alterations.count
+        for reference, view, kind in self._arrays:
+            if (x := reference()) is not None and (x._view, type(x)) != (view, kind):
+                return False
+        self.checked = count
+        return True
 
 
 def _is_computed(array: Array) -> bool:

@@ -6,7 +6,7 @@ import weakref
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
-from vkops._array import Array
+from vkops._array import Array, ReadOnlyArray
 from vkops._array.history import source_of
 from vkops._autograd.leaves import leaf_of
 from vkops._autograd.tape import Tape
@@ -218,7 +218,8 @@ class Recording:
         """A result, copied if its memory is read-only or a later call may change it."""
         trace = self.trace
         outside = trace.place_of(result).slot in trace.arguments or result._buffer in trace.captured
-        return COPY(result) if outside or result._buffer.read_only else result
+        read_only = result._buffer.read_only or type(result) is ReadOnlyArray
+        return COPY(result) if outside or read_only else result
 
     def _undo(self, default: Any) -> Unreplayable | None:
         """Put back what the function changed. Returns why no replay will do, if anything has."""

@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from vkops._array import Array, ArrayScalar
+from vkops._array import Array, ArrayScalar, array_on
+from vkops._array.memory import Alterations
 from vkops._autograd.graph import Saved
 from vkops._errors import TraceError
 from vkops._jit.arguments import Arguments, share_memory
+from vkops._jit.array_guards import LayoutGuards
 from vkops._jit.codegen import Code
 from vkops._jit.edits import apply_edits
 from vkops._jit.floats import compile_floats
@@ -42,6 +44,7 @@ class Replay:
         trace, tape = recording.trace, recording.tape
         self._array_guards, self._obstacle = recording.array_guards, recording.obstacle
         self._guards = Guards(recording.snapshot, recording.compares, on_death)
+        self._layouts = LayoutGuards(read.value for read in recording.snapshot.reads)
         self._has_containers, self._has_edits = bool(recording.containers), bool(recording.edited)
         self._assumed = [outcome.sample for outcome in trace.assumptions]
         self.region = trace.facts.region if trace.facts else ""
@@ -71,6 +74,8 @@ class Replay:
             raise Stale(f"the state that it read now gives {error!r}") from None
         if changed is not None:
             raise Stale(f"`{changed}` has changed")
+        if self._layouts.checked != Alterations.count and not self._layouts.hold():
+            raise Stale("an array's shape or flags have been set")
         if (extended := self._array_guards.extended(arrays, floats)) is None:
             raise Stale("a mode, a setting, a gradient or what requires one has changed")
         arrays, floats = extended
@@ -170,7 +175,7 @@ class _Builder:
             memory = f"{constant(self._captured[view.slot])}, {base}"
         else:
             memory = f"buffers[{self._places[view.slot]}], {base}"
-        return f"{constant(kind)}({self._device}, {memory}, {constant(rest)})"
+        return f"{constant(array_on)}({self._device}, {memory}, {constant(rest)}, {constant(kind)})"
 
     def _number(self) -> str:
         self._next_number += 1

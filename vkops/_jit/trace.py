@@ -6,12 +6,12 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
-from vkops._array import Array
+from vkops._array import Array, ReadOnlyArray, array_on
 from vkops._array.derived import Derivation, Parts, kept
 from vkops._array.history import History, Source, source_of
 from vkops._autograd.graph import Node
 from vkops._autograd.leaves import leaf_of, make_leaf
-from vkops._core.eager import Eager, mixed_devices, whole_view
+from vkops._core.eager import Eager, mixed_devices, read_only, whole_view
 from vkops._core.expression import Expr
 from vkops._core.interpreter import Operand, Params
 from vkops._core.plan import FRESH, Plan
@@ -58,7 +58,9 @@ class DerivedPart(NamedTuple):
 
     def parts(self, arguments: Sequence[Array]) -> Parts:
         whole, (shift, view) = arguments[self.place], split_offset(self.view)
-        return kept(self.derivation, Array(whole._device, whole._buffer, whole._base + shift, view))
+        return kept(
+            self.derivation, array_on(whole._device, whole._buffer, whole._base + shift, view)
+        )
 
 
 class Trace(Eager):
@@ -192,8 +194,9 @@ class Trace(Eager):
         for each in (device, *(x._device for x in operands if isinstance(x, Array))):
             self._use(each, primitive.name)
         self._use(self.device, primitive.name)
-        if any(cast(Array, target)._buffer.read_only for target in operands[: primitive.writes]):
-            raise ValueError(f"{primitive.name}: the array to write to is read-only")
+        for target in operands[: primitive.writes]:
+            if type(target) is ReadOnlyArray or cast(Array, target)._buffer.read_only:
+                raise read_only(primitive.name)
         nodes = [self.place_of(x) if isinstance(x, Array) else self._scalar(x) for x in operands]
         plan = Plan(self.device, len(self.sizes))
         inferred = primitive.inferred(self.device, nodes, params)
@@ -242,7 +245,7 @@ class Trace(Eager):
 
     def _tracer(self, view: View, memory: _native.Buffer | None = None) -> Array:
         memory = memory or cast(_native.Buffer, TracedMemory(self, view.slot))
-        return Array(self.device, memory, *split_offset(view))
+        return array_on(self.device, memory, *split_offset(view))
 
     def _new_slot(self) -> int:
         self.sizes.append(0)
@@ -265,3 +268,5 @@ def _give_source(tracer: Array, value: Array, may_be_leaf: bool) -> None:
             # A root has each element once.
             sizes = zip(history.view.shape, history.view.strides, strict=True)
             history.view = history.view._replace(shape=tuple(n if s else 1 for n, s in sizes))
+        if history.view.repeats:
+            raise Unreplayable("an argument that requires gradients overlaps itself")

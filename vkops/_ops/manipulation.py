@@ -4,7 +4,7 @@ import functools
 import math
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, SupportsIndex
+from typing import Any, SupportsIndex
 
 from vkops import _layout
 from vkops._array import Array, ArrayLike
@@ -12,7 +12,7 @@ from vkops._array.derived import frozen
 from vkops._core.operands import as_array, on_one_device
 from vkops._core.primitive import ViewPrimitive
 from vkops._kernels.elementwise.pointwise import COPY, EMPTY
-from vkops._layout import Shape, ShapeLike, View, as_axes, as_axis, as_ints, as_shape
+from vkops._layout import Order, Shape, ShapeLike, View, as_axes, as_axis, as_ints, as_shape
 from vkops._symbolic import is_same, is_symbolic
 
 __all__ = [
@@ -31,6 +31,7 @@ __all__ = [
     "permute_dims",
     "ravel",
     "reshape",
+    "rollaxis",
     "rot90",
     "squeeze",
     "swapaxes",
@@ -69,7 +70,7 @@ PERMUTE = ViewPrimitive("permute_dims", _remembered(View.transposed))
 RESHAPE = ViewPrimitive("reshape", _remembered(_reshaped))
 
 
-def broadcast_to(x: ArrayLike, /, shape: ShapeLike) -> Array:
+def broadcast_to(x: ArrayLike, /, shape: ShapeLike, subok: bool = False) -> Array:
     """A read-only view of `x`, repeated to `shape`."""
     return BROADCAST(as_array(x), shape=as_shape(shape, "broadcast_to"))
 
@@ -84,17 +85,19 @@ def permute_dims(x: ArrayLike, /, axes: ShapeLike) -> Array:
 
 
 def reshape(
-    x: ArrayLike, /, shape: ShapeLike, order: Literal["C", "F"] = "C", *, copy: bool | None = None
+    x: ArrayLike, /, shape: ShapeLike, order: Order = "C", *, copy: bool | None = None
 ) -> Array:
     """`x` in a new shape, one of whose sizes may be -1. It is a view where the strides allow.
 
     Elements are read and placed with the last axis changing fastest, or for order "F" the first.
+    Order "A" is "F" for an array in Fortran order.
     """
-    if order not in ("C", "F"):
-        raise ValueError(f"reshape: order must be 'C' or 'F', not {order!r}")
     array = as_array(x)
+    letter = order if order == "C" else _layout.as_order(order, "reshape", array._view)
+    if letter == "K":
+        raise ValueError("reshape: order must be 'C', 'F' or 'A', not 'K'")
     sizes = _layout.reshaped_sizes(array.shape, shape)
-    if order == "F":
+    if letter == "F":
         return transpose(reshape(transpose(array), sizes[::-1], copy=copy))
     if copy or RESHAPE.infer(array._view, shape=sizes) is None:
         if copy is False:
@@ -116,7 +119,7 @@ def _unpadded(x: Array, sizes: Shape, copy: bool | None) -> Array:
     return result
 
 
-def broadcast_arrays(*arrays: ArrayLike) -> tuple[Array, ...]:
+def broadcast_arrays(*arrays: ArrayLike, subok: bool = False) -> tuple[Array, ...]:
     """Read-only views of the arrays, repeated to one shape."""
     converted = on_one_device(*arrays)
     shape = _layout.broadcast_shapes("broadcast_arrays", *(x.shape for x in converted))
@@ -156,6 +159,14 @@ def moveaxis(x: ArrayLike, /, source: ShapeLike, destination: ShapeLike) -> Arra
     return PERMUTE(array, axes=_moved_order(ndim, moved, places))
 
 
+def rollaxis(a: ArrayLike, axis: SupportsIndex, start: SupportsIndex = 0) -> Array:
+    """A view of `a` with one axis moved to lie before the axis that is now at `start`."""
+    x = as_array(a)
+    moved = as_axis(axis, x.ndim, "rollaxis")
+    before = x.ndim if operator.index(start) == x.ndim else as_axis(start, x.ndim, "rollaxis")
+    return moveaxis(x, moved, before - (moved < before))
+
+
 @functools.lru_cache(maxsize=_layout.MAX_REMEMBERED)
 def _moved_order(ndim: int, moved: tuple[int, ...], places: tuple[int, ...]) -> tuple[int, ...]:
     order = [axis for axis in range(ndim) if axis not in moved]
@@ -164,9 +175,22 @@ def _moved_order(ndim: int, moved: tuple[int, ...], places: tuple[int, ...]) -> 
     return tuple(order)
 
 
-def ravel(a: ArrayLike, /, order: Literal["C", "F"] = "C") -> Array:
-    """The elements along one axis, in C or Fortran order. It is a view where the strides allow."""
-    return reshape(a, -1, order)
+def ravel(a: ArrayLike, /, order: Order = "C") -> Array:
+    """The elements along one axis, in an order of `reshape` or for "K" as they lie in memory.
+
+    It is a view where the strides allow.
+    """
+    return flattened(as_array(a), order, None)
+
+
+def flattened(x: Array, order: Order, copy: bool | None) -> Array:
+    """`ravel` and `x.flatten`."""
+    if order in ("K", "k"):
+        # A broadcast axis has no place in memory, and so keeps its own.
+        sizes = [n if stride else 1 for n, stride in zip(x.shape, x._view.strides, strict=True)]
+        axes = _layout.memory_order(x._view.restrided(sizes, x._view.strides))
+        x, order = PERMUTE(x, axes=axes), "C"
+    return reshape(x, -1, order, copy=copy)
 
 
 def expand_dims(x: ArrayLike, /, axis: ShapeLike = 0) -> Array:

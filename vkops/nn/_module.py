@@ -325,7 +325,7 @@ def _buffer_value(name: str, value: Any) -> Array | None:
     if value is None:
         return None
     array = asarray(value)
-    return array.copy() if array._view.is_broadcast else array
+    return array.copy() if array._view.repeats else array
 
 
 def _joined(path: str, name: str) -> str:

@@ -28,8 +28,7 @@ class Parameter(Array):
         self.requires_grad = requires_grad
 
     def _settle(self, values: Array, grad: Cell[Array | None], requires_grad: bool) -> None:
-        x = values.detach().copy() if values._view.is_broadcast else values
-        super().__init__(x._device, x._buffer, x._base, x._view)
+        self._take(values.detach().copy() if values._view.repeats else values)
         make_leaf(self, grad, requires_grad)
 
     def _move(self, values: Array, grad: Cell[Array | None]) -> None:

@@ -49,7 +49,7 @@ class State:
                 if array is not None:
                     array = asarray(array, dtype, device=device)
                 elif shape:
-                    array = zeros_like(self.parameter, dtype)
+                    array = zeros_like(self.parameter, dtype, "C")
                 else:
                     array = zeros((), dtype, device=device)
             self._arrays[name] = array

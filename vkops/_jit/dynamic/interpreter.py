@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any, cast
 
 import vkops as vk
-from vkops._array import Array
+from vkops._array import Array, array_on
 from vkops._core.interpreter import Interpreter, Operand, Params
 from vkops._core.primitive import Primitive, ViewPrimitive
 from vkops._dtypes import as_dtype
@@ -42,7 +42,7 @@ class Bounded(Interpreter):
         view = settled(view)
         check_limits(view.shape)
         shift, view = (0, view) if is_dynamic(view) else split_offset(view)
-        return Array(x._device, x._buffer, x._base + shift, view)
+        return array_on(x._device, x._buffer, x._base + shift, view)
 
     def apply(
         self,
@@ -86,7 +86,7 @@ class Bounded(Interpreter):
             raise unsupported("a result that outgrows its padding")
         self._padding.allow(padded)
         cast(TracedMemory, padded._buffer).is_padded = is_symbolic(shape)
-        return Array(
+        return array_on(
             padded.device, padded._buffer, padded._base, padded._view._replace(shape=shape)
         )
 

@@ -12,7 +12,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import vkops as vk
-from vkops._array import Array
+from vkops._array import Array, array_on
 from vkops._core.eager import whole_view
 from vkops._core.operands import as_scalar
 from vkops._dtypes import int32, uint32
@@ -88,7 +88,7 @@ class Padding:
             (begin, end), (least, most) = padded.extent(), self._extents[x._buffer]
             if begin < least or end > most:
                 return None
-        return Array(x.device, x._buffer, *split_offset(padded))
+        return array_on(x.device, x._buffer, *split_offset(padded))
 
     def _window(self, x: Array) -> tuple[Array, Array, list[int]]:
         """Every place where the static axes may lie, as rows; which rows; and the axes' order."""
@@ -110,7 +110,7 @@ class Padding:
         strides = tuple(view.strides[i] // unit for i in moving)
         start = (view.offset - first) // unit
         indices = self._indices(start, shape, strides, _bounds(shape), x.device)
-        return Array(x.device, x._buffer, *split_offset(rows)), indices, moving + still
+        return array_on(x.device, x._buffer, *split_offset(rows)), indices, moving + still
 
     def _indices_of(
         self, start: int, shape: Shape, strides: Shape, bounds: Shape, device: Device
