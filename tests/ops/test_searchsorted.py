@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 import vkops as vk
-from tests.support import LAYOUTS, REALS, assert_same, edge_values, on_device, sample
+from tests.support import DTYPES, LAYOUTS, assert_same, edge_values, on_device, sample
 
 
-@pytest.mark.parametrize("dtype", ["bool", *REALS])
+@pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("side", ["left", "right"])
 def test_every_dtype_finds_numpys_places(side, dtype):
     edges = edge_values(dtype)
@@ -52,14 +52,12 @@ def test_a_sorter_stands_for_sorting():
 def test_bad_arguments_are_refused():
     with pytest.raises(ValueError, match="searchsorted: side must be"):
         vk.searchsorted([1], 1, "middle")
-    with pytest.raises(ValueError, match=r"x1 must have one dimension, not shape \(1, 1\)"):
+    with pytest.raises(ValueError, match=r"a must have one dimension, not shape \(1, 1\)"):
         vk.searchsorted([[1]], 1)
-    with pytest.raises(ValueError, match=r"sorter has shape \(1,\) but x1 has \(2,\)"):
+    with pytest.raises(ValueError, match=r"sorter has shape \(1,\) but a has \(2,\)"):
         vk.searchsorted([1, 2], 1, sorter=[0])
     with pytest.raises(IndexError):
         vk.searchsorted([1, 2], 1, sorter=[0, 2])
-    with pytest.raises(TypeError, match="searchsorted: complex numbers have no order"):
-        vk.searchsorted([1, 2], 1j)
     with (
         vk.set_default_dtype("float32"),
         pytest.raises(TypeError, match="searchsorted: no integer dtype holds both"),

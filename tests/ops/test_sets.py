@@ -8,10 +8,8 @@ EVERYTHING = {"return_index": True, "return_inverse": True, "return_counts": Tru
 
 
 def repeats(shape, dtype, seed=0):
-    """Few distinct values. Complex ones hold no NaN, whose place NumPy and vkops choose apart."""
+    """Few distinct values."""
     pool = np.concatenate([edge_values(dtype), sample(20, dtype, seed)])
-    if pool.dtype.kind == "c":
-        pool = pool[~np.isnan(pool)]
     if pool.dtype.kind == "f":
         pool = np.append(pool, np.finfo(dtype).smallest_subnormal)
     return np.random.default_rng(seed).choice(pool, shape)
@@ -65,6 +63,8 @@ def test_complex_nans():
     z = [complex(1, np.nan), 2j, complex(np.nan, 0), complex(1, np.nan), 2j]
     assert_same(vk.unique_all(z).indices, [1, 0, 3, 2])
     assert_all_same(vk.unique(z, **EVERYTHING)[1:], ([1, 0], [1, 0, 1, 1, 0], [2, 3]))
+    a = repeats(300, "complex64")
+    assert_all_same(vk.unique(a, **EVERYTHING), np.unique(a, **EVERYTHING))
 
 
 @pytest.mark.parametrize(
@@ -106,6 +106,33 @@ def test_isin_of_every_dtype(dtype):
 )
 def test_isin_of_mixed_arguments(a, b):
     assert_same(vk.isin(a, b), np.isin(a, b))
+
+
+@pytest.mark.parametrize("name", ["union1d", "intersect1d", "setdiff1d", "setxor1d"])
+@pytest.mark.parametrize(
+    ("a", "b"),
+    [
+        (repeats((4, 5), "float32"), repeats(30, "float32", seed=1)),
+        (np.array([np.nan, 1, np.nan]), [np.nan, 1, 2]),
+        (np.array([[7, 1], [7, 3]], "uint8"), np.array([-1, 7, 300], "int16")),
+        (np.array([2j, 1, 1 + 1j]), [1, 5]),
+        (np.array([2, 1]), []),
+        (np.zeros(0, "int32"), 4),
+    ],
+)
+def test_set_algebra(a, b, name):
+    function = getattr(np, name)
+    assert_same(function(vk.asarray(a), b), function(a, b), zero_signs=False)
+
+
+def test_the_options_of_set_algebra():
+    a, b = np.array([[5, 1], [5, 3], [9, 1]]), [3, 8, 5, 3]
+    got = vk.intersect1d(a, b, return_indices=True)
+    assert_all_same(got, np.intersect1d(a, b, return_indices=True))
+    assert_same(vk.setdiff1d([9, 2, 5], [2], assume_unique=True), [9, 5])
+    assert_same(vk.isin(a, test_elements=b, kind="table"), np.isin(a, b))
+    with pytest.raises(ValueError, match="isin: kind must be"):
+        vk.isin(a, b, kind="hash")
 
 
 def test_jit_takes_searches_and_names_the_op_whose_shape_it_cannot_know():

@@ -5,7 +5,16 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 import vkops as vk
-from tests.support import LAYOUTS, REALS, assert_same, edge_values, on_device, run_python, sample
+from tests.support import (
+    COMPLEX,
+    LAYOUTS,
+    REALS,
+    assert_same,
+    edge_values,
+    on_device,
+    run_python,
+    sample,
+)
 from vkops._core.eager import forget_plans
 from vkops._kernels.sort import radix as lowering
 from vkops._kernels.sort.sorting import SORT
@@ -99,6 +108,29 @@ def test_nan_is_last_in_both_directions_and_zeros_tie():
     assert_same(vk.topk(x, 2, largest=False).indices, [2, 1])
 
 
+@pytest.mark.parametrize("dtype", COMPLEX)
+def test_complex_numbers_sort_as_in_numpy(dtype):
+    a = np.random.default_rng(0).choice(edge_values(dtype), (90, 2))
+    assert_same(vk.argsort(a, 0), np.argsort(a, 0, kind="stable"))
+    assert_same(vk.sort(a, 0), np.sort(a, 0, kind="stable"))
+    assert_same(vk.argsort(a, 0, descending=True), np.argsort(-a, 0, kind="stable"))
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int16", "int32", "float32", "complex64"])
+def test_sort_complex(dtype):
+    a = sample((2, 9), dtype)
+    assert_same(vk.sort_complex(a), np.sort_complex(a))
+
+
+@pytest.mark.parametrize("axis", [0, -1])
+def test_lexsort_goes_by_the_last_key_first(axis):
+    keys = [sample((30, 20), "bool", seed).astype(t) for seed, t in enumerate(["f4", "c8", "i8"])]
+    assert_same(np.lexsort((vk.asarray(keys[0]), *keys[1:]), axis), np.lexsort(keys, axis))
+    table = sample((3, 50), "bool")
+    assert_same(vk.lexsort(vk.asarray(table), axis), np.lexsort(table, axis))
+    assert_same(vk.lexsort([3, 1], axis), np.lexsort([3, 1], axis))
+
+
 def test_no_axis_flattens_and_broadcasts_are_read():
     a = sample((3, 4), "int32")
     assert_same(vk.sort(a, axis=None, kind="stable"), np.sort(a, axis=None))
@@ -179,8 +211,14 @@ def test_bad_arguments_are_refused():
         vk.sort(vk.zeros(()))
     with pytest.raises(ValueError, match="argsort: kind must be"):
         vk.argsort(x, kind="bubble")
-    with pytest.raises(TypeError, match="sort: complex numbers have no order"):
-        vk.sort([1j])
+    with pytest.raises(TypeError, match="topk: takes real numbers"):
+        vk.topk([1j], 1)
+    with pytest.raises(ValueError, match="sort: order names fields"):
+        vk.sort(x, order="age")
+    with pytest.raises(TypeError, match="lexsort: needs at least one key"):
+        vk.lexsort(())
+    with pytest.raises(ValueError, match=r"lexsort: keys of shapes \(2, 3\) and \(3,\)"):
+        vk.lexsort((x, x[0]))
     for k in (-1, 4):
         with pytest.raises(ValueError, match=rf"topk: k must be from 0 to 3, not {k} \(axis 1"):
             vk.topk(x, k)

@@ -8,14 +8,12 @@ from vkops import _dtypes, _tracing
 from vkops._array import Array, ArrayLike
 from vkops._core.operands import as_array, read_for_shape
 from vkops._kernels.sort.search import EDGES, RUNS, SEARCH
-from vkops._kernels.sort.sorting import SORT
 from vkops._layout import as_axis
-from vkops._ops.creation import asarray, empty, zeros
-from vkops._ops.elementwise.choice import where
-from vkops._ops.elementwise.representation import imag, isnan, real
+from vkops._ops.creation import asarray, zeros
+from vkops._ops.elementwise.representation import isnan
 from vkops._ops.indexing.functions import take
 from vkops._ops.manipulation import permute_dims, reshape
-from vkops._ops.sorting import comparable, sort
+from vkops._ops.sorting import comparable, order_by, real_keys, sort
 from vkops._ops.statistics.cumulative import cumulative_sum
 
 __all__ = [
@@ -59,22 +57,18 @@ def _sorted_records(columns: Sequence[Array], equal_nan: bool) -> tuple[Array, A
 
     Returns the number of each one's run in that order, from 1 on, and the order.
     """
-    *others, last = (part for column in columns for part in _real_parts(column))
-    order = SORT(last, axis=0, values=False, indices=_dtypes.int32)
-    for column in reversed(others):
-        order = SORT(take(column, order), order, axis=0, values=False, indices=_dtypes.int32)
-    edges = EDGES(take(last, order), equal_nan=equal_nan)
-    for column in others:
-        edges |= EDGES(take(column, order), equal_nan=equal_nan)
+    keys = [key for column in columns for key in real_keys(column.detach())]
+    order = order_by(keys, 0, _dtypes.int32)
+    edges = EDGES(take(keys[0], order), equal_nan=equal_nan)
+    for key in keys[1:]:
+        edges |= EDGES(take(key, order), equal_nan=equal_nan)
+    if equal_nan and columns[0].dtype.kind == "c":
+        edges[1:] &= ~take(isnan(columns[0]), order[:-1])
     return _numbered(edges), order
 
 
 def _numbered(edges: Array) -> Array:
     return cumulative_sum(edges, dtype=_dtypes.int32)
-
-
-def _real_parts(x: Array) -> tuple[Array, ...]:
-    return (real(x), imag(x)) if x.dtype.kind == "c" else (x,)
 
 
 def _columns(x: Array, axis: int) -> list[Array]:
@@ -105,9 +99,7 @@ def _unique(
     equal_nan, is_complex = equal_nan and records.ndim == 1, records.dtype.kind == "c"
     operands: Sequence[Array]
     if indices or inverse or is_complex or records.ndim > 1:
-        nan = complex(math.nan, math.nan)
-        keys = where(isnan(records), nan, records) if equal_nan and is_complex else records
-        operands = _sorted_records(_columns(keys, along), equal_nan)
+        operands = _sorted_records(_columns(records, along), equal_nan)
     else:
         records = sort(records)
         operands = [_numbered(EDGES(records, equal_nan=equal_nan))]
@@ -147,8 +139,7 @@ def unique_all(x: ArrayLike, /) -> UniqueAllResult:
 
 
 def unique(
-    x: ArrayLike,
-    /,
+    ar: ArrayLike,
     return_index: bool = False,
     return_inverse: bool = False,
     return_counts: bool = False,
@@ -165,7 +156,7 @@ def unique(
     """
     results = _unique(
         "unique",
-        x,
+        ar,
         indices=return_index,
         inverse=return_inverse,
         counts=return_counts,
@@ -176,24 +167,24 @@ def unique(
 
 
 def isin(
-    x1: ArrayLike, x2: ArrayLike, /, assume_unique: bool = False, invert: bool = False
+    element: ArrayLike,
+    test_elements: ArrayLike,
+    assume_unique: bool = False,
+    invert: bool = False,
+    *,
+    kind: str | None = None,
 ) -> Array:
-    """For each element of `x1`, whether it equals some element of `x2`; or with `invert`, none.
+    """For each element, whether it equals one of `test_elements`; or with `invert`, none.
 
-    NaN equals nothing. `assume_unique` has no effect.
+    NaN equals nothing. `assume_unique` and `kind` have no effect.
     """
-    values, members, dtype = comparable("isin", x1, x2)
+    if kind not in (None, "sort", "table"):
+        raise ValueError(f"isin: kind must be None, 'sort' or 'table', not {kind!r}")
+    values, members, dtype = comparable("isin", element, test_elements)
     members = reshape(members, -1)
     if {values.dtype.kind, members.dtype.kind} == {"i", "u"} and _dtypes.is_floating(dtype):
         # float64 would join neighbours. Only what int64 holds without a sign can be in both.
         values, members = (asarray(each, _dtypes.int64) for each in (values, members))
         found = isin(values, members) & (values >= 0)
         return ~found if invert else found
-    if dtype.kind == "c":
-        # Equal numbers get equal labels, which have an order.
-        both = empty(members.size + values.size, dtype, device=values.device)
-        both[: members.size], both[members.size :] = members, reshape(values, -1)
-        dtype, runs = _dtypes.int32, _sorted_records([both], equal_nan=False)
-        labels = RUNS(*runs, runs=0, firsts=None, labels=dtype, counts=None)
-        members, values = labels[: members.size], reshape(labels[members.size :], values.shape)
     return SEARCH(sort(members), values, dtype=dtype, membership=True, invert=bool(invert))

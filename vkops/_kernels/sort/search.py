@@ -1,5 +1,6 @@
 """What is found in a sorted row: the places of values, and its runs of equal elements."""
 
+import math
 from typing import Any
 
 from vkops import _dtypes
@@ -34,20 +35,24 @@ def search(
     """For each value, the number of elements before it; or with `membership`, whether it is there.
 
     Both are cast to `dtype`. With `right`, equal elements count as before. NaN is never a member.
+    If `row` has leading axes, `values` has the same, and each row is searched for its own.
     """
     elements, wanted = (as_contiguous(plan, cast(each, dtype)) for each in (row, values))
     result = plan.allocate(_infer_search(plan.device, row, values, membership=membership))
+    part = _dtypes.real_dtype(dtype)
     plan.launch(
         "sort/search",
         ceil_div(result.size, workgroup_of("sort/search", plan.device)),
-        traffic=result.size * row.size.bit_length() * SECTOR // 2,
-        SIZE=dtype.itemsize,
+        traffic=result.size * row.shape[-1].bit_length() * SECTOR // 2,
+        SIZE=part.itemsize,
+        COMPLEX=dtype.kind == "c",
         MEMBERSHIP=membership,
         elements=elements,
         values=wanted,
         result=result,
-        order=ASCENDING.fields(dtype),
-        row_length=row.size,
+        order=ASCENDING.fields(part),
+        row_length=row.shape[-1],
+        per_row=math.prod(values.shape[row.ndim - 1 :]),
         count=result.size,
         right=right,
         invert=invert,
