@@ -26,7 +26,7 @@ def public_names(module: ModuleType) -> list[str]:
     """Its `__all__`, or else the names without an underscore and the Array API's own."""
     names = [name for name in vars(module) if name[0] != "_" or name.startswith("__array_")]
     lazy = getattr(module, "_SUBMODULES", ())
-    return sorted({*getattr(module, "__all__", names), *lazy})
+    return sorted({*(names if module is vkops else getattr(module, "__all__", names)), *lazy})
 
 
 def is_foreign(value: Any) -> bool:

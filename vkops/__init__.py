@@ -35,8 +35,11 @@ from vkops._ops.elementwise.exponentials import *
 from vkops._ops.elementwise.representation import *
 from vkops._ops.elementwise.rounding import *
 from vkops._ops.elementwise.trigonometry import *
+from vkops._ops.files import *
 from vkops._ops.functional import *
 from vkops._ops.grids import *
+from vkops._ops.host_objects import *
+from vkops._ops.hosting import *
 from vkops._ops.indexing.choosing import *
 from vkops._ops.indexing.counting import *
 from vkops._ops.indexing.flat import *
@@ -80,9 +83,22 @@ __version__ = "0.1.0"
 _publish(globals())
 
 # Imported on first use, to keep start-up short.
-_SUBMODULES = ("morphology", "ndimage", "nn", "onnx", "optim", "packed", "random", "sparse")
+_SUBMODULES = (
+    "lib",
+    "morphology",
+    "ndimage",
+    "nn",
+    "onnx",
+    "optim",
+    "packed",
+    "random",
+    "sparse",
+    "testing",
+    "typing",
+)
 
 if _typing.TYPE_CHECKING:
+    from vkops import lib as lib
     from vkops import morphology as morphology
     from vkops import ndimage as ndimage
     from vkops import nn as nn
@@ -91,7 +107,11 @@ if _typing.TYPE_CHECKING:
     from vkops import packed as packed
     from vkops import random as random
     from vkops import sparse as sparse
+    from vkops import testing as testing
+    from vkops import typing as typing
 else:
+    # As NumPy's does, `from vkops import *` brings these modules too.
+    __all__ = [*(name for name in dir() if name[0] != "_"), "lib", "random"]
 
     def __getattr__(name: str) -> object:
         if name not in _SUBMODULES:

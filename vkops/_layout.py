@@ -240,7 +240,7 @@ def _filled_in(old: Shape, asked: Shape) -> Shape:
     return sizes
 
 
-def as_order(order: Order, op: str, like: View | None = None) -> str:
+def as_order(order: Order, op: str, like: View | None = None) -> Order:
     """A user's order as "C", "F" or "K". "A" and "K" need an array for the result to be like."""
     letter, letters = (
         str(order or "C").upper(),
@@ -250,7 +250,7 @@ def as_order(order: Order, op: str, like: View | None = None) -> str:
         raise ValueError(f"{op}: order must be one of {letters}, not {order!r}")
     if like is not None and letter == "A":
         return "F" if like.is_fortran and not like.is_contiguous else "C"
-    return letter
+    return cast(Order, letter)
 
 
 def as_axis(axis: SupportsIndex, ndim: int, op: str) -> int:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from types import GenericAlias, ModuleType
-from typing import Any, SupportsIndex
+from typing import Any, NoReturn, SupportsIndex
 from weakref import ref
 
 from numpy.typing import DTypeLike
@@ -17,10 +17,19 @@ from vkops._array.methods import Methods
 from vkops._array.operators import OPERANDS, Operators
 from vkops._dtypes import DType
 from vkops._layout import Order, Shape, ShapeLike, View, check_limits, reshaped_sizes
+from vkops._public import way_out
 from vkops._runtime import _native
 from vkops._runtime.device import Device, DeviceLike
 
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
+
+
+def _lacking(name: str) -> Any:
+    def refuse(self: Any) -> NoReturn:
+        advice = way_out(f"numpy.ndarray.{name}")
+        raise AttributeError(f"vkops arrays lack NumPy's {name!r}; {advice}")
+
+    return property(refuse)
 
 
 class Array(Operators, Methods, Exporting, Gradients):
@@ -38,6 +47,9 @@ class Array(Operators, Methods, Exporting, Gradients):
     # Above NumPy's arrays and below Dask's, which picks by it among chunks of mixed types.
     __array_priority__ = 1.0
 
+    ctypes, data, getfield, setfield, resize = map(
+        _lacking, ("ctypes", "data", "getfield", "setfield", "resize")
+    )
     __class_getitem__: Any = classmethod(GenericAlias)
 
     _device: Device

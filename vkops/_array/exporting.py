@@ -1,6 +1,8 @@
 """The ways in which an array's values reach the host: NumPy, Python numbers, text and DLPack."""
 
 import operator
+import pickle
+from pathlib import Path
 from typing import Any, SupportsIndex
 
 import numpy as np
@@ -10,6 +12,7 @@ import vkops
 from vkops._array import printing
 from vkops._array.dlpack import DLPACK_HOST, to_capsule
 from vkops._dtypes import category_of
+from vkops._layout import Order
 
 
 class Exporting:
@@ -33,9 +36,32 @@ class Exporting:
         """The values as nested lists of Python numbers."""
         return np.asarray(self).tolist()
 
-    def tobytes(self) -> bytes:
-        """The values' bytes, in C order."""
-        return np.asarray(self).tobytes()
+    def tobytes(self: Any, order: Order = "C") -> bytes:
+        """The values' bytes, in C order by default."""
+        return vkops.asnumpy(self, order=order).tobytes("A")
+
+    def tofile(self, fid: Any, /, sep: str = "", format: str = "%s") -> None:
+        """Write the values to a file in C order: as bytes, or as text if there is a `sep`."""
+        np.asarray(self).tofile(fid, sep, format)
+
+    def dumps(self) -> bytes:
+        """The array's pickle."""
+        return pickle.dumps(self)
+
+    def dump(self, file: Any) -> None:
+        """Write the array's pickle to a path or an open file."""
+        write = getattr(file, "write", None) or Path(file).write_bytes
+        write(self.dumps())
+
+    def get(
+        self: Any,
+        stream: None = None,
+        order: Order = "C",
+        out: NDArray[Any] | None = None,
+        blocking: bool = True,
+    ) -> NDArray[Any]:
+        """See `vkops.asnumpy`."""
+        return vkops.asnumpy(self, stream, order, out)
 
     def __array__(
         self: Any, dtype: DTypeLike | None = None, copy: bool | None = None

@@ -1,6 +1,6 @@
 """What NumPy tells of an array's memory, and the two things about it that can be set in place."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import vkops
 from vkops._layout import View
@@ -33,10 +33,6 @@ def base_of(x: "Array") -> "Array | None":
         return owner
     whole = View(x.dtype, (x._buffer.size // x.itemsize,), (1,))
     return vkops._array.array_on(x._device, x._buffer, 0, whole)
-
-
-def _flag(name: str) -> Any:
-    return property(lambda self: getattr(self, name))
 
 
 class Flags:
@@ -97,7 +93,7 @@ class Flags:
     def farray(self) -> bool:
         return self.writeable and self.fnc
 
-    contiguous, fortran, behaved = c_contiguous, f_contiguous, _flag("writeable")
+    contiguous, fortran, behaved = c_contiguous, f_contiguous, writeable
 
     def __getitem__(self, key: str) -> bool:
         flag: bool = getattr(self, _attribute(key))

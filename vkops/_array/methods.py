@@ -2,10 +2,12 @@
 
 from typing import TYPE_CHECKING, Any, Literal, SupportsIndex
 
+import numpy as np
 from numpy.typing import DTypeLike
 
 import vkops
-from vkops._layout import Order, ShapeLike
+from vkops._dtypes import Casting, real_dtype
+from vkops._layout import Order, ShapeLike, as_order
 
 if TYPE_CHECKING:
     from vkops._array import Array, ArrayLike
@@ -21,13 +23,35 @@ class Methods:
 
     __slots__ = ()
 
-    def astype(self: Any, dtype: DTypeLike, *, copy: bool = True) -> "Array":
-        """See `vkops.astype`."""
-        return vkops.astype(self, dtype, copy=copy)
+    def astype(
+        self: Any,
+        dtype: DTypeLike,
+        order: Order = "K",
+        casting: Casting = "unsafe",
+        subok: bool = True,
+        copy: bool = True,
+    ) -> "Array":
+        """See `vkops.astype`. `order` is that of `vkops.copy`, and `casting` that of `can_cast`."""
+        if casting != "unsafe" and not vkops.can_cast(self, dtype, casting):
+            raise TypeError(f"astype: {casting!r} does not cast {self.dtype} to {np.dtype(dtype)}")
+        x = vkops.astype(self, dtype, copy=copy)
+        if order == "K" or not x.ndim:
+            return x
+        return vkops.asarray(x, order=as_order(order or "K", "astype", self._view))
 
     def view(self: Any, dtype: DTypeLike | None = None) -> "Array":
         """The same memory as another dtype. A change of element size rescales the last axis."""
-        return vkops._ops.data_types.view_as(self, self.dtype if dtype is None else dtype)
+        wanted = self.dtype if dtype is None or dtype is vkops.Array else dtype
+        return vkops._ops.data_types.view_as(self, wanted)
+
+    def byteswap(self: Any, inplace: bool = False) -> "Array":
+        """The elements, or each part of a complex one, with their bytes in reverse order."""
+        raw = vkops.ascontiguousarray(self).reshape(-1).view(np.uint8)
+        swapped = raw.reshape(-1, real_dtype(self.dtype).itemsize)[:, ::-1].flatten()
+        result: Array = swapped.view(self.dtype).reshape(self.shape)
+        if inplace:
+            self[...] = result
+        return self if inplace else result
 
     def copy(self: Any, order: Order = "C") -> "Array":
         """A copy in new memory, in C order by default. See `vkops.copy`."""

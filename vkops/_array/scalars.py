@@ -36,6 +36,13 @@ class ArrayScalar(Array):
         number = self.item()
         return hash(number) if number == number else object.__hash__(self)
 
+    def __trunc__(self) -> int:
+        return int(self)
+
+    def is_integer(self) -> bool:
+        """Whether the value is a whole number."""
+        return float(self).is_integer()
+
     def detach(self) -> Array:
         """The same value, through which no gradient flows."""
         return scalar_if_0d(super().detach())

@@ -2,6 +2,7 @@
 
 import math
 import types
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -62,21 +63,30 @@ def isfortran(a: Any) -> bool:
 
 def shares_memory(a: Any, b: Any, /, max_work: int = -1) -> bool:
     """Whether two arrays have a byte in common. `max_work` bounds the search, as in NumPy."""
-    if not isinstance(a, Array) and not isinstance(b, Array):
-        return np.shares_memory(a, b, max_work)  # type: ignore[arg-type]
-    if not isinstance(a, Array) or not isinstance(b, Array):
-        return False
-    if a._buffer is not b._buffer:
-        if is_traced(a) or is_traced(b):
-            # A trace also serves calls whose arguments overlap.
-            refuse_replay("it asks whether two arrays share memory")
-        return False
-    return shares_memory(_addresses(a), _addresses(b), max_work)
+    return _ask(np.shares_memory, a, b, max_work)
 
 
 def may_share_memory(a: Any, b: Any, /, max_work: int = 0) -> bool:
     """Whether two arrays' ranges of memory overlap, even if their elements interleave."""
-    return shares_memory(a, b, max_work)
+    return _ask(np.may_share_memory, a, b, max_work)
+
+
+def _ask(question: Callable[..., bool], a: Any, b: Any, max_work: int) -> bool:
+    if not isinstance(a, Array) and not isinstance(b, Array):
+        return question(a, b, max_work)
+    if not isinstance(a, Array) or not isinstance(b, Array):
+        return False
+    if a._buffer is b._buffer:
+        return question(_addresses(a), _addresses(b), max_work)
+    if (is_traced(a) or is_traced(b)) and _is_from_outside(a) and _is_from_outside(b):
+        # A trace also serves the calls whose arguments overlap.
+        refuse_replay("it asks whether its arguments share memory")
+    return False
+
+
+def _is_from_outside(x: Array) -> bool:
+    memory: Any = x._buffer
+    return not is_traced(x) or memory.slot in memory.recorder.arguments
 
 
 def _without_values(value: Any) -> Any:

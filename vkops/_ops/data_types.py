@@ -1,6 +1,6 @@
 """Data type functions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
@@ -11,13 +11,22 @@ from vkops._array import Array, ArrayLike, ArrayScalar, scalar_if_0d
 from vkops._core.operands import device_of
 from vkops._core.primitive import ViewPrimitive
 from vkops._default_dtype import rule_of
-from vkops._dtypes import Casting, DType, Promotable, as_dtype, bfloat16, float16
+from vkops._dtypes import Casting, DType, Promotable, as_dtype, bfloat16, float16, float32
 from vkops._layout import View
 from vkops._ops.creation import asarray
 from vkops._promotion import Rule
 from vkops._runtime.device import DeviceLike
 
-__all__ = ["astype", "can_cast", "finfo", "iinfo", "isdtype", "result_type"]
+__all__ = [
+    "astype",
+    "can_cast",
+    "common_type",
+    "finfo",
+    "iinfo",
+    "isdtype",
+    "min_scalar_type",
+    "result_type",
+]
 
 
 @dataclass(frozen=True)
@@ -34,6 +43,14 @@ class FloatInfo:
     smallest_normal: float
     tiny: float
     resolution: float
+    epsneg: float
+    smallest_subnormal: float
+    nexp: int
+    iexp: int
+    machep: int
+    negep: int
+    maxexp: int
+    minexp: int
 
 
 @dataclass(frozen=True)
@@ -78,11 +95,23 @@ def can_cast(
     return _dtypes.can_cast(_dtype_of(from_), as_dtype(to), casting)
 
 
+def common_type(*arrays: Array | np.ndarray[Any, Any]) -> type:
+    """The floating or complex scalar type that holds these arrays. Integers count as float64."""
+    dtypes = [_dtype_of(x) for x in arrays]
+    if dtypes and all(dtype == bfloat16 for dtype in dtypes):
+        return bfloat16.type
+    return np.common_type(*(np.empty(0, float32 if x == bfloat16 else x) for x in dtypes))
+
+
+def min_scalar_type(a: ArrayLike, /) -> DType:
+    """The smallest dtype that holds a number, whose value it waits for; an array's own dtype."""
+    return a.dtype if isinstance(a, Array) and a.ndim else np.min_scalar_type(np.asarray(a))
+
+
 def finfo(type: Array | DTypeLike, /) -> FloatInfo:
     """The limits of a floating-point dtype, or of a complex dtype's parts."""
     info = _dtypes.finfo(_dtype_of(type))
-    limits = (info.eps, info.max, info.min, info.smallest_normal, info.tiny, info.resolution)
-    return FloatInfo(info.dtype, info.bits, info.nmant, info.precision, *map(float, limits))
+    return FloatInfo(info.dtype, *(x.type(getattr(info, x.name)) for x in fields(FloatInfo)[1:]))  # type: ignore[operator]
 
 
 def iinfo(type: Array | DTypeLike, /) -> IntegerInfo:

@@ -161,7 +161,7 @@ def bit_cast(x: Array, *, to: DType, placement: Placement) -> Array:
     if x.dtype == float32 and to.itemsize == 2:
         # The model's own narrow float, which mixed precision has widened.
         own = placement.narrow_floats - {to} or {to}
-        x = x.astype(*own) if len(own) == 1 and is_floating(*own) else x
+        x = x.astype(next(iter(own))) if len(own) == 1 and is_floating(*own) else x
     if to.itemsize != x.itemsize:
         raise TypeError(f"BitCast: {x.dtype} and {to} differ in size")
     return x.view(uint8) != 0 if to.kind == "b" else x.view(to)
