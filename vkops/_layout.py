@@ -155,6 +155,27 @@ class View(NamedTuple):
         return self._replace(dtype=dtype)
 
 
+def may_overlap(a: View, b: View) -> bool:
+    """False if two views of one memory are sure to share no byte.
+
+    They may lie one after the other, or interleave, as two columns of a matrix do.
+    """
+    (a_begin, a_end), (b_begin, b_end) = a.extent(), b.extent()
+    if a_begin >= b_end or b_begin >= a_end:
+        return False
+    for period in {abs(stride) * x.dtype.itemsize for x in (a, b) for stride in x.strides} - {0}:
+        (a_begin, a_end), (b_begin, b_end) = _modulo(a, period), _modulo(b, period)
+        if a_end - a_begin <= (b_begin - a_begin) % period <= period - (b_end - b_begin):
+            return False
+    return True
+
+
+def _modulo(view: View, period: int) -> tuple[int, int]:
+    """The extent without the axes whose steps are multiples of `period` bytes."""
+    strides = [stride if stride * view.dtype.itemsize % period else 0 for stride in view.strides]
+    return view.restrided(view.shape, strides).extent()
+
+
 def overlapping_runs(extents: Mapping[int, tuple[int, int]]) -> list[list[int]]:
     """The keys of ranges, grouped so that no range overlaps one of another group."""
     runs: list[list[int]] = [[key] for key, (begin, end) in extents.items() if begin == end]

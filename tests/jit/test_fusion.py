@@ -1,11 +1,14 @@
 """How many kernels a jitted function takes, and that it still gives what the eager one does."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 
 import vkops as vk
 from tests.support import assert_close, assert_same, launches, sample
 from vkops._core.expression import MAX_INPUTS, MAX_STEPS
+from vkops._jit import products, stores
 
 A, B = sample((6, 8), "float32"), sample((6, 8), "float32", seed=1)
 
@@ -79,6 +82,54 @@ def test_a_product_changed_in_place_is_taken_before_its_operand_is_overwritten()
 
     x, y = vk.asarray(A), vk.asarray(B)
     assert_close(vk.jit(function)(x, y), function(A, B), rtol=1e-5, atol=1e-5)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize(
+    ("function", "kernel"),
+    [
+        (lambda a, b: 1.5 * a @ b[0], "reduce"),
+        (lambda a, b: b[:, 0] @ (a - b), "reduce"),
+        (lambda a, b: b[:1] @ (a * b).T, "reduce"),
+        (lambda a, b: abs(a)[::-1] @ b[1, :, None], "reduce"),
+        (lambda a, b: (a + 1).ravel() @ b.ravel(), "reduce"),
+        (lambda a, b: a @ b[0], "matmul"),
+    ],
+)
+def test_a_chain_folds_into_a_product_with_a_vector(function, kernel, dtype, monkeypatch):
+    monkeypatch.setattr(products, "MIN_MATRIX_SIZE", A.size)
+    a, b = A.astype(dtype), B.astype(dtype)
+    jitted, arrays = vk.jit(function), (vk.asarray(a), vk.asarray(b))
+    assert_close(jitted(*arrays), function(a, b), rtol=1e-5, atol=1e-5)
+    assert [name.partition("/")[0] for name in launches(jitted, *arrays)] == [kernel]
+
+
+def test_a_float_is_one_input_however_often_a_chain_computes_it():
+    def function(a, step):
+        for _ in range(MAX_INPUTS):
+            a = a * (2 * step) - step
+        return vk.copysign(a, 0.0 * step) - vk.copysign(a, -0.0 * step)
+
+    jitted, a = vk.jit(function), vk.asarray(A)
+    for step in (0.5, -0.25):
+        assert_close(jitted(a, step), np.asarray(function(a, step)), rtol=1e-5, atol=1e-5)
+    assert len(launches(jitted, a, 0.5)) == 1
+
+
+def test_a_loop_lowers_each_form_of_store_once(monkeypatch):
+    def function(a, b, scale):
+        for row in range(1, len(a)):
+            a[row] += scale * row * a[row - 1] - b[-row, ::-1]
+            a[:, row] = a[:, row + 1]
+        return a
+
+    lowered = mock.Mock(wraps=stores.assign)
+    monkeypatch.setattr(stores, "assign", lowered)
+    jitted, arrays = vk.jit(function), (vk.asarray(A), vk.asarray(B))
+    assert_close(jitted(*arrays, 0.5), function(A.copy(), B, 0.5), rtol=1e-5, atol=1e-5)
+    # A column has four alignments. No column is copied on its way to the next.
+    assert lowered.call_count == 1 + 4
+    assert len(launches(jitted, *arrays, 0.5)) == 2 * (len(A) - 1)
 
 
 def test_dead_work_is_dropped():

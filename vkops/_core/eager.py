@@ -10,7 +10,7 @@ from vkops._core.interpreter import Interpreter, Operand, Params
 from vkops._core.lowering import Results
 from vkops._core.primitive import Primitive, ViewPrimitive
 from vkops._core.templates import compiler_of
-from vkops._layout import View, check_limits, joined_offset, split_offset
+from vkops._layout import View, check_limits, joined_offset, may_overlap, split_offset
 from vkops._runtime import _native
 from vkops._runtime.device import Device, default_device
 from vkops._tracing import TracedFloat, TracedMemory, escaped
@@ -119,5 +119,4 @@ def conflicts(source: View, target: View, pointwise: bool) -> bool:
     """Whether writing `target` may change elements of `source` before they are read."""
     if source.slot != target.slot or (pointwise and source == target):
         return False
-    (begin, end), (target_begin, target_end) = source.extent(), target.extent()
-    return begin < target_end and target_begin < end
+    return may_overlap(source, target)

@@ -13,9 +13,10 @@ from vkops._core.eager import conflicts
 from vkops._core.expression import Expr, Listing, cast
 from vkops._core.plan import Plan
 from vkops._jit.rewriting import arrays_of, replace_arrays, seen_through
+from vkops._jit.stores import Stores
 from vkops._jit.trace import Record
 from vkops._jit.usage import Usage, find_usage
-from vkops._kernels.elementwise.mapping import TUNED_SIZE, assign, evaluate
+from vkops._kernels.elementwise.mapping import TUNED_SIZE, assign, evaluate, layout_of
 from vkops._kernels.elementwise.pointwise import PointwisePrimitive
 from vkops._layout import View
 
@@ -26,6 +27,7 @@ CHEAP_STEPS = 3
 class _Pending(NamedTuple):
     whole: View  # where it would be stored
     node: Expr
+    listing: Listing
 
 
 class Fuser:
@@ -38,17 +40,22 @@ class Fuser:
     def __init__(self, plan: Plan, records: Sequence[Record], results: Sequence[View]) -> None:
         self.aliases: dict[int, int] = {}
         self._plan = plan
+        self._stores = Stores(plan)
         self._records = records
         self._usage = find_usage(records, results)
         self._pending: dict[int, _Pending] = {}
         self._products: dict[int, Record] = {}
+        # Those that a later record has as an operand. Expressions may still read the others.
+        self._awaited: dict[int, Record] = {}
         for self._index, record in enumerate(records):
             if isinstance(record.primitive, PointwisePrimitive):
                 self._add_pointwise(record.primitive, record)
             else:
                 self._add_other(record)
-            for slot in [s for s in self._pending if self._usage[s].last_read <= self._index]:
-                del self._pending[slot]
+            for x in (*record.operands, *record.results):
+                if isinstance(x, View) and self._usage[x.slot].last_read <= self._index:
+                    self._pending.pop(x.slot, None)
+                    self._awaited.pop(x.slot, None)
         for view in results:
             self._store(view.slot)
 
@@ -63,23 +70,26 @@ class Fuser:
             listing = Listing([node])
             if (listing.fits and listing.is_light(self._plan.device)) or not inlined:
                 break
-            self._store(max(inlined, key=lambda slot: _length(self._pending[slot].node)))
+            self._store(max(inlined, key=lambda slot: _length(self._pending[slot].listing)))
 
         replaced = self._pending.get(target.slot)
         if primitive.writes and not (replaced and replaced.whole == target):
-            self._write(target, node)
+            self._write(target, node, listing)
             return
-        self._pending[target.slot] = _Pending(target, node)
+        self._pending[target.slot] = _Pending(target, node, listing)
         usage = self._usage[target.slot]
-        if usage.last_write <= self._index and _worth_storing(target, node, usage):
+        if usage.last_write <= self._index and _worth_storing(target, listing, usage):
             self._store(target.slot)
 
-    def _write(self, target: View, node: Expr) -> None:
-        self._compute_products(arrays_of(node))
+    def _write(self, target: View, node: Expr, listing: Listing) -> None:
+        arrays = arrays_of(listing)
+        self._compute_products(arrays)
         self._before_writing(target.slot)
-        if any(conflicts(x.broadcast_to(target.shape), target, True) for x in arrays_of(node)):
-            node = evaluate(self._plan, node)
-        assign(self._plan, [target], [node])
+        if any(conflicts(x.broadcast_to(target.shape), target, True) for x in arrays):
+            apart = self._plan.allocate(layout_of(node, listing=listing))
+            self._stores.add(apart, listing)
+            listing = Listing([apart])
+        self._stores.add(target, listing)
 
     def _add_other(self, record: Record) -> None:
         primitive = record.primitive
@@ -108,10 +118,10 @@ class Fuser:
             # With a slot of its own, the product can take what is done in place as its epilogue.
             own = result.in_slot(self._plan.empty(result.shape, result.dtype).slot)
             self._products[own.slot] = product._replace(results=[own])
-            self._pending[result.slot] = _Pending(result, own)
+            self._pending[result.slot] = _Pending(result, own, Listing([own]))
             usage.needs_memory = True
             return
-        self._products[result.slot] = product
+        self._products[result.slot] = self._awaited[result.slot] = product
         if usage.needs_memory or len(usage.sinks) > 1:
             self._store(result.slot)
 
@@ -132,7 +142,7 @@ class Fuser:
     def _read(self, operand: Expr) -> Expr:
         """An operand as an expression of what is in memory."""
         if isinstance(operand, View) and operand.slot in self._pending:
-            whole, node = self._pending[operand.slot]
+            whole, node, _ = self._pending[operand.slot]
             if (seen := seen_through(node, whole, operand)) is not None:
                 return seen
             self._store(operand.slot)
@@ -141,10 +151,10 @@ class Fuser:
     def _before_writing(self, slot: int) -> None:
         """Store the slot, and everything still to be used that reads its present values."""
         self._store(slot)
-        for other, (_, node) in list(self._pending.items()):
-            if self._usage[other].last_read > self._index and self._reads(arrays_of(node), slot):
+        for other, (*_, listing) in list(self._pending.items()):
+            if self._usage[other].last_read > self._index and self._reads(listing.inputs, slot):
                 self._store(other)
-        for other, product in list(self._products.items()):
+        for other, product in list(self._awaited.items()):
             if self._usage[other].last_read > self._index and self._reads(product.results, slot):
                 self._store(other)
 
@@ -160,13 +170,14 @@ class Fuser:
     def _store(self, slot: int) -> None:
         """See that a slot's values are in its memory."""
         if product := self._products.pop(slot, None):
+            self._awaited.pop(slot, None)
             self._adopt(product, product.primitive.lowered(self._plan, *product[1:3]))
         elif (pending := self._pending.pop(slot, None)) and not self._store_as_epilogue(*pending):
-            self._compute_products(arrays_of(pending.node))
-            assign(self._plan, [pending.whole], [pending.node])
+            self._compute_products(arrays_of(pending.listing))
+            self._stores.add(pending.whole, pending.listing)
 
-    def _store_as_epilogue(self, whole: View, node: Expr) -> bool:
-        arrays = arrays_of(node)
+    def _store_as_epilogue(self, whole: View, node: Expr, listing: Listing) -> bool:
+        arrays = arrays_of(listing)
         for array in reversed(arrays):
             product = self._products.get(array.slot)
             alone = sum(x.slot == array.slot for x in arrays) == 1
@@ -210,19 +221,18 @@ def _replaces_or_ignores(record: Record, whole: View) -> bool:
     return all(x.slot != whole.slot for x in record.operands if isinstance(x, View))
 
 
-def _length(node: Expr) -> int:
-    listing = Listing([node])
+def _length(listing: Listing) -> int:
     return len(listing.inputs) + len(listing.steps)
 
 
-def _worth_storing(whole: View, node: Expr, usage: Usage) -> bool:
+def _worth_storing(whole: View, listing: Listing, usage: Usage) -> bool:
     """Whether to store an elementwise result now, and not leave it to its readers."""
     if usage.needs_memory:
         return True
-    steps, views = len(Listing([node]).steps), {view for _, view in usage.reads}
+    steps, views = len(listing.steps), {view for _, view in usage.reads}
     # How often it would be computed, counted only where its uses branch.
     repeats = max(len(usage.sinks), len(views)) if len(usage.reads) > 1 else 1
-    loaded = sum(_bytes_of(x) for x in arrays_of(node))
+    loaded = sum(map(_bytes_of, arrays_of(listing))) if repeats > 1 else 0
     if (repeats - 1) * loaded >= (repeats + 1) * _bytes_of(whole):
         return True
     return steps > CHEAP_STEPS and (len(views) > 1 or usage.widest > max(whole.size, TUNED_SIZE))

@@ -9,6 +9,7 @@ from vkops._core.eager import whole_view
 from vkops._core.plan import Plan
 from vkops._jit.fusion import Fuser
 from vkops._jit.ordering import in_waves
+from vkops._jit.products import with_fused_gemvs
 from vkops._jit.trace import Trace
 from vkops._jit.usage import live_records
 from vkops._layout import View, overlapping_runs
@@ -31,7 +32,7 @@ class Program:
         self.written = {index for index, slot in enumerate(memories) if slot in written}
 
         fused = Plan(trace.device, len(trace.sizes))
-        aliases = Fuser(fused, records, results).aliases
+        aliases = Fuser(fused, [*with_fused_gemvs(fused, records, results)], results).aliases
         # A native program takes its operands first, and the trace found its own as it went.
         operands = [*memories, *trace.scalars]
         sizes = [*trace.sizes, *fused.sizes]

@@ -7,9 +7,10 @@ from vkops._dtypes import NAMES
 from vkops._layout import Shape, View, memory_order, merge_views
 
 
-def arrays_of(node: Expr) -> list[View]:
+def arrays_of(node: Expr | Listing) -> list[View]:
     """The distinct arrays that an expression reads."""
-    return [leaf for leaf in Listing([node]).inputs if isinstance(leaf, View)]
+    listing = node if isinstance(node, Listing) else Listing([node])
+    return [leaf for leaf in listing.inputs if isinstance(leaf, View)]
 
 
 def replace_arrays(node: Expr, replace: Callable[[View], Expr], shape: Shape) -> Expr:

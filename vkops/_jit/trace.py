@@ -18,8 +18,9 @@ from vkops._core.plan import FRESH, Plan
 from vkops._core.primitive import Primitive, ViewPrimitive
 from vkops._dtypes import as_dtype
 from vkops._jit.dynamic.buckets import is_dynamic
+from vkops._jit.floats import Numbering
 from vkops._jit.watcher import Watcher
-from vkops._kernels.elementwise.pointwise import COPY
+from vkops._kernels.elementwise.pointwise import COPY, PointwisePrimitive
 from vkops._layout import View, split_offset
 from vkops._promotion import type_of
 from vkops._runtime import _native
@@ -102,6 +103,8 @@ class Trace(Eager):
         self._derived: dict[tuple[Derivation, View], Parts] = {}
         self._cells: dict[Cell[Any], Any] = {}
         self._scalar_slots: dict[Hashable, int] = {}
+        self._number = Numbering()
+        self._layouts: dict[Hashable, Sequence[View]] = {}
         self._device: Device | None = None
 
     @property
@@ -191,15 +194,17 @@ class Trace(Eager):
         params: Params,
         device: Device | None,
     ) -> list[Array]:
-        for each in (device, *(x._device for x in operands if isinstance(x, Array))):
-            self._use(each, primitive.name)
+        self._use(device, primitive.name)
+        for operand in operands:
+            if isinstance(operand, Array) and operand._device is not self._device:
+                self._use(operand._device, primitive.name)
         self._use(self.device, primitive.name)
         for target in operands[: primitive.writes]:
             if type(target) is ReadOnlyArray or cast(Array, target)._buffer.read_only:
                 raise read_only(primitive.name)
         nodes = [self.place_of(x) if isinstance(x, Array) else self._scalar(x) for x in operands]
         plan = Plan(self.device, len(self.sizes))
-        inferred = primitive.inferred(self.device, nodes, params)
+        inferred = self._inferred(primitive, nodes, params)
         results = [plan.allocate(x) if x.slot == FRESH else x for x in inferred]
         self.sizes += plan.sizes
         self.records.append(Record(primitive, nodes, params, results))
@@ -212,6 +217,17 @@ class Trace(Eager):
             if isinstance(x, Array)
         }
         return [self._tracer(view, memories.get(view.slot)) for view in results]
+
+    def _inferred(
+        self, primitive: Primitive, nodes: list[View | Scalar], params: Params
+    ) -> Sequence[View]:
+        """A loop repeats its elementwise ops, whose results depend on no operand's address."""
+        if not isinstance(primitive, PointwisePrimitive):
+            return primitive.inferred(self.device, nodes, params)
+        key = primitive, params, *[x[:3] if isinstance(x, View) else x[:1] for x in nodes]
+        if (found := self._layouts.get(key)) is None:
+            found = self._layouts[key] = primitive.inferred(self.device, nodes, params)
+        return found
 
     def view(self, primitive: ViewPrimitive, x: Array, params: dict[str, Any]) -> Array:
         self.watch(x)
@@ -237,7 +253,7 @@ class Trace(Eager):
         return whole_view(array).in_slot(memory.slot)
 
     def _scalar(self, value: np.generic | TracedFloat) -> Scalar:
-        key = id(value) if type(value) is TracedFloat else (value.dtype, value.tobytes())
+        key = self._number(value) if type(value) is TracedFloat else (value.dtype, value.tobytes())
         if key not in self._scalar_slots:
             slot = self._scalar_slots[key] = self._new_slot()
             self.scalars[slot] = value

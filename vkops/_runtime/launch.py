@@ -1,6 +1,6 @@
 """A launch record, and the packing of its push constants and tables by name."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from vkops._concolic import Symbol
@@ -90,11 +90,21 @@ class Launch:
         self.symbols: list[tuple[int, bool, Symbol]] = []
         self._pack_struct(0, push, fields)
 
-    def renumber(self, numbers: Mapping[int, int]) -> None:
+    def renumber(self, numbers: Mapping[int, int] | Sequence[int]) -> None:
         """Move the launch to a plan that numbers the slots differently."""
         self.pointers = [(place, numbers[slot], *rest) for place, slot, *rest in self.pointers]
         self.scalars = [(place, numbers[slot], *rest) for place, slot, *rest in self.scalars]
         self.skips = None if self.skips is None else numbers[self.skips]
+
+    def relocated(self, places: Sequence[tuple[int, int]]) -> "Launch":
+        """A copy, with the memory of each slot in another slot, from so many bytes on."""
+        moved = object.__new__(Launch)
+        vars(moved).update(vars(self), pointers=[])
+        for place, slot, offset, begin, end, writes in self.pointers:
+            base = places[slot][1]
+            moved.pointers.append((place, slot, base + offset, base + begin, base + end, writes))
+        moved.renumber([slot for slot, _ in places])
+        return moved
 
     def _pack(self, place: int, kind: Type, value: Any, name: str) -> None:
         if type(value) is Scalar:
