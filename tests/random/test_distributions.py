@@ -205,7 +205,7 @@ def test_a_sample_without_replacement_is_distinct_and_uniform(rng, population):
         (TypeError, "integers: dtype must be", lambda r: r.integers(2, dtype="float32")),
         (ValueError, "permutation: x cannot be negative", lambda r: r.permutation(-1)),
         (np.exceptions.AxisError, "permutation", lambda r: r.permutation([1, 2], axis=1)),
-        (TypeError, "shuffle: x must be", lambda r: r.shuffle([1, 2])),
+        (TypeError, "shuffle: x must be", lambda r: r.shuffle((1, 2))),
         (ValueError, "cannot take 1 of 0", lambda r: r.choice([])),
         (ValueError, "cannot take 4 of 3 elements without", lambda r: r.choice(3, 4, False)),
         (ValueError, "choice: a must be", lambda r: r.choice(2.5)),

@@ -43,7 +43,7 @@ def philox(state, blocks):
 
 
 def bits(state, count):
-    return DRAW(state, sampler="bits", shape=(count,), dtype=vk.uint32)
+    return DRAW(state, sampler="bits", shape=(count,), dtype=np.dtype("uint32"))
 
 
 @pytest.mark.parametrize(("counter", "key", "block"), KNOWN_ANSWERS)

@@ -3,6 +3,7 @@
 A device array's values are checked at once, or under jit on the device, for the next read-back.
 """
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -14,7 +15,7 @@ from vkops import _dtypes
 from vkops._array import Array, as_numpy, host_array, upload
 from vkops._array.host import refuse_masked
 from vkops._core.interpreter import Operand
-from vkops._core.operands import as_scalar, classify
+from vkops._core.operands import as_array, as_scalar, classify
 from vkops._default_dtype import rule_of
 from vkops._dtypes import DType
 from vkops._kernels.reduce.checking import CHECK_VALUES
@@ -26,6 +27,8 @@ from vkops._runtime.device import Device
 from vkops._tracing import TracedFloat, is_tracing
 
 T = TypeVar("T")
+
+_WHOLE = np.frompyfunc(int, 1, 1)
 
 
 def known(value: object) -> NDArray[Any] | None:
@@ -84,22 +87,26 @@ def float_parameters(
 
 
 def integer_bounds(
-    device: Device, dtype: DType, low: object, high: object, endpoint: bool
+    op: str, device: Device, dtype: DType, low: object, high: object, endpoint: bool
 ) -> list[Operand]:
     """The bounds of `integers`. A `high` just past the dtype's end wraps, as the kernel expects."""
     if dtype.kind not in "biu":
-        raise TypeError(f"integers: dtype must be bool or an integer, not {dtype}")
-    bounds = [_as_bound(each) for each in (low, high)]
-    broadcast_shapes("integers", *(each.shape for each in bounds))
+        raise TypeError(f"{op}: dtype must be bool or an integer, not {dtype}")
+    least, most = _range_of(dtype)
+    # The usual case needs no arrays, which would take longer than most draws.
+    if type(low) is int and type(high) is int and least <= low <= high - (not endpoint) <= most:
+        scalar = np.uint8 if dtype.kind == "b" else dtype.type
+        return [scalar(low), scalar(high if high <= most or dtype.kind == "b" else least)]
+    bounds = [_as_bound(op, each) for each in (low, high)]
+    broadcast_shapes(op, *(each.shape for each in bounds))
     first, end = map(known, bounds)
-    least, most = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
     if first is not None and first.size and int(first.min()) < least:
-        raise ValueError(f"integers: low is out of bounds for {dtype} ({first.min()})")
+        raise ValueError(f"{op}: low is out of bounds for {dtype} ({first.min()})")
     if end is not None and end.size and int(end.max()) > most + (not endpoint):
-        raise ValueError(f"integers: high is out of bounds for {dtype} ({end.max()})")
+        raise ValueError(f"{op}: high is out of bounds for {dtype} ({end.max()})")
     if first is not None and end is not None and np.any(first > end if endpoint else first >= end):
         relation = "at most" if endpoint else "below"
-        raise ValueError(f"integers: low must be {relation} high (low {first}, high {end})")
+        raise ValueError(f"{op}: low must be {relation} high (low {first}, high {end})")
     if first is None or end is None:
         lower, upper = (x if isinstance(x, Array) else x.tolist() for x in bounds)
 
@@ -107,25 +114,39 @@ def integer_bounds(
             outside = less(lower, least) | greater(upper, most + (not endpoint))
             return (greater if endpoint else greater_equal)(lower, upper) | outside
 
-        message = f"integers: low must be below high, and both within the bounds of {dtype}"
+        message = f"{op}: low must be below high, and both within the bounds of {dtype}"
         hidden = int(first is not None)
         bounds[hidden] = checked(bounds[hidden], is_invalid, message)
     return [each if isinstance(each, Array) else _wrapped(each, dtype, device) for each in bounds]
 
 
-def _as_bound(value: object) -> Array | NDArray[Any]:
+@functools.cache
+def _range_of(dtype: DType) -> tuple[int, int]:
+    return (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+
+
+def truncated(value: Any) -> object:
+    """A bound of `randint`, with its floats rounded toward zero."""
+    if isinstance(value, Array):
+        is_float = _dtypes.is_floating(value.dtype)
+        return astype(value, value.device._default_int) if is_float else value
+    is_float = not isinstance(value, int) and _dtypes.is_floating(as_numpy(value).dtype)
+    return _WHOLE(as_numpy(value, object)) if is_float else value
+
+
+def _as_bound(op: str, value: object) -> Array | NDArray[Any]:
     """A device array, or exact integers on the host. Whole floats, such as 1e6, are integers."""
     refuse_masked(value)
     if isinstance(value, (Array, np.ndarray)) and value.dtype.kind in "biu":
         return value
     if isinstance(value, Array):
-        raise TypeError(f"integers: the bounds must be integers, not {value.dtype}")
+        raise TypeError(f"{op}: the bounds must be integers, not {value.dtype}")
     given = np.asarray(value, object)
     if isinstance(value, int):
         return given
     whole = np.array([int(each) for each in given.flat], object).reshape(given.shape)
     if np.any(whole != given):
-        raise TypeError(f"integers: the bounds must be integers, not {value!r}")
+        raise TypeError(f"{op}: the bounds must be integers, not {value!r}")
     return whole
 
 
@@ -134,6 +155,25 @@ def _wrapped(bound: NDArray[Any], dtype: DType, device: Device) -> Operand:
         bound = np.asarray(bound % 2**64, np.uint64)
     wrapped: Any = bound.astype(dtype if dtype.kind != "b" else _dtypes.uint8)
     return upload(wrapped, device) if wrapped.ndim else wrapped[()]
+
+
+def holds_objects(x: object) -> bool:
+    """Whether it is a NumPy array of strings or of other things that no device array holds."""
+    return type(x) is np.ndarray and x.dtype.kind not in "biufc" and x.dtype != _dtypes.bfloat16
+
+
+def population(a: Any, device: Device) -> int | Array | NDArray[Any]:
+    """What is sampled or permuted: a number of indices, an array, or objects on the host."""
+    if isinstance(a, (int, np.integer)):
+        return int(a)
+    if isinstance(a, (Array, np.ndarray)) and a.ndim == 0 and a.dtype.kind in "iu":
+        return int(a if isinstance(a, Array) else as_numpy(a))
+    try:
+        return as_array(a, device)
+    except TypeError:
+        if holds_objects(objects := as_numpy(a)):
+            return objects
+        raise
 
 
 def probabilities(p: object, device: Device, population: int, distinct: int) -> Array:

@@ -1,9 +1,11 @@
 """The ways in which `choice` picks indices. Each takes a generator's state, and reads no value."""
 
+import math
+
 import numpy as np
 
 from vkops import _dtypes
-from vkops._array import Array
+from vkops._array import Array, ArrayLike
 from vkops._core.interpreter import Operand
 from vkops._kernels.elementwise.pointwise import COPY
 from vkops._kernels.random.draws import INTEGERS, PERMUTATION
@@ -15,11 +17,32 @@ from vkops._ops.elementwise.exponentials import log1p
 from vkops._ops.indexing.functions import take
 from vkops._ops.sorting import searchsorted, sort, topk
 from vkops._ops.statistics.cumulative import cumulative_sum
+from vkops.random._arguments import probabilities
 
 # From a population this many times the sample, it is cheaper to draw and drop the repeats.
 SPARSITY = 16
 # Twice the sample and this many more draws hold too few distinct ones with a chance below 2^-192.
 SPARE_DRAWS = 64
+
+
+def indices(
+    state: Array, population: int, shape: Shape, replace: bool, p: ArrayLike | None
+) -> Array:
+    """The places of a sample, by the way that suits its arguments."""
+    count, device = math.prod(shape), state.device
+    if population < min(count, 1) or (count > population and not replace):
+        how = "" if replace else " without replacement"
+        raise ValueError(f"choice: cannot take {count} of {population} elements{how}")
+    if population - 1 > np.iinfo(device._default_int).max:
+        raise ValueError(f"choice: a is out of bounds for {device._default_int}")
+    if p is None and replace:
+        return below(state, population, shape)
+    if p is None:
+        return distinct(state, population, count).reshape(shape)
+    p = probabilities(p, device, population, 0 if replace else count)
+    if replace:
+        return weighted(state, p, shape)
+    return weighted_distinct(state, p, count).reshape(shape)
 
 
 def below(state: Array, end: int | Array, shape: Shape) -> Array:
