@@ -31,8 +31,17 @@ EXPORT(take_tag) { return c; }
   bool op_above(const T a, const T b) { const bool open = !op_less_equal(a, b), nan = is_nan(b); return open && !nan; } \
   bool op_below(const T a, const T b) { const bool open = !op_less_equal(b, a), nan = is_nan(b); return open && !nan; }
 EACH_FLOAT_TYPE(RIVALS)
-FOR_FLOATS(COMPARISON, above)
-FOR_FLOATS(COMPARISON, below)
+// Complex numbers order lexicographically, and one with a NaN in either part counts as NaN.
+#define COMPLEX_RIVAL(T, name) \
+  bool op_##name(const T a, const T b) { \
+    const bool a_nan = is_nan(a.x) || is_nan(a.y), b_nan = is_nan(b.x) || is_nan(b.y); \
+    const bool ahead = op_equal(a.x, b.x) ? op_##name(a.y, b.y) : op_##name(a.x, b.x); \
+    return !b_nan && (a_nan || ahead); \
+  }
+#define COMPLEX_RIVALS(T) COMPLEX_RIVAL(T, above) COMPLEX_RIVAL(T, below)
+EACH_COMPLEX_TYPE(COMPLEX_RIVALS)
+FOR_FLOATS(COMPARISON, above) FOR_COMPLEX(COMPARISON, above)
+FOR_FLOATS(COMPARISON, below) FOR_COMPLEX(COMPARISON, below)
 
 // Moments: a mean and the sum of squared distances from it, side by side like a complex number's
 // parts, with the count as the tag. They merge as in Chan, Golub and LeVeque (1979), which

@@ -233,6 +233,5 @@ def test_bad_arguments():
     for name in ("max", "min", "argmax", "argmin"):
         with pytest.raises(ValueError, match=rf"^{name}: .* shape \(3, 0\) have no elements"):
             getattr(vk, name)(x[:, :0], 1)
-    for name in ("max", "argmin", "logsumexp"):
-        with pytest.raises(TypeError, match=f"^{name}: dtype complex64"):
-            getattr(vk, name)(z)
+    with pytest.raises(TypeError, match=r"^logsumexp: dtype complex64"):
+        vk.logsumexp(z)

@@ -10,13 +10,15 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
 from numpy.typing import DTypeLike
 
 from vkops._array import Array
 from vkops._core.operands import as_arrays
-from vkops._dtypes import as_dtype, float32, is_narrow
+from vkops._dtypes import Casting, as_dtype, can_cast, float32, is_narrow
 from vkops._layout import MAX_REMEMBERED, Shape, memory_order
 from vkops._ops.arguments import common_dtype, delivered
+from vkops._ops.creation import copy
 from vkops._ops.data_types import astype
 from vkops._ops.elementwise.arithmetic import multiply
 from vkops._ops.linear_algebra import as_matrices, matmul
@@ -24,7 +26,7 @@ from vkops._ops.manipulation import diagonal, permute_dims, reshape
 from vkops._ops.statistics import reductions
 from vkops._ops.statistics.overflow import is_narrowed
 
-__all__ = ["einsum"]
+__all__ = ["einsum", "einsum_path"]
 
 # A letter, or for an axis under an ellipsis its place from that ellipsis's end.
 _Label: TypeAlias = str | int
@@ -55,6 +57,8 @@ def einsum(
     *operands: Any,
     out: Array | None = None,
     dtype: DTypeLike | None = None,
+    order: Any = "K",
+    casting: Casting = "unsafe",
     optimize: Any = True,
 ) -> Array:
     """The sum of products that Einstein notation describes, such as `"bij,bjk->bik"`.
@@ -66,6 +70,8 @@ def einsum(
         *operands: The arrays.
         out: An array to write the result to.
         dtype: What the operands are cast to; by default, the dtype that they promote to.
+        order: "C" or "F" for a result in that order. With "K" it lies as is fastest.
+        casting: The casts to `dtype` to allow.
         optimize: Changes nothing. Operands are always contracted in pairs, in a greedy order.
 
     Returns:
@@ -80,6 +86,9 @@ def einsum(
         dtype = common_dtype("einsum", arrays)
         # One operand in the default integer is summed as by `sum`, which checks that it fits.
         plain = len(arrays) == 1 and is_narrowed(arrays[0], dtype)
+    for x in arrays:
+        if not can_cast(x.dtype, as_dtype(dtype), casting):
+            raise TypeError(f"einsum: casting {casting!r} does not take {x.dtype} to {dtype}")
     terms = [
         _distinct(astype(x, dtype, copy=False), labels)
         for x, labels in zip(arrays, inputs, strict=True)
@@ -94,7 +103,18 @@ def einsum(
     result = terms[0].spread(output)
     if not output and any(result._buffer is x._buffer for x in arrays):
         result = result.copy()
+    if order not in ("K", None):
+        result = copy(result, order)
     return delivered("einsum", astype(result, dtype) if widened else result, out)
+
+
+def einsum_path(*operands: Any, optimize: Any = "greedy") -> tuple[list[Any], str]:
+    """NumPy's order of contractions for the arguments of `einsum`, and its report of their cost.
+
+    Only the operands' shapes are read. `einsum` accepts the path, but chooses its own order.
+    """
+    shapes = [np.broadcast_to(0, x.shape) if isinstance(x, Array) else x for x in operands]
+    return np.einsum_path(*shapes, optimize=optimize)
 
 
 def _has_intermediates(terms: Sequence[_Term], output: _Labels) -> bool:

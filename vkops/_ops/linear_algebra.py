@@ -14,9 +14,23 @@ from vkops._layout import MAX_RANK, ShapeLike, as_axes, as_axis, broadcast_shape
 from vkops._ops.arguments import common_dtype, delivered
 from vkops._ops.elementwise.arithmetic import multiply
 from vkops._ops.elementwise.representation import conj
-from vkops._ops.manipulation import broadcast_to, moveaxis, permute_dims, reshape, swapaxes
+from vkops._ops.joining import stack
+from vkops._ops.manipulation import broadcast_to, moveaxis, permute_dims, ravel, reshape, swapaxes
 
-__all__ = ["dot", "inner", "matmul", "matrix_transpose", "outer", "tensordot", "vecdot"]
+__all__ = [
+    "cross",
+    "dot",
+    "inner",
+    "kron",
+    "matmul",
+    "matrix_transpose",
+    "matvec",
+    "outer",
+    "tensordot",
+    "vdot",
+    "vecdot",
+    "vecmat",
+]
 
 
 def matmul(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Array:
@@ -42,15 +56,13 @@ def matrix_transpose(x: ArrayLike, /) -> Array:
     return swapaxes(array, -2, -1)
 
 
-def tensordot(
-    x1: ArrayLike, x2: ArrayLike, /, axes: SupportsIndex | Sequence[ShapeLike] = 2
-) -> Array:
-    """The sum of products over pairs of axes. The result has the other axes of `x1`, then of `x2`.
+def tensordot(a: ArrayLike, b: ArrayLike, axes: SupportsIndex | Sequence[ShapeLike] = 2) -> Array:
+    """The sum of products over pairs of axes. The result has the other axes of `a`, then of `b`.
 
-    `axes` is a list of axes for each operand, or a number n for the last n axes of `x1` and the
-    first n of `x2`. Paired axes have equal sizes.
+    `axes` is a list of axes for each operand, or a number n for the last n axes of `a` and the
+    first n of `b`. Paired axes have equal sizes.
     """
-    a, b = as_arrays(x1, x2)
+    a, b = as_arrays(a, b)
     if isinstance(axes, Iterable) and getattr(axes, "ndim", 1) > 0:
         if len(listed := list(axes)) != 2:
             raise ValueError(f"tensordot: axes must hold one list for each operand, not {axes}")
@@ -77,7 +89,32 @@ def vecdot(x1: ArrayLike, x2: ArrayLike, /, *, axis: SupportsIndex = -1) -> Arra
     return scalar_if_0d(reshape(_product("vecdot", rows[..., None, :], b[..., None]), shape))
 
 
-def dot(a: ArrayLike, b: ArrayLike, /, out: Array | None = None) -> Array:
+def matvec(x1: ArrayLike, x2: ArrayLike, /, out: Array | None = None) -> Array:
+    """Matrices times vectors: `matmul` with the last axis of `x2` as a column."""
+    a, b = as_arrays(x1, x2)
+    if a.ndim < 2 or b.ndim < 1:
+        raise ValueError(f"matvec: shapes {a.shape} and {b.shape} are no matrix and vector")
+    return delivered("matvec", _product("matvec", a, b[..., None])[..., 0], out)
+
+
+def vecmat(x1: ArrayLike, x2: ArrayLike, /, out: Array | None = None) -> Array:
+    """Vectors times matrices: `matmul` with the last axis of `conj(x1)` as a row."""
+    a, b = as_arrays(x1, x2)
+    if a.ndim < 1 or b.ndim < 2:
+        raise ValueError(f"vecmat: shapes {a.shape} and {b.shape} are no vector and matrix")
+    rows = conj(a) if a.dtype.kind == "c" else a
+    return delivered("vecmat", _product("vecmat", rows[..., None, :], b)[..., 0, :], out)
+
+
+def vdot(a: ArrayLike, b: ArrayLike, /) -> Array:
+    """The sum of `conj(a) * b`, for the flattened operands."""
+    x, y = as_arrays(a, b)
+    if x.size != y.size:
+        raise ValueError(f"vdot: shapes {x.shape} and {y.shape} differ in size")
+    return vecdot(ravel(x), ravel(y))
+
+
+def dot(a: ArrayLike, b: ArrayLike, out: Array | None = None) -> Array:
     """The sum of products over the last axis of `a` and the last but one, or only, axis of `b`.
 
     Up to two dimensions it is `matmul`, and with a scalar it is `multiply`.
@@ -90,10 +127,54 @@ def inner(a: ArrayLike, b: ArrayLike, /) -> Array:
     return scalar_if_0d(_along_last("inner", a, b, -1))
 
 
-def outer(a: ArrayLike, b: ArrayLike, /, out: Array | None = None) -> Array:
+def outer(a: ArrayLike, b: ArrayLike, out: Array | None = None) -> Array:
     """The matrix of `a[i] * b[j]`, for the flattened operands."""
     x, y = as_arrays(a, b)
     return delivered("outer", multiply(reshape(x, (x.size, 1)), reshape(y, (1, y.size))), out)
+
+
+def kron(a: ArrayLike, b: ArrayLike) -> Array:
+    """The Kronecker product: a block for each element of `a`, which is `b` times that element."""
+    x, y = as_arrays(a, b)
+    rank = max(x.ndim, y.ndim)
+    blocks, cells = ((1,) * (rank - each.ndim) + each.shape for each in (x, y))
+    sizes = list(zip(blocks, cells, strict=True))
+    # Axes of one element are left out, so that twice the rank is seldom too much.
+    long = [pair for pair in sizes if pair != (1, 1)]
+    x = reshape(x, [size for n, _ in long for size in (n, 1)])
+    y = reshape(y, [size for _, n in long for size in (1, n)])
+    return reshape(multiply(x, y), [m * n for m, n in sizes])
+
+
+def cross(
+    a: ArrayLike,
+    b: ArrayLike,
+    axisa: SupportsIndex = -1,
+    axisb: SupportsIndex = -1,
+    axisc: SupportsIndex = -1,
+    axis: SupportsIndex | None = None,
+) -> Array:
+    """Cross products of the vectors along `axisa` and `axisb`, which the result has along `axisc`.
+
+    `axis` sets all three, and the other axes broadcast. A vector of two components has 0 as its
+    third, and two such vectors give only the third component of their product.
+    """
+    x, y = as_arrays(a, b)
+    if axis is not None:
+        axisa = axisb = axisc = axis
+    u, v = (moveaxis(w, as_axis(i, w.ndim, "cross"), 0) for w, i in ((x, axisa), (y, axisb)))
+    if len(u) not in (2, 3) or len(v) not in (2, 3):
+        raise ValueError(f"cross: vectors have 2 or 3 components, not {len(u)} and {len(v)}")
+
+    def minor(i: int, j: int) -> Array:
+        if i >= len(u) or j >= len(v):
+            return -(u[j, ...] * v[i, ...])
+        first = u[i, ...] * v[j, ...]
+        return first if j >= len(u) or i >= len(v) else first - u[j, ...] * v[i, ...]
+
+    if len(u) == len(v) == 2:
+        return minor(0, 1)
+    return stack([minor(1, 2), minor(2, 0), minor(0, 1)], axisc)
 
 
 def _along_last(op: str, a: Any, b: Any, b_axis: int) -> Array:

@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from vkops._dtypes import DType, is_floating
+from vkops._dtypes import DType, is_inexact
 
 # The associative functions of shaders/math/ that have an identity.
 Combiner: TypeAlias = Literal["add", "multiply", "maximum", "minimum"]
@@ -13,13 +13,14 @@ Combiner: TypeAlias = Literal["add", "multiply", "maximum", "minimum"]
 
 def identity(op: Combiner, dtype: DType) -> np.generic:
     """What `op` gives for no elements."""
-    value: float
+    value: complex
     if op in ("add", "multiply"):
         value = op == "multiply"
     elif dtype.kind == "b":
         value = op == "minimum"
-    elif is_floating(dtype):
-        value = np.inf if op == "minimum" else -np.inf
+    elif is_inexact(dtype):
+        end = np.inf if op == "minimum" else -np.inf
+        value = complex(end, end) if dtype.kind == "c" else end
     else:
         value = np.iinfo(dtype).max if op == "minimum" else np.iinfo(dtype).min
     scalar: np.generic = dtype.type(value)

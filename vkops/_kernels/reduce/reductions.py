@@ -58,17 +58,28 @@ def _count_nonzero(plan: Plan, x: Expr, axes: Axes, keepdims: bool, dtype: DType
 def _place(plan: Plan, x: Expr, op: Combiner, axes: Axes, keepdims: bool, dtype: DType) -> View:
     """Where the first extreme is, counted in C order over `axes`."""
     running = accumulator_of(x.dtype)
-    orders = ("above", "below") if _dtypes.is_floating(running) else ("greater", "less")
+    how = _first_extreme(op, running, dtype, "take_tag")
+    return reduce_with(plan, how, _converted(plan, x, running), axes, keepdims)
+
+
+def _extreme(plan: Plan, x: Expr, op: Combiner, axes: Axes, keepdims: bool, dtype: DType) -> View:
+    """Complex numbers with a NaN differ in their other parts, so it matters that the first wins."""
+    if x.dtype.kind != "c":
+        return reduce(plan, x, op, axes, keepdims, dtype)
+    return reduce_with(plan, _first_extreme(op, x.dtype, dtype), x, axes, keepdims)
+
+
+def _first_extreme(op: Combiner, running: DType, dtype: DType, *finish: str) -> Reducer:
+    orders = ("above", "below") if _dtypes.is_inexact(running) else ("greater", "less")
     # A line that never beats the identity equals it throughout, so the initial tag, 0, is right.
-    how = Reducer(
+    return Reducer(
         identity(op, running),
         {"merge": "merge_places", "combine": f"{orders[op == 'minimum']}_{NAMES[running]}"},
         dtype,
-        finish=["take_tag"],
+        finish=finish,
         tagged=True,
         by_position=True,
     )
-    return reduce_with(plan, how, _converted(plan, x, running), axes, keepdims)
 
 
 def _variance(
@@ -199,14 +210,14 @@ def _reduction(
 
 SUM = _reduction("sum", reduce, unary(gradients.of_sum), op="add")
 PROD = _reduction("prod", reduce, unary(gradients.of_prod), op="multiply")
-MAX = _reduction("max", reduce, unary(gradients.of_extreme), real=True, nonempty=True, op="maximum")
-MIN = _reduction("min", reduce, unary(gradients.of_extreme), real=True, nonempty=True, op="minimum")
+MAX = _reduction("max", _extreme, unary(gradients.of_extreme), nonempty=True, op="maximum")
+MIN = _reduction("min", _extreme, unary(gradients.of_extreme), nonempty=True, op="minimum")
 ANY = _reduction("any", reduce, vjp=None, op="maximum", dtype=_dtypes.bool_)
 ALL = _reduction("all", reduce, vjp=None, op="minimum", dtype=_dtypes.bool_)
 MEAN = _reduction("mean", _mean, unary(gradients.of_mean))
 VAR = _reduction("var", _variance, Vjp("x correction", x=gradients.of_var), root=False)
 STD = _reduction("std", _variance, Vjp("x correction", x=gradients.of_std), root=True)
-ARGMAX = _reduction("argmax", _place, vjp=None, counts=True, real=True, nonempty=True, op="maximum")
-ARGMIN = _reduction("argmin", _place, vjp=None, counts=True, real=True, nonempty=True, op="minimum")
+ARGMAX = _reduction("argmax", _place, vjp=None, counts=True, nonempty=True, op="maximum")
+ARGMIN = _reduction("argmin", _place, vjp=None, counts=True, nonempty=True, op="minimum")
 COUNT_NONZERO = _reduction("count_nonzero", _count_nonzero, vjp=None, counts=True)
 LOGSUMEXP = _reduction("logsumexp", _logsumexp, unary(gradients.of_logsumexp), real=True)

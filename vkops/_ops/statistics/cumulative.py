@@ -52,7 +52,6 @@ def cumulative_prod(
 
 def cumsum(
     a: ArrayLike,
-    /,
     axis: SupportsIndex | None = None,
     dtype: DTypeLike | None = None,
     out: Array | None = None,
@@ -63,7 +62,6 @@ def cumsum(
 
 def cumprod(
     a: ArrayLike,
-    /,
     axis: SupportsIndex | None = None,
     dtype: DTypeLike | None = None,
     out: Array | None = None,

@@ -16,6 +16,7 @@ from vkops._ops.arguments import delivered
 from vkops._ops.creation import asarray
 from vkops._ops.elementwise.choice import WHERE, maximum
 from vkops._ops.elementwise.exponentials import sqrt
+from vkops._ops.manipulation import broadcast_to
 from vkops._ops.statistics.arguments import as_mask, as_precise_as, reduced, requested_dtype
 from vkops._ops.statistics.reductions import count_nonzero, sum
 
@@ -23,8 +24,7 @@ __all__ = ["logsumexp", "mean", "std", "var"]
 
 
 def mean(
-    x: ArrayLike,
-    /,
+    a: ArrayLike,
     axis: ShapeLike | None = None,
     dtype: DTypeLike | None = None,
     out: Array | None = None,
@@ -37,18 +37,21 @@ def mean(
     Bools and integers give the default float, unless `dtype` names another. Only the elements
     at which the mask `where` is true count.
     """
-    array = as_array(x)
-    dtype = floating_dtype("mean", array, dtype, out)
-    if where is True:
-        return reduced(reduce.MEAN, array, axis, out, keepdims, dtype=dtype)
-    mask, axes = as_mask("mean", where, array), as_axes(axis, array.ndim, "mean")
+    array = as_array(a)
+    axes = as_axes(axis, array.ndim, "mean")
+    if dtype is None:
+        dtype = floating_dtype("mean", array, None, out)
+    else:
+        dtype = requested_dtype("mean", array, dtype)
+    if where is True and _dtypes.is_inexact(dtype):
+        return reduced(reduce.MEAN, array, axes, out, keepdims, dtype=dtype)
+    mask = as_mask("mean", where, array)
     result = _masked_mean(array, mask, axes, keepdims, accumulator_of(dtype))
     return delivered("mean", asarray(result, dtype), out)
 
 
 def var(
-    x: ArrayLike,
-    /,
+    a: ArrayLike,
     axis: ShapeLike | None = None,
     dtype: DTypeLike | None = None,
     out: Array | None = None,
@@ -56,19 +59,20 @@ def var(
     keepdims: bool = False,
     *,
     where: ArrayLike = True,
+    mean: ArrayLike | None = None,
     correction: float | None = None,
 ) -> Array:
     """The variance over some axes, or over all of them.
 
     Squared distances from the mean are summed, and divided by their number less `correction`, which
-    NumPy also calls `ddof`. The dtype is that of `mean`, made real.
+    NumPy also calls `ddof`. The dtype is that of `mean`, made real. A given `mean`, in the
+    shape that `keepdims` gives, takes the place of the computed one.
     """
-    return _spread(reduce.VAR, x, axis, dtype, out, ddof, keepdims, where, correction)
+    return _spread(reduce.VAR, a, axis, dtype, out, ddof, keepdims, where, mean, correction)
 
 
 def std(
-    x: ArrayLike,
-    /,
+    a: ArrayLike,
     axis: ShapeLike | None = None,
     dtype: DTypeLike | None = None,
     out: Array | None = None,
@@ -76,10 +80,11 @@ def std(
     keepdims: bool = False,
     *,
     where: ArrayLike = True,
+    mean: ArrayLike | None = None,
     correction: float | None = None,
 ) -> Array:
     """The standard deviation: the square root of `var` with the same arguments."""
-    return _spread(reduce.STD, x, axis, dtype, out, ddof, keepdims, where, correction)
+    return _spread(reduce.STD, a, axis, dtype, out, ddof, keepdims, where, mean, correction)
 
 
 def logsumexp(x: ArrayLike, /, axis: ShapeLike | None = None, *, keepdims: bool = False) -> Array:
@@ -108,6 +113,7 @@ def _spread(
     ddof: float,
     keepdims: bool,
     where: ArrayLike,
+    center: ArrayLike | None,
     correction: float | None,
 ) -> Array:
     if correction is not None and ddof != 0:
@@ -120,12 +126,17 @@ def _spread(
     lost = ddof if correction is None else correction
     precision = _dtypes.float64 if wide else _dtypes.float32
     operand: Any = as_scalar(lost, precision)
-    if where is True:
-        return reduced(primitive, array, axis, out, keepdims, operand, dtype=real)
-    mask, axes = as_mask(primitive.name, where, array), as_axes(axis, array.ndim, primitive.name)
+    axes = as_axes(axis, array.ndim, primitive.name)
+    if where is True and center is None:
+        return reduced(primitive, array, axes, out, keepdims, operand, dtype=real)
+    mask = as_mask(primitive.name, where, array)
     running = _dtypes.promote_types(array.dtype, precision)
+    if center is None:
+        center = _masked_mean(array, mask, axes, True, running)
+    else:
+        center = broadcast_to(asarray(center, running, device=array.device), array.shape)
     # Masked before it is squared, so that what is left out cannot spoil a gradient.
-    offsets = WHERE(mask, array - _masked_mean(array, mask, axes, True, running), 0)
+    offsets = WHERE(mask, array - center, 0)
     squares = (offsets * offsets.conj()).real if running.kind == "c" else offsets * offsets
     degrees = maximum(sum(mask, axes, precision, keepdims=keepdims) - operand, 0)
     result = sum(squares, axes, keepdims=keepdims) / degrees
@@ -135,4 +146,5 @@ def _spread(
 
 def _masked_mean(x: Array, mask: Array, axes: ShapeLike, keepdims: bool, dtype: DType) -> Array:
     total = sum(x, axes, dtype, keepdims=keepdims, where=mask)
-    return total / asarray(count_nonzero(mask, axes, keepdims=keepdims), _dtypes.real_dtype(dtype))
+    real = _dtypes.real_dtype(rule_of(x.device).floating(dtype))
+    return total / asarray(count_nonzero(mask, axes, keepdims=keepdims), real)

@@ -1,6 +1,7 @@
 """Sums, products, extremes and truth over any axes."""
 
 import math
+import operator
 from typing import SupportsIndex
 
 from numpy.typing import DTypeLike
@@ -10,12 +11,12 @@ from vkops._core.operands import as_array
 from vkops._core.primitive import Primitive
 from vkops._dtypes import DType
 from vkops._kernels.reduce import reductions as reduce
-from vkops._layout import ShapeLike, as_axes
+from vkops._layout import ShapeLike
 from vkops._ops.arguments import delivered
-from vkops._ops.creation import asarray, full
-from vkops._ops.elementwise.arithmetic import add, multiply
+from vkops._ops.creation import asarray
+from vkops._ops.elementwise.arithmetic import add, multiply, subtract
 from vkops._ops.elementwise.choice import maximum, minimum
-from vkops._ops.statistics.arguments import masked, reduced, total_dtype
+from vkops._ops.statistics.arguments import as_initial, masked, reduced, reduced_axes, total_dtype
 from vkops._ops.statistics.overflow import checked_product, checked_sum, is_narrowed
 
 __all__ = [
@@ -29,13 +30,13 @@ __all__ = [
     "max",
     "min",
     "prod",
+    "ptp",
     "sum",
 ]
 
 
 def sum(
-    x: ArrayLike,
-    /,
+    a: ArrayLike,
     axis: ShapeLike | None = None,
     dtype: DTypeLike | None = None,
     out: Array | None = None,
@@ -50,12 +51,11 @@ def sum(
     the next read-back. Floats of 16 bits are added in float32. The sum starts from the scalar
     `initial`, and takes only the elements at which the mask `where` is true.
     """
-    return _total(reduce.SUM, x, axis, dtype, out, keepdims, initial, where)
+    return _total(reduce.SUM, a, axis, dtype, out, keepdims, initial, where)
 
 
 def prod(
-    x: ArrayLike,
-    /,
+    a: ArrayLike,
     axis: ShapeLike | None = None,
     dtype: DTypeLike | None = None,
     out: Array | None = None,
@@ -64,12 +64,11 @@ def prod(
     where: ArrayLike = True,
 ) -> Array:
     """The product over some axes, or over all of them. The arguments are those of `sum`."""
-    return _total(reduce.PROD, x, axis, dtype, out, keepdims, initial, where)
+    return _total(reduce.PROD, a, axis, dtype, out, keepdims, initial, where)
 
 
 def max(
-    x: ArrayLike,
-    /,
+    a: ArrayLike,
     axis: ShapeLike | None = None,
     out: Array | None = None,
     keepdims: bool = False,
@@ -78,14 +77,14 @@ def max(
 ) -> Array:
     """The largest value over some axes, or over all of them; NaN if there is one.
 
-    The scalar `initial` counts as one more element of each line. The mask `where` needs it.
+    Complex numbers order by their real parts, and then by their imaginary ones. The scalar
+    `initial` counts as one more element of each line. The mask `where` needs it.
     """
-    return _extreme(reduce.MAX, x, axis, out, keepdims, initial, where)
+    return _extreme(reduce.MAX, a, axis, out, keepdims, initial, where)
 
 
 def min(
-    x: ArrayLike,
-    /,
+    a: ArrayLike,
     axis: ShapeLike | None = None,
     out: Array | None = None,
     keepdims: bool = False,
@@ -93,12 +92,20 @@ def min(
     where: ArrayLike = True,
 ) -> Array:
     """The smallest value over some axes, or over all of them. The arguments are those of `max`."""
-    return _extreme(reduce.MIN, x, axis, out, keepdims, initial, where)
+    return _extreme(reduce.MIN, a, axis, out, keepdims, initial, where)
+
+
+def ptp(
+    a: ArrayLike, axis: ShapeLike | None = None, out: Array | None = None, keepdims: bool = False
+) -> Array:
+    """The range, peak to peak: `max` less `min`. It has the dtype of `a`, so integers may wrap."""
+    x = as_array(a)
+    high, low = (extreme(x, axis, None, keepdims) for extreme in (max, min))
+    return delivered("ptp", subtract(high, low), out)
 
 
 def argmax(
-    x: ArrayLike,
-    /,
+    a: ArrayLike,
     axis: SupportsIndex | None = None,
     out: Array | None = None,
     *,
@@ -108,12 +115,11 @@ def argmax(
 
     With no `axis`, it is an index into the flattened array.
     """
-    return reduced(reduce.ARGMAX, as_array(x), None if axis is None else [axis], out, keepdims)
+    return reduced(reduce.ARGMAX, as_array(a), _one(axis), out, keepdims)
 
 
 def argmin(
-    x: ArrayLike,
-    /,
+    a: ArrayLike,
     axis: SupportsIndex | None = None,
     out: Array | None = None,
     *,
@@ -123,12 +129,11 @@ def argmin(
 
     With no `axis`, it is an index into the flattened array.
     """
-    return reduced(reduce.ARGMIN, as_array(x), None if axis is None else [axis], out, keepdims)
+    return reduced(reduce.ARGMIN, as_array(a), _one(axis), out, keepdims)
 
 
 def all(
-    x: ArrayLike,
-    /,
+    a: ArrayLike,
     axis: ShapeLike | None = None,
     out: Array | None = None,
     keepdims: bool = False,
@@ -136,12 +141,11 @@ def all(
     where: ArrayLike = True,
 ) -> Array:
     """Whether every value is nonzero, over some axes or all of them. NaN is nonzero."""
-    return reduced(reduce.ALL, masked("all", as_array(x), where, True), axis, out, keepdims)
+    return reduced(reduce.ALL, masked("all", as_array(a), where, True), axis, out, keepdims)
 
 
 def any(
-    x: ArrayLike,
-    /,
+    a: ArrayLike,
     axis: ShapeLike | None = None,
     out: Array | None = None,
     keepdims: bool = False,
@@ -149,14 +153,16 @@ def any(
     where: ArrayLike = True,
 ) -> Array:
     """Whether some value is nonzero, over some axes or all of them. NaN is nonzero."""
-    return reduced(reduce.ANY, masked("any", as_array(x), where, False), axis, out, keepdims)
+    return reduced(reduce.ANY, masked("any", as_array(a), where, False), axis, out, keepdims)
 
 
-def count_nonzero(
-    x: ArrayLike, /, axis: ShapeLike | None = None, *, keepdims: bool = False
-) -> Array:
+def count_nonzero(a: ArrayLike, axis: ShapeLike | None = None, *, keepdims: bool = False) -> Array:
     """The number of nonzero values, over some axes or all of them. NaN is nonzero."""
-    return reduced(reduce.COUNT_NONZERO, as_array(x), axis, None, keepdims)
+    return reduced(reduce.COUNT_NONZERO, as_array(a), axis, None, keepdims)
+
+
+def _one(axis: SupportsIndex | None) -> int | None:
+    return None if axis is None else operator.index(axis)
 
 
 def _total(
@@ -174,7 +180,7 @@ def _total(
     if initial is None and where is True and not is_narrowed(array, wanted):
         return reduced(primitive, array, axis, out, keepdims, dtype=wanted)
     combine, neutral = (add, False) if primitive is reduce.SUM else (multiply, True)
-    start = _start(op, initial, wanted, array)
+    start = as_initial(op, initial, wanted, array)
     arrays = [masked(op, array, where, neutral), *([] if start is None else [start])]
 
     def total(running: DType, values: Array, first: Array | None = None) -> Array:
@@ -185,7 +191,7 @@ def _total(
         return delivered(op, total(wanted, *arrays), out)
     if primitive is reduce.PROD:
         return delivered(op, checked_product(op, total, wanted, *arrays), out)
-    terms = math.prod(array.shape[each] for each in as_axes(axis, array.ndim, op))
+    terms = math.prod(array.shape[each] for each in reduced_axes(axis, array.ndim, op))
     return delivered(op, checked_sum(op, total, wanted, terms + (start is not None), *arrays), out)
 
 
@@ -199,27 +205,18 @@ def _extreme(
     where: ArrayLike,
 ) -> Array:
     op, array = primitive.name, as_array(x)
-    start = _start(op, initial, array.dtype, array)
+    start = as_initial(op, initial, array.dtype, array)
     if start is None:
         if where is not True:
             raise ValueError(
                 f"{op}: where needs initial, the result of a line that it leaves empty"
             )
         return reduced(primitive, array, axis, out, keepdims)
-    array, axes = masked(op, array, where, start), as_axes(axis, array.ndim, op)
+    array, axes = masked(op, array, where, start), reduced_axes(axis, array.ndim, op)
     if math.prod(array.shape[each] for each in axes) == 0:
         return _total(reduce.SUM, array, axes, array.dtype, out, keepdims, start, True)
     combine = maximum if primitive is reduce.MAX else minimum
     return delivered(op, combine(reduced(primitive, array, axes, None, keepdims), start), out)
-
-
-def _start(op: str, initial: ArrayLike | None, dtype: DType, array: Array) -> Array | None:
-    """An `initial=` argument, as a 0-d array."""
-    if initial is None:
-        return None
-    if isinstance(initial, (list, tuple)) or getattr(initial, "shape", None):
-        raise ValueError(f"{op}: initial must be a scalar, not of shape {as_array(initial).shape}")
-    return full((), initial, dtype, device=array.device)
 
 
 amax = max
