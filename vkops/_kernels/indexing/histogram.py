@@ -1,44 +1,88 @@
-"""Counts how often each integer occurs, in a private histogram for each workgroup if that fits."""
+"""Counts the values in each bin, in a private histogram for each workgroup if that fits."""
 
 from vkops._core.plan import Plan, fresh
 from vkops._core.primitive import Primitive
-from vkops._kernels.elementwise.mapping import as_contiguous, assign
+from vkops._kernels.elementwise.mapping import as_contiguous, assign, copy
+from vkops._kernels.indexing import bins as binning
 from vkops._kernels.indexing.scatter import scatter_add
 from vkops._kernels.indexing.selection import Indexing
 from vkops._layout import ALIGNMENT, View, ceil_div
 from vkops._runtime.device import Device
 from vkops._runtime.kernel import workgroup_of
 
-# Of shaders/indexing/histogram.comp: the most bins, and the loads of one invocation.
-MAX_SHARED_BINS = 4096
-LOADS = 16
+# The words of shared memory that shaders/indexing/histogram.comp takes, and takes if it can.
+WORDS = 4096
+MANY_WORDS = 12288
+# Each slice of the bins reads every value. Past so many, atomics in device memory are faster.
+MAX_SLICES = 4
+# The values in a workgroup's chunk: more where there are more counts to pass on.
+MIN_CHUNK = 1 << 14
+MAX_CHUNK = (1 << 16) - 1
+VALUES_PER_BIN = 8
+
+_COUNTING = Indexing("bincount", (0,), 0, wraps=False)
 
 
-def _infer(device: Device, x: View, bins: int) -> View:
+def _infer(
+    device: Device, x: View, edges: View | None = None, *, bins: int, even: bool = False
+) -> View:
     return fresh((bins,), device._default_int)
 
 
-def histogram(plan: Plan, x: View, bins: int) -> View:
-    """The count of each value in a vector whose values are known to lie in [0, bins)."""
-    counts = plan.allocate(_infer(plan.device, x, bins))
-    dtype = counts.dtype
-    assign(plan, [counts], [dtype.type(0)])
-    if bins > MAX_SHARED_BINS:
-        scatter_add(plan, counts, dtype.type(1), x, how=Indexing("bincount", (0,), 0, wraps=False))
-        return counts
-    lanes = ALIGNMENT // x.dtype.itemsize
-    plan.launch(
-        "indexing/histogram",
-        ceil_div(x.size, lanes * LOADS * workgroup_of("indexing/histogram", plan.device)),
-        SIZE=x.dtype.itemsize,
-        BIN_SIZE=dtype.itemsize,
-        LANES=lanes,
-        values=as_contiguous(plan, x, ALIGNMENT),
-        counts=counts,
-        size=x.size,
-        bins=bins,
-    )
+def histogram(
+    plan: Plan, x: View, edges: View | None = None, *, bins: int, even: bool = False
+) -> View:
+    """The count of a vector's values in each bin, as `find_bins` has them.
+
+    Without edges, the values are the bins, and are known to lie in [0, bins).
+    """
+    has_room = plan.device.limits["shared_memory"] >= 4 * MANY_WORDS
+    words = MANY_WORDS if bins > 2 * WORDS and has_room else WORDS
+    slices = ceil_div(bins, 2 * words)
+    if slices > MAX_SLICES and edges is not None:
+        counts = histogram(plan, binning.find_bins(plan, x, edges, even), bins=bins + 1)
+        return copy(plan, counts.sliced(0, 0, bins))
+    counts = plan.allocate(_infer(plan.device, x, bins=bins))
+    assign(plan, [counts], [counts.dtype.type(0)])
+    if slices > MAX_SLICES:
+        scatter_add(plan, counts, counts.dtype.type(1), x, how=_COUNTING)
+    elif x.size and bins:
+        _count_privately(plan, counts, x, edges, even, words)
     return counts
 
 
-HISTOGRAM = Primitive("bincount", histogram, infer=_infer, vjp=None)
+def _count_privately(
+    plan: Plan, counts: View, x: View, edges: View | None, even: bool, words: int
+) -> None:
+    lanes, bins = ALIGNMENT // x.dtype.itemsize, counts.size
+    if edges is None:
+        fields = {"edges": None, "guide": None, "bins": bins, "cells": 0}
+        search = binning.Search(frozenset(), {}, fields, x.dtype.itemsize)
+    else:
+        lanes, search = min(lanes, binning.LANES), binning.search_among(plan, edges, x, even)
+        search.links.update(prepare="read_edges", place="place_by_edges")
+    per_load = lanes * workgroup_of("indexing/histogram", plan.device)
+    loads = min(max(MIN_CHUNK, VALUES_PER_BIN * bins), MAX_CHUNK) // per_load
+    slices = ceil_div(bins, 2 * words)
+    plan.launch(
+        "indexing/histogram",
+        ceil_div(x.size, loads * per_load) * slices,
+        tags=search.tags,
+        links=search.links,
+        work=x.size * slices * search.work,
+        ends_early=edges is not None,
+        SIZE=x.dtype.itemsize,
+        COUNT_SIZE=counts.dtype.itemsize,
+        LANES=lanes,
+        WORDS=words,
+        HALVES=bins > words,
+        values=as_contiguous(plan, x, ALIGNMENT),
+        counts=counts,
+        size=x.size,
+        slices=slices,
+        loads=loads,
+        **search.fields,
+    )
+
+
+HISTOGRAM = Primitive("histogram", histogram, infer=_infer, vjp=None)
