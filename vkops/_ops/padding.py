@@ -1,5 +1,6 @@
 """`pad`, with NumPy's modes."""
 
+import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Literal, TypeAlias
 
@@ -44,14 +45,14 @@ _MODES = {
 
 def pad(
     array: ArrayLike,
-    /,
     pad_width: ArrayLike | Mapping[int, ArrayLike],
-    mode: str = "constant",
+    mode: str | Callable[..., object] = "constant",
     *,
     constant_values: ArrayLike | None = None,
     reflect_type: Literal["even", "odd"] | None = None,
     end_values: ArrayLike | None = None,
     stat_length: ArrayLike | None = None,
+    **kwargs: Any,
 ) -> Array:
     """A copy of `array` with more elements at the ends of its axes.
 
@@ -60,23 +61,29 @@ def pad(
         pad_width: How many to add: one number, a pair (before, after), a pair for each axis, or a
             dict from axes to numbers or pairs. The options below take the first three forms too.
         mode: "constant", "edge", "reflect" (about the last element), "symmetric" (about the edge),
-            "wrap", "linear_ramp", "maximum", "minimum", "mean", "median" or "empty".
+            "wrap", "linear_ramp", "maximum", "minimum", "mean", "median" or "empty". Or a function
+            `mode(line, (before, after), axis, kwargs)`, which is called for each line along each
+            axis of the result, and fills in the zeros at its ends.
         constant_values: What "constant" pads with; 0 by default.
         reflect_type: "odd" also mirrors the values, about that of the last element.
         end_values: Where "linear_ramp" ends; 0 by default.
         stat_length: How many elements at each end a statistic covers; all by default.
+        **kwargs: The options for a function.
     """
     x = as_array(array)
-    if mode not in _MODES:
-        raise ValueError(f"pad: mode must be one of {', '.join(_MODES)}, not {mode!r}")
     options = {
         "constant_values": constant_values,
         "reflect_type": reflect_type,
         "end_values": end_values,
         "stat_length": stat_length,
     }
-    for name, value in options.items():
-        if value is not None and name != _MODES[mode]:
+    kwargs |= {name: value for name, value in options.items() if value is not None}
+    if callable(mode):
+        return _by_function(x, _widths(pad_width, x.ndim), mode, kwargs)
+    if mode not in _MODES:
+        raise ValueError(f"pad: mode must be one of {', '.join(_MODES)}, not {mode!r}")
+    for name in kwargs:
+        if name != _MODES[mode]:
             raise ValueError(f"pad: mode {mode!r} does not take {name}")
     if reflect_type not in (None, "even", "odd"):
         raise ValueError(f"pad: reflect_type must be 'even' or 'odd', not {reflect_type!r}")
@@ -142,6 +149,15 @@ def _constant(x: Array, widths: _Pairs, values: _Pairs) -> Array:
     return ASSEMBLE(*pieces, boxes=tuple(boxes), shape=shape, dtype=x.dtype)
 
 
+def _by_function(x: Array, widths: _Pairs, fill: Callable[..., object], options: Any) -> Array:
+    padded = pad(x, widths)
+    for axis, width in enumerate(widths):
+        lines = moveaxis(padded, axis, -1)
+        for index in itertools.product(*map(range, lines.shape[:-1])):
+            fill(lines[index], width, axis, options)
+    return padded
+
+
 def _rounds(shape: Sequence[int], widths: _Pairs, mode: str) -> Iterator[dict[int, list[Span]]]:
     """The spans that extend the axes. Padding wider than an axis grows in several rounds."""
     sizes, left = list(shape), list(widths)
@@ -184,7 +200,7 @@ def _odd(x: Array, widths: _Pairs, mode: str) -> Array:
             first, last = slice_along(x, axis, 0, 1), slice_along(x, axis, -1, None)
             heads = [2 * first - x[(*lead, head)]] if before else []
             tails = [2 * last - x[(*lead, tail)]] if after else []
-            x = concat([*heads, x, *tails], axis, dtype=x.dtype)
+            x = concat([*heads, x, *tails], axis, dtype=x.dtype, casting="unsafe")
     return x
 
 

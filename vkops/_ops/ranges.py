@@ -1,36 +1,38 @@
-"""Creation functions for evenly spaced values and grids of them."""
+"""Creation functions for evenly spaced values."""
 
 import math
-from typing import Any, Literal, SupportsIndex, cast
+from typing import Any, Literal, SupportsIndex, cast, overload
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from vkops import _dtypes
-from vkops._array import Array, ArrayLike
+from vkops._array import Array, ArrayLike, scalar_if_0d
 from vkops._array.host import refuse_masked
-from vkops._core.operands import as_scalar, classify, device_of, on_one_device
+from vkops._core.operands import as_scalar, classify, device_of
 from vkops._default_dtype import rule_of
-from vkops._dtypes import DType
+from vkops._dtypes import DType, Promotable
 from vkops._kernels.creation.ramp import IOTA, RAMP
-from vkops._layout import check_limits
+from vkops._kernels.reduce.checking import CHECK_VALUES
+from vkops._layout import as_axis, check_limits
 from vkops._ops.arguments import as_count
-from vkops._ops.creation import asarray, empty
-from vkops._ops.manipulation import broadcast_arrays, reshape
+from vkops._ops.creation import asarray, empty, full
+from vkops._ops.elementwise.exponentials import log10
+from vkops._ops.manipulation import broadcast_arrays, moveaxis, reshape
 from vkops._runtime.device import Device, DeviceLike, as_device
 from vkops._symbolic import TracedInt, as_index, is_same
 
-__all__ = ["arange", "linspace", "meshgrid"]
+__all__ = ["arange", "geomspace", "linspace", "logspace"]
 
 
 def arange(
-    start: float,
-    /,
-    stop: float | None = None,
-    step: float = 1,
+    start: float | Array | None = None,
+    stop: float | Array | None = None,
+    step: float | Array | None = 1,
     dtype: DTypeLike | None = None,
     *,
     device: DeviceLike = None,
+    like: ArrayLike | None = None,
 ) -> Array:
     """The values from `start` up to but without `stop`, `step` apart; or from 0 up to `start`.
 
@@ -38,8 +40,11 @@ def arange(
     default float. As in NumPy, an integer dtype truncates the first two values, and repeats the
     step between them.
     """
-    target = as_device(device)
-    start, stop, step = map(_real, (0, start, step) if stop is None else (start, stop, step))
+    target = device_of((start, stop, step, like)) if device is None else as_device(device)
+    start, stop = (None, start) if stop is None else (start, stop)
+    if stop is None:
+        raise TypeError("arange: needs a stop")
+    start, stop, step = real_bounds("arange", start, stop, step)
     if step == 0:
         raise ZeroDivisionError("arange: step is zero")
     whole = all(isinstance(each, int) for each in (start, stop, step))
@@ -60,18 +65,29 @@ def arange(
     if _dtypes.real_dtype(wanted) == _dtypes.float64:
         # NumPy's step, so that the values are its own to the last bit.
         step = (start + step) * 1.0 - start * 1.0
-    computed = _precise_dtype(wanted, target)
+    return ramp(start, step, count, wanted, target)
+
+
+def ramp(start: float, step: float, count: int, dtype: DType, device: Device) -> Array:
+    """The floats `start + i * step`."""
+    computed = _precise_dtype(dtype, device)
     ends = (as_scalar(start, computed), as_scalar(step if count > 1 else 0, computed))
-    return RAMP(*ends, count=count, dtype=wanted, device=target)
+    return RAMP(*ends, count=count, dtype=dtype, device=device)
 
 
-def _real(value: Any) -> float:
+def real_bounds(op: str, start: Any, stop: Any, step: Any) -> tuple[float, float, float]:
+    """A range's bounds as Python numbers. None is 0 for the start, and 1 for the step."""
+    start, step = 0 if start is None else start, 1 if step is None else step
+    return _real(op, start), _real(op, stop), _real(op, step)
+
+
+def _real(op: str, value: Any) -> float:
     if type(value) is TracedInt:
         return cast(int, as_index(value))
     refuse_masked(value)
     number = value.item() if isinstance(value, (Array, np.ndarray, np.generic)) else value
-    if isinstance(number, (str, bytes, complex)):
-        raise TypeError(f"arange: needs real numbers, not {type(number).__name__}")
+    if isinstance(number, (str, bytes, complex, type(None))):
+        raise TypeError(f"{op}: needs real numbers, not {type(number).__name__}")
     return number if isinstance(number, int) else float(number)
 
 
@@ -92,20 +108,45 @@ def _precise_dtype(dtype: DType, device: Device) -> DType:
     return _dtypes.promote_types(device._widest_float, dtype)
 
 
+@overload
 def linspace(
     start: ArrayLike,
     stop: ArrayLike,
-    /,
+    num: SupportsIndex = 50,
+    endpoint: bool = True,
+    retstep: Literal[False] = False,
+    dtype: DTypeLike | None = None,
+    axis: SupportsIndex = 0,
+    *,
+    device: DeviceLike = None,
+) -> Array: ...
+@overload
+def linspace(
+    start: ArrayLike,
+    stop: ArrayLike,
     num: SupportsIndex = 50,
     endpoint: bool = True,
     *,
+    retstep: Literal[True],
     dtype: DTypeLike | None = None,
+    axis: SupportsIndex = 0,
     device: DeviceLike = None,
-) -> Array:
+) -> tuple[Array, Array]: ...
+def linspace(
+    start: ArrayLike,
+    stop: ArrayLike,
+    num: SupportsIndex = 50,
+    endpoint: bool = True,
+    retstep: bool = False,
+    dtype: DTypeLike | None = None,
+    axis: SupportsIndex = 0,
+    *,
+    device: DeviceLike = None,
+) -> Array | tuple[Array, Array]:
     """`num` evenly spaced values from `start` to `stop`, which `endpoint=False` leaves out.
 
-    The ends may be arrays, in which case the values run along a new first axis. An integer dtype
-    rounds down.
+    The ends may be arrays, in which case the values run along a new axis, `axis`. An integer dtype
+    rounds down. With `retstep`, the result is the values and the step between them.
     """
     count = as_count("linspace", "num", num)
     target = device_of((start, stop)) if device is None else as_device(device)
@@ -120,7 +161,8 @@ def linspace(
             *(asarray(x, computed, device=target) for x in (first, last))
         )
         index = reshape(IOTA(count=count, device=target), (count, *(1,) * first.ndim))
-        values: Array = first + index * ((last - first) / gaps)
+        step: Any = (last - first) / gaps
+        values: Array = first + index * step
         if endpoint and count > 1:
             values[-1] = last
     else:
@@ -133,28 +175,76 @@ def linspace(
             dtype=computed if wanted.kind in "iu" else wanted,
             device=target,
         )
-    return asarray(values // 1 if wanted.kind in "iu" else values, wanted)
-
-
-def meshgrid(
-    *arrays: ArrayLike,
-    indexing: Literal["xy", "ij"] = "xy",
-    sparse: bool = False,
-    copy: bool = True,
-) -> tuple[Array, ...]:
-    """Coordinate arrays for the grid that the vectors span.
-
-    With "ij" the grid's axes are in the vectors' order, and "xy" swaps the first two. `sparse`
-    leaves the results to broadcast, and `copy=False` gives views.
-    """
-    if indexing not in ("xy", "ij"):
-        raise ValueError(f"meshgrid: indexing must be 'xy' or 'ij', not {indexing!r}")
-    axes = list(range(len(arrays)))
-    if indexing == "xy":
-        axes[:2] = axes[:2][::-1]
-    grids = tuple(
-        reshape(vector, [-1 if each == axis else 1 for each in range(len(axes))])
-        for vector, axis in zip(on_one_device(*arrays), axes, strict=True)
+    values = _along(
+        "linspace", asarray(values // 1 if wanted.kind in "iu" else values, wanted), axis
     )
-    grids = grids if sparse else broadcast_arrays(*grids)
-    return tuple(grid.copy() for grid in grids) if copy else grids
+    if not retstep:
+        return values
+    if count <= bool(endpoint):
+        step = math.nan
+    return values, scalar_if_0d(full(getattr(step, "shape", ()), step, natural, device=target))
+
+
+def _along(op: str, values: Array, axis: SupportsIndex) -> Array:
+    """The values, with their first axis moved to a user's."""
+    along = as_axis(axis, values.ndim, op)
+    return moveaxis(values, 0, along) if along else values
+
+
+def logspace(
+    start: ArrayLike,
+    stop: ArrayLike,
+    num: SupportsIndex = 50,
+    endpoint: bool = True,
+    base: ArrayLike = 10.0,
+    dtype: DTypeLike | None = None,
+    axis: SupportsIndex = 0,
+    *,
+    device: DeviceLike = None,
+) -> Array:
+    """`base ** linspace(start, stop, num, endpoint)`. The ends and the base may be arrays."""
+    (first, last, bases), wanted = _precise_operands((start, stop, base), float, dtype, device)
+    powers = bases ** linspace(first, last, as_count("logspace", "num", num), endpoint)
+    return _along("logspace", asarray(powers, wanted), axis)
+
+
+def geomspace(
+    start: ArrayLike,
+    stop: ArrayLike,
+    num: SupportsIndex = 50,
+    endpoint: bool = True,
+    dtype: DTypeLike | None = None,
+    axis: SupportsIndex = 0,
+    *,
+    device: DeviceLike = None,
+) -> Array:
+    """A geometric progression from `start` to `stop`, which are exact. They may be arrays.
+
+    An end that is zero raises ValueError; if it is on the device, by the next read-back.
+    """
+    count, problem = as_count("geomspace", "num", num), "geomspace: an end cannot be zero"
+    if any(isinstance(end, (int, float, complex)) and not end for end in (start, stop)):
+        raise ValueError(problem)
+    least = rule_of(device_of((start, stop)) if device is None else as_device(device)).real
+    (first, last), wanted = _precise_operands((start, stop), least, dtype, device)
+    first = CHECK_VALUES((first == 0) | (last == 0), first, message=problem)
+    # The progression starts on the positive real axis, and is then turned into place.
+    length = abs(first)
+    turn = first / length
+    values = turn * 10 ** linspace(log10(length), log10(last / turn), count, endpoint)
+    values[:1] = first
+    if endpoint and count > 1:
+        values[-1] = last
+    return _along("geomspace", asarray(values, wanted), axis)
+
+
+def _precise_operands(
+    values: tuple[ArrayLike, ...], least: Promotable, dtype: DTypeLike | None, device: DeviceLike
+) -> tuple[tuple[Array, ...], DType]:
+    """The values, in one shape and the dtype to compute in; and the result's dtype."""
+    target = device_of(values) if device is None else as_device(device)
+    operands, promotables = classify(values, target)
+    natural = rule_of(target).result_type(*promotables, least)
+    wanted = natural if dtype is None else _dtypes.as_dtype(dtype)
+    computed = _dtypes.promote_types(_precise_dtype(natural, target), wanted)
+    return broadcast_arrays(*(asarray(x, computed, device=target) for x in operands)), wanted

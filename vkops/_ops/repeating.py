@@ -1,12 +1,13 @@
 """Manipulation functions that repeat an array's elements, or move them round."""
 
+import math
 from typing import Any, SupportsIndex
 
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike, as_numpy
 from vkops._core.operands import as_array, device_of, read_for_shape
-from vkops._layout import MAX_SIZE, ShapeLike, as_axis, as_ints, as_shape
-from vkops._ops.creation import asarray, copy, empty
+from vkops._layout import MAX_SIZE, ShapeLike, as_axis, as_ints, as_shape, ceil_div, check_limits
+from vkops._ops.creation import asarray, copy, empty, zeros
 from vkops._ops.indexing.functions import take
 from vkops._ops.joining import rearranged, stack
 from vkops._ops.manipulation import broadcast_to, ravel, reshape
@@ -14,12 +15,12 @@ from vkops._ops.ranges import arange
 from vkops._ops.sorting import searchsorted
 from vkops._ops.statistics.cumulative import cumsum
 
-__all__ = ["repeat", "roll", "tile"]
+__all__ = ["repeat", "resize", "roll", "tile"]
 
 
-def tile(x: ArrayLike, /, reps: ShapeLike) -> Array:
-    """Copies of `x` side by side, so many along each axis. Counts and axes align at the end."""
-    array, counts = as_array(x), as_shape(reps, "tile")
+def tile(A: ArrayLike, reps: ShapeLike) -> Array:
+    """Copies of `A` side by side, so many along each axis. Counts and axes align at the end."""
+    array, counts = as_array(A), as_shape(reps, "tile")
     ndim = max(array.ndim, len(counts))
     sizes, counts = ((1,) * (ndim - len(each)) + each for each in (array.shape, counts))
     pairs = list(zip(counts, sizes, strict=True))
@@ -27,12 +28,22 @@ def tile(x: ArrayLike, /, reps: ShapeLike) -> Array:
     return _spread(array, axes, tuple(count * size for count, size in pairs))
 
 
-def repeat(x: ArrayLike, /, repeats: ArrayLike, axis: SupportsIndex | None = None) -> Array:
-    """Each element of `x` repeated along an axis, or along the flattened array.
+def resize(a: ArrayLike, new_shape: ShapeLike) -> Array:
+    """A new array, filled in C order with the elements of `a`, as often as needed; or zeros."""
+    x, shape = as_array(a), as_shape(new_shape, "resize")
+    check_limits(shape)
+    size = math.prod(shape)
+    if not (size and x.size):
+        return zeros(shape, x.dtype, device=x.device)
+    return reshape(tile(ravel(x)[:size], ceil_div(size, x.size))[:size], shape)
+
+
+def repeat(a: ArrayLike, repeats: ArrayLike, axis: SupportsIndex | None = None) -> Array:
+    """Each element of `a` repeated along an axis, or along the flattened array.
 
     `repeats` is one count, or one for each index. Counts on the device make this wait for them.
     """
-    array = as_array(x, device_of((x, repeats)))
+    array = as_array(a, device_of((a, repeats)))
     if axis is None or array.ndim == 0:
         array = ravel(array)
     along = as_axis(0 if axis is None else axis, array.ndim, "repeat")
@@ -80,12 +91,12 @@ def _spread(x: Array, axes: list[tuple[int, int]], shape: tuple[int, ...]) -> Ar
     return reshape(broadcast_to(reshape(x, before), after), shape, copy=True)
 
 
-def roll(x: ArrayLike, /, shift: ShapeLike, axis: ShapeLike | None = None) -> Array:
-    """A copy of `x` shifted along axes; what leaves at one end comes in at the other.
+def roll(a: ArrayLike, shift: ShapeLike, axis: ShapeLike | None = None) -> Array:
+    """A copy of `a` shifted along axes; what leaves at one end comes in at the other.
 
     With no axis, the flattened array is shifted.
     """
-    array = as_array(x)
+    array = as_array(a)
     if axis is None:
         return reshape(roll(ravel(array), shift, 0), array.shape)
     shifts, axes = as_ints(shift), [as_axis(each, array.ndim, "roll") for each in as_ints(axis)]

@@ -8,10 +8,9 @@ import numpy as np
 
 from vkops._array import Array, ArrayLike
 from vkops._core.operands import device_of
-from vkops._dtypes import is_inexact
 from vkops._layout import Shape, ShapeLike, as_shape
 from vkops._ops.creation import asarray, zeros
-from vkops._ops.indexing.arguments import as_indices
+from vkops._ops.indexing.arguments import Mode, as_integers, in_mode
 from vkops._ops.indexing.counting import extremes
 from vkops._runtime.device import Device
 
@@ -19,7 +18,7 @@ __all__ = ["ravel_multi_index", "unravel_index"]
 
 
 def unravel_index(
-    indices: ArrayLike, /, shape: ShapeLike, order: Literal["C", "F"] = "C"
+    indices: ArrayLike, shape: ShapeLike, order: Literal["C", "F"] = "C"
 ) -> tuple[Array, ...]:
     """For each axis of `shape`, where along it these flat indices lie.
 
@@ -34,20 +33,27 @@ def unravel_index(
 
 
 def ravel_multi_index(
-    multi_index: Sequence[ArrayLike] | Array, /, dims: ShapeLike, *, order: Literal["C", "F"] = "C"
+    multi_index: Sequence[ArrayLike] | Array,
+    dims: ShapeLike,
+    mode: Mode | Sequence[Mode] = "raise",
+    order: Literal["C", "F"] = "C",
 ) -> Array:
     """The flat indices of the places in shape `dims` that one index array for each axis gives.
 
-    An index that is negative or too large raises ValueError, so this waits for the device.
+    An index that is negative or too large raises ValueError, so this waits for the device, unless
+    `mode` is "wrap" or "clip". There may be a mode for each axis.
     """
     sizes, places = as_shape(dims, "ravel_multi_index"), list(multi_index)
     if len(places) != len(sizes):
         raise ValueError(f"ravel_multi_index: got {len(places)} index arrays for shape {sizes}")
+    modes = [mode] * len(sizes) if isinstance(mode, str) else mode
+    if len(modes) != len(sizes):
+        raise ValueError(f"ravel_multi_index: got {len(modes)} modes for shape {sizes}")
     device = device_of(places)
     steps = _steps("ravel_multi_index", sizes, order, device)
     flat = zeros((), device._default_int, device=device)
-    for place, size, step in zip(places, sizes, steps, strict=True):
-        flat = flat + _checked("ravel_multi_index", place, size, device) * step
+    for place, size, step, each in zip(places, sizes, steps, modes, strict=True):
+        flat = flat + _checked("ravel_multi_index", place, size, device, each) * step
     return flat
 
 
@@ -62,12 +68,11 @@ def _steps(op: str, sizes: Shape, order: str, device: Device) -> list[int]:
     ]
 
 
-def _checked(op: str, indices: ArrayLike, size: int, device: Device) -> Array:
-    values = as_indices(indices, op, "biufc")
-    if is_inexact(values.dtype):
-        raise TypeError(f"{op}: indices must be integers, not {values.dtype}")
-    least, greatest = extremes(values, op)
-    if least < 0 or greatest >= size:
-        index = least if least < 0 else greatest
-        raise ValueError(f"{op}: index {index} is out of bounds for size {size}")
+def _checked(op: str, indices: ArrayLike, size: int, device: Device, mode: Mode = "raise") -> Array:
+    values = in_mode(as_integers(indices, op), size, mode, op)
+    if mode == "raise" or size == 0:
+        least, greatest = extremes(values, op)
+        if least < 0 or greatest >= size:
+            index = least if least < 0 else greatest
+            raise ValueError(f"{op}: index {index} is out of bounds for size {size}")
     return asarray(values, device._default_int, device=device)

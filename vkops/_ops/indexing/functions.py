@@ -2,7 +2,8 @@
 
 from typing import Any, SupportsIndex
 
-from vkops._array import Array, ArrayLike, scalar_if_0d
+from vkops._array import Array, ArrayLike
+from vkops._core.interpreter import Operand
 from vkops._core.operands import as_array, classify, device_of
 from vkops._default_dtype import rule_of
 from vkops._dtypes import can_cast
@@ -10,35 +11,51 @@ from vkops._kernels.indexing.gather import GATHER
 from vkops._kernels.indexing.scatter import SCATTER, SCATTER_ADD
 from vkops._kernels.indexing.selection import Indexing
 from vkops._layout import as_axis
-from vkops._ops.arguments import as_target
+from vkops._ops.arguments import as_target, delivered
 from vkops._ops.elementwise.arithmetic import ADD
-from vkops._ops.indexing.arguments import Indices, as_indices, sole_index, value_operand
+from vkops._ops.indexing.arguments import (
+    Indices,
+    Mode,
+    as_indices,
+    in_mode,
+    sole_index,
+    value_operand,
+)
 from vkops._ops.indexing.keys import parse
 from vkops._ops.manipulation import reshape
 
 __all__ = ["put_along_axis", "scatter_add", "take", "take_along_axis"]
 
 
-def take(x: ArrayLike, /, indices: ArrayLike, axis: SupportsIndex | None = None) -> Array:
-    """The slices of `x` at `indices` along an axis; with no axis, elements of the flattened `x`.
+def take(
+    a: ArrayLike,
+    indices: ArrayLike,
+    axis: SupportsIndex | None = None,
+    out: Array | None = None,
+    mode: Mode = "raise",
+) -> Array:
+    """The slices of `a` at `indices` along an axis; with no axis, elements of the flattened `a`.
 
-    Negative indices count from the end. One out of range raises IndexError by the next read-back.
+    Negative indices count from the end. One out of range raises IndexError by the next read-back,
+    unless `mode` is "wrap", or "clip", for which negative indices are out of range too.
     """
-    array = as_array(x, device_of((x, indices)))
+    array = as_array(a, device_of((a, indices, out)))
     if axis is None or array.ndim == 0:
         array = reshape(array, -1)
     along = as_axis(0 if axis is None else axis, array.ndim, "take")
     how = Indexing("take", (along,), along)
-    return scalar_if_0d(GATHER(array, sole_index(as_indices(indices, "take"), array, how), how=how))
+    chosen = in_mode(as_indices(indices, "take"), array.shape[along], mode, "take")
+    return delivered("take", GATHER(array, sole_index(chosen, array, how), how=how), out)
 
 
-def take_along_axis(x: ArrayLike, /, indices: ArrayLike, axis: SupportsIndex | None = -1) -> Array:
-    """From each line of `x` along an axis, the elements that the same line of `indices` names.
+def take_along_axis(arr: ArrayLike, indices: ArrayLike, axis: SupportsIndex | None = -1) -> Array:
+    """From each line of `arr` along an axis, the elements that the same line of `indices` names.
 
-    `indices` has the rank of `x`, and the two are broadcast on the other axes. With `axis=None`,
-    `x` is flattened.
+    `indices` has the rank of `arr`, and the two are broadcast on the other axes. With `axis=None`,
+    `arr` is flattened.
     """
-    array, chosen = as_array(x, device_of((x, indices))), as_indices(indices, "take_along_axis")
+    array = as_array(arr, device_of((arr, indices)))
+    chosen = as_indices(indices, "take_along_axis")
     if axis is None:
         array = reshape(array, -1)
     how = _along_axis("take_along_axis", array, chosen, axis)
@@ -46,14 +63,21 @@ def take_along_axis(x: ArrayLike, /, indices: ArrayLike, axis: SupportsIndex | N
 
 
 def put_along_axis(
-    x: Array, /, indices: ArrayLike, values: ArrayLike, axis: SupportsIndex | None
+    arr: Array, indices: ArrayLike, values: ArrayLike, axis: SupportsIndex | None
 ) -> None:
     """Write `values` to the elements that `take_along_axis` would read. The last duplicate wins."""
     op = "put_along_axis"
-    x = as_target(op, "x", x)
-    array, chosen = x if axis is not None else reshape(x, -1), as_indices(indices, op)
-    how = _along_axis(op, array, chosen, axis)
-    SCATTER.results(array, value_operand(values, x, op), sole_index(chosen, array, how), how=how)
+    x = as_target(op, "arr", arr)
+    put_along(op, x, as_indices(indices, op), value_operand(values, x, op), axis)
+
+
+def put_along(
+    op: str, x: Array, indices: Indices, values: Operand, axis: SupportsIndex | None
+) -> None:
+    """`put_along_axis` of operands."""
+    array = x if axis is not None else reshape(x, -1)
+    how = _along_axis(op, array, indices, axis)
+    SCATTER.results(array, values, sole_index(indices, array, how), how=how)
     if array._buffer is not x._buffer:
         x[...] = reshape(array, x.shape)
 
