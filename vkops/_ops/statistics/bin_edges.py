@@ -77,7 +77,7 @@ def _checked(op: str, first: Any, last: Any) -> Span:
     return Span(first - 0.5, last + 0.5) if first == last else Span(first, last)
 
 
-def as_bin_count(op: str, bins: Any) -> int:
+def _as_count(op: str, bins: Any) -> int:
     """`bins`, where it is a number."""
     try:
         count = operator.index(bins)
@@ -89,7 +89,19 @@ def as_bin_count(op: str, bins: Any) -> int:
     return count
 
 
-def even_edges(op: str, x: Array, span: Span, bins: int, dtype: DType, distinct: bool) -> Array:
+def equal_bins(op: str, x: Array, span: Span, bins: Any) -> Array:
+    """The edges for `histogram`, which ascend strictly, in a dtype that holds the values."""
+    dtype = rule_of(x.device).result_type(x.dtype, *span.dtypes(x), float)
+    return _even_edges(op, x, span, _as_count(op, bins), dtype, distinct=True)
+
+
+def equal_bins_of_axis(op: str, x: Array, span: Span, bins: Any) -> Array:
+    """The edges for `histogramdd`, which may repeat, in the dtype of the span."""
+    dtype = rule_of(x.device).result_type(*span.dtypes(x), float)
+    return _even_edges(op, x, span, _as_count(op, bins), dtype, distinct=False)
+
+
+def _even_edges(op: str, x: Array, span: Span, bins: int, dtype: DType, distinct: bool) -> Array:
     """NumPy's edges of equal bins, to the last bit. With `distinct`, none may equal the next."""
     if not is_tracing():
         span = span.on_host(op)

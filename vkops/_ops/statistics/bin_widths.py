@@ -11,11 +11,13 @@ from typing import Any
 
 import numpy as np
 
-import vkops as vk
 from vkops import _dtypes
 from vkops._array import Array
 from vkops._core.operands import read_for_shape
-from vkops._ops.statistics.bin_edges import Span
+from vkops._kernels.indexing.histogram import HISTOGRAM
+from vkops._ops.joining import stack
+from vkops._ops.statistics.bin_edges import Span, equal_bins
+from vkops._ops.statistics.order import percentile
 
 # Stone's rule tries every number of bins up to this, or to the root of the sample's size.
 MIN_TRIED = 100
@@ -57,7 +59,7 @@ def _doane(x: Array, extent: Any, span: Span) -> Any:
 
 
 def _freedman_diaconis(x: Array, extent: Any, span: Span) -> Any:
-    lower, upper = _read(vk.percentile(x, [25, 75]))
+    lower, upper = _read(percentile(x, [25, 75]))
     return 2 * (upper - lower) * x.size ** (-1 / 3)
 
 
@@ -73,8 +75,9 @@ def _stone(x: Array, extent: Any, span: Span) -> Any:
     if n <= 1 or extent == 0:
         return 0
     tried = np.arange(1, max(MIN_TRIED, math.isqrt(n)) + 1)
-    shares = (vk.histogram(x, int(bins), span)[0] / n for bins in tried)
-    squares = _read(vk.stack([vk.sum(each * each) for each in shares]))
+    edges = (equal_bins("histogram", x, span, bins) for bins in tried)
+    shares = (HISTOGRAM(x, each, bins=each.size - 1, even=True) / n for each in edges)
+    squares = _read(stack([(each * each).sum() for each in shares]))
     best = int(tried[np.argmin((2 - (n + 1) * squares) / (extent / tried))])
     if best == tried[-1]:
         message = f"histogram: Stone's rule tried up to {best} bins, so more may be better"
@@ -102,7 +105,7 @@ def estimated_bins(rule: str, x: Array, span: Span, is_given: bool) -> int:
         return 1
     if x.dtype == _dtypes.bfloat16:
         x = x.astype(_dtypes.float32)
-    width = RULES[rule](x, _extent(*_read(vk.stack([x.min(), x.max()]))), span)
+    width = RULES[rule](x, _extent(*_read(stack([x.min(), x.max()]))), span)
     if not width:
         return 1
     return int(np.ceil(_extent(*span) / (max(width, 1) if x.dtype.kind in "iu" else width)))

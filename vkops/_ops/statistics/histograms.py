@@ -21,9 +21,9 @@ from vkops._ops.indexing.counting import add_segments
 from vkops._ops.manipulation import reshape
 from vkops._ops.sorting import comparable, searchsorted
 from vkops._ops.statistics.bin_edges import (
-    as_bin_count,
     as_vector,
-    even_edges,
+    equal_bins,
+    equal_bins_of_axis,
     given_edges,
     refusing,
     span_of,
@@ -202,8 +202,7 @@ def _edges(op: str, x: Array, bins: Any, limits: Any, weights: Array | None) -> 
         span = span_of(op, x, limits)
     else:
         return given_edges(op, x, bins), False
-    dtype = rule_of(x.device).result_type(x.dtype, *span.dtypes(x), float)
-    return even_edges(op, x, span, as_bin_count(op, bins), dtype, distinct=True), True
+    return equal_bins(op, x, span, bins), True
 
 
 def _compared(op: str, x: Array, edges: Array, even: bool) -> tuple[Array, Array]:
@@ -251,9 +250,7 @@ def _joint(
 def _axis_edges(op: str, x: Array, bins: Any, limits: Any) -> Array:
     if not _is_number(bins):
         return given_edges(op, x, bins)
-    span = span_of(op, x, limits)
-    dtype = rule_of(x.device).result_type(*span.dtypes(x), float)
-    return even_edges(op, x, span, as_bin_count(op, bins), dtype, distinct=False)
+    return equal_bins_of_axis(op, x, span_of(op, x, limits), bins)
 
 
 def _cells(op: str, columns: list[Array], edges: list[Array], cells: int) -> Array:
