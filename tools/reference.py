@@ -1,8 +1,36 @@
 """An extension of Griffe, which reads the source for the API reference in docs/reference/."""
 
+import copy
 from typing import Any
 
 import griffe
+
+
+class Ufuncs(griffe.Extension):
+    """A ufunc has the parameters of a call, and not those of the function that declares it."""
+
+    def on_package(self, *, pkg: griffe.Module, **_: Any) -> None:
+        calling = pkg["_ops.ufuncs.calling"]
+        for member in pkg.members.values():
+            if not member.is_function:
+                continue
+            function = member.final_target if isinstance(member, griffe.Alias) else member
+            assert isinstance(function, griffe.Function)
+            kind = "".join(each.callable_path for each in function.decorators).rpartition(".")[2]
+            if not kind.endswith("_ufunc"):
+                continue
+            model = calling["generalized" if kind == "generalized_ufunc" else "elementwise"]
+            operands = [
+                griffe.Parameter(
+                    name, annotation="ArrayLike", kind=griffe.ParameterKind.positional_only
+                )
+                for name in (["x"] if kind == "unary_ufunc" else ["x1", "x2"])
+            ]
+            options = map(copy.copy, list(model.parameters)[2:])
+            function.parameters = griffe.Parameters(*operands, *options)
+            function.returns = "tuple[Array, Array]" if str(function.returns) == "Ops" else "Array"
+            function.decorators = []
+            function.labels.add("ufunc")
 
 
 class PublicNames(griffe.Extension):

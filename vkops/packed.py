@@ -15,6 +15,7 @@ from vkops._layout import Shape, ShapeLike, as_shape, broadcast_shapes
 from vkops._ops.elementwise.choice import WHERE
 from vkops._ops.elementwise.exponentials import POW
 from vkops._ops.manipulation import reshape
+from vkops._ops.ufuncs import ufunc
 from vkops._runtime.device import Device
 
 __all__ = ["Packed", "binary", "pack", "unpack"]
@@ -154,6 +155,8 @@ def binary(
 @functools.lru_cache(maxsize=256)
 def _describe(op: Callable[..., Array]) -> tuple[Elementwise, dict[str, Any]]:
     """A public function's op, and the defaults of its operands after the first two."""
+    if isinstance(op, ufunc) and op.nin == 2 and len(op._ops) == 1:
+        return op._ops[0], {}
     if inspect.isfunction(op) and op.__module__.partition(".")[0] == "vkops":
         operands = [
             parameter

@@ -14,7 +14,9 @@ from vkops._core.plan import Plan
 
 SCALARS = [True, 2, 2.0, 2j, *(np.dtype(name).type(1) for name in DTYPES)]
 FUNCTIONS = {
-    name for name, _ in inspect.getmembers(vk, inspect.isfunction) if name[0] != "_"
+    name
+    for name, value in vars(vk).items()
+    if name[0] != "_" and (inspect.isfunction(value) or isinstance(value, vk.ufunc))
 } & set(dir(np))
 UFUNCS = {
     name: ufunc

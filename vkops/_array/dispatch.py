@@ -14,17 +14,6 @@ import vkops
 from vkops._array.operators import OPERANDS
 from vkops._layout import MAX_REMEMBERED
 
-_UFUNC_METHODS = {
-    ("add", "reduce"): "sum",
-    ("multiply", "reduce"): "prod",
-    ("maximum", "reduce"): "max",
-    ("minimum", "reduce"): "min",
-    ("logical_and", "reduce"): "all",
-    ("logical_or", "reduce"): "any",
-    ("add", "accumulate"): "cumsum",
-    ("multiply", "accumulate"): "cumprod",
-}
-
 # NumPy makes a scalar on their left a 0-d array, which would no longer promote as a scalar.
 _COMPARISONS = frozenset({"equal", "not_equal", "less", "less_equal", "greater", "greater_equal"})
 
@@ -38,41 +27,18 @@ _RENAMED = {"newshape": "shape"}
 def call_ufunc(self: Any, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
     """`__array_ufunc__`."""
     name = ufunc.__name__
-    if ufunc is np.add and method == "at":
-        return vkops.scatter_add(*inputs)
-    if getattr(np, name, None) is not ufunc or not all(isinstance(x, OPERANDS) for x in inputs):
+    # The second argument of these is an index, which may be anything that `[]` takes.
+    operands = (*inputs[:1], *inputs[2:]) if method in ("at", "reduceat") else inputs
+    ours = getattr(getattr(vkops, name, None), method, None)
+    if ours is None or getattr(np, name, None) is not ufunc:
+        return NotImplemented
+    if not all(isinstance(x, OPERANDS) for x in operands):
         return NotImplemented
     if name in _COMPARISONS and isinstance(inputs[0], np.ndarray) and inputs[0].ndim == 0:
         inputs = (inputs[0][()], *inputs[1:])
-    if "out" in options:
+    if len(options.get("out", ())) == 1:
         options["out"] = options["out"][0]
-    if options.get("where") is True:
-        del options["where"]
-    if (name, method) in _UFUNC_METHODS:
-        options.setdefault("axis", 0)
-        return getattr(vkops, _UFUNC_METHODS[name, method])(*inputs, **options)
-    if method not in ("__call__", "outer") or not hasattr(vkops, name):
-        return NotImplemented
-    if (dtype := options.pop("dtype", None)) is not None:
-        inputs = _cast_for(ufunc, inputs, np.dtype(dtype), self.device)
-    if method == "outer":
-        first, second = (vkops.asarray(x, device=self.device) for x in inputs)
-        inputs = (first.reshape(first.shape + (1,) * second.ndim), second)
-    return getattr(vkops, name)(*inputs, **options)
-
-
-def _cast_for(ufunc: np.ufunc, inputs: tuple[Any, ...], result: Any, device: Any) -> Any:
-    """The inputs, in the dtypes from which NumPy would compute a result of this dtype."""
-    given = [type(x) if type(x) in (int, float, complex) else _dtype_of(x) for x in inputs]
-    loop = ufunc.resolve_dtypes((*given, None), signature=(*[None] * len(given), result))
-    if result.kind == "b":
-        # A predicate's result says nothing of its inputs, which promote as usual.
-        return inputs
-    return [vkops.asarray(x, to, device=device) for x, to in zip(inputs, loop, strict=False)]
-
-
-def _dtype_of(value: Any) -> Any:
-    return (value if hasattr(value, "dtype") else vkops.asarray(value)).dtype
+    return ours(*inputs, **options)
 
 
 def call_function(

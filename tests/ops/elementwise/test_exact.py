@@ -207,6 +207,7 @@ OPERANDS = {
     "relu_backward": "grad y",
     "silu_backward": "grad x",
 }
+OPTIONS = ("inplace", "out")
 
 
 @pytest.mark.parametrize("name", sorted(Elementwise.by_name))
@@ -215,7 +216,7 @@ def test_the_shaders_have_every_dtype_that_an_op_accepts(name):
     arguments = OPERANDS.get(name, "").split() or inspect.getfullargspec(public(name)).args
     for dtype in (np.dtype(each) for each in DTYPES if np.dtype(each).kind in op.kinds):
         x = vk.zeros(1, dtype)
-        values = [1 if each == "decimals" else x for each in arguments if each != "inplace"]
+        values = [1 if each == "decimals" else x for each in arguments if each not in OPTIONS]
         operands, computed = op.resolve(*values)
         leaves = [contiguous((1,), operand.dtype) for operand in operands]
         listing = Listing([op.expression(*leaves, dtype=computed)])

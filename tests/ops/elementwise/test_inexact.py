@@ -88,8 +88,8 @@ def assert_same_specials(got, exact, signed=True):
 
 
 def test_the_table_has_every_function():
-    names = {getattr(vk, name).__name__ for name in exponentials.__all__ + trigonometry.__all__}
-    assert names == set(TABLE) - {"abs", "sign"}
+    functions = {getattr(vk, name) for name in exponentials.__all__ + trigonometry.__all__}
+    assert functions == {getattr(vk, name) for name in set(TABLE) - {"abs", "sign"}}
 
 
 @pytest.mark.parametrize(("name", "dtype"), REAL_CASES)

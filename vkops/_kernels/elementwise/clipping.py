@@ -83,6 +83,10 @@ def _within(g: Array, x: Operand, low: Operand, high: Operand) -> Array:
     return CLIP_BACKWARD(g, x, low, high)
 
 
+def _above(g: Array, x: Operand, low: Operand, high: Operand) -> Array:
+    return vk.where(vk.maximum(x, low) > high, g, 0)
+
+
 CLIP = Clip(
     "clip",
     "biuf",
@@ -90,7 +94,7 @@ CLIP = Clip(
         "x low high",
         x=_within,
         low=lambda g, x, low, high: vk.where((x < low) & (low <= high), g, 0),
-        high=lambda g, x, low, high: vk.where(vk.maximum(x, low) > high, g, 0),
+        high=_above,
     ),
     expression=clipped,
 )

@@ -170,6 +170,15 @@ class Elementwise:
         """The dtype in which the operands meet."""
         return rule.result_type(*promotables)
 
+    def operand_dtypes(self, result: DType, given: Sequence[Promotable]) -> Sequence[DType | None]:
+        """What to cast operands to for a result of this dtype; None where it does not tell."""
+        if self.result_dtype(_dtypes.float32) == self.result_dtype(_dtypes.float64):
+            return [None] * len(given)
+        is_complex = any(np.dtype(each).kind == "c" for each in given)
+        if is_complex and self.result_dtype(_dtypes.complex64) == _dtypes.float32:
+            result = _dtypes.promote_types(result, _dtypes.complex64)
+        return [result] * len(given)
+
     def __call__(self, *values: object, out: Array | None = None) -> Array:
         operands, dtype = self.resolve(*values)
         params: Params = (("dtype", dtype),)

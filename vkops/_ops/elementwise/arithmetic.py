@@ -1,10 +1,10 @@
 """Arithmetic."""
 
-from vkops._array import Array, ArrayLike
 from vkops._core.expression import Expr, call
 from vkops._dtypes import int8
 from vkops._kernels.elementwise.gradients import binary, same, unary
 from vkops._kernels.elementwise.pointwise import Elementwise
+from vkops._ops.ufuncs.declaring import binary_ufunc, unary_ufunc
 
 __all__ = ["add", "multiply", "square", "squared_difference", "subtract"]
 
@@ -14,39 +14,41 @@ def _square(x: Expr) -> Expr:
 
 
 ADD = Elementwise("add", "biufc", binary(same, same))
-SUBTRACT = Elementwise("subtract", "iufc", binary(same, lambda g: -g))
 MULTIPLY = Elementwise("multiply", "biufc", binary(lambda g, b: g * b, lambda g, a: g * a))
-SQUARE = Elementwise(
-    "square", "iufc", unary(lambda g, x: g * x * 2), converts={"b": int8}, expression=_square
-)
-SQUARED_DIFFERENCE = Elementwise(
-    "squared_difference",
-    "iufc",
-    binary(lambda g, a, b: g * (a - b) * 2, lambda g, a, b: g * (b - a) * 2),
-    expression=lambda a, b: _square(call("subtract", a, b)),
-)
 
 
-def add(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Array:
+@binary_ufunc
+def add() -> Elementwise:
     """`x1 + x2`. Integers wrap around."""
-    return ADD(x1, x2, out=out)
+    return ADD
 
 
-def subtract(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Array:
+@binary_ufunc
+def subtract() -> Elementwise:
     """`x1 - x2`. Integers wrap around."""
-    return SUBTRACT(x1, x2, out=out)
+    return Elementwise("subtract", "iufc", binary(same, lambda g: -g))
 
 
-def multiply(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Array:
+@binary_ufunc
+def multiply() -> Elementwise:
     """`x1 * x2`. Integers wrap around."""
-    return MULTIPLY(x1, x2, out=out)
+    return MULTIPLY
 
 
-def square(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+@unary_ufunc
+def square() -> Elementwise:
     """`x * x`. Integers wrap around."""
-    return SQUARE(x, out=out)
+    return Elementwise(
+        "square", "iufc", unary(lambda g, x: g * x * 2), converts={"b": int8}, expression=_square
+    )
 
 
-def squared_difference(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Array:
+@binary_ufunc
+def squared_difference() -> Elementwise:
     """`square(x1 - x2)`, in one pass."""
-    return SQUARED_DIFFERENCE(x1, x2, out=out)
+    return Elementwise(
+        "squared_difference",
+        "iufc",
+        binary(lambda g, a, b: g * (a - b) * 2, lambda g, a, b: g * (b - a) * 2),
+        expression=lambda a, b: _square(call("subtract", a, b)),
+    )

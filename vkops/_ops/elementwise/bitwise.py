@@ -1,10 +1,13 @@
 """Operations on bits and on truth values."""
 
-from vkops._array import Array, ArrayLike
+from collections.abc import Sequence
+
 from vkops._core.interpreter import Operand
 from vkops._core.operands import classify, device_of, with_scalars_as
-from vkops._dtypes import DType, bool_, int8
-from vkops._kernels.elementwise.pointwise import Elementwise
+from vkops._dtypes import DType, Promotable, bool_, int8
+from vkops._kernels.elementwise.pointwise import Elementwise, to_bool
+from vkops._ops.ufuncs.declaring import binary_ufunc, unary_ufunc
+from vkops._promotion import Rule
 
 __all__ = [
     "bitwise_and",
@@ -27,71 +30,75 @@ __all__ = [
 class Logical(Elementwise):
     """Each operand becomes a truth value by itself, so they need no common dtype."""
 
+    def __init__(self, name: str) -> None:
+        super().__init__(name, "b", vjp=None, result=to_bool)
+
+    def common_dtype(self, rule: Rule, promotables: Sequence[Promotable]) -> DType:
+        return bool_
+
     def resolve(self, *values: object) -> tuple[list[Operand], DType]:
         operands, _ = classify(values, device_of(values))
         return with_scalars_as(operands, bool_), bool_
 
 
-BITWISE_AND = Elementwise("bitwise_and", "biu", vjp=None)
-BITWISE_OR = Elementwise("bitwise_or", "biu", vjp=None)
-BITWISE_XOR = Elementwise("bitwise_xor", "biu", vjp=None)
-BITWISE_INVERT = Elementwise("bitwise_invert", "biu", vjp=None)
-BITWISE_LEFT_SHIFT = Elementwise("bitwise_left_shift", "iu", vjp=None, converts={"b": int8})
-BITWISE_RIGHT_SHIFT = Elementwise("bitwise_right_shift", "iu", vjp=None, converts={"b": int8})
-LOGICAL_AND = Logical("logical_and", "b", vjp=None)
-LOGICAL_OR = Logical("logical_or", "b", vjp=None)
-LOGICAL_XOR = Logical("logical_xor", "b", vjp=None)
-LOGICAL_NOT = Logical("logical_not", "b", vjp=None)
-
-
-def bitwise_and(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Array:
+@binary_ufunc
+def bitwise_and() -> Elementwise:
     """`x1 & x2`, for integers and bools."""
-    return BITWISE_AND(x1, x2, out=out)
+    return Elementwise("bitwise_and", "biu", vjp=None)
 
 
-def bitwise_or(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Array:
+@binary_ufunc
+def bitwise_or() -> Elementwise:
     """`x1 | x2`, for integers and bools."""
-    return BITWISE_OR(x1, x2, out=out)
+    return Elementwise("bitwise_or", "biu", vjp=None)
 
 
-def bitwise_xor(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Array:
+@binary_ufunc
+def bitwise_xor() -> Elementwise:
     """`x1 ^ x2`, for integers and bools."""
-    return BITWISE_XOR(x1, x2, out=out)
+    return Elementwise("bitwise_xor", "biu", vjp=None)
 
 
-def bitwise_invert(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+@unary_ufunc
+def bitwise_invert() -> Elementwise:
     """`~x`, for integers and bools."""
-    return BITWISE_INVERT(x, out=out)
+    return Elementwise("bitwise_invert", "biu", vjp=None)
 
 
-def bitwise_left_shift(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Array:
+@binary_ufunc
+def bitwise_left_shift() -> Elementwise:
     """`x1 << x2`. A count that is negative, or the width or more, gives 0."""
-    return BITWISE_LEFT_SHIFT(x1, x2, out=out)
+    return Elementwise("bitwise_left_shift", "iu", vjp=None, converts={"b": int8})
 
 
-def bitwise_right_shift(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Array:
+@binary_ufunc
+def bitwise_right_shift() -> Elementwise:
     """`x1 >> x2`. A count that is negative, or the width or more, leaves the sign: 0 or -1."""
-    return BITWISE_RIGHT_SHIFT(x1, x2, out=out)
+    return Elementwise("bitwise_right_shift", "iu", vjp=None, converts={"b": int8})
 
 
-def logical_and(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Array:
+@binary_ufunc
+def logical_and() -> Elementwise:
     """Whether both are nonzero."""
-    return LOGICAL_AND(x1, x2, out=out)
+    return Logical("logical_and")
 
 
-def logical_or(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Array:
+@binary_ufunc
+def logical_or() -> Elementwise:
     """Whether either is nonzero."""
-    return LOGICAL_OR(x1, x2, out=out)
+    return Logical("logical_or")
 
 
-def logical_xor(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Array:
+@binary_ufunc
+def logical_xor() -> Elementwise:
     """Whether exactly one is nonzero."""
-    return LOGICAL_XOR(x1, x2, out=out)
+    return Logical("logical_xor")
 
 
-def logical_not(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+@unary_ufunc
+def logical_not() -> Elementwise:
     """Whether `x` is zero."""
-    return LOGICAL_NOT(x, out=out)
+    return Logical("logical_not")
 
 
 invert = bitwise_not = bitwise_invert

@@ -24,6 +24,7 @@ from vkops._kernels.elementwise.pointwise import (
 from vkops._layout import broadcast_shapes
 from vkops._ops.arguments import as_target
 from vkops._ops.indexing.masks import nonzero
+from vkops._ops.ufuncs.declaring import binary_ufunc
 
 __all__ = ["clip", "fmax", "fmin", "maximum", "minimum", "nan_to_num", "where"]
 
@@ -73,10 +74,6 @@ def _replace_specials(x: Expr, *replacements: Expr) -> Expr:
     return by_parts(replaced, x)
 
 
-MAXIMUM = Elementwise("maximum", "biuf", _shared(operator.lt))
-MINIMUM = Elementwise("minimum", "biuf", _shared(operator.gt))
-FMAX = _ignoring_nan("fmax", "maximum", operator.lt)
-FMIN = _ignoring_nan("fmin", "minimum", operator.gt)
 WHERE = Where(
     "where",
     "biufc",
@@ -101,24 +98,28 @@ NAN_TO_NUM = pointwise(
 NAN_TO_NUM_INTO = pointwise_into("nan_to_num", _replace_specials, NAN_TO_NUM.vjp)
 
 
-def maximum(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Array:
+@binary_ufunc
+def maximum() -> Elementwise:
     """The larger of each pair, or NaN where either is NaN. -0.0 is below 0.0."""
-    return MAXIMUM(x1, x2, out=out)
+    return Elementwise("maximum", "biuf", _shared(operator.lt))
 
 
-def minimum(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Array:
+@binary_ufunc
+def minimum() -> Elementwise:
     """The smaller of each pair, or NaN where either is NaN. -0.0 is below 0.0."""
-    return MINIMUM(x1, x2, out=out)
+    return Elementwise("minimum", "biuf", _shared(operator.gt))
 
 
-def fmax(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Array:
+@binary_ufunc
+def fmax() -> Elementwise:
     """The larger of each pair, or the one that is not NaN."""
-    return FMAX(x1, x2, out=out)
+    return _ignoring_nan("fmax", "maximum", operator.lt)
 
 
-def fmin(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Array:
+@binary_ufunc
+def fmin() -> Elementwise:
     """The smaller of each pair, or the one that is not NaN."""
-    return FMIN(x1, x2, out=out)
+    return _ignoring_nan("fmin", "minimum", operator.gt)
 
 
 def clip(

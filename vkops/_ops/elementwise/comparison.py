@@ -15,6 +15,7 @@ from vkops._dtypes import DType, Promotable, as_dtype, bool_, float32, is_inexac
 from vkops._kernels.elementwise.pointwise import Elementwise, pointwise, to_bool
 from vkops._layout import broadcast_shapes
 from vkops._ops.statistics import reductions
+from vkops._ops.ufuncs.declaring import binary_ufunc
 from vkops._promotion import Rule
 
 __all__ = [
@@ -91,43 +92,43 @@ def _close(
     return close
 
 
-EQUAL = Comparison("equal", "biufc", operator.eq)
-NOT_EQUAL = Comparison("not_equal", "biufc", operator.ne)
-LESS = Comparison("less", "biuf", operator.lt)
-LESS_EQUAL = Comparison("less_equal", "biuf", operator.le)
-GREATER = Comparison("greater", "biuf", operator.gt)
-GREATER_EQUAL = Comparison("greater_equal", "biuf", operator.ge)
 ISCLOSE = pointwise("isclose", _close, vjp=None)
 
 
-def equal(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Array:
+@binary_ufunc
+def equal() -> Elementwise:
     """`x1 == x2`. False where either is NaN."""
-    return EQUAL(x1, x2, out=out)
+    return Comparison("equal", "biufc", operator.eq)
 
 
-def not_equal(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Array:
+@binary_ufunc
+def not_equal() -> Elementwise:
     """`x1 != x2`. True where either is NaN."""
-    return NOT_EQUAL(x1, x2, out=out)
+    return Comparison("not_equal", "biufc", operator.ne)
 
 
-def less(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Array:
+@binary_ufunc
+def less() -> Elementwise:
     """`x1 < x2`. False where either is NaN."""
-    return LESS(x1, x2, out=out)
+    return Comparison("less", "biuf", operator.lt)
 
 
-def less_equal(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Array:
+@binary_ufunc
+def less_equal() -> Elementwise:
     """`x1 <= x2`. False where either is NaN."""
-    return LESS_EQUAL(x1, x2, out=out)
+    return Comparison("less_equal", "biuf", operator.le)
 
 
-def greater(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Array:
+@binary_ufunc
+def greater() -> Elementwise:
     """`x1 > x2`. False where either is NaN."""
-    return GREATER(x1, x2, out=out)
+    return Comparison("greater", "biuf", operator.gt)
 
 
-def greater_equal(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Array:
+@binary_ufunc
+def greater_equal() -> Elementwise:
     """`x1 >= x2`. False where either is NaN."""
-    return GREATER_EQUAL(x1, x2, out=out)
+    return Comparison("greater_equal", "biuf", operator.ge)
 
 
 def isclose(

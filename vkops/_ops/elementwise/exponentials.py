@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 import vkops as vk
-from vkops._array import Array, ArrayLike
+from vkops._array import Array
 from vkops._core.interpreter import Operand
 from vkops._dtypes import DType, int8
 from vkops._kernels.elementwise.gradients import binary, like, over, unary
 from vkops._kernels.elementwise.pointwise import TO_DEFAULT_FLOAT, Elementwise, inexact
 from vkops._kernels.reduce.checking import CHECK_VALUES
+from vkops._ops.ufuncs.declaring import binary_ufunc, unary_ufunc
 
 __all__ = [
     "erf",
@@ -65,96 +66,97 @@ def _share(own: Any, other: Any) -> Array:
 
 
 POW = Power("pow", "iufc", binary(_pow_base, _pow_exponent), converts={"b": int8})
-SQRT = inexact("sqrt", "fc", unary(lambda g, y: g / (y + y)))
-RSQRT = inexact("rsqrt", "f", unary(lambda g, y: g * (y * y * y) * -0.5))
-HYPOT = inexact(
-    "hypot", "f", binary(lambda g, a, y: g * over(a, y), lambda g, b, y: g * over(b, y))
-)
-EXP = inexact("exp", "fc", unary(lambda g, y: g * y))
-EXP2 = inexact("exp2", "fc", unary(lambda g, y: g * y * math.log(2)))
-EXPM1 = inexact("expm1", "fc", unary(lambda g, x: g * vk.exp(x)))
-LOG = inexact("log", "fc", unary(lambda g, x: g / x))
-LOG2 = inexact("log2", "fc", unary(lambda g, x: g / (x * math.log(2))))
-LOG10 = inexact("log10", "fc", unary(lambda g, x: g / (x * math.log(10))))
-LOG1P = inexact("log1p", "fc", unary(lambda g, x: g / (x + 1)))
-LOGADDEXP = inexact(
-    "logaddexp", "f", binary(lambda g, a, b: g * _share(a, b), lambda g, a, b: g * _share(b, a))
-)
-ERF = Elementwise(
-    "erf",
-    "f",
-    unary(lambda g, x: g * vk.exp(-(x * x)) * (2 / math.sqrt(math.pi))),
-    converts=TO_DEFAULT_FLOAT,
-)
 
 
-def pow(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Array:
+@binary_ufunc
+def pow() -> Elementwise:
     """`x1 ** x2`. A negative real base has a power only if the exponent is whole.
 
     Integers wrap around. A negative integer exponent raises ValueError: at once if it is a
     number, and by the next read-back if it is in an array.
     """
-    return POW(x1, x2, out=out)
+    return POW
 
 
-def sqrt(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+@unary_ufunc
+def sqrt() -> Elementwise:
     """The square root. For a complex number, the one whose real part is not negative."""
-    return SQRT(x, out=out)
+    return inexact("sqrt", "fc", unary(lambda g, y: g / (y + y)))
 
 
-def rsqrt(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+@unary_ufunc
+def rsqrt() -> Elementwise:
     """`1 / sqrt(x)`."""
-    return RSQRT(x, out=out)
+    return inexact("rsqrt", "f", unary(lambda g, y: g * (y * y * y) * -0.5))
 
 
-def hypot(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Array:
+@binary_ufunc
+def hypot() -> Elementwise:
     """`sqrt(x1**2 + x2**2)`, without overflow or underflow on the way."""
-    return HYPOT(x1, x2, out=out)
+    return inexact(
+        "hypot", "f", binary(lambda g, a, y: g * over(a, y), lambda g, b, y: g * over(b, y))
+    )
 
 
-def exp(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+@unary_ufunc
+def exp() -> Elementwise:
     """`e ** x`."""
-    return EXP(x, out=out)
+    return inexact("exp", "fc", unary(lambda g, y: g * y))
 
 
-def exp2(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+@unary_ufunc
+def exp2() -> Elementwise:
     """`2 ** x`."""
-    return EXP2(x, out=out)
+    return inexact("exp2", "fc", unary(lambda g, y: g * y * math.log(2)))
 
 
-def expm1(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+@unary_ufunc
+def expm1() -> Elementwise:
     """`exp(x) - 1`, accurate near 0."""
-    return EXPM1(x, out=out)
+    return inexact("expm1", "fc", unary(lambda g, x: g * vk.exp(x)))
 
 
-def log(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+@unary_ufunc
+def log() -> Elementwise:
     """The natural logarithm. Its complex branch cut is the negative real axis."""
-    return LOG(x, out=out)
+    return inexact("log", "fc", unary(lambda g, x: g / x))
 
 
-def log2(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+@unary_ufunc
+def log2() -> Elementwise:
     """The logarithm to base 2."""
-    return LOG2(x, out=out)
+    return inexact("log2", "fc", unary(lambda g, x: g / (x * math.log(2))))
 
 
-def log10(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+@unary_ufunc
+def log10() -> Elementwise:
     """The logarithm to base 10."""
-    return LOG10(x, out=out)
+    return inexact("log10", "fc", unary(lambda g, x: g / (x * math.log(10))))
 
 
-def log1p(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+@unary_ufunc
+def log1p() -> Elementwise:
     """`log(1 + x)`, accurate near 0."""
-    return LOG1P(x, out=out)
+    return inexact("log1p", "fc", unary(lambda g, x: g / (x + 1)))
 
 
-def logaddexp(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Array:
+@binary_ufunc
+def logaddexp() -> Elementwise:
     """`log(exp(x1) + exp(x2))`, without overflow or underflow on the way."""
-    return LOGADDEXP(x1, x2, out=out)
+    return inexact(
+        "logaddexp", "f", binary(lambda g, a, b: g * _share(a, b), lambda g, a, b: g * _share(b, a))
+    )
 
 
-def erf(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+@unary_ufunc
+def erf() -> Elementwise:
     """The error function."""
-    return ERF(x, out=out)
+    return Elementwise(
+        "erf",
+        "f",
+        unary(lambda g, x: g * vk.exp(-(x * x)) * (2 / math.sqrt(math.pi))),
+        converts=TO_DEFAULT_FLOAT,
+    )
 
 
 power = pow

@@ -10,6 +10,7 @@ from vkops._kernels.elementwise.gradients import binary, same, unary, zero
 from vkops._kernels.elementwise.pointwise import TO_LEAST_FLOAT, Elementwise, to_bool
 from vkops._layout import View
 from vkops._ops.creation import zeros
+from vkops._ops.ufuncs.declaring import binary_ufunc, unary_ufunc
 
 __all__ = [
     "abs",
@@ -37,96 +38,96 @@ def _part(view: View, index: int) -> View:
     return View(real_dtype(view.dtype), view.shape, strides, 2 * view.offset + index, view.slot)
 
 
-ABS = Elementwise("abs", "biufc", unary(lambda g, x: g * vk.sign(x)), result=real_dtype)
-FABS = Elementwise(
-    "fabs",
-    "f",
-    unary(lambda g, x: g * vk.sign(x)),
-    converts=TO_LEAST_FLOAT,
-    expression=lambda x: call("abs", x),
-)
-NEGATIVE = Elementwise("negative", "iufc", unary(lambda g: -g))
-POSITIVE = Elementwise("positive", "iufc", unary(same), expression=lambda x: x)
-SIGN = Elementwise("sign", "iufc", unary(zero))
-SIGNBIT = Elementwise("signbit", "f", vjp=None, converts={"biu": float32}, result=to_bool)
-COPYSIGN = Elementwise(
-    "copysign",
-    "f",
-    binary(lambda g, a, y: g * vk.sign(a) * vk.sign(y), zero),
-    converts=TO_LEAST_FLOAT,
-)
-NEXTAFTER = Elementwise("nextafter", "f", binary(same, zero), converts=TO_LEAST_FLOAT)
-ISNAN = Elementwise("isnan", "biufc", vjp=None, result=to_bool)
-ISINF = Elementwise("isinf", "biufc", vjp=None, result=to_bool)
-ISFINITE = Elementwise("isfinite", "biufc", vjp=None, result=to_bool)
-CONJ = Elementwise(
-    "conj",
-    "iufc",
-    unary(same),
-    converts={"b": lambda rule, _: int8 if rule.is_numpy else bool_},
-    expression=lambda x: call("conj", x) if x.dtype.kind == "c" else x,
-)
 PART = ViewPrimitive("complex_part", _part)
 
 
-def abs(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+@unary_ufunc
+def abs() -> Elementwise:
     """The magnitude, which is real for a complex number. The lowest integer stays as it is."""
-    return ABS(x, out=out)
+    return Elementwise("abs", "biufc", unary(lambda g, x: g * vk.sign(x)), result=real_dtype)
 
 
-def fabs(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+@unary_ufunc
+def fabs() -> Elementwise:
     """The magnitude of a real number, as a float."""
-    return FABS(x, out=out)
+    return Elementwise(
+        "fabs",
+        "f",
+        unary(lambda g, x: g * vk.sign(x)),
+        converts=TO_LEAST_FLOAT,
+        expression=lambda x: call("abs", x),
+    )
 
 
-def negative(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+@unary_ufunc
+def negative() -> Elementwise:
     """`-x`. Integers wrap around."""
-    return NEGATIVE(x, out=out)
+    return Elementwise("negative", "iufc", unary(lambda g: -g))
 
 
-def positive(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+@unary_ufunc
+def positive() -> Elementwise:
     """`+x`: a copy."""
-    return POSITIVE(x, out=out)
+    return Elementwise("positive", "iufc", unary(same), expression=lambda x: x)
 
 
-def sign(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+@unary_ufunc
+def sign() -> Elementwise:
     """-1, 0, 1 or NaN; for a complex number other than 0, `x / abs(x)`."""
-    return SIGN(x, out=out)
+    return Elementwise("sign", "iufc", unary(zero))
 
 
-def signbit(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+@unary_ufunc
+def signbit() -> Elementwise:
     """Whether the sign bit is set, as it is in -0.0."""
-    return SIGNBIT(x, out=out)
+    return Elementwise("signbit", "f", vjp=None, converts={"biu": float32}, result=to_bool)
 
 
-def copysign(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Array:
+@binary_ufunc
+def copysign() -> Elementwise:
     """The magnitude of `x1` with the sign bit of `x2`."""
-    return COPYSIGN(x1, x2, out=out)
+    return Elementwise(
+        "copysign",
+        "f",
+        binary(lambda g, a, y: g * vk.sign(a) * vk.sign(y), zero),
+        converts=TO_LEAST_FLOAT,
+    )
 
 
-def nextafter(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Array:
+@binary_ufunc
+def nextafter() -> Elementwise:
     """The float next to `x1` in the direction of `x2`."""
-    return NEXTAFTER(x1, x2, out=out)
+    return Elementwise("nextafter", "f", binary(same, zero), converts=TO_LEAST_FLOAT)
 
 
-def isnan(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+@unary_ufunc
+def isnan() -> Elementwise:
     """Whether `x`, or either part of a complex number, is NaN."""
-    return ISNAN(x, out=out)
+    return Elementwise("isnan", "biufc", vjp=None, result=to_bool)
 
 
-def isinf(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+@unary_ufunc
+def isinf() -> Elementwise:
     """Whether `x`, or either part of a complex number, is infinite."""
-    return ISINF(x, out=out)
+    return Elementwise("isinf", "biufc", vjp=None, result=to_bool)
 
 
-def isfinite(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+@unary_ufunc
+def isfinite() -> Elementwise:
     """Whether `x` has no part that is infinite or NaN."""
-    return ISFINITE(x, out=out)
+    return Elementwise("isfinite", "biufc", vjp=None, result=to_bool)
 
 
-def conj(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+@unary_ufunc
+def conj() -> Elementwise:
     """The complex conjugate; a copy of a real array."""
-    return CONJ(x, out=out)
+    return Elementwise(
+        "conj",
+        "iufc",
+        unary(same),
+        converts={"b": lambda rule, _: int8 if rule.is_numpy else bool_},
+        expression=lambda x: call("conj", x) if x.dtype.kind == "c" else x,
+    )
 
 
 def real(x: ArrayLike, /) -> Array:

@@ -21,6 +21,7 @@ from vkops._dtypes import (
 )
 from vkops._kernels.elementwise.gradients import unary, zero
 from vkops._kernels.elementwise.pointwise import TO_LEAST_FLOAT, Elementwise
+from vkops._ops.ufuncs.declaring import unary_ufunc
 
 __all__ = ["around", "ceil", "floor", "rint", "round", "trunc"]
 
@@ -71,9 +72,6 @@ class Round(Elementwise):
         return by_parts(rounded, cast(x, dtype))
 
 
-CEIL = _to_whole("ceil")
-FLOOR = _to_whole("floor")
-TRUNC = _to_whole("trunc")
 RINT = Elementwise(
     "rint",
     "fc",
@@ -84,24 +82,28 @@ RINT = Elementwise(
 ROUND = Round("round", "iufc", Vjp("x *scales", x=zero), converts=TO_LEAST_FLOAT)
 
 
-def ceil(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+@unary_ufunc
+def ceil() -> Elementwise:
     """The least whole number that is not below `x`. Integers keep their dtype."""
-    return CEIL(x, out=out)
+    return _to_whole("ceil")
 
 
-def floor(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+@unary_ufunc
+def floor() -> Elementwise:
     """The greatest whole number that is not above `x`. Integers keep their dtype."""
-    return FLOOR(x, out=out)
+    return _to_whole("floor")
 
 
-def trunc(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+@unary_ufunc
+def trunc() -> Elementwise:
     """`x` without its fraction. Integers keep their dtype."""
-    return TRUNC(x, out=out)
+    return _to_whole("trunc")
 
 
-def rint(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+@unary_ufunc
+def rint() -> Elementwise:
     """The nearest whole number, as a float. Ties go to the even one."""
-    return RINT(x, out=out)
+    return RINT
 
 
 def round(x: ArrayLike, /, decimals: SupportsIndex = 0, *, out: Array | None = None) -> Array:

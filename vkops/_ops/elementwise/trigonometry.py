@@ -3,9 +3,10 @@
 from typing import Any
 
 import vkops as vk
-from vkops._array import Array, ArrayLike
+from vkops._array import Array
 from vkops._kernels.elementwise.gradients import binary, over, unary
-from vkops._kernels.elementwise.pointwise import inexact
+from vkops._kernels.elementwise.pointwise import Elementwise, inexact
+from vkops._ops.ufuncs.declaring import binary_ufunc, unary_ufunc
 
 __all__ = [
     "acos",
@@ -36,88 +37,88 @@ def _over_squares(x: Any, a: Any, b: Any) -> Array:
     return over(over(x, length), length)
 
 
-SIN = inexact("sin", "fc", unary(lambda g, x: g * vk.cos(x)))
-COS = inexact("cos", "fc", unary(lambda g, x: -g * vk.sin(x)))
-TAN = inexact("tan", "fc", unary(lambda g, y: g * (1 + y * y)))
-ASIN = inexact("asin", "fc", unary(lambda g, x: g * vk.rsqrt((1 - x) * (1 + x))))
-ACOS = inexact("acos", "fc", unary(lambda g, x: -g * vk.rsqrt((1 - x) * (1 + x))))
-ATAN = inexact("atan", "fc", unary(lambda g, x: g / (1 + x * x)))
-ATAN2 = inexact(
-    "atan2",
-    "f",
-    binary(lambda g, a, b: g * _over_squares(b, a, b), lambda g, a, b: -g * _over_squares(a, a, b)),
-)
-SINH = inexact("sinh", "fc", unary(lambda g, x: g * vk.cosh(x)))
-COSH = inexact("cosh", "fc", unary(lambda g, x: g * vk.sinh(x)))
-TANH = inexact("tanh", "fc", unary(lambda g, y: g * (1 - y * y)))
-ASINH = inexact("asinh", "fc", unary(lambda g, x: g / vk.hypot(x, 1)))
-ACOSH = inexact("acosh", "fc", unary(lambda g, x: g * vk.rsqrt(x - 1) * vk.rsqrt(x + 1)))
-ATANH = inexact("atanh", "fc", unary(lambda g, x: g / ((1 - x) * (1 + x))))
-
-
-def sin(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+@unary_ufunc
+def sin() -> Elementwise:
     """The sine of an angle in radians, accurate however large it is."""
-    return SIN(x, out=out)
+    return inexact("sin", "fc", unary(lambda g, x: g * vk.cos(x)))
 
 
-def cos(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+@unary_ufunc
+def cos() -> Elementwise:
     """The cosine of an angle in radians, accurate however large it is."""
-    return COS(x, out=out)
+    return inexact("cos", "fc", unary(lambda g, x: -g * vk.sin(x)))
 
 
-def tan(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+@unary_ufunc
+def tan() -> Elementwise:
     """The tangent of an angle in radians, accurate however large it is."""
-    return TAN(x, out=out)
+    return inexact("tan", "fc", unary(lambda g, y: g * (1 + y * y)))
 
 
-def asin(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+@unary_ufunc
+def asin() -> Elementwise:
     """The inverse sine, in [-pi/2, pi/2]. NaN for a real number outside [-1, 1]."""
-    return ASIN(x, out=out)
+    return inexact("asin", "fc", unary(lambda g, x: g * vk.rsqrt((1 - x) * (1 + x))))
 
 
-def acos(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+@unary_ufunc
+def acos() -> Elementwise:
     """The inverse cosine, in [0, pi]. NaN for a real number outside [-1, 1]."""
-    return ACOS(x, out=out)
+    return inexact("acos", "fc", unary(lambda g, x: -g * vk.rsqrt((1 - x) * (1 + x))))
 
 
-def atan(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+@unary_ufunc
+def atan() -> Elementwise:
     """The inverse tangent, in [-pi/2, pi/2]."""
-    return ATAN(x, out=out)
+    return inexact("atan", "fc", unary(lambda g, x: g / (1 + x * x)))
 
 
-def atan2(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Array:
+@binary_ufunc
+def atan2() -> Elementwise:
     """The angle from the positive x axis to the point with y = `x1` and x = `x2`, in [-pi, pi]."""
-    return ATAN2(x1, x2, out=out)
+    return inexact(
+        "atan2",
+        "f",
+        binary(
+            lambda g, a, b: g * _over_squares(b, a, b), lambda g, a, b: -g * _over_squares(a, a, b)
+        ),
+    )
 
 
-def sinh(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+@unary_ufunc
+def sinh() -> Elementwise:
     """The hyperbolic sine."""
-    return SINH(x, out=out)
+    return inexact("sinh", "fc", unary(lambda g, x: g * vk.cosh(x)))
 
 
-def cosh(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+@unary_ufunc
+def cosh() -> Elementwise:
     """The hyperbolic cosine."""
-    return COSH(x, out=out)
+    return inexact("cosh", "fc", unary(lambda g, x: g * vk.sinh(x)))
 
 
-def tanh(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+@unary_ufunc
+def tanh() -> Elementwise:
     """The hyperbolic tangent."""
-    return TANH(x, out=out)
+    return inexact("tanh", "fc", unary(lambda g, y: g * (1 - y * y)))
 
 
-def asinh(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+@unary_ufunc
+def asinh() -> Elementwise:
     """The inverse hyperbolic sine."""
-    return ASINH(x, out=out)
+    return inexact("asinh", "fc", unary(lambda g, x: g / vk.hypot(x, 1)))
 
 
-def acosh(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+@unary_ufunc
+def acosh() -> Elementwise:
     """The inverse hyperbolic cosine. NaN for a real number below 1."""
-    return ACOSH(x, out=out)
+    return inexact("acosh", "fc", unary(lambda g, x: g * vk.rsqrt(x - 1) * vk.rsqrt(x + 1)))
 
 
-def atanh(x: ArrayLike, /, *, out: Array | None = None) -> Array:
+@unary_ufunc
+def atanh() -> Elementwise:
     """The inverse hyperbolic tangent. NaN for a real number outside [-1, 1]."""
-    return ATANH(x, out=out)
+    return inexact("atanh", "fc", unary(lambda g, x: g / ((1 - x) * (1 + x))))
 
 
 arcsin = asin

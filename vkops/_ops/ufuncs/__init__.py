@@ -1,3 +1,5 @@
 """Universal functions: the methods and options that every elementwise op has."""
 
-__all__: list[str] = []
+from vkops._ops.ufuncs.core import ufunc
+
+__all__ = ["ufunc"]

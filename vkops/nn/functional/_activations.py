@@ -7,7 +7,7 @@ from vkops._array import Array, ArrayLike
 from vkops._core.operands import classify, device_of
 from vkops._kernels.elementwise import activations as ops
 from vkops._kernels.elementwise.clipping import CLIP_BACKWARD
-from vkops._ops.elementwise.trigonometry import TANH
+from vkops._ops.elementwise import trigonometry
 from vkops._ops.manipulation import reshape
 from vkops.nn.functional._checks import holds
 
@@ -108,7 +108,7 @@ def sigmoid(input: ArrayLike) -> Array:
 
 def tanh(input: ArrayLike) -> Array:
     """The same as `vkops.tanh`."""
-    return TANH(input)
+    return trigonometry.tanh(input)
 
 
 def hardsigmoid(input: ArrayLike, inplace: bool = False) -> Array:

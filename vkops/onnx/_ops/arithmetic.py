@@ -75,7 +75,7 @@ for _table, _function in ((_OF_ONE, _of_one), (_OF_SEVERAL, _of_several)):
     for _op, _name in _table.items():
         op(_op, place="either")(functools.partial(_function, _name))
 for _op, _direct in _OF_DATA.items():
-    op(_op)(_direct)  # type: ignore[type-var]
+    op(_op)(_direct)
 
 
 @op("Div", place="either")
