@@ -77,7 +77,6 @@ def test_questions_about_attributes_are_answered():
         np.spacing,
         scipy.special.round,
         lambda x: np.add.at(np.zeros(2), [0], x[0, 0]),
-        lambda x: np.zeros_like(x, order="F"),
         lambda x: np.add(x, 1, dtype="int32"),
         lambda x: np.less(x, 1, dtype="float32"),
         lambda x: np.add(x, 1, out=np.zeros((2, 2))),

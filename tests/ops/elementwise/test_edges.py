@@ -256,7 +256,7 @@ def test_numpys_aliases(alias, name):
         (lambda x: vk.add(np.uint64([1]), np.int8([1])), TypeError, "add: no integer dtype"),
         (lambda x: vk.round(x, 1.5), TypeError, "integer"),
         (lambda x: vk.abs(x, out=vk.empty(3, "int32")), TypeError, "abs: cannot write a float32"),
-        (lambda x: vk.abs(x, out=np.empty(3)), TypeError, "abs: out must be a vkops array"),
+        (lambda x: vk.abs(x, out=np.empty(3)), TypeError, "absolute: out must be a vkops array"),
         (lambda x: vk.abs(x, out=x[:2]), ValueError, r"abs: cannot broadcast shape \(3,\)"),
     ],
 )

@@ -13,7 +13,7 @@ from vkops._core.expression import Expr, Listing, call, cast
 from vkops._core.interpreter import Operand, Params
 from vkops._core.operands import classify, device_of, with_scalars_as
 from vkops._core.plan import Plan, fresh
-from vkops._core.primitive import Primitive, apply
+from vkops._core.primitive import Primitive
 from vkops._core.vjp import Vjp
 from vkops._default_dtype import rule_of
 from vkops._dtypes import DType, Promotable, category_of
@@ -180,17 +180,22 @@ class Elementwise:
         return [result] * len(given)
 
     def __call__(self, *values: object, out: Array | None = None) -> Array:
+        if out is not None:
+            return self.write(out, values)
         operands, dtype = self.resolve(*values)
         params: Params = (("dtype", dtype),)
-        if out is None:
-            made: Array = state.interpreter.apply(self.primitive, operands, params, None)[0]
-            return made if made._view.shape else scalar_if_0d(made)
+        made: Array = state.interpreter.apply(self.primitive, operands, params, None)[0]
+        return made if made._view.shape else scalar_if_0d(made)
+
+    def write(self, out: Array, values: Sequence[object]) -> Array:
+        """The op, into `out`."""
+        operands, dtype = self.resolve(*values)
         if not isinstance(out, Array):
             raise TypeError(f"{self.name}: out must be a vkops array, not {type(out).__name__}")
         result = self.result_dtype(dtype)
         if result is not out.dtype and not _dtypes.can_cast(result, out.dtype, "same_kind"):
             raise TypeError(f"{self.name}: cannot write a {result} result to a {out.dtype} array")
-        apply(self.into, (out, *operands), params)
+        state.interpreter.apply(self.into, (out, *operands), (("dtype", dtype),), None)
         return out
 
 

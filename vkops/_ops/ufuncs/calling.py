@@ -47,7 +47,7 @@ def elementwise(
         _cast(op, operands, given, first.operand_dtypes(result_dtype, given), casting)
     is_direct = where is True and dtype is None and casting == "same_kind" and function.nout == 1
     if is_direct and targets[0] is not None:
-        return first(*operands, out=targets[0])
+        return first.write(targets[0], operands)
     mask = None if where is True else as_mask(op, where, device)
     if mask is not None:
         # What is left out must neither raise nor put NaN in a gradient.

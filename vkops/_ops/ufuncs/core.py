@@ -58,13 +58,13 @@ class ufunc:
         elif self._ops:
             self._plain = lambda *values: tuple(op(*values) for op in self._ops)
 
-    def __call__(self, /, *args: Any, **options: Any) -> Any:
+    def __call__(self, /, *args: Any, out: calling.Out = None, **options: Any) -> Any:
         """Apply the function."""
-        if len(args) == self.nin:
-            if not options:
+        if len(args) == self.nin and not options:
+            if out is None:
                 return self._plain(*args)
-            if len(options) == len(self._ops) == 1 and type(options.get("out")) is Array:
-                return self._plain(*args, **options)
+            if type(out) is Array and len(self._ops) == 1:
+                return self._ops[0].write(out, args)
         name, values, outs = self.__name__, args[: self.nin], args[self.nin :]
         if not self.nin <= len(args) <= self.nargs:
             raise TypeError(
@@ -73,14 +73,14 @@ class ufunc:
         for option in options:
             if option not in self.__signature__.parameters or option in ("x", "x1", "x2"):
                 raise TypeError(f"{name}: got an unexpected keyword argument {option!r}")
-        if outs and "out" in options:
+        if outs and out is not None:
             raise TypeError(f"{name}: out was given both by position and by name")
         if outs:
             padded = (*outs, *[None] * (self.nargs - len(args)))
-            options["out"] = outs[0] if self.nout == 1 else padded
+            out = outs[0] if self.nout == 1 else padded
         if self.signature:
-            return calling.generalized(self, values, **options)
-        return calling.elementwise(self, values, **options)
+            return calling.generalized(self, values, out, **options)
+        return calling.elementwise(self, values, out, **options)
 
     def reduce(
         self,

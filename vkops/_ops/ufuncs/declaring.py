@@ -4,6 +4,9 @@ An elementwise ufunc is declared by a function that has its name and its docstri
 its op, or an op for each of two results.
 """
 
+# Each kind narrows the call of `ufunc`, which takes any arguments.
+# mypy: disable-error-code="override"
+
 from collections.abc import Callable
 from types import EllipsisType
 from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, Unpack, overload
