@@ -1,11 +1,15 @@
 """Runs an expression with NumPy and with vkops, and compares the outcomes."""
 
+import math
+import operator
+
 import numpy as np
 import pytest
 
 import vkops as vk
 from tests.support import assert_close, assert_same, on_device
 
+_MODULES = {"np": np, "math": math, "operator": operator}
 ARRAYS = {
     "v": np.array([3.0, -1.0, 0.0, 4.0, np.nan, -5.0], "float32"),
     "m": np.arange(12.0).reshape(3, 4) - 5,
@@ -18,7 +22,7 @@ ARRAYS = {
 def evaluated(source, xp, layout="transposed"):
     """The expression's value. If that is None, it has written in place, so all the arrays."""
     arrays = {k: on_device(x, layout) if xp is vk else x.copy() for k, x in ARRAYS.items()}
-    result = eval(source, {"xp": xp, "np": np, **arrays})
+    result = eval(source, {"xp": xp, **_MODULES, **arrays})
     return tuple(arrays.values()) if result is None else result
 
 
@@ -48,7 +52,10 @@ def check_error(source):
 def check_traced(source):
     """The expression of the arrays reads nothing back, and so `jit` replays it."""
     code = compile(f"lambda {', '.join(ARRAYS)}: ({source})", "<table>", "eval")
-    function, arrays = vk.jit(eval(code, {"xp": vk})), [*map(on_device, ARRAYS.values())]
+    function, arrays = (
+        vk.jit(eval(code, {"xp": vk, **_MODULES})),
+        [*map(on_device, ARRAYS.values())],
+    )
     result = function(*arrays)
     assert_alike(arrays if result is None else result, evaluated(source, np), 1e-6)
     assert function.cache_info().op_by_op == 0
