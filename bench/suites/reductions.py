@@ -1,4 +1,4 @@
-"""Reductions and a running sum of 256 MiB: over everything, and along long and short axes."""
+"""Reductions and a running sum of 256 MiB, along long and short axes; and `gradient` of 64 MiB."""
 
 import functools
 from collections.abc import Callable, Iterator
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 import vkops as vk
 from bench.case import Case, Target, noise
-from bench.libraries import torch
+from bench.libraries import cupy, torch
 from bench.measure import matches
 
 TORCH: dict[str, Callable[..., Any]] = {
@@ -37,6 +37,12 @@ def along(name: str, a: NDArray[Any], axis: int | None, ratio: float) -> Case:
     return Case(label, [a], ours, numpy, {"torch": peer}, [Target(ratio, "torch")], check=check)
 
 
+def differences(a: NDArray[Any]) -> Case:
+    peers = {"torch": lambda x: torch.gradient(x)[0], "cupy": lambda x: cupy.gradient(x)}
+    targets = [Target(1.0, peer) for peer in peers]
+    return Case(f"gradient of {a.size}", [a], vk.gradient, np.gradient, peers, targets)
+
+
 def cases(full: bool) -> Iterator[Case]:
     side = 8192 if full else 512
     flat = noise(side**2)
@@ -46,3 +52,4 @@ def cases(full: bool) -> Iterator[Case]:
             for axis in (0, 1):
                 yield along(name, flat.reshape(shape), axis, 0.9)
     yield along("cumulative_sum", flat, 0, 0.7)
+    yield differences(flat[: flat.size // 4])

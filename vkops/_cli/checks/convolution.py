@@ -1,4 +1,4 @@
-"""The tiled and the direct convolution kernels, forward and backward, in both memory formats."""
+"""The convolution kernels: of sequences; and of images, both ways and in both memory formats."""
 
 from collections.abc import Iterator
 
@@ -17,6 +17,8 @@ CASES = {
 
 
 def checks() -> Iterator[Check]:
+    a, v = sample(1000, "int32"), sample(150, "int32", seed=1)
+    yield Check("sequences", vk.convolve(a, v), np.convolve(a, v))
     for name, (channels, groups, dtype, last) in CASES.items():
         x = sample((2, groups, channels, 9, 9), dtype)
         w = sample((groups, channels, channels, 3, 3), dtype, seed=1) / 8

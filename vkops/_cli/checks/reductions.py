@@ -21,6 +21,8 @@ def checks() -> Iterator[Check]:
 
     a[3, 5], a[4] = np.nan, -np.inf
     yield Check("max with NaN", vk.max(a, 1), np.max(a, 1))
+    pairs = sample((37, 106), "int32").astype("float32").view("complex64")
+    yield Check("complex min", vk.min(pairs, 1), np.min(pairs, 1))
     for dtype in supported("uint8", "int64"):
         counts = sample((37, 53), dtype)
         yield Check(

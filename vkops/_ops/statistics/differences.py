@@ -5,16 +5,13 @@ from typing import Any, SupportsIndex
 
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike
-from vkops._core.expression import Expr, call, cast
 from vkops._core.operands import as_array, as_arrays, device_of, promote
-from vkops._core.primitive import apply
-from vkops._core.vjp import Vjp
 from vkops._default_dtype import rule_of
-from vkops._dtypes import DType
-from vkops._kernels.elementwise.pointwise import FILL, pointwise_into
+from vkops._kernels.elementwise.differences import CENTRAL_DIFFERENCES
+from vkops._kernels.elementwise.pointwise import FILL
 from vkops._layout import ShapeLike, as_axes, as_axis, is_sequence
 from vkops._ops.arguments import as_count
-from vkops._ops.creation import asarray, empty_like
+from vkops._ops.creation import asarray
 from vkops._ops.data_types import result_type
 from vkops._ops.elementwise.arithmetic import subtract
 from vkops._ops.elementwise.choice import where
@@ -26,24 +23,6 @@ from vkops._ops.statistics.cumulative import cumulative_sum
 from vkops._ops.statistics.reductions import all, sum
 
 __all__ = ["diff", "ediff1d", "gradient", "trapezoid", "unwrap"]
-
-
-def _quotient(high: Expr, low: Expr, step: Expr, dtype: DType) -> Expr:
-    rise = call("subtract", cast(high, dtype), cast(low, dtype))
-    return call("divide", rise, cast(step, dtype))
-
-
-# `target[...] = (high - low) / step`, in one pass.
-DIFFERENCE_QUOTIENT = pointwise_into(
-    "difference_quotient",
-    _quotient,
-    Vjp(
-        "high low step",
-        high=lambda g, step: g / step,
-        low=lambda g, step: -g / step,
-        step=lambda g, high, low, step: g * (low - high) / step / step,
-    ),
-)
 
 
 def diff(
@@ -176,20 +155,15 @@ def _derivative(x: Array, axis: int, spacing: Any, edge_order: int) -> Array:
         raise ValueError(
             f"gradient: axis {axis} of shape {x.shape} needs at least {edge_order + 1} elements"
         )
-    result = empty_like(x)
-    f, target = (moveaxis(each, axis, 0) if axis else each for each in (x, result))
-    # As strided views, the two ends share a launch. Two samples have one step, which serves both.
-    ends = slice(None, None, max(size - 2, 1))
     if is_sequence(spacing):
+        f = moveaxis(x, axis, 0)
         steps = _steps(f, spacing)
-        _unevenly(target[1:-1], f, steps)
-        outer = steps[ends]
+        result = moveaxis(_unevenly(f, steps), 0, axis)
     else:
-        _write_quotient(target[1:-1], f[2:], f[:-2], 2.0 * spacing)
-        steps, outer = None, spacing
+        steps, result = None, _evenly(x, spacing, axis)
     if edge_order == 1:
-        _write_quotient(target[:: size - 1], f[1:][ends], f[:-1][ends], outer)
         return result
+    f, target = moveaxis(x, axis, 0), moveaxis(result, axis, 0)
     # The slope of the parabola through three samples, from the slopes of its two chords.
     for end, middle, far, inward in (0, 1, 2, 1.0), (-1, -2, -3, -1.0):
         h, k = (inward * (spacing if steps is None else steps[i]) for i in (end, middle))
@@ -198,10 +172,10 @@ def _derivative(x: Array, axis: int, spacing: Any, edge_order: int) -> Array:
     return result
 
 
-def _write_quotient(target: Array, high: Array, low: Array, step: Any) -> None:
-    operands, dtype = promote(high, low, step)
-    _dtypes.check_cast("gradient", dtype, target.dtype)
-    apply(DIFFERENCE_QUOTIENT, (target, *operands), (("dtype", dtype),))
+def _evenly(x: Array, step: Any, axis: int) -> Array:
+    operands, dtype = promote(x, step)
+    _dtypes.check_cast("gradient", dtype, x.dtype)
+    return CENTRAL_DIFFERENCES(*operands, axis=axis, dtype=dtype)
 
 
 def _steps(f: Array, coordinates: ArrayLike) -> Array:
@@ -223,16 +197,17 @@ def _steps(f: Array, coordinates: ArrayLike) -> Array:
     return reshape(steps, (-1, *[1] * (f.ndim - 1)))
 
 
-def _unevenly(target: Array, f: Array, steps: Array) -> None:
-    """Write the mean of the slopes on each sample's two sides, weighted by the opposite steps."""
+def _unevenly(f: Array, steps: Array) -> Array:
+    """The mean of the slopes on each sample's two sides, each weighted by the other's step."""
     before, after = steps[:-1], steps[1:]
     span, slopes = before + after, diff(f, axis=0) / steps
     weighted = slopes[:-1] * (after / span) + slopes[1:] * (before / span)
-    # As with one spacing, evenly spaced coordinates leave the middle sample out, and its NaN too.
-    skipped = all(before == after)
+    weighted = concat([slopes[:1], weighted, slopes[-1:]], dtype=f.dtype)
+    # Evenly spaced coordinates are one spacing, which leaves out the middle sample and its NaN.
+    even = all(before == after)
     if steps.requires_grad:
-        skipped = skipped & isnan(weighted)
-    target[...] = where(skipped, (f[2:] - f[:-2]) / span, weighted)
+        even = even & isnan(weighted)
+    return where(even, _evenly(f, ravel(steps)[0, ...], 0), weighted)
 
 
 def _piece(value: ArrayLike, array: Array, axis: int) -> Array:
