@@ -42,13 +42,14 @@ def log1p(x: Values) -> Values:
     return result
 
 
-def logaddexp(x: Values, y: Values) -> Values:
+def logaddexp(x: Values, y: Values, binary: bool = False) -> Values:
     """Where long double would cancel, by the decimal module."""
-    result: Values = np.logaddexp(x, y)
-    for i in np.flatnonzero(abs(result) < -np.maximum(x, y) / 32):
+    result: Values = (np.logaddexp2 if binary else np.logaddexp)(x, y)
+    for i in np.flatnonzero((abs(result) < -np.maximum(x, y) / 32) & ((x != y) | (not binary))):
         with decimal.localcontext(prec=60 - int(np.log10(-max(x[i], y[i])))):
-            total = sum(decimal.Decimal(float(each[i])).exp() for each in (x, y))
-            result[i] = np.longdouble(f"{decimal.Decimal(total).ln():.25e}")
+            unit = decimal.Decimal(2).ln() if binary else 1
+            total = sum((decimal.Decimal(float(each[i])) * unit).exp() for each in (x, y))
+            result[i] = np.longdouble(f"{decimal.Decimal(total).ln() / unit:.25e}")
     return result
 
 
@@ -93,14 +94,15 @@ def two(rng: Rng, count: int, dtype: np.dtype[Any]) -> list[Values]:
     return [numbers(rng, count, dtype), numbers(rng, count, dtype)]
 
 
-def log_shares(rng: Rng, count: int, dtype: np.dtype[Any]) -> list[Values]:
+def log_shares(rng: Rng, count: int, dtype: np.dtype[Any], binary: bool = False) -> list[Values]:
     """Some of the pairs are the logarithms of two numbers whose sum is 1, or close to it."""
     x, y = two(rng, count, dtype)
     some, info = count // 50, np.finfo(dtype)
     share = np.exp2((info.minexp + 2) * rng.random(some) ** 4 - 1)
-    x[:some] = np.log(share)
+    unit = np.log(np.longdouble(2)) if binary else 1
+    x[:some] = np.log(share) / unit
     miss = rng.choice([-1, 1], some) * np.exp2(-rng.uniform(0, 2 * info.nmant, some))
-    y[:some] = np.log1p(-np.exp(x[:some].astype(np.longdouble))) * (1 + miss)
+    y[:some] = np.log1p(-np.exp(x[:some].astype(np.longdouble) * unit)) / unit * (1 + miss)
     return [x, y]
 
 
@@ -138,11 +140,18 @@ FUNCTIONS = [
     Function("pow", np.power, operands=powers),
     Function("sqrt", np.sqrt),
     Function("rsqrt", lambda x: 1 / np.sqrt(x), "f"),
+    Function("cbrt", np.cbrt, "f"),
     Function("hypot", np.hypot, "f", two),
     *(Function(name, getattr(np, name)) for name in ("exp", "expm1", "log", "log2", "log10")),
     Function("exp2", np.exp2, operands=moderate_phases),
     Function("log1p", log1p),
     Function("logaddexp", logaddexp, "f", log_shares),
+    Function(
+        "logaddexp2",
+        functools.partial(logaddexp, binary=True),
+        "f",
+        functools.partial(log_shares, binary=True),
+    ),
     Function("erf", erf, "f"),
     *(Function(name, getattr(np, name)) for name in ("sin", "cos", "tan", "asin", "acos", "atan")),
     Function("atan2", np.atan2, "f", two),

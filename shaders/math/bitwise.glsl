@@ -25,6 +25,15 @@ bool op_bitwise_invert(const bool x) { return !x; }
   }
 SHIFTS(int, 32) SHIFTS(uint, 32) WITH_INT64(SHIFTS(int64_t, 64) SHIFTS(uint64_t, 64))
 
+// Of the magnitude.
+uint op_bitwise_count(const uint x) { return bitCount(x); }
+uint op_bitwise_count(const int x) { return bitCount(x < 0 ? 0u - uint(x) : uint(x)); }
+#ifdef INT64
+uint op_bitwise_count(const uint64_t x) { return bitCount(uint(x)) + bitCount(uint(x >> 32)); }
+uint op_bitwise_count(const int64_t x) { return op_bitwise_count(x < 0 ? 0ul - uint64_t(x) : uint64_t(x)); }
+#endif
+#define BIT_COUNT(name, T) EXPORT(name##_##T) { return encode_uint8(op_##name(decode_##T(a))); }
+
 #define op_logical_and op_bitwise_and
 #define op_logical_or op_bitwise_or
 #define op_logical_xor op_bitwise_xor
@@ -36,5 +45,6 @@ BINARY(bitwise_xor, bool) FOR_INTEGERS(BINARY, bitwise_xor) BINARY(logical_xor, 
 UNARY(bitwise_invert, bool) FOR_INTEGERS(UNARY, bitwise_invert) UNARY(logical_not, bool)
 FOR_INTEGERS(BINARY, bitwise_left_shift)
 FOR_INTEGERS(BINARY, bitwise_right_shift)
+FOR_INTEGERS(BIT_COUNT, bitwise_count)
 
 #endif

@@ -14,8 +14,17 @@
   bool op_equal(const T a, const T b) { return a == b; } \
   bool op_less(const T a, const T b) { return a < b; } \
   bool op_less_equal(const T a, const T b) { return a <= b; }
-#define COMPLEX_EQUALITY(T) bool op_equal(const T a, const T b) { return op_equal(a.x, b.x) && op_equal(a.y, b.y); }
-EACH_INTEGER_TYPE(INTEGER_ORDER) EACH_FLOAT_TYPE(FLOAT_ORDER) EACH_COMPLEX_TYPE(COMPLEX_EQUALITY)
+// Lexicographic. As in NumPy, a NaN in any part compares false, and of two NaNs the first is chosen.
+#define COMPLEX_ORDER(T) \
+  bool has_nan(const T z) { return is_nan(z.x) || is_nan(z.y); } \
+  bool op_equal(const T a, const T b) { return op_equal(a.x, b.x) && op_equal(a.y, b.y); } \
+  bool op_less(const T a, const T b) { return !has_nan(a) && !has_nan(b) && (a.x == b.x ? a.y < b.y : a.x < b.x); } \
+  bool op_less_equal(const T a, const T b) { return op_less(a, b) || op_equal(a, b); } \
+  T op_maximum(const T a, const T b) { return has_nan(a) || op_less_equal(b, a) ? a : b; } \
+  T op_minimum(const T a, const T b) { return has_nan(a) || op_less_equal(a, b) ? a : b; } \
+  T op_fmax(const T a, const T b) { return has_nan(b) || op_less_equal(b, a) ? a : b; } \
+  T op_fmin(const T a, const T b) { return has_nan(b) || op_less_equal(a, b) ? a : b; }
+EACH_INTEGER_TYPE(INTEGER_ORDER) EACH_FLOAT_TYPE(FLOAT_ORDER) EACH_COMPLEX_TYPE(COMPLEX_ORDER)
 bool op_equal(const bool a, const bool b) { return a == b; }
 bool op_less(const bool a, const bool b) { return !a && b; }
 bool op_less_equal(const bool a, const bool b) { return !a || b; }
@@ -61,16 +70,15 @@ TYPED_EXTREME(minimum, float, float32) WITH_FLOAT64(TYPED_EXTREME(minimum, doubl
 #define op_not_equal(a, b) !op_equal(a, b)
 #define op_greater(a, b) op_less(b, a)
 #define op_greater_equal(a, b) op_less_equal(b, a)
-#define FOR_ORDERED(M, name) M(name, bool) FOR_REALS(M, name)
 
 FOR_ALL(COMPARISON, equal)
 FOR_ALL(COMPARISON, not_equal)
-FOR_ORDERED(COMPARISON, less)
-FOR_ORDERED(COMPARISON, less_equal)
-FOR_ORDERED(COMPARISON, greater)
-FOR_ORDERED(COMPARISON, greater_equal)
-BINARY(maximum, bool) FOR_INTEGERS(BINARY, maximum)
-BINARY(minimum, bool) FOR_INTEGERS(BINARY, minimum)
+FOR_ALL(COMPARISON, less)
+FOR_ALL(COMPARISON, less_equal)
+FOR_ALL(COMPARISON, greater)
+FOR_ALL(COMPARISON, greater_equal)
+BINARY(maximum, bool) FOR_INTEGERS(BINARY, maximum) FOR_COMPLEX(BINARY, maximum) FOR_COMPLEX(BINARY, fmax)
+BINARY(minimum, bool) FOR_INTEGERS(BINARY, minimum) FOR_COMPLEX(BINARY, minimum) FOR_COMPLEX(BINARY, fmin)
 
 // The condition picks bits, so one function serves every dtype.
 EXPORT(where) { return a.x != 0 ? b : c; }

@@ -167,10 +167,27 @@ WITH_FLOAT64(COMPLEX_DIVIDE(double, dvec2, 1023))
 INTEGER_DIVISION(int, uint)
 WITH_INT64(INTEGER_DIVISION(int64_t, uint64_t))
 
+// Euclid's algorithm, which takes at most 93 steps for 64 bits. The results are those of the magnitudes.
+#define COMMON_FACTORS(S, U) \
+  U op_gcd(U a, U b) { \
+    while (b != 0) { \
+      const U rest = a % b; \
+      a = b; \
+      b = rest; \
+    } \
+    return a; \
+  } \
+  U op_lcm(const U a, const U b) { return op_floor_divide(a, op_gcd(a, b)) * b; } \
+  S op_gcd(const S a, const S b) { return S(op_gcd(unsigned_magnitude(a), unsigned_magnitude(b))); } \
+  S op_lcm(const S a, const S b) { return S(op_lcm(unsigned_magnitude(a), unsigned_magnitude(b))); }
+COMMON_FACTORS(int, uint)
+WITH_INT64(COMMON_FACTORS(int64_t, uint64_t))
+
 FOR_FLOATS(BINARY, divide) FOR_COMPLEX(BINARY, divide)
 FOR_NUMBERS(UNARY, reciprocal)
 FOR_REALS(BINARY, floor_divide)
 FOR_REALS(BINARY, remainder)
 FOR_REALS(BINARY, fmod)
+FOR_INTEGERS(BINARY, gcd) FOR_INTEGERS(BINARY, lcm)
 
 #endif

@@ -45,7 +45,8 @@ FOR_INEXACT(UNARY, sin) FOR_INEXACT(UNARY, cos) FOR_INEXACT(UNARY, tan)
 FOR_INEXACT(UNARY, asin) FOR_INEXACT(UNARY, acos) FOR_INEXACT(UNARY, atan)
 FOR_INEXACT(UNARY, sinh) FOR_INEXACT(UNARY, cosh) FOR_INEXACT(UNARY, tanh)
 FOR_INEXACT(UNARY, asinh) FOR_INEXACT(UNARY, acosh) FOR_INEXACT(UNARY, atanh)
-FOR_FLOATS(BINARY, atan2) FOR_FLOATS(BINARY, logaddexp) FOR_COMPLEX(UNARY, sign)
+FOR_FLOATS(BINARY, atan2) FOR_FLOATS(BINARY, logaddexp) FOR_FLOATS(BINARY, logaddexp2)
+FOR_FLOATS(UNARY, cbrt) FOR_COMPLEX(UNARY, sign)
 
 EXPORT(abs_complex64) { return encode_float32(op_abs(decode_complex64(a))); }
 WITH_FLOAT64(EXPORT(abs_complex128) { return encode_float64(op_abs(decode_complex128(a))); })

@@ -1,8 +1,9 @@
-// Signs, classes and neighbours. Floats are handled as bits, so subnormals and NaNs pass unchanged.
+// Signs, classes, exponents and neighbours. Floats are handled as bits, so subnormals and NaNs pass unchanged.
 #ifndef REPRESENTATION_GLSL
 #define REPRESENTATION_GLSL
 
 #include "math/comparison.glsl"
+#include "math/floats.glsl"
 
 const Bits SIGNS_float16 = Bits(0x8000, 0, 0, 0);
 const Bits SIGNS_bfloat16 = SIGNS_float16;
@@ -32,6 +33,43 @@ Bits step_bits(const Bits bits, const bool up) {
     return step_bits(a, precedes_##T(a, b, true) == ((a & SIGNS_##T) == Bits(0))); \
   }
 FOR_FLOATS(FLOAT_SIGNS, _)
+
+// x = mantissa 2^exponent, with a mantissa in [1/2, 1). Zeros, infinities and NaN are their own.
+#define EXPONENTS(T, FRACTION, BIAS) \
+  T split_exponent(const T x, out int exponent) { \
+    const T m = significand_of(x, exponent); \
+    const bool plain = is_finite(x) && !is_zero(x); \
+    exponent = plain ? exponent + 1 : 0; \
+    return plain ? with_sign_bit(with_exponent_field(m, BIAS - 1), sign_bit(x)) : x; \
+  } \
+  T op_ldexp(const T x, const int n) { \
+    int exponent; \
+    const T m = significand_of(x, exponent); \
+    const T scaled = from_significand(m, exponent + clamp(n, -4 * BIAS, 4 * BIAS), T(0)); \
+    return is_finite(x) && !is_zero(x) ? with_sign_bit(scaled, sign_bit(x)) : x; \
+  } \
+  T last_place(const T x, const int fraction_bits, const int least_exponent) { \
+    return from_significand(T(1), max(exponent_field(x) - BIAS, least_exponent) - fraction_bits, T(0)); \
+  }
+EACH_FLOAT_FORMAT(EXPONENTS)
+#define FLOAT_EXPONENTS(unused, T) \
+  EXPORT(mantissa_##T) { int n; return encode_##T(split_exponent(decode_##T(a), n)); } \
+  EXPORT(exponent_##T) { int n; split_exponent(decode_##T(a), n); return encode_int32(n); } \
+  EXPORT(ldexp_##T) { return encode_##T(op_ldexp(decode_##T(a), decode_int32(b))); }
+FOR_FLOATS(FLOAT_EXPONENTS, _)
+
+// The step to the next float away from zero. NumPy's float16 steps upward instead.
+#define SPACING(T, FRACTION, LEAST, UPWARD) \
+  EXPORT(spacing_##T) { \
+    const Bits size = a & ~SIGNS_##T; \
+    const bool negative = size != a && size != Bits(0); \
+    const Bits inner = UPWARD && negative ? step_bits(size, false) : size; \
+    const Bits step = is_inf(decode_##T(step_bits(inner, true))) \
+      ? encode_##T(INFINITY) : encode_##T(last_place(decode_##T(inner), FRACTION, LEAST)); \
+    return !is_finite(decode_##T(a)) ? encode_##T(NAN) : negative && !UPWARD ? step | SIGNS_##T : step; \
+  }
+SPACING(float16, 10, -14, true) SPACING(bfloat16, 7, -126, false) SPACING(float32, 23, -126, false)
+WITH_FLOAT64(SPACING(float64, 52, -1022, false))
 
 EXPORT(negative_complex64) { return a ^ Bits(SIGNS_float32.xx, 0, 0); }
 EXPORT(negative_complex128) { return a ^ SIGNS_float64.xyxy; }

@@ -18,16 +18,20 @@ UNARY = [
     *("abs", "fabs", "negative", "positive", "conj", "square", "reciprocal", "sqrt", "rsqrt"),
     *("exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "erf", "sin", "cos", "tan"),
     *("asin", "acos", "atan", "sinh", "cosh", "tanh", "asinh", "atanh", "ceil", "floor"),
-    *("trunc", "rint", "round", "sign"),
+    *("trunc", "rint", "round", "sign", "cbrt", "deg2rad", "rad2deg", "spacing"),
 ]
 BINARY = [
     *("add", "subtract", "multiply", "divide", "floor_divide", "remainder", "fmod", "nextafter"),
     *("copysign", "hypot", "logaddexp", "atan2", "squared_difference", "maximum", "minimum"),
-    *("fmax", "fmin"),
+    *("fmax", "fmin", "logaddexp2", "heaviside"),
 ]
 SPECIAL = {
     "acosh": (vk.acosh, 1 + UNIT),
     "pow": (vk.pow, UNIT[0], B[0]),
+    "float_power": (vk.float_power, UNIT[0], B[0]),
+    "frexp": (lambda x: vk.frexp(x)[0] ** 2, A),
+    "ldexp": (lambda x: vk.ldexp(x * x, ROWS), A),
+    "modf": (lambda x: vk.multiply(*vk.modf(x)) ** 2, A),
     "where": (lambda a, b: vk.where(C > 0, a * a, b), A, B[0]),
     "clip": (lambda x, low, high: vk.clip(x, low, high) ** 2, A, B - 2, C + 2),
     "clip_backward": (lambda g, x: functional.clip_backward(g * g, x, -1, 2), A, B),

@@ -17,9 +17,6 @@ from vkops._layout import MAX_REMEMBERED
 # NumPy makes a scalar on their left a 0-d array, which would no longer promote as a scalar.
 _COMPARISONS = frozenset({"equal", "not_equal", "less", "less_equal", "greater", "greater_equal"})
 
-# NumPy's own code for these reads only an array's attributes.
-_ON_ATTRIBUTES = frozenset({"iscomplexobj", "isrealobj", "ndim", "shape", "size"})
-
 # NumPy's names for parameters that the Array API calls otherwise.
 _RENAMED = {"newshape": "shape"}
 
@@ -49,17 +46,15 @@ def call_function(
     options: Mapping[str, Any],
 ) -> Any:
     """`__array_function__`."""
-    name = function.__name__
-    if function.__module__ != "numpy" or not all(issubclass(t, OPERANDS) for t in types):
+    package, *path = function.__module__.split(".")
+    ours: Any = vkops
+    for name in (*path, function.__name__):
+        ours = getattr(ours, name, None)
+    if package != "numpy" or ours is None or not all(issubclass(t, OPERANDS) for t in types):
         return NotImplemented
-    if name in _ON_ATTRIBUTES:
+    if ours is function:
+        # What touches no array data is NumPy's own, and a call of that would come back here.
         return function.__wrapped__(*args, **options)
-    if function is np.may_share_memory:
-        # Libraries ask this of a host copy and its source. The answer may err towards True.
-        return all(isinstance(x, vkops.Array) and x._buffer is self._buffer for x in args[:2])
-    ours = getattr(vkops, name, None)
-    if not inspect.isfunction(ours):
-        return NotImplemented
     args, options = _translated(function, ours, args, options)
     return ours(*args, **options)
 

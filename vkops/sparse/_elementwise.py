@@ -40,6 +40,7 @@ FUNCTIONS: dict[str, Callable[..., Array]] = {
         *(exponentials, representation, rounding, trigonometry),
     )
     for name in module.__all__
+    if getattr(getattr(module, name), "nout", 1) == 1
 }
 # Of floats, these can be taken of each duplicate by itself.
 _LINEAR = frozenset({"conj", "conjugate", "divide", "multiply", "negative", "positive"})

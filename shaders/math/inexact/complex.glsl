@@ -5,7 +5,6 @@ Real op_abs(const Pair z) { return op_hypot(z.x, z.y); }
 Real angle_of(const Pair z) { return op_atan2(z.y, z.x); }
 
 Real larger_part(const Pair z) { return max(abs(z.x), abs(z.y)); }
-bool has_nan(const Pair z) { return is_nan(z.x) || is_nan(z.y); }
 bool has_inf(const Pair z) { return is_inf(z.x) || is_inf(z.y); }
 Pair shifted(const Pair z, const int n) { return Pair(shifted(z.x, n), shifted(z.y, n)); }
 // Each circular function is its hyperbolic one between these two.

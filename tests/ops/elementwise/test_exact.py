@@ -2,6 +2,7 @@
 
 import inspect
 import itertools
+import operator
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -86,17 +87,20 @@ ROWS = [
     Row("floor_divide", 2, "i1 u2 i4 u4 i8 u8 f2 f4 f8"),
     Row("remainder", 2, "i2 u1 i4 u4 i8 u8 f2 f4 f8"),
     Row("fmod", 2, "i4 u8 f4 f8"),
+    Row("gcd", 2, "i1 u4 i8"),
+    Row("lcm", 2, "i4 u8"),
     Row("equal", 2, "? u1 i8 f2 f4 c8"),
     Row("not_equal", 2, "i4 f4 f8 c16"),
-    Row("less", 2, "? i1 u4 i8 u8 f2 f4 f8"),
-    Row("less_equal", 2, "? i4 f4"),
+    Row("less", 2, "? i1 u4 i8 u8 f2 f4 f8 c8"),
+    Row("less_equal", 2, "? i4 f4 c16"),
     Row("greater", 2, "u2 f4"),
     Row("greater_equal", 2, "u8 f4"),
-    Row("maximum", 2, "? i1 u4 i8 f2 f4 f8", zero_signs=False),
-    Row("minimum", 2, "? u1 i4 u8 f2 f4 f8", zero_signs=False),
-    Row("fmax", 2, "i4 f2 f4 f8", zero_signs=False),
-    Row("fmin", 2, "u1 f2 f4 f8", zero_signs=False),
+    Row("maximum", 2, "? i1 u4 i8 f2 f4 f8 c8", zero_signs=False),
+    Row("minimum", 2, "? u1 i4 u8 f2 f4 f8 c16", zero_signs=False),
+    Row("fmax", 2, "i4 f2 f4 f8 c8", zero_signs=False),
+    Row("fmin", 2, "u1 f2 f4 f8 c8", zero_signs=False),
     Row("clip", 3, "u1 i8 f2 f4", zero_signs=False),
+    Row("heaviside", 2, "f2 f8"),
     Row("where", 3, "? f2 f4 i8 c16"),
     Row("logical_and", 2, "? f4"),
     Row("logical_or", 2, "? i8"),
@@ -108,6 +112,7 @@ ROWS = [
     Row("bitwise_invert", 1, "? u1 i8"),
     Row("bitwise_left_shift", 2, "i1 u2 i4 u8"),
     Row("bitwise_right_shift", 2, "i1 u1 u4 i8"),
+    Row("bitwise_count", 1, "i1 u4 i8"),
     Row("abs", 1, "? i1 u4 i8 f2 f4 f8"),
     Row("fabs", 1, "f4"),
     Row("negative", 1, "u1 i4 f2 f8 c8 c16"),
@@ -116,6 +121,9 @@ ROWS = [
     Row("signbit", 1, "i4 f2 f4 f8"),
     Row("copysign", 2, "f2 f4 f8"),
     Row("nextafter", 2, "f2 f4 f8", zero_signs=False),
+    Row("spacing", 1, "f2 f4 f8"),
+    Row("deg2rad", 1, "f2 f8"),
+    Row("rad2deg", 1, "f4"),
     Row("isnan", 1, "i4 f2 f8 c8"),
     Row("isinf", 1, "f4 f8 c16"),
     Row("isfinite", 1, "? f4 c8"),
@@ -178,8 +186,55 @@ def test_values_are_numpys(row, dtype, layout):
     assert_exact(got, row.numpy(*operands), row.zero_signs)
 
 
+def any_floats(dtype):
+    """Edge values, subnormal ones, and random bits."""
+    dtype = np.dtype(dtype)
+    words = sample(600, f"u{dtype.itemsize}")
+    words[:100] >>= 2 + np.finfo(dtype).nexp
+    values = np.append(edge_values(dtype), words.view(dtype))
+    return np.where(np.isnan(values), dtype.type(np.nan), values)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+def test_floats_are_taken_apart_and_put_together_by_their_bits(dtype):
+    x = any_floats(dtype)
+    reach = 2 * np.finfo(dtype).maxexp
+    n = np.resize([*range(-reach, reach, 7), 2**40, -(2**40)], x.shape)
+    with np.errstate(all="ignore"):
+        wanted = [*np.frexp(x), *np.modf(x), np.spacing(x), np.ldexp(x, n.clip(-9999, 9999))]
+    results = [*vk.frexp(x), *vk.modf(x), vk.spacing(x), vk.ldexp(x, n)]
+    for got, want in zip(results, wanted, strict=True):
+        assert_same(got, want)
+
+
+def test_functions_with_two_results_may_write_to_their_operands():
+    a, b = sample(9, "int32"), sample(9, "int32", 1) >> 20
+    x, y = vk.asarray(a), vk.asarray(b)
+    assert all(map(operator.is_, vk.divmod(x, y, x, y), (x, y)))
+    assert_same(vk.stack([x, y]), np.divmod(a, b))
+    assert_same(np.divmod(x, 3, out=(None, y))[1], a // b % 3)
+
+
+def test_float_power_computes_in_the_default_float():
+    assert_same(vk.float_power(np.int8([2, 4]), [[-1], [10]]), [[0.5, 0.25], [2**10, 2**20]])
+    assert_same(vk.float_power(np.float32([0.1]), 2), np.float32([0.1]).astype(float) ** 2)
+
+
+def test_complex_numbers_are_clipped_in_their_order():
+    z = np.array([1 + 5j, 1 - 5j, 9j, 3, complex(0, np.nan), complex(-np.inf, -1)], "complex64")
+    for bounds in [(1, 2 + 1j), (None, 1), (1 + 1j, None)]:
+        assert_same(vk.clip(z, *bounds), np.clip(z, *bounds))
+
+
+def test_clip_and_round_take_out_by_position():
+    x = vk.asarray([0.26, 7.0])
+    assert vk.round(vk.clip(x, 0, 1, x), 1, x) is x
+    assert x.tolist() == [0.3, 1]
+
+
 def test_every_op_has_a_row_here_or_in_the_tests_of_nn(monkeypatch):
     tested = {row.name for row in ROWS} | {function.name for function in INEXACT}
+    tested |= {op.name for f in (vk.frexp, vk.ldexp, vk.modf, vk.float_power) for op in f._ops}
     call = Elementwise.__call__
 
     def noted(op, *values, **options):
@@ -198,15 +253,19 @@ def test_every_op_has_a_row_here_or_in_the_tests_of_nn(monkeypatch):
 OPERANDS = {
     "binary_cross_entropy_terms": "p target",
     "elu of any alpha": "x alpha",
+    "exponent": "x",
     "gelu": "x",
     "gelu_backward": "grad x",
     "gelu_tanh": "x",
     "gelu_tanh_backward": "grad x",
     "hardtanh_backward": "grad y low high",
+    "ldexp": "x n",
+    "modf's whole part": "x",
     "outside [0, 1]": "p target",
     "relu_backward": "grad y",
     "silu_backward": "grad x",
 }
+INTEGER_OPERANDS = ("decimals", "n")
 OPTIONS = ("inplace", "out")
 
 
@@ -216,7 +275,7 @@ def test_the_shaders_have_every_dtype_that_an_op_accepts(name):
     arguments = OPERANDS.get(name, "").split() or inspect.getfullargspec(public(name)).args
     for dtype in (np.dtype(each) for each in DTYPES if np.dtype(each).kind in op.kinds):
         x = vk.zeros(1, dtype)
-        values = [1 if each == "decimals" else x for each in arguments if each not in OPTIONS]
+        values = [1 if each in INTEGER_OPERANDS else x for each in arguments if each not in OPTIONS]
         operands, computed = op.resolve(*values)
         leaves = [contiguous((1,), operand.dtype) for operand in operands]
         listing = Listing([op.expression(*leaves, dtype=computed)])

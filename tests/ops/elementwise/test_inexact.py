@@ -21,7 +21,7 @@ from vkops._ops.elementwise import exponentials, trigonometry
 
 inf, nan = np.inf, np.nan
 TABLE = {function.name: function for function in FUNCTIONS}
-BINARY = {"pow", "hypot", "atan2", "logaddexp"}
+BINARY = {"pow", "hypot", "atan2", "logaddexp", "logaddexp2"}
 # float16 is computed as float32, so a few functions show that it is read and rounded rightly.
 REAL_CASES = [
     *((f.name, dtype) for f in FUNCTIONS if "f" in f.kinds for dtype in ("float32", "float64")),
@@ -89,6 +89,8 @@ def assert_same_specials(got, exact, signed=True):
 
 def test_the_table_has_every_function():
     functions = {getattr(vk, name) for name in exponentials.__all__ + trigonometry.__all__}
+    # Products and `pow` are all that these compute.
+    functions -= {vk.deg2rad, vk.rad2deg, vk.float_power}
     assert functions == {getattr(vk, name) for name in set(TABLE) - {"abs", "sign"}}
 
 

@@ -27,8 +27,10 @@ def test_each_of_numpys_ufuncs_is_one_with_the_same_attributes():
     for name, theirs in NUMPYS.items():
         ours = getattr(vk, name)
         assert type(ours) is vk.ufunc
-        for attribute in ("__name__", "nin", "nout", "nargs", "identity", "signature"):
+        assert getattr(vk, theirs.__name__) is ours
+        for attribute in ("nin", "nout", "nargs", "identity", "signature"):
             assert getattr(ours, attribute) == getattr(theirs, attribute), (name, attribute)
+    assert [f.__name__ for f in (vk.add, vk.abs, vk.pow)] == ["add", "absolute", "power"]
     assert (vk.erf.nin, vk.erf.identity, repr(vk.erf)) == (1, None, "<ufunc 'erf'>")
 
 

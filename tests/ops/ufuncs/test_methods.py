@@ -18,6 +18,8 @@ CASES = [
     ("fmin", "float32"),
     ("hypot", "float32"),
     ("logaddexp", "float32"),
+    ("gcd", "int32"),
+    ("minimum", "complex64"),
     ("equal", "bool"),
     ("subtract", "int32"),
     ("divide", "float32"),

@@ -3,6 +3,7 @@
 import functools
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -31,9 +32,10 @@ class Clip(Elementwise):
             promotables = (rule.of_number(promotables[0]), *promotables[1:])
         dtype = computed_dtype(self, rule, *self.deciding(promotables))
         lowest, highest = _ends(dtype)
-        if values[1] is None or (type(low) is int and low < lowest):
+        is_whole = dtype.kind in "iu"
+        if values[1] is None or (is_whole and type(low) is int and low < lowest):
             low = lowest
-        if values[2] is None or (type(high) is int and high > highest):
+        if values[2] is None or (is_whole and type(high) is int and high > highest):
             high = highest
         return with_scalars_as((x, low, high), dtype), dtype
 
@@ -43,9 +45,11 @@ class Clip(Elementwise):
 
 
 @functools.cache
-def _ends(dtype: DType) -> tuple[float, float]:
+def _ends(dtype: DType) -> tuple[Any, Any]:
     if dtype.kind in "iu":
         return limits_of(dtype).min, limits_of(dtype).max
+    if dtype.kind == "c":
+        return complex(-math.inf, -math.inf), complex(math.inf, math.inf)
     return (False, True) if dtype.kind == "b" else (-math.inf, math.inf)
 
 
@@ -89,7 +93,7 @@ def _above(g: Array, x: Operand, low: Operand, high: Operand) -> Array:
 
 CLIP = Clip(
     "clip",
-    "biuf",
+    "biufc",
     Vjp(
         "x low high",
         x=_within,

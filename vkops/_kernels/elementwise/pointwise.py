@@ -226,6 +226,8 @@ TO_LEAST_FLOAT: Mapping[str, Conversion] = {"biu": Rule.least_float}
 TO_DEFAULT_FLOAT: Mapping[str, Conversion] = {"biu": lambda rule, _: rule.real}
 
 
-def inexact(name: str, kinds: str, vjp: Vjp) -> Elementwise:
+def inexact(
+    name: str, kinds: str, vjp: Vjp, expression: Callable[..., Expr] | None = None
+) -> Elementwise:
     """An op on floats, and complex numbers if `kinds` has "c", that takes integers as floats."""
-    return Elementwise(name, kinds, vjp, converts=TO_LEAST_FLOAT)
+    return Elementwise(name, kinds, vjp, converts=TO_LEAST_FLOAT, expression=expression)

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 
 from vkops._core.interpreter import Operand
 from vkops._core.operands import classify, device_of, with_scalars_as
-from vkops._dtypes import DType, Promotable, bool_, int8
+from vkops._dtypes import DType, Promotable, bool_, int8, uint8
 from vkops._kernels.elementwise.pointwise import Elementwise, to_bool
 from vkops._ops.ufuncs.declaring import binary_ufunc, unary_ufunc
 from vkops._promotion import Rule
 
 __all__ = [
     "bitwise_and",
+    "bitwise_count",
     "bitwise_invert",
     "bitwise_left_shift",
     "bitwise_not",
@@ -75,6 +76,12 @@ def bitwise_left_shift() -> Elementwise:
 def bitwise_right_shift() -> Elementwise:
     """`x1 >> x2`. A count that is negative, or the width or more, leaves the sign: 0 or -1."""
     return Elementwise("bitwise_right_shift", "iu", vjp=None, converts={"b": int8})
+
+
+@unary_ufunc
+def bitwise_count() -> Elementwise:
+    """The number of ones among the bits of `abs(x)`, as uint8."""
+    return Elementwise("bitwise_count", "iu", None, converts={"b": int8}, result=lambda _: uint8)
 
 
 @binary_ufunc

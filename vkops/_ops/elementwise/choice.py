@@ -11,13 +11,14 @@ from vkops._core.expression import Expr, by_parts, call, cast, select
 from vkops._core.interpreter import Operand
 from vkops._core.operands import as_array, classify, device_of, with_scalars_as
 from vkops._core.vjp import Vjp
-from vkops._dtypes import DType, bool_, is_floating, is_inexact, limits_of, real_dtype
+from vkops._dtypes import DType, bool_, is_inexact, limits_of, real_dtype
 from vkops._kernels.elementwise.clipping import CLIP
-from vkops._kernels.elementwise.gradients import binary
+from vkops._kernels.elementwise.gradients import binary, zero
 from vkops._kernels.elementwise.pointwise import (
     COPY,
     Elementwise,
     computed_dtype,
+    inexact,
     pointwise,
     pointwise_into,
 )
@@ -26,7 +27,7 @@ from vkops._ops.arguments import as_target
 from vkops._ops.indexing.masks import nonzero
 from vkops._ops.ufuncs.declaring import binary_ufunc
 
-__all__ = ["clip", "fmax", "fmin", "maximum", "minimum", "nan_to_num", "where"]
+__all__ = ["clip", "fmax", "fmin", "heaviside", "maximum", "minimum", "nan_to_num", "where"]
 
 
 class Where(Elementwise):
@@ -55,10 +56,10 @@ def _shared(loses: Callable[[Any, Any], Array]) -> Vjp:
 
 def _ignoring_nan(name: str, for_integers: str, loses: Callable[[Any, Any], Array]) -> Elementwise:
     def expression(a: Expr, b: Expr) -> Expr:
-        return call(name if is_floating(a.dtype) else for_integers, a, b)
+        return call(name if is_inexact(a.dtype) else for_integers, a, b)
 
     vjp = _shared(lambda own, other: loses(own, other) | vk.isnan(own))
-    return Elementwise(name, "biuf", vjp, expression=expression)
+    return Elementwise(name, "biufc", vjp, expression=expression)
 
 
 def _replace_specials(x: Expr, *replacements: Expr) -> Expr:
@@ -101,13 +102,13 @@ NAN_TO_NUM_INTO = pointwise_into("nan_to_num", _replace_specials, NAN_TO_NUM.vjp
 @binary_ufunc
 def maximum() -> Elementwise:
     """The larger of each pair, or NaN where either is NaN. -0.0 is below 0.0."""
-    return Elementwise("maximum", "biuf", _shared(operator.lt))
+    return Elementwise("maximum", "biufc", _shared(operator.lt))
 
 
 @binary_ufunc
 def minimum() -> Elementwise:
     """The smaller of each pair, or NaN where either is NaN. -0.0 is below 0.0."""
-    return Elementwise("minimum", "biuf", _shared(operator.gt))
+    return Elementwise("minimum", "biufc", _shared(operator.gt))
 
 
 @binary_ufunc
@@ -122,15 +123,26 @@ def fmin() -> Elementwise:
     return _ignoring_nan("fmin", "minimum", operator.gt)
 
 
+def _step(x: Expr, at_zero: Expr) -> Expr:
+    sign, nought = call("sign", x), x.dtype.type(0)
+    return select(call("equal", sign, nought, dtype=bool_), at_zero, call("maximum", sign, nought))
+
+
+@binary_ufunc
+def heaviside() -> Elementwise:
+    """0 where `x1` is negative, 1 where it is positive, and `x2` where it is zero."""
+    return inexact("heaviside", "f", binary(zero, lambda g, a: vk.where(a == 0, g, 0)), _step)
+
+
 def clip(
     x: ArrayLike,
     /,
     min: ArrayLike | None = None,
     max: ArrayLike | None = None,
+    out: Array | None = None,
     *,
     a_min: ArrayLike | None = None,
     a_max: ArrayLike | None = None,
-    out: Array | None = None,
 ) -> Array:
     """`minimum(maximum(x, min), max)`, where either bound may be None.
 

@@ -34,8 +34,8 @@ __all__ = [
 class Comparison(Elementwise):
     """As in NumPy, integers compare exactly even where no integer dtype holds both of them."""
 
-    def __init__(self, name: str, kinds: str, compare: Callable[[int, int], bool]) -> None:
-        super().__init__(name, kinds, vjp=None, result=to_bool)
+    def __init__(self, name: str, compare: Callable[[int, int], bool]) -> None:
+        super().__init__(name, "biufc", vjp=None, result=to_bool)
         self._compare = compare
 
     def common_dtype(self, rule: Rule, promotables: Sequence[Promotable]) -> DType:
@@ -98,37 +98,37 @@ ISCLOSE = pointwise("isclose", _close, vjp=None)
 @binary_ufunc
 def equal() -> Elementwise:
     """`x1 == x2`. False where either is NaN."""
-    return Comparison("equal", "biufc", operator.eq)
+    return Comparison("equal", operator.eq)
 
 
 @binary_ufunc
 def not_equal() -> Elementwise:
     """`x1 != x2`. True where either is NaN."""
-    return Comparison("not_equal", "biufc", operator.ne)
+    return Comparison("not_equal", operator.ne)
 
 
 @binary_ufunc
 def less() -> Elementwise:
-    """`x1 < x2`. False where either is NaN."""
-    return Comparison("less", "biuf", operator.lt)
+    """`x1 < x2`. False where either is NaN. Complex numbers go by real part, then imaginary."""
+    return Comparison("less", operator.lt)
 
 
 @binary_ufunc
 def less_equal() -> Elementwise:
     """`x1 <= x2`. False where either is NaN."""
-    return Comparison("less_equal", "biuf", operator.le)
+    return Comparison("less_equal", operator.le)
 
 
 @binary_ufunc
 def greater() -> Elementwise:
     """`x1 > x2`. False where either is NaN."""
-    return Comparison("greater", "biuf", operator.gt)
+    return Comparison("greater", operator.gt)
 
 
 @binary_ufunc
 def greater_equal() -> Elementwise:
     """`x1 >= x2`. False where either is NaN."""
-    return Comparison("greater_equal", "biuf", operator.ge)
+    return Comparison("greater_equal", operator.ge)
 
 
 def isclose(

@@ -4,9 +4,20 @@ import vkops as vk
 from vkops._dtypes import int8
 from vkops._kernels.elementwise.gradients import binary, same, unary, zero
 from vkops._kernels.elementwise.pointwise import TO_DEFAULT_FLOAT, Elementwise
-from vkops._ops.ufuncs.declaring import binary_ufunc, unary_ufunc
+from vkops._ops.ufuncs.declaring import Ops, binary_ufunc, unary_ufunc
 
-__all__ = ["divide", "floor_divide", "fmod", "mod", "reciprocal", "remainder", "true_divide"]
+__all__ = [
+    "divide",
+    "divmod",
+    "floor_divide",
+    "fmod",
+    "gcd",
+    "lcm",
+    "mod",
+    "reciprocal",
+    "remainder",
+    "true_divide",
+]
 
 
 @binary_ufunc
@@ -49,6 +60,24 @@ def fmod() -> Elementwise:
 def reciprocal() -> Elementwise:
     """`1 / x`. As in NumPy, integers stay integers, so all but 1 and -1 give 0."""
     return Elementwise("reciprocal", "iufc", unary(lambda g, y: -g * y * y), converts={"b": int8})
+
+
+@binary_ufunc
+def divmod() -> Ops:
+    """`x1 // x2` and `x1 % x2`."""
+    return floor_divide._ops[0], remainder._ops[0]
+
+
+@binary_ufunc
+def gcd() -> Elementwise:
+    """The greatest common divisor of the magnitudes of two integers."""
+    return Elementwise("gcd", "iu", vjp=None)
+
+
+@binary_ufunc
+def lcm() -> Elementwise:
+    """The least common multiple of the magnitudes of two integers. It wraps around."""
+    return Elementwise("lcm", "iu", vjp=None)
 
 
 true_divide = divide

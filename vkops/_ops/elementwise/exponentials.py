@@ -1,30 +1,36 @@
 """Powers, roots, exponentials and logarithms. All but `pow` give floats for integers."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 import vkops as vk
 from vkops._array import Array
+from vkops._core.expression import call
 from vkops._core.interpreter import Operand
-from vkops._dtypes import DType, int8
+from vkops._dtypes import DType, Promotable, int8
 from vkops._kernels.elementwise.gradients import binary, like, over, unary
 from vkops._kernels.elementwise.pointwise import TO_DEFAULT_FLOAT, Elementwise, inexact
 from vkops._kernels.reduce.checking import CHECK_VALUES
 from vkops._ops.ufuncs.declaring import binary_ufunc, unary_ufunc
+from vkops._promotion import Rule
 
 __all__ = [
+    "cbrt",
     "erf",
     "exp",
     "exp2",
     "expm1",
+    "float_power",
     "hypot",
     "log",
     "log1p",
     "log2",
     "log10",
     "logaddexp",
+    "logaddexp2",
     "pow",
     "power",
     "rsqrt",
@@ -48,6 +54,13 @@ class Power(Elementwise):
         return operands, dtype
 
 
+class FloatPower(Elementwise):
+    """Computes in the default float at least."""
+
+    def common_dtype(self, rule: Rule, promotables: Sequence[Promotable]) -> DType:
+        return rule.result_type(rule.real, *promotables)
+
+
 def _pow_base(g: Array, a: Array, b: Any) -> Array:
     b = like(b, g)
     # Where b is 0 so is the gradient, and 0 ** -1 must not spoil that.
@@ -59,10 +72,10 @@ def _pow_exponent(g: Array, a: Any, b: Array, y: Array) -> Array:
     return g * y * vk.log(vk.where((a == 0) & (b >= 0), 1, a))
 
 
-def _share(own: Any, other: Any) -> Array:
-    """exp(own) / (exp(own) + exp(other)), also where both are infinite."""
-    both = vk.isinf(own) & (own == other)
-    return vk.exp(-vk.logaddexp(vk.where(both, 0, other - own), 0))
+def _share(own: Any, other: Any, unit: float = 1) -> Array:
+    """exp(own) / (exp(own) + exp(other)), in units of `unit`, also where both are infinite."""
+    gap = vk.where(vk.isinf(own) & (own == other), 0, other - own)
+    return vk.exp(-vk.logaddexp(gap if unit == 1 else gap * unit, 0))
 
 
 POW = Power("pow", "iufc", binary(_pow_base, _pow_exponent), converts={"b": int8})
@@ -78,6 +91,13 @@ def pow() -> Elementwise:
     return POW
 
 
+@binary_ufunc
+def float_power() -> Elementwise:
+    """`x1 ** x2` in the default float or a wider one, so integers may have negative powers."""
+    vjp = binary(_pow_base, _pow_exponent)
+    return FloatPower("float_power", "fc", vjp, expression=lambda a, b: call("pow", a, b))
+
+
 @unary_ufunc
 def sqrt() -> Elementwise:
     """The square root. For a complex number, the one whose real part is not negative."""
@@ -88,6 +108,12 @@ def sqrt() -> Elementwise:
 def rsqrt() -> Elementwise:
     """`1 / sqrt(x)`."""
     return inexact("rsqrt", "f", unary(lambda g, y: g * (y * y * y) * -0.5))
+
+
+@unary_ufunc
+def cbrt() -> Elementwise:
+    """The real cube root."""
+    return inexact("cbrt", "f", unary(lambda g, y: g / (y * y * 3)))
 
 
 @binary_ufunc
@@ -146,6 +172,14 @@ def logaddexp() -> Elementwise:
     return inexact(
         "logaddexp", "f", binary(lambda g, a, b: g * _share(a, b), lambda g, a, b: g * _share(b, a))
     )
+
+
+@binary_ufunc
+def logaddexp2() -> Elementwise:
+    """`log2(2**x1 + 2**x2)`, without overflow or underflow on the way."""
+    ln2 = math.log(2)
+    vjp = binary(lambda g, a, b: g * _share(a, b, ln2), lambda g, a, b: g * _share(b, a, ln2))
+    return inexact("logaddexp2", "f", vjp)
 
 
 @unary_ufunc

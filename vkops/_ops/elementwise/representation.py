@@ -1,16 +1,28 @@
 """Signs, classes, neighbours and parts: what a number's representation shows."""
 
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
 import vkops as vk
 from vkops._array import Array, ArrayLike
-from vkops._core.expression import call
-from vkops._core.operands import as_array
+from vkops._core.expression import Expr, call, cast
+from vkops._core.interpreter import Operand
+from vkops._core.operands import as_array, classify, device_of, with_scalars_as
 from vkops._core.primitive import ViewPrimitive
-from vkops._dtypes import bool_, float32, int8, real_dtype
+from vkops._dtypes import DType, Promotable, bool_, float32, int8, int32, limits_of, real_dtype
 from vkops._kernels.elementwise.gradients import binary, same, unary, zero
-from vkops._kernels.elementwise.pointwise import TO_LEAST_FLOAT, Elementwise, to_bool
+from vkops._kernels.elementwise.pointwise import (
+    TO_LEAST_FLOAT,
+    Elementwise,
+    computed_dtype,
+    inexact,
+    to_bool,
+)
 from vkops._layout import View
 from vkops._ops.creation import zeros
-from vkops._ops.ufuncs.declaring import binary_ufunc, unary_ufunc
+from vkops._ops.ufuncs.declaring import Ops, binary_ufunc, unary_ufunc
 
 __all__ = [
     "abs",
@@ -19,17 +31,47 @@ __all__ = [
     "conjugate",
     "copysign",
     "fabs",
+    "frexp",
     "imag",
     "isfinite",
     "isinf",
     "isnan",
+    "ldexp",
     "negative",
     "nextafter",
     "positive",
     "real",
     "sign",
     "signbit",
+    "spacing",
 ]
+
+# A power of two that takes any float out of range.
+_FARTHEST = 4096
+
+
+class Ldexp(Elementwise):
+    """The exponent is an integer of any size, which takes no part in promotion."""
+
+    def resolve(self, *values: Any) -> tuple[list[Operand], DType]:
+        device = device_of(values)
+        (x, n), (of_x, of_n) = classify(values, device)
+        if np.dtype(of_n).kind not in "biu":
+            raise TypeError(f"ldexp: the exponent must be an integer, not {np.dtype(of_n)}")
+        dtype = computed_dtype(self, self.rule_of(device), of_x)
+        if isinstance(n, (int, np.integer)):
+            n = min(max(int(n), -_FARTHEST), _FARTHEST)
+        return with_scalars_as([x], dtype) + with_scalars_as([n], int32), dtype
+
+    def operand_dtypes(self, result: DType, given: Sequence[Promotable]) -> Sequence[DType | None]:
+        return result, None
+
+    def expression(self, *operands: Expr, dtype: DType) -> Expr:
+        x, n = operands
+        if limits_of(n.dtype).max > limits_of(int32).max:
+            n = call("minimum", n, n.dtype.type(_FARTHEST))
+            n = call("maximum", n, n.dtype.type(-_FARTHEST)) if n.dtype.kind == "i" else n
+        return call("ldexp", cast(x, dtype), cast(n, int32))
 
 
 def _part(view: View, index: int) -> View:
@@ -98,6 +140,28 @@ def copysign() -> Elementwise:
 def nextafter() -> Elementwise:
     """The float next to `x1` in the direction of `x2`."""
     return Elementwise("nextafter", "f", binary(same, zero), converts=TO_LEAST_FLOAT)
+
+
+@unary_ufunc
+def spacing() -> Elementwise:
+    """The step from `x` to the next float away from zero; for float16, as in NumPy, upward."""
+    return inexact("spacing", "f", unary(zero))
+
+
+@unary_ufunc
+def frexp() -> Ops:
+    """The mantissa, of size from 1/2 up to 1, and the int32 exponent that `ldexp` makes `x` of."""
+    vjp = unary(lambda g, x: vk.ldexp(g, -vk.frexp(x)[1]))
+    return (
+        inexact("frexp", "f", vjp, lambda x: call("mantissa", x)),
+        Elementwise("exponent", "f", None, converts=TO_LEAST_FLOAT, result=lambda _: int32),
+    )
+
+
+@binary_ufunc
+def ldexp() -> Elementwise:
+    """`x1 * 2**x2`, for an integer `x2`, with one rounding."""
+    return Ldexp("ldexp", "f", binary(lambda g, b: vk.ldexp(g, b), zero), converts=TO_LEAST_FLOAT)
 
 
 @unary_ufunc

@@ -19,11 +19,11 @@ from vkops._dtypes import (
     limits_of,
     real_dtype,
 )
-from vkops._kernels.elementwise.gradients import unary, zero
-from vkops._kernels.elementwise.pointwise import TO_LEAST_FLOAT, Elementwise
-from vkops._ops.ufuncs.declaring import unary_ufunc
+from vkops._kernels.elementwise.gradients import same, unary, zero
+from vkops._kernels.elementwise.pointwise import TO_LEAST_FLOAT, Elementwise, inexact
+from vkops._ops.ufuncs.declaring import Ops, unary_ufunc
 
-__all__ = ["around", "ceil", "floor", "rint", "round", "trunc"]
+__all__ = ["around", "ceil", "floor", "modf", "rint", "round", "trunc"]
 
 # The highest power of ten that a Python float holds.
 _MAX_DECIMALS = 308
@@ -106,7 +106,23 @@ def rint() -> Elementwise:
     return RINT
 
 
-def round(x: ArrayLike, /, decimals: SupportsIndex = 0, *, out: Array | None = None) -> Array:
+def _fraction(x: Expr) -> Expr:
+    whole, nought = call("trunc", x), x.dtype.type(0)
+    rest = select(call("isinf", x, dtype=bool_), nought, call("subtract", x, whole))
+    # A subnormal number does not pass through the subtraction, which may flush it.
+    return select(call("equal", whole, nought, dtype=bool_), x, call("copysign", rest, x))
+
+
+@unary_ufunc
+def modf() -> Ops:
+    """The fraction of `x` and its whole part, as floats with its sign."""
+    return (
+        inexact("modf", "f", unary(same), _fraction),
+        inexact("modf's whole part", "f", unary(zero), lambda x: call("trunc", x)),
+    )
+
+
+def round(x: ArrayLike, /, decimals: SupportsIndex = 0, out: Array | None = None) -> Array:
     """`x` rounded to `decimals` places, which may be negative. Ties go to the even digit.
 
     Floats are scaled by a power of ten in their own dtype, as in NumPy, and bfloat16 in float32.

@@ -2,8 +2,12 @@
 
 from typing import Any
 
+import numpy as np
+
 import vkops as vk
 from vkops._array import Array
+from vkops._core.expression import Expr, call, cast
+from vkops._dtypes import accumulator_of
 from vkops._kernels.elementwise.gradients import binary, over, unary
 from vkops._kernels.elementwise.pointwise import Elementwise, inexact
 from vkops._ops.ufuncs.declaring import binary_ufunc, unary_ufunc
@@ -25,6 +29,10 @@ __all__ = [
     "atanh",
     "cos",
     "cosh",
+    "deg2rad",
+    "degrees",
+    "rad2deg",
+    "radians",
     "sin",
     "sinh",
     "tan",
@@ -35,6 +43,29 @@ __all__ = [
 def _over_squares(x: Any, a: Any, b: Any) -> Array:
     length = vk.hypot(a, b)
     return over(over(x, length), length)
+
+
+def _change_of_unit(name: str) -> Elementwise:
+    """A product with the factor that NumPy's function of this name has in each precision."""
+    numpys = getattr(np, name)
+
+    def expression(x: Expr) -> Expr:
+        wide = accumulator_of(x.dtype)
+        return cast(call("multiply", cast(x, wide), numpys(wide.type(1))), x.dtype)
+
+    return inexact(name, "f", unary(lambda g: g * float(numpys(1))), expression)
+
+
+@unary_ufunc
+def deg2rad() -> Elementwise:
+    """An angle in radians, from one in degrees."""
+    return _change_of_unit("deg2rad")
+
+
+@unary_ufunc
+def rad2deg() -> Elementwise:
+    """An angle in degrees, from one in radians."""
+    return _change_of_unit("rad2deg")
 
 
 @unary_ufunc
@@ -121,6 +152,8 @@ def atanh() -> Elementwise:
     return inexact("atanh", "fc", unary(lambda g, x: g / ((1 - x) * (1 + x))))
 
 
+radians = deg2rad
+degrees = rad2deg
 arcsin = asin
 arccos = acos
 arctan = atan
