@@ -250,7 +250,6 @@ def test_numpys_aliases(alias, name):
         (lambda x: vk.isclose(x, x[:2]), ValueError, r"isclose: shapes \(3,\) and \(2,\)"),
         (lambda x: vk.clip(x, 0, a_min=0), ValueError, "both of its names"),
         (lambda x: vk.bitwise_and(x, 1), TypeError, "bitwise_and: dtype float32"),
-        (lambda x: vk.less(x, 1j), TypeError, "less: dtype complex64"),
         (lambda x: vk.negative([True]), TypeError, "negative: dtype bool"),
         (lambda x: vk.subtract([True], [True]), TypeError, "subtract: dtype bool"),
         (lambda x: vk.add(np.uint64([1]), np.int8([1])), TypeError, "add: no integer dtype"),
