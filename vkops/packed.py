@@ -161,7 +161,8 @@ def _describe(op: Callable[..., Array]) -> tuple[Elementwise, dict[str, Any]]:
         operands = [
             parameter
             for parameter in inspect.signature(op).parameters.values()
-            if parameter.kind != parameter.KEYWORD_ONLY and parameter.name != "inplace"
+            if parameter.kind <= parameter.POSITIONAL_OR_KEYWORD
+            and parameter.name not in ("inplace", "out")
         ]
         elementwise = Elementwise.by_name.get(op.__name__)
         numeric = not any(isinstance(parameter.default, str) for parameter in operands)

@@ -47,6 +47,9 @@ CALLS = {
     "zeros_like": lambda x: np.zeros_like(x, "int8", order="C"),
     "take": lambda x: np.take(x, [2, 0], 1),
     "sort": lambda x: np.sort(x, 0, kind="stable"),
+    "a submodule": lambda x: np.lib.stride_tricks.sliding_window_view(x, 2, 1),
+    "an option that a wrapper passes on": lambda x: np.sum(x, keepdims=np._NoValue),
+    "a method's array by name": lambda x: np.add.reduce(array=x),
     "like": lambda x: np.ones((2, 3), "float32", like=x),
 }
 
@@ -73,8 +76,7 @@ def test_questions_about_attributes_are_answered():
     [
         np.fft.fft,
         np.linalg.trace,
-        np.sinc,
-        np.spacing,
+        np.isnat,
         scipy.special.round,
         lambda x: np.add.at(np.zeros(2), [0], x[0, 0]),
         lambda x: np.add(x, 1, dtype="int32"),

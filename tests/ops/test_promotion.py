@@ -68,6 +68,8 @@ OF_TWO = {
     **named(" ".join({u.__name__: name for name, u in UFUNCS.items() if u.nin == 2}.values())),
     **named("append dot inner isclose isin outer result_type"),
     "where": lambda xp, a, b: xp.where(np.ones(2, bool), a, b),
+    # NumPy takes a Python int beside an array of exponents as float16, and we as the default float.
+    "ldexp": lambda xp, a, b: xp.ldexp(float(a) if type(a) is int else a, b),
     "clip": lambda xp, a, b: xp.clip(a, b, None),
     "linspace": lambda xp, a, b: xp.linspace(a, b, 3),
     "flat concat": lambda xp, a, b: xp.concat([a, b], axis=None),
@@ -125,6 +127,8 @@ def outcome(function, xp, operands):
             result = function(xp, *operands)
     except TypeError:
         return "TypeError"
+    if isinstance(result, tuple):
+        return str([each.dtype for each in result])
     return str(result if isinstance(result, np.dtype) else result.dtype)
 
 
@@ -133,8 +137,7 @@ def assert_like_numpy(function, cases):
     for case in cases:
         hosts, ours = zip(*case, strict=True) if case else ((), ())
         got, want = outcome(function, vk, ours), outcome(function, np, hosts)
-        # Complex numbers have no order here.
-        if got != want and not (got == "TypeError" and any(map(np.iscomplexobj, hosts))):
+        if got != want:
             wrong.append((hosts, got, want))
     assert wrong == []
 

@@ -18,7 +18,10 @@ from vkops._layout import MAX_REMEMBERED
 _COMPARISONS = frozenset({"equal", "not_equal", "less", "less_equal", "greater", "greater_equal"})
 
 # NumPy's names for parameters that the Array API calls otherwise.
-_RENAMED = {"newshape": "shape"}
+_RENAMED = {"newshape": "shape", "start_or_stop": "start"}
+
+# The default of some of NumPy's options, which wrappers pass on.
+_OMITTED = inspect.signature(np.sum).parameters["keepdims"].default
 
 
 def call_ufunc(self: Any, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
@@ -33,6 +36,8 @@ def call_ufunc(self: Any, ufunc: np.ufunc, method: str, *inputs: Any, **options:
         return NotImplemented
     if name in _COMPARISONS and isinstance(inputs[0], np.ndarray) and inputs[0].ndim == 0:
         inputs = (inputs[0][()], *inputs[1:])
+    # NumPy repeats the operands that a method was given by name.
+    options = {key: value for key, value in options.items() if key not in ("array", "indices")}
     if len(options.get("out", ())) == 1:
         options["out"] = options["out"][0]
     return ours(*inputs, **options)
@@ -75,6 +80,8 @@ def _translated(
         args = tuple(named.pop(name) for name in leading if name in named)
     passed = {}
     for name, value in named.items():
+        if value is _OMITTED:
+            continue
         if _RENAMED.get(name, name) in our_parameters:
             passed[_RENAMED.get(name, name)] = value
         elif not _is_default(name, value, their_parameters.get(name)):

@@ -77,6 +77,9 @@ CALLS = {
     "unsafe operands": lambda xp, x: xp.add(x, 1.5, dtype="int32", casting="unsafe"),
     "unsafe out": lambda xp, x: xp.multiply(x, 2.5, out=xp.zeros((3, 4), "i2"), casting="unsafe"),
     "no casting": lambda xp, x: xp.add(x, 1, casting="no", subok=False),
+    "clip": lambda xp, x: xp.clip(x, 0, 2.5, xp.zeros((3, 4), "i2"), casting="unsafe"),
+    "clip from below": lambda xp, x: xp.clip(x, 0, None, dtype="float64"),
+    "clip from above": lambda xp, x: xp.clip(x, None, 0, out=x, where=MASK[0]),
     "outer": lambda xp, x: xp.subtract.outer(x, Y, dtype="float64"),
     "outer of a scalar": lambda xp, x: xp.less.outer(0.5, x),
 }

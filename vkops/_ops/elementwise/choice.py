@@ -25,6 +25,7 @@ from vkops._kernels.elementwise.pointwise import (
 from vkops._layout import broadcast_shapes
 from vkops._ops.arguments import as_target
 from vkops._ops.indexing.masks import nonzero
+from vkops._ops.ufuncs import ufunc
 from vkops._ops.ufuncs.declaring import binary_ufunc
 
 __all__ = ["clip", "fmax", "fmin", "heaviside", "maximum", "minimum", "nan_to_num", "where"]
@@ -134,26 +135,34 @@ def heaviside() -> Elementwise:
     return inexact("heaviside", "f", binary(zero, lambda g, a: vk.where(a == 0, g, 0)), _step)
 
 
+_CLIP = ufunc(lambda: CLIP, 3, name="clip")
+
+
 def clip(
-    x: ArrayLike,
-    /,
+    a: ArrayLike,
     min: ArrayLike | None = None,
     max: ArrayLike | None = None,
     out: Array | None = None,
     *,
     a_min: ArrayLike | None = None,
     a_max: ArrayLike | None = None,
+    **options: Any,
 ) -> Array:
-    """`minimum(maximum(x, min), max)`, where either bound may be None.
+    """`minimum(maximum(a, min), max)`, where either bound may be None.
 
     So NaN in any of them gives NaN, and `max` wins if it is below `min`. `a_min` and `a_max` are
-    NumPy's other names for the bounds.
+    NumPy's other names for the bounds. The `options` are those of a `ufunc`.
     """
     if a_min is not None or a_max is not None:
         if (min is not None and a_min is not None) or (max is not None and a_max is not None):
             raise ValueError("clip: a bound was given under both of its names")
         min, max = a_min if min is None else min, a_max if max is None else max
-    return CLIP(x, min, max, out=out)
+    if not options:
+        return CLIP(a, min, max, out=out)
+    low = a if min is None else min
+    function, bounds = (maximum, [low]) if max is None else (_CLIP, [low, max])
+    result: Array = function(a, *bounds, out=out, **options)
+    return result
 
 
 @overload

@@ -11,7 +11,18 @@ from vkops._core.expression import Expr, call, cast
 from vkops._core.interpreter import Operand
 from vkops._core.operands import as_array, classify, device_of, with_scalars_as
 from vkops._core.primitive import ViewPrimitive
-from vkops._dtypes import DType, Promotable, bool_, float32, int8, int32, limits_of, real_dtype
+from vkops._dtypes import (
+    DType,
+    Promotable,
+    bool_,
+    can_cast,
+    float32,
+    int8,
+    int32,
+    int64,
+    limits_of,
+    real_dtype,
+)
 from vkops._kernels.elementwise.gradients import binary, same, unary, zero
 from vkops._kernels.elementwise.pointwise import (
     TO_LEAST_FLOAT,
@@ -56,8 +67,10 @@ class Ldexp(Elementwise):
     def resolve(self, *values: Any) -> tuple[list[Operand], DType]:
         device = device_of(values)
         (x, n), (of_x, of_n) = classify(values, device)
-        if np.dtype(of_n).kind not in "biu":
-            raise TypeError(f"ldexp: the exponent must be an integer, not {np.dtype(of_n)}")
+        if not can_cast(np.dtype(of_n), int64):
+            raise TypeError(
+                f"ldexp: the exponent must be an integer that fits int64, not {np.dtype(of_n)}"
+            )
         dtype = computed_dtype(self, self.rule_of(device), of_x)
         if isinstance(n, (int, np.integer)):
             n = min(max(int(n), -_FARTHEST), _FARTHEST)

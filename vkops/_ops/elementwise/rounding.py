@@ -122,13 +122,13 @@ def modf() -> Ops:
     )
 
 
-def round(x: ArrayLike, /, decimals: SupportsIndex = 0, out: Array | None = None) -> Array:
-    """`x` rounded to `decimals` places, which may be negative. Ties go to the even digit.
+def round(a: ArrayLike, decimals: SupportsIndex = 0, out: Array | None = None) -> Array:
+    """`a` rounded to `decimals` places, which may be negative. Ties go to the even digit.
 
     Floats are scaled by a power of ten in their own dtype, as in NumPy, and bfloat16 in float32.
     Integers stay exact.
     """
-    array = as_array(x)
+    array = as_array(a)
     if operator.index(decimals) == 0 and is_inexact(array.dtype):
         return RINT(array, out=out)
     return ROUND(array, decimals, out=out)

@@ -39,7 +39,11 @@ class ufunc:
     """
 
     def __init__(
-        self, declaration: Callable[..., Any], nin: int, signature: str | None = None
+        self,
+        declaration: Callable[..., Any],
+        nin: int,
+        signature: str | None = None,
+        name: str = "",
     ) -> None:
         ops = () if signature else declaration()
         self._ops: tuple[Elementwise, ...] = ops if isinstance(ops, tuple) else (ops,)
@@ -48,7 +52,7 @@ class ufunc:
         # Of the names for one function, NumPy's own is not always the Array API's.
         numpys = getattr(np, declaration.__name__, declaration)
         self.identity: float | None = getattr(numpys, "identity", None)
-        self.__name__: str = numpys.__name__
+        self.__name__: str = name or numpys.__name__
         self.__qualname__, self.__module__ = self.__name__, declaration.__module__
         self.__signature__, usage = _signature(nin, signature is not None)
         self.__doc__ = f"{self.__name__}{usage}\n\n{inspect.getdoc(declaration)}"
