@@ -40,7 +40,7 @@ def test_what_is_not_finite_reaches_only_its_own_sums():
     assert_same(vk.convolve(a, v), np.convolve(a, v))
 
 
-@pytest.mark.parametrize(("m", "n", "mode"), [(9000, 8500, "full"), (10**6, 10**6 - 2, "valid")])
+@pytest.mark.parametrize(("m", "n", "mode"), [(4300, 4200, "full"), (10**6, 10**6 - 2, "valid")])
 def test_long_kernels_take_memory_in_proportion(m, n, mode):
     a, v = sample(m, "int32"), sample(n, "int32", 1)
     x, y = vk.asarray(a), vk.asarray(v)

@@ -83,7 +83,7 @@ def test_matmul_may_write_to_its_operand():
         ("tensordot", (2, 2), (2, 2), {"axes": ([0, 0], [0, 1])}, "repeated axis"),
         ("tensordot", (2, 2), (2, 2), {"axes": (0, 0, 0)}, "one list for each operand"),
         ("tensordot", (2, 2), (2, 2), {"axes": (2, 0)}, "out of bounds"),
-        ("vecdot", (2, 3), (2, 1), {}, "sizes along axis -1 differ"),
+        ("vecdot", (2, 3), (2, 1), {}, "no vectors of one length"),
         ("vecdot", (2, 3), (4, 3), {}, "cannot be broadcast"),
         ("vecdot", (2, 3), (3,), {"axis": -2}, "out of bounds"),
         ("dot", (2, 3), (2, 3), {}, "do not match"),

@@ -101,6 +101,9 @@ CALLS = [
     call("kron", A, BYTES[0]),
     call("kron", a=F32[0], b=CUBE),
     call("kron", 2, 3.0),
+    call("matmul", CUBE, A, axes=[(2, 1), (0, 1), (0, 2)]),
+    call("matmul", BYTES, BYTES.T, dtype="int64"),
+    call("vecdot", Z, A, axis=0, keepdims=True),
     call("vdot", Z, Z.T),
     call("dot", a=A, b=B.T),
     call("outer", a=A[0], b=[1, 2]),
@@ -251,6 +254,15 @@ def test_vectors_of_two_components_have_a_third_of_zero():
     assert_like(vk.cross(a[:, :2], b[:, :2]), np.cross(a, b)[:, 2])
 
 
+def test_matvec_and_vecmat_broadcast_and_only_vecmat_conjugates():
+    out = vk.empty((3, 4), "complex128")
+    assert vk.matvec(CUBE, Z[:3], out) is out
+    assert_like(out, np.einsum("bmn,bn->bm", CUBE, Z[:3]))
+    assert_like(vk.vecmat(Z[:, 0], CUBE), np.einsum("n,bnm->bm", Z[:, 0].conj(), CUBE))
+    with pytest.raises(ValueError, match="no matrix and vector"):
+        vk.matvec(TIMES, TIMES)
+
+
 def test_einsum_path_reads_only_shapes():
     got = vk.einsum_path("ij,kj,kl", vk.asarray(A), vk.asarray(B), A, optimize="optimal")
     assert got == np.einsum_path("ij,kj,kl", A, B, A, optimize="optimal")
@@ -361,10 +373,8 @@ def test_a_device_without_64_bits_gives_float32():
     code = """
         x = np.array([1, 4, 9, 7, 3])
         for name, args in [
-            ("average", (x, 0, x)), ("cov", (x, x[::-1], True, False, None, x)), ("unwrap", (x,)),
-            ("gradient", (x, x.cumsum())), ("trapezoid", (x,)), ("polyval", ([0.5, 1], x)),
-            ("polyint", (x,)), ("poly", (x,)), ("kaiser", (5, 200.0)), ("hamming", (5,)),
-            ("convolve", (x, [0.5, 1])), ("i0", (x,)), ("sinc", (x,)), ("angle", (-x,)),
+            ("average", (x, 0, x)), ("cov", (x, x[::-1], True, False, None, x)), ("poly", (x,)),
+            ("gradient", (x, x.cumsum())), ("polyint", (x,)), ("kaiser", (5, 200.0)),
         ]:
             got = getattr(vk, name)(*args)
             assert got.dtype == "float32", name

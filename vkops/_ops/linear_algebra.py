@@ -16,6 +16,7 @@ from vkops._ops.elementwise.arithmetic import multiply
 from vkops._ops.elementwise.representation import conj
 from vkops._ops.joining import stack
 from vkops._ops.manipulation import broadcast_to, moveaxis, permute_dims, ravel, reshape, swapaxes
+from vkops._ops.ufuncs.declaring import generalized_ufunc
 
 __all__ = [
     "cross",
@@ -33,14 +34,15 @@ __all__ = [
 ]
 
 
-def matmul(x1: ArrayLike, x2: ArrayLike, /, *, out: Array | None = None) -> Array:
+@generalized_ufunc("(n?,k),(k,m?)->(n?,m?)")
+def matmul(x1: ArrayLike, x2: ArrayLike, /) -> Array:
     """The matrix product over the last two axes, with the others broadcast.
 
     A 1-d operand is a row on the left and a column on the right, and that axis is left out of the
     result. 16-bit floats are summed in float32, integers wrap, and bools give `any` of `and`.
     """
     operands = (x1, x2) if isinstance(x1, Array) and isinstance(x2, Array) else as_arrays(x1, x2)
-    return delivered("matmul", _product("matmul", *operands), out)
+    return scalar_if_0d(_product("matmul", *operands))
 
 
 def _product(op: str, a: Array, b: Array) -> Array:
@@ -73,13 +75,12 @@ def tensordot(a: ArrayLike, b: ArrayLike, axes: SupportsIndex | Sequence[ShapeLi
     return _contracted("tensordot", a, b, range(a.ndim - count, a.ndim), range(count))
 
 
-def vecdot(x1: ArrayLike, x2: ArrayLike, /, *, axis: SupportsIndex = -1) -> Array:
-    """The sum of `conj(x1) * x2` along an axis of each, with the other axes broadcast."""
+@generalized_ufunc("(n),(n)->()")
+def vecdot(x1: ArrayLike, x2: ArrayLike, /) -> Array:
+    """The sum of `conj(x1) * x2` along the last axis or `axis`, with the others broadcast."""
     a, b = as_arrays(x1, x2)
-    shapes = f"shapes {a.shape} and {b.shape}"
-    a, b = (moveaxis(x, as_axis(axis, x.ndim, "vecdot"), -1) for x in (a, b))
-    if a.shape[-1] != b.shape[-1]:
-        raise ValueError(f"vecdot: the sizes along axis {axis} differ ({shapes})")
+    if not a.ndim or a.shape[-1:] != b.shape[-1:]:
+        raise ValueError(f"vecdot: shapes {a.shape} and {b.shape} hold no vectors of one length")
     shape = broadcast_shapes("vecdot", a.shape[:-1], b.shape[:-1])
     if len(shape) + 2 > MAX_RANK:
         # There is no room for the axis that makes a vector a matrix, so the batch becomes one axis.
@@ -89,21 +90,23 @@ def vecdot(x1: ArrayLike, x2: ArrayLike, /, *, axis: SupportsIndex = -1) -> Arra
     return scalar_if_0d(reshape(_product("vecdot", rows[..., None, :], b[..., None]), shape))
 
 
-def matvec(x1: ArrayLike, x2: ArrayLike, /, out: Array | None = None) -> Array:
+@generalized_ufunc("(m,n),(n)->(m)")
+def matvec(x1: ArrayLike, x2: ArrayLike, /) -> Array:
     """Matrices times vectors: `matmul` with the last axis of `x2` as a column."""
     a, b = as_arrays(x1, x2)
     if a.ndim < 2 or b.ndim < 1:
         raise ValueError(f"matvec: shapes {a.shape} and {b.shape} are no matrix and vector")
-    return delivered("matvec", _product("matvec", a, b[..., None])[..., 0], out)
+    return _product("matvec", a, b[..., None])[..., 0]
 
 
-def vecmat(x1: ArrayLike, x2: ArrayLike, /, out: Array | None = None) -> Array:
+@generalized_ufunc("(n),(n,m)->(m)")
+def vecmat(x1: ArrayLike, x2: ArrayLike, /) -> Array:
     """Vectors times matrices: `matmul` with the last axis of `conj(x1)` as a row."""
     a, b = as_arrays(x1, x2)
     if a.ndim < 1 or b.ndim < 2:
         raise ValueError(f"vecmat: shapes {a.shape} and {b.shape} are no vector and matrix")
     rows = conj(a) if a.dtype.kind == "c" else a
-    return delivered("vecmat", _product("vecmat", rows[..., None, :], b)[..., 0, :], out)
+    return _product("vecmat", rows[..., None, :], b)[..., 0, :]
 
 
 def vdot(a: ArrayLike, b: ArrayLike, /) -> Array:

@@ -216,7 +216,7 @@ def _extreme(
     if math.prod(array.shape[each] for each in axes) == 0:
         return _total(reduce.SUM, array, axes, array.dtype, out, keepdims, start, True)
     combine = maximum if primitive is reduce.MAX else minimum
-    return delivered(op, combine(reduced(primitive, array, axes, None, keepdims), start), out)
+    return delivered(op, combine(start, reduced(primitive, array, axes, None, keepdims)), out)
 
 
 amax = max
