@@ -14,7 +14,7 @@ from tests.support import assert_same
     xp.insert(m, i[1], [7, 8, 9], 1), xp.insert(m, i[:1], m, 1), xp.insert(m, i, m, -1)
     xp.insert(m, slice(None, None, -2), 0, 1), xp.insert(m, 5, v[0]), xp.insert(e, 0, 1, 0)
     xp.insert(c, 1, c[:, :, :2].transpose(2, 0, 1), 2)
-    xp.insert(v, i.astype("uint8")[2:], [[1, 2]])
+    xp.insert(v, i.astype("int8")[2:], [[1, 2]])
     xp.delete(v, 1), xp.delete(v, -1), xp.delete(v, [0, 0, -2]), xp.delete(v, []), xp.delete(v, i)
     xp.delete(m, slice(1, 3), 1), xp.delete(m, slice(None, None, -2), 1), xp.delete(m, 5)
     xp.delete(v, slice(4, 2)), xp.delete(v, slice(-9, None, -1)), xp.delete(v, slice(3, 2, -1))

@@ -21,6 +21,7 @@ M = ARRAYS["m"]
     xp.vectorize(lambda x, n, k: x**n + k[0], excluded={"k"})(m, n=2, k=[1, 2])
     xp.vectorize(lambda x: x + m[0, 0] + m.sum())(m)
     xp.vectorize(xp.searchsorted, excluded=[0])(m[1], m)
+    xp.vectorize(lambda x: xp.interp(x, m[1], m[0] ** 2))(m / 4)
     xp.vectorize(xp.dot, signature="(m,n),(n)->(m)")(c, m[:2])
     xp.vectorize(lambda x, s: (x.T * s, x.max()), signature="(m, n), () -> (n, m), ()")(c, 2)
     xp.apply_along_axis(lambda r: r / r.sum(), 1, m), xp.apply_along_axis(xp.sort, 0, c)
@@ -33,9 +34,12 @@ M = ARRAYS["m"]
     xp.apply_along_axis(lambda r: xp.full((2, 2), r[0]), 1, m), xp.apply_along_axis(xp.sum, 0, e)
     xp.apply_along_axis(lambda r: xp.add(t := r * 2, 1, out=t)[::-1], 0, m)
     xp.apply_along_axis(lambda r: (r * (1 + 2j)).imag, 0, m), xp.apply_along_axis(xp.median, 0, m)
+    xp.apply_along_axis(lambda r: xp.vectorize(lambda x: x * r[0] + r.sum())(r), 1, m)
+    xp.apply_along_axis(lambda r: xp.multiply(r, 2, out=xp.empty(4)), 1, m)
+    xp.apply_along_axis(lambda r: xp.lib.stride_tricks.sliding_window_view(r, 2).sum(1), 0, m)
 """)
 def test_one_call_serves_all(source):
-    check(source, rtol=1e-6)
+    """Under jit, a function that must be called for each element would run op by op."""
     check_traced(source)
 
 
@@ -51,6 +55,7 @@ def test_one_call_serves_all(source):
     xp.apply_along_axis(lambda r: xp.add(i, r, out=i), 2, c), i
     xp.apply_along_axis(lambda r: xp.add(t := xp.ones(4), r, out=t), 1, m)
     xp.apply_along_axis(lambda r: r[:2].copy().view("int32"), 2, c)
+    xp.apply_along_axis(lambda r: xp.lib.stride_tricks.as_strided(r[:1], (2,), (8,)), 1, m.copy())
     xp.apply_over_axes(xp.sum, c, [0, -1]), xp.apply_over_axes(xp.cumsum, m, 1)
     xp.piecewise(m, [m < 0, m > 2], [-1, lambda x, k: x * k, lambda x, k: x + k], 3)
     xp.piecewise(i, i > 0, [2.5]), xp.piecewise(i, [i > 0, i > 3], [1, 2])

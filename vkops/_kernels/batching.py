@@ -6,20 +6,22 @@ as a new first axis. All this happens in a trace, which finds out if one call ca
 """
 
 import contextlib
+import functools
 import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NoReturn, TypeAlias
+from typing import Any, NoReturn, TypeAlias, cast
 
 import vkops as vk
 from vkops._array import Array, scalar_if_0d
 from vkops._array.history import source_of
 from vkops._core.interpreter import Interpreter, Operand, Params
-from vkops._core.primitive import RESTRIDE, Primitive
+from vkops._core.primitive import RESTRIDE, Primitive, ViewPrimitive
 from vkops._errors import TraceError
 from vkops._kernels.creation.ramp import IOTA
 from vkops._kernels.elementwise.assembly import ASSEMBLE
-from vkops._kernels.elementwise.pointwise import COPY, PointwisePrimitive
+from vkops._kernels.elementwise.pointwise import COPY, EMPTY, PointwisePrimitive
+from vkops._kernels.indexing.bins import INTERP
 from vkops._kernels.indexing.gather import GATHER
 from vkops._kernels.matmul.primitive import MATMUL
 from vkops._kernels.reduce import checking, reductions
@@ -29,6 +31,9 @@ from vkops._kernels.sort.sorting import SORT
 from vkops._layout import Shape
 from vkops._runtime.device import Device
 from vkops._tracing import Unreplayable, is_tracing, state
+
+# Adds or drops the axis of the batch.
+_BATCH_VIEW = ViewPrimitive("batch", RESTRIDE.infer)
 
 
 def batched(
@@ -106,7 +111,12 @@ class Batching(Interpreter):
         if any(x._buffer not in self._made or self.varies(x) != varies for x in targets):
             self.refuse("writes to its argument, or to an array that all calls share")
         self._check_sources(arrays)
-        if varies:
+        if primitive is EMPTY:
+            # Each example gets its own, to fill in.
+            shape = cast(Shape, dict(params)["shape"])
+            params = tuple((dict(params) | {"shape": (self.count, *shape)}).items())
+            results = [self._example(self.below.apply(primitive, (), params, device)[0])]
+        elif varies:
             rule = (
                 _pointwise if isinstance(primitive, PointwisePrimitive) else _RULES.get(primitive)
             )
@@ -119,6 +129,13 @@ class Batching(Interpreter):
         self._made |= {x._buffer for x in results} - {x._buffer for x in arrays}
         self._made |= {source.node for x in (*results, *targets) if (source := source_of(x))}
         return results
+
+    def view(self, primitive: ViewPrimitive, x: Array, params: dict[str, Any]) -> Array:
+        if primitive is RESTRIDE and self.varies(x):
+            (low, high), (first, end) = x._view.extent(), params["view"].extent()
+            if first < low or end > high:
+                self.refuse("looks past the ends of its argument")
+        return self.below.view(primitive, x, params)
 
     def _check_sources(self, arrays: Sequence[Array]) -> None:
         """A node that `grad` or `custom_gradient` makes has the shapes of one example."""
@@ -133,7 +150,7 @@ class Batching(Interpreter):
     def _example(self, x: Array) -> Array:
         self._strides[x._buffer] = x.strides[0]
         view = x._view.restrided(x.shape[1:], x._view.strides[1:])
-        return self.below.view(RESTRIDE, x, {"view": view})
+        return self.below.view(_BATCH_VIEW, x, {"view": view})
 
     def lifted(self, x: Array, ndim: int = 0) -> Array:
         """Every example of an array, along an axis before its own, which are padded to `ndim`."""
@@ -143,7 +160,7 @@ class Batching(Interpreter):
         padding = max(ndim - x.ndim, 0)
         shape, strides = (self.count, *[1] * padding), (stride, *[0] * padding)
         view = x._view.restrided((*shape, *x.shape), (*strides, *x._view.strides))
-        return self.below.view(RESTRIDE, x, {"view": view})
+        return self.below.view(_BATCH_VIEW, x, {"view": view})
 
     def aligned(self, operands: Sequence[Any], ndim: int = 0) -> list[Any]:
         """Operands that broadcast as before, and along the batch. Only those that vary have it."""
@@ -181,11 +198,14 @@ def _matmul(batch: Batching, op: Primitive, operands: Sequence[Any], params: Any
     return [op(*matrices, **params)[(..., *key)]]
 
 
-def _search(batch: Batching, op: Primitive, operands: Sequence[Any], params: Any) -> list[Array]:
-    row, values = operands
-    if batch.varies(row):
-        batch.refuse("searches in its argument")
-    return op.results(row, batch.lifted(values), **params)
+def _lookup(
+    batch: Batching, op: Primitive, operands: Sequence[Any], params: Any, place: int
+) -> list[Array]:
+    """For a primitive that looks up each element of one operand in tables, which are the others."""
+    before, values, after = operands[:place], operands[place], operands[place + 1 :]
+    if any(map(batch.varies, (*before, *after))):
+        batch.refuse(f"makes its argument a table for {op.name}")
+    return op.results(*before, batch.lifted(values), *after, **params)
 
 
 def _gather(batch: Batching, op: Primitive, operands: Sequence[Any], params: Any) -> list[Array]:
@@ -210,6 +230,7 @@ _RULES: dict[Primitive, _Rule] = {
     **dict.fromkeys((checking.CHECK_OVERFLOW, checking.CHECK_VALUES), _shifted),
     ASSEMBLE: _pointwise,
     GATHER: _gather,
+    INTERP: functools.partial(_lookup, place=0),
     MATMUL: _matmul,
-    SEARCH: _search,
+    SEARCH: functools.partial(_lookup, place=1),
 }

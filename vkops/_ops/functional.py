@@ -142,9 +142,13 @@ class vectorize:
             functools.update_wrapper(self, pyfunc, updated=())
         self.__doc__ = self.__doc__ if doc is None else doc
         self.pyfunc, self.cache, self.signature, self._doc = pyfunc, cache, signature, doc
-        self.otypes = None if otypes is None else [_dtypes.as_dtype(each) for each in otypes]
+        self.otypes = otypes if otypes is None or isinstance(otypes, str) else list(otypes)
         self.excluded = set(excluded or ())
         self._cores = None if signature is None else _parsed(signature)
+
+    @property
+    def _result_dtypes(self) -> list[DType] | None:
+        return None if self.otypes is None else [_dtypes.as_dtype(each) for each in self.otypes]
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         if (function := self.pyfunc) is None:
@@ -170,7 +174,9 @@ class vectorize:
         typed = {key: _numpy_scalar(x, device) for key, x in others.items()}
         if self._cores:
             listed = [arrays.get(key) for key in mapped]
-            results = self._by_cores(caller(typed, self.otypes), listed, *self._cores, device)
+            results = self._by_cores(
+                caller(typed, self._result_dtypes), listed, *self._cores, device
+            )
         else:
             plain = {key: x.item() if isinstance(x, np.generic) else x for key, x in others.items()}
             results = self._elementwise(
@@ -186,7 +192,10 @@ class vectorize:
         device: Device,
     ) -> list[Array]:
         """As in NumPy, the call for the dtypes has the arrays' own, and the others Python's."""
-        shape, dtypes = broadcast_shapes("vectorize", *(x.shape for x in arrays)), self.otypes
+        shape, dtypes = (
+            broadcast_shapes("vectorize", *(x.shape for x in arrays)),
+            self._result_dtypes,
+        )
         if 0 in shape:
             return [empty(shape, dtype, device=device) for dtype in _needed(dtypes)]
         first = None
@@ -221,7 +230,7 @@ class vectorize:
                 raise ValueError("vectorize: with no elements, the results' sizes are unknown")
             return [
                 empty((*batch, *(sizes[name] for name in core)), dtype, device=device)
-                for core, dtype in zip(outputs, _needed(self.otypes), strict=True)
+                for core, dtype in zip(outputs, _needed(self._result_dtypes), strict=True)
             ]
 
         def checked(*parts: Array) -> list[Array]:

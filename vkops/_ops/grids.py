@@ -103,7 +103,7 @@ def ix_(*args: ArrayLike) -> tuple[Array, ...]:
         index = as_indices(each, "ix_", "biufc")
         if index.ndim != 1:
             raise ValueError(f"ix_: each index must have one dimension, not shape {index.shape}")
-        if index.dtype.kind == "b" or not index.size:
+        if index.dtype.kind == "b" or not (index.size or hasattr(each, "dtype")):
             index = true_places(index, "ix_")
         vectors.append(as_array(index, device))
     return _open_grid(vectors)

@@ -34,7 +34,7 @@ from tests.ops.numpy_table import check, check_error, check_traced, each
     xp.place(v, v > 9, [])
     xp.copyto(m, i)
     xp.copyto(m, m[::-1], where=i > 0)
-    xp.copyto(c, m, "unsafe", [[True], [False], [True]])
+    xp.copyto(c, m, "unsafe", [[1], [0], [1]])
     xp.copyto(v, 1.5, where=v != v)
     xp.copyto(c, 3, "safe", False)
 """)

@@ -174,7 +174,8 @@ def copyto(
     if where is True:
         x[...] = source
     else:
-        mask = _boolean("copyto", "where", where, x.device)
+        given = where if hasattr(where, "dtype") else asarray(where, bool, device=x.device)
+        mask = _boolean("copyto", "where", given, x.device)
         _write_where(x, mask, value_operand(source, x, "copyto"))
 
 
