@@ -5,8 +5,8 @@
 
 #extension GL_GOOGLE_include_directive : require
 #include "lib/workgroup.glsl"
-#include "math/inexact.glsl"
 #include "random/philox.glsl"
+#include "random/variates.glsl"
 
 layout(constant_id = 0) const uint SIZE = 4;
 layout(constant_id = 1) const uint LANES = 4;
@@ -27,35 +27,6 @@ layout(push_constant) uniform Push {
 // Lanes of up to 4 bytes take a word each, and those of 8 bytes two.
 #define SAMPLER(name) uvec4 name(const uvec4 block)
 SAMPLER(sampler_hook) { return block; }
-
-// A multiple of the last place of 1/2, in [0, 1).
-float fraction(const uint bits) { return float(bits >> 8) * (1.0 / 16777216.0); }
-// In (0, 1]. Small values keep all their bits, which make a normal's tails.
-float positive_fraction(const uint bits) { return (float(bits) + 0.5) * (1.0 / 4294967296.0); }
-
-#ifdef FLOAT64
-double fraction(const uvec2 bits) { return (double(bits.y) * 2097152.0lf + double(bits.x >> 11)) * (1.0lf / 9007199254740992.0lf); }
-double positive_fraction(const uvec2 bits) {
-  return (double(bits.y) * 4294967296.0lf + (double(bits.x) + 0.5lf)) * (1.0lf / 18446744073709551616.0lf);
-}
-#endif
-
-// Below every squared radius but 0, which has no reciprocal root.
-const float LEAST_SQUARE = 1e-20;
-
-// The Box-Muller transform (1958). No argument is special, so the logarithm and the root need none
-// of their guards. The angle is drawn as a quadrant, from bits that `fraction` leaves, and the rest.
-#define NORMAL_PAIR(Real, Pair, Word, quarter_turn) \
-  Pair normal_pair(const Word radial, const Word angular) { \
-    int octaves; \
-    const Real rest = reduce_by_two(positive_fraction(radial), octaves), square = -2 * assemble_log(rest, octaves); \
-    const Real radius = square * rough_rsqrt(max(square, Real(LEAST_SQUARE))); \
-    const Real angle = (fraction(angular) - 0.5) * quarter_turn; \
-    const int quadrant = int(uvec2(angular).x); \
-    return radius * Pair(quadrant_sine(angle, quadrant + 1), quadrant_sine(angle, quadrant)); \
-  }
-NORMAL_PAIR(float, vec2, uint, (PI_32.x / 2))
-WITH_FLOAT64(NORMAL_PAIR(double, dvec2, uvec2, (PI_64.x / 2)))
 
 // A uniform value that rounds up to `high` becomes `low`.
 #define LANE_FUNCTIONS(T, Real) \
@@ -93,7 +64,14 @@ SAMPLER(normal_float64) {
   const dvec2 z = normal_pair(block.xy, block.zw);
   return uvec4(normal_lane_float64(z.x).xy, normal_lane_float64(z.y).xy);
 }
+SAMPLER(exponential_float64) {
+  return uvec4(unpackDouble2x32(exponential(block.xy)), unpackDouble2x32(exponential(block.zw)));
+}
 #endif
+
+SAMPLER(exponential_float32) {
+  return floatBitsToUint(vec4(exponential(block.x), exponential(block.y), exponential(block.z), exponential(block.w)));
+}
 
 SAMPLER(bits_uint32) { return block; }
 

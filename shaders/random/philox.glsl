@@ -25,11 +25,17 @@ uvec4 counted_on(uvec4 counter, uint blocks) {
   return counter;
 }
 
+// Low word first.
+uvec2 wide_product(const uint a, const uint b) {
+  uvec2 product;
+  umulExtended(a, b, product.y, product.x);
+  return product;
+}
+
 uvec4 philox(uvec4 counter, uvec2 key) {
   [[unroll]] for (uint round = 0; round < ROUNDS; round++, key += KEY_STEPS) {
-    uvec2 high, low;
-    umulExtended(counter.xz, MULTIPLIERS, high, low);
-    counter = uvec4(high.y ^ counter.y ^ key.x, low.y, high.x ^ counter.w ^ key.y, low.x);
+    const uvec2 first = wide_product(counter.x, MULTIPLIERS.x), second = wide_product(counter.z, MULTIPLIERS.y);
+    counter = uvec4(second.y ^ counter.y ^ key.x, second.x, first.y ^ counter.w ^ key.y, first.x);
   }
   return counter;
 }

@@ -183,6 +183,9 @@ def test_bytes_are_the_streams_words():
 @pytest.mark.parametrize(
     ("error", "message", "call"),
     [
+        (AttributeError, "lacks NumPy's 'get_bit_generator'", lambda: random.get_bit_generator),
+        (AttributeError, "lacks NumPy's 'tomaxint'; use", lambda: random.RandomState().tomaxint),
+        (AttributeError, "has no attribute 'randn'", lambda: random.default_rng().randn),
         (ValueError, "non-negative", lambda: random.seed(-1)),
         (TypeError, "int", lambda: random.seed(1.5)),
         (TypeError, "integer", lambda: random.rand((2, 3))),

@@ -113,6 +113,25 @@ def test_integers_are_exact_shares_of_128_bits(low, high, dtype):
         assert_same(got, np.array(want, dtype))
 
 
+@pytest.mark.parametrize("counter", [0, 2**32 - 5000])
+@pytest.mark.parametrize(
+    ("low", "high", "dtype"),
+    [(-9, 2**22 - 10, "int64"), (-128, 128, "int8"), (7, 8, "uint32"), (1, 2**32, "uint32")],
+)
+def test_many_integers_are_those_shares_too(counter, low, high, dtype):
+    rng = vk.random.default_rng(3)
+    rng._state[0] = counter
+    want = [low + (number_of(block) * (high - low) >> 128) for block in philox(rng._state, 13_000)]
+    assert_same(rng.integers(low, high, 13_000, dtype), np.array(want, dtype))
+
+
+def test_exponentials_keep_the_digits_of_both_tails():
+    rng = vk.random.default_rng(2)
+    u = (philox(rng._state, 5000).ravel() + 0.5) / 2**32
+    got = np.asarray(rng.standard_exponential(u.size, "float32"))
+    np.testing.assert_allclose(got, -np.log(u), rtol=5e-7, atol=0)
+
+
 def draws(rng):
     made = rng.random(5), rng.normal(size=5), rng.integers(9, size=5), rng.permutation(5)
     return np.concatenate([np.asarray(each) for each in made]).tolist()

@@ -5,7 +5,7 @@ A device array's values are checked at once, or under jit on the device, for the
 
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -17,7 +17,7 @@ from vkops._array.host import refuse_masked
 from vkops._core.interpreter import Operand
 from vkops._core.operands import as_array, as_scalar, classify
 from vkops._default_dtype import rule_of
-from vkops._dtypes import DType
+from vkops._dtypes import DType, Promotable
 from vkops._kernels.reduce.checking import CHECK_VALUES
 from vkops._layout import Shape, ShapeLike, as_shape, broadcast_shapes
 from vkops._ops.data_types import astype
@@ -54,25 +54,24 @@ def checked(value: T, is_invalid: Callable[[Any], Array], message: str) -> T:
     return cast(T, CHECK_VALUES(is_invalid(value.detach()), value, message=message))
 
 
-def result_shape(op: str, size: ShapeLike | None, *parameters: Operand) -> Shape:
-    """`size`, to which the parameters must broadcast; or else their own shape."""
-    own = broadcast_shapes(op, *(each.shape for each in parameters if isinstance(each, Array)))
+def result_shape(op: str, size: ShapeLike | None, *shapes: Shape) -> Shape:
+    """`size`, to which the parameters' shapes must broadcast; or else what those broadcast to."""
+    own = broadcast_shapes(op, *shapes)
     if size is None:
         return own
     shape = as_shape(size, op)
-    if broadcast_shapes(op, own, shape) != shape:
+    if own and broadcast_shapes(op, own, shape) != shape:
         raise ValueError(f"{op}: parameters of shape {own} do not broadcast to size {shape}")
     return shape
 
 
-def float_parameters(
-    op: str, device: Device, dtype: DTypeLike | None, *values: object
-) -> tuple[list[Operand], DType]:
-    """The values in the result's dtype, and that dtype: by default float64, as in NumPy.
+def float_dtype(
+    op: str, device: Device, dtype: DTypeLike | None, promotables: Sequence[Promotable]
+) -> DType:
+    """The dtype of a result with such parameters: by default float64, as in NumPy.
 
     Under the float32 rule it is by default that of the arrays among them, or else float32.
     """
-    operands, promotables = classify(values, device)
     rule = rule_of(device)
     common = rule.result_type(*promotables, rule.real if rule.is_numpy else float)
     wanted = common if dtype is None else _dtypes.as_dtype(dtype)
@@ -80,10 +79,21 @@ def float_parameters(
         raise TypeError(f"{op}: the parameters must be real, not {common}")
     if not _dtypes.is_floating(wanted):
         raise TypeError(f"{op}: dtype must be a real floating-point dtype, not {wanted}")
-    return [
-        astype(each, wanted, copy=False) if isinstance(each, Array) else as_scalar(each, wanted)
-        for each in operands
-    ], wanted
+    return wanted
+
+
+def as_operand(value: Any, dtype: DType) -> Operand:
+    """An array or a host scalar, in a dtype."""
+    return astype(value, dtype, copy=False) if isinstance(value, Array) else as_scalar(value, dtype)
+
+
+def float_parameters(
+    op: str, device: Device, dtype: DTypeLike | None, *values: object
+) -> tuple[list[Operand], DType]:
+    """The values in the result's dtype, and that dtype."""
+    operands, promotables = classify(values, device)
+    wanted = float_dtype(op, device, dtype, promotables)
+    return [as_operand(each, wanted) for each in operands], wanted
 
 
 def integer_bounds(

@@ -17,10 +17,12 @@ from vkops._ops.sorting import argsort
 from vkops._runtime.device import DeviceLike
 from vkops.random import _arguments, _sampling
 from vkops.random._bits import BitGenerator, Seed
+from vkops.random._continuous import Continuous
+from vkops.random._discrete import URN, Discrete
 from vkops.random._stream import Stream, drawn, filled, shared_bits
 
 
-class Generator(Stream):
+class Generator(Continuous, Discrete):
     """A stream of random numbers on one device. Make one with `default_rng`.
 
     Its methods are those of `numpy.random.Generator`, but the numbers are other ones. Floats are
@@ -72,6 +74,48 @@ class Generator(Stream):
         """Normal floats with mean 0 and deviation 1. `out` is as for `random`."""
         draw = functools.partial(self._standard, "standard_normal", "normal")
         return filled("standard_normal", draw, size, dtype, out)
+
+    def standard_exponential(
+        self,
+        size: ShapeLike | None = None,
+        dtype: DTypeLike | None = None,
+        method: str = "zig",
+        out: Array | None = None,
+    ) -> Array:
+        """Waiting times with mean 1, by inversion for any `method`. `out` is as for `random`."""
+        return filled("standard_exponential", self._standard_exponential, size, dtype, out)
+
+    def standard_gamma(
+        self,
+        shape: ArrayLike,
+        size: ShapeLike | None = None,
+        dtype: DTypeLike | None = None,
+        out: Array | None = None,
+    ) -> Array:
+        """`gamma` with a scale of 1. `out` is as for `random`."""
+        draw = functools.partial(self._gamma, "standard_gamma", shape, 1.0)
+        return filled("standard_gamma", draw, size, dtype, out)
+
+    def hypergeometric(
+        self, ngood: ArrayLike, nbad: ArrayLike, nsample: ArrayLike, size: ShapeLike | None = None
+    ) -> Array:
+        """The good among `nsample` drawn without replacement, from fewer than 10^9 of each kind."""
+        return self._hypergeometric(ngood, nbad, nsample, size, {"ngood": URN, "nbad": URN})
+
+    def multivariate_hypergeometric(
+        self,
+        colors: ArrayLike,
+        nsample: SupportsIndex,
+        size: ShapeLike | None = None,
+        method: str = "marginals",
+    ) -> Array:
+        """How many of each colour are among `nsample` drawn without replacement, on a last axis.
+
+        `colors` is 1-d, and has the number of each. Either `method` draws from marginals.
+        """
+        if method not in ("marginals", "count"):
+            raise ValueError(f'method must be "marginals" or "count", not {method!r}')
+        return self._multivariate_hypergeometric(colors, nsample, size)
 
     def uniform(
         self,

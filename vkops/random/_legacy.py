@@ -13,14 +13,17 @@ from vkops._runtime.device import DeviceLike
 from vkops._tracing import refuse_replay
 from vkops.random import _arguments
 from vkops.random._bits import COUNTER_WORDS, BitGenerator, Seed, as_seed_sequence
+from vkops.random._call import POSITIVE
+from vkops.random._continuous import Continuous
+from vkops.random._discrete import Discrete
 from vkops.random._generator import Generator
-from vkops.random._stream import Stream, shared_bits
+from vkops.random._stream import shared_bits
 
 # Joins a seed's spawn key. As in NumPy, `seed(0)` and `default_rng(0)` are then unrelated streams.
 _LEGACY_KEY = 2**32 - 1
 
 
-class RandomState(Stream):
+class RandomState(Continuous, Discrete):
     """A stream with the methods of `numpy.random.RandomState`, but other numbers.
 
     It runs Philox4x32-10, and takes the seeds that `default_rng` takes.
@@ -79,6 +82,24 @@ class RandomState(Stream):
     def randn(self, *args: int, dtype: DTypeLike | None = None) -> Array:
         """Normal floats with mean 0 and deviation 1, with an axis for each argument."""
         return self._standard("randn", "normal", args or None, dtype)
+
+    def standard_exponential(
+        self, size: ShapeLike | None = None, *, dtype: DTypeLike | None = None
+    ) -> Array:
+        """Waiting times with mean 1."""
+        return self._standard_exponential(size, dtype)
+
+    def standard_gamma(
+        self, shape: ArrayLike, size: ShapeLike | None = None, *, dtype: DTypeLike | None = None
+    ) -> Array:
+        """`gamma` with a scale of 1."""
+        return self._gamma("standard_gamma", shape, 1.0, size, dtype)
+
+    def hypergeometric(
+        self, ngood: ArrayLike, nbad: ArrayLike, nsample: ArrayLike, size: ShapeLike | None = None
+    ) -> Array:
+        """The good among `nsample`, which is at least 1, drawn without replacement."""
+        return self._hypergeometric(ngood, nbad, nsample, size, {"nsample": POSITIVE})
 
     def uniform(
         self,

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, Literal, SupportsIndex
+from typing import TYPE_CHECKING, Any, Literal, NoReturn, SupportsIndex
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -14,6 +14,7 @@ from vkops._layout import ShapeLike, as_shape, ceil_div
 from vkops._ops.arguments import as_count, as_target
 from vkops._ops.elementwise.arithmetic import add, multiply, subtract
 from vkops._ops.elementwise.choice import where
+from vkops._public import way_out
 from vkops._runtime.device import Device, DeviceLike, as_device
 from vkops._tracing import assumed
 from vkops.random import _arguments
@@ -52,7 +53,7 @@ class Stream:
     ) -> Array:
         """Normal floats with mean `loc` and deviation `scale`, which broadcast and promote."""
         moments, dtype = _arguments.float_parameters("normal", self.device, dtype, loc, scale)
-        shape = _arguments.result_shape("normal", size, *moments)
+        shape = _arguments.result_shape("normal", size, *(each.shape for each in moments))
         assumed(_check_scale, moments[1])
         if not any(isinstance(each, Array) for each in moments):
             return drawn(
@@ -73,7 +74,7 @@ class Stream:
         may_descend: bool,
     ) -> Array:
         bounds, dtype = _arguments.float_parameters("uniform", self.device, dtype, low, high)
-        shape = _arguments.result_shape("uniform", size, *bounds)
+        shape = _arguments.result_shape("uniform", size, *(each.shape for each in bounds))
         start: Any = bounds[0]
         end: Any = bounds[1]
         if not any(isinstance(each, Array) for each in bounds):
@@ -114,10 +115,20 @@ class Stream:
     ) -> Array:
         wanted = self.device._default_int if dtype is None else _dtypes.as_dtype(dtype)
         bounds = _arguments.integer_bounds(op, self.device, wanted, low, high, endpoint)
-        shape = _arguments.result_shape(op, size, *bounds)
+        shape = _arguments.result_shape(op, size, *(each.shape for each in bounds))
         stored = _dtypes.uint8 if wanted.kind == "b" else wanted
         values = INTEGERS(self._state, *bounds, shape=shape, dtype=stored, endpoint=bool(endpoint))
         return drawn(values if stored is wanted else values.astype(wanted), size)
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> NoReturn:
+            kind = type(self).__name__
+            if name.startswith("_") or not hasattr(getattr(np.random, kind, None), name):
+                raise AttributeError(f"{kind!r} object has no attribute {name!r}")
+            raise AttributeError(
+                f"{kind} lacks NumPy's {name!r}; {way_out(f'numpy.random.{kind}')}"
+            )
 
     def __getstate__(self) -> dict[str, Any]:
         return self._bit_generator.__getstate__()

@@ -1,6 +1,6 @@
 """Draws from a Philox stream. Each takes a generator's state first, and moves its counter on."""
 
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -14,20 +14,26 @@ from vkops._kernels.sort.radix import sort_rows
 from vkops._layout import Shape, View, ceil_div
 from vkops._runtime.device import Device
 from vkops._runtime.kernel import workgroup_of
-from vkops._runtime.launch import Scalar
+from vkops._runtime.launch import Report, Scalar
 
 # The blocks of the stream that an invocation takes.
 BLOCKS = 8
 # One value takes about as long as so many bytes of memory traffic.
 DRAW_WORK = 8
+# And so many, if it takes trials.
+REJECTION_WORK = 32
 # A permutation sorts by this many random words, so that ties, which favour one order, are rare.
 KEY_WORDS = 2
 
+RejectionSampler: TypeAlias = Literal[
+    "gamma", "von_mises", "poisson", "binomial", "hypergeometric", "zipf"
+]
+
 
 def _infer(device: Device, *operands: Expr, shape: Shape, dtype: DType, **options: Any) -> View:
-    for bound in operands[1:]:
-        if isinstance(bound, View):
-            bound.broadcast_to(shape, "integers")
+    for parameter in operands[1:]:
+        if isinstance(parameter, View):
+            parameter.broadcast_to(shape, "random")
     return fresh(shape, dtype)
 
 
@@ -35,7 +41,7 @@ def draw(
     plan: Plan,
     state: View,
     *parameters: Scalar | np.generic,
-    sampler: Literal["bits", "uniform", "normal", "survival"],
+    sampler: Literal["bits", "uniform", "normal", "exponential", "survival"],
     shape: Shape,
     dtype: DType,
 ) -> View:
@@ -67,6 +73,13 @@ def _advance(plan: Plan, state: View, blocks: int) -> None:
     plan.launch("random/advance", min(blocks, 1), state=state, blocks=blocks)
 
 
+def _spread(plan: Plan, value: View | Scalar, shape: Shape, dtype: DType) -> Expr:
+    """A scalar, or an array with an element of `dtype` for each of the result's."""
+    if isinstance(value, Scalar):
+        return value
+    return as_contiguous(plan, cast(value.broadcast_to(shape), dtype))
+
+
 def _integers(
     plan: Plan,
     state: View,
@@ -77,11 +90,6 @@ def _integers(
     dtype: DType,
     endpoint: bool,
 ) -> View:
-    def bound(value: View | Scalar) -> Expr:
-        if isinstance(value, Scalar):
-            return value
-        return as_contiguous(plan, cast(value.broadcast_to(shape), dtype))
-
     result = plan.allocate(_infer(plan.device, state, low, high, shape=shape, dtype=dtype))
     plan.launch(
         "random/integers",
@@ -90,12 +98,53 @@ def _integers(
         SIZE=dtype.itemsize,
         BLOCKS=BLOCKS,
         state=state,
-        low=bound(low),
-        high=bound(high),
+        low=_spread(plan, low, shape, dtype),
+        high=_spread(plan, high, shape, dtype),
         result=result,
         low_is_array=isinstance(low, View),
         high_is_array=isinstance(high, View),
         endpoint=endpoint,
+        count=result.size,
+    )
+    _advance(plan, state, result.size)
+    return result
+
+
+def _rejection(
+    plan: Plan,
+    state: View,
+    *parameters: View | Scalar,
+    sampler: RejectionSampler,
+    shape: Shape,
+    dtype: DType,
+    invalid: str = "",
+) -> View:
+    """New memory with values of a distribution that takes trials.
+
+    The real parameters of a float result have its dtype. Those of an integer result, which has the
+    device's default dtype as its counts do, have the device's widest. With a message in `invalid`,
+    a parameter outside the sampler's domain raises ValueError by the next read-back.
+    """
+    result = plan.allocate(_infer(plan.device, state, *parameters, shape=shape, dtype=dtype))
+    real = dtype if _dtypes.is_floating(dtype) else plan.device._widest_float
+    spread = [_spread(plan, each, shape, each.dtype) for each in parameters]
+    first, second, third = [*spread, None, None][:3]
+    plan.launch(
+        "random/rejection",
+        ceil_div(result.size, workgroup_of("random/rejection", plan.device)),
+        tags=features_of(dtype, real),
+        links={"sampler_hook": sampler},
+        work=result.size * REJECTION_WORK,
+        ends_early=True,
+        SIZE=dtype.itemsize,
+        state=state,
+        first=first,
+        second=second,
+        third=third,
+        result=result,
+        faults=Report(invalid=invalid),
+        arrays=sum(isinstance(each, View) << place for place, each in enumerate(parameters)),
+        reports=bool(invalid),
         count=result.size,
     )
     _advance(plan, state, result.size)
@@ -114,6 +163,7 @@ def _permutation(plan: Plan, state: View, *, length: int) -> View:
 
 DRAW = Primitive("random", draw, infer=_infer, vjp=None, writes=1)
 INTEGERS = Primitive("integers", _integers, infer=_infer, vjp=None, writes=1)
+REJECTION = Primitive("rejection sampling", _rejection, infer=_infer, vjp=None, writes=1)
 PERMUTATION = Primitive(
     "permutation",
     _permutation,
