@@ -116,8 +116,8 @@ def test_values_follow_scipys_distribution(name, parameters):
 
 def test_rare_events_come_at_their_rate():
     for name, parameters in (("poisson", [1e-6]), ("binomial", [10**12, 1e-18])):
-        seen = draw(name, *parameters, size=1 << 23).sum().item()
-        assert 0 < seen < stats.poisson(2**23 * 1e-6).isf(SIGNIFICANCE)
+        seen = draw(name, *parameters, size=1 << 22).sum().item()
+        assert 0 < seen < stats.poisson(2**22 * 1e-6).isf(SIGNIFICANCE)
 
 
 @pytest.mark.parametrize(
@@ -315,7 +315,8 @@ def test_the_float32_rule_narrows_floats_and_leaves_counts_alone():
 def test_counts_need_no_optional_feature():
     code = """
         rng = vk.random.default_rng(0)
-        for x in rng.poisson([[3], [2e9]], (2, 9999)), rng.binomial([[9], [2**31 - 1]], 0.75, (2, 9999)):
+        size = 2, 9999
+        for x in rng.poisson([[3], [2e9]], size), rng.binomial([[9], [2**31 - 1]], 0.75, size):
             x = np.asarray(x)
             print(x.itemsize, *x.mean(1), *x.var(1), (x[1] % 2).mean())
         """
