@@ -5,9 +5,12 @@ from typing import Any, TypeAlias
 
 from numpy.typing import DTypeLike
 
-import vkops as vk
 from vkops._array import Array, ArrayLike
 from vkops._layout import ShapeLike, as_shape
+from vkops._ops.elementwise.arithmetic import square
+from vkops._ops.elementwise.choice import clip, maximum, where
+from vkops._ops.elementwise.exponentials import exp, expm1, log, log1p, sqrt
+from vkops._ops.elementwise.trigonometry import tan
 from vkops.random._call import NOT_NEGATIVE, POSITIVE, Call
 from vkops.random._stream import Stream
 
@@ -65,8 +68,8 @@ class Continuous(Stream):
         # As in `_gamma_ratio`, with the greatest power of each row divided out.
         most = weights.max()
         logs = -call.exponential() * (most / weights)
-        gammas = call.gamma(weights + 1) * vk.exp((logs - logs.max(-1, keepdims=True)) / most)
-        return call.result(vk.where(weights == 0, 0, gammas / gammas.sum(-1, keepdims=True)))
+        gammas = call.gamma(weights + 1) * exp((logs - logs.max(-1, keepdims=True)) / most)
+        return call.result(where(weights == 0, 0, gammas / gammas.sum(-1, keepdims=True)))
 
     def exponential(
         self, scale: ArrayLike = 1.0, size: Size = None, *, dtype: Floats = None
@@ -102,7 +105,7 @@ class Continuous(Stream):
         """The extreme-value distribution of maxima, with mode `loc`."""
         call = self._floats("gumbel", size, dtype, loc=loc, scale=scale)
         call.require(scale=NOT_NEGATIVE)
-        return call.result(call["loc"] - call["scale"] * vk.log(call.exponential()))
+        return call.result(call["loc"] - call["scale"] * log(call.exponential()))
 
     def laplace(
         self,
@@ -129,7 +132,7 @@ class Continuous(Stream):
         call = self._floats("logistic", size, dtype, loc=loc, scale=scale)
         call.require(scale=NOT_NEGATIVE)
         odds = call.exponential() / call.exponential()
-        return call.result(call["loc"] + call["scale"] * vk.log(odds))
+        return call.result(call["loc"] + call["scale"] * log(odds))
 
     def lognormal(
         self,
@@ -142,7 +145,7 @@ class Continuous(Stream):
         """Floats whose logarithm is normal, with that `mean` and deviation `sigma`."""
         call = self._floats("lognormal", size, dtype, mean=mean, sigma=sigma)
         call.require(sigma=NOT_NEGATIVE)
-        return call.result(vk.exp(call["mean"] + call["sigma"] * call.normal()))
+        return call.result(exp(call["mean"] + call["sigma"] * call.normal()))
 
     def noncentral_chisquare(
         self, df: ArrayLike, nonc: ArrayLike, size: Size = None, *, dtype: Floats = None
@@ -150,8 +153,8 @@ class Continuous(Stream):
         """Sums of the squares of `df` unit normals, whose squared means sum to `nonc`."""
         call = self._floats("noncentral_chisquare", size, dtype, df=df, nonc=nonc)
         call.require(df=POSITIVE, nonc=NOT_NEGATIVE)
-        freedom, square = _noncentral_parts(call, call["df"], call["nonc"])
-        return call.result(2 * call.gamma(freedom / 2) + square)
+        freedom, extra = _noncentral_parts(call, call["df"], call["nonc"])
+        return call.result(2 * call.gamma(freedom / 2) + extra)
 
     def noncentral_f(
         self,
@@ -166,32 +169,32 @@ class Continuous(Stream):
         call = self._floats("noncentral_f", size, dtype, dfnum=dfnum, dfden=dfden, nonc=nonc)
         call.require(dfnum=POSITIVE, dfden=POSITIVE, nonc=NOT_NEGATIVE)
         above, below = call["dfnum"], call["dfden"]
-        freedom, square = _noncentral_parts(call, above, call["nonc"])
-        ratio = _gamma_ratio(call, freedom / 2, below / 2, square / 2)
+        freedom, extra = _noncentral_parts(call, above, call["nonc"])
+        ratio = _gamma_ratio(call, freedom / 2, below / 2, extra / 2)
         return call.result(ratio * (below / above))
 
     def pareto(self, a: ArrayLike, size: Size = None, *, dtype: Floats = None) -> Array:
         """Pareto's second kind (Lomax): floats that pass x with a chance of (1 + x)^-a."""
         call = self._floats("pareto", size, dtype, a=a)
         call.require(a=POSITIVE)
-        return call.result(vk.expm1(call.exponential() / call["a"]))
+        return call.result(expm1(call.exponential() / call["a"]))
 
     def power(self, a: ArrayLike, size: Size = None, *, dtype: Floats = None) -> Array:
         """Floats in [0, 1] that are below x with a chance of x^a."""
         call = self._floats("power", size, dtype, a=a)
         call.require(a=POSITIVE)
-        return call.result(vk.exp(-call.exponential() / call["a"]))
+        return call.result(exp(-call.exponential() / call["a"]))
 
     def rayleigh(self, scale: ArrayLike = 1.0, size: Size = None, *, dtype: Floats = None) -> Array:
         """The lengths of vectors of two normals with deviation `scale`."""
         call = self._floats("rayleigh", size, dtype, scale=scale)
         call.require(scale=NOT_NEGATIVE)
-        return call.result(call["scale"] * vk.sqrt(2 * call.exponential()))
+        return call.result(call["scale"] * sqrt(2 * call.exponential()))
 
     def standard_cauchy(self, size: Size = None, *, dtype: Floats = None) -> Array:
         """The tangents of uniform angles."""
         call = self._floats("standard_cauchy", size, dtype)
-        return call.result(vk.tan(math.pi * (call.uniform() - 0.5)))
+        return call.result(tan(math.pi * (call.uniform() - 0.5)))
 
     def standard_t(self, df: ArrayLike, size: Size = None, *, dtype: Floats = None) -> Array:
         """Student's t with `df` degrees of freedom."""
@@ -199,7 +202,7 @@ class Continuous(Stream):
         call.require(df=POSITIVE)
         half = call["df"] / 2
         # The gamma variate is in two factors, as in `_gamma_ratio`.
-        spread = vk.sqrt(half / call.gamma(half + 1)) * vk.exp(call.exponential() / call["df"])
+        spread = sqrt(half / call.gamma(half + 1)) * exp(call.exponential() / call["df"])
         return call.result(call.normal() * spread)
 
     def triangular(
@@ -224,8 +227,8 @@ class Continuous(Stream):
         width = high - low
         rising, falling = (peak - low) / width, (high - peak) / width
         is_left = u < rising
-        reach = width * vk.sqrt(vk.where(is_left, u * rising, (1 - u) * falling))
-        return call.result(vk.clip(vk.where(is_left, low + reach, high - reach), low, high))
+        reach = width * sqrt(where(is_left, u * rising, (1 - u) * falling))
+        return call.result(clip(where(is_left, low + reach, high - reach), low, high))
 
     def vonmises(
         self, mu: ArrayLike, kappa: ArrayLike, size: Size = None, *, dtype: Floats = None
@@ -235,7 +238,7 @@ class Continuous(Stream):
         call.require(kappa=NOT_NEGATIVE)
         angles = call["mu"] + call.sample("von_mises", call.operand("kappa"))
         wrapped = (angles + math.pi) % math.tau - math.pi
-        return call.result(vk.where(abs(angles) <= math.pi, angles, wrapped))
+        return call.result(where(abs(angles) <= math.pi, angles, wrapped))
 
     def wald(
         self, mean: ArrayLike, scale: ArrayLike, size: Size = None, *, dtype: Floats = None
@@ -245,17 +248,17 @@ class Continuous(Stream):
         call.require(mean=POSITIVE, scale=POSITIVE)
         # Michael, Schucany and Haas (1976): the two roots are the mean over and times `ratio`.
         centre = call["mean"]
-        w = vk.square(call.normal()) * (centre / (2 * call["scale"]))
-        ratio = 1 + w + vk.sqrt(w) * vk.sqrt(w + 2)
-        is_greater = call.exponential() > vk.log1p(ratio)
-        return call.result(vk.where(is_greater, centre * ratio, centre / ratio))
+        w = square(call.normal()) * (centre / (2 * call["scale"]))
+        ratio = 1 + w + sqrt(w) * sqrt(w + 2)
+        is_greater = call.exponential() > log1p(ratio)
+        return call.result(where(is_greater, centre * ratio, centre / ratio))
 
     def weibull(self, a: ArrayLike, size: Size = None, *, dtype: Floats = None) -> Array:
         """Floats that pass x with a chance of exp(-x^a)."""
         call = self._floats("weibull", size, dtype, a=a)
         call.require(a=NOT_NEGATIVE)
         shape = call["a"]
-        return call.result(vk.where(shape == 0, 0, call.exponential() ** (1 / shape)))
+        return call.result(where(shape == 0, 0, call.exponential() ** (1 / shape)))
 
 
 def _gamma_ratio(call: Call, above: Array, below: Array, extra: Array | None = None) -> Array:
@@ -264,11 +267,11 @@ def _gamma_ratio(call: Call, above: Array, below: Array, extra: Array | None = N
     One of a small shape a often underflows, which would give 0 / 0. So each is one of shape a + 1
     times u^(1 / a), and those powers are divided by their logarithms.
     """
-    most, wait = vk.maximum(above, below), call.exponential()
-    power = vk.exp((wait * (most / below) - call.exponential() * (most / above)) / most)
+    most, wait = maximum(above, below), call.exponential()
+    power = exp((wait * (most / below) - call.exponential() * (most / above)) / most)
     numerator = call.gamma(above + 1) * power
     if extra is not None:
-        numerator = numerator + vk.where(extra == 0, 0, extra * vk.exp(wait / below))
+        numerator = numerator + where(extra == 0, 0, extra * exp(wait / below))
     return numerator / call.gamma(below + 1)
 
 
@@ -279,5 +282,5 @@ def _noncentral_parts(call: Call, df: Array, nonc: Array) -> tuple[Array, Array]
     first, one of the two is a normal's square, which takes all the noncentrality that is left.
     """
     left = nonc - 2 * call.exponential()
-    square = vk.square(call.normal() + vk.sqrt(vk.maximum(left, 0)))
-    return vk.where(left <= 0, df, df + 1), vk.where(left <= 0, 0, square)
+    extra = square(call.normal() + sqrt(maximum(left, 0)))
+    return where(left <= 0, df, df + 1), where(left <= 0, 0, extra)

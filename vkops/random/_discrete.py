@@ -4,12 +4,17 @@ import math
 from collections.abc import Callable
 from typing import Any, SupportsIndex
 
-import vkops as vk
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike
 from vkops._dtypes import DType
 from vkops._layout import ShapeLike
 from vkops._ops.arguments import as_count
+from vkops._ops.creation import ascontiguousarray, zeros_like
+from vkops._ops.elementwise.choice import maximum, minimum, where
+from vkops._ops.elementwise.exponentials import exp, expm1, log, log1p
+from vkops._ops.elementwise.rounding import floor
+from vkops._ops.joining import concat, stack
+from vkops._ops.manipulation import broadcast_to
 from vkops.random._call import NOT_NEGATIVE, PROBABILITY, Call, Domain
 from vkops.random._stream import Stream
 
@@ -35,16 +40,16 @@ class Discrete(Stream):
     def geometric(self, p: ArrayLike, size: ShapeLike | None = None) -> Array:
         """The trials up to and with the first success, each with a chance `p`."""
         call = Call.of_counts("geometric", self._state, {}, p=p).broadcast(size)
-        return _trials(call, vk.log1p(-call.require(p=_POSSIBLE)["p"]))
+        return _trials(call, log1p(-call.require(p=_POSSIBLE)["p"]))
 
     def logseries(self, p: ArrayLike, size: ShapeLike | None = None) -> Array:
         """Integers k from 1 on, with chances in proportion to p^k / k."""
         call = Call.of_counts("logseries", self._state, {}, p=p).broadcast(size)
         call.require(p=Domain("must be in [0, 1)", lambda x: ~((x >= 0) & (x < 1))))
         # Kemp (1981): it is geometric, with a chance of (1 - p)^u.
-        log_chance = call.uniform() * vk.log1p(-call["p"])
-        near_one, near_zero = vk.log(-vk.expm1(log_chance)), vk.log1p(-vk.exp(log_chance))
-        return _trials(call, vk.where(log_chance > -1, near_one, near_zero))
+        log_chance = call.uniform() * log1p(-call["p"])
+        near_one, near_zero = log(-expm1(log_chance)), log1p(-exp(log_chance))
+        return _trials(call, where(log_chance > -1, near_one, near_zero))
 
     def multinomial(self, n: ArrayLike, pvals: ArrayLike, size: ShapeLike | None = None) -> Array:
         """How often each outcome comes in `n` trials, along a last axis.
@@ -58,13 +63,13 @@ class Discrete(Stream):
         most = 1 + _rounding_of(pvals, call.real)
         call.refuse("pvals[:-1] sum to more than 1", lambda x: x[..., :-1].sum(-1) > most, "pvals")
         others = call["pvals"][..., :-1]
-        chances = vk.concat([others, vk.maximum(1 - others.sum(-1, keepdims=True), 0)], axis=-1)
+        chances = concat([others, maximum(1 - others.sum(-1, keepdims=True), 0)], axis=-1)
 
         def to_left(counts: Array, left: Array, right: Array) -> Array:
-            share = vk.where(right == 0, 1, left / (left + right))
+            share = where(right == 0, 1, left / (left + right))
             return call.sample("binomial", counts, share, shape=counts.shape)
 
-        return _dealt(vk.broadcast_to(call["n"], call.shape), chances, to_left)
+        return _dealt(broadcast_to(call["n"], call.shape), chances, to_left)
 
     def negative_binomial(self, n: ArrayLike, p: ArrayLike, size: ShapeLike | None = None) -> Array:
         """The failures before success `n`, which need not be whole, in trials with a chance `p`."""
@@ -78,7 +83,7 @@ class Discrete(Stream):
             "p",
         )
         mean = call.gamma(call["n"]) * ((1 - call["p"]) / call["p"])
-        return call.result(call.sample("poisson", vk.minimum(mean, most), most))
+        return call.result(call.sample("poisson", minimum(mean, most), most))
 
     def poisson(self, lam: ArrayLike = 1.0, size: ShapeLike | None = None) -> Array:
         """The numbers of independent events, of which `lam` are expected."""
@@ -127,7 +132,7 @@ class Discrete(Stream):
         def to_left(drawn: Array, left: Array, right: Array) -> Array:
             return call.sample("hypergeometric", left, right, drawn, shape=drawn.shape)
 
-        return _dealt(vk.broadcast_to(call["nsample"], call.shape), call["colors"], to_left)
+        return _dealt(broadcast_to(call["nsample"], call.shape), call["colors"], to_left)
 
 
 def _greatest_mean(call: Call) -> Any:
@@ -144,7 +149,7 @@ def _rounding_of(chances: object, real: DType) -> float:
 
 def _trials(call: Call, log_failure: Array) -> Array:
     """Geometric variates, by inversion. The cast saturates."""
-    return call.result(vk.floor(call.exponential() / abs(log_failure)) + 1)
+    return call.result(floor(call.exponential() / abs(log_failure)) + 1)
 
 
 def _dealt(total: Array, weights: Array, to_left: Callable[[Array, Array, Array], Array]) -> Array:
@@ -154,11 +159,11 @@ def _dealt(total: Array, weights: Array, to_left: Callable[[Array, Array, Array]
     """
     bins = weights.shape[-1]
     if bins <= 1:
-        return vk.broadcast_to(total[..., None], (*total.shape, bins)).copy()
+        return broadcast_to(total[..., None], (*total.shape, bins)).copy()
     if bins % 2:
-        weights = vk.concat([weights, vk.zeros_like(weights[..., :1])], axis=-1)
+        weights = concat([weights, zeros_like(weights[..., :1])], axis=-1)
     left, right = weights[..., ::2], weights[..., 1::2]
     pairs = _dealt(total, left + right, to_left)
     first = to_left(pairs, left, right)
-    both = vk.stack([first, pairs - first], axis=-1).reshape(*total.shape, weights.shape[-1])
-    return vk.ascontiguousarray(both[..., :bins])
+    both = stack([first, pairs - first], axis=-1).reshape(*total.shape, weights.shape[-1])
+    return ascontiguousarray(both[..., :bins])
