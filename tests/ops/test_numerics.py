@@ -44,6 +44,7 @@ CALLS = [
     call("nanmax", HOLES, 0, initial=-1.0, where=MASK),
     call("nanmin", HOLES, 0, initial=NAN),
     call("nanmax", np.where(A > 1, complex(0, NAN), Z), 1),
+    call("nanmin", np.where(A > 1, NAN, Z), 1, initial=-3 + 1j),
     call("nanargmax", HOLES, 1, keepdims=True),
     call("nanargmin", HOLES),
     call("nanargmin", np.where(A > 1, complex(0, NAN), Z), 1),
@@ -240,9 +241,9 @@ def test_numpys_functions_reach_them():
 def test_complex_numbers_order_lexicographically_and_the_first_nan_wins(name, dtype):
     values = edge_values(dtype)
     pairs = np.stack(np.broadcast_arrays(values[:, None], values), -1)
-    long = np.round(sample(5000, dtype) / 4)
+    long = np.round(sample(40_000, dtype) / 4)
     spoiled = long.copy()
-    spoiled[[1234, 4000]] = complex(1, NAN), complex(NAN, 2)
+    spoiled[[12_345, 30_000]] = complex(1, NAN), complex(NAN, 2)
     for a in (pairs, long, spoiled):
         assert_same(getattr(vk, name)(a, -1), from_numpy(getattr(np, name), a, -1))
 

@@ -150,7 +150,7 @@ def poly(seq_of_zeros: ArrayLike) -> Array:
     """The monic polynomial with these roots. It is real if complex ones come in conjugate pairs."""
     roots = atleast_1d(seq_of_zeros)
     if roots.ndim == 2 and roots.shape[0] == roots.shape[1] > 0:
-        raise NotImplementedError("poly: that of a matrix needs eigenvalues, which vkops lacks")
+        raise TypeError("poly: that of a matrix needs eigenvalues, which vkops lacks")
     if roots.ndim != 1:
         raise ValueError(f"poly: the roots must be 1-d, not of shape {roots.shape}")
     real = rule_of(roots.device).real
