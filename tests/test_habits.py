@@ -19,6 +19,8 @@ def test_ndarray_is_the_class_and_an_annotation():
     assert (type(x), x.shape, x.dtype) == (vk.ndarray, (2, 3), vk.int8)
     assert vk.ndarray is vk.Array
     assert vk.shares_memory(x.view(vk.ndarray), x)
+    with pytest.raises(TypeError, match="subclass"):
+        x.view(type("Named", (vk.ndarray,), {}))
 
 
 def test_the_names_of_dtypes_are_scalar_types():

@@ -9,6 +9,8 @@ import numpy as np
 from vkops._array import Array
 from vkops._public import missing
 
+__all__ = [name for name in np.testing.__all__ if name.startswith("assert_")]
+
 
 def _on_host(value: Any) -> Any:
     if type(value) is dict:
@@ -19,7 +21,7 @@ def _on_host(value: Any) -> Any:
 
 
 def __getattr__(name: str) -> Callable[..., Any]:
-    if not name.startswith("assert_") or not hasattr(np.testing, name):
+    if name not in __all__:
         raise missing(__name__, name)
     assertion: Callable[..., Any] = getattr(np.testing, name)
     if "raises" in name or "warn" in name:

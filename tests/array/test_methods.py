@@ -161,3 +161,20 @@ def test_the_parts_of_a_complex_array_can_be_assigned():
     assert z.tolist() == [2 + 5j]
     with pytest.raises(TypeError, match="no imaginary part"):
         z.real.imag = 1
+
+
+def test_methods_take_numpys_options():
+    calls = [
+        lambda x: x.take([5, -7], None, None, "wrap"),
+        lambda x: (x > 2).choose([x, -x]),
+        lambda x: x.compress([0, 1], 1),
+        lambda x: x.trace(0, 0, 1, "float32"),
+        lambda x: x.clip(0, 5, x),
+        lambda x: x.dot(x, out=x.copy()),
+        lambda x: x.argsort(None, "stable"),
+        lambda x: x.argpartition(0, 0),
+        lambda x: x.partition(1) or x,
+        lambda x: x.put([0, 9], [4, 6], "clip") or x,
+    ]
+    for call in calls:
+        assert_same(call(vk.asarray(A)), call(A.copy()))

@@ -50,6 +50,8 @@ class Array(Operators, Methods, Exporting, Gradients):
     ctypes, data, getfield, setfield, resize = map(
         _lacking, ("ctypes", "data", "getfield", "setfield", "resize")
     )
+    # With this one, NumPy would no longer ask `__array__`, which knows bfloat16 and `copy=False`.
+    __array_interface__ = _lacking("__array_interface__")
     __class_getitem__: Any = classmethod(GenericAlias)
 
     _device: Device

@@ -1,6 +1,7 @@
 """NumPy's methods of an array, each of which calls the function of the same meaning."""
 
-from typing import TYPE_CHECKING, Any, Literal, SupportsIndex
+import operator
+from typing import TYPE_CHECKING, Any, SupportsIndex
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -41,6 +42,8 @@ class Methods:
 
     def view(self: Any, dtype: DTypeLike | None = None) -> "Array":
         """The same memory as another dtype. A change of element size rescales the last axis."""
+        if isinstance(dtype, type) and vkops.Array in dtype.__mro__[1:]:
+            raise TypeError("view: vkops cannot view an array as a subclass, which ops would drop")
         wanted = self.dtype if dtype is None or dtype is vkops.Array else dtype
         return vkops._ops.data_types.view_as(self, wanted)
 
@@ -93,23 +96,39 @@ class Methods:
         """See `vkops.repeat`."""
         return vkops.repeat(self, repeats, axis=axis)
 
-    def take(self: Any, indices: "ArrayLike", axis: int | None = None) -> "Array":
+    def take(self: Any, indices: "ArrayLike", *rest: Any, **options: Any) -> "Array":
         """See `vkops.take`."""
-        return vkops.take(self, indices, axis=axis)
+        return vkops.take(self, indices, *rest, **options)
+
+    def put(self: Any, indices: "ArrayLike", values: "ArrayLike", /, mode: Any = "raise") -> None:
+        """See `vkops.put`."""
+        vkops.put(self, indices, values, mode)
+
+    def choose(self: Any, choices: Any, *rest: Any, **options: Any) -> "Array":
+        """See `vkops.choose`."""
+        return vkops.choose(self, choices, *rest, **options)
+
+    def compress(self: Any, condition: "ArrayLike", *rest: Any, **options: Any) -> "Array":
+        """See `vkops.compress`."""
+        return vkops.compress(condition, self, *rest, **options)
 
     def nonzero(self: Any) -> tuple["Array", ...]:
         """See `vkops.nonzero`."""
         return vkops.nonzero(self)
 
     def clip(
-        self: Any, min: "ArrayLike | None" = None, max: "ArrayLike | None" = None, **options: Any
+        self: Any,
+        min: "ArrayLike | None" = None,
+        max: "ArrayLike | None" = None,
+        out: "Array | None" = None,
+        **options: Any,
     ) -> "Array":
         """See `vkops.clip`."""
-        return vkops.clip(self, min, max, **options)
+        return vkops.clip(self, min, max, out, **options)
 
-    def round(self: Any, decimals: int = 0) -> "Array":
+    def round(self: Any, decimals: int = 0, out: "Array | None" = None) -> "Array":
         """See `vkops.round`."""
-        return vkops.round(self, decimals)
+        return vkops.round(self, decimals, out)
 
     def conj(self: Any) -> "Array":
         """See `vkops.conj`."""
@@ -117,13 +136,13 @@ class Methods:
 
     conjugate = conj
 
-    def dot(self: Any, other: "ArrayLike", /) -> "Array":
+    def dot(self: Any, other: "ArrayLike", /, out: "Array | None" = None) -> "Array":
         """See `vkops.dot`."""
-        return vkops.dot(self, other)
+        return vkops.dot(self, other, out)
 
-    def trace(self: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> "Array":
+    def trace(self: Any, offset: int = 0, *rest: Any, **options: Any) -> "Array":
         """See `vkops.trace`."""
-        return vkops.trace(self, offset, axis1, axis2)
+        return vkops.trace(self, offset, *rest, **options)
 
     def sum(
         self: Any,
@@ -219,16 +238,22 @@ class Methods:
         """See `vkops.cumprod`."""
         return vkops.cumprod(self, axis, dtype, *rest, **options)
 
-    def sort(self: Any, axis: int = -1, **options: Any) -> None:
+    def sort(self: Any, axis: int = -1, *rest: Any, **options: Any) -> None:
         """Sort in place. See `vkops.sort`."""
-        self[...] = vkops.sort(self, axis=axis, **options)
+        self[...] = vkops.sort(self, operator.index(axis), *rest, **options)
 
-    def argsort(self: Any, axis: int = -1, **options: Any) -> "Array":
+    def argsort(self: Any, axis: int | None = -1, *rest: Any, **options: Any) -> "Array":
         """See `vkops.argsort`."""
-        return vkops.argsort(self, axis=axis, **options)
+        return vkops.argsort(self, axis, *rest, **options)
 
-    def searchsorted(
-        self: Any, v: "ArrayLike", side: Literal["left", "right"] = "left", **options: Any
-    ) -> "Array":
+    def partition(self: Any, kth: Any, axis: int = -1, *rest: Any, **options: Any) -> None:
+        """Partition in place. See `vkops.partition`."""
+        self[...] = vkops.partition(self, kth, operator.index(axis), *rest, **options)
+
+    def argpartition(self: Any, kth: Any, *rest: Any, **options: Any) -> "Array":
+        """See `vkops.argpartition`."""
+        return vkops.argpartition(self, kth, *rest, **options)
+
+    def searchsorted(self: Any, v: "ArrayLike", *rest: Any, **options: Any) -> "Array":
         """See `vkops.searchsorted`."""
-        return vkops.searchsorted(self, v, side=side, **options)
+        return vkops.searchsorted(self, v, *rest, **options)

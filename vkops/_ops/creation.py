@@ -41,8 +41,7 @@ __all__ = [
 
 
 def asarray(
-    obj: ArrayLike,
-    /,
+    a: ArrayLike,
     dtype: DTypeLike | None = None,
     order: Order = None,
     *,
@@ -50,40 +49,40 @@ def asarray(
     copy: bool | None = None,
     requires_grad: bool = False,
 ) -> Array:
-    """An array with the values of `obj`.
+    """An array with the values of `a`.
 
     NumPy arrays keep their dtype. Python floats become float64, integers int64, and complex numbers
     complex128; see `set_default_dtype` for the other rule. A vkops array is returned as it is,
     unless `dtype`, `order`, `device` or `copy` ask for more. With `requires_grad` the result is a
-    leaf for `backward`, unless `obj` requires gradients.
+    leaf for `backward`, unless `a` requires gradients.
     """
     if requires_grad:
-        x = asarray(obj, dtype, order, device=device, copy=copy)
+        x = asarray(a, dtype, order, device=device, copy=copy)
         if x.requires_grad:
             return x
         return (COPY(x) if x._view.repeats else x.detach()).requires_grad_()
     if order is not None and order != "K":
-        return _in_order(obj, asarray(obj, dtype, device=device, copy=copy and None), order, copy)
+        return _in_order(a, asarray(a, dtype, device=device, copy=copy and None), order, copy)
     wanted = None if dtype is None else _dtypes.as_dtype(dtype)
-    if isinstance(obj, Array) and (device is None or as_device(device) is obj.device):
+    if isinstance(a, Array) and (device is None or as_device(device) is a.device):
         # A scalar is a value, so an array that may be written to is a copy of it.
-        copy = True if copy is None and type(obj) is ArrayScalar else copy
-        if not copy and (wanted is None or wanted == obj.dtype):
-            return obj
+        copy = True if copy is None and type(a) is ArrayScalar else copy
+        if not copy and (wanted is None or wanted == a.dtype):
+            return a
         if copy is False:
-            raise ValueError(f"asarray: going from {obj.dtype} to {wanted} needs a copy")
-        wanted = obj.dtype if wanted is None else wanted
-        _dtypes.check_cast("asarray", obj.dtype, wanted)
-        return CAST(obj, dtype=wanted)
+            raise ValueError(f"asarray: going from {a.dtype} to {wanted} needs a copy")
+        wanted = a.dtype if wanted is None else wanted
+        _dtypes.check_cast("asarray", a.dtype, wanted)
+        return CAST(a, dtype=wanted)
     if copy is False:
         raise ValueError("asarray: moving values to a device needs a copy")
-    if isinstance(obj, Array):
-        moved = from_host(np.asarray(obj), wanted, as_device(device))
-        state.interpreter.moved(obj, moved)
+    if isinstance(a, Array):
+        moved = from_host(np.asarray(a), wanted, as_device(device))
+        state.interpreter.moved(a, moved)
         return moved
-    if device is None and isinstance(obj, (list, tuple)):
-        device = device_of(obj[:1])
-    return from_host(obj, wanted, as_device(device))
+    if device is None and isinstance(a, (list, tuple)):
+        device = device_of(a[:1])
+    return from_host(a, wanted, as_device(device))
 
 
 def _in_order(obj: ArrayLike, x: Array, order: Order, always: bool | None) -> Array:
@@ -110,8 +109,7 @@ def asanyarray(
 
 
 def array(
-    obj: ArrayLike,
-    /,
+    object: ArrayLike,
     dtype: DTypeLike | None = None,
     *,
     device: DeviceLike = None,
@@ -122,12 +120,12 @@ def array(
     requires_grad: bool = False,
 ) -> Array:
     """Like `asarray`, but a copy by default, and with leading axes added to make `ndmin`."""
-    x = asarray(obj, dtype, order, device=device, copy=copy)
+    x = asarray(object, dtype, order, device=device, copy=copy)
     x = x if x.ndim >= ndmin else x[(None,) * (ndmin - x.ndim)]
     return asarray(x, requires_grad=requires_grad)
 
 
-def copy(a: ArrayLike, /, order: Order = "K", subok: bool = False) -> Array:
+def copy(a: ArrayLike, order: Order = "K", subok: bool = False) -> Array:
     """A copy in new memory: in C order, in Fortran order, or for "K" in the order that `a` has.
 
     Order "A" is "F" for an array in Fortran order, and otherwise "C".
@@ -147,7 +145,7 @@ def from_dlpack(x: Any, /, *, device: DeviceLike = None, copy: bool | None = Non
     return asarray(x if type(x) is TracedHost else from_producer(x), device=device)
 
 
-def ascontiguousarray(a: ArrayLike, /, dtype: DTypeLike | None = None) -> Array:
+def ascontiguousarray(a: ArrayLike, dtype: DTypeLike | None = None) -> Array:
     """`a` itself if its elements lie side by side in C order, and otherwise such a copy.
 
     Unlike NumPy's, it leaves a 0-d array 0-d.
@@ -247,8 +245,7 @@ def empty_like(
 
 
 def full_like(
-    x: ArrayLike,
-    /,
+    a: ArrayLike,
     fill_value: ArrayLike,
     dtype: DTypeLike | None = None,
     order: Order = "K",
@@ -257,17 +254,16 @@ def full_like(
     *,
     device: DeviceLike = None,
 ) -> Array:
-    """`full` with the shape, dtype, order and device of `x`, unless others are given."""
+    """`full` with the shape, dtype, order and device of `a`, unless others are given."""
     if not np.isscalar(fill_value) and not isinstance(fill_value, TracedFloat):
-        made = _like(empty, x, shape, dtype, order, device)
+        made = _like(empty, a, shape, dtype, order, device)
         made[...] = asarray(fill_value, made.dtype, device=made.device)
         return made
-    return _like(functools.partial(full, fill_value=fill_value), x, shape, dtype, order, device)
+    return _like(functools.partial(full, fill_value=fill_value), a, shape, dtype, order, device)
 
 
 def zeros_like(
-    x: ArrayLike,
-    /,
+    a: ArrayLike,
     dtype: DTypeLike | None = None,
     order: Order = "K",
     subok: bool = True,
@@ -275,13 +271,12 @@ def zeros_like(
     *,
     device: DeviceLike = None,
 ) -> Array:
-    """`zeros` with the shape, dtype, order and device of `x`, unless others are given."""
-    return _like(zeros, x, shape, dtype, order, device)
+    """`zeros` with the shape, dtype, order and device of `a`, unless others are given."""
+    return _like(zeros, a, shape, dtype, order, device)
 
 
 def ones_like(
-    x: ArrayLike,
-    /,
+    a: ArrayLike,
     dtype: DTypeLike | None = None,
     order: Order = "K",
     subok: bool = True,
@@ -289,8 +284,8 @@ def ones_like(
     *,
     device: DeviceLike = None,
 ) -> Array:
-    """`ones` with the shape, dtype, order and device of `x`, unless others are given."""
-    return _like(ones, x, shape, dtype, order, device)
+    """`ones` with the shape, dtype, order and device of `a`, unless others are given."""
+    return _like(ones, a, shape, dtype, order, device)
 
 
 def _filled(

@@ -1,6 +1,6 @@
 """Data type functions."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -88,7 +88,6 @@ def astype(
 def can_cast(
     from_: Array | DTypeLike,
     to: DTypeLike,
-    /,
     casting: Casting = "safe",
 ) -> bool:
     """Whether NumPy's casting rule allows the cast; by default, whether it keeps every value."""
@@ -108,15 +107,16 @@ def min_scalar_type(a: ArrayLike, /) -> DType:
     return a.dtype if isinstance(a, Array) and a.ndim else np.min_scalar_type(np.asarray(a))
 
 
-def finfo(type: Array | DTypeLike, /) -> FloatInfo:
+def finfo(dtype: Array | DTypeLike) -> FloatInfo:
     """The limits of a floating-point dtype, or of a complex dtype's parts."""
-    info = _dtypes.finfo(_dtype_of(type))
-    return FloatInfo(info.dtype, *(x.type(getattr(info, x.name)) for x in fields(FloatInfo)[1:]))  # type: ignore[operator]
+    info = _dtypes.finfo(_dtype_of(dtype))
+    kinds = list(FloatInfo.__annotations__.items())[1:]
+    return FloatInfo(info.dtype, *(kind(getattr(info, name)) for name, kind in kinds))
 
 
-def iinfo(type: Array | DTypeLike, /) -> IntegerInfo:
+def iinfo(int_type: Array | DTypeLike) -> IntegerInfo:
     """The limits of an integer dtype."""
-    info = np.iinfo(_dtype_of(type))
+    info = np.iinfo(_dtype_of(int_type))
     return IntegerInfo(info.dtype, info.bits, info.max, info.min)
 
 

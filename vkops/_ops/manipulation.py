@@ -70,14 +70,14 @@ PERMUTE = ViewPrimitive("permute_dims", _remembered(View.transposed))
 RESHAPE = ViewPrimitive("reshape", _remembered(_reshaped))
 
 
-def broadcast_to(x: ArrayLike, /, shape: ShapeLike, subok: bool = False) -> Array:
-    """A read-only view of `x`, repeated to `shape`."""
-    return BROADCAST(as_array(x), shape=as_shape(shape, "broadcast_to"))
+def broadcast_to(array: ArrayLike, shape: ShapeLike, subok: bool = False) -> Array:
+    """A read-only view of `array`, repeated to `shape`."""
+    return BROADCAST(as_array(array), shape=as_shape(shape, "broadcast_to"))
 
 
-def permute_dims(x: ArrayLike, /, axes: ShapeLike) -> Array:
-    """A view of `x` with its axes in the given order."""
-    array = as_array(x)
+def permute_dims(a: ArrayLike, axes: ShapeLike) -> Array:
+    """A view of `a` with its axes in the given order."""
+    array = as_array(a)
     order = as_axes(axes, array.ndim, "permute_dims")
     if len(order) != array.ndim:
         raise ValueError(f"permute_dims: axes {axes} do not match shape {array.shape}")
@@ -132,13 +132,13 @@ def broadcast_shapes(*shapes: ShapeLike) -> tuple[int, ...]:
     return _layout.broadcast_shapes(op, *(as_shape(shape, op) for shape in shapes))
 
 
-def transpose(a: ArrayLike, /, axes: ShapeLike | None = None) -> Array:
+def transpose(a: ArrayLike, axes: ShapeLike | None = None) -> Array:
     """A view of `a` with its axes in the given order, or reversed."""
     x = as_array(a)
     return PERMUTE(x, axes=tuple(range(x.ndim))[::-1]) if axes is None else permute_dims(x, axes)
 
 
-def swapaxes(a: ArrayLike, /, axis1: SupportsIndex, axis2: SupportsIndex) -> Array:
+def swapaxes(a: ArrayLike, axis1: SupportsIndex, axis2: SupportsIndex) -> Array:
     """A view of `a` with two axes swapped."""
     x = as_array(a)
     one, other = as_axis(axis1, x.ndim, "swapaxes"), as_axis(axis2, x.ndim, "swapaxes")
@@ -147,9 +147,9 @@ def swapaxes(a: ArrayLike, /, axis1: SupportsIndex, axis2: SupportsIndex) -> Arr
     return PERMUTE(x, axes=tuple(order))
 
 
-def moveaxis(x: ArrayLike, /, source: ShapeLike, destination: ShapeLike) -> Array:
-    """A view of `x` with some axes moved to new places. The others keep their order."""
-    array = as_array(x)
+def moveaxis(a: ArrayLike, source: ShapeLike, destination: ShapeLike) -> Array:
+    """A view of `a` with some axes moved to new places. The others keep their order."""
+    array = as_array(a)
     ndim = array.ndim
     moved, places = as_axes(source, ndim, "moveaxis"), as_axes(destination, ndim, "moveaxis")
     if len(moved) != len(places):
@@ -175,7 +175,7 @@ def _moved_order(ndim: int, moved: tuple[int, ...], places: tuple[int, ...]) -> 
     return tuple(order)
 
 
-def ravel(a: ArrayLike, /, order: Order = "C") -> Array:
+def ravel(a: ArrayLike, order: Order = "C") -> Array:
     """The elements along one axis, in an order of `reshape` or for "K" as they lie in memory.
 
     It is a view where the strides allow.
@@ -193,17 +193,17 @@ def flattened(x: Array, order: Order, copy: bool | None) -> Array:
     return reshape(x, -1, order, copy=copy)
 
 
-def expand_dims(x: ArrayLike, /, axis: ShapeLike = 0) -> Array:
-    """A view of `x` with axes of size 1 at these places of the result."""
-    array = as_array(x)
+def expand_dims(a: ArrayLike, axis: ShapeLike = 0) -> Array:
+    """A view of `a` with axes of size 1 at these places of the result."""
+    array = as_array(a)
     ndim = array.ndim + len(as_ints(axis))
     added, sizes = as_axes(axis, ndim, "expand_dims"), iter(array.shape)
     return RESHAPE(array, shape=tuple(1 if each in added else next(sizes) for each in range(ndim)))
 
 
-def squeeze(x: ArrayLike, /, axis: ShapeLike | None = None) -> Array:
-    """A view of `x` without the given axes of size 1, or without all of them."""
-    array = as_array(x)
+def squeeze(a: ArrayLike, axis: ShapeLike | None = None) -> Array:
+    """A view of `a` without the given axes of size 1, or without all of them."""
+    array = as_array(a)
     axes = as_axes(axis, array.ndim, "squeeze")
     if axis is not None and any(array.shape[each] != 1 for each in axes):
         raise ValueError(f"squeeze: axis {axis} of shape {array.shape} does not have size 1")
@@ -231,24 +231,24 @@ def _widened(arrays: Sequence[ArrayLike], widen: Callable[[Shape], Shape]) -> An
     return views[0] if len(views) == 1 else views
 
 
-def flip(x: ArrayLike, /, axis: ShapeLike | None = None) -> Array:
-    """A view of `x` reversed along the given axes, or along all."""
-    array = as_array(x)
+def flip(m: ArrayLike, axis: ShapeLike | None = None) -> Array:
+    """A view of `m` reversed along the given axes, or along all."""
+    array = as_array(m)
     axes = as_axes(axis, array.ndim, "flip")
     return array[tuple(slice(None, None, -1 if i in axes else 1) for i in range(array.ndim))]
 
 
-def flipud(m: ArrayLike, /) -> Array:
+def flipud(m: ArrayLike) -> Array:
     """A view of `m` reversed along its first axis."""
     return flip(m, 0)
 
 
-def fliplr(m: ArrayLike, /) -> Array:
+def fliplr(m: ArrayLike) -> Array:
     """A view of `m` reversed along its second axis."""
     return flip(m, 1)
 
 
-def rot90(m: ArrayLike, /, k: SupportsIndex = 1, axes: Sequence[int] = (0, 1)) -> Array:
+def rot90(m: ArrayLike, k: SupportsIndex = 1, axes: Sequence[int] = (0, 1)) -> Array:
     """A view of `m` turned by `k` quarter turns, from the first of `axes` towards the second."""
     x = as_array(m)
     plane, turns = as_axes(axes, x.ndim, "rot90"), operator.index(k) % 4
@@ -259,7 +259,7 @@ def rot90(m: ArrayLike, /, k: SupportsIndex = 1, axes: Sequence[int] = (0, 1)) -
 
 
 def diagonal(
-    a: ArrayLike, /, offset: SupportsIndex = 0, axis1: SupportsIndex = 0, axis2: SupportsIndex = 1
+    a: ArrayLike, offset: SupportsIndex = 0, axis1: SupportsIndex = 0, axis2: SupportsIndex = 1
 ) -> Array:
     """A writable view of the elements `a[i, i + offset]`. The diagonal is its last axis."""
     x = as_array(a)
