@@ -132,6 +132,19 @@ def test_a_loop_lowers_each_form_of_store_once(monkeypatch):
     assert len(launches(jitted, *arrays, 0.5)) == 2 * (len(A) - 1)
 
 
+def test_an_array_that_a_loop_updates_and_reads_is_computed_once_for_each_turn():
+    def function(a, b):
+        state, total = vk.zeros_like(a), b.copy()
+        for _ in range(4):
+            state[...] = vk.tanh(state * a + b) * 2
+            total += state.sum()
+        return total
+
+    check(function, 9)
+    names = launches(vk.jit(function), vk.asarray(A), vk.asarray(B))
+    assert "".join(names).count("tanh") == 4
+
+
 def test_dead_work_is_dropped():
     def function(a, b):
         unused = vk.sort(a @ b.T)

@@ -78,7 +78,10 @@ class Fuser:
             return
         self._pending[target.slot] = _Pending(target, node, listing)
         usage = self._usage[target.slot]
-        if usage.last_write <= self._index and _worth_storing(target, listing, usage):
+        is_shared = self._index in usage.shared and len(listing.steps) > CHEAP_STEPS
+        if is_shared or (
+            usage.last_write <= self._index and _worth_storing(target, listing, usage)
+        ):
             self._store(target.slot)
 
     def _write(self, target: View, node: Expr, listing: Listing) -> None:

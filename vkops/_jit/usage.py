@@ -24,6 +24,7 @@ class Usage:
         widest: The most elements of a kernel that reads it, which may broadcast it.
         last_read: The last record that has it as an operand; infinite for a result.
         last_write: The last record that changes it in place.
+        shared: The records whose values in it have several sinks before it is next changed.
     """
 
     needs_memory: bool = False
@@ -32,6 +33,7 @@ class Usage:
     widest: int = 0
     last_read: float = -1
     last_write: int = -1
+    shared: set[int] = field(default_factory=set)
 
 
 def live_records(records: Sequence[Record], kept: Collection[int]) -> list[Record]:
@@ -48,11 +50,16 @@ def live_records(records: Sequence[Record], kept: Collection[int]) -> list[Recor
 
 def find_usage(records: Sequence[Record], results: Sequence[View]) -> dict[int, Usage]:
     usage: dict[int, Usage] = defaultdict(Usage)
+    # For each slot, the sinks of its readers from here up to its next write.
+    before_write: dict[int, set[int]] = {}
     for view in results:
         usage[view.slot] = Usage(needs_memory=True, last_read=math.inf)
     for index, record in reversed(list(enumerate(records))):
         primitive = record.primitive
         fuses = isinstance(primitive, PointwisePrimitive)
+        for x in (*record.operands[: primitive.writes], *record.results):
+            if isinstance(x, View) and len(before_write.pop(x.slot, ())) > 1:
+                usage[x.slot].shared.add(index)
         sinks = {index}
         if fuses and not primitive.writes and not usage[record.results[0].slot].needs_memory:
             sinks = usage[record.results[0].slot].sinks
@@ -63,10 +70,13 @@ def find_usage(records: Sequence[Record], results: Sequence[View]) -> dict[int, 
             used.last_read = max(used.last_read, index)
             if position < primitive.writes:
                 used.last_write = max(used.last_write, index)
+                before_write[operand.slot] = set()
                 continue
             used.needs_memory |= not (fuses or (primitive.takes_expression and position == 0))
             used.reads.add((index, operand))
             used.widest = max(used.widest, *(x.size for x in (operand, *record.results[:1])))
             if len(used.sinks) < _ENOUGH_SINKS:
                 used.sinks |= sinks
+            if operand.slot in before_write and len(before_write[operand.slot]) < _ENOUGH_SINKS:
+                before_write[operand.slot] |= sinks
     return usage
