@@ -28,7 +28,23 @@ const uint B_LOADS = (TILE_COLUMNS * TILE_DEPTH / B_RUN + THREADS - 1) / THREADS
 // Both operands lie k by k, with the lines side by side. Each k is padded by one quad.
 const uint A_PITCH = TILE_ROWS / 4 + 1, B_PITCH = TILE_COLUMNS / 4 + 1;
 const uint B_FIRST = TILE_DEPTH * A_PITCH;
-shared Quad staged[B_FIRST + TILE_DEPTH * B_PITCH];
+const uint STAGED = B_FIRST + TILE_DEPTH * B_PITCH;
+
+#ifdef F64
+// One read brings half a quad. With the halves apart, neighbours' reads fall in different banks.
+shared dvec2 staged[2 * STAGED];
+Quad staged_quad(const uint at) { return Quad(staged[at], staged[STAGED + at]); }
+void stage_number(const uint at, const uint lane, const Number value) { staged[lane / 2 * STAGED + at][lane % 2] = value; }
+void stage_quad(const uint at, const Quad values) {
+  staged[at] = values.xy;
+  staged[STAGED + at] = values.zw;
+}
+#else
+shared Quad staged[STAGED];
+Quad staged_quad(const uint at) { return staged[at]; }
+void stage_number(const uint at, const uint lane, const Number value) { staged[at][lane] = value; }
+void stage_quad(const uint at, const Quad values) { staged[at] = values; }
+#endif
 
 // The place of k among a step's rows. Where loads follow k in fours, those that one instruction
 // stores become neighbours, and with the padding they fall in different banks.
@@ -38,10 +54,10 @@ uint row_of(const uint k, const uint run, const bool along_k) {
 
 void stage_run(const uint first, const uint pitch, const uvec2 place, const uint run, const bool along_k, const Quad values) {
   if (run == 4 && !along_k)
-    staged[first + place.y * pitch + place.x / 4] = values;
+    stage_quad(first + place.y * pitch + place.x / 4, values);
   else
     [[unroll]] for (uint j = 0; j < run; j++)
-      staged[first + (row_of(place.y, run, along_k) + row_of(j, run, along_k)) * pitch + place.x / 4][place.x % 4] = values[j];
+      stage_number(first + (row_of(place.y, run, along_k) + row_of(j, run, along_k)) * pitch + place.x / 4, place.x % 4, values[j]);
 }
 
 Bits next_a[A_LOADS], next_b[B_LOADS];
@@ -106,9 +122,9 @@ void multiply_tile(const uvec2 corner, const uint begin, const uint end) {
     [[unroll]] for (uint k = 0; k < TILE_DEPTH; k++) {
       Quad b[COLUMN_QUADS];
       [[unroll]] for (uint j = 0; j < COLUMN_QUADS; j++)
-        b[j] = staged[across + (B_FIRST + row_of(k, B_RUN, B_ALONG_K) * B_PITCH + j * ACROSS)];
+        b[j] = staged_quad(across + (B_FIRST + row_of(k, B_RUN, B_ALONG_K) * B_PITCH + j * ACROSS));
       [[unroll]] for (uint i = 0; i < ROW_QUADS; i++) {
-        const Quad a = staged[down + (row_of(k, A_RUN, A_ALONG_K) * A_PITCH + i * DOWN)];
+        const Quad a = staged_quad(down + (row_of(k, A_RUN, A_ALONG_K) * A_PITCH + i * DOWN));
         [[unroll]] for (uint n = 0; n < 4 * COLUMN_QUADS; n++) {
           const uint at = i * 4 * COLUMN_QUADS + n;
           sums[at] = multiply_add(a[n / COLUMN_QUADS], b[n % COLUMN_QUADS], sums[at]);

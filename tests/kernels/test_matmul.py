@@ -20,6 +20,7 @@ from vkops._core.plan import Plan, fresh
 from vkops._core.primitive import Primitive
 from vkops._dtypes import NARROW
 from vkops._kernels.matmul import kernels, tiles
+from vkops._kernels.matmul import primitive as lowering
 from vkops._kernels.matmul.primitive import MATMUL, MATMUL_PREFIX, matmul
 from vkops._layout import contiguous
 from vkops.nn.functional import linear
@@ -121,6 +122,39 @@ def test_tiles_in_every_kind_of_sum(use, plain, dtype):
 def test_every_tile(use, tile):
     use(tile)
     check((tile.rows + 5, 52), (52, tile.columns + 12))
+
+
+@pytest.mark.parametrize("layouts", [(C, C), (T, T)])
+def test_the_large_tile_of_doubles(use, layouts):
+    tile = tiles.plain_tiles(vk.default_device(), np.dtype("float64"))[0]
+    use(tile)
+    check((tile.rows + 5, 21), (21, tile.columns + 13), "float64", layouts)
+
+
+@pytest.mark.parametrize(
+    ("left", "right", "dtype", "layouts", "kernel"),
+    [
+        ((20,), (20, 16), "float64", (C, C), "reduce"),
+        ((1, 20), (20, 17), "float32", ("stepped", C), "reduce"),
+        ((18, 20), (20, 1), "float32", (T, C), "reduce"),
+        ((20,), (20, 16), "float32", (C, C), "gemv"),
+        ((16, 20), (20,), "float64", (C, C), "gemv"),
+    ],
+)
+def test_a_large_gemv_across_lines_is_a_reduction_unless_its_loads_are_wide(
+    monkeypatch, left, right, dtype, layouts, kernel
+):
+    monkeypatch.setattr(lowering, "LARGE_MATRIX", 256)
+    monkeypatch.setattr(lowering, "LONG_SIDE", 16)
+    assert check(left, right, dtype, layouts) == [kernel]
+    a, b = whole(left, dtype), whole(right, dtype, 1)
+    got, _ = run(*map(on_device, (a, b), layouts), epilogue=lambda x: call("add", x, x))
+    assert_same(got, 2 * (a @ b), zero_signs=False)
+
+
+def test_a_tiny_matrix_transforms_many_points_without_tiles():
+    points = kernels.SMALL_WORK * vk.default_device()._profile.cores // 8
+    assert check((points, 3), (3, 3)) == check((4, 4), (4, points)) == ["gemv"]
 
 
 @pytest.mark.parametrize(

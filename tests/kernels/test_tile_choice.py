@@ -54,7 +54,7 @@ def test_nvidia_has_every_usual_tile_and_no_lean_one(every_build):
     device = Described("H200")
     for sums in BUILDS:
         usual = (tiles.ROOMY_TILE, *tiles.TILES) if sums.itemsize == 4 else tiles.WIDE_TILES
-        assert tiles.plain_tiles(device, sums) == usual
+        assert tiles.plain_tiles(device, sums) == (tiles.DOUBLE_TILES if sums == "f8" else usual)
     support = tiles.cooperative_support(device, FLOAT16)
     for choices, core, among in [
         (tiles.plain_tiles, FLOAT32, tiles.CONVOLUTION_TILES),

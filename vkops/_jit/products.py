@@ -8,10 +8,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from vkops._core.plan import Plan
-from vkops._dtypes import float32, float64
 from vkops._jit.trace import Record
 from vkops._kernels.elementwise.pointwise import PointwisePrimitive
-from vkops._kernels.matmul.primitive import MATMUL
+from vkops._kernels.matmul.primitive import MATMUL, gemv_factors, is_gemv
 from vkops._kernels.reduce.reductions import SUM
 from vkops._layout import View
 from vkops._ops.elementwise.arithmetic import MULTIPLY
@@ -39,33 +38,24 @@ def with_fused_gemvs(
                 unstored.add(result.slot)
         elif record.primitive.takes_epilogue:
             products.add(record.results[0].slot)
-        if record.primitive is MATMUL and any(
-            x.slot in unstored and _is_read_once(x, record) for x in arrays
-        ):
-            yield from _as_reduction(plan, record)
-        else:
-            yield record
+        if record.primitive is MATMUL:
+            (a, b), (result,) = arrays, record.results
+            if _has_unstored_matrix(a, b, result, unstored):
+                yield from _as_reduction(plan, a, b, result)
+                continue
+        yield record
 
 
-def _is_read_once(matrix: View, product: Record) -> bool:
-    """Whether a product of floats has one term for each element of this large operand."""
-    a, result = product.operands[0], product.results[0]
-    return (
-        result.dtype in (float32, float64)
-        and all(x.dtype == result.dtype and len(x.shape) <= 2 for x in product.operands)
-        and matrix.size == result.size * a.shape[-1] >= MIN_MATRIX_SIZE
-    )
+def _has_unstored_matrix(a: View, b: View, result: View, unstored: set[int]) -> bool:
+    least = max(a.size, b.size, MIN_MATRIX_SIZE)
+    return is_gemv(a, b, result) and any(x.slot in unstored and x.size == least for x in (a, b))
 
 
-def _as_reduction(plan: Plan, product: Record) -> list[Record]:
-    (a, b), (result,) = product.operands, product.results
-    assert isinstance(a, View)
-    assert isinstance(b, View)
-    shape, params = (result.size, a.shape[-1]), (("dtype", result.dtype),)
-    lines = [x.broadcast_to(shape) for x in (a, b.transposed(range(b.ndim)[::-1]))]
-    terms = plan.allocate(*MULTIPLY.primitive.inferred(plan.device, lines, params))
+def _as_reduction(plan: Plan, a: View, b: View, result: View) -> list[Record]:
+    factors, params = gemv_factors(a, b, result), (("dtype", result.dtype),)
+    terms = plan.allocate(*MULTIPLY.primitive.inferred(plan.device, factors, params))
     sums = result.restrided((result.size,), (1,))
     return [
-        Record(MULTIPLY.primitive, lines, params, [terms]),
+        Record(MULTIPLY.primitive, factors, params, [terms]),
         Record(SUM, [terms], (("axes", (1,)), *params), [sums]),
     ]

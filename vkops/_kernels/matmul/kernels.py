@@ -22,6 +22,8 @@ CORE_INVOCATIONS = 1024
 SMALL_WORK = 1 << 15
 # Matrices with no more results than this would leave most of any tile empty.
 FEW_RESULTS = 64
+# With no more elements than this, a matrix that transforms many points would too.
+TINY_MATRIX = 16
 # About how many multiply-adds take as long as a byte of memory traffic: plain, and cooperative.
 PRODUCTS_PER_BYTE, COOPERATIVE_PER_BYTE = 5, 24
 
@@ -88,7 +90,8 @@ def work_of_products(products: int, dtype: DType, cooperative: bool = False) -> 
 def _suits_gemv(plan: Plan, product: Product) -> bool:
     results = product.rows * product.columns
     small = product.batch * results * product.depth <= SMALL_WORK * plan.device._profile.cores
-    thin = min(product.rows, product.columns, product.depth) == 1
+    side = min(product.rows, product.columns)
+    thin = min(side, product.depth) == 1 or side * product.depth <= TINY_MATRIX
     return product.a is None or small or thin or results <= FEW_RESULTS
 
 

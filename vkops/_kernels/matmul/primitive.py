@@ -5,17 +5,22 @@ from collections.abc import Callable
 from typing import Any
 
 from vkops import _dtypes
-from vkops._core.expression import Expr, cast
+from vkops._core.expression import Expr, call, cast
 from vkops._core.plan import Plan, fresh
 from vkops._core.primitive import Primitive
 from vkops._dtypes import DType
 from vkops._kernels.elementwise.mapping import assign, copy, evaluate
-from vkops._kernels.matmul.epilogue import Epilogue, sums_node
+from vkops._kernels.matmul.epilogue import Epilogue, has_runs, sums_node
 from vkops._kernels.matmul.gradients import MATMUL_VJP
 from vkops._kernels.matmul.kernels import Product, multiply
+from vkops._kernels.reduce.reductions import reduce
 from vkops._layout import Shape, View, broadcast_shapes, merge_axes
 from vkops._runtime.device import Device
 from vkops._runtime.launch import Scalar
+
+# From these sizes on, a GEMV is bound by memory, and another launch for its epilogue costs little.
+LARGE_MATRIX = 1 << 22
+LONG_SIDE = 256
 
 
 def infer_matmul(device: Device, a: View, b: View, dtype: DType | None = None) -> View:
@@ -43,6 +48,11 @@ def matmul(
         assign(plan, [zeros], [dtype.type(0)])
         return copy(plan, epilogue(zeros)) if epilogue else zeros
 
+    if prefix is None and _suits_reduction(a, b, layout):
+        sums = reduce(plan, call("multiply", *gemv_factors(a, b, layout)), "add", (1,))
+        result = layout.in_slot(sums.slot)
+        return copy(plan, epilogue(result)) if epilogue else result
+
     finish = Epilogue.rounding(dtype)
     if epilogue:
         sums = sums_node(shape, dtype)
@@ -59,6 +69,30 @@ def matmul(
     result = plan.allocate(layout)
     multiply(plan, product, result)
     return result
+
+
+def is_gemv(a: View, b: View, result: View) -> bool:
+    """Whether a product is of a matrix and a vector, or of two vectors, in float32 or float64."""
+    return (
+        result.dtype in (_dtypes.float32, _dtypes.float64)
+        and all(x.dtype == result.dtype and x.ndim <= 2 for x in (a, b))
+        and a.shape[-1] in (a.size, b.size)
+    )
+
+
+def gemv_factors(a: View, b: View, result: View) -> list[View]:
+    """A GEMV's operands as [results, depth]. The rows of their product sum to its results."""
+    shape = result.size, a.shape[-1]
+    return [x.broadcast_to(shape) for x in (a, b.transposed(range(b.ndim)[::-1]))]
+
+
+def _suits_reduction(a: View, b: View, result: View) -> bool:
+    """Whether the GEMV kernel would read a large matrix across its lines, and in narrow loads."""
+    if max(a.size, b.size) < LARGE_MATRIX or not is_gemv(a, b, result):
+        return False
+    matrix = gemv_factors(a, b, result)[b.size > a.size]
+    is_wide = matrix.dtype is _dtypes.float32 and has_runs(matrix, 0, 4)
+    return matrix.strides[0] == 1 and min(matrix.shape) >= LONG_SIDE and not is_wide
 
 
 def _result_shape(a: Shape, b: Shape) -> Shape:

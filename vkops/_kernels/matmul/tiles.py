@@ -89,6 +89,8 @@ CONVOLUTION_TILES = (
 )
 # Sums of 8 and 16 bytes leave registers for fewer of them.
 WIDE_TILES = (Tile(64, 64, 8, (4, 4), 0.25, 1), Tile(32, 32, 8, (4, 4), 0.2, 4))
+# Where doubles run at half of float32's rate, smaller parts wait for shared memory.
+DOUBLE_TILES = (Tile(64, 128, 8, (8, 8), 0.3, 2, 4), *WIDE_TILES)
 COOPERATIVE_TILES = (
     Tile(128, 256, 32, (64, 64), 4.2, 1),
     Tile(128, 128, 32, (64, 64), 4.0, 2),
@@ -148,7 +150,10 @@ def cooperative_support(device: Device, dtype: DType) -> Cooperative | None:
 
 def plain_tiles(device: Device, sums: DType, among: Tiles = MATMUL_TILES) -> Tiles:
     """The tiles of tile.glsl to choose from, which for sums of 4 bytes are `among` these."""
-    return _choices(device, device._profile, sums, among if sums.itemsize == 4 else WIDE_TILES)
+    if sums.itemsize > 4:
+        is_native = sums == _dtypes.float64 and not device._profile.emulates(sums)
+        among = DOUBLE_TILES if is_native and among is MATMUL_TILES else WIDE_TILES
+    return _choices(device, device._profile, sums, among)
 
 
 def cooperative_tiles(
