@@ -117,7 +117,7 @@ def test_tiles_in_every_kind_of_sum(use, plain, dtype):
 
 
 @pytest.mark.parametrize(
-    "tile", tiles.candidates(vk.default_device(), vk.float32).values(), ids=str
+    "tile", tiles.candidates(vk.default_device(), np.dtype("float32")).values(), ids=str
 )
 def test_every_tile(use, tile):
     use(tile)
@@ -317,7 +317,7 @@ def kernel_and_tiles(dtype):
 class TestFloat16:
     """These run on cooperative matrices where there are any, as under `make vendors`."""
 
-    kernel, choices = kernel_and_tiles(vk.float16)
+    kernel, choices = kernel_and_tiles(np.dtype(vk.float16))
 
     @pytest.mark.parametrize("tile", choices, ids=str)
     def test_every_tile(self, use, tile):
@@ -369,7 +369,7 @@ class TestFloat16:
 class TestBfloat16:
     """These run on cooperative matrices where the device and the build have them for bfloat16."""
 
-    kernel, choices = kernel_and_tiles(vk.bfloat16)
+    kernel, choices = kernel_and_tiles(np.dtype(vk.bfloat16))
 
     @pytest.mark.parametrize("tile", choices, ids=str)
     def test_every_tile(self, use, tile):
