@@ -1,9 +1,18 @@
 """An extension of Griffe, which reads the source for the API reference in docs/reference/."""
 
 import copy
+from collections.abc import Iterator
 from typing import Any
 
 import griffe
+
+
+def _functions(module: griffe.Module) -> Iterator[griffe.Function]:
+    for member in module.members.values():
+        if isinstance(member, griffe.Module):
+            yield from _functions(member)
+        elif isinstance(member, griffe.Function):
+            yield member
 
 
 class Ufuncs(griffe.Extension):
@@ -11,11 +20,7 @@ class Ufuncs(griffe.Extension):
 
     def on_package(self, *, pkg: griffe.Module, **_: Any) -> None:
         calling = pkg["_ops.ufuncs.calling"]
-        for member in pkg.members.values():
-            if not member.is_function:
-                continue
-            function = member.final_target if isinstance(member, griffe.Alias) else member
-            assert isinstance(function, griffe.Function)
+        for function in _functions(pkg["_ops"]):
             kind = "".join(each.callable_path for each in function.decorators).rpartition(".")[2]
             if not kind.endswith("_ufunc"):
                 continue

@@ -87,6 +87,19 @@ def assert_same_specials(got, exact, signed=True):
     np.testing.assert_array_equal(np.signbit(got[signed]), np.signbit(want[signed]))
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_cubes_have_exact_roots_and_subnormals_accurate_ones(dtype):
+    roots = np.arange(-256, 257, dtype=dtype)
+    assert_same(vk.cbrt(roots * roots * roots), roots)
+    assert_accurate("cbrt", np.finfo(dtype).smallest_subnormal * roots)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_logaddexp2_is_accurate_around_its_one_exact_zero(dtype):
+    steps = np.array([-1000, -3, -1, -0.5, 0, 1, 2, 3, 1000], dtype)
+    assert_accurate("logaddexp2", *all_pairs(-1 - steps * np.finfo(dtype).eps))
+
+
 def test_the_table_has_every_function():
     functions = {getattr(vk, name) for name in exponentials.__all__ + trigonometry.__all__}
     # Products and `pow` are all that these compute.

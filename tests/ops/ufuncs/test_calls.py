@@ -112,6 +112,11 @@ def test_what_the_mask_leaves_out_is_zero_and_has_no_gradient():
     check_gradients(lambda x: vk.sqrt(x, out=vk.ones(3), where=x > 0), x)
 
 
+def test_dtype_keeps_the_digits_of_host_floats_under_the_float32_rule():
+    with vk.set_default_dtype("float32"):
+        assert_same(vk.add([0.1], 0.2, dtype="float64"), [0.1 + 0.2])
+
+
 BAD = [
     lambda xp, x: xp.add(x),
     lambda xp, x: xp.add(x, x, x, x),

@@ -11,10 +11,20 @@ from numpy.typing import DTypeLike
 import vkops as vk
 from vkops._array import Array, ArrayLike, scalar_if_0d
 from vkops._core.operands import as_array, as_arrays, classify, device_of
-from vkops._dtypes import Casting, DType, Promotable, as_dtype, bool_, can_cast, check_cast
+from vkops._dtypes import (
+    Casting,
+    DType,
+    Promotable,
+    as_dtype,
+    bool_,
+    can_cast,
+    check_cast,
+    is_inexact,
+)
 from vkops._kernels.elementwise.pointwise import ASSIGN, COPY
 from vkops._layout import ShapeLike, as_axes, broadcast_shapes
 from vkops._ops.arguments import as_target
+from vkops._runtime.device import Device
 
 if TYPE_CHECKING:
     from vkops._ops.ufuncs.core import ufunc
@@ -41,10 +51,16 @@ def elementwise(
     device = device_of((*values, *targets, where))
     operands, given = classify(values, device)
     if dtype is not None:
-        operands = _cast(op, operands, given, first.operand_dtypes(as_dtype(dtype), given), casting)
+        # A list of floats is read again, since the default float may have rounded it.
+        sources = [
+            value if isinstance(value, (list, tuple)) and is_inexact(x.dtype) else x
+            for value, x in zip(values, operands, strict=True)
+        ]
+        wanted = first.operand_dtypes(as_dtype(dtype), given)
+        operands = _cast(op, sources, given, wanted, casting, device)
     elif casting in ("no", "equiv"):
         result_dtype = first.result_dtype(first.resolve(*operands)[1])
-        _cast(op, operands, given, first.operand_dtypes(result_dtype, given), casting)
+        _cast(op, operands, given, first.operand_dtypes(result_dtype, given), casting, device)
     is_direct = where is True and dtype is None and casting == "same_kind" and function.nout == 1
     if is_direct and targets[0] is not None:
         return first.write(targets[0], operands)
@@ -86,7 +102,7 @@ def generalized(
     (target,), given = _targets(op, out, 1), [x.dtype for x in operands]
     if dtype is not None or casting in ("no", "equiv"):
         wanted = vk.result_type(*given) if dtype is None else as_dtype(dtype)
-        operands = _cast(op, operands, given, [wanted] * len(given), casting)
+        operands = _cast(op, operands, given, [wanted] * len(given), casting, operands[0].device)
     signature = str(function.signature)
     contracts = signature == "(n),(n)->()"
     if (axis is not None or keepdims) and not contracts:
@@ -120,7 +136,7 @@ def sole_target(op: str, out: Out) -> Array | None:
     return _targets(op, out, 1)[0]
 
 
-def as_mask(op: str, where: ArrayLike, device: "vk.Device") -> Array:
+def as_mask(op: str, where: ArrayLike, device: Device) -> Array:
     """A `where` argument. An array must hold bools, and other values are taken as such."""
     if not isinstance(where, (Array, np.ndarray)):
         return vk.asarray(where, bool_, device=device)
@@ -158,9 +174,10 @@ def _cast(
     given: Sequence[Promotable],
     wanted: Sequence[DType | None],
     casting: Casting,
+    device: Device,
 ) -> list[Any]:
     """Each operand in the dtype that is wanted of it, if any."""
-    device, converted = device_of(operands), []
+    converted = []
     for x, source, target in zip(operands, given, wanted, strict=True):
         if target is not None:
             if isinstance(source, np.dtype):

@@ -20,6 +20,7 @@ from vkops._kernels.reduce.scan import SCAN
 from vkops._layout import ShapeLike, as_axes, as_axis, broadcast_shapes
 from vkops._ops.arguments import delivered
 from vkops._ops.indexing.arguments import as_indices, sole_index
+from vkops._ops.statistics import overflow
 from vkops._ops.ufuncs import trees, updates
 from vkops._ops.ufuncs.algebra import ASSOCIATIVE, combiner_for, loop_dtypes, regrouped
 from vkops._ops.ufuncs.calling import as_mask
@@ -80,8 +81,8 @@ def _reduced(op: str, function: "ufunc", x: Array, initial: Any, mask: Array | N
     if initial is None and function.identity is not None:
         initial = np.asarray(function.identity).astype(x.dtype)[()]
     if initial is not None:
-        if np.ndim(initial):
-            raise ValueError(f"{op}: initial must be a scalar, not of shape {np.shape(initial)}")
+        if isinstance(initial, (list, tuple)) or getattr(initial, "shape", None):
+            raise ValueError(f"{op}: initial must be a scalar")
         first = vk.full((1, *x.shape[1:]), initial, x.dtype, device=x.device)
     elif mask is not None or not len(x):
         why = "a line of no elements" if mask is None else "where"
@@ -178,18 +179,17 @@ def reduceat(
 def _checked_total(
     op: str,
     function: "ufunc",
-    fold: Any,
+    fold: overflow.Total,
     x: Array,
     firsts: Array,
     dtype: DTypeLike | None,
     out: Array | None,
 ) -> Array:
     """`fold` in the dtype of `sum`, which without int64 raises as `sum` does."""
+    # Its module imports the ufuncs.
     wanted = vk._ops.statistics.arguments.total_dtype(op, x, dtype, out)
-    overflow = vk._ops.statistics.overflow
     if dtype is not None or not overflow.is_narrowed(x, wanted):
-        result: Array = fold(wanted, x, firsts)
-        return result
+        return fold(wanted, x, firsts)
     if function is vk.add:
         return overflow.checked_sum(op, fold, wanted, len(x), x, firsts)
     return overflow.checked_product(op, fold, wanted, x, firsts)
