@@ -11,14 +11,13 @@ import pytest
 import vkops as vk
 from tests.gradients import check_gradients
 from tests.support import assert_same, launches, sample
-from vkops._ops.ufuncs.declaring import generalized_ufunc
 
 X, Y = sample((3, 4), "float32"), sample(4, "float32", 1)
 MASK = X > 0
 NUMPYS = {
     name: value
     for name, value in vars(np).items()
-    if isinstance(value, np.ufunc) and value.signature is None and hasattr(vk, name)
+    if isinstance(value, np.ufunc) and hasattr(vk, name)
 }
 
 
@@ -151,22 +150,14 @@ def test_errors_are_numpys_and_write_nothing(call):
 
 
 def test_generalized_ufuncs_take_axes():
-    @generalized_ufunc("(n?,k),(k,m?)->(n?,m?)")
-    def matmul(x1, x2):
-        return x1 @ x2
-
-    @generalized_ufunc("(n),(n)->()")
-    def vecdot(x1, x2):
-        return vk.vecdot(x1, x2)
-
     a = np.arange(24, dtype="int32").reshape(2, 3, 4)
     for ours, options in [
-        (matmul, {"axes": [(0, 2), (2, 0), (2, 0)], "dtype": "float32"}),
-        (vecdot, {"axis": 1, "keepdims": True}),
-        (vecdot, {"axes": [0, 0]}),
+        (vk.matmul, {"axes": [(0, 2), (2, 0), (2, 0)], "dtype": "float32"}),
+        (vk.vecdot, {"axis": 1, "keepdims": True}),
+        (vk.vecdot, {"axes": [0, 0]}),
     ]:
         assert_same(ours(a, a, **options), getattr(np, ours.__name__)(a, a, **options))
     with pytest.raises(TypeError, match="axis"):
-        matmul(a, a, axis=0)
+        vk.matmul(a, a, axis=0)
     with pytest.raises(RuntimeError, match="elementwise"):
-        matmul.reduce(a)
+        vk.matmul.reduce(a)
