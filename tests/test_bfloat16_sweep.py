@@ -13,6 +13,7 @@ import pytest
 import vkops as vk
 from tools.api import exports
 from vkops import sparse
+from vkops._ops import files
 
 EVERY = int(os.environ.get("VKOPS_TEST_EVERY", "60"))
 # Both narrow floats hold these exactly.
@@ -20,7 +21,9 @@ VALUES = np.random.default_rng(0).permutation(np.arange(1, 256)) / 256
 
 # A parameter's value, by its name. All others get an array.
 SETTINGS = {
-    **dict.fromkeys(("kernel_size", "num_groups", "n", "n_rows", "k"), 2),
+    **dict.fromkeys(
+        ("kernel_size", "num_groups", "n", "n_rows", "k", "kth", "obj", "new_shape"), 2
+    ),
     **dict.fromkeys(("output_size", "indices_or_sections", "repeats", "reps", "size"), 2),
     **dict.fromkeys(("axis1", "source", "axis", "start"), 0),
     **dict.fromkeys(("axis2", "destination", "shift", "pad_width", "rank", "sigma"), 1),
@@ -31,6 +34,7 @@ SETTINGS = {
     "num_classes": 4,
     "fill_value": 0.5,
     "val": 0.5,
+    "q": 0.25,
     "percentile": 50,
     "dtype": "float32",
     **dict.fromkeys(("indices", "segment_ids"), (1, 0, 3, 1)),
@@ -50,6 +54,9 @@ SPECIAL = {
     "clip": lambda x: (x(4, 4), 0.25, 0.75),
     "cumulative_prod": lambda x: (x(4),),
     "cumulative_sum": lambda x: (x(4),),
+    "choose": lambda x: (SQUARE % 2, [x(4, 4), x(4, 4)]),
+    "compress": lambda x: ([1, 0, 1], x(4)),
+    "cross": lambda x: (x(2, 3), x(3)),
     "dilation2d": lambda x: (x(1, 4, 4, 2), x(2, 2, 2)),
     "dilation2d_backward_filter": lambda x: (x(1, 4, 4, 2), x(1, 4, 4, 2), x(1, 1, 2)),
     "dilation2d_backward_input": lambda x: (x(1, 4, 4, 2), x(1, 4, 4, 2), x(1, 1, 2)),
@@ -62,25 +69,31 @@ SPECIAL = {
     "interpolate": lambda x: (x(1, 2, 4, 4), (6, 5), None, "bilinear"),
     "nll_loss": lambda x: (x(4, 4), vk.asarray([1, 0, 3, 1])),
     "prelu": lambda x: (x(4, 4) - 0.5, x(4)),
+    "put": lambda x: (x(4).detach(), [1, 0], x(2).detach()),
     "put_along_axis": lambda x: (x(4, 4).detach(), SQUARE, x(4, 4).detach(), 1),
     "scatter_add": lambda x: (x(4).detach(), [1, 0, 3, 1], x(4).detach()),
     "searchsorted": lambda x: (vk.sort(x(8)), x(4)),
+    "select": lambda x: ([SQUARE > 1], [x(4, 4)]),
     "sparse.divide": lambda x: (coo(x), 3),
     "sparse.matmul": lambda x: (coo(x), x(4, 4)),
     "sparse.pow": lambda x: (coo(x), 3),
     "take": lambda x: (x(4), [1, 0, 3, 1]),
     "take_along_axis": lambda x: (x(4, 4), SQUARE, 1),
     "where": lambda x: (SQUARE > 1, x(4, 4), x(4, 4)),
+    **dict.fromkeys(("convolve", "correlate", "polyval", "polyadd"), lambda x: (x(5), x(3))),
+    **dict.fromkeys(("vander", "polyder", "polyint", "poly"), lambda x: (x(4),)),
 }
 # These take no arrays of floats.
-OTHERS = ("vkops.random.", "vkops.onnx.", "vkops.optim.", "vkops.nn.utils.")
+OTHERS = ("vkops.random.", "vkops.onnx.", "vkops.optim.", "vkops.nn.utils.", "vkops.testing.")
 FUNCTIONS = {
     function: path
     for path, function in sorted(exports())
-    if inspect.isfunction(function)
+    if (inspect.isfunction(function) or isinstance(function, vk.ufunc))
     and not path.startswith(OTHERS)
     and path.count(".") == function.__module__.count(".") + 1
-    and not function.__name__.startswith(("_", "set_", "manual_", "load_", "save_"))
+    and not function.__name__.startswith(("_", "set_", "manual_", "load", "save", "show_"))
+    and function.__name__ not in files.__all__
+    and not function.__name__.endswith("_memory")
 }
 FUNCTIONS = {path.removeprefix("vkops."): function for function, path in FUNCTIONS.items()}
 
@@ -95,7 +108,7 @@ def arguments(path, dtype, trained=False):
         return made[-1]
 
     def argument(parameter):
-        if parameter in SETTINGS:
+        if parameter in SETTINGS and not (parameter == "q" and path.startswith("nn.")):
             return SETTINGS[parameter]
         if parameter in LISTS:
             return [argument("x"), argument("x")]

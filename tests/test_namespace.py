@@ -75,6 +75,7 @@ def test_the_array_has_every_member_of_the_standard():
 
 def test_every_public_function_has_a_docstring():
     members = inspect.getmembers(vk, inspect.isfunction)
+    members += inspect.getmembers(vk, lambda each: isinstance(each, vk.ufunc))
     members += inspect.getmembers(vk.Array, inspect.isfunction)
     assert [name for name, each in members if name[0] != "_" and not each.__doc__] == []
 

@@ -14,7 +14,7 @@ from vkops._cli import make_parser
 
 SNAPSHOT = Path(__file__).parent.parent / "tests/data/api.txt"
 # Only vkops makes these, so their constructors are private.
-NOT_CONSTRUCTED = {"Array", "Device", "Model", "ModelMetadata", "NodeArg", "Profile"}
+NOT_CONSTRUCTED = {"Device", "Model", "ModelMetadata", "NodeArg", "Profile", "flatiter", "ufunc"}
 # Special methods that serve Python's own machinery, and that its versions add to classes.
 _PLUMBING = re.compile(
     r"__(annotate.*|del|delattr|dir|getattr.*|getnewargs|[gs]etstate|init.*|new|reduce.*|replace"
@@ -32,7 +32,7 @@ def public_names(module: ModuleType) -> list[str]:
 def is_foreign(value: Any) -> bool:
     """Whether it is NumPy's own module, class or function, which NumPy describes."""
     home = value.__name__ if inspect.ismodule(value) else getattr(value, "__module__", None)
-    return (home or "").partition(".")[0] in ("numpy", "ml_dtypes")
+    return (home or "").partition(".")[0] in ("numpy", "ml_dtypes", "typing", "types")
 
 
 def exports(module: ModuleType = vkops) -> Iterator[tuple[str, Any]]:
@@ -91,10 +91,13 @@ def _describe_commands(parser: argparse.ArgumentParser) -> Iterator[str]:
 def describe() -> list[str]:
     """The public API, as one line for each name."""
     found = dict(exports())
-    classes = {value: path for path, value in found.items() if inspect.isclass(value)}
+    # A class goes by the first of its names.
+    classes = {value: path for path, value in reversed(found.items()) if inspect.isclass(value)}
     lines: list[str] = []
     for path, value in found.items():
-        if inspect.isclass(value):
+        if inspect.isclass(value) and classes[value] != path:
+            lines.append(f"{path} is {classes[value]}")
+        elif inspect.isclass(value):
             lines += _describe_class(path, value, classes)
         else:
             lines.append(path + _signature(value) if callable(value) else path)
