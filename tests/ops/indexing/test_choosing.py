@@ -66,7 +66,7 @@ def test_values(source):
     xp.place(v, v > 0, [])
     xp.copyto(i, m[0])
     xp.copyto(i, 1.5)
-    xp.copyto(v, m[0, 0, ...], "safe")
+    xp.copyto(v, m[0, :1], "safe")
     xp.copyto(i, c, where=i > 0)
     xp.copyto(m, 0, where=i)
 """)
