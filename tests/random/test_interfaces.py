@@ -50,6 +50,7 @@ def test_scalars_serve_as_lengths_and_seeds():
     rng = random.RandomState(0)
     three = rng.randint(3, 4)
     assert [*range(three)] == sorted(rng.permutation(three).tolist())
+    assert type(rng.choice([1.0, 2.0], ())) is type(rng.beta(1, 1, ())) is vk.Array
     assert rng.rand(three, 2).shape == (3, 2)
     assert set(rng.choice(three, 50).tolist()) == {0, 1, 2}
     assert_same(random.default_rng(three).random(2), random.default_rng(3).random(2))

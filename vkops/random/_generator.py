@@ -218,7 +218,8 @@ class Generator(Continuous, Discrete):
             raise ValueError("choice: a must be an integer or have at least one dimension")
         along = as_axis(axis, items.ndim, "choice")
         places = _sampling.indices(self._state, items.shape[along], shape, replace, p)
-        return _taken(items, places, along)
+        sample = _taken(items, places, along)
+        return drawn(sample, size) if isinstance(items, Array) else sample
 
 
 def _taken(items: Any, places: Array, axis: int) -> Array:

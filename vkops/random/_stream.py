@@ -9,6 +9,7 @@ from numpy.typing import DTypeLike
 
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike, as_numpy, scalar_if_0d
+from vkops._array.scalars import as_variable
 from vkops._kernels.random.draws import DRAW, INTEGERS
 from vkops._layout import ShapeLike, as_shape, ceil_div
 from vkops._ops.arguments import as_count, as_target
@@ -153,7 +154,7 @@ def shared_bits(op: str, seed: object, device: DeviceLike) -> BitGenerator | Non
 
 def drawn(values: Array, size: ShapeLike | None) -> Array:
     """As in NumPy, one value is a scalar unless a size was given."""
-    return scalar_if_0d(values) if size is None else values
+    return scalar_if_0d(values) if size is None else as_variable(values)
 
 
 def filled(
