@@ -145,6 +145,23 @@ def test_an_array_that_a_loop_updates_and_reads_is_computed_once_for_each_turn()
     assert "".join(names).count("tanh") == 4
 
 
+def test_filling_an_empty_array_is_part_of_the_chain():
+    def whole(a, b):
+        scratch, row = vk.empty_like(a), vk.empty_like(a)
+        vk.multiply(a, b, out=scratch)
+        row[:] = b[0]
+        return scratch + row
+
+    def in_parts(a, b):
+        scratch = vk.empty_like(a)
+        scratch[a > 0] = 1
+        scratch[a <= 0] = 2
+        return scratch + b
+
+    check(whole, 1)
+    check(in_parts, 3)
+
+
 def test_dead_work_is_dropped():
     def function(a, b):
         unused = vk.sort(a @ b.T)

@@ -33,6 +33,12 @@ def update(x, y, _):
     return x
 
 
+def filled(x, y, _):
+    scratch = vk.empty(x.shape, x.dtype)
+    scratch[...] = y.astype(x.dtype)
+    return scratch
+
+
 # Each takes two square arrays and a float, and gives a square array.
 STEPS = [
     lambda x, y, s: x + y,
@@ -52,6 +58,7 @@ STEPS = [
     lambda x, y, s: vk.full_like(x, 3),
     write,
     update,
+    filled,
 ]
 
 

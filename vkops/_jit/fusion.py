@@ -17,7 +17,7 @@ from vkops._jit.stores import Stores
 from vkops._jit.trace import Record
 from vkops._jit.usage import Usage, find_usage
 from vkops._kernels.elementwise.mapping import TUNED_SIZE, assign, evaluate, layout_of
-from vkops._kernels.elementwise.pointwise import PointwisePrimitive
+from vkops._kernels.elementwise.pointwise import EMPTY, PointwisePrimitive
 from vkops._layout import View
 
 # An expression this short is cheaper to repeat for each element than to store and load.
@@ -44,14 +44,21 @@ class Fuser:
         self._records = records
         self._usage = find_usage(records, results)
         self._pending: dict[int, _Pending] = {}
+        # Empty arrays that nothing has used yet. To fill one is to make it.
+        self._unused: dict[int, View] = {}
         self._products: dict[int, Record] = {}
         # Those that a later record has as an operand. Expressions may still read the others.
         self._awaited: dict[int, Record] = {}
         for self._index, record in enumerate(records):
             if isinstance(record.primitive, PointwisePrimitive):
                 self._add_pointwise(record.primitive, record)
+            elif record.primitive is EMPTY:
+                self._unused[record.results[0].slot] = record.results[0]
             else:
                 self._add_other(record)
+            for x in record.operands:
+                if isinstance(x, View):
+                    self._unused.pop(x.slot, None)
             for x in (*record.operands, *record.results):
                 if isinstance(x, View) and self._usage[x.slot].last_read <= self._index:
                     self._pending.pop(x.slot, None)
@@ -73,7 +80,8 @@ class Fuser:
             self._store(max(inlined, key=lambda slot: _length(self._pending[slot].listing)))
 
         replaced = self._pending.get(target.slot)
-        if primitive.writes and not (replaced and replaced.whole == target):
+        fills = self._unused.get(target.slot) == target and not self._reads(operands, target.slot)
+        if primitive.writes and not (fills or (replaced and replaced.whole == target)):
             self._write(target, node, listing)
             return
         self._pending[target.slot] = _Pending(target, node, listing)
