@@ -116,7 +116,7 @@ def test_a_lowering_that_needs_real_ints_is_seldom_given_symbols(misses, halve):
 
 def test_a_number_that_does_not_fit_its_word_is_refused():
     plan = Plan(vk.default_device(), 0)
-    assign(plan, [plan.empty((4,), vk.int32)], [np.int32(1)])
+    assign(plan, [plan.empty((4,), np.dtype("int32"))], [np.int32(1)])
     program = plan.compile([0])
     patcher = program.patcher([("signed", 0, _native.PUSH_BYTES - 4), ("size", 0, 0)])
     assert not patcher.patched([0, 32]).equals(program)
