@@ -50,6 +50,7 @@ CALLS = {
     "a submodule": lambda x: np.lib.stride_tricks.sliding_window_view(x, 2, 1),
     "an option that a wrapper passes on": lambda x: np.sum(x, keepdims=np._NoValue),
     "a method's array by name": lambda x: np.add.reduce(array=x),
+    "keywords that we collect too": lambda x: np.clip(x, 0, 1, dtype="float64"),
     "like": lambda x: np.ones((2, 3), "float32", like=x),
 }
 

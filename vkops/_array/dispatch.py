@@ -85,7 +85,11 @@ def _translated(
         if _RENAMED.get(name, name) in our_parameters:
             passed[_RENAMED.get(name, name)] = value
         elif not _is_default(name, value, their_parameters.get(name)):
-            raise TypeError(f"numpy.{theirs.__name__}: {name} is not supported for vkops arrays")
+            if inspect.Parameter.VAR_KEYWORD not in kinds:
+                raise TypeError(
+                    f"numpy.{theirs.__name__}: {name} is not supported for vkops arrays"
+                )
+            passed[name] = value
     return args, passed
 
 

@@ -129,7 +129,6 @@ BAD = [
     lambda xp, x: xp.add(x, 1, casting="some"),
     lambda xp, x: xp.add(x, 1, order="Z"),
     lambda xp, x: xp.add(x, 1, dtype="int32"),
-    lambda xp, x: xp.add(x > 0, 1.5, dtype="int32"),
     lambda xp, x: xp.add(x, 1, dtype="float16", casting="safe"),
     lambda xp, x: xp.add(x, x.astype("float64"), casting="no"),
     lambda xp, x: xp.add(x, 1, out=x.astype("float64"), casting="equiv"),
@@ -147,6 +146,11 @@ def test_errors_are_numpys_and_write_nothing(call):
     with pytest.raises(TypeError if issubclass(theirs.type, TypeError) else ValueError):
         call(vk, x)
     assert_same(x, X)
+
+
+def test_a_python_float_is_not_cast_to_an_integer():
+    with pytest.raises(TypeError, match="cannot cast"):
+        vk.add(MASK, 1.5, dtype="int32")
 
 
 def test_generalized_ufuncs_take_axes():
