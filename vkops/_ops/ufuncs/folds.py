@@ -56,7 +56,7 @@ def reduce(
     if function in (vk.logical_and, vk.logical_or) and initial is None:
         return (vk.all if function is vk.logical_and else vk.any)(x, **options)
     x = vk.astype(x, wanted, copy=False)
-    if function in (vk.maximum, vk.minimum) and wanted.kind != "c":
+    if function in (vk.maximum, vk.minimum):
         return (vk.max if function is vk.maximum else vk.min)(x, initial=initial, **options)
     if len(axes) > 1 and function.__name__ not in ASSOCIATIVE:
         raise ValueError(f"{op}: the order of the elements matters, so give one axis, not {axes}")
@@ -91,9 +91,11 @@ def _reduced(op: str, function: "ufunc", x: Array, initial: Any, mask: Array | N
         first, x = x[:1], x[1:]
     if not (x.size and (grouped := regrouped(function, _widened(x)))):
         for row in range(len(x) if x.size else 0):
-            kept = True if mask is None else mask[row : row + 1]
-            step = function(first, x[row : row + 1], where=kept)
-            first = step if mask is None else vk.where(kept, step, first)
+            if mask is None:
+                first = function(first, x[row : row + 1])
+            else:
+                kept = mask[row : row + 1]
+                first = vk.where(kept, function(first, x[row : row + 1], where=kept), first)
         return first
     function, x = grouped
     if mask is not None:
