@@ -1,20 +1,23 @@
 #version 460
-// The first step of a radix pass: how often each 8-bit digit occurs in each tile. A workgroup takes
+// The first step of a radix pass: how often each digit occurs in each tile. A workgroup takes
 // one tile. Counts lie by row, digit and tile, so that their running sum says where elements go.
 
 #extension GL_GOOGLE_include_directive : require
-#include "sort/digits.glsl"
+#include "lib/workgroup.glsl"
 #include "sort/keys.glsl"
 
 layout(constant_id = 1) const uint ITEMS = 15;
 const uint TILE = WORKGROUP * ITEMS;
 
 layout(push_constant) uniform Push {
-  Source elements;
+  Source elements, pivots;
   Target counts;
+  uvec2 base;
   Order order;
   uint rows, row_length, tiles, first_bit;
 } p;
+
+#include "sort/pass.glsl"
 
 shared uint counts[DIGITS];
 
@@ -24,13 +27,15 @@ void main() {
     return;
   const uint start = row * p.row_length + tile * TILE, count = min(TILE, p.row_length - tile * TILE);
   EACH_OWNED counts[digit] = 0;
+  load_pivots(row);
   uint digits[ITEMS];
   [[unroll]] for (uint item = 0; item < ITEMS; item++)
-    digits[item] = bits_from(load_key(start + min(item * WORKGROUP + self, count - 1)), p.first_bit) % DIGITS;
+    digits[item] = digit_of(load_element(start + min(item * WORKGROUP + self, count - 1)));
   barrier();
   [[unroll]] for (uint item = 0; item < ITEMS; item++)
     if (item * WORKGROUP + self < count)
       atomicAdd(counts[digits[item]], 1);
   barrier();
-  EACH_OWNED p.counts.words[(row * DIGITS + digit) * p.tiles + tile] = counts[digit];
+  EACH_OWNED if (digit < PASS_DIGITS)
+    p.counts.words[(row * PASS_DIGITS + digit) * p.tiles + tile] = counts[digit];
 }

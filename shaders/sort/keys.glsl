@@ -33,11 +33,23 @@ bool is_nan_key(const uvec2 key, const Order order) {
   return order.infinity != 0 && key == uvec2(order.nan, SIZE == 8 ? order.nan : 0);
 }
 
-#define load_element(index) load(p.elements, index, SIZE).xy
+#define load_element(index) load_nth(uvec2(p.elements), index, SIZE).xy
 #define load_key(index) key_of(load_element(index), ORDER)
 
-// The key's bits from `first` up to the end of that word.
-uint bits_from(const uvec2 key, const uint first) { return (SIZE == 8 && first >= 32 ? key.y : key.x) >> (first & 31); }
+// The key's 32 bits from `first` on.
+uint bits_from(const uvec2 key, const uint first) {
+  const uint shift = first & 31;
+  if (SIZE < 8)
+    return key.x >> shift;
+  return first >= 32 ? key.y >> shift : key.x >> shift | key.y << 1 << 31 - shift;
+}
+
+// The key of an integer that is known to be no less than `base`.
+uvec2 offset_from(const uvec2 base, const uvec2 element) {
+  uint borrow;
+  const uint low = usubBorrow(element.x, base.x, borrow);
+  return uvec2(low, SIZE == 8 ? element.y - base.y - borrow : 0);
+}
 
 bool precedes(const uvec2 a, const uvec2 b) { return a.y < b.y || (a.y == b.y && a.x < b.x); }
 

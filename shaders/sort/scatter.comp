@@ -1,38 +1,57 @@
 #version 460
-// The last step of a radix pass: moves elements to the places that their 8-bit digits give them.
+// The last step of a radix pass: moves elements to the places that their digits give them.
 // A workgroup sorts one tile by digit first, so that it writes runs of neighbours.
 
 #extension GL_GOOGLE_include_directive : require
-#include "sort/digits.glsl"
 #include "sort/keys.glsl"
 #include "sort/tile.glsl"
 
 // `ends` is the running sum of count.comp's counts. An output of size 0 is not wanted. Without a
 // payload, the indices are places in the row. With `consume`, a value is the key less this digit.
+// A partition writes only the first `keep` of each row.
 layout(push_constant) uniform Push {
-  Source elements, payload, ends;
+  Source elements, pivots, payload, ends;
   Target values, indices;
+  uvec2 base;
   Order order;
-  uint rows, row_length, tiles, first_bit, has_payload, consume, value_size, index_size;
+  uint rows, row_length, tiles, first_bit, has_payload, consume, keep, index_size;
 } p;
+
+#include "sort/pass.glsl"
+
+layout(constant_id = 4) const uint VALUE_SIZE = 4;
 
 // For each digit, what to add to a slot of the sorted tile to get its place in the outputs.
 shared uint shifts[DIGITS];
 
-void move(const uint source, const uint place_in_row, const uint target) {
-  if (p.value_size != 0) {
-    uvec2 value = load_element(source);
-    if (p.consume != 0) {
-      const uvec2 key = key_of(value, ORDER);
-      value = uvec2(key.x >> 8 | key.y << 24, key.y >> 8);
+const uint NOWHERE = ~0u;
+#define EACH_WRITTEN EACH_ITEM if (targets[item] != NOWHERE)
+
+// Writes the sorted tile. Each invocation has all its loads in flight before its first store.
+void move(const uint row, const uint tile, const uint count) {
+  const uint start = row * p.row_length + tile * TILE;
+  uint places[ITEMS], targets[ITEMS];
+  EACH_SLOT {
+    const uint entry = entries[slot], target = shifts[entry >> 16] + slot, rank = target - row * p.row_length;
+    places[item] = min(place_of(entry), count - 1);
+    targets[item] = slot >= count ? NOWHERE : PIVOTS == 0 ? target : rank < p.keep ? row * p.keep + rank : NOWHERE;
+  }
+  if (VALUE_SIZE != 0) {
+    uvec2 values[ITEMS];
+    EACH_ITEM values[item] = load_element(start + places[item]);
+    if (p.consume != 0) EACH_ITEM {
+      const uvec2 key = key_of(values[item], ORDER);
+      values[item] = uvec2(key.x >> 8 | key.y << 24, key.y >> 8);
     }
-    store(p.values, target, p.value_size, Bits(value, 0, 0));
+    EACH_WRITTEN store_nth(uvec2(p.values), targets[item], VALUE_SIZE, Bits(values[item], 0, 0));
   }
   if (p.index_size != 0) {
-    uint index = place_in_row;
-    if (p.has_payload != 0)
-      index = load(p.payload, source, 4).x;
-    store_index(p.indices, target, p.index_size, index);
+    if (p.has_payload != 0) {
+      EACH_ITEM places[item] = p.payload.words[start + places[item]];
+    } else {
+      EACH_ITEM places[item] += tile * TILE;
+    }
+    EACH_WRITTEN store_index(p.indices, targets[item], p.index_size, places[item]);
   }
 }
 
@@ -42,13 +61,14 @@ void main() {
     return;
   const uint start = row * p.row_length + tile * TILE, count = min(TILE, p.row_length - tile * TILE);
   uint ends[OWNED];
-  EACH_OWNED ends[nth] = p.ends.words[(row * DIGITS + digit) * p.tiles + tile];
+  EACH_OWNED ends[nth] = p.ends.words[(row * PASS_DIGITS + min(digit, PASS_DIGITS - 1)) * p.tiles + tile];
+  load_pivots(row);
   EACH_SLOT {
-    const uint bits = bits_from(load_key(start + min(slot, count - 1)), p.first_bit);
-    entries[slot] = make_entry(slot < count ? bits % DIGITS : DIGITS - 1, slot);
+    const uint digit = digit_of(load_element(start + min(slot, count - 1)));
+    entries[slot] = make_entry(slot < count ? digit : DIGITS - 1, slot);
   }
   EACH_OWNED shifts[digit] = ends[nth];
-  sort_entries(8);
+  sort_entries(PASS_BITS);
 
   for (uint slot = self; slot < count; slot += WORKGROUP) {
     const uint digit = entries[slot] >> 16;
@@ -56,8 +76,5 @@ void main() {
       shifts[digit] -= slot + 1;
   }
   barrier();
-  for (uint slot = self; slot < count; slot += WORKGROUP) {
-    const uint entry = entries[slot], place = place_of(entry);
-    move(start + place, tile * TILE + place, shifts[entry >> 16] + slot);
-  }
+  move(row, tile, count);
 }

@@ -70,6 +70,7 @@ def test_any_layout(layout):
         ("uint8", [0, 1], "linear", "uint8"),
         ("int64", [[0.3], [0.4]], "lower", "int64"),
         ("bool", 0.3, "nearest", "bool"),
+        ("bool", True, "linear", "bool"),
     ],
 )
 def test_dtypes(dtype, q, method, result):
@@ -132,11 +133,11 @@ def test_weights(name):
 
 
 def test_an_element_without_weight_is_never_chosen():
-    weights = np.random.default_rng(0).random(5000) * (np.arange(5000) % 100 == 50)
+    weights = np.random.default_rng(0).random(500) * (np.arange(500) % 10 == 5)
     got = vk.quantile(
-        vk.arange(5000), np.linspace(0, 1, 99), method="inverted_cdf", weights=weights
+        vk.arange(500.0), np.linspace(0, 1, 99), method="inverted_cdf", weights=weights
     )
-    assert weights[np.asarray(got)].all()
+    assert weights[np.asarray(got, int)].all()
 
 
 def test_gradients_reach_the_neighbours_and_q():

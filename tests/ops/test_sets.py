@@ -2,7 +2,18 @@ import numpy as np
 import pytest
 
 import vkops as vk
-from tests.support import DTYPES, LAYOUTS, assert_same, edge_values, on_device, run_python, sample
+from tests.support import (
+    DTYPES,
+    LAYOUTS,
+    assert_same,
+    edge_values,
+    launches,
+    on_device,
+    run_python,
+    sample,
+)
+from vkops._kernels.sort.integers import MAX_BUCKET
+from vkops._ops.sets import MIN_MEASURED
 
 EVERYTHING = {"return_index": True, "return_inverse": True, "return_counts": True}
 
@@ -39,6 +50,51 @@ def test_unique_of_every_dtype(dtype):
 @pytest.mark.parametrize("shape", [(), (0,), (2, 0), (1,), (9000,)])
 def test_unique_of_any_size(shape):
     check_standard_functions(repeats(shape, "float32"))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "low", "high"),
+    [
+        ("int64", -7, -7),
+        ("int64", 0, 255),
+        ("int64", -(2**40), 300 - 2**40),
+        ("int64", -(2**31), 2**31 - 1),
+        ("int64", -5, 2**36),
+        ("int64", 0, 2**45),
+        ("int64", -(2**61), 2**61),
+        ("int64", -(2**63), 2**63 - 1),
+        ("uint64", 2**64 - 70_000, 2**64 - 1),
+        ("uint64", 0, 2**64 - 1),
+        ("int32", -(2**29), 2**29),
+        ("int32", -(2**31), 2**31 - 1),
+    ],
+)
+def test_many_integers_of_any_range(dtype, low, high):
+    rng = np.random.default_rng(0)
+    pool = np.append(rng.integers(low, high, 5000, dtype, True), np.array([low, high], dtype))
+    check_standard_functions(np.append(rng.choice(pool, MIN_MEASURED), pool))
+
+
+@pytest.mark.parametrize("start", [0, 1000])
+@pytest.mark.parametrize(
+    ("size", "passes"), [(2, 4), (MAX_BUCKET, 4), (MAX_BUCKET + 1, 12), (900, 12)]
+)
+def test_wide_integers_that_share_their_top_bits(size, passes, start):
+    """They come last, where the sample of gaps misses them."""
+    ordered = np.sort(np.append(sample(MIN_MEASURED + 500, "uint64"), np.uint64([0])))
+    bucket = (ordered[start] >> 32 << 32) + np.arange(size - 1, dtype="uint64")[::-1] % 50
+    a = np.concatenate([ordered, bucket, ordered[-1:].repeat(600)])
+    check_standard_functions(a)
+    assert scatters(a) == passes
+
+
+def test_integers_take_the_passes_that_their_spread_needs():
+    a = sample(MIN_MEASURED, "int64") >> 48
+    assert (scatters(a), scatters(np.append(a, 2**62))) == (2, 8)
+
+
+def scatters(a):
+    return sum("sort/scatter" in name for name in launches(vk.unique, a))
 
 
 def test_runs_of_every_length():
@@ -151,7 +207,8 @@ def test_sets_need_no_optional_feature():
         """
         got = vk.unique_all([5, 3, 5])
         assert [each.tolist() for each in got] == [[3, 5], [1, 0], [1, 0, 1], [1, 2]]
-        assert {each.dtype for each in (*got, vk.searchsorted([1], 2))} == {vk.int32}
+        assert all(each.dtype == vk.int32 for each in (*got, vk.searchsorted([1], 2)))
+        assert vk.unique(vk.arange(9000) % 3 - 1).tolist() == [-1, 0, 1]
         """,
         VKOPS_DISABLE="all",
     )

@@ -11,12 +11,14 @@ from tests.support import (
     REALS,
     assert_same,
     edge_values,
+    launches,
     on_device,
     run_python,
     sample,
 )
 from vkops._core.eager import forget_plans
 from vkops._kernels.sort import radix as lowering
+from vkops._kernels.sort import selection
 from vkops._kernels.sort.sorting import SORT
 from vkops._runtime.kernel import workgroup_of
 
@@ -144,8 +146,10 @@ def test_keys_with_few_bits_carry_a_payload(bits, length):
     keys = sample(length, "uint64") >> np.uint64(64 - bits)
     payload, order = sample(length, "int32", seed=1), np.argsort(keys, kind="stable")
     operands = vk.asarray(keys), vk.asarray(payload)
-    values, moved = SORT.results(*operands, axis=0, indices=vk.int32, bits=bits)
+    values, moved = SORT.results(*operands, axis=0, indices=payload.dtype, bits=bits)
     assert_same(values, keys[order])
+    assert_same(moved, payload[order])
+    moved = SORT(*operands, axis=0, values=False, indices=payload.dtype, bits=bits)
     assert_same(moved, payload[order])
 
 
@@ -179,6 +183,14 @@ def test_topk_of_every_dtype_gives_ties_to_the_lower_index(largest, dtype):
 def test_topk_of_any_share_of_a_row(shape, k):
     check_topk(with_ties(shape, "float32"), k)
     check_topk(np.ones(shape, "float32"), k)
+
+
+@pytest.mark.parametrize("largest", [True, False])
+def test_topk_of_many_partitions_the_rows(largest, monkeypatch):
+    monkeypatch.setattr(selection, "MAX_SELECTED", 2000)
+    a = with_ties((2, 9001), "float32")
+    check_topk(a, 2100, largest=largest)
+    assert any("sort/ranks" in name for name in launches(vk.topk, a, 2100))
 
 
 def test_topk_along_an_outer_axis():

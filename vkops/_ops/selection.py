@@ -1,14 +1,18 @@
 """Partitions, by selection."""
 
-from typing import SupportsIndex
+from typing import Any, SupportsIndex
 
 import numpy as np
 
 from vkops._array import Array, ArrayLike
 from vkops._core.operands import as_array
+from vkops._dtypes import int32
+from vkops._kernels.sort.selection import PARTITION, SELECT, partition_pays, selection_pays
+from vkops._ops.creation import asarray, ascontiguousarray
 from vkops._ops.indexing.functions import take_along_axis
-from vkops._ops.manipulation import atleast_1d
+from vkops._ops.manipulation import atleast_1d, moveaxis
 from vkops._ops.sorting import argsort, lines_of, sort
+from vkops._symbolic import is_symbolic
 
 __all__ = ["argpartition", "partition"]
 
@@ -26,7 +30,9 @@ def partition(
     unspecified, but the same on every run.
     """
     array, axis = lines_of("partition", a, axis, order)
-    _ranks("partition", kth, kind, array, axis)
+    ranks = _ranks("partition", kth, kind, array, axis)
+    if _can_select(array) and partition_pays(array.shape[axis], len(ranks)):
+        return _partitioned(array, ranks, axis)
     return sort(array, axis)
 
 
@@ -39,7 +45,9 @@ def argpartition(
 ) -> Array:
     """The indices along an axis that put `a` in the order of `partition`."""
     array, axis = lines_of("argpartition", atleast_1d(as_array(a)), axis, order)
-    _ranks("argpartition", kth, kind, array, axis)
+    ranks = _ranks("argpartition", kth, kind, array, axis)
+    if _can_select(array) and partition_pays(array.shape[axis], len(ranks)):
+        return _partitioned(array, ranks, axis, values=False, indices=array.device._default_int)
     return argsort(array, axis)
 
 
@@ -60,6 +68,22 @@ def _ranks(op: str, kth: ArrayLike, kind: str, array: Array, axis: int) -> list[
     return sorted({rank % length for rank in ranks})
 
 
-def order_statistics(lines: Array, ranks: Array) -> Array:
-    """What `sort` would put at these places along the last axis, all of which are within it."""
-    return take_along_axis(sort(lines), ranks)
+def _can_select(x: Array) -> bool:
+    """Complex numbers and dynamic lengths are sorted."""
+    return x.dtype.kind != "c" and not is_symbolic(x.shape)
+
+
+def _partitioned(array: Array, ranks: list[int], axis: int, **wanted: Any) -> Array:
+    rows = ascontiguousarray(moveaxis(array, axis, -1))
+    pivots = SELECT(rows.detach(), asarray(ranks, int32, device=array.device))
+    return moveaxis(PARTITION(rows, pivots, **wanted), -1, axis)
+
+
+def order_statistics(rows: Array, ranks: Array) -> Array:
+    """What `sort` would put at these places of each row of a matrix, all of which are within it.
+
+    `ranks` has one row for all of them, or one for each.
+    """
+    if _can_select(rows) and selection_pays(rows.shape[1], ranks.shape[1]):
+        return SELECT(rows, asarray(ranks, int32))
+    return take_along_axis(sort(rows), ranks)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, SupportsIndex
 from vkops import _dtypes, _tracing
 from vkops._array import Array, ArrayLike
 from vkops._core.operands import as_array, read_for_shape
+from vkops._kernels.sort.integers import DISTINCT, SORT_INTEGERS, SPREAD, TOP_BITS
 from vkops._kernels.sort.search import EDGES, RUNS, SEARCH
 from vkops._layout import as_axis
 from vkops._ops.creation import asarray, zeros
@@ -27,6 +28,9 @@ __all__ = [
     "unique_inverse",
     "unique_values",
 ]
+
+# From this size on, the passes that the range of integers saves repay the wait for it.
+MIN_MEASURED = 1 << 13
 
 
 class UniqueAllResult(NamedTuple):
@@ -67,6 +71,23 @@ def _sorted_records(columns: Sequence[Array], equal_nan: bool) -> tuple[Array, A
     return _numbered(edges), order
 
 
+def _sorted_integers(op: str, x: Array, with_order: bool) -> tuple[int, list[Array]]:
+    """The number of distinct values, and the results of SORT_INTEGERS."""
+    least, complement, gap_bits = read_for_shape(SPREAD(x), op)
+    bits = (int(~complement) - int(least)).bit_length()
+    # Elements of the sample that are close show that many would share their top bits.
+    short_cut = TOP_BITS < bits < TOP_BITS + int(gap_bits)
+    while True:
+        results = SORT_INTEGERS.results(
+            x, least, bits=bits, short_cut=short_cut, with_order=with_order
+        )
+        runs, check = read_for_shape(results[0][-2:], op).tolist()
+        if runs == check:
+            return runs, results
+        short_cut = False
+        del results
+
+
 def _numbered(edges: Array) -> Array:
     return cumulative_sum(edges, dtype=_dtypes.int32)
 
@@ -98,7 +119,15 @@ def _unique(
     records = reshape(array, -1) if axis is None else array
     equal_nan, is_complex = equal_nan and records.ndim == 1, records.dtype.kind == "c"
     operands: Sequence[Array]
-    if indices or inverse or is_complex or records.ndim > 1:
+    with_order, is_wide = bool(indices or inverse), array.dtype.kind in "iu" and array.itemsize >= 4
+    if is_wide and records.ndim == 1 and records.size >= MIN_MEASURED:
+        runs, (ends, keys, *order) = _sorted_integers(op, records, with_order)
+        if not (with_order or counts):
+            return [DISTINCT(keys, ends, runs=runs)]
+        operands = [_numbered(EDGES(keys, equal_nan=False)), *order]
+        records = records if with_order else keys
+        del keys, order
+    elif with_order or is_complex or records.ndim > 1:
         operands = _sorted_records(_columns(records, along), equal_nan)
     else:
         records = sort(records)

@@ -2,7 +2,7 @@
 
 Long rows take an LSD radix sort, in which each pass counts, scans and scatters tiles that are first
 sorted in shared memory (Satish, Harris and Garland, 2009). Top-k is an MSD radix select (Alabi and
-others, 2012), and then a sort of what it keeps.
+others, 2012) in each chunk of a row, and then a sort of what it keeps.
 """
 
 import math
@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vkops import _dtypes
+from vkops._core.expression import Expr
 from vkops._core.indexer import divisor
 from vkops._core.plan import Plan, fresh
 from vkops._dtypes import DType
@@ -19,8 +20,9 @@ from vkops._kernels.reduce.scan import scan
 from vkops._layout import View, ceil_div
 from vkops._runtime.kernel import workgroup_of
 
-# The bits that one pass of shaders/sort/ takes.
+# The bits that one pass of shaders/sort/ takes, in a sort and in a partition.
 DIGIT_BITS = 8
+PARTITION_BITS = 4
 # Placing an element by one digit takes about as long as so many bytes of memory traffic.
 SCATTER_WORK = 24
 # Entries for each invocation. The larger tile holds a row of 4096, but outgrows 16 KiB.
@@ -97,7 +99,7 @@ def sort_rows(
         bits: For integers known to lie in [0, 2^bits), which saves a pass for every 8 bits.
         keep: How many of each sorted row to give; all of it if None.
     """
-    result = _allocated(plan, infer_rows(elements, values, indices, keep))
+    result = allocated(plan, infer_rows(elements, values, indices, keep))
     keep = elements.shape[-1] if keep is None else keep
     width = 1 if elements.dtype.kind == "b" else 8 * elements.dtype.itemsize
     bits = width if bits is None else max(1, min(bits, width))
@@ -113,7 +115,7 @@ def sort_rows(
     if keep == elements.shape[-1]:
         _sort_in_passes(plan, elements, payload, order, bits, result)
         return result
-    whole = _allocated(
+    whole = allocated(
         plan, infer_rows(elements, values, None if indices is None else _dtypes.uint32)
     )
     _sort_in_passes(plan, elements, payload, order, bits, whole)
@@ -129,11 +131,11 @@ def _items(plan: Plan) -> int:
     return ITEMS if 4 * words <= plan.device.limits["shared_memory"] else BASELINE_ITEMS
 
 
-def _allocated(plan: Plan, views: Sorted) -> Sorted:
+def allocated(plan: Plan, views: Sorted) -> Sorted:
     return Sorted(*(view and plan.allocate(view) for view in views))
 
 
-def _row_fields(elements: View, order: Order) -> dict[str, Any]:
+def row_fields(elements: View, order: Order) -> dict[str, Any]:
     """What every kernel is told of the rows that it reads."""
     return {
         "SIZE": elements.dtype.itemsize,
@@ -162,7 +164,7 @@ def _sort_in_tiles(
     length, items = elements.shape[-1], _items(plan)
     rows = elements.size // length
     rows_per_tile = min(rows, workgroup_of("sort/rows", plan.device) * items // length)
-    fields = _row_fields(elements, order) | _moved_fields(payload, result)
+    fields = row_fields(elements, order) | _moved_fields(payload, result)
     fields["row_length"] = divisor(length)
     plan.launch(
         "sort/rows",
@@ -184,26 +186,51 @@ def _sort_in_passes(
 
     If the values are not wanted, a pass hands on only the key's later digits, in a narrower dtype.
     """
-    shape, items, consume = elements.shape, _items(plan), result.values is None
-    tiles = ceil_div(shape[-1], workgroup_of("sort/scatter", plan.device) * items)
-    groups = math.prod(shape[:-1]) * tiles
+    shape, consume = elements.shape, result.values is None
     for done in range(0, bits, DIGIT_BITS):
-        fields = _row_fields(elements, order)
-        fields |= {"ITEMS": items, "tiles": tiles, "first_bit": 0 if consume else done}
-        counts = plan.empty((groups << DIGIT_BITS,), _dtypes.uint32)
-        plan.launch("sort/count", groups, counts=counts, **fields)
-        ends = scan(plan, "add", counts, 0)
         moved, left = result, bits - done - DIGIT_BITS
         if left > 0:
             moved = Sorted(
                 _empty_keys(plan, elements, left) if consume else plan.empty(shape, elements.dtype),
                 result.indices and plan.empty(shape, _dtypes.uint32),
             )
-        fields |= _moved_fields(payload, moved)
-        work = SCATTER_WORK * elements.size
-        plan.launch("sort/scatter", groups, work=work, ends=ends, consume=consume, **fields)
+        radix_pass(plan, elements, payload, order, moved, 0 if consume else done, consume)
         elements, payload = moved.values or elements, moved.indices
         order = ASCENDING if consume else order
+
+
+def radix_pass(
+    plan: Plan,
+    elements: View,
+    payload: View | None,
+    order: Order,
+    moved: Sorted,
+    first_bit: int = 0,
+    consume: bool = False,
+    pivots: View | None = None,
+    base: Expr | None = None,
+) -> None:
+    """A counting sort of contiguous rows by one digit, as shaders/sort/pass.glsl defines it."""
+    items = _items(plan)
+    tiles = ceil_div(elements.shape[-1], workgroup_of("sort/scatter", plan.device) * items)
+    groups = math.prod(elements.shape[:-1]) * tiles
+    fields: dict[str, Any] = row_fields(elements, order) | {
+        "ITEMS": items,
+        "PIVOTS": pivots.shape[-1] if pivots else 0,
+        "pivots": pivots,
+        "OFFSETS": base is not None,
+        "base": () if base is None else base,
+        "tiles": tiles,
+        "first_bit": first_bit,
+    }
+    counts = plan.empty((groups << (PARTITION_BITS if pivots else DIGIT_BITS),), _dtypes.uint32)
+    plan.launch("sort/count", groups, counts=counts, **fields)
+    fields |= _moved_fields(payload, moved) | {"ends": scan(plan, "add", counts, 0)}
+    fields["VALUE_SIZE"] = fields.pop("value_size")
+    fields["keep"] = next(each for each in moved if each).shape[-1]
+    plan.launch(
+        "sort/scatter", groups, work=SCATTER_WORK * elements.size, consume=consume, **fields
+    )
 
 
 def _empty_keys(plan: Plan, elements: View, bits: int) -> View:
@@ -234,6 +261,6 @@ def _select(
         chunk=length // chunks,
         longer=length % chunks,
         keep=keep,
-        **_row_fields(elements, order),
+        **row_fields(elements, order),
     )
     return values, indices

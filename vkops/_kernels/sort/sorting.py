@@ -10,7 +10,14 @@ from vkops._core.vjp import Vjp
 from vkops._dtypes import int32
 from vkops._kernels.indexing.scatter import SCATTER
 from vkops._kernels.indexing.selection import Indexing
-from vkops._kernels.sort.radix import ASCENDING, Order, Sorted, infer_rows, sort_rows
+from vkops._kernels.sort.radix import (
+    ASCENDING,
+    Order,
+    Sorted,
+    infer_rows,
+    sort_rows,
+)
+from vkops._kernels.sort.selection import keep_first, keep_first_pays
 from vkops._layout import View
 from vkops._runtime.device import Device
 
@@ -41,8 +48,11 @@ def _lower(
     plan: Plan, x: View, payload: View | None = None, *, axis: int, **params: Any
 ) -> tuple[View, ...]:
     """The params are those of `sort_rows`."""
-    payload = payload and _as_rows(payload, axis)
-    return _from_rows(sort_rows(plan, _as_rows(x, axis), payload=payload, **params), axis)
+    rows, payload = _as_rows(x, axis), payload and _as_rows(payload, axis)
+    order, keep = params.get("order", ASCENDING), params.get("keep") or 0
+    if payload is None and keep_first_pays(plan.device, rows, order, keep):
+        rows, payload = keep_first(plan, rows, order, keep)
+    return _from_rows(sort_rows(plan, rows, payload=payload, **params), axis)
 
 
 def _vjp(g: Array, x: Array, axis: int, order: Order, keep: int | None = None) -> Array:

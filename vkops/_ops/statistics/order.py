@@ -29,6 +29,7 @@ from vkops._ops.statistics.plotting_positions import DISCRETE, METHODS, Numbers,
 from vkops._ops.statistics.reductions import count_nonzero
 from vkops._promotion import type_of
 from vkops._runtime.device import Device
+from vkops._symbolic import is_symbolic
 from vkops._tracing import TracedFloat, TracedHost
 
 __all__ = ["median", "nanmedian", "nanpercentile", "nanquantile", "percentile", "quantile"]
@@ -168,7 +169,8 @@ def _median(op: str, x: Array, axis: ShapeLike | None, out: Array | None, keepdi
         found = order_statistics(rows, asarray([ranks + last], int32, device=x.device))
         result = mean(found[:, : len(ranks)], 1, dtype)
         if last:
-            result = where(isnan(found[:, -1]), found[:, -1], result)
+            greatest = found[:, -1]
+            result = where(isnan(greatest), greatest, result)
     return delivered(op, reshape(result, _reduced_shape(x, axes, keepdims)), out)
 
 
@@ -192,7 +194,7 @@ def _quantile(
     axes, (shares, promotable) = as_axes(axis, x.ndim, op), _as_shares(op, q, x)
     rows, shape = _as_rows(x, axes), (*shares.shape, *_reduced_shape(x, axes, keepdims))
     shares, rule = shares.reshape(1, shares.size), rule_of(x.device)
-    is_whole = promotable is int or (isinstance(promotable, np.dtype) and promotable.kind in "biu")
+    is_whole = _dtypes.category_of(rule.result_type(promotable)) in "biu"
     dtype = None
     if method not in DISCRETE and not (method == "linear" and is_whole):
         if x.dtype.kind == "b":
@@ -236,7 +238,7 @@ def _as_shares(op: str, q: Any, x: Array) -> tuple[Numbers, Promotable]:
         is_weak = is_float and not isinstance(shares, Array) and given > rule.real
         promotable = rule.real if is_weak else rule.of_host(given)
     if whole != 1 and not is_float:
-        promotable = float if promotable is int else rule.real
+        promotable = float if isinstance(promotable, type) else rule.real
     widest = x.device._widest_float if isinstance(shares, Array) else _dtypes.float64
     shares = shares.astype(_dtypes.accumulator_of(given) if is_float else widest)
     shares = shares if whole == 1 else shares / whole
@@ -272,18 +274,21 @@ def _unweighted(op: str, rows: Array, q: Numbers, method: str, dtype: DType | No
     count: Any = rows.shape[1]
     width, device = q.shape[1], rows.device
     if _skips_nan(op, rows):
-        count, q = _count_numbers(rows), _on_device(q, device)
-    near, far, share = neighbours(method, count, q, interpolates=dtype is not None)
-    ranks = [near] if dtype is None else [near, far]
+        count = _count_numbers(rows)
+    elif is_symbolic([count]):
+        count = full((1, 1), count, int32, device=device)
+    q = _on_device(q, device) if isinstance(count, Array) else q
+    ranks, *shares = neighbours(method, count, q, interpolates=dtype is not None)
     passes_nan = _dtypes.is_floating(rows.dtype) and not _skips_nan(op, rows)
     if passes_nan:
-        ranks.append(np.full((1, 1), count - 1, int32))
-    found = order_statistics(rows, _on_device(np.concatenate(ranks, 1), device, int32))
-    result = found[:, :width]
-    if dtype is not None:
+        ranks = np.concatenate([ranks, np.zeros((1, 1), int32) + (count - 1)], 1)
+    found = order_statistics(rows, _on_device(ranks, device, int32))
+    if dtype is None:
+        result = found[:, :width]
+    else:
         ends = found if _dtypes.is_floating(rows.dtype) else asarray(found, dtype)
         start, end = ends[:, :width], ends[:, width : 2 * width]
-        result = start + (end - start) * _on_device(share, device, dtype)
+        result = start + (end - start) * _on_device(shares[0], device, dtype)
     return where(isnan(found[:, -1:]), math.nan, result) if passes_nan else result
 
 

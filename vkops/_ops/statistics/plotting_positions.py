@@ -4,7 +4,7 @@ It is written in NumPy's functions, which run on the device if `q` or the count 
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -15,14 +15,6 @@ from vkops._dtypes import int32
 Numbers: TypeAlias = Any
 # A place, counted from 0, given the count and the quantile.
 _Position: TypeAlias = Callable[[Numbers, Numbers], Numbers]
-
-
-class Neighbours(NamedTuple):
-    """A quantile is the value of rank `near`, moved by `share` of the way to that of rank `far`."""
-
-    near: Numbers
-    far: Numbers = None
-    share: Numbers = None
 
 
 def _continuous(alpha: float, beta: float) -> _Position:
@@ -58,20 +50,22 @@ METHODS: dict[str, _Position] = DISCRETE | {
 }
 
 
-def neighbours(method: str, count: int | Array, q: Numbers, interpolates: bool) -> Neighbours:
-    """Ranks that lie from 0 to `count` - 1 whatever `q` holds, or are 0 if the count is."""
+def neighbours(method: str, count: int | Array, q: Numbers, interpolates: bool) -> list[Numbers]:
+    """The ranks for a row of quantiles, which lie within the count whatever `q` holds.
+
+    To interpolate, they are those of the nearer neighbours and then of the farther; and the second
+    result is the share of the way from the one to the other.
+    """
     n = count.astype(q.dtype) if isinstance(count, Array) else count
-    position = METHODS[method](n, q)
-
-    def rank(whole: Numbers) -> Numbers:
-        # The end is chosen as an integer, since a float32 cannot hold every rank.
-        inside = np.where(whole < n - 1, whole, 0).astype(int32)
-        return np.maximum(np.where(whole < n - 1, inside, count - 1), 0).astype(int32)
-
-    if not interpolates:
-        return Neighbours(rank(position))
-    below = np.floor(position)
-    fraction = position - below
-    is_past = fraction >= 0.5
-    near, far = rank(below + is_past), rank(below + ~is_past)
-    return Neighbours(near, far, np.where(is_past, 1 - fraction, fraction))
+    whole, shares = METHODS[method](n, q), []
+    if interpolates:
+        below = np.floor(whole)
+        fraction = whole - below
+        is_past = fraction >= 0.5
+        whole = np.concatenate([below + is_past, below + ~is_past], 1)
+        shares.append(np.where(is_past, 1 - fraction, fraction))
+    # The last rank is taken as an integer, since a float32 cannot hold every one.
+    ranks = np.where(
+        whole < n - 1, whole.astype(int32 if isinstance(whole, Array) else np.int64), count - 1
+    )
+    return [np.maximum(ranks, 0).astype(int32), *shares]
