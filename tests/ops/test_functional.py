@@ -35,6 +35,7 @@ M = ARRAYS["m"]
     xp.apply_along_axis(lambda r: xp.add(t := r * 2, 1, out=t)[::-1], 0, m)
     xp.apply_along_axis(lambda r: (r * (1 + 2j)).imag, 0, m), xp.apply_along_axis(xp.median, 0, m)
     xp.apply_along_axis(lambda r: xp.vectorize(lambda x: x * r[0] + r.sum())(r), 1, m)
+    xp.apply_along_axis(lambda r: xp.partition(r, [1, 2])[1:3], 2, c)
     xp.apply_along_axis(lambda r: xp.multiply(r, 2, out=xp.empty(4)), 1, m)
     xp.apply_along_axis(lambda r: xp.lib.stride_tricks.sliding_window_view(r, 2).sum(1), 0, m)
 """)

@@ -27,6 +27,7 @@ from vkops._kernels.matmul.primitive import MATMUL
 from vkops._kernels.reduce import checking, reductions
 from vkops._kernels.reduce.scan import SCAN
 from vkops._kernels.sort.search import SEARCH
+from vkops._kernels.sort.selection import PARTITION, SELECT
 from vkops._kernels.sort.sorting import SORT
 from vkops._layout import Shape
 from vkops._runtime.device import Device
@@ -198,6 +199,10 @@ def _matmul(batch: Batching, op: Primitive, operands: Sequence[Any], params: Any
     return [op(*matrices, **params)[(..., *key)]]
 
 
+def _select(batch: Batching, op: Primitive, operands: Sequence[Any], params: Any) -> list[Array]:
+    return op.results(batch.lifted(operands[0]), batch.aligned(operands)[1], **params)
+
+
 def _lookup(
     batch: Batching, op: Primitive, operands: Sequence[Any], params: Any, place: int
 ) -> list[Array]:
@@ -226,11 +231,12 @@ _REDUCTIONS = (
     *(reductions.ARGMAX, reductions.ARGMIN, reductions.COUNT_NONZERO),
 )
 _RULES: dict[Primitive, _Rule] = {
-    **dict.fromkeys((*_REDUCTIONS, SCAN, SORT), _shifted),
+    **dict.fromkeys((*_REDUCTIONS, SCAN, SORT, PARTITION), _shifted),
     **dict.fromkeys((checking.CHECK_OVERFLOW, checking.CHECK_VALUES), _shifted),
     ASSEMBLE: _pointwise,
     GATHER: _gather,
     INTERP: functools.partial(_lookup, place=0),
     MATMUL: _matmul,
+    SELECT: _select,
     SEARCH: functools.partial(_lookup, place=1),
 }
