@@ -54,12 +54,15 @@ nav:
       - Accuracy: accuracy.md
       - Emulated float64: float64.md
       - Benchmarks: benchmarks.md
+      - NumPy programs: programs.md
   - Array functions:
       - Elementwise ops: elementwise.md
       - Reductions: reductions.md
       - Indexing: indexing.md
       - Matrix products: matmul.md
       - Sorting and sets: sorting.md
+      - Histograms and interpolation: histograms.md
+      - Numerical functions: numerics.md
       - Random numbers: random.md
   - Images:
       - Dilation and erosion: morphology.md
@@ -81,6 +84,7 @@ nav:
   - Reference:
       - What is stable: stability.md
       - vkops: reference/vkops.md
+      - vkops.lib.stride_tricks: reference/stride_tricks.md
       - vkops.morphology: reference/morphology.md
       - vkops.ndimage: reference/ndimage.md
       - vkops.nn: reference/nn.md
