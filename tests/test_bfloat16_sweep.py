@@ -192,8 +192,9 @@ def test_all_give_bfloat16_where_they_give_float16():
 
 def values_and_gradients(path, dtype):
     got, _ = results(path, dtype)
-    # Some functions write to their argument, or have no gradient.
-    with contextlib.suppress(NotImplementedError, RuntimeError):
+    # Some functions write to their argument, or have no gradient, as a complex result has none.
+    lacking = (TypeError,) * (path == "sort_complex")
+    with contextlib.suppress(NotImplementedError, RuntimeError, *lacking):
         outputs, made = results(path, dtype, trained=True)
         if outputs and outputs[0].requires_grad:
             weights = vk.asarray(np.resize(VALUES, outputs[0].shape), outputs[0].dtype)
@@ -206,6 +207,7 @@ def values_and_gradients(path, dtype):
 UNLIKE = (
     "empty",
     "nextafter",
+    "spacing",
     "nn.init.kaiming",
     "nn.init.xavier",
     "nn.init.normal",

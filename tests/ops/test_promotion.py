@@ -16,8 +16,11 @@ SCALARS = [True, 2, 2.0, 2j, *(np.dtype(name).type(1) for name in DTYPES)]
 FUNCTIONS = {
     name
     for name, value in vars(vk).items()
-    if name[0] != "_" and (inspect.isfunction(value) or isinstance(value, vk.ufunc))
-} & set(dir(np))
+    if name in np.__all__
+    and name[0] != "_"
+    and (inspect.isfunction(value) or isinstance(value, vk.ufunc))
+    and getattr(np, name, value) is not value
+}
 UFUNCS = {
     name: ufunc
     for name in sorted(FUNCTIONS)
@@ -45,6 +48,20 @@ OF_ONE = {
         nanprod nanstd nansum nanvar ones_like prod ravel real rot90 round sort squeeze std sum
         trace transpose tril triu var zeros_like
     """),
+    **named("""
+        angle asanyarray asfortranarray average corrcoef cov diagflat ediff1d fix i0 iscomplex
+        isneginf isposinf isreal lexsort nancumprod nancumsum nanmedian ptp require sinc
+        sort_complex trapezoid unwrap
+    """),
+    **named("nanpercentile nanquantile percentile quantile", 0.5),
+    **named("argpartition delete partition resize rollaxis", 1),
+    **named("gradient", axis=0),
+    **named("insert", 0, 1),
+    **{
+        name: lambda xp, x, name=name: getattr(xp, name)(x[0])
+        for name in ("polyder", "polyint", "vander")
+    },
+    "histogram": lambda xp, x: xp.histogram(x[0], 2, (0, 1)) if x.dtype.kind in "iuf" else x,
     **named("expand_dims repeat roll tile", 1),
     **named("moveaxis swapaxes", 0, 1),
     **named("broadcast_to", (2, 2)),
@@ -78,12 +95,20 @@ OF_TWO = {
     "diff": lambda xp, a, b: xp.diff(a, prepend=b) if np.ndim(a) else xp.asarray(a),
 }
 OF_TWO_ARRAYS = {
-    **named("matmul searchsorted vecdot"),
+    **named("convolve correlate kron matmul polyadd polysub polyval searchsorted vdot vecdot"),
+    "cross": lambda xp, a, b: xp.cross(xp.resize(a, 3), xp.resize(b, 3)),
+    "choose": lambda xp, a, b: xp.choose([0, 1], [a, b]),
+    "select": lambda xp, a, b: xp.select([np.ones(2, bool)] * 2, [a, b]),
+    "interp": lambda xp, a, b: xp.interp(a, a, b),
+    "trapezoid at points": lambda xp, a, b: xp.trapezoid(a, b),
     **named("tensordot", 1),
-    **joining("column_stack concat concatenate dstack stack vstack"),
+    **joining("block column_stack concat concatenate dstack stack vstack"),
 }
 # The length of the result depends on the values, so these really run.
-COUNTING = named("argwhere flatnonzero unique unique_values")
+COUNTING = named("""
+    argwhere asarray_chkfinite flatnonzero nanargmax nanargmin poly real_if_close unique
+    unique_values
+""")
 OF_NONE = {
     "empty": lambda xp: xp.empty(2),
     "zeros": lambda xp: xp.zeros(2),
@@ -94,6 +119,11 @@ OF_NONE = {
     "arange": lambda xp: xp.arange(0, 1, 0.5),
     "arange of float32": lambda xp: xp.arange(np.float32(3)),
     "arange of int8": lambda xp: xp.arange(np.int8(3)),
+    **named("bartlett blackman hamming hanning diag_indices tril_indices triu_indices", 3),
+    "kaiser": lambda xp: xp.kaiser(3, 1),
+    "indices": lambda xp: xp.indices((2,)),
+    "logspace": lambda xp: xp.logspace(0, 1, 2),
+    "geomspace": lambda xp: xp.geomspace(1, 2, 2),
     "no values": lambda xp: xp.asarray([]),
     "past int64": lambda xp: xp.asarray([2**63]),
     "past int64 and negative": lambda xp: xp.asarray([2**63, -1]),
@@ -109,6 +139,17 @@ OTHERS = """
     allclose array_equal array_split astype broadcast_arrays broadcast_shapes can_cast dsplit finfo
     from_dlpack hsplit iinfo isdtype nonzero put_along_axis ravel_multi_index split unique_all
     unique_counts unique_inverse unravel_index unstack vsplit
+    array2string array_equiv array_repr array_str common_type copyto einsum_path fill_diagonal
+    frombuffer fromfile fromiter fromstring genfromtxt iscomplexobj isfortran isrealobj isscalar
+    ix_ load loadtxt may_share_memory min_scalar_type ndim place put putmask save savetxt savez
+    savez_compressed shape shares_memory show_config size diag_indices_from tril_indices_from
+    triu_indices_from mask_indices trim_zeros
+"""
+# These take functions or need true values, and their own tests compare their dtypes.
+OTHERS += """
+    apply_along_axis apply_over_axes compress digitize extract fromfunction histogram2d
+    histogram_bin_edges histogramdd intersect1d matvec packbits piecewise polydiv polymul row_stack
+    setdiff1d setxor1d union1d unpackbits vecmat
 """
 
 

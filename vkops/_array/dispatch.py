@@ -84,6 +84,8 @@ def _translated(
             continue
         if _RENAMED.get(name, name) in our_parameters:
             passed[_RENAMED.get(name, name)] = value
+        elif inspect.Parameter.VAR_KEYWORD in kinds:
+            passed[name] = value
         elif not _is_default(name, value, their_parameters.get(name)):
             if inspect.Parameter.VAR_KEYWORD not in kinds:
                 raise TypeError(

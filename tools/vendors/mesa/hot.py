@@ -145,6 +145,8 @@ HOT: dict[str, Callable[[], object]] = {
     "sparse @ vector": lambda: sparse_product(),
     "sparse @ 64 columns": lambda: sparse_product(64),
     "random normal": lambda: vk.random.default_rng(0).standard_normal(BIG * BIG, dtype="float32"),
+    "random Poisson": lambda: vk.random.default_rng(0).poisson(100.0, BIG * BIG),
+    "random gamma": lambda: vk.random.default_rng(0).standard_gamma(2.0, BIG * BIG, "float32"),
     "dilation2d 3x3": lambda: dilation((8, 256, 256, 64), 3),
     "dilation2d 5x5": lambda: dilation((8, 256, 256, 64), 5),
     "dilation2d 7x7": lambda: dilation((8, 256, 256, 64), 7),
