@@ -144,7 +144,6 @@ def test_the_large_tile_of_doubles(use, layouts):
 def test_a_large_gemv_across_lines_is_a_reduction_unless_its_loads_are_wide(
     monkeypatch, left, right, dtype, layouts, kernel
 ):
-    monkeypatch.setattr(lowering, "LARGE_MATRIX", 256)
     monkeypatch.setattr(lowering, "LONG_SIDE", 16)
     assert check(left, right, dtype, layouts) == [kernel]
     a, b = whole(left, dtype), whole(right, dtype, 1)

@@ -18,9 +18,8 @@ from vkops._layout import Shape, View, broadcast_shapes, merge_axes
 from vkops._runtime.device import Device
 from vkops._runtime.launch import Scalar
 
-# From these sizes on, a GEMV is bound by memory, and another launch for its epilogue costs little.
-LARGE_MATRIX = 1 << 22
-LONG_SIDE = 256
+# With a side shorter than this, the GEMV kernel is as fast as a reduction even in narrow loads.
+LONG_SIDE = 2048
 
 
 def infer_matmul(device: Device, a: View, b: View, dtype: DType | None = None) -> View:
@@ -88,7 +87,7 @@ def gemv_factors(a: View, b: View, result: View) -> list[View]:
 
 def _suits_reduction(a: View, b: View, result: View) -> bool:
     """Whether the GEMV kernel would read a large matrix across its lines, and in narrow loads."""
-    if max(a.size, b.size) < LARGE_MATRIX or not is_gemv(a, b, result):
+    if max(a.size, b.size) < LONG_SIDE**2 or not is_gemv(a, b, result):
         return False
     matrix = gemv_factors(a, b, result)[b.size > a.size]
     is_wide = matrix.dtype is _dtypes.float32 and has_runs(matrix, 0, 4)
