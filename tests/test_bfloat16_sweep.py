@@ -21,9 +21,7 @@ VALUES = np.random.default_rng(0).permutation(np.arange(1, 256)) / 256
 
 # A parameter's value, by its name. All others get an array.
 SETTINGS = {
-    **dict.fromkeys(
-        ("kernel_size", "num_groups", "n", "n_rows", "k", "kth", "obj", "new_shape"), 2
-    ),
+    **dict.fromkeys(("kernel_size", "num_groups", "n", "N", "k", "kth", "obj", "new_shape"), 2),
     **dict.fromkeys(("output_size", "indices_or_sections", "repeats", "reps", "size"), 2),
     **dict.fromkeys(("axis1", "source", "axis", "start"), 0),
     **dict.fromkeys(("axis2", "destination", "shift", "pad_width", "rank", "sigma"), 1),

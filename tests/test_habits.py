@@ -18,6 +18,7 @@ def test_ndarray_is_the_class_and_an_annotation():
     x = scaled(vk.ndarray((2, 3), dtype=vk.int8))
     assert (type(x), x.shape, x.dtype) == (vk.ndarray, (2, 3), vk.int8)
     assert vk.ndarray is vk.Array
+    assert vk.zeros(2, like=x).device is vk.array([1], like=x).device is x.device
     assert vk.shares_memory(x.view(vk.ndarray), x)
     with pytest.raises(TypeError, match="subclass"):
         x.view(type("Named", (vk.ndarray,), {}))

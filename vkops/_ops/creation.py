@@ -46,6 +46,7 @@ def asarray(
     order: Order = None,
     *,
     device: DeviceLike = None,
+    like: ArrayLike | None = None,
     copy: bool | None = None,
     requires_grad: bool = False,
 ) -> Array:
@@ -56,6 +57,7 @@ def asarray(
     unless `dtype`, `order`, `device` or `copy` ask for more. With `requires_grad` the result is a
     leaf for `backward`, unless `a` requires gradients.
     """
+    device = like.device if device is None and isinstance(like, Array) else device
     if requires_grad:
         x = asarray(a, dtype, order, device=device, copy=copy)
         if x.requires_grad:
@@ -102,10 +104,11 @@ def asanyarray(
     order: Order = None,
     *,
     device: DeviceLike = None,
+    like: ArrayLike | None = None,
     copy: bool | None = None,
 ) -> Array:
     """The same as `asarray`."""
-    return asarray(a, dtype, order, device=device, copy=copy)
+    return asarray(a, dtype, order, device=device, like=like, copy=copy)
 
 
 def array(
@@ -113,6 +116,7 @@ def array(
     dtype: DTypeLike | None = None,
     *,
     device: DeviceLike = None,
+    like: ArrayLike | None = None,
     copy: bool | None = True,
     order: Order = "K",
     subok: bool = False,
@@ -120,7 +124,7 @@ def array(
     requires_grad: bool = False,
 ) -> Array:
     """Like `asarray`, but a copy by default, and with leading axes added to make `ndmin`."""
-    x = asarray(object, dtype, order, device=device, copy=copy)
+    x = asarray(object, dtype, order, device=device, like=like, copy=copy)
     x = x if x.ndim >= ndmin else x[(None,) * (ndmin - x.ndim)]
     return asarray(x, requires_grad=requires_grad)
 
@@ -186,8 +190,10 @@ def empty(
     order: Order = "C",
     *,
     device: DeviceLike = None,
+    like: ArrayLike | None = None,
 ) -> Array:
     """An array whose values are whatever its memory held. The default dtype is float64."""
+    device = like.device if device is None and isinstance(like, Array) else device
     target = as_device(device)
     dtype = rule_of(target).real if dtype is None else _dtypes.as_dtype(dtype)
     sizes = as_shape(shape, "empty")
@@ -203,8 +209,10 @@ def full(
     order: Order = "C",
     *,
     device: DeviceLike = None,
+    like: ArrayLike | None = None,
 ) -> Array:
     """An array filled with one value, whose dtype it takes by default."""
+    device = like.device if device is None and isinstance(like, Array) else device
     return _filled("full", shape, fill_value, dtype, order, device)
 
 
@@ -214,8 +222,10 @@ def zeros(
     order: Order = "C",
     *,
     device: DeviceLike = None,
+    like: ArrayLike | None = None,
 ) -> Array:
     """An array of zeros. The default dtype is float64."""
+    device = like.device if device is None and isinstance(like, Array) else device
     return _filled("zeros", shape, 0.0, dtype, order, device)
 
 
@@ -225,8 +235,10 @@ def ones(
     order: Order = "C",
     *,
     device: DeviceLike = None,
+    like: ArrayLike | None = None,
 ) -> Array:
     """An array of ones. The default dtype is float64."""
+    device = like.device if device is None and isinstance(like, Array) else device
     return _filled("ones", shape, 1.0, dtype, order, device)
 
 
