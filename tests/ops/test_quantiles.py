@@ -31,14 +31,16 @@ def with_nans(shape, dtype="float64"):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_every_method_with_q_on_the_host_or_the_device(method):
+    # NumPy 2.0.0 breaks this method's ties the other way.
+    shares = Q * 0.999 if (method, np.__version__) == ("closest_observation", "2.0.0") else Q
     for length in 1, 2, 8, 11:
         a = sample((3, length), "float64")
-        want = np.quantile(a, Q, 1, method=method)
-        for q in Q, vk.asarray(Q):
+        want = np.quantile(a, shares, 1, method=method)
+        for q in shares, vk.asarray(shares):
             assert_same(vk.quantile(a, q, 1, method=method), want)
     a = with_nans((12, 11))
-    check("quantile", a, Q, 1, method=method)
-    check("nanpercentile", a, 100 * Q, 1, method=method)
+    check("quantile", a, shares, 1, method=method)
+    check("nanpercentile", a, 100 * shares, 1, method=method)
 
 
 @pytest.mark.parametrize("name", ["median", "nanmedian", "quantile", "nanpercentile"])

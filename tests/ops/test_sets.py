@@ -136,7 +136,10 @@ def test_complex_nans():
 )
 def test_unique_slices(shape, axis, dtype):
     a = (sample(shape, "bool") * 3 - 1).astype(dtype)
-    assert_all_same(vk.unique(a, **EVERYTHING, axis=axis), np.unique(a, **EVERYTHING, axis=axis))
+    values, indices, inverse, counts = np.unique(a, **EVERYTHING, axis=axis)
+    # In NumPy 2.0.0 alone, the inverse has the rank of `a`.
+    wanted = values, indices, inverse.ravel(), counts
+    assert_all_same(vk.unique(a, **EVERYTHING, axis=axis), wanted)
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
