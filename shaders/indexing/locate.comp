@@ -28,8 +28,9 @@ Bits find_bin(const Bits x) { return Bits(is_inside(x) ? bin_of(x) : p.bins, 0, 
 #define INTERPOLATE(T, NAME) \
   Bits interpolate_##NAME(const Bits bits) { \
     const T x = decode_##NAME(bits); \
-    if (!is_inside(bits)) \
-      return is_nan(x) ? bits : load(LESS(bits, first_edge) ? uvec2(p.left) : uvec2(p.right), 0, EDGE_SIZE); \
+    const bool is_left = LESS(bits, first_edge); \
+    if (is_nan(x) || is_left || LESS(last_edge, bits)) \
+      return is_nan(x) ? bits : load(is_left ? uvec2(p.left) : uvec2(p.right), 0, EDGE_SIZE); \
     const uint bin = bin_of(bits); \
     const bool at_end = x == decode_##NAME(last_edge); \
     const T start = decode_##NAME(edge(bin)), slope = decode_##NAME(load(p.slopes, bin, EDGE_SIZE)); \

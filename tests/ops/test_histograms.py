@@ -1,9 +1,12 @@
+import dataclasses
+
 import numpy as np
 import pytest
 
 import vkops as vk
 from tests.gradients import check_gradients
 from tests.support import LAYOUTS, assert_close, assert_same, on_device, run_python, sample
+from vkops._kernels.indexing import histogram
 
 INF, NAN = np.inf, np.nan
 RULES = ["auto", "doane", "fd", "rice", "scott", "sqrt", "stone", "sturges"]
@@ -30,6 +33,11 @@ def test_values_on_and_beside_even_edges(dtype, bins):
         edges = np.histogram_bin_edges(np.zeros(0, dtype), bins, limits)
         agrees("histogram", np.append(around(edges), np.array([NAN, INF], dtype)), bins, limits)
         agrees("histogram", edges, bins)
+
+
+def test_edges_that_are_spaced_less_precisely_than_they_are_stored():
+    limits = np.float32(450388.25), np.float32(450741.06)
+    agrees("histogram", around(np.histogram_bin_edges([0.0], 999, limits)), 999, limits)
 
 
 @pytest.mark.parametrize("dtype", ["int8", "uint32", "int64", "float16", "float32"])
@@ -62,9 +70,13 @@ def test_large_integers_are_compared_exactly():
     agrees("histogram", 2**62 + np.arange(9), [-(2**63), 2**62 + 1, 2**62 + 4, 2**62 + 7])
 
 
-@pytest.mark.parametrize("bins", [3, 9000])
-def test_more_in_one_bin_than_16_bits_count(bins):
-    agrees("histogram", np.repeat(np.float32([0, 0.6]), 70_000), bins, (0, 1))
+@pytest.mark.parametrize("bins", [3, 8000, 30_000])
+def test_more_in_one_bin_than_16_bits_count(bins, monkeypatch):
+    monkeypatch.setattr(histogram, "_chunk", lambda *sizes: histogram.MAX_CHUNK)
+    a = np.repeat(np.array([1, bins - 1, 0], "int16"), [70_000, 140_000, 60_000])
+    # A copy of the primitive has no plan from before the patch, and leaves none.
+    counts = dataclasses.replace(histogram.HISTOGRAM)(vk.asarray(a), bins=bins)
+    assert_same(counts, np.bincount(a))
 
 
 @pytest.mark.parametrize("a", [[], 3, [2.5, 2.5], [[1, 2], [2, 7]], np.full(3, 7, "float32")])
@@ -72,6 +84,22 @@ def test_few_values(a):
     agrees("histogram", a)
     agrees("histogram", a, 4, (2, 2))
     assert_same(vk.histogram_bin_edges(a, 3), np.histogram_bin_edges(a, 3))
+
+
+@pytest.mark.usefixtures("float32_rule")
+@pytest.mark.parametrize(
+    ("dtype", "edged"), [("int8", "float32"), ("bfloat16", "bfloat16"), ("float64", "float64")]
+)
+def test_the_float32_rule(dtype, edged):
+    x = vk.asarray([0, 1, 1, 4], dtype)
+    for limits in None, (0, 4), (x[0], 4.0):
+        counts, edges = vk.histogram(x, 4, limits)
+        assert_same(counts, np.array([1, 2, 0, 1]))
+        assert_same(edges, np.arange(5).astype(edged))
+    assert_same(vk.histogram(x[1:3], 1)[1], np.array([0.5, 1.5], edged))
+    totals, edges, _ = vk.histogram2d(x, x, 2)
+    assert_same(totals, np.array([[3, 0], [0, 1]], "float32"))
+    assert_same(edges, np.array([0, 2, 4], edged))
 
 
 def test_bools_count_as_integers():

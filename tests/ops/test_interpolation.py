@@ -38,6 +38,11 @@ def test_infinite_and_missing_points(xp):
         assert_same(vk.interp(x, xp, fp), np.interp(x, xp, fp))
 
 
+def test_a_point_at_nan_spoils_its_lines():
+    for xp in [NAN, 1], [0, NAN]:
+        assert_same(vk.interp([0.5], xp, [0, 9]), np.array([NAN]))
+
+
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_layouts(layout):
     arrays = sample((7, 9), "float32"), KNOTS["random"], sample(300, "float32")

@@ -1,8 +1,14 @@
+import dataclasses
+from fractions import Fraction
+
 import numpy as np
 import pytest
 
 import vkops as vk
-from tests.support import DTYPES, LAYOUTS, assert_close, assert_same, on_device, sample
+from tests.support import DTYPES, LAYOUTS, assert_close, assert_same, on_device, run_python, sample
+from vkops._kernels.indexing import exact_sums
+from vkops._kernels.indexing.scatter import SCATTER_ADD
+from vkops._kernels.indexing.selection import Indexing
 
 
 def whole(shape, dtype, seed=0):
@@ -23,6 +29,25 @@ def test_the_last_duplicate_wins(row, size):
     x, i = on_device(a, "reversed" if row == (3,) else "contiguous"), skewed(6001, size)
     x[vk.asarray(i - size * (np.arange(6001) % 2))] = values
     a[i] = values
+    assert_same(x, a)
+
+
+@pytest.mark.parametrize(("dtype", "layout"), [("float32", "contiguous"), ("uint8", "reversed")])
+def test_the_last_duplicate_wins_in_a_large_array(dtype, layout):
+    size, count = 2**21 + 77, 2**19 + 99
+    a, values = sample(size, dtype), sample(count, dtype, 1)
+    i = np.random.default_rng(0).integers(-size, size, count)
+    # Stretches that crowd into one bucket, between entries that pick the same elements.
+    i[9000:9900], i[50_000:70_000], i[-3:] = 5, np.arange(20_000), [size - 1, 7, 7]
+    x = on_device(a, layout)
+    x[vk.asarray(i)], a[i] = on_device(values, layout), values
+    assert_same(x, a)
+
+    i[[11, 9001]] = size
+    x[vk.asarray(i)] = values[::-1]
+    with pytest.raises(IndexError, match=f"size {size}"):
+        np.asarray(x)
+    a[i[i < size]] = values[::-1][i < size]
     assert_same(x, a)
 
 
@@ -119,3 +144,72 @@ def test_numpys_add_at_stays_on_the_device():
     x = vk.zeros((2, 3), "float32")
     np.add.at(x, (slice(None), [2, 0, 2]), 1.5)
     assert_same(x, np.array([[1.5, 0, 3]] * 2, "float32"))
+
+
+def rounded_exactly(values, dtype):
+    """The sum of floats, rounded once."""
+    total = sum(map(Fraction, values.tolist()))
+    if abs(total) > Fraction(float(np.finfo(dtype).max)):
+        return np.inf if total > 0 else -np.inf
+    near = np.array(float(total), dtype)
+    candidates = [near, *(np.nextafter(near, np.array(end, dtype)) for end in (-np.inf, np.inf))]
+    return min(candidates, key=lambda each: abs(Fraction(float(each)) - total))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "summed"), [("float32", "float32"), ("float32", "float64"), ("float64", "float64")]
+)
+@pytest.mark.parametrize("spacing", [16, 8])
+def test_many_values_for_each_element_are_summed_exactly(dtype, summed, spacing, monkeypatch):
+    monkeypatch.setattr(exact_sums, "_spacing", lambda rows: spacing)
+    rng, limits = np.random.default_rng(0), np.finfo(dtype)
+    shape = (40, 140)
+    # Each row has its own magnitude, and a spread from none to the whole range.
+    middles = rng.integers(limits.minexp, limits.maxexp, (40, 1))
+    spreads = rng.standard_normal(shape) * np.geomspace(0.1, limits.maxexp, 40)[:, None]
+    exponents = np.clip(middles + spreads.astype(int), limits.minexp + 9, limits.maxexp - 9)
+    rows = np.ldexp(rng.uniform(-1, 1, shape), exponents).astype(dtype)
+    rows[::3, :64] = -rows[::3, 64:128]
+    big, eps, tiny = limits.max, limits.eps, limits.smallest_subnormal
+    edges = [
+        [big, big, -big, -big, 1],
+        [-big, -big],
+        [1, eps / 2],
+        [1 + eps, eps / 2],
+        [-1, -eps / 2, -tiny],
+        [1, -tiny],
+        [limits.tiny, tiny],
+    ]
+    for row, values in zip(rows, edges, strict=False):
+        row[:] = [*values, *[0] * (shape[1] - len(values))]
+    order, x = rng.permutation(rows.size), vk.zeros(40, summed)
+    # A copy of the primitive has no plan from before the patch, and leaves none.
+    values, ids = vk.asarray(rows.ravel()[order]), vk.asarray(order // shape[1])
+    dataclasses.replace(SCATTER_ADD).results(x, values, ids, how=Indexing("add", (0,), 0))
+    with np.errstate(over="ignore"):
+        assert_same(x, np.array([rounded_exactly(row, summed) for row in rows], summed))
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+def test_zeros_and_special_values_among_many(dtype):
+    pairs = [(-0.0, -0.0), (-0.0, 0.0), (1, -1), (np.inf, 1), (-np.inf, 1), (np.inf, -np.inf)]
+    values = np.tile(np.array([*pairs, (np.nan, 1), (2, 3)], dtype), 200)
+    x = vk.full((9, 2), -0.0, dtype)
+    vk.scatter_add(x[::-1, 0], np.indices(values.shape)[0], values)
+    want = np.full((9, 2), -0.0, dtype)
+    want[::-1, 0] = [-0.0, 0, 0, np.inf, -np.inf, np.nan, np.nan, 1000, -0.0]
+    assert_same(x, want)
+
+
+def test_one_value_added_many_times():
+    x = vk.ones(3, "float32")
+    vk.scatter_add(x, np.arange(9000) % 2, 0.25)
+    assert_same(x, np.array([1126, 1126, 1], "float32"))
+
+
+def test_without_64_bit_atomics():
+    code = """
+        i, values = np.arange(9000) % 1500 // 7 * 7, np.arange(-4000, 5000, dtype="float32")
+        assert vk.bincount(i, values).tolist() == np.bincount(i, values).tolist()
+    """
+    run_python(code, VKOPS_DISABLE="int64_atomics")

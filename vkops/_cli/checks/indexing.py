@@ -1,4 +1,4 @@
-"""Gathers, masks, and scatters in which many invocations meet at one element."""
+"""Gathers, masks and bits; histograms and scatters, in which many invocations meet at one place."""
 
 from collections.abc import Iterator
 
@@ -23,5 +23,21 @@ def checks() -> Iterator[Check]:
             f"{dtype} scatter-add", vk.segment_sum(values.astype(dtype), i), sums, tolerance
         )
 
+    flat, weights = values[:, 0], rows[:, 0]
+    yield Check("exact scatter-add", vk.bincount(i, flat), np.bincount(index, weights), 1e-5)
+    limits = tuple(np.array([-3, 3], "float32"))
+    for bins in 100, 20_000:
+        want = np.histogram(rows, bins, limits)[0]
+        yield Check(f"histogram, {bins} bins", vk.histogram(values, bins, limits)[0], want)
+    xp, fp = np.sort(a[:, 0]), a[:, 1]
+    yield Check("interp", vk.interp(flat, xp, fp), np.interp(weights, xp, fp), 1e-5)
+    packed = np.packbits(rows > 0, 1)
+    yield Check("packbits", vk.packbits(values > 0, 1), packed)
+    yield Check("unpackbits", vk.unpackbits(packed, 0), np.unpackbits(packed, 0))
+
+    last, want = vk.zeros(1 << 21, "float32"), np.zeros(1 << 21, "float32")
+    places = np.random.default_rng(0).integers(0, want.size, (2, *rows.shape), "int32")
+    last[vk.asarray(places)], want[places] = values, rows
+    yield Check("the last element wins", last, want)
     x[i], a[index] = values, rows
     yield Check("the last duplicate wins", x, a)

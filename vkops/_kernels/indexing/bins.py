@@ -23,17 +23,21 @@ from vkops._runtime.launch import SECTOR
 # The values that an invocation searches for at once.
 LANES = 4
 # A guide table has so many cells for each bin, unless it would then serve too few values for each.
-CELLS_PER_BIN = 4
+CELLS_PER_BIN = 2
 VALUES_PER_CELL = 8
-# A step of a binary search takes about as long as so many bytes of memory traffic.
+# As bytes of memory traffic: a step of a binary search; a search among even edges, and one that a
+# guide table narrows; and the arithmetic on doubles of either.
 STEP_WORK = 4
+EVEN_WORK = 8
+GUIDED_WORK = SECTOR
+FLOAT64_WORK = 2
 
 
 class Search(NamedTuple):
     """What a kernel that includes shaders/indexing/bins.glsl is launched with.
 
     Attributes:
-        work: For each value, if the edges are so crowded that nothing narrows the search.
+        work: What `Plan.launch` is told for each value.
     """
 
     tags: frozenset[str]
@@ -45,7 +49,8 @@ class Search(NamedTuple):
 def search_among(plan: Plan, edges: View, x: View, even: bool) -> Search:
     """Prepare to find the bins of `x`, whose dtype is cast to that of the two or more edges.
 
-    `even` promises that they are those of `EVEN_EDGES`, and ascend strictly.
+    `even` promises that they ascend strictly, and that `EVEN_EDGES` made them with no less
+    precision than they have.
     """
     dtype, bins = _compared(edges.dtype), edges.size - 1
     # The distance between two signed integers may need the sign's bit.
@@ -55,8 +60,8 @@ def search_among(plan: Plan, edges: View, x: View, even: bool) -> Search:
     links |= {"to_float": f"to_float32_{NAMES[distance]}"}
     fields: dict[str, Any] = {"EDGE_SIZE": dtype.itemsize, "bins": bins, "cells": bins}
     fields |= {"edges": as_contiguous(plan, cast(edges, dtype)), "guide": None}
-    steps = bins.bit_length()
-    if even and dtype == edges.dtype:
+    steps, even = bins.bit_length(), even and dtype == edges.dtype
+    if even:
         fields["EVEN_DIGITS"] = _dtypes.limits_of(dtype).digits
     else:
         cells = max(1, min(CELLS_PER_BIN * bins, x.size // VALUES_PER_CELL))
@@ -72,7 +77,8 @@ def search_among(plan: Plan, edges: View, x: View, even: bool) -> Search:
         )
     if x.dtype != dtype:
         links = links | {"widen": f"to_{NAMES[dtype]}_{NAMES[x.dtype]}"}
-    return Search(_dtypes.features_of(dtype, x.dtype), links, fields, SECTOR + steps * STEP_WORK)
+    work = EVEN_WORK if even else GUIDED_WORK
+    return Search(_dtypes.features_of(dtype, x.dtype), links, fields, work)
 
 
 def _compared(dtype: DType) -> DType:
@@ -89,7 +95,7 @@ def _map(plan: Plan, name: str, x: View, search: Search, result: View, **tables:
         tags=search.tags,
         links=search.links | {"map": name},
         work=x.size * search.work,
-        ends_early=True,
+        float64_work=x.size * FLOAT64_WORK,
         SIZE=x.dtype.itemsize,
         RESULT_SIZE=result.dtype.itemsize,
         LANES=lanes,
@@ -157,15 +163,23 @@ def _interp_gradients(g: Array, x: Array, xp: Array, fp: Array, needs: set[str])
     return {name: rules[name]() for name in needs}
 
 
-def _infer_edges(device: Device, first: Expr, last: Expr, bins: int, dtype: DType) -> View:
+def _infer_edges(device: Device, *ends: Expr, bins: int, computed: DType, dtype: DType) -> View:
     return fresh((bins + 1,), dtype)
 
 
-def _even_edges(plan: Plan, first: Expr, last: Expr, bins: int, dtype: DType) -> View:
-    """Computed in the dtype of the ends, with the roundings of `numpy.linspace`."""
-    index, real = iota(plan, bins + 1), first.dtype
-    step = call("divide", call("subtract", last, first), cast(np.int32(bins), real))
-    values = call("add", call("multiply", cast(index, real), step), first)
+def _even_edges(plan: Plan, *ends: Expr, bins: int, computed: DType, dtype: DType) -> View:
+    """With the roundings of `numpy.linspace` in `computed`.
+
+    The ends are two scalars, or an array of two, which if they are equal move apart by 1.
+    """
+    if isinstance(pair := ends[0], View):
+        first, last = (cast(pair.sliced(0, place, 1), computed) for place in (0, 1))
+        equal = cast(call("equal", first, last, dtype=_dtypes.bool_), computed)
+        half = call("multiply", equal, computed.type(0.5))
+        ends = call("subtract", first, half), call("add", last, half)
+    (first, last), index = ends, iota(plan, bins + 1)
+    step = call("divide", call("subtract", last, first), cast(np.int32(bins), computed))
+    values = call("add", call("multiply", cast(index, computed), step), first)
     is_last = call("equal", index, np.int32(bins), dtype=_dtypes.bool_)
     return evaluate(plan, cast(select(is_last, last, values), dtype))
 

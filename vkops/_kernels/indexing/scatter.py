@@ -1,13 +1,14 @@
 """Writes or adds values to the elements that index arrays pick, with the same result on every run.
 
 Where two places may pick one element and their order matters, each gets that element's key.
-The places are then sorted by key, for a segmented reduction (reduce by key) that needs no float
-atomics, or claim their key in a table.
+The places then claim their key in a table, or add to its exact accumulator; or, if the keys are too
+many for that, they are sorted by key for a segmented reduction (reduce by key). No atomic is a
+float's.
 """
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import vkops as vk
 from vkops import _dtypes
@@ -21,10 +22,15 @@ from vkops._dtypes import NAMES, DType, accumulator_of, int32
 from vkops._kernels.elementwise.gradients import same
 from vkops._kernels.elementwise.mapping import assign, copy, evaluate
 from vkops._kernels.indexing import gather
+from vkops._kernels.indexing.buckets import fits_buckets, write_by_buckets
+from vkops._kernels.indexing.exact_sums import add_exactly, adding_to, fits_accumulators
 from vkops._kernels.indexing.selection import (
     Indexing,
+    Rows,
     Selection,
+    accumulate,
     check_only,
+    claim,
     picked_shape,
     select,
     visit,
@@ -32,7 +38,7 @@ from vkops._kernels.indexing.selection import (
 )
 from vkops._kernels.reduce.combining import Combiner, as_bits, identity
 from vkops._kernels.sort.radix import sort_rows
-from vkops._layout import Shape, Strides, View, ceil_div, contiguous
+from vkops._layout import Shape, View, ceil_div
 from vkops._runtime.device import Device
 from vkops._runtime.kernel import workgroup_of
 from vkops._runtime.launch import SECTOR
@@ -68,7 +74,7 @@ def scatter(
     `distinct` promises that no element is picked twice. A bad index is skipped, and reported.
     """
     selection = select(x, indices, how, _checked_shape(x, values, indices, how))
-    source = _spread(plan, values, selection)
+    source = _spread(plan, cast(values, x.dtype), selection)
     if not source.size:
         check_only(plan, x, indices, how)
     elif distinct or not any(source.strides[axis] for axis in _entry_axes(selection)):
@@ -86,14 +92,17 @@ def scatter_add(
     A bad index is skipped, and reported.
     """
     selection = select(x, indices, how, _checked_shape(x, values, indices, how))
-    source = _spread(plan, values, selection)
+    source = _spread(plan, _summands(values, x.dtype), selection)
     if not source.size:
         check_only(plan, x, indices, how)
     elif op == "add" and x.dtype.kind in "iu" and x.dtype.itemsize >= 4:
-        visit(plan, "add_atomically", selection, source, source=source, target=x)
+        accumulate(plan, "add_integers", "sum", selection, source, x)
     else:
         entries, rows = _keyed(*_in_rows(plan, selection, source))
-        _add_runs(plan, rows, *_sorted_keys(plan, entries, rows), op)
+        if op == "add" and fits_accumulators(plan.device, rows):
+            add_exactly(plan, entries, rows)
+        else:
+            _add_runs(plan, rows, *_sorted_keys(plan, entries, rows), op)
     return ()
 
 
@@ -105,13 +114,18 @@ def add_sorted(
     The keys and the order are words of 4 bytes, contiguous and aligned.
     """
     if values.size:
-        rows = _Rows(values, x, x.strides[1:], first_key + x.shape[0], first_key, x.strides[0])
+        rows = Rows(values, x, x.strides[1:], first_key + x.shape[0], first_key, x.strides[0])
         _add_runs(plan, rows, keys, order, "add")
 
 
-def _spread(plan: Plan, values: Expr, selection: Selection) -> View:
-    """The values in the array's dtype and the selection's shape."""
-    node = cast(values, selection.array.dtype)
+def _summands(values: Expr, dtype: DType) -> Expr:
+    """The values in `dtype`; or in float32, if `dtype` is float64 and that holds them."""
+    stays_short = dtype == _dtypes.float64 and _dtypes.can_cast(values.dtype, _dtypes.float32)
+    return cast(values, _dtypes.float32 if stays_short else dtype)
+
+
+def _spread(plan: Plan, node: Expr, selection: Selection) -> View:
+    """The values in memory, in the selection's shape."""
     view = node if isinstance(node, View) else evaluate(plan, node)
     return view.broadcast_to(selection.shape)
 
@@ -134,29 +148,7 @@ def _in_rows(plan: Plan, selection: Selection, source: View) -> tuple[Selection,
     return selection.along(order), source if evenly_spaced else copy(plan, source)
 
 
-class _Rows(NamedTuple):
-    """A row of values for each entry, and the rows of a target, which keys below `no_key` name.
-
-    A key's row starts at `(key - key_shift) * key_step`, and has the strides `column_strides`.
-    """
-
-    values: View
-    target: View
-    column_strides: Strides
-    no_key: int
-    key_shift: int
-    key_step: int
-
-    @property
-    def entries(self) -> int:
-        return self.values.shape[0]
-
-    @property
-    def columns(self) -> Shape:
-        return self.values.shape[1:]
-
-
-def _keyed(selection: Selection, source: View) -> tuple[Selection, _Rows]:
+def _keyed(selection: Selection, source: View) -> tuple[Selection, Rows]:
     """From what `_in_rows` gives: the entries, whose shifted offsets are keys; and the rows."""
     entry_axes = _entry_axes(selection)
     column_axes = [axis for axis in range(source.ndim) if axis not in entry_axes]
@@ -167,19 +159,14 @@ def _keyed(selection: Selection, source: View) -> tuple[Selection, _Rows]:
     shift, no_key = -sum(span for span in spans if span < 0), sum(map(abs, spans)) + 1
     values = source.reshaped((math.prod(entries.shape), *columns.shape))
     assert values is not None
-    return entries, _Rows(values, selection.array, columns.strides, no_key, shift, step)
+    return entries, Rows(values, selection.array, columns.strides, no_key, shift, step)
 
 
-def _visit_keys(plan: Plan, move: str, entries: Selection, rows: _Rows, target: View) -> None:
-    places = contiguous((rows.entries,), _dtypes.uint32)
-    fields = {"key_shift": rows.key_shift, "bad_key": rows.no_key}
-    visit(plan, move, entries, places, source=None, target=target, **fields)
-
-
-def _sorted_keys(plan: Plan, entries: Selection, rows: _Rows) -> tuple[View, View | None]:
+def _sorted_keys(plan: Plan, entries: Selection, rows: Rows) -> tuple[View, View | None]:
     """The entries' keys in order, and the entry that each came from."""
     keys = plan.empty((rows.entries,), _dtypes.uint32)
-    _visit_keys(plan, "write_keys", entries, rows, keys)
+    fields = {"key_shift": rows.key_shift, "bad_key": rows.no_key}
+    visit(plan, "write_keys", entries, keys, source=None, target=keys, **fields)
     ordered, order = sort_rows(plan, keys, indices=_dtypes.uint32, bits=rows.no_key.bit_length())
     assert ordered is not None
     return ordered, order
@@ -188,25 +175,26 @@ def _sorted_keys(plan: Plan, entries: Selection, rows: _Rows) -> tuple[View, Vie
 def _keep_last(plan: Plan, selection: Selection, source: View) -> None:
     entries, rows = _keyed(selection, source)
     no_sums: dict[str, Any] = {"zero": (), "partial_keys": None, "partial_sums": None}
-    if rows.no_key <= KEYS_PER_ENTRY * rows.entries:
+    is_dense = rows.no_key <= KEYS_PER_ENTRY * rows.entries
+    if is_dense and fits_buckets(plan.device, rows):
+        write_by_buckets(plan, entries, rows)
+    elif is_dense:
         claims = plan.empty((rows.no_key,), _dtypes.uint32)
         assign(plan, [claims], [claims.dtype.type(0)])
-        _visit_keys(plan, "claim", entries, rows, claims)
+        claim(plan, entries, rows, claims)
         _launch(plan, rows, None, claims, WRITE_LANES, links={"write": "keep_claimed"}, **no_sums)
     else:
         keys, order = _sorted_keys(plan, entries, rows)
         _launch(plan, rows, keys, order, WRITE_LANES, links={"write": "keep_last"}, **no_sums)
 
 
-def _add_runs(plan: Plan, rows: _Rows, keys: View, order: View | None, op: Combiner) -> None:
+def _add_runs(plan: Plan, rows: Rows, keys: View, order: View | None, op: Combiner) -> None:
     """Sum each run of equal keys in a tree, and add the total to the target with one rounding."""
     dtype, chunks = rows.target.dtype, ceil_div(keys.size, LANES)
     summed = accumulator_of(dtype)
-    links = {"write": "add_up", "add": f"{op}_{NAMES[summed]}"}
-    casts = [("widen_value", rows.values.dtype, summed), ("widen_target", dtype, summed)]
-    for hook, given, wanted in (*casts, ("narrow", summed, dtype)):
-        if given != wanted:
-            links[hook] = f"to_{NAMES[wanted]}_{NAMES[given]}"
+    links = {"write": "add_up", **adding_to(dtype, op)}
+    if rows.values.dtype != summed:
+        links["widen_value"] = f"to_{NAMES[summed]}_{NAMES[rows.values.dtype]}"
     partial_keys = partial_sums = None
     if chunks > 1:
         partial_keys = plan.empty((2 * chunks,), _dtypes.uint32)
@@ -235,7 +223,7 @@ def _neutral_zero(dtype: DType) -> Any:
 
 
 def _launch(
-    plan: Plan, rows: _Rows, keys: View | None, order: View | None, lanes: int, **fields: Any
+    plan: Plan, rows: Rows, keys: View | None, order: View | None, lanes: int, **fields: Any
 ) -> None:
     """Run over the sorted keys or, with none, over every key that there is."""
     count = rows.no_key if keys is None else keys.size

@@ -1,4 +1,4 @@
-"""The elements that index arrays pick from an array, and the kernel that visits them."""
+"""The elements that index arrays pick from an array, and the kernels that visit them."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -16,11 +16,15 @@ from vkops._layout import (
     contiguous,
     merge_axes,
 )
+from vkops._runtime.device import Device
 from vkops._runtime.kernel import workgroup_of
 from vkops._runtime.launch import SECTOR, Report
 
-# The places that an invocation of shaders/indexing/select.comp takes.
+# The places that an invocation of shaders/indexing/picks.glsl has in hand.
 ITEMS = 4
+# The places of a workgroup of accumulate.comp, which are one tile of buckets.glsl.
+ACCUMULATED = 4096
+WIDE_WORKGROUP = 1024
 _WIDER = (_dtypes.complex128, _dtypes.uint64, _dtypes.uint32, _dtypes.uint16)
 
 
@@ -95,6 +99,28 @@ class Selection(NamedTuple):
         return [(size, stride) for size, stride in terms if size > 1]
 
 
+class Rows(NamedTuple):
+    """A row of values for each entry, and the rows of a target, which keys below `no_key` name.
+
+    A key's row starts at `(key - key_shift) * key_step`, and has the strides `column_strides`.
+    """
+
+    values: View
+    target: View
+    column_strides: Strides
+    no_key: int
+    key_shift: int
+    key_step: int
+
+    @property
+    def entries(self) -> int:
+        return self.values.shape[0]
+
+    @property
+    def columns(self) -> Shape:
+        return self.values.shape[1:]
+
+
 def picked_shape(array: View, indices: Sequence[View], how: Indexing) -> Shape:
     """The shape of what the indices pick. Refuses any index into an axis of size 0."""
     shape = how.shape(array.shape, *[index.shape for index in indices])
@@ -155,7 +181,87 @@ def check_only(plan: Plan, array: View, indices: Sequence[View], how: Indexing) 
 
 
 def visit(plan: Plan, move: str | None, selection: Selection, dense: View, **fields: Any) -> None:
-    """Run one of the kernel's moves at each place. `fields` override its push constants."""
+    """Run one of select.comp's moves at each place. `fields` override its push constants."""
+    if move in ("gather", None):
+        fields["faults"] = Report()
+    places = ITEMS * workgroup_of("indexing/select", plan.device)
+    links = {"move": move} if move else {}
+    # Memory bounds these moves, so one pipeline serves every kind of index.
+    fields["VECTOR_INDEX_SIZE"] = 0
+    launch_on_picks(plan, "indexing/select", places, selection, dense, links=links, **fields)
+
+
+def accumulate(
+    plan: Plan,
+    move: str,
+    how: str,
+    selection: Selection,
+    source: View,
+    cells: View,
+    only: View | None = None,
+    **fields: Any,
+) -> None:
+    """Run one of accumulate.comp's moves, which combine with `cells` as a "sum" or a "claim".
+
+    `only` has a word for each workgroup's places, which is 0 to leave them out.
+    """
+    device, wide = plan.device, cells.dtype.itemsize == 8
+    links = {"move": move, "merge": f"merge_{how}", "commit": f"commit_{how}"}
+    links |= {"bring": "bring_values"} if how == "sum" else {}
+    launch_on_picks(
+        plan,
+        "indexing/accumulate",
+        ACCUMULATED,
+        selection,
+        source,
+        tags=["atomics"] if wide and {"int64", "int64_atomics"} <= device.features else [],
+        links=links | ({"is_wanted": "is_marked"} if only else {}),
+        ends_early=only is not None,
+        WIDE=wide,
+        TILES=ACCUMULATED // (ITEMS * workgroup_of("indexing/accumulate", device)),
+        source=source,
+        target=cells,
+        marks=only,
+        last_mark=only.size - 1 if only else 0,
+        **fields,
+    )
+
+
+def claim(
+    plan: Plan, entries: Selection, rows: Rows, claims: View, only: View | None = None
+) -> None:
+    """Raise each key's word to 1 + the number of its last entry."""
+    firsts = rows.values.restrided((rows.entries,), rows.values.strides[:1])
+    accumulate(plan, "claim", "claim", entries, firsts, claims, only, key_shift=rows.key_shift)
+
+
+def wide_workgroup(device: Device) -> int:
+    """The invocations for a kernel whose shared memory leaves a core room for few workgroups."""
+    return min(WIDE_WORKGROUP, 1 << device.limits["workgroup_size"].bit_length() - 1)
+
+
+def _vector_fields(selection: Selection, dense: View) -> dict[str, Any]:
+    """What picks.glsl takes in place of its tables, where one vector of indices is all there is."""
+    if len(selection.picks) == 1 and selection.strides == (0,) and dense.ndim == 1:
+        indices, size, stride = selection.picks[0]
+        if indices.dtype in (_dtypes.int32, _dtypes.int64):
+            return {
+                "VECTOR_INDEX_SIZE": indices.dtype.itemsize,
+                "indices": indices,
+                "size": size,
+                "wrap": size if selection.wraps else 0,
+                "stride": stride,
+                "index_step": indices.strides[0],
+                "dense_step": dense.strides[0],
+            }
+    numbers = ("size", "wrap", "stride", "index_step", "dense_step")
+    return {"indices": None, **dict.fromkeys(numbers, 0)}
+
+
+def launch_on_picks(
+    plan: Plan, shader: str, places: int, selection: Selection, dense: View, **fields: Any
+) -> None:
+    """Launch a kernel of picks.glsl, in which a workgroup takes so many places."""
     shape = selection.shape
     picks = [
         {
@@ -170,17 +276,16 @@ def visit(plan: Plan, move: str | None, selection: Selection, dense: View, **fie
         for indices, size, stride in selection.picks
     ]
     spare = [pick | {"indices": None} for pick in picks[-1:]]
-    faults = Report(skips=None if move in ("gather", None) else selection.array)
     fields = {"count": dense.size, "key_shift": 0, "bad_key": 0} | fields
+    fields = _vector_fields(selection, dense) | fields
+    fields.setdefault("faults", Report(skips=selection.array))
     plan.launch(
-        "indexing/select",
-        ceil_div(fields["count"], ITEMS * workgroup_of("indexing/select", plan.device)),
-        links={"move": move} if move else {},
+        shader,
+        ceil_div(fields["count"], places),
         traffic=fields["count"] * (SECTOR + dense.dtype.itemsize),
         SIZE=dense.dtype.itemsize,
         picked_axes=axes_table(shape, selection.strides),
         dense_axes=axes_table(dense.shape, dense.strides),
         picks={"count": len(picks), "pick": picks + spare},
-        faults=faults,
         **fields,
     )

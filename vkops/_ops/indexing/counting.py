@@ -9,6 +9,7 @@ from vkops import _dtypes
 from vkops._array import Array, ArrayLike
 from vkops._core.operands import as_array, device_of, read_for_shape
 from vkops._default_dtype import rule_of
+from vkops._kernels.indexing.extremes import EXTREMES
 from vkops._kernels.indexing.histogram import HISTOGRAM
 from vkops._kernels.indexing.scatter import SCATTER, SCATTER_ADD
 from vkops._kernels.indexing.selection import Indexing
@@ -17,7 +18,6 @@ from vkops._ops.arguments import as_count
 from vkops._ops.creation import asarray, zeros
 from vkops._ops.indexing.arguments import Indices, as_indices, sole_index
 from vkops._ops.manipulation import expand_dims
-from vkops._ops.statistics import reductions
 from vkops._ops.statistics.overflow import checked_sum, is_narrowed
 
 __all__ = ["bincount", "one_hot", "segment_sum"]
@@ -48,9 +48,7 @@ def bincount(
     data = as_array(weights, device)
     if data.shape != values.shape:
         raise ValueError(f"bincount: weights have shape {data.shape} but x has {values.shape}")
-    return segment_sum(
-        asarray(data, _dtypes.promote_types(data.dtype, rule_of(device).real)), values, bins
-    )
+    return add_segments(values, bins, _dtypes.promote_types(data.dtype, rule_of(device).real), data)
 
 
 def segment_sum(
@@ -117,5 +115,5 @@ def extremes(values: Indices, op: str) -> tuple[int, int]:
         return 0, -1
     if not isinstance(values, Array):
         return int(values.min()), int(values.max())
-    least, greatest = reductions.min(values), reductions.max(values)
-    return int(read_for_shape(least, op)), int(read_for_shape(greatest, op))
+    least, greatest = read_for_shape(EXTREMES(values), op)
+    return int(least), int(greatest)

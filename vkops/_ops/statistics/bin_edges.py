@@ -3,7 +3,7 @@
 import functools
 import math
 import operator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -13,48 +13,67 @@ from vkops._core.operands import as_array, as_arrays, as_scalar, read_for_shape
 from vkops._default_dtype import rule_of
 from vkops._dtypes import DType
 from vkops._kernels.indexing.bins import EVEN_EDGES
+from vkops._kernels.indexing.extremes import EXTREMES
 from vkops._kernels.reduce.checking import CHECK_VALUES
 from vkops._layout import check_limits
 from vkops._ops.creation import asarray
 from vkops._ops.joining import stack
 from vkops._ops.manipulation import reshape
+from vkops._promotion import Rule
 from vkops._tracing import TracedFloat, is_tracing
 
 # Even edges that are this many units in the last place apart are sure to differ.
 SAFE_STEP = 8
+_UNKNOWN = (Array, TracedFloat)
 
 
-class Span(NamedTuple):
-    """The outer edges: numbers or 0-d arrays. Two on the host are finite and in order."""
+# The outer edges: the data's extremes in one array, or two numbers or 0-d arrays.
+Span: TypeAlias = Array | tuple[Any, Any]
 
-    first: Any
-    last: Any
 
-    @property
-    def is_known(self) -> bool:
-        """Whether the host has the values of both ends."""
-        return not any(isinstance(end, (Array, TracedFloat)) for end in self)
+class Edges(NamedTuple):
+    """A histogram's edges.
 
-    def on_host(self, op: str) -> "Span":
-        """As numbers. Those from the device keep their dtype."""
-        if self.is_known:
-            return self
-        if all(isinstance(end, Array) for end in self) and self.first.dtype == self.last.dtype:
-            return _checked(op, *read_for_shape(stack(self), op))
-        return _checked(op, *(_number(op, end) for end in self))
+    Attributes:
+        values: They themselves.
+        span: For equal bins, what they were made from. `confirm` must then be called.
+        distinct: Whether none may equal the next.
+        even: Whether they are that, and evenly spaced to the precision of their dtype.
+    """
 
-    def dtypes(self, x: Array) -> list[_dtypes.Promotable]:
-        """How each end promotes."""
-        rule = rule_of(x.device)
-        return [rule.of_scalar(end) or end.dtype for end in self]
+    values: Array
+    span: Span | None = None
+    distinct: bool = False
+    even: bool = False
+
+    def confirm(self, op: str) -> Array:
+        """The values, or a ValueError if the span does not allow them.
+
+        It may wait, so it is best called after the kernels that read them, which are safe with any.
+        """
+        if self.span is None or is_tracing() or _surely_ascend(op, self.values, self.span):
+            return self.values
+        return _ascending(op, self.values, self.distinct)
 
 
 def span_of(op: str, x: Array, limits: Any) -> Span:
     """The `range` that was given, or else that of the values."""
     if limits is None:
-        return Span(x.detach().min(), x.detach().max()) if x.size else Span(0, 1)
+        return EXTREMES(x) if x.size else (0, 1)
     first, last = map(_scalar, limits)
-    return _checked(op, first, last) if Span(first, last).is_known else Span(first, last)
+    return _checked(op, first, last) if _is_known((first, last)) else (first, last)
+
+
+def _is_known(span: Span) -> bool:
+    """Whether the host has both ends, which are then finite and in order."""
+    return not (isinstance(span, Array) or any(isinstance(end, _UNKNOWN) for end in span))
+
+
+def on_host(op: str, span: Span) -> tuple[Any, Any]:
+    """The ends as numbers that are finite and ascend. Those from the device keep their dtype."""
+    if isinstance(span, Array):
+        return _checked(op, *read_for_shape(span, op))
+    return span if _is_known(span) else _checked(op, *(_number(op, end) for end in span))
 
 
 def _scalar(end: Any) -> Any:
@@ -69,12 +88,15 @@ def _number(op: str, end: Any) -> Any:
     return float(end) if isinstance(end, TracedFloat) else end
 
 
-def _checked(op: str, first: Any, last: Any) -> Span:
+def _checked(op: str, first: Any, last: Any) -> tuple[Any, Any]:
     if not (math.isfinite(first) and math.isfinite(last)):
         raise ValueError(f"{op}: the range [{first}, {last}] is not finite")
     if first > last:
         raise ValueError(f"{op}: the range [{first}, {last}] must not descend")
-    return Span(first - 0.5, last + 0.5) if first == last else Span(first, last)
+    if first != last:
+        return first, last
+    half = _dtypes.bfloat16.type(0.5) if type(first) is _dtypes.bfloat16.type else 0.5
+    return first - half, last + half
 
 
 def _as_count(op: str, bins: Any) -> int:
@@ -89,40 +111,60 @@ def _as_count(op: str, bins: Any) -> int:
     return count
 
 
-def equal_bins(op: str, x: Array, span: Span, bins: Any) -> Array:
-    """The edges for `histogram`, which ascend strictly, in a dtype that holds the values."""
-    dtype = rule_of(x.device).result_type(x.dtype, *span.dtypes(x), float)
-    return _even_edges(op, x, span, _as_count(op, bins), dtype, distinct=True)
+def equal_bins(op: str, x: Array, span: Span, bins: Any, *, alone: bool = True) -> Edges:
+    """NumPy's edges, to the last bit.
 
-
-def equal_bins_of_axis(op: str, x: Array, span: Span, bins: Any) -> Array:
-    """The edges for `histogramdd`, which may repeat, in the dtype of the span."""
-    dtype = rule_of(x.device).result_type(*span.dtypes(x), float)
-    return _even_edges(op, x, span, _as_count(op, bins), dtype, distinct=False)
-
-
-def _even_edges(op: str, x: Array, span: Span, bins: int, dtype: DType, distinct: bool) -> Array:
-    """NumPy's edges of equal bins, to the last bit. With `distinct`, none may equal the next."""
-    if not is_tracing():
-        span = span.on_host(op)
-    computed, (first, last) = _computed(span, x.device._widest_float), span
-    if not span.is_known:
-        first, last = (asarray(end, computed, device=x.device) for end in span)
-        padding = asarray(first == last, computed) * 0.5
-        edges = EVEN_EDGES(first - padding, last + padding, bins=bins, dtype=dtype)
+    `alone`, as for `histogram`, they are distinct and have a dtype that holds the values. As one
+    axis of `histogramdd`, they may repeat and have the dtype of the span.
+    """
+    count, computed, rule = _as_count(op, bins), _computed(x, span), rule_of(x.device)
+    ends: list[Any]
+    kinds: list[_dtypes.Promotable]
+    if isinstance(span, Array):
+        ends, kinds = [span], [x.dtype]
     else:
-        ends = (as_scalar(end, computed) for end in span)
-        edges = EVEN_EDGES(*ends, bins=bins, dtype=dtype, device=x.device)
-        if all(_is_roomy(float(first), float(last), bins, each) for each in (dtype, computed)):
-            return edges
+        # One of the values is as precise as they are, under any rule.
+        kinds = [x.dtype if type(e) is x.dtype.type else rule.of_scalar(e) or e.dtype for e in span]
+        if _is_known(span):
+            ends = [as_scalar(end, computed) for end in span]
+        else:
+            ends = [stack([asarray(end, computed, device=x.device) for end in span])]
+    dtype = _edge_dtype(rule, *kinds, *([x.dtype] if alone else []))
+    values = EVEN_EDGES(*ends, bins=count, computed=computed, dtype=dtype, device=x.device)
+    if is_tracing() and not (_is_known(span) and _surely_ascend(op, values, span)):
+        values = _ascending(op, values, alone)
+    return Edges(values, span, alone, even=alone and _dtypes.can_cast(dtype, computed))
+
+
+def _surely_ascend(op: str, edges: Array, span: Span) -> bool:
+    first, last = map(float, on_host(op, span))
+    dtypes = {edges.dtype, _computed(edges, span)}
+    return all(_is_roomy(first, last, edges.size - 1, dtype) for dtype in dtypes)
+
+
+def _ascending(op: str, edges: Array, distinct: bool) -> Array:
     ascends = edges[:-1] < edges[1:] if distinct else edges[:-1] <= edges[1:]
-    message = f"{op}: the range is not finite, descends, or has no room for {bins} bins of {dtype}"
+    message = (
+        f"{op}: the range is not finite, descends, "
+        f"or has no room for {edges.size - 1} bins of {edges.dtype}"
+    )
     return refusing(~ascends, edges, message)
 
 
-def _computed(span: Span, widest: DType) -> DType:
-    """The float in which NumPy spaces edges, as far as the device allows."""
-    typed = [end.dtype for end in span if isinstance(end, (Array, np.generic))]
+@functools.lru_cache(maxsize=256, typed=True)
+def _edge_dtype(rule: Rule, *promotables: _dtypes.Promotable) -> DType:
+    return rule.result_type(*promotables, float)
+
+
+def _computed(x: Array, span: Span) -> DType:
+    """The float in which NumPy spaces edges, as far as the device of `x` allows."""
+    ends = [span] if isinstance(span, Array) else span
+    typed = (end.dtype for end in ends if isinstance(end, (Array, np.generic)))
+    return _common_float(x.device._widest_float, *typed)
+
+
+@functools.lru_cache(maxsize=256)
+def _common_float(widest: DType, *typed: DType) -> DType:
     dtype = functools.reduce(_dtypes.numpy_promote_types, typed, _dtypes.bool_)
     if not _dtypes.is_floating(dtype) or dtype.itemsize > widest.itemsize:
         return widest
@@ -146,11 +188,11 @@ def as_vector(op: str, bins: Any, x: Array) -> Any:
     return edges
 
 
-def given_edges(op: str, x: Array, bins: Any) -> Array:
+def given_edges(op: str, x: Array, bins: Any) -> Edges:
     """`bins`, where it is the edges."""
     edges = as_vector(op, bins, x)
     uploaded = as_arrays(edges if isinstance(edges, Array) else bins, x)[0]
-    return refusing(edges[:-1] > edges[1:], uploaded, f"{op}: bins must not descend")
+    return Edges(refusing(edges[:-1] > edges[1:], uploaded, f"{op}: bins must not descend"))
 
 
 def refusing(failed: Any, x: Array, message: str) -> Array:

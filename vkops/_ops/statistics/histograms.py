@@ -21,10 +21,11 @@ from vkops._ops.indexing.counting import add_segments
 from vkops._ops.manipulation import reshape
 from vkops._ops.sorting import comparable, searchsorted
 from vkops._ops.statistics.bin_edges import (
+    Edges,
     as_vector,
     equal_bins,
-    equal_bins_of_axis,
     given_edges,
+    on_host,
     refusing,
     span_of,
 )
@@ -59,16 +60,17 @@ def histogram(
         weights: What each element adds in place of 1. The result has their dtype.
     """
     x, amounts = _flattened("histogram", a, bins, weights)
-    edges, even = _edges("histogram", x, bins, range, amounts)
-    count = max(edges.size - 1, 0)
+    made = _edges("histogram", x, bins, range, amounts)
+    count, even = max(made.values.size - 1, 0), made.even
     if not count:
         dtype = x.device._default_int if amounts is None else amounts.dtype
         totals = zeros(0, dtype, device=x.device)
     elif amounts is None:
-        totals = HISTOGRAM(*_compared("histogram", x, edges, even), bins=count, even=even)
+        totals = HISTOGRAM(*_compared("histogram", x, made.values, even), bins=count, even=even)
     else:
-        found = FIND_BINS(*_compared("histogram", x, edges, even), even=even)
+        found = FIND_BINS(*_compared("histogram", x, made.values, even), even=even)
         totals = add_segments(found, count + 1, amounts.dtype, amounts)[:count]
+    edges = made.confirm("histogram")
     if density:
         shares = asarray(totals, _widened(totals))
         return shares / _widths(edges) / shares.sum(), edges
@@ -80,7 +82,7 @@ def histogram_bin_edges(
 ) -> Array:
     """The edges that `histogram` gives for these arguments."""
     x, amounts = _flattened("histogram_bin_edges", a, bins, weights)
-    return _edges("histogram_bin_edges", x, bins, range, amounts)[0]
+    return _edges("histogram_bin_edges", x, bins, range, amounts).confirm("histogram_bin_edges")
 
 
 def histogramdd(
@@ -159,7 +161,8 @@ def _flattened(
 ) -> tuple[Array, Array | None]:
     device = device_of((a, weights, bins))
     x = as_array(a, device)
-    return reshape(_countable(op, x), -1), _weights(op, weights, x.shape, device)
+    flat = x if x.ndim == 1 else reshape(x, -1)
+    return _countable(op, flat), _weights(op, weights, x.shape, device)
 
 
 def _countable(op: str, x: Array) -> Array:
@@ -189,20 +192,18 @@ def _is_number(bins: Any) -> bool:
     return not hasattr(bins, "__len__")
 
 
-def _edges(op: str, x: Array, bins: Any, limits: Any, weights: Array | None) -> tuple[Array, bool]:
-    """The edges of a histogram of one dimension, and whether they are evenly spaced."""
+def _edges(op: str, x: Array, bins: Any, limits: Any, weights: Array | None) -> Edges:
+    """The edges of a histogram of one dimension."""
     if isinstance(bins, str):
         if bins not in RULES:
             raise ValueError(f"{op}: a rule for bins is one of {tuple(RULES)}, not {bins!r}")
         if weights is not None:
             raise TypeError(f"{op}: a rule cannot choose the bins for weighted values")
-        span = span_of(op, x, limits).on_host(op)
-        bins = estimated_bins(bins, x, span, is_given=limits is not None)
-    elif _is_number(bins):
-        span = span_of(op, x, limits)
-    else:
-        return given_edges(op, x, bins), False
-    return equal_bins(op, x, span, bins), True
+        ends = on_host(op, span_of(op, x, limits))
+        return equal_bins(op, x, ends, estimated_bins(bins, x, ends, is_given=limits is not None))
+    if _is_number(bins):
+        return equal_bins(op, x, span_of(op, x, limits), bins)
+    return given_edges(op, x, bins)
 
 
 def _compared(op: str, x: Array, edges: Array, even: bool) -> tuple[Array, Array]:
@@ -249,8 +250,8 @@ def _joint(
 
 def _axis_edges(op: str, x: Array, bins: Any, limits: Any) -> Array:
     if not _is_number(bins):
-        return given_edges(op, x, bins)
-    return equal_bins_of_axis(op, x, span_of(op, x, limits), bins)
+        return given_edges(op, x, bins).values
+    return equal_bins(op, x, span_of(op, x, limits), bins, alone=False).confirm(op)
 
 
 def _cells(op: str, columns: list[Array], edges: list[Array], cells: int) -> Array:
