@@ -140,6 +140,13 @@ HOT: dict[str, Callable[[], object]] = {
     "argsort": lambda: vk.argsort(empty(BIG * BIG)),
     "sort, rows of 4,096": lambda: vk.sort(plane()),
     "topk": lambda: vk.topk(plane(), 16),
+    "median": lambda: vk.median(empty(BIG * BIG)),
+    "partition": lambda: vk.partition(empty(BIG * BIG), 9),
+    "histogram": lambda: vk.histogram(plane(), 256, (0, 1)),
+    "interp": lambda: vk.interp(plane(), empty(1000), empty(1000)),
+    "scatter-add of elements": lambda: vk.segment_sum(
+        empty(BIG * BIG), empty(BIG * BIG, dtype="int32"), BIG
+    ),
     "row gather": lambda: plane()[empty(BIG, dtype="int32")],
     "segment_sum": lambda: vk.segment_sum(plane(), empty(BIG, dtype="int32"), 64),
     "sparse @ vector": lambda: sparse_product(),
