@@ -53,6 +53,10 @@ class Recorder(Protocol):
     def derived(self, derivation: Any, array: Any) -> Any:
         """What `vkops._array.derived.derived` gives within the trace."""
 
+    @property
+    def masking(self) -> Any:
+        """The `vkops._jit.masking.Masking` that traces boolean indices."""
+
 
 class _State(threading.local):
     recorder: Recorder | None = None
@@ -159,6 +163,15 @@ class TracedMemory:
         self.read_only = self.is_padded = False
 
 
+class Selected(TracedMemory):
+    """Stands for the buffer of `x[mask]`, which has no slot. `vkops._jit.masking` has the rest."""
+
+    def __init__(self, recorder: Recorder, whole: Any, choice: object) -> None:
+        super().__init__(recorder, -1)
+        self.whole = whole
+        self.choice = choice
+
+
 class Unreplayable(BaseException):
     """Ends a trace of a call that must run op by op, before it does what cannot be undone.
 
@@ -207,6 +220,11 @@ def is_traced(array: Any) -> bool:
     return isinstance(array._buffer, TracedMemory)
 
 
+def is_selected(value: Any) -> bool:
+    """Whether a value is the tracer for what a mask picks from an array."""
+    return isinstance(getattr(value, "_buffer", None), Selected)
+
+
 def escaped() -> TraceError:
     return TraceError(
         "a value made inside a jit function was used outside that trace; return it, alone or in "
@@ -215,13 +233,17 @@ def escaped() -> TraceError:
     )
 
 
+def needs_values(op: str) -> TraceError:
+    return refusal(
+        f"{op} needs an array's values, which are not known while jit traces a function; do it "
+        "outside the function, or use an op whose shape is fixed, such as vkops.where"
+    )
+
+
 def refuse_read(buffer: object, op: str) -> None:
     """Raise if `op` may not read this memory on the host now."""
     if state.recorder is not None:
-        raise refusal(
-            f"{op} needs an array's values, which are not known while jit traces a function; do "
-            "it outside the function, or use an op whose shape is fixed, such as vkops.where"
-        )
+        raise needs_values(op)
     if isinstance(buffer, TracedMemory):
         raise escaped()
 

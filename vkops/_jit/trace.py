@@ -19,6 +19,7 @@ from vkops._core.primitive import Primitive, ViewPrimitive
 from vkops._dtypes import as_dtype
 from vkops._jit.dynamic.buckets import is_dynamic
 from vkops._jit.floats import Numbering
+from vkops._jit.masking import Masking
 from vkops._jit.watcher import Watcher
 from vkops._kernels.elementwise.pointwise import COPY, PointwisePrimitive
 from vkops._layout import View, split_offset
@@ -30,10 +31,13 @@ from vkops._symbolic import Facts
 from vkops._tracing import (
     Cell,
     NeedsValue,
+    Selected,
     TracedFloat,
     TracedMemory,
     Unreplayable,
     escaped,
+    needs_values,
+    state,
     untraced,
 )
 
@@ -110,6 +114,12 @@ class Trace(Eager):
     @property
     def device(self) -> Device:
         return self._device or default_device()
+
+    @property
+    def masking(self) -> Masking:
+        if not isinstance(state.interpreter, Masking):
+            state.interpreter = Masking(state.interpreter, self)
+        return cast(Masking, state.interpreter)
 
     def argument(self, value: Any) -> Any:
         """The tracer for an array or a float that each replay is handed."""
@@ -250,6 +260,8 @@ class Trace(Eager):
             return whole_view(array).in_slot(self.captured[array._buffer])
         if memory.recorder is not self:
             raise escaped()
+        if isinstance(memory, Selected):
+            raise needs_values("getitem")
         return whole_view(array).in_slot(memory.slot)
 
     def _scalar(self, value: np.generic | TracedFloat) -> Scalar:

@@ -1,6 +1,6 @@
 """Reading and writing through `[]`."""
 
-from typing import Any
+from typing import Any, cast
 
 from vkops._array import Array, ArrayScalar, scalar_if_0d, upload
 from vkops._array.derived import frozen
@@ -13,7 +13,7 @@ from vkops._ops.elementwise.choice import WHERE
 from vkops._ops.indexing.arguments import value_operand
 from vkops._ops.indexing.keys import Key, parse
 from vkops._ops.indexing.slicing import SLICE
-from vkops._tracing import is_tracing
+from vkops._tracing import is_selected, is_tracing, state
 
 
 def getitem(x: Array, key: Any) -> Array:
@@ -29,6 +29,9 @@ def getitem(x: Array, key: Any) -> Array:
         return parsed.view
     if is_view and not is_tracing():
         return getitem(x, tuple(int(i) if type(i) is ArrayScalar else i for i in items))
+    if state.recorder and _is_one_mask(parsed):
+        mask, axis, _ = parsed.pickers[0]
+        return cast(Array, state.recorder.masking.select(parsed.view, mask, axis))
     if parsed.pickers:
         array, indices, how = parsed.resolve("getitem")
         result = GATHER(array, *indices, how=how)
@@ -42,7 +45,13 @@ def getitem(x: Array, key: Any) -> Array:
 
 def setitem(x: Array, key: Any, value: Any) -> None:
     """`x[key] = value`."""
-    parsed, source = parse(x, key, "setitem"), value_operand(value, x, "setitem")
+    parsed = parse(x, key, "setitem")
+    if state.recorder and is_selected(value) and _is_one_mask(parsed):
+        mask, axis, _ = parsed.pickers[0]
+        whole = state.recorder.masking.spread(value, parsed.view, mask, axis)
+        _fill_mask(parsed, value_operand(whole, x, "setitem"))
+        return
+    source = value_operand(value, x, "setitem")
     if not parsed.pickers:
         # `x[1:] += 1` ends by assigning the view to itself.
         if not _is_same_view(source, parsed.view):
@@ -62,6 +71,14 @@ def _is_same_view(source: Operand, target: Array) -> bool:
         and (source._base, source._view) == (target._base, target._view)
         and not target._view.is_broadcast
     )
+
+
+def _is_one_mask(key: Key) -> bool:
+    """Whether the key's only array is a mask on the device, whose axis stays in its place."""
+    if len(key.pickers) != 1:
+        return False
+    mask, axis, _ = picker = key.pickers[0]
+    return picker.is_mask and isinstance(mask, Array) and mask.size > 0 and axis == key.place
 
 
 def _fills_mask(key: Key, value_shape: Shape) -> bool:
