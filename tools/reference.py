@@ -38,6 +38,24 @@ class Ufuncs(griffe.Extension):
             function.labels.add("ufunc")
 
 
+class RandomFunctions(griffe.Extension):
+    """A function of `vkops.random` is described by the method of `RandomState` that it calls."""
+
+    def on_package(self, *, pkg: griffe.Module, **_: Any) -> None:
+        module = pkg["random"]
+        for name, member in list(module.members.items()):
+            call = member.value if isinstance(member, griffe.Attribute) else None
+            if isinstance(call, griffe.ExprCall) and str(call.function) == "_function_of":
+                method = module[str(call.arguments[0])]
+                function = griffe.Function(
+                    name,
+                    parameters=griffe.Parameters(*map(copy.copy, list(method.parameters)[1:])),
+                    returns=method.returns,
+                    docstring=copy.copy(method.docstring),
+                )
+                module.set_member(name, function)
+
+
 class PublicNames(griffe.Extension):
     """A package that has no `__all__` exports all that it imports without an underscore."""
 
