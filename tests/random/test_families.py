@@ -296,6 +296,23 @@ def test_gradients_reach_a_scale_but_not_a_gammas_shape():
         draw("gamma", scale).sum().backward()
 
 
+@pytest.mark.parametrize(
+    ("name", "place"), [("wald", 0), ("wald", 1), ("noncentral_chisquare", 1), ("noncentral_f", 2)]
+)
+def test_a_gradient_that_would_miss_a_branch_is_refused(name, place):
+    given = [*ORDINARY[name]]
+    given[place] = vk.asarray(float(given[place]), requires_grad=True)
+    values = draw(name, *given, size=3)
+    assert_same(values.detach(), draw(name, *ORDINARY[name], size=3))
+    with pytest.raises(RuntimeError, match="a draw that branches is not differentiable"):
+        values.sum().backward()
+
+
+def test_an_infinite_shape_leaves_the_others_no_share():
+    assert draw("beta", [2, 1e-3], np.inf).tolist() == [0, 0]
+    assert draw("dirichlet", [np.inf, 1])[1] == 0
+
+
 @pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
 def test_narrow_floats_are_rounded_once(dtype):
     want = draw("gamma", 0.1, 3.3, 99, dtype="float32").astype(dtype)

@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+import json
 import pickle
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
@@ -25,6 +26,7 @@ CALLS = {
     "randint": lambda r: r.randint(5),
     "randint of uint8": lambda r: r.randint(1, [3, 256], (4, 2), dtype="uint8"),
     "randint of bool": lambda r: r.randint(2, size=9, dtype=bool),
+    "randint of nothing": lambda r: r.randint(0, size=(2, 0), dtype="int8"),
     "choice": lambda r: r.choice([1.5, 2.5], 3, p=[0.5, 0.5]),
     "choice of a range": lambda r: r.choice(range(9), size=3, replace=False),
     "permutation": lambda r: r.permutation(np.eye(3)),
@@ -53,7 +55,9 @@ def test_scalars_serve_as_lengths_and_seeds():
     assert type(rng.choice([1.0, 2.0], ())) is type(rng.beta(1, 1, ())) is vk.Array
     assert rng.rand(three, 2).shape == (3, 2)
     assert set(rng.choice(three, 50).tolist()) == {0, 1, 2}
+    assert type(rng.normal(three, 1, ())) is type(rng.uniform(0, three, ())) is vk.Array
     assert_same(random.default_rng(three).random(2), random.default_rng(3).random(2))
+    assert_same(random.default_rng([three, 1]).random(2), random.default_rng([3, 1]).random(2))
 
 
 def test_legacy_bounds_may_be_floats_or_descend():
@@ -111,7 +115,9 @@ def test_a_saved_state_repeats_the_numbers(legacy):
         assert_same(rng.randn(3), want)
     rng = random.default_rng()
     saved, want = rng.bit_generator.state, rng.random(3)
-    rng.bit_generator.state = saved
+    rng.bit_generator.state = json.loads(json.dumps(saved))
+    assert rng.bit_generator.state == saved
+    assert_same(random.Generator(copy.copy(rng.bit_generator)).random(3), want)
     assert_same(rng.random(3), want)
 
 
@@ -165,6 +171,12 @@ def test_host_objects_are_shuffled_and_chosen_by_indices_from_the_device(make):
     assert make(1).choice([None, {}], p=[0, 1]) == {}
 
 
+@pytest.mark.parametrize("place", [list, vk.asarray])
+def test_a_distinct_sample_follows_chances_that_float32_lacks(place):
+    p = place([0, 1e-200, 1e-60, 1e-42, 1])
+    assert random.choice(5, 4, replace=False, p=p).tolist() == [4, 3, 2, 1]
+
+
 def test_permuted_orders_each_line_by_itself():
     rng, x = random.default_rng(0), vk.tile(vk.arange(3), (200, 1))
     assert len({*map(tuple, rng.permuted(x, axis=-1).tolist())}) == 6
@@ -192,6 +204,7 @@ def test_bytes_are_the_streams_words():
         (TypeError, "integer", lambda: random.rand((2, 3))),
         (ValueError, "randint: low must be below high", lambda: random.randint(0)),
         (ValueError, "NaN", lambda: random.randint(np.nan)),
+        (OverflowError, "not finite", lambda: random.default_rng().uniform(np.inf, 0)),
         (ValueError, "choice: a must be", lambda: random.choice([[1, 2]])),
         (NotImplementedError, "only axis 0", lambda: random.default_rng().shuffle([1], 1)),
         (ValueError, "not of MT19937", lambda: random.set_state(np.random.get_state())),

@@ -187,12 +187,17 @@ def population(a: Any, device: Device) -> int | Array | NDArray[Any]:
 
 
 def probabilities(p: object, device: Device, population: int, distinct: int) -> Array:
-    """`choice`'s probabilities in float32, at least `distinct` of which must be above zero."""
+    """`choice`'s probabilities, at least `distinct` of which must be above zero.
+
+    They are float32, unless a distinct sample may come down to entries that only float64 holds.
+    """
     given = p if isinstance(p, Array) else as_numpy(p)
     if _dtypes.category_of(given.dtype) not in "biuf":
         raise TypeError(f"choice: p must be real, not {given.dtype}")
     if given.shape != (population,):
         raise ValueError(f"choice: p must have shape ({population},), not {given.shape}")
+    is_wide = distinct and given.dtype == _dtypes.float64
+    dtype = device._widest_float if is_wide else _dtypes.float32
     stored = given.dtype if given.dtype in _dtypes.NARROW else _dtypes.float32
     tolerance = math.sqrt(_dtypes.limits_of(stored).eps)
     if (host := known(given)) is not None:
@@ -201,7 +206,7 @@ def probabilities(p: object, device: Device, population: int, distinct: int) -> 
         total = host.sum(dtype=np.float64)
         if not abs(total - 1) <= tolerance:
             raise ValueError(f"choice: p must sum to 1, not to {total}")
-        if (possible := np.count_nonzero(host.astype(np.float32))) < distinct:
+        if (possible := np.count_nonzero(host.astype(dtype))) < distinct:
             raise ValueError(f"choice: p has {possible} entries above 0, fewer than {distinct}")
     if isinstance(given, Array):
 
@@ -210,5 +215,5 @@ def probabilities(p: object, device: Device, population: int, distinct: int) -> 
             return ~(reductions.all(x >= 0) & is_whole) | (reductions.count_nonzero(x) < distinct)
 
         message = "choice: p must sum to 1, with no entry below 0 and enough above it"
-        return checked(astype(given, _dtypes.float32, copy=False), is_invalid, message)
-    return upload(host_array(given, _dtypes.float32, device), device)
+        return checked(astype(given, dtype, copy=False), is_invalid, message)
+    return upload(host_array(given, dtype, device), device)

@@ -1,6 +1,7 @@
 """The bit generator: a place in a Philox stream, and the seeds that lead to one."""
 
 import abc
+import copy
 from collections.abc import Mapping, Sequence
 from typing import Any, Self, SupportsIndex, TypeAlias
 
@@ -38,7 +39,13 @@ def as_seed_sequence(seed: Seed) -> SeedSequence:
         return source
     if isinstance(source, np.random.BitGenerator):
         source = source.random_raw(SEEDED_WORDS)
-    return SeedSequence(source.tolist() if isinstance(source, (Array, np.ndarray)) else source)
+    return SeedSequence(_on_host(source))
+
+
+def _on_host(entropy: Any) -> Any:
+    if isinstance(entropy, (list, tuple)):
+        return [*map(_on_host, entropy)]
+    return entropy.tolist() if isinstance(entropy, (Array, np.ndarray)) else entropy
 
 
 class BitGenerator(metaclass=abc.ABCMeta):  # noqa: B024
@@ -71,7 +78,7 @@ class BitGenerator(metaclass=abc.ABCMeta):  # noqa: B024
     @property
     def state(self) -> dict[str, Any]:
         """The place in the stream, read from the device. Assign it to go back there."""
-        words = as_numpy(self._state)
+        words = self._state.tolist()
         place = {"counter": words[:COUNTER_WORDS], "key": words[COUNTER_WORDS:]}
         return {"bit_generator": ALGORITHM, "state": place}
 
@@ -92,6 +99,9 @@ class BitGenerator(metaclass=abc.ABCMeta):  # noqa: B024
         count = as_count("spawn", "n_children", n_children)
         refuse_replay("it calls `spawn`")
         return [type(self)(each, device=self.device) for each in self.seed_seq.spawn(count)]
+
+    def __copy__(self) -> Self:
+        return copy.deepcopy(self)
 
     def __getstate__(self) -> dict[str, Any]:
         seeds = {"seeds": self._seeds.state} if hasattr(self, "_seeds") else {}

@@ -6,9 +6,10 @@ from typing import Any, TypeAlias
 from numpy.typing import DTypeLike
 
 from vkops._array import Array, ArrayLike
+from vkops._kernels.random.draws import BRANCHING
 from vkops._layout import ShapeLike, as_shape
 from vkops._ops.elementwise.arithmetic import square
-from vkops._ops.elementwise.choice import clip, maximum, where
+from vkops._ops.elementwise.choice import clip, maximum, minimum, where
 from vkops._ops.elementwise.exponentials import exp, expm1, log, log1p, sqrt
 from vkops._ops.elementwise.trigonometry import tan
 from vkops.random._call import NOT_NEGATIVE, POSITIVE, Call
@@ -66,7 +67,7 @@ class Continuous(Stream):
         if weights.size == 0:
             return call.result(call.uniform())
         # As in `_gamma_ratio`, with the greatest power of each row divided out.
-        most = weights.max()
+        most = minimum(weights.max(), 1)
         logs = -call.exponential() * (most / weights)
         gammas = call.gamma(weights + 1) * exp((logs - logs.max(-1, keepdims=True)) / most)
         return call.result(where(weights == 0, 0, gammas / gammas.sum(-1, keepdims=True)))
@@ -249,7 +250,7 @@ class Continuous(Stream):
         # Michael, Schucany and Haas (1976): the two roots are the mean over and times `ratio`.
         centre = call["mean"]
         w = square(call.normal()) * (centre / (2 * call["scale"]))
-        ratio = 1 + w + sqrt(w) * sqrt(w + 2)
+        ratio = _branching(1 + w + sqrt(w) * sqrt(w + 2))
         is_greater = call.exponential() > log1p(ratio)
         return call.result(where(is_greater, centre * ratio, centre / ratio))
 
@@ -261,13 +262,17 @@ class Continuous(Stream):
         return call.result(where(shape == 0, 0, call.exponential() ** (1 / shape)))
 
 
+def _branching(x: Array) -> Array:
+    return BRANCHING(x) if x.requires_grad else x
+
+
 def _gamma_ratio(call: Call, above: Array, below: Array, extra: Array | None = None) -> Array:
     """A gamma variate of shape `above`, plus `extra`, over one of shape `below`.
 
     One of a small shape a often underflows, which would give 0 / 0. So each is one of shape a + 1
     times u^(1 / a), and those powers are divided by their logarithms.
     """
-    most, wait = maximum(above, below), call.exponential()
+    most, wait = minimum(maximum(above, below), 1), call.exponential()
     power = exp((wait * (most / below) - call.exponential() * (most / above)) / most)
     numerator = call.gamma(above + 1) * power
     if extra is not None:
@@ -281,6 +286,6 @@ def _noncentral_parts(call: Call, df: Array, nonc: Array) -> tuple[Array, Array]
     That has two more degrees for each arrival of a Poisson process within nonc / 2. After the
     first, one of the two is a normal's square, which takes all the noncentrality that is left.
     """
-    left = nonc - 2 * call.exponential()
+    left = _branching(nonc - 2 * call.exponential())
     extra = square(call.normal() + sqrt(maximum(left, 0)))
     return where(left <= 0, df, df + 1), where(left <= 0, 0, extra)

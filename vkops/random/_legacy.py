@@ -53,7 +53,8 @@ class RandomState(Continuous, Discrete):
         saved = self._bit_generator.state
         if not legacy:
             return saved | {"has_gauss": 0, "gauss": 0.0}
-        return saved["bit_generator"], np.concatenate([*saved["state"].values()]), 0, 0, 0.0
+        words = np.array(saved["state"]["counter"] + saved["state"]["key"], np.uint32)
+        return saved["bit_generator"], words, 0, 0, 0.0
 
     def set_state(self, state: tuple[Any, ...] | Mapping[str, Any]) -> None:
         """Go back to a place that `get_state` gave. A state of NumPy's is refused."""
@@ -67,7 +68,11 @@ class RandomState(Continuous, Discrete):
         """Floats that are uniform in [0, 1)."""
         return self._standard("random", "uniform", size, dtype)
 
-    random_sample = random
+    def random_sample(
+        self, size: ShapeLike | None = None, *, dtype: DTypeLike | None = None
+    ) -> Array:
+        """Floats that are uniform in [0, 1), as from `random`."""
+        return self.random(size, dtype=dtype)
 
     def rand(self, *args: int, dtype: DTypeLike | None = None) -> Array:
         """Floats that are uniform in [0, 1), with an axis for each argument."""

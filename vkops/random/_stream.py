@@ -64,7 +64,8 @@ class Stream:
         deviation: Any = _arguments.checked(
             moments[1], lambda x: x < 0, "normal: scale is negative"
         )
-        return add(mean, multiply(deviation, self._standard("normal", "normal", shape, dtype)))
+        standard = self._standard("normal", "normal", shape, dtype)
+        return drawn(add(mean, multiply(deviation, standard)), size)
 
     def _uniform(
         self,
@@ -92,7 +93,7 @@ class Stream:
         message = "uniform: high - low must be finite" + ", and not negative" * (not may_descend)
         width = _arguments.checked(width, is_invalid, message)
         values = add(start, multiply(width, self._standard("uniform", "uniform", shape, dtype)))
-        return where(values == end, start, values)
+        return drawn(where(values == end, start, values), size)
 
     def _standard(
         self,
@@ -115,6 +116,9 @@ class Stream:
         endpoint: bool,
     ) -> Array:
         wanted = self.device._default_int if dtype is None else _dtypes.as_dtype(dtype)
+        if size is not None and 0 in as_shape(size, op):
+            # As in NumPy, no value is drawn, so the range may be empty.
+            low, high = 0, 1
         bounds = _arguments.integer_bounds(op, self.device, wanted, low, high, endpoint)
         shape = _arguments.result_shape(op, size, *(each.shape for each in bounds))
         stored = _dtypes.uint8 if wanted.kind == "b" else wanted
@@ -189,7 +193,7 @@ def _check_bounds(low: np.floating[Any], high: np.floating[Any], may_descend: bo
 
 def _check_width(width: Any) -> None:
     least, most = _arguments.known_minimum(width), -_arguments.known_minimum(-width)
+    if not (least > -math.inf and most < math.inf):
+        raise OverflowError(f"uniform: high - low is not finite in {width.dtype}")
     if least < 0:
         raise ValueError(f"uniform: high - low cannot be negative, but is {least}")
-    if not most < math.inf:
-        raise OverflowError(f"uniform: high - low is not finite in {width.dtype}")

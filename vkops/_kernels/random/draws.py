@@ -9,7 +9,7 @@ from vkops._core.expression import Expr, cast
 from vkops._core.plan import Plan, fresh
 from vkops._core.primitive import Primitive
 from vkops._dtypes import NAMES, DType, features_of
-from vkops._kernels.elementwise.mapping import as_contiguous
+from vkops._kernels.elementwise.mapping import as_contiguous, evaluate, layout_of
 from vkops._kernels.sort.radix import sort_rows
 from vkops._layout import Shape, View, ceil_div
 from vkops._runtime.device import Device
@@ -164,6 +164,8 @@ def _permutation(plan: Plan, state: View, *, length: int) -> View:
 DRAW = Primitive("random", draw, infer=_infer, vjp=None, writes=1)
 INTEGERS = Primitive("integers", _integers, infer=_infer, vjp=None, writes=1)
 REJECTION = Primitive("rejection sampling", _rejection, infer=_infer, vjp=None, writes=1)
+# A copy of a value on which a draw branches. A gradient through it would miss the jumps.
+BRANCHING = Primitive("a draw that branches", evaluate, infer=lambda _, x: layout_of(x), vjp=None)
 PERMUTATION = Primitive(
     "permutation",
     _permutation,
