@@ -11,6 +11,7 @@ import vkops
 from vkops import _dtypes, _tracing
 from vkops._array.core import Array, array_on
 from vkops._array.dlpack import from_producer
+from vkops._array.iterators import flatiter
 from vkops._default_dtype import rule_of
 from vkops._dtypes import DType, Promotable
 from vkops._layout import MAX_RANK, check_limits, contiguous
@@ -30,6 +31,8 @@ def from_host(values: Any, dtype: DType | None, device: Device, double: bool = F
     """
     if type(values) is TracedHost:
         return vkops.asarray(values._vk_array, dtype, device=device, copy=True)
+    if type(values) is flatiter:
+        return vkops.asarray(values.copy(), dtype, device=device)
     if hasattr(values, "__array__") and not isinstance(values, TracedFloat):
         # Only once, since another library may compute or decode its values on each request.
         values = _by_protocol(values)
@@ -120,9 +123,9 @@ class _Leaves:
         for item in items:
             if isinstance(item, (list, tuple, range)):
                 self._visit(item, depth + 1)
-            elif isinstance(item, Array):
+            elif isinstance(item, (Array, flatiter)):
                 self.on_device = True
-                self.dtypes.add(item.dtype)
+                self.dtypes.add((item if isinstance(item, Array) else item.base).dtype)
             elif isinstance(item, TracedFloat):
                 self.on_device = True
                 if issubclass(kind := type_of(item), np.generic):

@@ -92,7 +92,7 @@ class flatiter:
             if line is not None:
                 return line, key, line[key].shape
             key = vkops.arange(*key.indices(x.size), device=x.device)
-        dtype = int if isinstance(key, list) and not key else None
+        dtype = x.device._default_int if isinstance(key, list) and not key else None
         places = vkops.asarray(key, dtype, device=x.device)
         if places.dtype.kind == "b" and places.shape == (x.size,):
             places = vkops.flatnonzero(places)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 import vkops
+from vkops._array.iterators import flatiter
 from vkops._tracing import TracedFloat
 
 if TYPE_CHECKING:
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 _Unary: TypeAlias = Callable[[Any], "Array"]
 _Binary: TypeAlias = Callable[[Any, Any], "Array"]
 _TEXT = (str, bytes)
+_SEQUENCES = (list, tuple, range, flatiter)
 
 
 def _unary(name: str) -> _Unary:
@@ -92,4 +94,4 @@ class Operators:
 
 
 # Any other type, such as a sparse or a Dask array, gets to try its own operator.
-OPERANDS = (Operators, float, int, complex, np.generic, np.ndarray, list, tuple, range, TracedFloat)
+OPERANDS = (Operators, float, int, complex, np.generic, np.ndarray, TracedFloat, *_SEQUENCES)
