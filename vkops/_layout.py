@@ -10,7 +10,7 @@ import numpy as np
 
 from vkops._concolic import remembered
 from vkops._dtypes import DType
-from vkops._symbolic import as_index
+from vkops._symbolic import as_index, is_symbolic
 from vkops._tracing import NeedsValue
 
 Shape: TypeAlias = tuple[int, ...]
@@ -270,6 +270,9 @@ def as_order(order: Order, op: str, like: View | None = None) -> Order:
     if letter not in letters:
         raise ValueError(f"{op}: order must be one of {letters}, not {order!r}")
     if like is not None and letter == "A":
+        if like.ndim > 1 and is_symbolic(like.shape):
+            # Its padding hides whether it would be contiguous.
+            raise NeedsValue("it takes order 'A' of a dynamic shape")
         return "F" if like.is_fortran and not like.is_contiguous else "C"
     return cast(Order, letter)
 

@@ -142,9 +142,39 @@ def test_jit_sees_and_passes_on_a_shape_that_is_set():
         x.shape = -1
 
     arrays = [vk.zeros((2, 2)) for _ in range(3)]
-    with pytest.warns(RuntimeWarning, match="sets an array's shape"):
+    with pytest.warns(RuntimeWarning, match="sets the shape"):
         list(map(flatten, arrays))
     assert [x.shape for x in arrays] == [(4,)] * 3
+
+
+def test_jit_replays_what_is_set_on_its_own_arrays():
+    @vk.jit
+    def rows(x):
+        y = x * 2
+        y.shape = 2, -1
+        y.flags.writeable = False
+        return y, y.sum(0)
+
+    for a in (np.arange(6.0), np.ones(6)):
+        y, sums = rows(vk.asarray(a))
+        assert_same(y, 2 * a.reshape(2, 3))
+        assert_same(sums, 2 * a.reshape(2, 3).sum(0))
+    assert rows.cache_info().op_by_op == 0
+
+
+def set_flat(x):
+    x.shape = -1
+    return x
+
+
+@pytest.mark.parametrize("use", [lambda x: x.T.ravel("A"), set_flat])
+def test_the_padding_of_a_dynamic_shape_does_not_show(use):
+    def run(x, n):
+        return use(x[:, :n].copy())
+
+    a, jitted = VALUES.reshape(2, 12), vk.jit(run, dynamic_argnames="n")
+    with pytest.warns(RuntimeWarning, match="dynamic shape"):
+        assert_same(jitted(vk.asarray(a), 5), run(a, 5))
 
 
 def test_which_arrays_share_memory():

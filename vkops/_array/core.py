@@ -20,6 +20,8 @@ from vkops._layout import Order, Shape, ShapeLike, View, check_limits, reshaped_
 from vkops._public import way_out
 from vkops._runtime import _native
 from vkops._runtime.device import Device, DeviceLike
+from vkops._symbolic import is_symbolic
+from vkops._tracing import NeedsValue
 
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
 
@@ -84,6 +86,8 @@ class Array(Operators, Methods, Exporting, Gradients):
 
     @shape.setter
     def shape(self, shape: ShapeLike) -> None:
+        if is_symbolic(self.shape):
+            raise NeedsValue("it sets a dynamic shape")
         view = self._view.reshaped(reshaped_sizes(self.shape, shape))
         is_leaf = self._history and self._history.leaf and self._history.has_root(self)
         if view is None or is_leaf or type(self) is vkops._array.ArrayScalar:

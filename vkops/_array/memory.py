@@ -1,6 +1,6 @@
 """What NumPy tells of an array's memory, and the two things about it that can be set in place."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import vkops
 from vkops._layout import View
@@ -19,9 +19,16 @@ class Alterations:
 def alter(x: "Array", kind: "type[Array]", view: View) -> None:
     """Give an array another class or another view of the same elements."""
     if (kind, view) != (type(x), x._view):
-        refuse_replay("it sets an array's shape or flags")
+        if is_from_outside(x):
+            refuse_replay("it sets the shape or flags of an array from outside")
         x.__class__, x._view = kind, view
         Alterations.count += 1
+
+
+def is_from_outside(x: "Array") -> bool:
+    """Whether an array's memory exists before a jitted function is called."""
+    memory: Any = x._buffer
+    return not is_traced(x) or memory.slot in memory.recorder.arguments
 
 
 def base_of(x: "Array") -> "Array | None":

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from vkops._array import Array, ArrayScalar
+from vkops._array.memory import is_from_outside
 from vkops._core.eager import whole_view
 from vkops._layout import Shape, ShapeLike, as_axes
 from vkops._tracing import is_traced, refuse_replay
@@ -78,15 +79,10 @@ def _ask(question: Callable[..., bool], a: Any, b: Any, max_work: int) -> bool:
         return False
     if a._buffer is b._buffer:
         return question(_addresses(a), _addresses(b), max_work)
-    if (is_traced(a) or is_traced(b)) and _is_from_outside(a) and _is_from_outside(b):
+    if (is_traced(a) or is_traced(b)) and is_from_outside(a) and is_from_outside(b):
         # A trace also serves the calls whose arguments overlap.
         refuse_replay("it asks whether its arguments share memory")
     return False
-
-
-def _is_from_outside(x: Array) -> bool:
-    memory: Any = x._buffer
-    return not is_traced(x) or memory.slot in memory.recorder.arguments
 
 
 def _without_values(value: Any) -> Any:
