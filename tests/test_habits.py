@@ -104,6 +104,32 @@ def test_byteswap(dtype):
     assert x.byteswap(inplace=True).tobytes() == a.byteswap().tobytes()
 
 
+@pytest.mark.parametrize("method", ["astype", "view"])
+def test_swapped_bytes_are_refused(method):
+    with pytest.raises(TypeError, match="native byte order"):
+        getattr(vk.ones(2, "uint16"), method)(np.dtype("uint16").newbyteorder())
+
+
+def test_bytes_of_an_array():
+    for a in (np.int16([[1, 2], [3, 4]]), np.array(3), np.array(1.5)):
+        assert bytes(vk.asarray(a).T) == bytes(a.T)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda xp, x: x.choose(x + 5, x - 5),
+        lambda xp, x: x.choose([x + 5, x - 5]),
+        lambda xp, x: x.view("uint8", type=xp.ndarray),
+        lambda xp, x: xp.add(x, 1, order="f").ravel("K"),
+        lambda xp, x: xp.isclose(a=x, b=xp.nan_to_num(x=x.T)),
+    ],
+)
+def test_other_spellings_of_calls(call):
+    a = np.array([[0, 1], [0, 0]])
+    assert_same(call(vk, vk.asarray(a)), call(np, a))
+
+
 def test_checked_conversions():
     x = vk.asarray([1.0, 2.0])
     assert vk.asarray_chkfinite(x) is vk.asanyarray(x) is x

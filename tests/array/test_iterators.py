@@ -46,3 +46,31 @@ def test_broadcast():
             assert getattr(got, name) == getattr(want, name)
         got.reset()
         want.reset()
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda xp, x: xp.sum(x.flat),
+        lambda xp, x: x.ravel() * x.T.flat,
+        lambda xp, x: xp.array([x.flat, x.T.flat]),
+        lambda xp, x: np.concatenate([x[0], x.flat]),
+    ],
+)
+def test_flat_is_an_operand_that_stays_on_the_device(use):
+    x, a = vk.asarray(VALUES, float), VALUES.astype(float)
+    assert_same(vk.jit(lambda x: use(vk, x))(x), use(np, a))
+    steps = np.eye(12).reshape(12, 3, 4)
+    slopes = [(use(np, a + step) - use(np, a - step)).sum() / 2 for step in steps]
+    assert_same(vk.grad(lambda x: use(vk, x).sum())(x), np.reshape(slopes, (3, 4)))
+
+
+def test_nditer_loses_no_write():
+    x, host = vk.asarray(VALUES), np.zeros_like(VALUES)
+    with pytest.raises(ValueError, match="read-only"):
+        next(vk.nditer(x, op_flags=["readwrite"]))[...] = 1
+    steps = vk.nditer([x, host], ["multi_index"], [["readwrite"], ["writeonly"]])
+    for element, target in steps:
+        x[steps.multi_index] = target[...] = -element
+    assert_same(x, -VALUES)
+    np.testing.assert_array_equal(host, -VALUES)

@@ -40,6 +40,16 @@ def test_archives(save, tmp_path):
             archive["names"]
 
 
+def test_a_saved_dict_is_loaded(tmp_path):
+    vk.save(tmp_path / "a", {"weights": vk.asarray(VALUES)})
+    vk.savez(tmp_path / "a", options={"rate": 2})
+    assert_same(vk.load(tmp_path / "a.npy", allow_pickle=True).item()["weights"], VALUES)
+    with vk.load(tmp_path / "a.npz", allow_pickle=True) as archive:
+        assert archive["options"].item() == {"rate": 2}
+    with pytest.raises(ValueError, match="allow_pickle"):
+        vk.load(tmp_path / "a.npy")
+
+
 @pytest.mark.parametrize("read", [vk.loadtxt, vk.genfromtxt])
 def test_text_as_a_spreadsheet_saves_it(read, tmp_path):
     (path := tmp_path / "a.csv").write_bytes(b"\xef\xbb\xbf1.5,2\r\n3,4\r\n\r\n")

@@ -140,8 +140,8 @@ OTHERS = """
     from_dlpack hsplit iinfo isdtype nonzero put_along_axis ravel_multi_index split unique_all
     unique_counts unique_inverse unravel_index unstack vsplit
     array2string array_equiv array_repr array_str common_type copyto einsum_path fill_diagonal
-    frombuffer fromfile fromiter fromstring genfromtxt iscomplexobj isfortran isrealobj isscalar
-    ix_ load loadtxt may_share_memory min_scalar_type ndim place put putmask save savetxt savez
+    frombuffer fromfile fromiter fromstring genfromtxt iscomplexobj isfortran isrealobj isscalar ix_
+    load loadtxt may_share_memory min_scalar_type ndim nditer place put putmask save savetxt savez
     savez_compressed shape shares_memory show_config size diag_indices_from tril_indices_from
     triu_indices_from mask_indices trim_zeros
 """

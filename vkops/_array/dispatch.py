@@ -87,11 +87,7 @@ def _translated(
         elif inspect.Parameter.VAR_KEYWORD in kinds:
             passed[name] = value
         elif not _is_default(name, value, their_parameters.get(name)):
-            if inspect.Parameter.VAR_KEYWORD not in kinds:
-                raise TypeError(
-                    f"numpy.{theirs.__name__}: {name} is not supported for vkops arrays"
-                )
-            passed[name] = value
+            raise TypeError(f"numpy.{theirs.__name__}: {name} is not supported for vkops arrays")
     return args, passed
 
 

@@ -40,6 +40,10 @@ class Exporting:
         """The values' bytes, in C order by default."""
         return vkops.asnumpy(self, order=order).tobytes("A")
 
+    def __bytes__(self: Any) -> bytes:
+        is_count = not self.ndim and self.dtype.kind in "iu"
+        return bytes(int(self)) if is_count else Exporting.tobytes(self)
+
     def tofile(self, fid: Any, /, sep: str = "", format: str = "%s") -> None:
         """Write the values to a file in C order: as bytes, or as text if there is a `sep`."""
         np.asarray(self).tofile(fid, sep, format)

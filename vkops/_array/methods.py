@@ -15,8 +15,17 @@ if TYPE_CHECKING:
 
 
 def _spread(values: tuple[Any, ...]) -> Any:
-    """Integers that were given one by one, or as one sequence."""
+    """Values that were given one by one, or as one sequence."""
     return values[0] if len(values) == 1 else values
+
+
+def _check_byte_order(op: str, dtype: DTypeLike) -> None:
+    """Refuses a request for swapped bytes, which the result would silently lack."""
+    if not np.dtype(dtype).isnative:
+        raise TypeError(
+            f"{op}: vkops arrays have native byte order, not that of {np.dtype(dtype)}; "
+            f"use x.byteswap(), or x.get().{op}(...) on the host"
+        )
 
 
 class Methods:
@@ -33,6 +42,7 @@ class Methods:
         copy: bool = True,
     ) -> "Array":
         """See `vkops.astype`. `order` is that of `vkops.copy`, and `casting` that of `can_cast`."""
+        _check_byte_order("astype", dtype)
         if casting != "unsafe" and not vkops.can_cast(self, dtype, casting):
             raise TypeError(f"astype: {casting!r} does not cast {self.dtype} to {np.dtype(dtype)}")
         x = vkops.astype(self, dtype, copy=copy)
@@ -40,11 +50,14 @@ class Methods:
             return x
         return vkops.asarray(x, order=as_order(order or "K", "astype", self._view))
 
-    def view(self: Any, dtype: DTypeLike | None = None) -> "Array":
+    def view(self: Any, dtype: DTypeLike | None = None, type: Any = None) -> "Array":
         """The same memory as another dtype. A change of element size rescales the last axis."""
-        if isinstance(dtype, type) and vkops.Array in dtype.__mro__[1:]:
+        if vkops.Array in getattr(dtype, "__mro__", ()):
+            dtype, type = None, dtype
+        if type not in (None, vkops.Array):
             raise TypeError("view: vkops cannot view an array as a subclass, which ops would drop")
-        wanted = self.dtype if dtype is None or dtype is vkops.Array else dtype
+        wanted = self.dtype if dtype is None else dtype
+        _check_byte_order("view", wanted)
         return vkops._ops.data_types.view_as(self, wanted)
 
     def byteswap(self: Any, inplace: bool = False) -> "Array":
@@ -104,9 +117,9 @@ class Methods:
         """See `vkops.put`."""
         vkops.put(self, indices, values, mode)
 
-    def choose(self: Any, choices: Any, *rest: Any, **options: Any) -> "Array":
-        """See `vkops.choose`."""
-        return vkops.choose(self, choices, *rest, **options)
+    def choose(self: Any, *choices: Any, **options: Any) -> "Array":
+        """See `vkops.choose`. The choices may be given one by one."""
+        return vkops.choose(self, _spread(choices), **options)
 
     def compress(self: Any, condition: "ArrayLike", *rest: Any, **options: Any) -> "Array":
         """See `vkops.compress`."""

@@ -32,16 +32,16 @@ __all__ = [
 ENCODING = "utf-8-sig"
 
 
-class NpzFile(Mapping[str, Array]):
+class NpzFile(Mapping[str, Any]):
     """The arrays of an open .npz file, each of which is read and uploaded when it is asked for."""
 
     def __init__(self, archive: np.lib.npyio.NpzFile, device: DeviceLike) -> None:
         self._archive, self._device = archive, device
         self.files = archive.files
 
-    def __getitem__(self, key: str) -> Array:
+    def __getitem__(self, key: str) -> Any:
         refuse_replay("it reads a file")
-        return _uploaded("load", self._archive[key], self._device)
+        return _loaded(self._archive[key], self._device)
 
     def __contains__(self, key: object) -> bool:
         return key in self._archive
@@ -69,15 +69,17 @@ def load(
     device: DeviceLike = None,
     **options: Any,
 ) -> Any:
-    """`numpy.load`: the array of a .npy file, or a mapping of those of a .npz file."""
+    """`numpy.load`: the array of a .npy file, or a mapping of those of a .npz file.
+
+    What `allow_pickle` lets in, such as a dict that `save` was given, comes as it does from NumPy.
+    """
     if mmap_mode not in (None, "r", "c"):
         raise ValueError(f"load: mmap_mode {mmap_mode!r} cannot write through; use save")
     refuse_replay("it reads a file")
     found = np.load(file, mmap_mode, *args, **options)
     if isinstance(found, np.lib.npyio.NpzFile):
         return NpzFile(found, device)
-    # A pickle may hold anything.
-    return _uploaded("load", found, device) if isinstance(found, np.ndarray) else found
+    return _loaded(found, device)
 
 
 def loadtxt(
@@ -173,6 +175,11 @@ def _read(
 
 def _or_default(dtype: Any, device: DeviceLike) -> Any:
     return rule_of(as_device(device)).real if dtype is ... else dtype
+
+
+def _loaded(found: Any, device: DeviceLike) -> Any:
+    is_pickled = not isinstance(found, np.ndarray) or found.dtype == object
+    return found if is_pickled else _uploaded("load", found, device)
 
 
 def _uploaded(op: str, host: NDArray[Any], device: DeviceLike) -> Array:

@@ -1,4 +1,4 @@
-"""CuPy's ways to the host, and NumPy's functions that give text."""
+"""CuPy's ways to the host, and NumPy's functions that read a copy there."""
 
 from types import ModuleType
 from typing import Any, Literal
@@ -11,7 +11,17 @@ from vkops._array import Array, ArrayLike
 from vkops._layout import Order, as_order
 from vkops._runtime.device import devices
 
-__all__ = ["array2string", "array_repr", "array_str", "asnumpy", "get_array_module", "show_config"]
+__all__ = [
+    "array2string",
+    "array_repr",
+    "array_str",
+    "asnumpy",
+    "get_array_module",
+    "nditer",
+    "show_config",
+]
+
+_READ_ONLY = {"readwrite": "readonly", "writeonly": "readonly"}
 
 
 def asnumpy(
@@ -55,6 +65,23 @@ def array_repr(arr: ArrayLike, *args: Any, **options: Any) -> str:
 def array_str(a: ArrayLike, *args: Any, **options: Any) -> str:
     """`numpy.array_str` of a copy on the host."""
     return np.array_str(np.asarray(a), *args, **options)
+
+
+def nditer(
+    op: Any, flags: Any = None, op_flags: Any = None, *args: Any, **options: Any
+) -> np.nditer:
+    """`numpy.nditer` of copies on the host. They are read-only, since writes to them would be lost.
+
+    To change an array `x`, assign to `x[it.multi_index]`.
+    """
+    if op_flags:
+        operands = op if isinstance(op, (list, tuple)) else [op]
+        lists = [op_flags] * len(operands) if isinstance(op_flags[0], str) else op_flags
+        op_flags = [
+            [_READ_ONLY.get(flag, flag) for flag in each] if isinstance(x, Array) else each
+            for x, each in zip(operands, lists, strict=True)
+        ]
+    return np.nditer(op, flags, op_flags, *args, **options)
 
 
 def show_config(mode: Literal["stdout", "dicts"] = "stdout") -> dict[str, Any] | None:

@@ -167,6 +167,7 @@ def test_array_equal_compares_shapes_and_values():
     assert vk.array_equal(values[:2], [1, 2]) is True
     assert not vk.array_equal(values[:1], values[0])
     assert not vk.array_equal(values, values)
+    assert not vk.array_equal(a1=values, a2=None)
     assert vk.array_equal(values, values, equal_nan=True)
 
 

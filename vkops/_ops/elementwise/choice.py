@@ -189,7 +189,6 @@ def where(
 
 def nan_to_num(
     x: ArrayLike,
-    /,
     copy: bool = True,
     nan: ArrayLike = 0.0,
     posinf: ArrayLike | None = None,

@@ -134,7 +134,6 @@ def greater_equal() -> Elementwise:
 def isclose(
     a: ArrayLike,
     b: ArrayLike,
-    /,
     rtol: ArrayLike = 1e-5,
     atol: ArrayLike = 1e-8,
     equal_nan: bool = False,
@@ -157,7 +156,6 @@ def isclose(
 def allclose(
     a: ArrayLike,
     b: ArrayLike,
-    /,
     rtol: ArrayLike = 1e-5,
     atol: ArrayLike = 1e-8,
     equal_nan: bool = False,
@@ -166,8 +164,10 @@ def allclose(
     return bool(reductions.all(isclose(a, b, rtol, atol, equal_nan)))
 
 
-def array_equal(a1: ArrayLike, a2: ArrayLike, /, equal_nan: bool = False) -> bool:
+def array_equal(a1: ArrayLike | None, a2: ArrayLike | None, equal_nan: bool = False) -> bool:
     """Whether two arrays have the same shape and values. It waits for the device."""
+    if a1 is None or a2 is None:
+        return a1 is a2
     a, b = as_arrays(a1, a2)
     if a.shape != b.shape:
         return False

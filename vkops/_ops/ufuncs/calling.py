@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from types import EllipsisType
-from typing import TYPE_CHECKING, Any, Literal, SupportsIndex, TypeAlias, get_args
+from typing import TYPE_CHECKING, Any, SupportsIndex, TypeAlias, get_args
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -22,14 +22,13 @@ from vkops._dtypes import (
     is_inexact,
 )
 from vkops._kernels.elementwise.pointwise import ASSIGN, COPY
-from vkops._layout import ShapeLike, as_axes, broadcast_shapes
+from vkops._layout import Order, ShapeLike, as_axes, broadcast_shapes
 from vkops._ops.arguments import as_target
 from vkops._runtime.device import Device
 
 if TYPE_CHECKING:
     from vkops._ops.ufuncs.core import ufunc
 
-Order: TypeAlias = Literal["C", "F", "A", "K"] | None
 Out: TypeAlias = Array | tuple[Array | None, ...] | EllipsisType | None
 
 
@@ -152,7 +151,7 @@ def _may_spoil(op: str, x: Array) -> bool:
 def _check_choices(op: str, casting: str, order: Order) -> None:
     if casting not in get_args(Casting):
         raise ValueError(f"{op}: casting must be one of {get_args(Casting)}, not {casting!r}")
-    if order not in ("C", "F", "A", "K", None):
+    if order is not None and order not in (*"CFAKcfak",):
         raise ValueError(f"{op}: order must be 'C', 'F', 'A' or 'K', not {order!r}")
 
 
@@ -225,11 +224,11 @@ def _finished(
         return target
     if mask is not None:
         result = vk.where(mask, result, False)
-    if order == "A":
-        arrays = [x for x in operands if isinstance(x, Array)]
-        order = "F" if all(x.T._view.is_contiguous for x in arrays) else "C"
-    if order == "C" and not result._view.is_contiguous:
+    letter = (order or "K").upper()
+    if letter == "A":
+        letter = "F" if all(x._view.is_fortran for x in operands if isinstance(x, Array)) else "C"
+    if letter == "C" and not result._view.is_contiguous:
         result = COPY(result)
-    if order == "F" and not result.T._view.is_contiguous:
+    if letter == "F" and not result._view.is_fortran:
         result = COPY(result.T).T
     return vk.asarray(result) if as_variable else scalar_if_0d(result)

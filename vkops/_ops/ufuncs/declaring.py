@@ -16,7 +16,8 @@ from numpy.typing import DTypeLike
 from vkops._array import Array, ArrayLike
 from vkops._dtypes import Casting
 from vkops._kernels.elementwise.pointwise import Elementwise
-from vkops._ops.ufuncs.calling import Order, Out
+from vkops._layout import Order
+from vkops._ops.ufuncs.calling import Out
 from vkops._ops.ufuncs.core import ufunc
 
 Ops: TypeAlias = tuple[Elementwise, Elementwise]
