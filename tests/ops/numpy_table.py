@@ -43,7 +43,7 @@ def check(source, rtol=0):
 
 def check_error(source):
     """Both raise one type of error; vkops at the latest when the device has finished."""
-    with pytest.raises((IndexError, OverflowError, TypeError, ValueError)) as theirs:
+    with pytest.raises((ArithmeticError, IndexError, TypeError, ValueError)) as theirs:
         evaluated(source, np)
     with pytest.raises(theirs.type):
         _ = evaluated(source, vk), vk.synchronize()

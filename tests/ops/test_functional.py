@@ -1,3 +1,5 @@
+import fractions
+import functools
 import itertools
 import math
 import pickle
@@ -17,9 +19,11 @@ M = ARRAYS["m"]
     xp.vectorize(operator.iadd)(m, 1), xp.vectorize(lambda x: xp.sum(xp.asarray([x, x])))(m)
     xp.vectorize(lambda x, y: (x // 2, x < y, 1))(i, m), xp.vectorize(xp.sqrt, "f")(c)
     xp.vectorize(lambda x: (x + 1e8) - 1e8)(v), xp.vectorize(lambda x, y: x * y)(v, 0.1)
-    xp.vectorize(lambda x, y: (x + y) * 2.5)(i > 0, i > -1), xp.vectorize(lambda x: v[x])(i)
+    xp.vectorize(lambda x: (x > 0) - (x < 0), [int])(m), xp.vectorize(lambda x: v[x])(i)
+    xp.vectorize(lambda x: (x > 0) * (x < 3) / (x - 0.5) + 2**x + ~xp.isnan(x))(m)
+    xp.vectorize(lambda x: abs(-x) ** 3 % 7 + (1 << x + 1) // (x + 2))(i), xp.vectorize(abs)(i[:1])
     xp.vectorize(lambda x, n, k: x**n + k[0], excluded={"k"})(m, n=2, k=[1, 2])
-    xp.vectorize(lambda x: x + m[0, 0] + m.sum())(m)
+    xp.vectorize(lambda x: x + m[0, 0] + m.sum())(m), xp.vectorize(lambda x: v[0] * x - x * v[1])(m)
     xp.vectorize(xp.searchsorted, excluded=[0])(m[1], m)
     xp.vectorize(lambda x: xp.interp(x, m[1], m[0] ** 2))(m / 4)
     xp.vectorize(xp.dot, signature="(m,n),(n)->(m)")(c, m[:2])
@@ -48,6 +52,7 @@ def test_one_call_serves_all(source):
     xp.vectorize(lambda x: x if x > 0 else 0)(m), xp.vectorize(lambda x: x if x > 0 else 0)(-m)
     xp.vectorize(math.sin)(m), xp.vectorize(math.gcd)(i, 6), xp.vectorize(max)(v[:4], [[0], [2]])
     xp.vectorize({4: 0.5, -1: 1.5, 0: 2.5}.get)(i), xp.vectorize(lambda x, s: x + len(s))(i, "ab")
+    xp.vectorize(lambda x, y: (x + y) * 2.5)(i > 0, i > -1)
     xp.vectorize(abs)(-2), xp.vectorize(abs)(v[1]), xp.vectorize(abs, [int])(e)
     xp.vectorize(lambda x: x[x != 99], signature="(n)->(k)")(m)
     xp.vectorize(xp.sum, "d", signature="(n)->()")(e), xp.vectorize(sum, signature="(n)->()")(i)
@@ -67,6 +72,91 @@ def test_values(source):
     check(source)
 
 
+def reciprocal(x):
+    try:
+        return 1 / x
+    except ZeroDivisionError:
+        return 0.0
+
+
+def matches(x):
+    match x:
+        case float():
+            return x
+    return -x
+
+
+@functools.singledispatch
+def dispatches(x):
+    return -x
+
+
+dispatches.register(float, lambda x: x)
+
+
+@pytest.mark.parametrize(
+    ("function", "x"),
+    [
+        (lambda x: x if isinstance(x, float) else -x, M),
+        (lambda x: x if type(x) is int else -x, [1, 2]),
+        (lambda x: -x if hasattr(x, "__len__") else x, M),
+        (lambda x: 5 if x is True else 1, [False, True]),
+        (matches, M),
+        (dispatches, M),
+        (lambda x: x**30 % 7, [3, 20]),
+        (lambda x: x * x // x - (x + x) // 4, [3, 2**62]),
+        (lambda x: (1 << x) >> x - 1, [3, 70]),
+        (lambda x: -x, [3, -(2**63)]),
+        (lambda x: x * 10**30 // 10**29, [3, 20]),
+        (lambda x: x // 3, np.array([1, 2**63 + 5], "uint64")),
+        (lambda x: 2**x, [3, -1]),
+        (lambda x: abs(x**0.5), M),
+        (reciprocal, M),
+        (lambda x: reciprocal(x.imag), [1j, 2]),
+        (lambda x: (x > 0) + (x > 1), M),
+        (lambda x: vk.add(x, x), [False, True]),
+        (lambda x: vk.isreal(x), [1j, 2]),
+        (lambda x: (vk.full((), 200, "uint8") + x) // 2, [1, 100]),
+        (lambda x: x == np.float32(0.1), [0.1, 0.2]),
+        (lambda x: pow(x, 100, 13) + x.bit_length(), [3, 20]),
+        (lambda x: float(fractions.Fraction(x) / 3), M),
+        (lambda x: vk.vectorize(lambda y: reciprocal(x + y), "d")([1, 2]).sum(), M),
+    ],
+)
+def test_the_function_computes_as_on_pythons_numbers(function, x):
+    want = np.reshape([float(function(each)) for each in np.ravel(x).tolist()], np.shape(x))
+    assert_same(vk.vectorize(function, "d")(x), want)
+
+
+def test_under_jit_what_python_would_do_otherwise_raises_or_runs_op_by_op():
+    jitted = vk.jit(lambda x: vk.vectorize(reciprocal)(x))
+    assert_same(jitted(vk.asarray([2.0, 4])), [0.5, 0.25])
+    with pytest.raises(ValueError, match="divided by zero"):
+        jitted(vk.asarray([2.0, 0])).tolist()
+    assert_same(vk.jit(lambda x: vk.vectorize(matches)(x))(vk.asarray(M)), M)
+
+
+@pytest.mark.parametrize("line", [lambda r, n: r[n] * 2, lambda r, n: r[:n].sum()])
+def test_a_line_may_be_indexed_by_a_dynamic_integer(line):
+    x = np.arange(64.0).reshape(4, 16)
+    jitted = vk.jit(lambda x, n: vk.apply_along_axis(line, 1, x, n), dynamic_argnames="n")
+    for n in (9, 11):
+        assert_same(jitted(vk.asarray(x), n), np.apply_along_axis(line, 1, x, n))
+
+
+def test_calls_for_each_element_launch_nothing():
+    function = vk.vectorize(lambda x: math.sin(x) if x > 0 else 0.0)
+    few, many = (launches(function, vk.ones(n)) for n in (5, 5000))
+    assert len(few) == len(many)
+
+
+def test_gradients_flow_through_calls_for_each_element():
+    x, w = vk.asarray([1.0, -2, 3], requires_grad=True), vk.ones(()).requires_grad_()
+    function = vk.vectorize(lambda v: v * v * w if v > 0 else 0.0)
+    (function(x) + function(x.detach())).sum().backward()
+    assert_alike((x.grad, w.grad), (np.array([2.0, 0, 6]), 20.0))
+
+
 @each("""
     xp.vectorize(abs)(e)
     xp.vectorize(abs, "x")
@@ -74,6 +164,10 @@ def test_values(source):
     xp.vectorize(abs, signature="(n)")
     xp.vectorize(lambda x: [x, x])(m)
     xp.vectorize(lambda x: x * 100)(i.astype("int8")[1:])
+    xp.vectorize(lambda x: x - 1, "Q")(i)
+    xp.vectorize(lambda x: x, [int])(v)
+    xp.vectorize(lambda x: 1 / x, "d")(m)
+    xp.vectorize(lambda x: 1e9 ** (x * 9), "d")(m)
     xp.vectorize(lambda x: (x, x), signature="()->()")(i)
     xp.vectorize(xp.dot, signature="(n),(n)->()")(m, v)
     xp.vectorize(xp.dot, signature="(n),(n)->()")(m)

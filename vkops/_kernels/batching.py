@@ -31,10 +31,12 @@ from vkops._kernels.sort.selection import PARTITION, SELECT
 from vkops._kernels.sort.sorting import SORT
 from vkops._layout import Shape
 from vkops._runtime.device import Device
+from vkops._symbolic import is_symbolic
 from vkops._tracing import Unreplayable, is_tracing, state
 
 # Adds or drops the axis of the batch.
 _BATCH_VIEW = ViewPrimitive("batch", RESTRIDE.infer)
+_DOUBT = "vectorize: a number is divided by zero, or a result does not fit its dtype"
 
 
 def batched(
@@ -42,25 +44,41 @@ def batched(
 ) -> list[Array] | None:
     """The function's results for every index into the leading axes, `batch`, from one call.
 
-    The answer is None, and nothing has changed, if the function reads values, has side effects or
-    applies a primitive that has no rule. Within a trace, that ends the trace.
+    The answer is None, and nothing has changed, if the function reads values, has side effects,
+    raises, applies a primitive that has no rule, or has `doubted` a value. Within a trace, all but
+    the last end the trace.
     """
     count = math.prod(map(operator.index, batch))
 
-    def whole(*given: Array) -> list[Array] | None:
+    def whole(*given: Array) -> tuple[list[Array] | None, Array | None]:
         if not is_tracing():
-            return None
+            return None, None
         # Copies, since the function may also reach the arrays themselves.
         copies = [vk.reshape(x, (count, *x.shape[len(batch) :]), copy=True) for x in given]
-        results = Batching(state.interpreter, count).call(function, copies)
-        return [vk.reshape(COPY(x), (*batch, *x.shape[1:])) for x in results]
+        batching = Batching(state.interpreter, count)
+        results = [COPY(x) for x in batching.call(function, copies)]
+        doubt = None if batching.doubt is None else batching.lifted(batching.doubt).any()
+        return [vk.reshape(x, (*batch, *x.shape[1:])) for x in results], doubt
 
     if is_tracing():
-        return whole(*arrays)
+        results, doubt = whole(*arrays)
+        return results and [x if doubt is None else doubted(doubt, x) for x in results]
     try:
-        return vk.jit(whole)(*arrays)
+        results, doubt = vk.jit(whole)(*arrays)
     except (MemoryError, TraceError):
         return None
+    return None if doubt else results
+
+
+def doubted(is_wrong: Array, x: Array) -> Array:
+    """`x`, which may not be what Python's numbers give.
+
+    Where it is too late to drop the batch for that, the next read-back raises ValueError.
+    """
+    if not isinstance(batch := state.interpreter, Batching):
+        return checking.CHECK_VALUES(is_wrong, x, message=_DOUBT)
+    batch.doubt = is_wrong if batch.doubt is None else batch.doubt | is_wrong
+    return x
 
 
 @contextlib.contextmanager
@@ -72,12 +90,17 @@ def _on_top(interpreter: Interpreter) -> Iterator[None]:
         state.interpreter = before
 
 
+def _is_dynamic(x: Array) -> bool:
+    return is_symbolic((*x._view.shape, *x._view.strides, x._view.offset))
+
+
 class Batching(Interpreter):
     """The interpreter above the tape, which therefore records ops on whole batches."""
 
     def __init__(self, below: Interpreter, count: int) -> None:
         super().__init__(below)
         self.count = count
+        self.doubt: Array | None = None
         self._trace: Any = state.recorder
         # In bytes, for each memory that differs between examples.
         self._strides: dict[object, int] = {}
@@ -88,8 +111,14 @@ class Batching(Interpreter):
     def call(self, function: Callable[..., list[Array]], arrays: Sequence[Array]) -> list[Array]:
         """Its results with the batch as their first axis, which the arrays have too."""
         examples, cells = [scalar_if_0d(self._example(x)) for x in arrays], dict(self._trace.writes)
-        with _on_top(self):
-            results = function(*examples)
+        try:
+            with _on_top(self):
+                results = function(*examples)
+        except TraceError:
+            raise
+        except Exception as error:
+            # The calls for each may not, or not at first.
+            self.refuse(f"raises {type(error).__name__} on a tracer")
         if any(cells.get(cell, cell) is not x for cell, x in self._trace.writes.items()):
             self.refuse("changes state")
         self._check_sources(results)
@@ -136,7 +165,11 @@ class Batching(Interpreter):
             (low, high), (first, end) = x._view.extent(), params["view"].extent()
             if first < low or end > high:
                 self.refuse("looks past the ends of its argument")
-        return self.below.view(primitive, x, params)
+        result = self.below.view(primitive, x, params)
+        # The trace would take the first example for all the memory that the view may reach.
+        if self.varies(x) and _is_dynamic(result) and not _is_dynamic(x):
+            self.refuse("indexes its argument by a dynamic integer")
+        return result
 
     def _check_sources(self, arrays: Sequence[Array]) -> None:
         """A node that `grad` or `custom_gradient` makes has the shapes of one example."""

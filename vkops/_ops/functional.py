@@ -10,25 +10,26 @@ from typing import Any, SupportsIndex, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike
 
-from vkops import _dtypes
 from vkops._array import Array, ArrayLike
-from vkops._core.operands import as_array, as_scalar, device_of
+from vkops._core.operands import as_array, as_arrays, as_scalar, device_of
 from vkops._default_dtype import rule_of
-from vkops._dtypes import DType
+from vkops._dtypes import DType, as_dtype, bool_
 from vkops._kernels.batching import batched
-from vkops._kernels.reduce.checking import CHECK_OVERFLOW
 from vkops._layout import Shape, ShapeLike, as_axis, as_ints, broadcast_shapes, is_sequence
 from vkops._ops.creation import asarray, empty, zeros_like
 from vkops._ops.joining import concat
-from vkops._ops.manipulation import broadcast_to, expand_dims, moveaxis
+from vkops._ops.manipulation import broadcast_to, expand_dims, moveaxis, ravel, reshape
+from vkops._ops.python_numbers import call_on_numbers, converted
 from vkops._promotion import type_of
 from vkops._runtime.device import Device
+from vkops._tracing import is_tracing, state
 
 __all__ = ["apply_along_axis", "apply_over_axes", "piecewise", "vectorize"]
 
-_NUMBERS: dict[str, type] = {"b": int, "i": int, "u": int, "f": float, "c": complex}
 # For each argument or result, the names of its core axes.
 _Cores: TypeAlias = list[list[str]]
+# The user's function of the arrays' elements, with its results as a tuple.
+_Call: TypeAlias = Callable[..., tuple[Any, ...]]
 
 _CORES = r"\((\w+(,\w+)*)?\)(,\((\w+(,\w+)*)?\))*"
 
@@ -41,7 +42,7 @@ def piecewise(x: ArrayLike, condlist: Any, funclist: Sequence[Any], *args: Any, 
     """
     array = as_array(x, device_of((x, condlist)))
     is_single = not is_sequence(condlist) or (array.ndim and not is_sequence(condlist[0]))
-    masks = asarray([condlist] if is_single else condlist, _dtypes.bool_, device=array.device)
+    masks = asarray([condlist] if is_single else condlist, bool_, device=array.device)
     if len(funclist) == len(masks) + 1:
         masks = concat([masks, ~masks.any(0, keepdims=True)])
     if len(funclist) != len(masks):
@@ -91,18 +92,13 @@ def apply_along_axis(
     return moveaxis(result, added, range(along, along + len(added)))
 
 
-def _mapped(
-    call: Callable[..., list[Array]],
-    arrays: Sequence[Array],
-    batch: Shape,
-    first: list[Array] | None = None,
-) -> list[Array]:
-    """The results for each index into the leading axes, `batch`. The first may be known."""
+def _mapped(call: Callable[..., list[Array]], arrays: Sequence[Array], batch: Shape) -> list[Array]:
+    """The results for each index into the leading axes, `batch`."""
     if math.prod(batch) > 1 and (whole := batched(call, arrays, batch)) is not None:
         return whole
     outputs: list[Array] = []
     for index in itertools.product(*map(range, batch)):
-        results = first if first and not outputs else call(*(x[index] for x in arrays))
+        results = call(*(x[index] for x in arrays))
         outputs = outputs or [empty((*batch, *x.shape), x.dtype, device=x.device) for x in results]
         for output, result in zip(outputs, results, strict=True):
             output[index] = result
@@ -113,7 +109,7 @@ class vectorize:
     """A function of scalars, made one of arrays that broadcast.
 
     It is called once for all elements if it has no side effects and reads no values, and otherwise
-    for each, with scalars on the device. Without `pyfunc`, this is a decorator.
+    for each, with Python's numbers. Without `pyfunc`, this is a decorator.
 
     Args:
         pyfunc: The function. It may return a tuple.
@@ -147,8 +143,8 @@ class vectorize:
         self._cores = None if signature is None else _parsed(signature)
 
     @property
-    def _result_dtypes(self) -> list[DType] | None:
-        return None if self.otypes is None else [_dtypes.as_dtype(each) for each in self.otypes]
+    def _dtypes(self) -> list[DType] | None:
+        return None if self.otypes is None else [as_dtype(each) for each in self.otypes]
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         if (function := self.pyfunc) is None:
@@ -163,56 +159,61 @@ class vectorize:
         arrays = {key: as_array(x, device) for key, x in mapped.items() if _is_array(x)}
         others = {key: x for key, x in mapped.items() if key not in arrays}
 
-        def caller(scalars: dict[Any, Any], dtypes: Sequence[DType] | None) -> Callable[..., Any]:
-            def call(*elements: Array) -> list[Array]:
-                values = given | scalars | dict(zip(arrays, elements, strict=True))
-                positional = [values.pop(place) for place in range(len(args))]
-                return _results(function(*positional, **values), dtypes, device)
+        def call(scalars: dict[Any, Any], *elements: Any) -> tuple[Any, ...]:
+            values = given | scalars | dict(zip(arrays, elements, strict=True))
+            positional = [values.pop(place) for place in range(len(args))]
+            returned = function(*positional, **values)
+            return returned if isinstance(returned, tuple) else (returned,)
 
-            return call
-
-        typed = {key: _numpy_scalar(x, device) for key, x in others.items()}
+        typed = functools.partial(call, {k: _numpy_scalar(x, device) for k, x in others.items()})
         if self._cores:
-            listed = [arrays.get(key) for key in mapped]
-            results = self._by_cores(
-                caller(typed, self._result_dtypes), listed, *self._cores, device
-            )
+            results = self._by_cores(typed, [*map(arrays.get, mapped)], *self._cores, device)
         else:
             plain = {key: x.item() if isinstance(x, np.generic) else x for key, x in others.items()}
             results = self._elementwise(
-                caller(typed, None), functools.partial(caller, plain), [*arrays.values()], device
+                typed, functools.partial(call, plain), [*arrays.values()], device
             )
         return results[0] if len(results) == 1 else tuple(results)
 
     def _elementwise(
-        self,
-        probe: Callable[..., list[Array]],
-        caller: Callable[[Sequence[DType]], Callable[..., list[Array]]],
-        arrays: Sequence[Array],
-        device: Device,
+        self, probe: _Call, call: _Call, arrays: Sequence[Array], device: Device
     ) -> list[Array]:
-        """As in NumPy, the call for the dtypes has the arrays' own, and the others Python's."""
-        shape, dtypes = (
-            broadcast_shapes("vectorize", *(x.shape for x in arrays)),
-            self._result_dtypes,
-        )
+        """As in NumPy, the call for the dtypes gets NumPy's scalars, and the others Python's."""
+        shape, wanted = broadcast_shapes("vectorize", *(x.shape for x in arrays)), self._dtypes
         if 0 in shape:
-            return [empty(shape, dtype, device=device) for dtype in _needed(dtypes)]
-        first = None
-        if dtypes is None:
-            first = probe(*(x[(0,) * x.ndim] for x in arrays))
-            dtypes = [x.dtype for x in first]
-        exact = [_widened(each, device) if each.kind in "iu" else each for each in dtypes]
-        wide = [broadcast_to(asarray(x, _widened(x.dtype, device)), shape) for x in arrays]
-        first = _results(tuple(first), exact, device) if first and self.cache else None
-        results = _mapped(caller(exact), wide, shape, first)
+            return [empty(shape, dtype, device=device) for dtype in _needed(wanted)]
+        stays = is_tracing() or (state.grad_enabled and any(x.requires_grad for x in arrays))
+        rows = []
+        if wanted is None:
+            corners = [x[(0,) * x.ndim] for x in arrays]
+            first = probe(*(x if stays else x.get()[()] for x in corners))
+            # Beside an array, NumPy's float64 scalars follow the float32 rule.
+            wanted = [as_arrays(np.empty(0, bool), *corners, x)[-1].dtype for x in first]
+            rows = [first] if self.cache else []
+        dtypes, wide = wanted, [broadcast_to(x, shape) for x in arrays]
+
+        def stored(values: Sequence[Any]) -> list[Any]:
+            pairs = _paired(values, dtypes)
+            return [converted(x, dtype) if isinstance(x, Array) else x for x, dtype in pairs]
+
+        def traced(*numbers: Array) -> list[Array]:
+            return _results(stored(call(*numbers)), dtypes, device)
+
+        results = None
+        if math.prod(shape) > 1 or (arrays and is_tracing()):
+            results = batched(functools.partial(call_on_numbers, traced), wide, shape)
+        if results is None:
+            columns = [ravel(x) if stays else ravel(x).tolist() for x in wide]
+            rows += [call(*(x[i] for x in columns)) for i in range(len(rows), math.prod(shape))]
+            flat = _results([*zip(*map(stored, rows), strict=True)], dtypes, device)
+            results = [reshape(x, (*shape, *x.shape[1:])) for x in flat]
         if any(x.shape != shape for x in results):
             raise ValueError("vectorize: a function that returns arrays needs a signature")
-        return list(map(_narrowed, results, dtypes))
+        return results
 
     def _by_cores(
         self,
-        call: Callable[..., list[Array]],
+        call: _Call,
         arguments: Sequence[Array | None],
         inputs: _Cores,
         outputs: _Cores,
@@ -230,12 +231,12 @@ class vectorize:
                 raise ValueError("vectorize: with no elements, the results' sizes are unknown")
             return [
                 empty((*batch, *(sizes[name] for name in core)), dtype, device=device)
-                for core, dtype in zip(outputs, _needed(self._result_dtypes), strict=True)
+                for core, dtype in zip(outputs, _needed(self._dtypes), strict=True)
             ]
 
         def checked(*parts: Array) -> list[Array]:
             # A copy, since a trace would take a change to `sizes` for a side effect.
-            results, known = call(*parts), dict(sizes)
+            results, known = _results(call(*parts), self._dtypes, device), dict(sizes)
             if len(results) != len(outputs) or any(
                 _outer(x.shape, core, known) for x, core in zip(results, outputs, strict=True)
             ):
@@ -275,26 +276,16 @@ def _numpy_scalar(value: Any, device: Device) -> Any:
     return as_scalar(value, rule_of(device).of_number(kind)) if is_number else value
 
 
-def _widened(dtype: DType, device: Device) -> DType:
-    """The dtype that stands for the Python numbers that an array's elements become."""
-    wide = rule_of(device).of_number(_NUMBERS[_dtypes.category_of(dtype)])
-    return dtype if dtype.itemsize >= wide.itemsize else wide
-
-
-def _narrowed(x: Array, dtype: DType) -> Array:
-    if x.dtype == dtype:
-        return x
-    result, problem = asarray(x, dtype), f"vectorize: a result does not fit {dtype}"
-    return CHECK_OVERFLOW(result != x, result, message=problem)
-
-
-def _results(returned: Any, dtypes: Sequence[DType] | None, device: Device) -> list[Array]:
-    values = returned if isinstance(returned, tuple) else (returned,)
+def _results(values: Sequence[Any], dtypes: Sequence[DType] | None, device: Device) -> list[Array]:
     if dtypes is None:
         return [as_array(x, device) for x in values]
+    return [asarray(x, dtype, device=device) for x, dtype in _paired(values, dtypes)]
+
+
+def _paired(values: Sequence[Any], dtypes: Sequence[DType]) -> Iterable[tuple[Any, DType]]:
     if len(values) != len(dtypes):
         raise ValueError(f"vectorize: the function gave {len(values)} results, not {len(dtypes)}")
-    return [asarray(x, dtype, device=device) for x, dtype in zip(values, dtypes, strict=True)]
+    return zip(values, dtypes, strict=True)
 
 
 def _needed(dtypes: list[DType] | None) -> list[DType]:
