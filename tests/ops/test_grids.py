@@ -82,3 +82,9 @@ def test_a_matrix_is_refused():
 def test_the_float32_rule_rounds_once(source):
     for got, want in zip(evaluated(source, vk), evaluated(source, np), strict=True):
         assert_same(got, want.astype("float32"))
+
+
+def test_geomspace_takes_a_traced_end():
+    jitted = vk.jit(lambda start: vk.geomspace(start, 8, 3))
+    for start in (2.0, 0.5):
+        np.testing.assert_allclose(jitted(start), np.geomspace(start, 8, 3))

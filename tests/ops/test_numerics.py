@@ -302,6 +302,7 @@ POLYNOMIALS = [
     "p * q * 2",
     "[1, 2] * p",
     "p / 2",
+    "xp.arange(3) * p, q[0] + p, q[1] / p, p * q[1], p - xp.arange(3)",
     "p / q",
     "-(p**3)",
     "q**0",

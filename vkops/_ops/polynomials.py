@@ -165,16 +165,20 @@ def poly(seq_of_zeros: ArrayLike) -> Array:
 
 
 def _operator(
-    function: Callable[[Any, Any], Any], on_scalar: Callable[[Any, Any], Array] | None = None
+    function: Callable[[Any, Any], Any], plain: Callable[[Any, Any], Array], scales: bool = False
 ) -> tuple[Callable[[Any, Any], Any], Callable[[Any, Any], Any]]:
-    """An operator of poly1d and its reflection. `on_scalar` takes the coefficients and a number."""
+    """An operator of poly1d and its reflection. `plain` is that of the coefficients' array."""
 
     def method(self: Any, other: Any, order: int = 1) -> Any:
-        if on_scalar is None or _is_object(other) or is_sequence(other):
+        if not scales or _is_object(other) or is_sequence(other):
             return function(*(self, other)[::order])
-        return poly1d(on_scalar(*(self.coeffs, other)[::order]))
+        return poly1d(plain(*(self.coeffs, other)[::order]))
 
-    return method, lambda self, other: method(self, other, -1)
+    def reflected(self: Any, other: Any) -> Any:
+        # As in NumPy, an array on the left takes a polynomial for its coefficients.
+        return plain(other, self.coeffs) if isinstance(other, Array) else method(self, other, -1)
+
+    return method, reflected
 
 
 class poly1d:
@@ -230,10 +234,10 @@ class poly1d:
     def __call__(self, val: Any) -> Any:
         return polyval(self._coeffs, val)
 
-    __add__, __radd__ = _operator(polyadd)
-    __sub__, __rsub__ = _operator(polysub)
-    __mul__, __rmul__ = _operator(polymul, operator.mul)
-    __truediv__, __rtruediv__ = _operator(polydiv, operator.truediv)
+    __add__, __radd__ = _operator(polyadd, operator.add)
+    __sub__, __rsub__ = _operator(polysub, operator.sub)
+    __mul__, __rmul__ = _operator(polymul, operator.mul, scales=True)
+    __truediv__, __rtruediv__ = _operator(polydiv, operator.truediv, scales=True)
 
     def __pow__(self, val: Any) -> "poly1d":
         if is_sequence(val) or val != int(val) or val < 0:

@@ -223,7 +223,7 @@ def geomspace(
     An end that is zero raises ValueError; if it is on the device, by the next read-back.
     """
     count, problem = as_count("geomspace", "num", num), "geomspace: an end cannot be zero"
-    if any(isinstance(end, (int, float, complex)) and not end for end in (start, stop)):
+    if any(type(end) in (int, float, complex) and not end for end in (start, stop)):
         raise ValueError(problem)
     least = rule_of(device_of((start, stop)) if device is None else as_device(device)).real
     (first, last), wanted = _precise_operands((start, stop), least, dtype, device)

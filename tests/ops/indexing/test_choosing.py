@@ -7,6 +7,7 @@ from tests.ops.numpy_table import check, check_error, check_traced, each
 
 @each("""
     xp.take(v, i * 5, mode="wrap"), xp.take(m, i, 1, mode="clip"), xp.take(a=v, indices=[1])
+    xp.take(v, i > 0), xp.take(m, [True, False], 1)
     xp.take(m, [-9, 9], 0, None, "wrap"), xp.take(m, i.astype("int8"), out=xp.zeros(4))
     xp.take(xp.arange(300), i.astype("int8"), mode="wrap"), xp.take(v, 9, mode="clip")
     xp.ravel_multi_index((i, i), (3, 2), ("wrap", "clip"), "F")

@@ -84,7 +84,7 @@ def test_take_along_axis(shape, index_shape, axis, layout):
 
 def test_bad_arguments():
     x = vk.zeros((3, 4))
-    with pytest.raises(IndexError, match="take: indices must be integers, not float64"):
+    with pytest.raises(IndexError, match="take: indices must be integers or booleans, not float64"):
         vk.take(x, x)
     with pytest.raises(np.exceptions.AxisError):
         vk.take(x, [0], axis=2)

@@ -36,7 +36,7 @@ def as_indices(values: object, op: str, kinds: str = "iu") -> Indices:
     if indices.size == 0 and not isinstance(values, (Array, np.ndarray)):
         return np.zeros(indices.shape, _dtypes.int32)
     if _dtypes.category_of(indices.dtype) not in kinds:
-        wanted = "integers, slices, None, ... or booleans" if "b" in kinds else "integers"
+        wanted = "integers or booleans" if "b" in kinds else "integers"
         given = indices.dtype if indices.ndim or indices is values else type(values).__name__
         raise IndexError(f"{op}: indices must be {wanted}, not {given}")
     return indices

@@ -44,7 +44,7 @@ def take(
         array = reshape(array, -1)
     along = as_axis(0 if axis is None else axis, array.ndim, "take")
     how = Indexing("take", (along,), along)
-    chosen = in_mode(as_indices(indices, "take"), array.shape[along], mode, "take")
+    chosen = in_mode(as_indices(indices, "take", "biu"), array.shape[along], mode, "take")
     return delivered("take", GATHER(array, sole_index(chosen, array, how), how=how), out)
 
 
