@@ -32,9 +32,13 @@ def test_the_last_duplicate_wins(row, size):
     assert_same(x, a)
 
 
-@pytest.mark.parametrize(("dtype", "layout"), [("float32", "contiguous"), ("uint8", "reversed")])
-def test_the_last_duplicate_wins_in_a_large_array(dtype, layout):
-    size, count = 2**21 + 77, 2**19 + 99
+@pytest.mark.parametrize(
+    ("dtype", "layout", "size"),
+    [("float32", "contiguous", 2**21 + 77), ("uint8", "reversed", 2**23 + 77)],
+    ids=["a team for each segment", "an invocation for each"],
+)
+def test_the_last_duplicate_wins_in_a_large_array(dtype, layout, size):
+    count = size // 4 + 80
     a, values = sample(size, dtype), sample(count, dtype, 1)
     i = np.random.default_rng(0).integers(-size, size, count)
     # Stretches that crowd into one bucket, between entries that pick the same elements.

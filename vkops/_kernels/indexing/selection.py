@@ -237,7 +237,8 @@ def claim(
 
 def wide_workgroup(device: Device) -> int:
     """The invocations for a kernel whose shared memory leaves a core room for few workgroups."""
-    return min(WIDE_WORKGROUP, 1 << device.limits["workgroup_size"].bit_length() - 1)
+    most = min(WIDE_WORKGROUP, device.limits["workgroup_size"], device.limits["workgroup_size_x"])
+    return 1 << most.bit_length() - 1
 
 
 def _vector_fields(selection: Selection, dense: View) -> dict[str, Any]:
