@@ -233,3 +233,21 @@ def test_without_64_bit_types(disabled):
 def test_bad_arguments(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+@pytest.mark.parametrize("rule", ["float64", "float32"])
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x, edges: np.histogram(x, edges)[0],
+        np.digitize,
+        np.isin,
+        lambda x, values: np.searchsorted(x, values, "right"),
+    ],
+)
+def test_lists_may_hold_arrays_and_traced_floats(function, rule):
+    a = np.array([0.1, 0.3, 0.7, 0.9, 2])
+    jitted = vk.jit(lambda x, end: function(x, [0.1, end, x[-1]]))
+    with vk.set_default_dtype(rule):
+        for end in 0.3, 0.7:
+            assert_same(jitted(vk.asarray(a), end), function(a, [0.1, end, 2]))

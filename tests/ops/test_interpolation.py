@@ -98,3 +98,14 @@ def test_under_jit():
 def test_bad_arguments(arguments, error, message):
     with pytest.raises(error, match=message):
         vk.interp(*arguments)
+
+
+@pytest.mark.parametrize("given", [float, vk.asarray])
+def test_a_period_may_change_under_jit(given):
+    arrays = sample(50, "float64"), KNOTS["even"], sample(33, "float64")
+    jitted = vk.jit(vk.interp)
+    for period in 1.37, -2.61:
+        got = jitted(*map(vk.asarray, arrays), period=given(period))
+        close(got, np.interp(*arrays, period=period))
+    with pytest.raises(ValueError, match="period cannot be 0"):
+        np.asarray(jitted(*map(vk.asarray, arrays), period=given(0.0)))

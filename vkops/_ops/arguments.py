@@ -8,6 +8,7 @@ from vkops._array import Array, scalar_if_0d
 from vkops._default_dtype import rule_of
 from vkops._dtypes import DType, can_cast
 from vkops._kernels.elementwise.pointwise import ASSIGN
+from vkops._tracing import TracedFloat
 
 
 def as_count(op: str, name: str, value: SupportsIndex) -> int:
@@ -26,6 +27,14 @@ def as_target(op: str, name: str, value: object) -> Array:
     if not isinstance(value, Array):
         raise TypeError(f"{op}: {name} must be a vkops array, not {type(value).__name__}")
     return value
+
+
+def holds_device_values(values: object) -> bool:
+    """Whether it is an array or a traced float, or nested lists that have one."""
+    if not isinstance(values, (list, tuple)):
+        return isinstance(values, (Array, TracedFloat))
+    is_plain = set(map(type, values)) <= {bool, int, float}
+    return not is_plain and any(map(holds_device_values, values))
 
 
 def common_dtype(op: str, arrays: Sequence[Array]) -> DType:

@@ -2,17 +2,21 @@
 
 from typing import Any
 
+import numpy as np
+
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike, scalar_if_0d
 from vkops._core.operands import as_arrays
 from vkops._default_dtype import rule_of
 from vkops._dtypes import DType
 from vkops._kernels.indexing.bins import INTERP
+from vkops._ops.arguments import holds_device_values
 from vkops._ops.creation import asarray, empty
 from vkops._ops.elementwise.choice import where
 from vkops._ops.joining import concat
 from vkops._ops.manipulation import reshape
 from vkops._ops.sorting import argsort
+from vkops._ops.statistics.bin_edges import refusing
 
 __all__ = ["interp"]
 
@@ -78,9 +82,9 @@ def _number(name: str, value: Any, dtype: DType, like: Array) -> Array:
 
 def _unrolled(x: Array, xp: Array, fp: Array, period: Any) -> tuple[Array, Array, Array]:
     """All three within one period, and a point from each neighbouring one."""
-    if period == 0:
-        raise ValueError("interp: period cannot be 0")
     length = abs(_number("period", period, xp.dtype, xp))
+    is_zero = length == 0 if holds_device_values(period) else np.equal(period, 0)
+    length = refusing(is_zero, length, "interp: period cannot be 0")
     order = argsort(xp.detach() % length.detach())
     xp, fp = (xp % length)[order], fp[order]
     knots = concat([xp[-1:] - length, xp, xp[:1] + length])

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vkops import _dtypes
-from vkops._array import Array, ArrayLike, as_numpy, scalar_if_0d, upload
+from vkops._array import Array, ArrayLike, as_numpy, from_host, scalar_if_0d, upload
 from vkops._core.operands import as_array, as_scalar, device_of, on_one_device, without_mixed_signs
 from vkops._default_dtype import rule_of
 from vkops._dtypes import DType
@@ -17,12 +17,13 @@ from vkops._kernels.sort.radix import ASCENDING, Order
 from vkops._kernels.sort.search import SEARCH
 from vkops._kernels.sort.sorting import SORT
 from vkops._layout import as_axis
-from vkops._ops.arguments import common_dtype
+from vkops._ops.arguments import common_dtype, holds_device_values
 from vkops._ops.creation import asarray, zeros
 from vkops._ops.elementwise.representation import imag, isnan, real
 from vkops._ops.indexing.functions import take, take_along_axis
 from vkops._ops.manipulation import reshape
 from vkops._runtime.device import Device
+from vkops._tracing import is_tracing
 
 __all__ = ["TopKResult", "argsort", "lexsort", "searchsorted", "sort", "sort_complex", "topk"]
 
@@ -197,6 +198,8 @@ def _like(value: object, other: object, device: Device) -> Array:
     floating = _dtypes.promote_types(_dtypes.real_dtype(dtype), rule.real)
     if rule.of_scalar(value) is float:
         return FILL(as_scalar(value, floating), shape=(), dtype=floating, device=device)
+    if is_tracing() and isinstance(value, (list, tuple)) and holds_device_values(value):
+        return from_host(value, None, device, double=floating == _dtypes.float64)
     if isinstance(value, (int, complex, list, tuple, range)):
         host = as_numpy(value)
         if host.size == 0 or (

@@ -9,13 +9,14 @@ import numpy as np
 
 from vkops import _dtypes
 from vkops._array import Array, as_numpy
-from vkops._core.operands import as_array, as_arrays, as_scalar, read_for_shape
+from vkops._core.operands import as_arrays, as_scalar, read_for_shape
 from vkops._default_dtype import rule_of
 from vkops._dtypes import DType
 from vkops._kernels.indexing.bins import EVEN_EDGES
 from vkops._kernels.indexing.extremes import EXTREMES
 from vkops._kernels.reduce.checking import CHECK_VALUES
 from vkops._layout import check_limits
+from vkops._ops.arguments import holds_device_values
 from vkops._ops.creation import asarray
 from vkops._ops.joining import stack
 from vkops._ops.manipulation import reshape
@@ -179,8 +180,7 @@ def _is_roomy(first: float, last: float, bins: int, dtype: DType) -> bool:
 
 def as_vector(op: str, bins: Any, x: Array) -> Any:
     """Edges as an array, which stays on the host if it is there, so that checks need not wait."""
-    on_device = isinstance(bins, (list, tuple)) and any(isinstance(each, Array) for each in bins)
-    edges = as_array(bins, x.device) if on_device or isinstance(bins, Array) else as_numpy(bins)
+    edges = as_arrays(x, bins)[1] if holds_device_values(bins) else as_numpy(bins)
     if edges.ndim != 1:
         raise ValueError(f"{op}: bins must have one dimension, not shape {edges.shape}")
     if edges.dtype.kind == "c":
@@ -191,7 +191,7 @@ def as_vector(op: str, bins: Any, x: Array) -> Any:
 def given_edges(op: str, x: Array, bins: Any) -> Edges:
     """`bins`, where it is the edges."""
     edges = as_vector(op, bins, x)
-    uploaded = as_arrays(edges if isinstance(edges, Array) else bins, x)[0]
+    uploaded = edges if isinstance(edges, Array) else as_arrays(x, bins)[1]
     return Edges(refusing(edges[:-1] > edges[1:], uploaded, f"{op}: bins must not descend"))
 
 

@@ -15,7 +15,7 @@ from vkops._kernels.reduce.checking import CHECK_VALUES
 from vkops._kernels.reduce.scan import SCAN
 from vkops._kernels.sort.search import SEARCH
 from vkops._layout import Shape, ShapeLike, as_axes
-from vkops._ops.arguments import delivered
+from vkops._ops.arguments import delivered, holds_device_values
 from vkops._ops.creation import asarray, full
 from vkops._ops.elementwise.choice import maximum, minimum, where
 from vkops._ops.elementwise.representation import isnan
@@ -224,7 +224,7 @@ def _as_shares(op: str, q: Any, x: Array) -> tuple[Numbers, Promotable]:
         exact = x.device._widest_float if type_of(q) is float else _dtypes.as_dtype(q.dtype)
         exact = min(exact, x.device._widest_float)
         shares = FILL(as_scalar(q, exact), shape=(), dtype=exact, device=x.device)
-    elif isinstance(q, (Array, TracedHost)) or _holds_tracers_or_arrays(q):
+    elif isinstance(q, TracedHost) or holds_device_values(q):
         shares = as_array(q, x.device)
     else:
         shares = as_numpy(q)
@@ -244,12 +244,6 @@ def _as_shares(op: str, q: Any, x: Array) -> tuple[Numbers, Promotable]:
     shares = shares if whole == 1 else shares / whole
     is_outside = ~((shares >= 0) & (shares <= 1))
     return _checked(is_outside, shares, f"{op}: q must be in the range [0, {whole}]"), promotable
-
-
-def _holds_tracers_or_arrays(values: object) -> bool:
-    if isinstance(values, (list, tuple)):
-        return any(map(_holds_tracers_or_arrays, values))
-    return isinstance(values, (Array, TracedFloat))
 
 
 def _checked(failed: Numbers, values: Numbers, message: str) -> Numbers:
