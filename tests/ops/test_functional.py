@@ -24,6 +24,7 @@ M = ARRAYS["m"]
     xp.vectorize(lambda x: abs(-x) ** 3 % 7 + (1 << x + 1) // (x + 2))(i), xp.vectorize(abs)(i[:1])
     xp.vectorize(lambda x, n, k: x**n + k[0], excluded={"k"})(m, n=2, k=[1, 2])
     xp.vectorize(lambda x: x + m[0, 0] + m.sum())(m), xp.vectorize(lambda x: v[0] * x - x * v[1])(m)
+    xp.vectorize(lambda x: (x > c[0, 0, 1]) + c[0, 0, 1] / x)(i * 10**5 + 1)
     xp.vectorize(xp.searchsorted, excluded=[0])(m[1], m)
     xp.vectorize(lambda x: xp.interp(x, m[1], m[0] ** 2))(m / 4)
     xp.vectorize(xp.dot, signature="(m,n),(n)->(m)")(c, m[:2])

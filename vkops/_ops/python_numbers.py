@@ -121,9 +121,10 @@ def _method(name: str, special: str, order: int = 1) -> None:
         if all(type(x) is _Number or type_of(x) in _NUMBERS.values() for x in others):
             return _operate(name, *(self, *others)[::order])
         if isinstance(others[0], (Array, np.generic)):
-            # A Python number is weak.
+            # A Python number is weak, but an integer need not fit to be compared or divided.
             dtype = rule_of(self.device).result_type(others[0].dtype, _kind(self))
-            self = scalar_if_0d(converted(self, dtype).copy())
+            if dtype.kind not in "iu" or name not in (*_COMPARISONS, "truediv"):
+                self = scalar_if_0d(converted(self, dtype).copy())
         return getattr(ArrayScalar, special)(self, *others)
 
     setattr(_Number, special, method)
