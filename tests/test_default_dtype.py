@@ -91,7 +91,7 @@ def test_no_other_thread_ever_sees_a_block():
         done.set()
         watcher.join()
         sys.setswitchinterval(interval)
-    assert seen == {vk.float64}
+    assert seen == {vk.dtype("float64")}
 
 
 def test_no_other_task_sees_a_block():

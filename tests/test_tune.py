@@ -48,8 +48,8 @@ def test_a_later_process_takes_the_stored_tiles(tmp_path):
         profile = device._profile
         assert (profile.cores, profile.launch_work) == (10, 6 * 10**8)
         assert (profile.split_cost, profile.partial_cost) == (500_000, 250)
-        choices = tiles.plain_tiles(device, vk.float32)
-        tile, _ = tiles.choose_tile(device, choices, vk.float32, 1, 4096, 4096, 4096)
+        choices = tiles.plain_tiles(device, vk.dtype("float32"))
+        tile, _ = tiles.choose_tile(device, choices, vk.dtype("float32"), 1, 4096, 4096, 4096)
         assert tile[:2] == (32, 32)
     """
     run_python(code, VKOPS_CACHE=str(tmp_path))
@@ -119,7 +119,7 @@ def test_only_what_is_faster_replaces_the_built_in_profile(monkeypatch, cores, g
     assert (tuning.cores, measured) == (32, max(gain, 1) * max(cores / 32, 32 / cores))
     assert device._profile is usual
     if gain > 1:
-        assert tuning.tile_speeds.keys() >= tiles.candidates(device, vk.float32).keys()
+        assert tuning.tile_speeds.keys() >= tiles.candidates(device, vk.dtype("float32")).keys()
         assert max(tuning.tile_speeds, key=tuning.tile_speeds.get) == Simulated.BEST
     else:
         assert tuned(wrong, tuning).split_cost == usual.split_cost

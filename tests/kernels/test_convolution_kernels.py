@@ -119,7 +119,9 @@ def test_a_convolution_and_its_transpose_at_stride_1_share_a_pipeline(use_splits
 
     def pipeline(primitive):
         plan, slides = Plan(vk.default_device(), 2), (slide("test", 12, 3, 1, 1, (1, 1)),) * 2
-        x, w = (contiguous(shape, vk.float32) for shape in [(2, 32, 12, 12), (32, 32, 3, 3)])
+        x, w = (
+            contiguous(shape, vk.dtype("float32")) for shape in [(2, 32, 12, 12), (32, 32, 3, 3)]
+        )
         primitive.lower(plan, x, w._replace(slot=1), slides=slides, groups=1, last=False)
         return plan.launches[-1].pipeline
 

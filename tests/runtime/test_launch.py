@@ -23,7 +23,7 @@ def packed(**fields):
 
 def test_fields_go_where_the_spirv_says_and_are_padded_with_zeros():
     members = builtin_shader(MAP).interface.push.members
-    view = contiguous((5,), vk.int16)._replace(offset=3, slot=2)
+    view = contiguous((5,), vk.dtype("int16"))._replace(offset=3, slot=2)
     launch = packed(count=77, strides=[(1, -2)], outputs=[view])
     words = np.frombuffer(launch.data, "int32")
     assert words[members["count"][0] // 4] == 77

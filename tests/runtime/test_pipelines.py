@@ -30,7 +30,9 @@ def plan_of(monkeypatch):
     def plan_of(count):
         plan = Plan(vk.default_device(), 0)
         for _ in range(count):
-            assign(plan, [plan.empty((1,), vk.int32)], [plan.empty((1,), vk.int32)])
+            assign(
+                plan, [plan.empty((1,), vk.dtype("int32"))], [plan.empty((1,), vk.dtype("int32"))]
+            )
         return plan
 
     yield plan_of
@@ -99,8 +101,8 @@ def test_fork_and_exit_while_pipelines_are_being_made_are_clean():
         from vkops._kernels.elementwise.mapping import assign
         plan = Plan(vk.zeros(1).device, 0)
         vk._runtime._native.inject_delay("vkCreateComputePipelines", 300)
-        for dtype in (vk.int8, vk.int16, vk.int32, vk.uint8, vk.uint16):
-            assign(plan, [plan.empty((1,), vk.float32)], [plan.empty((1,), dtype)])
+        for dtype in map(vk.dtype, ("int8", "int16", "int32", "uint8", "uint16")):
+            assign(plan, [plan.empty((1,), vk.dtype("float32"))], [plan.empty((1,), dtype)])
         if hasattr(os, "fork"):
             if (child := os.fork()) == 0:
                 with pytest.raises(vk.DeviceError, match="forked"):

@@ -124,6 +124,15 @@ def test_only_certain_work_raises_the_budget(handle):
     assert handle.budget()[0] == 1 << 16
 
 
+def test_draws_that_take_trials_raise_the_budget_of_float64(handle):
+    rng = vk.random.default_rng(0)
+    rng.poisson(4, 1 << 14), vk.synchronize()
+    handle.set_budget(1 << 20, 1 << 10, 1 << 20, 1, 1)
+    for _ in range(5):
+        rng.poisson(4, 1 << 14), vk.synchronize()
+    assert handle.budget()[1] > 1 << 10
+
+
 def test_a_few_rows_of_a_large_table_are_little_work(handle):
     table, rows = vk.empty((1 << 12, 1 << 10), "float32"), vk.arange(8)
     handle.set_budget(1 << 20, 1 << 20, 0, 1, 1)

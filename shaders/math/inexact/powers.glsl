@@ -63,10 +63,11 @@ Real excess_over_one(const Real a, const Real b) {
 // x 2^shift ln 2.
 Words in_nats(const Real x, const int shift) { return multiple(product(words_of(x, shift), K(HALF_LN2_WORDS)), 2); }
 
-// 2^-a + 2^-b - 1.
-Real binary_excess_over_one(const Real a, const Real b) {
+// log2(2^-a + 2^-b). The excess over 1 is doubled, since it may be subnormal where its logarithm in base 2 is not.
+Real binary_log_near_zero(const Real a, const Real b) {
   const int n = int(b);
-  return excess_over_one(in_nats(a, -1), in_nats(a, n - 3), in_nats(b - Real(n), -1), n);
+  const Real twice = excess_over_one(in_nats(a, -1), in_nats(a, n - 3), in_nats(b - Real(n), -1), n - 1);
+  return abs(twice) < 1 / K(DOMINANT) ? twice * (K(LOG2_E).x / 2) : op_log1p(twice / 2) * K(LOG2_E).x;
 }
 
 // high + log1p(exp(low - high)), unless those two cancel.
@@ -103,7 +104,7 @@ Real op_logaddexp2(const Real x, const Real y) {
   [[dont_flatten]] if (abs(sum) < rise.x / 2) {
     sum = rounded_sum(total, pair_sum(gap, -fine_log(ratio, 0)).x * ratio * rough_inverse(1 + ratio) * K(LOG2_E).x);
     [[dont_flatten]] if (512 * abs(sum) < rise.x || rise.x < 1 / K(DOMINANT))
-      return op_log1p(binary_excess_over_one(-high, -low)) * K(LOG2_E).x;
+      return binary_log_near_zero(-high, -low);
   }
   return shifted(sum, -shift);
 }

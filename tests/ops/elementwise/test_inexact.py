@@ -100,6 +100,13 @@ def test_logaddexp2_is_accurate_around_its_one_exact_zero(dtype):
     assert_accurate("logaddexp2", *all_pairs(-1 - steps * np.finfo(dtype).eps))
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_logaddexp2_keeps_a_result_that_is_barely_normal(dtype):
+    info = np.finfo(dtype)
+    high = -info.tiny * np.array([1.5, 1.7, 4.1, 4.3], dtype)
+    assert_accurate("logaddexp2", high, np.full(4, info.minexp + 1, dtype))
+
+
 def test_the_table_has_every_function():
     functions = {getattr(vk, name) for name in exponentials.__all__ + trigonometry.__all__}
     # Products and `pow` are all that these compute.

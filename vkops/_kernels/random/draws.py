@@ -20,8 +20,8 @@ from vkops._runtime.launch import Report, Scalar
 BLOCKS = 8
 # One value takes about as long as so many bytes of memory traffic.
 DRAW_WORK = 8
-# And so many, if it takes trials.
-REJECTION_WORK = 32
+# And at least so many, if it takes trials. Half of that is on doubles, where there are any.
+REJECTION_WORK = 16
 # A permutation sorts by this many random words, so that ties, which favour one order, are rare.
 KEY_WORDS = 2
 
@@ -135,7 +135,9 @@ def _rejection(
         tags=features_of(dtype, real),
         links={"sampler_hook": sampler},
         work=result.size * REJECTION_WORK,
-        ends_early=True,
+        float64_work=result.size * REJECTION_WORK // 2,
+        # Only an array can hold parameters that the kernel refuses at once.
+        ends_early=any(isinstance(each, View) for each in parameters),
         SIZE=dtype.itemsize,
         state=state,
         first=first,
