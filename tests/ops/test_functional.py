@@ -1,4 +1,3 @@
-import fractions
 import functools
 import itertools
 import math
@@ -99,19 +98,10 @@ dispatches.register(float, lambda x: x)
     ("function", "x"),
     [
         (lambda x: x if isinstance(x, float) else -x, M),
-        (lambda x: x if type(x) is int else -x, [1, 2]),
-        (lambda x: -x if hasattr(x, "__len__") else x, M),
-        (lambda x: 5 if x is True else 1, [False, True]),
+        (lambda x: vk.sinc(x) if x < 9 else 0, [0.0, 0.0]),
         (matches, M),
         (dispatches, M),
-        (lambda x: x**30 % 7, [3, 20]),
-        (lambda x: x * x // x - (x + x) // 4, [3, 2**62]),
-        (lambda x: (1 << x) >> x - 1, [3, 70]),
-        (lambda x: -x, [3, -(2**63)]),
-        (lambda x: x * 10**30 // 10**29, [3, 20]),
-        (lambda x: x // 3, np.array([1, 2**63 + 5], "uint64")),
         (lambda x: 2**x, [3, -1]),
-        (lambda x: abs(x**0.5), M),
         (reciprocal, M),
         (lambda x: reciprocal(x.imag), [1j, 2]),
         (lambda x: (x > 0) + (x > 1), M),
@@ -119,8 +109,6 @@ dispatches.register(float, lambda x: x)
         (lambda x: vk.isreal(x), [1j, 2]),
         (lambda x: (vk.full((), 200, "uint8") + x) // 2, [1, 100]),
         (lambda x: x == np.float32(0.1), [0.1, 0.2]),
-        (lambda x: pow(x, 100, 13) + x.bit_length(), [3, 20]),
-        (lambda x: float(fractions.Fraction(x) / 3), M),
         (lambda x: vk.vectorize(lambda y: reciprocal(x + y), "d")([1, 2]).sum(), M),
     ],
 )
@@ -145,10 +133,30 @@ def test_a_line_may_be_indexed_by_a_dynamic_integer(line):
         assert_same(jitted(vk.asarray(x), n), np.apply_along_axis(line, 1, x, n))
 
 
-def test_calls_for_each_element_launch_nothing():
-    function = vk.vectorize(lambda x: math.sin(x) if x > 0 else 0.0)
-    few, many = (launches(function, vk.ones(n)) for n in (5, 5000))
-    assert len(few) == len(many)
+@pytest.mark.parametrize(
+    ("function", "x", "error"),
+    [
+        (lambda x: x if type(x) is int else -x, [1, 2], TypeError),
+        (lambda x: -x if hasattr(x, "__len__") else x, M, TypeError),
+        (lambda x: 5 if x is True else 1, [False, True], TypeError),
+        (lambda x: x**30 % 7, [3, 20], OverflowError),
+        (lambda x: x * x // x - (x + x) // 4, [3, 2**62], OverflowError),
+        (lambda x: (1 << x) >> x - 1, [3, 70], OverflowError),
+        (lambda x: -x, [3, -(2**63)], OverflowError),
+        (lambda x: x * 10**30 // 10**29, [3, 20], OverflowError),
+        (lambda x: x // 3, np.array([1, 2**63 + 5], "uint64"), OverflowError),
+        (lambda x: abs(x**0.5), M, ValueError),
+    ],
+)
+def test_what_the_device_cannot_do_as_python_does_raises(function, x, error):
+    with pytest.raises(error):
+        vk.vectorize(function, "d")(x)
+
+
+def test_calls_for_each_element_get_numbers_on_the_device():
+    seen = []
+    vk.vectorize(lambda x: seen.append(x * 2) or 0, "d")(vk.ones(3))
+    assert [isinstance(x, vk.Array) and isinstance(x, float) for x in seen] == [True] * 3
 
 
 def test_gradients_flow_through_calls_for_each_element():

@@ -11,7 +11,7 @@ class Code:
 
     def __init__(self, scope: Mapping[str, Any] | None = None) -> None:
         self.lines: list[str] = []
-        self._scope = dict(scope or {})
+        self._scope = {"__name__": __name__, **(scope or {})}
         self._constants: dict[int, str] = {}
         self._variables = 0
 

@@ -22,7 +22,7 @@ from vkops._ops.manipulation import broadcast_to, expand_dims, moveaxis, ravel, 
 from vkops._ops.python_numbers import call_on_numbers, converted
 from vkops._promotion import type_of
 from vkops._runtime.device import Device
-from vkops._tracing import is_tracing, state
+from vkops._tracing import is_tracing
 
 __all__ = ["apply_along_axis", "apply_over_axes", "piecewise", "vectorize"]
 
@@ -109,7 +109,8 @@ class vectorize:
     """A function of scalars, made one of arrays that broadcast.
 
     It is called once for all elements if it has no side effects and reads no values, and otherwise
-    for each, with Python's numbers. Without `pyfunc`, this is a decorator.
+    for each. Its numbers stay on the device, and follow Python's rules.
+    Without `pyfunc`, this is a decorator.
 
     Args:
         pyfunc: The function. It may return a tuple.
@@ -182,11 +183,10 @@ class vectorize:
         shape, wanted = broadcast_shapes("vectorize", *(x.shape for x in arrays)), self._dtypes
         if 0 in shape:
             return [empty(shape, dtype, device=device) for dtype in _needed(wanted)]
-        stays = is_tracing() or (state.grad_enabled and any(x.requires_grad for x in arrays))
         rows = []
         if wanted is None:
             corners = [x[(0,) * x.ndim] for x in arrays]
-            first = probe(*(x if stays else x.get()[()] for x in corners))
+            first = probe(*corners)
             # Beside an array, NumPy's float64 scalars follow the float32 rule.
             wanted = [as_arrays(np.empty(0, bool), *corners, x)[-1].dtype for x in first]
             rows = [first] if self.cache else []
@@ -203,8 +203,8 @@ class vectorize:
         if math.prod(shape) > 1 or (arrays and is_tracing()):
             results = batched(functools.partial(call_on_numbers, traced), wide, shape)
         if results is None:
-            columns = [ravel(x) if stays else ravel(x).tolist() for x in wide]
-            rows += [call(*(x[i] for x in columns)) for i in range(len(rows), math.prod(shape))]
+            columns, rest = [ravel(x) for x in wide], range(len(rows), math.prod(shape))
+            rows += [call_on_numbers(call, *(x[i] for x in columns)) for i in rest]
             flat = _results([*zip(*map(stored, rows), strict=True)], dtypes, device)
             results = [reshape(x, (*shape, *x.shape[1:])) for x in flat]
         if any(x.shape != shape for x in results):

@@ -1,7 +1,7 @@
-"""Tracers for the Python numbers that `vectorize` hands to a function, when it batches the calls.
+"""What `vectorize` hands to a function in the place of Python's numbers.
 
-They compute on the device. Wherever Python could give something else, the batch is refused or
-doubted, and the function then gets the numbers themselves.
+They compute on the device, by Python's rules. Where Python raises, or has a value that no dtype
+holds, a batch is doubted, and a call for one element raises.
 """
 
 import contextlib
@@ -11,7 +11,7 @@ import operator
 import sys
 from collections.abc import Callable, Iterator
 from types import CodeType, FrameType
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -27,7 +27,10 @@ from vkops._ops.elementwise.choice import maximum
 from vkops._ops.elementwise.representation import isfinite
 from vkops._ops.elementwise.rounding import trunc
 from vkops._promotion import type_of
-from vkops._tracing import state
+from vkops._public import way_out
+from vkops._tracing import is_tracing
+
+T = TypeVar("T")
 
 _NUMBERS = {"b": bool, "i": int, "u": int, "f": float, "c": complex}
 
@@ -35,15 +38,25 @@ _ARITHMETIC = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "lshift
 _LOGIC = ("and", "or", "xor")
 _COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
 _MAY_OVERFLOW = ("add", "sub", "mul", "floordiv", "pow", "lshift", "neg", "abs")
-_TYPE_TESTS = {"isinstance", "type", "__class__", "hasattr", "getattr", "isscalar"}
-# Their code tests types for its own ends.
-_LIBRARIES = {"vkops", "numpy", "ml_dtypes", *sys.stdlib_module_names}
+# What sees through `__class__`.
+_TYPE_TESTS = {"type", "hasattr"}
+_WAY_OUT = way_out("numpy.vectorize")
+# Libraries test types for their own ends, and take a 0-d array for a number.
+_LIBRARIES = {"vkops", "numpy", "scipy", "ml_dtypes", *sys.stdlib_module_names}
 
 
 class _Number(ArrayScalar):
     """Its operators are Python's if the other operand is a Python number too, and else NumPy's."""
 
     __slots__ = ()
+
+    @property
+    def __class__(self) -> type:
+        return _kind(self)
+
+    @__class__.setter
+    def __class__(self, kind: type) -> None:
+        vars(object)["__class__"].__set__(self, kind)
 
     real = property(lambda self: _marked(self[...].real.copy()))
     imag = property(lambda self: _marked(self[...].imag.copy()))
@@ -52,8 +65,8 @@ class _Number(ArrayScalar):
         return _marked(self[...].conjugate())
 
 
-def call_on_numbers(function: Callable[..., list[Array]], *elements: Array) -> list[Array]:
-    """Within a batch, the function of tracers for the elements."""
+def call_on_numbers(function: Callable[..., T], *elements: Array) -> T:
+    """The function of numbers for the elements."""
     numbers = []
     for x in elements:
         wide = rule_of(x.device).of_number(_NUMBERS[_dtypes.category_of(x.dtype)])
@@ -62,17 +75,30 @@ def call_on_numbers(function: Callable[..., list[Array]], *elements: Array) -> l
     with _noting_type_tests() as tests:
         results = function(*numbers)
     if tests:
-        state.interpreter.refuse(f"may test the type of its argument, in {tests[0]}")
+        raise TypeError(
+            f"vectorize: {tests[0]} uses type, hasattr or `is`, which tell a number on the device "
+            f"from Python's; use isinstance or ==, or {_WAY_OUT}"
+        )
     return results
 
 
 def converted(x: Array, dtype: DType) -> Array:
-    """`x` in a dtype. A value that an integer one does not hold is doubted, since Python raises."""
+    """`x` in a dtype. As for Python's numbers, a value that an integer one lacks is an error."""
     result = asarray(x, dtype)
     if dtype.kind not in "iu" or _dtypes.can_cast(x.dtype, dtype, "safe"):
         return result
     whole = trunc(x) if _dtypes.is_inexact(x.dtype) else x[...]
-    return doubted((asarray(result, x.dtype) != whole) | ((result < 0) != (whole < 0)), result)
+    result = _checked(result, whole != whole, ValueError, "NaN is no integer")
+    lost = (asarray(result, x.dtype) != whole) | ((result < 0) != (whole < 0))
+    return _checked(result, lost, OverflowError, f"a number does not fit {dtype}")
+
+
+def _checked(x: Array, is_wrong: Any, error: type[Exception], message: str) -> Array:
+    if is_tracing():
+        return x if is_wrong is False else doubted(as_array(is_wrong, x.device), x)
+    if is_wrong:
+        raise error(f"vectorize: {message}")
+    return x
 
 
 def _marked(x: Array) -> Array:
@@ -85,39 +111,50 @@ def _kind(x: Any) -> type:
 
 
 def _operate(name: str, *numbers: Any) -> Array:
-    """Python's operator on numbers, of which at least one is a tracer."""
+    """Python's operator on numbers, of which at least one is on the device."""
     function, device = getattr(operator, f"__{name}__"), device_of(numbers)
     operands = [x[...] if isinstance(x, Array) else x for x in numbers]
     kinds = set(map(_kind, operands))
     if kinds == {bool} and name not in (*_LOGIC, *_COMPARISONS, "mul"):
-        if name in ("add", "invert"):
-            # vkops's own functions, if they get the tracer, mean NumPy's.
-            state.interpreter.refuse("adds or inverts bools, which Python takes as integers")
         operands = [asarray(x, device._default_int, device=device) for x in operands]
-    is_whole, last, doubts = kinds <= {bool, int}, operands[-1], []
+    is_whole, last = kinds <= {bool, int}, operands[-1]
     last = last if type(last) in _NUMBERS.values() else as_array(last, device)
-    if name in ("truediv", "floordiv", "mod"):
-        doubts.append(last == 0)
-    elif is_whole and name in ("pow", "lshift", "rshift"):
-        doubts.append(last < 0)
-        operands[-1] = maximum(last, 0) if isinstance(last, Array) else last
+    if is_whole and name == "pow" and not is_tracing() and last < 0:
+        return _operate(name, asarray(operands[0], rule_of(device).real, device=device), last)
+    counts = is_whole and name in ("pow", "lshift", "rshift")
+    if counts and isinstance(last, Array):
+        operands[-1] = maximum(last, 0)
     result: Array = function(*operands)
+    if counts:
+        result = _checked(result, last < 0, ValueError, "a shift count is negative")
+    if name in ("truediv", "floordiv", "mod"):
+        result = _checked(result, last == 0, ZeroDivisionError, "division by zero")
     if result.dtype.kind == "i" and name in _MAY_OVERFLOW:
         # An integer that has wrapped is off by far more than a float's rounding error.
         floats = [asarray(x, _dtypes.float32, device=device) for x in operands]
         rough = floats[0] * 2 ** floats[1] if name == "lshift" else function(*floats)
-        error = abs(rough - asarray(result, _dtypes.float32))
-        doubts.append(~(error < 2.0 ** (8 * result.itemsize - 1)))
+        fits = abs(rough - asarray(result, _dtypes.float32)) < 2.0 ** (8 * result.itemsize - 1)
+        result = _checked(result, ~fits, OverflowError, f"past {result.dtype}; {_WAY_OUT}")
     elif name == "pow":
-        base, exponent = (isfinite(as_array(x, device)) for x in operands)
-        doubts.append(base & exponent & ~isfinite(result))
-    for doubt in doubts:
-        result = result if doubt is False else doubted(as_array(doubt, device), result)
+        base, exponent = (as_array(x, device) for x in operands)
+        lost = isfinite(base) & isfinite(exponent) & ~isfinite(result)
+        result = _checked(result, lost & (base == 0), ZeroDivisionError, "a negative power of 0")
+        result = _checked(result, lost & (result != result), ValueError, "a power is complex")
+        result = _checked(result, lost, OverflowError, "a power is too large")
     return _marked(result)
+
+
+def _is_ours(frame: FrameType) -> bool:
+    """Whether it runs one of vkops's functions, whose operators are NumPy's."""
+    module = str(frame.f_globals.get("__name__"))
+    # That one calls the user's function, which may be an operator itself.
+    return module.startswith("vkops.") and module != "vkops._ops.functional"
 
 
 def _method(name: str, special: str, order: int = 1) -> None:
     def method(self: Array, *others: Any) -> Any:
+        if _is_ours(sys._getframe(1)):
+            return getattr(ArrayScalar, special)(self, *others)
         if all(type(x) is _Number or type_of(x) in _NUMBERS.values() for x in others):
             return _operate(name, *(self, *others)[::order])
         if isinstance(others[0], (Array, np.generic)):
@@ -139,7 +176,7 @@ for _name in (*_ARITHMETIC, *_LOGIC):
 
 @contextlib.contextmanager
 def _noting_type_tests() -> Iterator[list[str]]:
-    """Lists the functions, started in the block, that could tell a tracer from a number.
+    """Lists the functions, started in the block, that could tell these numbers from Python's.
 
     It shares the profiling hook with the trace.
     """
@@ -149,8 +186,7 @@ def _noting_type_tests() -> Iterator[list[str]]:
     def hook(frame: FrameType, event: Any, arg: Any) -> None:
         if event == "call":
             code, package = frame.f_code, str(frame.f_globals.get("__name__")).partition(".")[0]
-            is_users = package not in _LIBRARIES or code.co_qualname.startswith("singledispatch")
-            if is_users and _tests_types(code):
+            if package not in _LIBRARIES and _tests_types(code):
                 found.append(code.co_name)
         if below is not None:
             below(frame, event, arg)
@@ -166,4 +202,4 @@ def _noting_type_tests() -> Iterator[list[str]]:
 def _tests_types(code: CodeType) -> bool:
     steps = {instruction.opname for instruction in dis.get_instructions(code)}
     may_ask_is_true = "IS_OP" in steps and bool in map(type, code.co_consts)
-    return may_ask_is_true or "MATCH_CLASS" in steps or not _TYPE_TESTS.isdisjoint(code.co_names)
+    return may_ask_is_true or not _TYPE_TESTS.isdisjoint(code.co_names)
