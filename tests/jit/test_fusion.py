@@ -8,7 +8,7 @@ import pytest
 import vkops as vk
 from tests.support import assert_close, assert_same, launches, sample
 from vkops._core.expression import MAX_INPUTS, MAX_STEPS
-from vkops._jit import products, stores
+from vkops._jit import fusion, products, stores
 
 A, B = sample((6, 8), "float32"), sample((6, 8), "float32", seed=1)
 
@@ -130,6 +130,27 @@ def test_a_loop_lowers_each_form_of_store_once(monkeypatch):
     # A column has four alignments. No column is copied on its way to the next.
     assert lowered.call_count == 1 + 4
     assert len(launches(jitted, *arrays, 0.5)) == 2 * (len(A) - 1)
+
+
+def test_a_write_looks_only_at_the_results_that_read_its_array(monkeypatch):
+    def function(a, b, turns):
+        kept, count = [], vk.zeros_like(a)
+        for _ in range(turns):
+            kept += [a * 2, a[:, :6] @ b]
+            count[0] += 1
+        for each in kept:
+            each += count
+        return sum(kept)
+
+    def steps(turns):
+        spy = mock.create_autospec(slots, side_effect=slots)
+        monkeypatch.setattr(fusion.Fuser, "_slots", spy)
+        got = vk.jit(function)(vk.ones((6, 8), "float32"), vk.ones((6, 8), "float32"), turns)
+        assert got[:2, 0].tolist() == [turns * (8 + 2 * turns), turns * 8]
+        return spy.call_count
+
+    slots = fusion.Fuser._slots
+    assert steps(64) < 5 * steps(16)
 
 
 def test_an_array_that_a_loop_updates_and_reads_is_computed_once_for_each_turn():

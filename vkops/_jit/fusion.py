@@ -6,6 +6,7 @@ array that it reads is overwritten. A product is put off likewise, in case an ep
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -47,8 +48,8 @@ class Fuser:
         # Empty arrays that nothing has used yet. To fill one is to make it.
         self._unused: dict[int, View] = {}
         self._products: dict[int, Record] = {}
-        # Those that a later record has as an operand. Expressions may still read the others.
-        self._awaited: dict[int, Record] = {}
+        # For each slot, the expressions and products that have read it since it was last written.
+        self._readers: dict[int, list[int]] = defaultdict(list)
         for self._index, record in enumerate(records):
             if isinstance(record.primitive, PointwisePrimitive):
                 self._add_pointwise(record.primitive, record)
@@ -62,7 +63,6 @@ class Fuser:
             for x in (*record.operands, *record.results):
                 if isinstance(x, View) and self._usage[x.slot].last_read <= self._index:
                     self._pending.pop(x.slot, None)
-                    self._awaited.pop(x.slot, None)
         for view in results:
             self._store(view.slot)
 
@@ -80,11 +80,12 @@ class Fuser:
             self._store(max(inlined, key=lambda slot: _length(self._pending[slot].listing)))
 
         replaced = self._pending.get(target.slot)
-        fills = self._unused.get(target.slot) == target and not self._reads(operands, target.slot)
+        fills = self._unused.get(target.slot) == target and target.slot not in self._slots(operands)
         if primitive.writes and not (fills or (replaced and replaced.whole == target)):
             self._write(target, node, listing)
             return
         self._pending[target.slot] = _Pending(target, node, listing)
+        self._add_reader(target.slot, listing.inputs)
         usage = self._usage[target.slot]
         is_shared = self._index in usage.shared and len(listing.steps) > CHEAP_STEPS
         if is_shared or (
@@ -124,15 +125,16 @@ class Fuser:
     def _put_off(self, product: Record) -> None:
         result = product.results[0]
         usage = self._usage[result.slot]
-        until_written = self._records[self._index + 1 : usage.last_write + 1]
-        if until_written and all(_replaces_or_ignores(each, result) for each in until_written):
+        self._add_reader(result.slot, product.operands)
+        uses = [*usage.writes, *(index for index, _ in usage.reads if index < usage.last_write)]
+        if uses and all(_replaces(self._records[index], result) for index in uses):
             # With a slot of its own, the product can take what is done in place as its epilogue.
             own = result.in_slot(self._plan.empty(result.shape, result.dtype).slot)
             self._products[own.slot] = product._replace(results=[own])
             self._pending[result.slot] = _Pending(result, own, Listing([own]))
             usage.needs_memory = True
             return
-        self._products[result.slot] = self._awaited[result.slot] = product
+        self._products[result.slot] = product
         if usage.needs_memory or len(usage.sinks) > 1:
             self._store(result.slot)
 
@@ -162,26 +164,27 @@ class Fuser:
     def _before_writing(self, slot: int) -> None:
         """Store the slot, and everything still to be used that reads its present values."""
         self._store(slot)
-        for other, (*_, listing) in list(self._pending.items()):
-            if self._usage[other].last_read > self._index and self._reads(listing.inputs, slot):
+        readers = [x for x in self._readers.pop(slot, ()) if self._usage[x].last_read > self._index]
+        for other in readers:
+            if other in self._pending and slot in self._slots(self._pending[other].listing.inputs):
                 self._store(other)
-        for other, product in list(self._awaited.items()):
-            if self._usage[other].last_read > self._index and self._reads(product.results, slot):
+        for other in readers:
+            if other in self._products:
                 self._store(other)
 
-    def _reads(self, arrays: Iterable[Expr], slot: int) -> bool:
-        """Whether any of the arrays lies in `slot`, or is a product of one that does."""
-        return any(
-            x.slot == slot
-            or (x.slot in self._products and self._reads(self._products[x.slot].operands, slot))
-            for x in arrays
-            if isinstance(x, View)
-        )
+    def _add_reader(self, reader: int, inputs: Iterable[Expr]) -> None:
+        for slot in self._slots(inputs):
+            self._readers[slot].append(reader)
+
+    def _slots(self, inputs: Iterable[Expr]) -> set[int]:
+        """Where the arrays lie, and the operands of those that are products still to compute."""
+        slots = {x.slot for x in inputs if isinstance(x, View)}
+        products = [self._products[slot] for slot in slots if slot in self._products]
+        return slots.union(*(self._slots(product.operands) for product in products))
 
     def _store(self, slot: int) -> None:
         """See that a slot's values are in its memory."""
         if product := self._products.pop(slot, None):
-            self._awaited.pop(slot, None)
             self._adopt(product, product.primitive.lowered(self._plan, *product[1:3]))
         elif (pending := self._pending.pop(slot, None)) and not self._store_as_epilogue(*pending):
             self._compute_products(arrays_of(pending.listing))
@@ -223,13 +226,10 @@ class Fuser:
                 assign(self._plan, [expected], [view])
 
 
-def _replaces_or_ignores(record: Record, whole: View) -> bool:
-    """Whether a record writes all of an array elementwise, or else does not use its memory."""
-    if isinstance(record.primitive, PointwisePrimitive) and record.primitive.writes:
-        target = record.operands[0]
-        if isinstance(target, View) and target == whole:
-            return True
-    return all(x.slot != whole.slot for x in record.operands if isinstance(x, View))
+def _replaces(record: Record, whole: View) -> bool:
+    """Whether a record writes all of an array elementwise."""
+    primitive, (target, *_) = record.primitive, record.operands
+    return isinstance(primitive, PointwisePrimitive) and primitive.writes > 0 and target == whole
 
 
 def _length(listing: Listing) -> int:

@@ -23,7 +23,7 @@ class Usage:
         sinks: The records that would each compute it anew, were it never stored.
         widest: The most elements of a kernel that reads it, which may broadcast it.
         last_read: The last record that has it as an operand; infinite for a result.
-        last_write: The last record that changes it in place.
+        writes: The records that change it in place, from the last to the first.
         shared: The records whose values in it have several sinks before it is next changed.
     """
 
@@ -32,8 +32,12 @@ class Usage:
     sinks: set[int] = field(default_factory=set)
     widest: int = 0
     last_read: float = -1
-    last_write: int = -1
+    writes: list[int] = field(default_factory=list)
     shared: set[int] = field(default_factory=set)
+
+    @property
+    def last_write(self) -> int:
+        return self.writes[0] if self.writes else -1
 
 
 def live_records(records: Sequence[Record], kept: Collection[int]) -> list[Record]:
@@ -69,7 +73,7 @@ def find_usage(records: Sequence[Record], results: Sequence[View]) -> dict[int, 
             used = usage[operand.slot]
             used.last_read = max(used.last_read, index)
             if position < primitive.writes:
-                used.last_write = max(used.last_write, index)
+                used.writes.append(index)
                 before_write[operand.slot] = set()
                 continue
             used.needs_memory |= not (fuses or (primitive.takes_expression and position == 0))
