@@ -70,6 +70,7 @@ def test_it_takes_one_kernel():
     "source",
     [
         "return x[m] + 1",
+        "return x[m].shape",
         "x[0] = x[m].sum()",
         "x[0] = x[m][0]",
         "x[0] = len(x[m])",
@@ -77,6 +78,7 @@ def test_it_takes_one_kernel():
         "x[0] = x[m].shape == (48,)",
         "x[m] = vk.cumsum(x[m])",
         "x[m] = x[m][::-1]",
+        "n = y.astype('int32'); n[m] **= n[m]",
         "x[m] = x[m] + y.ravel()",
         "x[m] = x[y > s]",
         "x[m] = x[m] + x[y > s]",
@@ -95,6 +97,13 @@ def test_it_takes_one_kernel():
 def test_any_other_use_of_a_selection_is_refused(source):
     with pytest.raises(vk.TraceError, match="needs an array's values"):
         vk.jit(run(source))(vk.ones(SHAPE), vk.ones(SHAPE), 0.5)
+
+
+def test_the_length_of_a_selection_cannot_leave_in_an_argument():
+    found = {}
+    with pytest.raises(vk.TraceError, match="needs an array's values"):
+        vk.jit(lambda x, found: found.update(shape=x[x > 0].shape))(vk.ones(SHAPE), found)
+    assert not found
 
 
 def test_a_function_that_catches_the_refusal_runs_op_by_op():

@@ -26,10 +26,10 @@ if TYPE_CHECKING:
 
 
 def _refuse(*args: Any, **options: Any) -> NoReturn:
-    raise needs_values("getitem") if state.recorder else escaped()
+    raise needs_values("getitem")
 
 
-class _Count:
+class Count:
     """Stands in a shape for the number of a mask's true elements. It equals only itself."""
 
     @property  # type: ignore[misc]
@@ -47,7 +47,7 @@ class _Count:
 class _Choice(NamedTuple):
     """How a selection lies in its whole array: the mask's axes, and those that follow them."""
 
-    length: _Count
+    length: Count
     mask_axes: int
     later_axes: int
 
@@ -127,7 +127,7 @@ class Masking(Interpreter):
                 for changed in (*operands[: primitive.writes], *results):
                     self._contents[cast(View, changed).slot] = object()
         self._numbered = len(records)
-        choice = _Choice(_Count(), mask.ndim, x.ndim - axis - mask.ndim)
+        choice = _Choice(Count(), mask.ndim, x.ndim - axis - mask.ndim)
         key = self._value(self._trace.place_of(mask)), choice.later_axes
         return self._choices.setdefault(key, choice)
 

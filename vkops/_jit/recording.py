@@ -18,12 +18,13 @@ from vkops._jit.arguments import Arguments, Role, role_of
 from vkops._jit.array_guards import ArrayGuards
 from vkops._jit.edits import Contents, Edit
 from vkops._jit.gradients import TracedTape, is_spent
+from vkops._jit.masking import Count
 from vkops._jit.snapshot import Snapshot, restore, too_much_on_the_host
 from vkops._jit.trace import Trace
 from vkops._jit.watcher import Watcher
 from vkops._kernels.elementwise.pointwise import COPY
 from vkops._runtime.device import Device
-from vkops._tracing import TracedFloat, TracedHost, Unreplayable, switch
+from vkops._tracing import TracedFloat, TracedHost, Unreplayable, needs_values, switch
 from vkops._tree import containers_in, flatten
 
 # Comparing this much of a host array is cheap. Beyond it, a call that uploads only a small part
@@ -176,6 +177,8 @@ class Recording:
                 flatten(part, lambda x: _is_output(x) or id(x) in self.containers, leaves)
             )
             for leaf in leaves:
+                if type(leaf) is Count:
+                    raise needs_values("getitem")
                 if id(leaf) in self.containers:
                     leaf = Given("container", self.containers[id(leaf)])
                 elif not isinstance(leaf, Array):
