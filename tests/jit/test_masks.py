@@ -75,6 +75,7 @@ def test_it_takes_one_kernel():
         "x[0] = x[m][0]",
         "x[0] = len(x[m])",
         "x[0] = x[m].size",
+        "x[0] = getattr(x[m].shape[0], 'real', 0)",
         "x[0] = x[m].shape == (48,)",
         "x[m] = vk.cumsum(x[m])",
         "x[m] = x[m][::-1]",

@@ -39,7 +39,7 @@ class Count:
     def __eq__(self, other: object) -> bool:
         return other is self or _refuse()
 
-    __index__ = __bool__ = __hash__ = __repr__ = __format__ = __array__ = _refuse
+    __index__ = __bool__ = __hash__ = __repr__ = __format__ = __array__ = __getattr__ = _refuse
     __lt__ = __le__ = __gt__ = __ge__ = __neg__ = __add__ = __radd__ = __sub__ = __rsub__ = _refuse
     __mul__ = __rmul__ = __truediv__ = __rtruediv__ = __floordiv__ = __mod__ = _refuse
 
