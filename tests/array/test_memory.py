@@ -174,7 +174,7 @@ def test_the_padding_of_a_dynamic_shape_does_not_show(use):
 
     a, jitted = VALUES.reshape(2, 12), vk.jit(run, dynamic_argnames="n")
     with pytest.warns(RuntimeWarning, match="dynamic shape"):
-        assert_same(jitted(vk.asarray(a), 5), run(a, 5))
+        assert_same(jitted(vk.asarray(a), 5), a[:, :5].ravel())
 
 
 def test_which_arrays_share_memory():
