@@ -54,7 +54,11 @@ void commit_sum(const int cell, const uvec2 amount) {
 
 // A claim is 1 + a place, and the greatest stays.
 void merge_claim(const uint slot, const uvec2 claim) { atomicMax(lows[slot], claim.x); }
-void commit_claim(const int cell, const uvec2 claim) { atomicMax(Bytes4(address_of(cell)).v[0], claim.x); }
+void commit_claim(const int cell, const uvec2 claim) {
+  // SPIRV-Cross translates an atomic only through a variable.
+  Bytes4 word = Bytes4(address_of(cell));
+  atomicMax(word.v[0], claim.x);
+}
 
 // Neighbouring cells get neighbouring slots. Cells that collide in one workgroup seldom do in the next.
 void offer(const int cell, const uvec2 amount) {

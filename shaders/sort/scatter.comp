@@ -20,26 +20,30 @@ layout(push_constant) uniform Push {
 #include "sort/pass.glsl"
 
 layout(constant_id = 4) const uint VALUE_SIZE = 4;
+// The items that an invocation holds in registers at once. It divides ITEMS.
+layout(constant_id = 5) const uint HELD = 1;
 
 // For each digit, what to add to a slot of the sorted tile to get its place in the outputs.
 shared uint shifts[DIGITS];
 
 const uint NOWHERE = ~0u;
-#define EACH_WRITTEN EACH_ITEM if (targets[item] != NOWHERE)
+#define EACH_HELD [[unroll]] for (uint item = 0; item < HELD; item++)
+#define EACH_WRITTEN EACH_HELD if (targets[item] != NOWHERE)
 
-// Writes the sorted tile. Each invocation has all its loads in flight before its first store.
-void move(const uint row, const uint tile, const uint count) {
+// Writes some items of the sorted tile. Each invocation has all their loads in flight before its first store.
+void move(const uint row, const uint tile, const uint count, const uint first) {
   const uint start = row * p.row_length + tile * TILE;
-  uint places[ITEMS], targets[ITEMS];
-  EACH_SLOT {
+  uint places[HELD], targets[HELD];
+  EACH_HELD {
+    const uint slot = gl_LocalInvocationID.x + (first + item) * WORKGROUP;
     const uint entry = entries[slot], target = shifts[entry >> 16] + slot, rank = target - row * p.row_length;
     places[item] = min(place_of(entry), count - 1);
     targets[item] = slot >= count ? NOWHERE : PIVOTS == 0 ? target : rank < p.keep ? row * p.keep + rank : NOWHERE;
   }
   if (VALUE_SIZE != 0) {
-    uvec2 values[ITEMS];
-    EACH_ITEM values[item] = load_element(start + places[item]);
-    if (p.consume != 0) EACH_ITEM {
+    uvec2 values[HELD];
+    EACH_HELD values[item] = load_element(start + places[item]);
+    if (p.consume != 0) EACH_HELD {
       const uvec2 key = key_of(values[item], ORDER);
       values[item] = uvec2(key.x >> 8 | key.y << 24, key.y >> 8);
     }
@@ -47,9 +51,9 @@ void move(const uint row, const uint tile, const uint count) {
   }
   if (p.index_size != 0) {
     if (p.has_payload != 0) {
-      EACH_ITEM places[item] = p.payload.words[start + places[item]];
+      EACH_HELD places[item] = p.payload.words[start + places[item]];
     } else {
-      EACH_ITEM places[item] += tile * TILE;
+      EACH_HELD places[item] += tile * TILE;
     }
     EACH_WRITTEN store_index(p.indices, targets[item], p.index_size, places[item]);
   }
@@ -76,5 +80,6 @@ void main() {
       shifts[digit] -= slot + 1;
   }
   barrier();
-  move(row, tile, count);
+  [[dont_unroll]] for (uint first = 0; first < ITEMS; first += HELD)
+    move(row, tile, count, first);
 }

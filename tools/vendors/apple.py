@@ -27,7 +27,8 @@ def built_shaders() -> Iterator[tuple[kernel.Shader, dict[str, str]]]:
     for path in sorted(kernel.SPIRV.rglob("*.spv")):
         if path.stem != "library":
             shader = kernel.builtin_shader(f"{path.parent.name}/{path.stem}")
-            if not any(each.startswith("cooperative") for each in shader.interface.features):
+            absent = ("cooperative", "int64_atomics")
+            if not any(each.startswith(absent) for each in shader.interface.features):
                 yield shader, {}
     functions = kernel.math_library().names.values()
     exported = [name.removesuffix(EXPORTED) for name in functions if name.endswith(EXPORTED)]

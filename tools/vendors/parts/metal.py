@@ -15,10 +15,10 @@ from .. import toolchain
 from ..running import attempt, complaints, invalidity, with_settings
 
 TARGETS = ("metal-built", "metal-check")
-# What lavapipe has and MoltenVK lacks, by its MVKDevice.mm.
+# What lavapipe has and MoltenVK lacks, by its MVKDevice.mm. Metal has no 64-bit atomic sum.
 ABSENT = (
     *("float64", "float64_specials", "float64_subnormals"),
-    *("float16_subnormals", "float32_subnormals"),
+    *("float16_subnormals", "float32_subnormals", "int64_atomics"),
     *("cooperative_matrix_khr", "cooperative_matrix_nv", "cooperative_matrix_bfloat16"),
 )
 TRANSLATE = ("spirv-cross", "--msl", "--msl-version", "30000")

@@ -25,6 +25,8 @@ DIGIT_BITS = 8
 PARTITION_BITS = 4
 # Placing an element by one digit takes about as long as so many bytes of memory traffic.
 SCATTER_WORK = 24
+# The most entries that an invocation moves at once where registers are few. More spill on Intel.
+FEW_HELD = 5
 # Entries for each invocation. The larger tile holds a row of 4096, but outgrows 16 KiB.
 BASELINE_ITEMS = 15
 ITEMS = 17
@@ -227,6 +229,8 @@ def radix_pass(
     plan.launch("sort/count", groups, counts=counts, **fields)
     fields |= _moved_fields(payload, moved) | {"ends": scan(plan, "add", counts, 0)}
     fields["VALUE_SIZE"] = fields.pop("value_size")
+    most = FEW_HELD if plan.device._profile.short_of_registers else items
+    fields["HELD"] = max(count for count in range(1, most + 1) if items % count == 0)
     fields["keep"] = next(each for each in moved if each).shape[-1]
     plan.launch(
         "sort/scatter", groups, work=SCATTER_WORK * elements.size, consume=consume, **fields
