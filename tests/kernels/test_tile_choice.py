@@ -139,6 +139,11 @@ class TestShortOfRegisters:
         yield
         forget_plans()
 
+    def test_sorts(self):
+        x = sample(20_001, "int16")
+        assert_same(vk.sort(x), np.sort(x))
+        assert_same(vk.argsort(x), np.argsort(x, kind="stable"))
+
     @pytest.mark.parametrize("taps", [3, 7])
     def test_dilation(self, taps):
         x, structure = sample((1, 64, 64, 32), "float32"), sample((taps, taps, 32), "float32", 1)
