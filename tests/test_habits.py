@@ -8,6 +8,7 @@ import pytest
 
 import vkops as vk
 from tests.support import assert_same, on_device, sample
+from vkops._ops import host_objects, scalar_types
 from vkops.typing import NDArray
 
 
@@ -145,3 +146,13 @@ def test_rollaxis():
     for axis in range(-3, 3):
         for start in range(-3, 4):
             assert_same(vk.rollaxis(a, axis, start), np.rollaxis(a, axis, start))
+
+
+def test_what_is_exported_from_numpy_is_its_own_object():
+    for name in {*host_objects.__all__, *scalar_types.__all__} - {"bfloat16"}:
+        assert getattr(vk, name) is getattr(np, name), name
+
+
+def test_second_names():
+    assert (vk.degrees, vk.radians) == (vk.rad2deg, vk.deg2rad)
+    assert type(vk.ones(1).flat) is vk.flatiter
