@@ -83,3 +83,8 @@ def noise(
 ) -> NDArray[Any]:
     """Seeded values, in [-2, 2) for floats and [0, 100) for integers. Do not write to them."""
     return _noise(int(np.prod(shape)), np.dtype(dtype), seed).reshape(shape)
+
+
+def than_both(ratio: float) -> list[Target]:
+    """A target against the faster of PyTorch and CuPy."""
+    return [Target(ratio, "torch"), Target(ratio, "cupy")]

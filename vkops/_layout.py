@@ -155,6 +155,11 @@ class View(NamedTuple):
         return self._replace(dtype=dtype)
 
 
+def is_dynamic(view: View) -> bool:
+    """Whether the elements that a view shows depend on a dynamic integer."""
+    return is_symbolic((*view.shape, *view.strides, view.offset))
+
+
 def may_overlap(a: View, b: View) -> bool:
     """False if two views of one memory are sure to share no byte.
 

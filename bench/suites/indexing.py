@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import vkops as vk
-from bench.case import Case, Target, noise
+from bench.case import Case, Target, noise, than_both
 from bench.libraries import cupy, torch
 
 TARGETS = [Target(0.7, "torch")]
@@ -18,10 +18,6 @@ TARGETS = [Target(0.7, "torch")]
 
 def positions(count: int, size: int) -> NDArray[Any]:
     return np.random.default_rng(0).integers(0, size, count)
-
-
-def of_both(ratio: float) -> list[Target]:
-    return [Target(ratio, "torch"), Target(ratio, "cupy")]
 
 
 def reading(name: str, x: NDArray[Any], key: NDArray[Any], targets: list[Target]) -> Case:
@@ -120,7 +116,7 @@ def cases(full: bool) -> Iterator[Case]:
     yield writing("row scatter", rows, np.random.default_rng(0).permutation(len(rows)), rows)
     few = x[: size // 16]
     case = writing("element scatter", few, np.random.default_rng(0).permutation(few.size), few)
-    yield dataclasses.replace(case, targets=of_both(0.7))
+    yield dataclasses.replace(case, targets=than_both(0.7))
 
     tokens = len(rows) // 4
     yield summing(
@@ -128,7 +124,7 @@ def cases(full: bool) -> Iterator[Case]:
     )
     segments = few.size // 64
     case = summing("segment_sum, elements", few, positions(few.size, segments), segments)
-    yield dataclasses.replace(case, targets=of_both(0.7))
+    yield dataclasses.replace(case, targets=than_both(0.7))
     yield summing("segment_sum, all in one", few, np.zeros(few.size, int), segments)
 
     peers = {"torch": lambda x: torch.bincount(x), "cupy": lambda x: cupy.bincount(x)}

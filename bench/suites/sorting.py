@@ -8,14 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 import vkops as vk
-from bench.case import Case, Prepared, Run, Target, noise
+from bench.case import Case, Prepared, Run, Target, noise, than_both
 from bench.libraries import cupy, torch
 
 HALF_OF_TORCH = [Target(0.5, "torch")]
-
-
-def than_both(ratio: float) -> list[Target]:
-    return [Target(ratio, "torch"), Target(ratio, "cupy")]
 
 
 def sort_case(name: str, a: NDArray[Any]) -> Case:

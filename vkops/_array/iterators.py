@@ -20,6 +20,15 @@ def _on_copy(compare: Callable[[Any, Any], Any]) -> Any:
     return lambda self, other: compare(self.copy(), other)
 
 
+def _unraveled(flat: Any, shape: tuple[int, ...]) -> tuple[Any, ...]:
+    """A flat index on each axis. The first axis gets what is negative or too large."""
+    indices = []
+    for size in shape[:0:-1]:
+        flat, index = divmod(flat, size or 1)
+        indices.append(index)
+    return (flat, *indices[::-1])[: len(shape)]
+
+
 class flatiter:
     """`x.flat`: the elements in C order, to iterate over, or to index as if they had one axis.
 
@@ -35,11 +44,7 @@ class flatiter:
     @property
     def coords(self) -> tuple[int, ...]:
         """The next element's index on each axis."""
-        rest, places = self.index, []
-        for size in self.base.shape[:0:-1]:
-            rest, place = divmod(rest, size or 1)
-            places.append(place)
-        return (rest, *places[::-1])[: self.base.ndim]
+        return _unraveled(self.index, self.base.shape)
 
     def copy(self) -> "Array":
         """The elements, as a new array with one axis."""
@@ -71,8 +76,7 @@ class flatiter:
             if not shape and given.size > 1:
                 raise ValueError(f"flat: cannot set one element to shape {given.shape}")
             # As in NumPy, the values repeat.
-            count = math.prod(shape)
-            values = vkops.tile(given.ravel(), -(-count // given.size))[:count].reshape(shape)
+            values = vkops.resize(given, shape)
         array[key] = values
 
     def _resolved(self, key: Any) -> tuple["Array", Any, tuple[int, ...]]:
@@ -87,7 +91,7 @@ class flatiter:
         if isinstance(key, (int, np.integer)):
             if not -x.size <= key < x.size:
                 raise IndexError(f"flat: index {key} is out of bounds for size {x.size}")
-            return x, tuple(map(int, np.unravel_index(int(key) % x.size, x.shape))), ()
+            return x, _unraveled(int(key) % x.size, x.shape), ()
         if isinstance(key, slice):
             if line is not None:
                 return line, key, line[key].shape
@@ -100,12 +104,8 @@ class flatiter:
             raise IndexError(f"flat: needs integers, or a mask of shape ({x.size},)")
         if line is not None:
             return line, places, places.shape
-        # The first axis gets the quotient, and with it any index that is negative or too large.
-        rest, indices = places.astype(x.device._default_int, copy=False), []
-        for size in x.shape[:0:-1]:
-            rest, index = divmod(rest, size)
-            indices.append(index)
-        return x, (rest, *indices[::-1]), places.shape
+        places = places.astype(x.device._default_int, copy=False)
+        return x, _unraveled(places, x.shape), places.shape
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         return self.base.__array__(dtype, copy).ravel()

@@ -13,7 +13,7 @@ from vkops._core.interpreter import Operand
 from vkops._default_dtype import rule_of
 from vkops._dtypes import DType, Promotable
 from vkops._promotion import Rule, type_of
-from vkops._runtime.device import Device, default_device
+from vkops._runtime.device import Device, DeviceLike, default_device
 from vkops._symbolic import as_index
 from vkops._tracing import TracedFloat
 
@@ -24,6 +24,11 @@ def device_of(values: Iterable[object]) -> Device:
         if isinstance(value, Array):
             return value._device
     return default_device()
+
+
+def device_like(device: DeviceLike, like: object) -> DeviceLike:
+    """What a creation function's `device=` and `like=` ask for; None if neither names a device."""
+    return like._device if device is None and isinstance(like, Array) else device
 
 
 def as_array(value: object, device: Device | None = None) -> Array:

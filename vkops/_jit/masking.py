@@ -13,9 +13,8 @@ from vkops._array import Array, array_on
 from vkops._array.history import source_of
 from vkops._core.interpreter import Interpreter, Operand, Params
 from vkops._core.primitive import Primitive, ViewPrimitive
-from vkops._jit.dynamic.buckets import is_dynamic
 from vkops._kernels.elementwise.pointwise import COPY, FILL, PointwisePrimitive
-from vkops._layout import View
+from vkops._layout import View, is_dynamic
 from vkops._ops.indexing.slicing import SLICE
 from vkops._runtime import _native
 from vkops._runtime.device import Device

@@ -17,12 +17,11 @@ from vkops._core.interpreter import Operand, Params
 from vkops._core.plan import FRESH, Plan
 from vkops._core.primitive import Primitive, ViewPrimitive
 from vkops._dtypes import as_dtype
-from vkops._jit.dynamic.buckets import is_dynamic
 from vkops._jit.floats import Numbering
 from vkops._jit.masking import Masking
 from vkops._jit.watcher import Watcher
 from vkops._kernels.elementwise.pointwise import COPY, PointwisePrimitive
-from vkops._layout import View, split_offset
+from vkops._layout import View, is_dynamic, split_offset
 from vkops._promotion import type_of
 from vkops._runtime import _native
 from vkops._runtime.device import Device, default_device

@@ -29,9 +29,8 @@ from vkops._kernels.reduce.scan import SCAN
 from vkops._kernels.sort.search import SEARCH
 from vkops._kernels.sort.selection import PARTITION, SELECT
 from vkops._kernels.sort.sorting import SORT
-from vkops._layout import Shape
+from vkops._layout import Shape, is_dynamic
 from vkops._runtime.device import Device
-from vkops._symbolic import is_symbolic
 from vkops._tracing import Unreplayable, is_tracing, state
 
 # Adds or drops the axis of the batch.
@@ -88,10 +87,6 @@ def _on_top(interpreter: Interpreter) -> Iterator[None]:
         yield
     finally:
         state.interpreter = before
-
-
-def _is_dynamic(x: Array) -> bool:
-    return is_symbolic((*x._view.shape, *x._view.strides, x._view.offset))
 
 
 class Batching(Interpreter):
@@ -167,7 +162,7 @@ class Batching(Interpreter):
                 self.refuse("looks past the ends of its argument")
         result = self.below.view(primitive, x, params)
         # The trace would take the first example for all the memory that the view may reach.
-        if self.varies(x) and _is_dynamic(result) and not _is_dynamic(x):
+        if self.varies(x) and is_dynamic(result._view) and not is_dynamic(x._view):
             self.refuse("indexes its argument by a dynamic integer")
         return result
 

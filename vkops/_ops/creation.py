@@ -11,7 +11,7 @@ from vkops import _dtypes
 from vkops._array import Array, ArrayLike, ArrayScalar, from_host, host_array
 from vkops._array.dlpack import from_producer
 from vkops._array.host import refuse_masked
-from vkops._core.operands import as_array, as_scalar, device_of
+from vkops._core.operands import as_array, as_scalar, device_like, device_of
 from vkops._default_dtype import rule_of
 from vkops._kernels.elementwise.pointwise import CAST, COPY, EMPTY, FILL
 from vkops._layout import Order, ShapeLike, View, as_order, as_shape, memory_order
@@ -57,7 +57,7 @@ def asarray(
     unless `dtype`, `order`, `device` or `copy` ask for more. With `requires_grad` the result is a
     leaf for `backward`, unless `a` requires gradients.
     """
-    device = like.device if device is None and isinstance(like, Array) else device
+    device = device_like(device, like)
     if requires_grad:
         x = asarray(a, dtype, order, device=device, copy=copy)
         if x.requires_grad:
@@ -193,7 +193,7 @@ def empty(
     like: ArrayLike | None = None,
 ) -> Array:
     """An array whose values are whatever its memory held. The default dtype is float64."""
-    device = like.device if device is None and isinstance(like, Array) else device
+    device = device_like(device, like)
     target = as_device(device)
     dtype = rule_of(target).real if dtype is None else _dtypes.as_dtype(dtype)
     sizes = as_shape(shape, "empty")
@@ -212,7 +212,7 @@ def full(
     like: ArrayLike | None = None,
 ) -> Array:
     """An array filled with one value, whose dtype it takes by default."""
-    device = like.device if device is None and isinstance(like, Array) else device
+    device = device_like(device, like)
     return _filled("full", shape, fill_value, dtype, order, device)
 
 
@@ -225,7 +225,7 @@ def zeros(
     like: ArrayLike | None = None,
 ) -> Array:
     """An array of zeros. The default dtype is float64."""
-    device = like.device if device is None and isinstance(like, Array) else device
+    device = device_like(device, like)
     return _filled("zeros", shape, 0.0, dtype, order, device)
 
 
@@ -238,7 +238,7 @@ def ones(
     like: ArrayLike | None = None,
 ) -> Array:
     """An array of ones. The default dtype is float64."""
-    device = like.device if device is None and isinstance(like, Array) else device
+    device = device_like(device, like)
     return _filled("ones", shape, 1.0, dtype, order, device)
 
 

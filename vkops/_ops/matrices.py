@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike
 
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike
-from vkops._core.operands import as_array, device_of
+from vkops._core.operands import as_array, device_like
 from vkops._default_dtype import rule_of
 from vkops._layout import as_shape
 from vkops._ops.arguments import as_count, as_target
@@ -59,7 +59,7 @@ def eye(
     shape = as_shape((N, N if M is None else M), "eye")
     if order not in ("C", "F"):
         raise ValueError(f"eye: order must be 'C' or 'F', not {order!r}")
-    device = device_of([like]) if device is None else device
+    device = device_like(device, like)
     result = zeros(shape if order == "C" else shape[::-1], dtype, device=device)
     result = result if order == "C" else result.T
     diagonal(result, k)[...] = 1
@@ -88,7 +88,7 @@ def tri(
 ) -> Array:
     """Ones on and below diagonal `k`, and zeros above it. The default dtype is float64."""
     rows, columns = as_shape((N, N if M is None else M), "tri")
-    device = device_of([like]) if device is None else device
+    device = device_like(device, like)
     offset = max(-rows, min(as_index(k), columns))
     row = arange(rows, dtype=_dtypes.int32, device=device)[:, None]
     column = arange(-offset, columns - offset, dtype=_dtypes.int32, device=device)

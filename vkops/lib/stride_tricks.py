@@ -6,7 +6,6 @@ One that shows an element twice is read-only, since writes through it would race
 from vkops._array import Array, ArrayLike, ReadOnlyArray
 from vkops._core.eager import whole_view
 from vkops._core.primitive import RESTRIDE
-from vkops._jit.dynamic.buckets import is_dynamic
 from vkops._layout import (
     Shape,
     ShapeLike,
@@ -16,6 +15,7 @@ from vkops._layout import (
     as_ints,
     as_shape,
     contiguous_strides,
+    is_dynamic,
     joined_offset,
 )
 from vkops._ops.creation import asarray

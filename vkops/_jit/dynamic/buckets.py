@@ -33,11 +33,6 @@ def bound_of(length: Any) -> int:
     return bound
 
 
-def is_dynamic(view: View) -> bool:
-    """Whether the elements that a view shows depend on a dynamic integer."""
-    return is_symbolic((*view.shape, *view.strides, view.offset))
-
-
 def settled(view: View) -> View:
     """The view with each length in a bucket, and with plain integers where the guards allow."""
     shape = tuple(map(bucketed, view.shape))

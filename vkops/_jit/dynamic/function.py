@@ -12,8 +12,9 @@ import numpy as np
 
 import vkops as vk
 from vkops._array import Array, ArrayScalar
-from vkops._jit.dynamic.buckets import bound_of, is_dynamic
+from vkops._jit.dynamic.buckets import bound_of
 from vkops._jit.dynamic.interpreter import Bounded
+from vkops._layout import is_dynamic
 from vkops._promotion import type_of
 from vkops._symbolic import LIMIT, Facts, TracedInt, polynomials
 from vkops._tracing import TracedFloat, state

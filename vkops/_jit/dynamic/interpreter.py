@@ -12,12 +12,12 @@ from vkops._array import Array, array_on
 from vkops._core.interpreter import Interpreter, Operand, Params
 from vkops._core.primitive import Primitive, ViewPrimitive
 from vkops._dtypes import as_dtype
-from vkops._jit.dynamic.buckets import bucketed, is_dynamic, settled
+from vkops._jit.dynamic.buckets import bucketed, settled
 from vkops._jit.dynamic.padding import Padding
 from vkops._jit.dynamic.rules import PaddedCall, has_symbols, rule_for, unsupported
 from vkops._kernels.elementwise.assembly import ASSEMBLE
 from vkops._kernels.elementwise.pointwise import COPY, PointwisePrimitive
-from vkops._layout import Shape, check_limits, split_offset
+from vkops._layout import Shape, check_limits, is_dynamic, split_offset
 from vkops._promotion import type_of
 from vkops._runtime.device import Device, default_device
 from vkops._runtime.launch import Scalar

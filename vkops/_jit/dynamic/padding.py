@@ -16,13 +16,13 @@ from vkops._array import Array, array_on
 from vkops._core.eager import whole_view
 from vkops._core.operands import as_scalar
 from vkops._dtypes import int32, uint32
-from vkops._jit.dynamic.buckets import bound_of, is_dynamic
+from vkops._jit.dynamic.buckets import bound_of
 from vkops._kernels.creation.ramp import IOTA
 from vkops._kernels.elementwise.pointwise import ASSIGN, CAST
 from vkops._kernels.indexing.gather import GATHER
 from vkops._kernels.indexing.scatter import SCATTER
 from vkops._kernels.indexing.selection import Indexing
-from vkops._layout import Shape, View, split_offset
+from vkops._layout import Shape, View, is_dynamic, split_offset
 from vkops._runtime.device import Device
 from vkops._symbolic import TracedInt, is_symbolic, polynomials
 
