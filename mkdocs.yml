@@ -60,6 +60,8 @@ nav:
       - Reductions: reductions.md
       - Indexing: indexing.md
       - Matrix products: matmul.md
+      - Linear algebra: linalg.md
+      - Fourier transforms: fft.md
       - Sorting and sets: sorting.md
       - Histograms and interpolation: histograms.md
       - Numerical functions: numerics.md
@@ -84,7 +86,9 @@ nav:
   - Reference:
       - What is stable: stability.md
       - vkops: reference/vkops.md
+      - vkops.fft: reference/fft.md
       - vkops.lib.stride_tricks: reference/stride_tricks.md
+      - vkops.linalg: reference/linalg.md
       - vkops.morphology: reference/morphology.md
       - vkops.ndimage: reference/ndimage.md
       - vkops.nn: reference/nn.md

@@ -84,7 +84,9 @@ _publish(globals())
 
 # Imported on first use, to keep start-up short.
 _SUBMODULES = (
+    "fft",
     "lib",
+    "linalg",
     "morphology",
     "ndimage",
     "nn",
@@ -98,7 +100,9 @@ _SUBMODULES = (
 )
 
 if _typing.TYPE_CHECKING:
+    from vkops import fft as fft
     from vkops import lib as lib
+    from vkops import linalg as linalg
     from vkops import morphology as morphology
     from vkops import ndimage as ndimage
     from vkops import nn as nn
@@ -111,7 +115,7 @@ if _typing.TYPE_CHECKING:
     from vkops import typing as typing
 else:
     # As NumPy's does, `from vkops import *` brings these modules too.
-    __all__ = [*(name for name in dir() if name[0] != "_"), "lib", "random"]
+    __all__ = [*(name for name in dir() if name[0] != "_"), "fft", "lib", "linalg", "random"]
 
     def __getattr__(name: str) -> object:
         if name not in _SUBMODULES:

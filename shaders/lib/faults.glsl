@@ -16,4 +16,7 @@ layout(buffer_reference, std430, buffer_reference_align = 16) buffer Faults { uv
 // ValueError.
 #define report_invalid(faults) faults.record = uvec4(0, 0, 0, 3)
 
+// NumPy's LinAlgError.
+#define report_linalg(faults) faults.record = uvec4(0, 0, 0, 4)
+
 #endif

@@ -38,7 +38,7 @@ class Report(NamedTuple):
         skips: The array to which a fault only omits a write. With None, it spoils all that the
             launch writes.
         overflow: The message of the OverflowError.
-        invalid: The message of the ValueError, for a kernel that reports that instead.
+        invalid: The message of the ValueError or LinAlgError, for a kernel that reports one.
     """
 
     skips: View | None = None

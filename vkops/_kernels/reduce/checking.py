@@ -1,5 +1,7 @@
 """Raises an error that only the device can see, without waiting for the device."""
 
+from typing import Any
+
 from vkops import _dtypes
 from vkops._core.expression import Expr
 from vkops._core.plan import Plan
@@ -18,22 +20,22 @@ def check_overflow(plan: Plan, failed: Expr, x: View, message: str) -> View:
     return _check(plan, failed, x, Report(overflow=message))
 
 
-def check_values(plan: Plan, failed: Expr, x: View, message: str) -> View:
-    """As `check_overflow`, for a ValueError."""
-    return _check(plan, failed, x, Report(invalid=message))
+def check_values(plan: Plan, failed: Expr, x: View, message: str, linalg: bool = False) -> View:
+    """As `check_overflow`, for a ValueError, or with `linalg` for its subclass LinAlgError."""
+    return _check(plan, failed, x, Report(invalid=message), linalg)
 
 
-def _check(plan: Plan, failed: Expr, x: View, report: Report) -> View:
+def _check(plan: Plan, failed: Expr, x: View, report: Report, linalg: bool = False) -> View:
     result = evaluate(plan, x)
     if result.size:
         every_axis = tuple(range(len(failed.shape)))
         flag = reduce(plan, failed, "maximum", every_axis, dtype=_dtypes.bool_)
-        invalid = bool(report.invalid)
-        plan.launch("reduce/check", 1, INVALID=invalid, failed=flag, result=result, faults=report)
+        kind: dict[str, Any] = {"INVALID": bool(report.invalid), "LINALG": linalg}
+        plan.launch("reduce/check", 1, **kind, failed=flag, result=result, faults=report)
     return result
 
 
-def _infer(device: Device, failed: Expr, x: View, message: str) -> View:
+def _infer(device: Device, failed: Expr, x: View, message: str, linalg: bool = False) -> View:
     return layout_of(x)
 
 

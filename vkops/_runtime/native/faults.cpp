@@ -18,9 +18,8 @@ static_assert(sizeof(FaultRecord) == Faults::RECORD_BYTES);
 // Memory that is computed from more faults than this keeps the latest.
 constexpr size_t MAX_FAULTS = 16;
 
-std::string python_name(Fault::Kind kind) {
-  return kind == Fault::TOO_LARGE ? "OverflowError" : kind == Fault::INVALID ? "ValueError" : "IndexError";
-}
+// By kind.
+constexpr const char *PYTHON_NAMES[] = {"", "IndexError", "OverflowError", "ValueError", "LinAlgError"};
 
 // An array that is changed in place lives on, and would else fail in every new thread for ever.
 bool has_lapsed(const Doubt &doubt, const Fault &fault) { return doubt.in_place && !fault.told.empty(); }
@@ -138,13 +137,15 @@ void Faults::raise(const Doubt *read) {
     throw std::overflow_error(message);
   if (first.kind == Fault::INVALID)
     throw std::domain_error(message);
+  if (first.kind == Fault::LINALG)
+    throw LinAlgError(message);
   throw std::out_of_range(message);
 }
 
 std::vector<std::string> Faults::take_unraised() {
   std::vector<std::string> lines;
   for (const auto &[serial, fault] : std::exchange(unraised_, {}))
-    lines.push_back(python_name(fault->kind) + ": " + fault->message);
+    lines.push_back(fmt::format("{}: {}", PYTHON_NAMES[fault->kind], fault->message));
   return lines;
 }
 

@@ -5,15 +5,21 @@
 #include "allocator.hpp"
 
 #include <deque>
+#include <stdexcept>
 
 namespace vkops {
 
 // Unlike the system's id, no later thread has the same number.
 uint64_t thread_number();
 
+// NumPy's exception of that name.
+struct LinAlgError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
 struct Fault {
   // Matches the kinds in shaders/lib/faults.glsl.
-  enum Kind : uint32_t { NONE, BAD_INDEX, TOO_LARGE, INVALID };
+  enum Kind : uint32_t { NONE, BAD_INDEX, TOO_LARGE, INVALID, LINALG };
   Kind kind;
   std::string message;
   uint64_t serial, thread;

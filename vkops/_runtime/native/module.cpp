@@ -47,6 +47,8 @@ void translate(const std::exception_ptr &thrown, void *) {
     // The exception is set already.
   } catch (const OutOfMemory &error) {
     PyErr_SetString(PyExc_MemoryError, error.what());
+  } catch (const LinAlgError &error) {
+    PyErr_SetString(nb::module_::import_("numpy.linalg").attr("LinAlgError").ptr(), error.what());
   } catch (const DeviceLost &error) {
     raise("DeviceError", error.what());
   } catch (const vk::SystemError &error) {

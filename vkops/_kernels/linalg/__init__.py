@@ -1,0 +1,1 @@
+"""Factorizations of batches of matrices, and solves by their factors."""

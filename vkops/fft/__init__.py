@@ -1,0 +1,9 @@
+"""Fourier, cosine and sine transforms, as in numpy.fft and scipy.fft."""
+
+from vkops._public import publish as _publish
+from vkops.fft._backend import *
+from vkops.fft._frequencies import *
+from vkops.fft._transforms import *
+from vkops.fft._trigonometric import *
+
+_publish(globals())

@@ -1,0 +1,3 @@
+"""Discrete cosine and sine transforms (DCT and DST)."""
+
+__all__: list[str] = []

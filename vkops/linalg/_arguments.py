@@ -1,0 +1,46 @@
+"""What the functions of this package ask of their operands, and when they raise."""
+
+from collections.abc import Sequence
+
+from numpy.linalg import LinAlgError
+
+from vkops import _dtypes
+from vkops._array import Array, ArrayLike
+from vkops._core.operands import on_one_device
+from vkops._default_dtype import rule_of
+from vkops._ops.arguments import common_dtype
+from vkops._ops.data_types import astype
+from vkops._runtime.device import synchronize
+from vkops._tracing import is_tracing
+
+
+def as_inexact(op: str, *values: ArrayLike) -> list[Array]:
+    """The operands in one dtype that has kernels. Integers and bools count as default floats."""
+    arrays = on_one_device(*values)
+    if narrow := [x.dtype for x in arrays if _dtypes.is_narrow(x.dtype)]:
+        raise TypeError(f"{op}: {narrow[0]} is unsupported in linalg; convert it to float32")
+    real = rule_of(arrays[0].device).real
+    arrays = [x if _dtypes.is_inexact(x.dtype) else astype(x, real) for x in arrays]
+    dtype = common_dtype(op, arrays)
+    return [x if x.dtype is dtype else astype(x, dtype) for x in arrays]
+
+
+def check_matrices(op: str, shape: Sequence[int], square: bool = False) -> None:
+    """Raises unless the last two axes are those of matrices."""
+    if len(shape) < 2:
+        raise LinAlgError(f"{op}: the array must be at least two-dimensional, not of shape {shape}")
+    if square and shape[-1] != shape[-2]:
+        raise LinAlgError(f"{op}: the last two dimensions must be square, not of shape {shape}")
+
+
+def as_matrices(op: str, a: ArrayLike, square: bool = False) -> Array:
+    """One operand through `as_inexact` and `check_matrices`."""
+    (x,) = as_inexact(op, a)
+    check_matrices(op, x.shape, square)
+    return x
+
+
+def raise_reports(x: Array) -> None:
+    """Wait for `x` and raise what its kernels report. Under jit, the next read-back does that."""
+    if not is_tracing():
+        synchronize(x.device)

@@ -1,0 +1,3 @@
+"""The Cholesky factorization, and solves by its factor."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Eigenvalues and eigenvectors of general matrices."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""The exponential of a matrix."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""The QR factorization."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""The singular value decomposition (SVD)."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Solves by triangular matrices."""
+
+__all__: list[str] = []
