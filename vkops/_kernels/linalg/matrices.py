@@ -3,13 +3,16 @@
 import math
 from typing import Any
 
-from vkops._core.expression import Expr
+from vkops import _dtypes
+from vkops._core.expression import Expr, call
 from vkops._core.plan import Plan
 from vkops._dtypes import DType
 from vkops._kernels.elementwise.mapping import evaluate
 from vkops._kernels.matmul.epilogue import BUILDS
 from vkops._kernels.matmul.primitive import readable, reshaped
+from vkops._kernels.reduce.checking import report_if
 from vkops._layout import View
+from vkops._runtime.launch import Report
 
 
 def build_of(dtype: DType) -> tuple[str, ...]:
@@ -44,3 +47,11 @@ def block(x: View, rows: tuple[int, int], columns: tuple[int, int]) -> View:
 def transpose(x: View) -> View:
     """Each matrix transposed, and not conjugated."""
     return x.transposed((0, 2, 1))
+
+
+def check_finite(plan: Plan, op: str, result: View, *operands: View) -> None:
+    """SciPy's `check_finite`: a NaN or an infinity in an operand spoils `result` by ValueError."""
+    report = Report(invalid=f"{op}: the array must not contain infs or NaNs")
+    for x in operands:
+        is_finite = call("isfinite", x, dtype=_dtypes.bool_)
+        report_if(plan, call("logical_not", is_finite), result, report)

@@ -25,13 +25,18 @@ def check_values(plan: Plan, failed: Expr, x: View, message: str, linalg: bool =
     return _check(plan, failed, x, Report(invalid=message), linalg)
 
 
+def report_if(plan: Plan, failed: Expr, result: View, report: Report, linalg: bool = False) -> None:
+    """If any of `failed` is true, spoil `result`, so that the next read-back raises."""
+    every_axis = tuple(range(len(failed.shape)))
+    flag = reduce(plan, failed, "maximum", every_axis, dtype=_dtypes.bool_)
+    kind: dict[str, Any] = {"INVALID": bool(report.invalid), "LINALG": linalg}
+    plan.launch("reduce/check", 1, **kind, failed=flag, result=result, faults=report)
+
+
 def _check(plan: Plan, failed: Expr, x: View, report: Report, linalg: bool = False) -> View:
     result = evaluate(plan, x)
     if result.size:
-        every_axis = tuple(range(len(failed.shape)))
-        flag = reduce(plan, failed, "maximum", every_axis, dtype=_dtypes.bool_)
-        kind: dict[str, Any] = {"INVALID": bool(report.invalid), "LINALG": linalg}
-        plan.launch("reduce/check", 1, **kind, failed=flag, result=result, faults=report)
+        report_if(plan, failed, result, report, linalg)
     return result
 
 
