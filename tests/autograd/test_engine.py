@@ -7,7 +7,12 @@ import numpy as np
 import pytest
 
 import vkops as vk
+from tests.gradients import check_gradients
 from tests.support import assert_close, assert_same, sample
+from vkops._core.expression import call
+from vkops._core.primitive import Primitive
+from vkops._core.vjp import Vjp
+from vkops._kernels.elementwise.mapping import evaluate, layout_of
 from vkops.morphology import dilation2d_backward_input
 
 A, B = sample((3, 4), "int8").astype("float32"), sample((3, 4), "int8", 1).astype("float32")
@@ -247,12 +252,14 @@ def wrong_shape(x):
         (lambda x: x.backward(), RuntimeError, "needs a gradient argument"),
         (lambda x: x.backward(A[0]), ValueError, r"shape \(4,\) but the array has \(3, 4\)"),
         (lambda x: x.detach().sum().backward(), RuntimeError, "does not depend on any"),
-        (lambda x: leaf(np.arange(3)), TypeError, "only real floating-point"),
+        (lambda x: leaf(np.arange(3)), TypeError, "only float and complex"),
         (lambda x: (x + 1).requires_grad_(False), RuntimeError, "only on a leaf"),
         (lambda x: setattr(x, "grad", x[0]), ValueError, "its array's shape"),
-        (lambda x: x * 1j, TypeError, "do not flow through complex"),
+        (lambda x: (x * 1j).sum().backward(), RuntimeError, "a loss must be real"),
+        (lambda x: vk.grad(vk.sum)(x * 1j), TypeError, "must return a real number"),
+        (lambda x: abs(vk.clip(x * 1j, 0, 1)).sum().backward(), RuntimeError, "on complex arrays"),
         (lambda x: vk.grad(vk.negative)(x), ValueError, "one element"),
-        (lambda x: vk.grad(vk.negative)(1), TypeError, "only real floats"),
+        (lambda x: vk.grad(vk.negative)(1), TypeError, "only float and complex"),
         (wrong_shape, ValueError, r"negative: a gradient has shape \(4, 3\)"),
         (
             lambda x: dilation2d_backward_input(x[None], A[None], A[:1, None]).sum().backward(),
@@ -294,3 +301,27 @@ def test_no_grad_holds_in_a_generator_and_only_there():
 def test_grad_refuses_an_argument_that_it_cannot_look_into():
     with pytest.raises(TypeError, match="cannot differentiate by a Linear"):
         vk.grad(lambda model: model.weight.sum())(vk.nn.Linear(1, 1))
+
+
+def test_a_rule_gets_the_gradients_of_just_the_results_that_were_used():
+    seen = []
+
+    def rule(g_sine, g_cosine, sine, cosine):
+        seen.append((g_sine is not None, g_cosine is not None))
+        return sum(g * slope for g, slope in ((g_sine, cosine), (g_cosine, -sine)) if g is not None)
+
+    names = "sin", "cos", "exp"
+    turn = Primitive(
+        "turn",
+        lambda plan, x: tuple(evaluate(plan, call(name, x)) for name in names),
+        infer=lambda _, x: (layout_of(x),) * 3,
+        vjp=Vjp("x -> sine cosine growth", x=rule),
+    )
+    check_gradients(lambda x: turn.results(x)[:2], A, order=2)
+    for results in (turn.results, vk.jit(turn.results)):
+        x = leaf()
+        results(x)[1].sum().backward()
+        assert seen[-1] == (False, True)
+        assert_close(x.grad, -np.sin(A), rtol=1e-6)
+        with pytest.raises(RuntimeError, match="turn is not differentiable"):
+            results(x)[2].sum().backward()

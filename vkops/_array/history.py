@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import vkops
+from vkops._dtypes import real_dtype
 from vkops._layout import View
 from vkops._tracing import state, watch
 
@@ -43,7 +44,9 @@ class History:
 def share_history(array: "Array", view: "Array") -> None:
     """Join a new view to its array's history, unless no gradient can flow through it."""
     history = array._history = array._history or History(array)
-    if view._view.dtype == history.view.dtype and (not history.source or state.grad_enabled):
+    own, roots = view._view.dtype, history.view.dtype
+    same_numbers = own == roots or real_dtype(own) == real_dtype(roots)
+    if same_numbers and (not history.source or state.grad_enabled):
         view._history = history
 
 
@@ -95,7 +98,7 @@ class Gradients:
         """Add this array's gradient with respect to each leaf to that leaf's `grad`.
 
         Args:
-            gradient: The weight of each element; needed unless there is only one.
+            gradient: The weight of each element; needed unless there is only one, and it is real.
             retain_graph: Keep the saved arrays for another pass. By default, as `create_graph`.
             create_graph: Record this pass too, so that the gradients can be differentiated.
         """

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 import vkops as vk
 from vkops._array import Array, ArrayLike
 from vkops._array.scalars import as_variable
-from vkops._autograd.graph import Link, Node, link_of
+from vkops._autograd.graph import Link, Node, link_of, shifted
 from vkops._autograd.leaves import Leaf
 from vkops._autograd.mode import GradMode
 from vkops._autograd.totals import Total
@@ -32,6 +32,11 @@ def backward(output: Array, gradient: ArrayLike | None, retain: bool, create_gra
         )
     if gradient is None and output.size != 1:
         raise RuntimeError(f"backward: an array of shape {output.shape} needs a gradient argument")
+    if gradient is None and output.dtype.kind == "c":
+        raise RuntimeError(
+            "backward: a complex array needs a gradient argument; a loss must be real, "
+            "so take its real part or its abs"
+        )
     nodes = ancestors(start)
     if state.recorder is not None:
         state.recorder.ran_backward = True
@@ -116,8 +121,8 @@ def _propagate(
         node, output = link.source
         of_node = totals.setdefault(node, {})
         total = of_node[output] = of_node.get(output) or Total(link.root)
-        shift = total.offset - link.root.offset
-        total.add(link.view.restrided(*link.view[1:3], shift) if shift else link.view, gradient)
+        shift = (total.offset - link.root.offset) * link.root.dtype.itemsize
+        total.add(shifted(link.view, shift) if shift else link.view, gradient)
 
     def pass_on(node: Node) -> None:
         needs = [bool(link and link.source.node in useful) for link in node.links]
@@ -145,7 +150,7 @@ def _unshared(gradient: Array, taken: set[object]) -> Array:
     """The gradient, copied unless it is the whole of some memory that no other one has."""
     root = gradient._history.view if gradient._history else gradient._view
     is_part = (
-        root is not gradient._view and root.size != gradient.size
+        root is not gradient._view and (root.size, root.dtype) != (gradient.size, gradient.dtype)
     ) or gradient._buffer.read_only
     if gradient._buffer in taken or gradient._view.repeats or is_part:
         return vk.copy(gradient)

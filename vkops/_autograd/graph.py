@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 from vkops._array import Array
 from vkops._array.history import History, Source
-from vkops._dtypes import is_floating
+from vkops._dtypes import is_inexact
 from vkops._layout import View, joined_offset
 from vkops._runtime.device import Device
 from vkops._tracing import state
@@ -16,7 +16,10 @@ _numbers = itertools.count()
 
 
 class Link(NamedTuple):
-    """An operand: the elements `view` of a source's result, which lies at `root`."""
+    """An operand: the elements `view` of a source's result, which lies at `root`.
+
+    One of the two may be complex and the other real, as for `x.imag`.
+    """
 
     source: Source
     root: View
@@ -29,6 +32,11 @@ def link_of(value: object) -> Link | None:
         return None
     root = joined_offset(history.base, history.view)
     return Link(history.source, root, joined_offset(value._base, value._view))
+
+
+def shifted(view: View, nbytes: int) -> View:
+    """The view, so much later in its memory."""
+    return view.restrided(view.shape, view.strides, nbytes // view.dtype.itemsize)
 
 
 class Node:
@@ -75,12 +83,10 @@ class Node:
         return twin
 
     def attach(self, results: Sequence[Array]) -> None:
-        """Become the source of those results that are floats."""
+        """Become the source of those results that are real or complex floats."""
         for output, result in enumerate(results):
-            if is_floating(result.dtype):
+            if is_inexact(result.dtype):
                 result._history = History(result, Source(self, output))
-            elif result.dtype.kind == "c":
-                raise complex_refused(self.name)
 
 
 class Passage(Node):
@@ -94,10 +100,6 @@ class Passage(Node):
 
     def vjp(self, gradients: Mapping[int, Array], needs: Sequence[bool]) -> Sequence[Array | None]:
         return [gradients[0].to_device(self._device)]
-
-
-def complex_refused(op: str) -> TypeError:
-    return TypeError(f"{op}: gradients do not flow through complex arrays; detach the operands")
 
 
 class Saved(NamedTuple):
@@ -125,7 +127,7 @@ class Saved(NamedTuple):
             history = array._history = History(array, link.source)
             # A link from a trace does not know where in its buffer an argument starts.
             shift = joined_offset(array._base, array._view).offset - link.view.offset
-            history.base, history.view = 0, link.root._replace(offset=link.root.offset + shift)
+            history.base, history.view = 0, shifted(link.root, shift * array.itemsize)
         return array
 
 
@@ -176,5 +178,5 @@ class SavingNode(Node):
         if place < len(self.links):
             return self.links[place]
         view = joined_offset(array._base, array._view)
-        is_float = is_floating(view.dtype)
+        is_float = is_inexact(view.dtype)
         return Link(Source(self, place - len(self.links)), view, view) if is_float else None

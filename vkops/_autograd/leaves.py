@@ -6,7 +6,7 @@ import vkops as vk
 from vkops._array import Array, ArrayScalar
 from vkops._array.history import History, Source
 from vkops._autograd.graph import Node
-from vkops._dtypes import float64, is_floating, is_narrow
+from vkops._dtypes import category_of, float64, is_inexact, is_narrow, real_dtype
 from vkops._tracing import Cell, is_traced, is_tracing, untraced, watch
 
 
@@ -50,8 +50,8 @@ def set_source(history: History, source: Source | None) -> None:
 def set_requires_grad(array: Array, wanted: bool) -> None:
     if bool(wanted) == array.requires_grad:
         return
-    if not is_floating(array.dtype):
-        raise TypeError(f"only real floating-point arrays can require gradients, not {array.dtype}")
+    if not is_inexact(array.dtype):
+        raise TypeError(f"only float and complex arrays can require gradients, not {array.dtype}")
     if array._history and leaf_of(array):
         set_source(array._history, array._history.leaf if wanted else None)
         return
@@ -87,9 +87,10 @@ def set_grad(array: Array, value: Array | None) -> None:
             raise RuntimeError("grad can be set only on a leaf that requires gradients")
         if not isinstance(value, Array):
             raise TypeError(f"grad must be a vkops array or None, not {type(value).__name__}")
-        if value.dtype != array.dtype and float64 in (value.dtype, array.dtype):
+        if value.dtype != array.dtype and float64 in map(real_dtype, (value.dtype, array.dtype)):
             # One of the two has the default dtype, and the other a narrower one on purpose.
-            value = vk.astype(value, array.dtype) if is_floating(value.dtype) else value
+            is_alike = category_of(value.dtype) == category_of(array.dtype)
+            value = vk.astype(value, array.dtype) if is_alike else value
         given, own = ((x.shape, str(x.dtype), x.device) for x in (value, array))
         if given != own:
             raise ValueError(f"grad must have its array's shape, dtype and device, {own}: {given}")

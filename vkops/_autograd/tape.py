@@ -5,12 +5,13 @@ from typing import Any
 
 from vkops._array import Array
 from vkops._array.history import History, Source, share_history, source_of
-from vkops._autograd.graph import Link, Node, Passage, SavingNode, complex_refused, link_of
+from vkops._autograd.graph import Link, Node, Passage, SavingNode, link_of
 from vkops._autograd.leaves import Leaf
 from vkops._autograd.totals import Total
 from vkops._core.interpreter import Interpreter, Operand, Params
 from vkops._core.primitive import Primitive, ViewPrimitive
-from vkops._dtypes import is_floating, is_inexact
+from vkops._core.vjp import is_complex
+from vkops._dtypes import is_inexact
 from vkops._kernels.elementwise.pointwise import ASSIGN, COPY, PointwisePrimitive
 from vkops._layout import View, contiguous, joined_offset
 from vkops._runtime.device import Device
@@ -30,7 +31,7 @@ class PrimitiveNode(SavingNode):
         results: Sequence[Array],
     ) -> None:
         links = [link_of(operand) for operand in operands]
-        self._rule = primitive.vjp
+        self._rule = primitive.vjp and primitive.vjp.chosen_for(operands)
         self._params = params
         self._views = [x._view if isinstance(x, Array) else None for x in operands]
         values = (*operands, *results)
@@ -39,9 +40,15 @@ class PrimitiveNode(SavingNode):
 
     def vjp(self, gradients: Mapping[int, Array], needs: Sequence[bool]) -> Sequence[Array | None]:
         rule = self._rule
-        if rule and list(gradients) == [0] and (demand := rule.demand(tuple(needs))).covered:
-            return rule(gradients[0], demand, self.restored(), self._views, self._params)
-        return super().vjp(gradients, needs)
+        demand = rule and rule.demand(tuple(needs))
+        if not (rule and demand and demand.covered and demand.seeded.issuperset(gradients)):
+            return super().vjp(gradients, needs)
+        if not rule.takes_complex and any(map(is_complex, (*self._views, *gradients.values()))):
+            raise RuntimeError(
+                f"backward: {self.name} is not differentiable on complex arrays; "
+                "detach its operands"
+            )
+        return rule(gradients, demand, self.restored(), self._views, self._params)
 
 
 class Write(Node):
@@ -117,7 +124,7 @@ class Tape(Interpreter):
             node = PrimitiveNode(primitive, operands, params, results)
             node.attach(results)
             for output, target in enumerate(targets, len(results)):
-                if is_floating(target.dtype):
+                if is_inexact(target.dtype):
                     _record_write(target, Source(node, output))
         return results
 
@@ -127,7 +134,7 @@ def _needs_no_copy(op: Primitive, target: Array, inputs: Sequence[Operand], para
     rule, history = op.vjp, target._history
     if not rule or not history or not history.has_root(target):
         return False
-    kept = rule.demand(tuple(link_of(x) is not None for x in inputs)).kept
+    kept = rule.chosen_for(inputs).demand(tuple(link_of(x) is not None for x in inputs)).kept
     saved = (x for place, x in enumerate(inputs) if place in kept and isinstance(x, Array))
     same_dtype = dict(params).get("dtype") is target.dtype
     return same_dtype and all(x._buffer is not target._buffer for x in saved)
@@ -139,8 +146,6 @@ def _check_writable(op: str, target: Array) -> None:
         raise RuntimeError(
             f"{op}: a leaf that requires gradients can be changed only under vkops.no_grad()"
         )
-    if target.dtype.kind == "c":
-        raise complex_refused(op)
     if target._history and target._history.view.is_broadcast:
         raise ValueError(f"{op}: a broadcast view is read-only")
 

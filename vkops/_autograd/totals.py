@@ -32,6 +32,8 @@ class Total:
         if self.value is None and view == self._root == gradient._view and 0 not in view.strides:
             self.value = gradient
             return
+        if gradient._view.dtype.kind == "c" and view.dtype.kind != "c":
+            gradient = vk.real(gradient)
         if gradient._view.shape != view.shape or view.is_broadcast:
             sizes = [n if s or not n else 1 for n, s in zip(view.shape, view.strides, strict=True)]
             gradient = _summed_to(gradient, view, sizes)
@@ -70,12 +72,16 @@ class Total:
         """The elements of the total that a view of the root shows, to be changed in place."""
         root, before = self._root, self.value
         begin, end = (nbytes // root.dtype.itemsize for nbytes in root.extent())
+        if root.dtype.kind != "c":
+            # A complex view of a real root starts at an even element.
+            begin -= begin % 2
         if self._memory is None:
             device = device if before is None else before.device
             self._memory = vk.empty(end - begin, root.dtype, device=device)
             self.value = RESTRIDE(self._memory, view=root._replace(offset=root.offset - begin))
             self.value[...] = 0 if before is None else before
-        return RESTRIDE(self._memory, view=view._replace(offset=view.offset - begin))
+        offset = view.offset - begin * root.dtype.itemsize // view.dtype.itemsize
+        return RESTRIDE(self._memory, view=view._replace(offset=offset))
 
 
 def _summed_to(gradient: Array, view: View, shape: list[int]) -> Array:
@@ -92,6 +98,8 @@ def _rearranged(gradient: Array, view: View, root: View) -> Array | None:
     """The gradient in the root's shape, if the view only transposes and reshapes the root."""
     if view == root:
         return gradient
+    if view.dtype != root.dtype:
+        return None
     order, root_order = memory_order(view), memory_order(root)
     flat, flat_root = view.transposed(order), root.transposed(root_order)
     if view.size != root.size or not (flat.is_contiguous and flat_root.is_contiguous):

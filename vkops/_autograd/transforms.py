@@ -12,7 +12,7 @@ from vkops._autograd.engine import ancestors, propagate, release
 from vkops._autograd.graph import Link, Node, Passage, SavingNode, link_of
 from vkops._autograd.mode import GradMode
 from vkops._core.operands import as_array
-from vkops._dtypes import bfloat16, is_floating
+from vkops._dtypes import bfloat16, is_inexact
 from vkops._layout import as_axes
 from vkops._tracing import TracedFloat, state
 from vkops._tree import flatten, parts_of, unflatten
@@ -24,7 +24,7 @@ R = TypeVar("R")
 def value_and_grad(
     function: Callable[..., Any], argnums: int | Sequence[int] = 0, *, has_aux: bool = False
 ) -> Callable[..., tuple[Any, Any]]:
-    """A function that returns `function`'s result, an array of one element, and its gradient.
+    """A function that returns `function`'s result, a real array of one element, and its gradient.
 
     Args:
         function: What to differentiate.
@@ -85,7 +85,8 @@ def grad(
 
 
 def _is_differentiable(value: object) -> bool:
-    return isinstance(value, (Array, np.ndarray, np.number, bfloat16.type, int, float, TracedFloat))
+    numbers = np.number, bfloat16.type, int, float, complex, TracedFloat
+    return isinstance(value, (Array, np.ndarray, *numbers))
 
 
 def _checked_argument(value: Any) -> Any:
@@ -100,8 +101,8 @@ def _checked_argument(value: Any) -> Any:
 def _as_input(value: Any) -> Array:
     """An argument with a node of its own, at which the pass will stop."""
     given = as_array(value)
-    if not is_floating(given.dtype):
-        raise TypeError(f"grad: only real floats can be differentiated by, not {given.dtype}")
+    if not is_inexact(given.dtype):
+        raise TypeError(f"grad: only float and complex arrays have gradients, not {given.dtype}")
     array = (vk.copy(given) if given._view.repeats else given).detach()
     link = link_of(given) if state.grad_enabled else None
     Passage("grad", [link], given.device).attach([array])
@@ -120,6 +121,8 @@ def _checked_output(result: Any, has_aux: bool) -> Array:
         raise TypeError(f"grad: the function must return an array, not {type(output).__name__}")
     if output.size != 1:
         raise ValueError(f"grad: the function must return one element, not shape {output.shape}")
+    if output.dtype.kind == "c":
+        raise TypeError(f"grad: the function must return a real number, not {output.dtype}")
     return output
 
 

@@ -11,7 +11,7 @@ from vkops import _dtypes
 from vkops._array import Array, ArrayLike, scalar_if_0d
 from vkops._core.expression import Expr, call, cast
 from vkops._core.operands import as_arrays, with_scalars_as
-from vkops._core.vjp import Vjp
+from vkops._core.vjp import HolomorphicVjp
 from vkops._default_dtype import rule_of
 from vkops._dtypes import DType, accumulator_of
 from vkops._kernels.elementwise.pointwise import pointwise
@@ -58,7 +58,7 @@ def _slope(g: Array, x: Array, terms: Sequence[Any], dtype: DType) -> Any:
 HORNER = pointwise(
     "horner",
     _nested,
-    Vjp(
+    HolomorphicVjp(
         "x *terms",
         x=_slope,
         terms=lambda g, x, terms, position: g * x ** (len(terms) - 1 - position),

@@ -201,9 +201,9 @@ class Module(Watched):
         return self.train(False)
 
     def requires_grad_(self, requires_grad: bool = True) -> Self:
-        """Freeze or thaw all floating-point parameters."""
+        """Freeze or thaw all floating-point and complex parameters."""
         for parameter in self.parameters():
-            parameter.requires_grad = requires_grad and _dtypes.is_floating(parameter.dtype)
+            parameter.requires_grad = requires_grad and _dtypes.is_inexact(parameter.dtype)
         return self
 
     def zero_grad(self, set_to_none: bool = True) -> None:

@@ -7,7 +7,7 @@ from vkops._core.expression import cast
 from vkops._core.indexer import divisor
 from vkops._core.plan import Plan, fresh
 from vkops._core.primitive import Primitive
-from vkops._core.vjp import Vjp
+from vkops._core.vjp import HolomorphicVjp
 from vkops._dtypes import DType
 from vkops._kernels.elementwise.mapping import as_contiguous, evaluate
 from vkops._kernels.matmul.epilogue import BUILDS, source_constants, sum_dtype
@@ -78,5 +78,5 @@ def _for_v(g: Array, x: Array, v_view: View, origin: int) -> Array:
 
 
 CORRELATE: Primitive = Primitive(
-    "correlate", _correlate, infer=_infer, vjp=Vjp("x v", x=_for_x, v=_for_v)
+    "correlate", _correlate, infer=_infer, vjp=HolomorphicVjp("x v", x=_for_x, v=_for_v)
 )

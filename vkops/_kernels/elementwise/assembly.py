@@ -8,7 +8,7 @@ from vkops._array import Array
 from vkops._core.expression import Expr
 from vkops._core.plan import Plan, fresh
 from vkops._core.primitive import Primitive
-from vkops._core.vjp import Vjp
+from vkops._core.vjp import ComplexVjp
 from vkops._dtypes import DType
 from vkops._kernels.elementwise.mapping import MAX_OUTPUTS, TUNED_SIZE, assign
 from vkops._layout import Shape, View, memory_order
@@ -56,4 +56,4 @@ def _piece(g: Array, position: int, boxes: Sequence[Box]) -> Array:
     return g[(*(slice(start, start + length) for start, length in boxes[position]), ...)]
 
 
-ASSEMBLE = Primitive("assemble", assemble, infer=_infer, vjp=Vjp("*pieces", pieces=_piece))
+ASSEMBLE = Primitive("assemble", assemble, infer=_infer, vjp=ComplexVjp("*pieces", pieces=_piece))

@@ -6,7 +6,7 @@ from vkops._core.expression import Expr, call, cast
 from vkops._core.interpreter import Operand
 from vkops._core.plan import Plan
 from vkops._core.primitive import Primitive
-from vkops._core.vjp import Vjp
+from vkops._core.vjp import HolomorphicVjp
 from vkops._dtypes import DType
 from vkops._kernels.elementwise.mapping import assign, layout_of
 from vkops._layout import View
@@ -45,5 +45,5 @@ def _for_step(g: Array, x: Array, step: Array, axis: int, dtype: DType) -> Array
 
 
 CENTRAL_DIFFERENCES: Primitive = Primitive(
-    "gradient", _differences, infer=_infer, vjp=Vjp("x step", x=_for_x, step=_for_step)
+    "gradient", _differences, infer=_infer, vjp=HolomorphicVjp("x step", x=_for_x, step=_for_step)
 )

@@ -7,17 +7,24 @@ from typing import Any
 
 import vkops as vk
 from vkops._array import Array
-from vkops._core.vjp import Function, Vjp
+from vkops._core.vjp import Function, HolomorphicVjp, Vjp
 
 
 def unary(x: Function) -> Vjp:
-    """The rule of `y = op(x)`."""
+    """The rule of `y = op(x)`, for real numbers."""
     return Vjp("x", x=x)
 
 
 def binary(a: Function, b: Function) -> Vjp:
-    """The rule of `y = op(a, b)`."""
+    """The rule of `y = op(a, b)`, for real numbers."""
     return Vjp("a b", a=a, b=b)
+
+
+def holomorphic(first: Function, second: Function | None = None) -> Vjp:
+    """As `unary` or `binary`, for an op that has the same derivative on complex numbers."""
+    if second is None:
+        return HolomorphicVjp("x", x=first)
+    return HolomorphicVjp("a b", a=first, b=second)
 
 
 def same(g: Array) -> Array:

@@ -14,10 +14,10 @@ from vkops._core.interpreter import Operand, Params
 from vkops._core.operands import classify, device_of, with_scalars_as
 from vkops._core.plan import Plan, fresh
 from vkops._core.primitive import Primitive
-from vkops._core.vjp import Vjp
+from vkops._core.vjp import ComplexVjp, Vjp
 from vkops._default_dtype import rule_of
 from vkops._dtypes import DType, Promotable, category_of
-from vkops._kernels.elementwise.gradients import same, unary
+from vkops._kernels.elementwise.gradients import holomorphic, same
 from vkops._kernels.elementwise.mapping import assign, copy, evaluate, layout_of
 from vkops._layout import Shape, View, broadcast_shapes
 from vkops._promotion import Rule
@@ -93,16 +93,18 @@ def _fill(plan: Plan, value: Expr, shape: Shape, dtype: DType) -> View:
     return result
 
 
-CAST = pointwise("astype", cast, unary(same))
-ASSIGN = pointwise_into("assign", lambda value: value, Vjp("target value", target=None, value=same))
+CAST = pointwise("astype", cast, holomorphic(same))
+ASSIGN = pointwise_into(
+    "assign", lambda value: value, ComplexVjp("target value", target=None, value=same)
+)
 COPY = PointwisePrimitive(
-    "copy", copy, infer=lambda _, x: fresh(x.shape, x.dtype), vjp=unary(same), pointwise=True
+    "copy", copy, infer=lambda _, x: fresh(x.shape, x.dtype), vjp=holomorphic(same), pointwise=True
 )
 FILL = PointwisePrimitive(
     "full",
     _fill,
     infer=_infer_fill,
-    vjp=unary(same),
+    vjp=holomorphic(same),
     expression=lambda value, shape, dtype: cast(value, dtype),
 )
 EMPTY = Primitive("empty", Plan.empty, infer=lambda _, shape, dtype: fresh(shape, dtype), vjp=None)

@@ -4,7 +4,7 @@ import vkops as vk
 from vkops._array import Array
 from vkops._core.plan import Plan
 from vkops._core.primitive import Primitive
-from vkops._core.vjp import Vjp
+from vkops._core.vjp import ComplexVjp
 from vkops._dtypes import accumulator_of, int32
 from vkops._kernels.indexing.gather import gather, infer_gather
 from vkops._kernels.indexing.scatter import SCATTER_ADD
@@ -35,4 +35,6 @@ def _vjp(g: Array, indices: Array, table_view: View, padding: int | None, averag
     return gradient
 
 
-EMBEDDING = Primitive("embedding", _lower, infer=_infer, vjp=Vjp("table indices", table=_vjp))
+EMBEDDING = Primitive(
+    "embedding", _lower, infer=_infer, vjp=ComplexVjp("table indices", table=_vjp)
+)

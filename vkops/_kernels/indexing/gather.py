@@ -9,7 +9,7 @@ import vkops as vk
 from vkops._array import Array
 from vkops._core.plan import Plan, fresh
 from vkops._core.primitive import Primitive
-from vkops._core.vjp import Vjp
+from vkops._core.vjp import ComplexVjp
 from vkops._kernels.indexing import scatter
 from vkops._kernels.indexing.selection import (
     Indexing,
@@ -48,4 +48,6 @@ def _vjp(g: Array, indices: Sequence[Array], x_view: View, how: Indexing) -> Arr
     return gradient
 
 
-GATHER: Primitive = Primitive("gather", gather, infer=infer_gather, vjp=Vjp("x *indices", x=_vjp))
+GATHER: Primitive = Primitive(
+    "gather", gather, infer=infer_gather, vjp=ComplexVjp("x *indices", x=_vjp)
+)

@@ -17,7 +17,7 @@ from vkops._core.expression import Expr, cast
 from vkops._core.indexer import axes_table, divisor
 from vkops._core.plan import Plan
 from vkops._core.primitive import Primitive
-from vkops._core.vjp import Vjp
+from vkops._core.vjp import ComplexVjp
 from vkops._dtypes import NAMES, DType, accumulator_of, int32
 from vkops._kernels.elementwise.gradients import same
 from vkops._kernels.elementwise.mapping import assign, copy, evaluate
@@ -272,7 +272,7 @@ def _written(g: Array, indices: Sequence[Array], how: Indexing, distinct: bool =
     return vk.where(_picked(winners, indices, how) == numbers, picked, 0)
 
 
-_WRITE_VJP = Vjp("x values *indices", x=_overwritten, values=_written)
-_ADD_VJP = Vjp("x values *indices", x=same, values=_picked)
+_WRITE_VJP = ComplexVjp("x values *indices", x=_overwritten, values=_written)
+_ADD_VJP = ComplexVjp("x values *indices", x=same, values=_picked)
 SCATTER: Primitive = Primitive("scatter", scatter, infer=_infer, vjp=_WRITE_VJP, writes=1)
 SCATTER_ADD: Primitive = Primitive("scatter_add", scatter_add, infer=_infer, vjp=_ADD_VJP, writes=1)

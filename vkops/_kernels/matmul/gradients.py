@@ -4,7 +4,7 @@ import math
 
 import vkops as vk
 from vkops._array import Array
-from vkops._core.vjp import Vjp
+from vkops._core.vjp import HolomorphicVjp, Vjp
 from vkops._layout import View
 
 
@@ -40,7 +40,7 @@ def _rows(x: Array) -> Array:
     return vk.reshape(x, (math.prod(x.shape[:-1]), x.shape[-1]))
 
 
-MATMUL_VJP = Vjp("a b", a=_first, b=_second)
+MATMUL_VJP = HolomorphicVjp("a b", a=_first, b=_second)
 LINEAR_VJP = Vjp(
     "x weight *biases",
     x=lambda g, weight: g @ weight,

@@ -6,7 +6,7 @@ from vkops import _dtypes
 from vkops._core.expression import Expr
 from vkops._core.plan import Plan
 from vkops._core.primitive import Primitive
-from vkops._core.vjp import Vjp
+from vkops._core.vjp import ComplexVjp
 from vkops._kernels.elementwise.gradients import same
 from vkops._kernels.elementwise.mapping import evaluate, layout_of
 from vkops._kernels.reduce.reductions import reduce
@@ -48,5 +48,9 @@ CHECK_OVERFLOW = Primitive(
     "check_overflow", check_overflow, infer=_infer, vjp=None, takes_expression=True
 )
 CHECK_VALUES = Primitive(
-    "check_values", check_values, infer=_infer, vjp=Vjp("failed x", x=same), takes_expression=True
+    "check_values",
+    check_values,
+    infer=_infer,
+    vjp=ComplexVjp("failed x", x=same),
+    takes_expression=True,
 )

@@ -44,7 +44,7 @@ def of_extreme(g: Array, x: Array, y: Array, axes: Axes) -> Array:
 
 
 def of_var(g: Array, x: Array, correction: Any, axes: Axes) -> Array:
-    g = _widened(g)
+    g = _widened(g.real)
     degrees = vk.maximum(line_length(x.shape, axes) - like(correction, g), 0)
     return _kept(g * 2 / degrees, x.shape, axes) * (x - vk.mean(x, axes, keepdims=True))
 

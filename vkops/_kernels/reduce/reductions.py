@@ -9,9 +9,9 @@ from vkops._concolic import opaque
 from vkops._core.expression import Expr, Listing, call, cast, select
 from vkops._core.plan import Plan
 from vkops._core.primitive import Primitive
-from vkops._core.vjp import Vjp
+from vkops._core.vjp import ComplexVjp, Vjp
 from vkops._dtypes import NAMES, DType, accumulator_of
-from vkops._kernels.elementwise.gradients import unary
+from vkops._kernels.elementwise.gradients import holomorphic, unary
 from vkops._kernels.elementwise.mapping import evaluate
 from vkops._kernels.reduce import gradients
 from vkops._kernels.reduce.combining import Combiner, as_bits, identity
@@ -208,15 +208,16 @@ def _reduction(
     return Primitive(name, lower, infer=infer, vjp=vjp, takes_expression=True)
 
 
-SUM = _reduction("sum", reduce, unary(gradients.of_sum), op="add")
-PROD = _reduction("prod", reduce, unary(gradients.of_prod), op="multiply")
-MAX = _reduction("max", _extreme, unary(gradients.of_extreme), nonempty=True, op="maximum")
-MIN = _reduction("min", _extreme, unary(gradients.of_extreme), nonempty=True, op="minimum")
+_OF_EXTREME = ComplexVjp("x", x=gradients.of_extreme)
+SUM = _reduction("sum", reduce, holomorphic(gradients.of_sum), op="add")
+PROD = _reduction("prod", reduce, holomorphic(gradients.of_prod), op="multiply")
+MAX = _reduction("max", _extreme, _OF_EXTREME, nonempty=True, op="maximum")
+MIN = _reduction("min", _extreme, _OF_EXTREME, nonempty=True, op="minimum")
 ANY = _reduction("any", reduce, vjp=None, op="maximum", dtype=_dtypes.bool_)
 ALL = _reduction("all", reduce, vjp=None, op="minimum", dtype=_dtypes.bool_)
-MEAN = _reduction("mean", _mean, unary(gradients.of_mean))
-VAR = _reduction("var", _variance, Vjp("x correction", x=gradients.of_var), root=False)
-STD = _reduction("std", _variance, Vjp("x correction", x=gradients.of_std), root=True)
+MEAN = _reduction("mean", _mean, holomorphic(gradients.of_mean))
+VAR = _reduction("var", _variance, ComplexVjp("x correction", x=gradients.of_var), root=False)
+STD = _reduction("std", _variance, ComplexVjp("x correction", x=gradients.of_std), root=True)
 ARGMAX = _reduction("argmax", _place, vjp=None, counts=True, nonempty=True, op="maximum")
 ARGMIN = _reduction("argmin", _place, vjp=None, counts=True, nonempty=True, op="minimum")
 COUNT_NONZERO = _reduction("count_nonzero", _count_nonzero, vjp=None, counts=True)

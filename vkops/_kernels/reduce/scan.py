@@ -14,7 +14,7 @@ from vkops._core.indexer import axes_table
 from vkops._core.plan import Plan, fresh
 from vkops._core.primitive import Primitive
 from vkops._dtypes import NAMES, DType, accumulator_of, features_of
-from vkops._kernels.elementwise.gradients import like, unary
+from vkops._kernels.elementwise.gradients import holomorphic, like
 from vkops._kernels.elementwise.mapping import MIN_LANES, TUNED_SIZE, common_order, evaluate
 from vkops._kernels.reduce.combining import (
     Combiner,
@@ -190,5 +190,5 @@ SCAN = Primitive(
     "scan",
     lambda plan, x, op, **params: scan(plan, op, x, **params),
     infer=_infer,
-    vjp=unary(_gradient),
+    vjp=holomorphic(_gradient),
 )

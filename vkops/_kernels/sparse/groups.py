@@ -6,7 +6,7 @@ from vkops._array import Array
 from vkops._core.expression import call, select
 from vkops._core.plan import Plan, fresh
 from vkops._core.primitive import Primitive
-from vkops._core.vjp import Vjp
+from vkops._core.vjp import HolomorphicVjp
 from vkops._kernels.elementwise.mapping import assign
 from vkops._kernels.indexing.scatter import SCATTER_ADD, add_sorted, scatter_add
 from vkops._kernels.indexing.selection import Indexing
@@ -100,11 +100,11 @@ SUM_RUNS = Primitive(
     "sparse.coalesce",
     sum_runs,
     infer=_infer_sums,
-    vjp=Vjp("values numbers order", values=_sums_vjp),
+    vjp=HolomorphicVjp("values numbers order", values=_sums_vjp),
 )
 FOLD: Primitive = Primitive(
     "sparse.reduce",
     reduce_groups,
     infer=_infer_groups,
-    vjp=Vjp("values labels implicit", values=_groups_vjp),
+    vjp=HolomorphicVjp("values labels implicit", values=_groups_vjp),
 )

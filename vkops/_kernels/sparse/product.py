@@ -14,7 +14,7 @@ from vkops._array.derived import derived
 from vkops._core.expression import cast
 from vkops._core.plan import Plan, fresh
 from vkops._core.primitive import Primitive
-from vkops._core.vjp import Vjp
+from vkops._core.vjp import HolomorphicVjp
 from vkops._dtypes import NAMES, DType, accumulator_of
 from vkops._kernels.elementwise.mapping import as_contiguous, assign, evaluate
 from vkops._kernels.indexing.scatter import add_sorted
@@ -194,7 +194,7 @@ PRODUCT: Primitive = Primitive(
     "sparse.matmul",
     product,
     infer=_infer_product,
-    vjp=Vjp(
+    vjp=HolomorphicVjp(
         "values dense indices *form",
         values=lambda g, dense, indices: sddmm(g, dense, indices),
         dense=_dense_vjp,
@@ -204,7 +204,7 @@ SAMPLE: Primitive = Primitive(
     "sparse.sample",
     sample,
     infer=_infer_sample,
-    vjp=Vjp(
+    vjp=HolomorphicVjp(
         "left right indices",
         left=lambda g, right, indices, left_view: spmm(indices, g, right, left_view.shape[0]),
         right=lambda g, left, indices, right_view: _dense_vjp(left, g, indices, right_view),

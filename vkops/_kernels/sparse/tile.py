@@ -8,7 +8,7 @@ from vkops._array import Array
 from vkops._core.indexer import axes_table, divisor
 from vkops._core.plan import Plan, fresh
 from vkops._core.primitive import Primitive
-from vkops._core.vjp import Vjp
+from vkops._core.vjp import ComplexVjp
 from vkops._dtypes import DType
 from vkops._kernels.indexing.selection import Selection, widened
 from vkops._layout import Shape, View, ceil_div, contiguous
@@ -101,5 +101,5 @@ def _values_vjp(g: Array, values_view: View, reps: Shape) -> Array:
 
 TILE_INDICES = Primitive("sparse.tile", tile_indices, infer=_infer_indices, vjp=None)
 TILE_VALUES = Primitive(
-    "sparse.tile", tile_values, infer=_infer_values, vjp=Vjp("values", values=_values_vjp)
+    "sparse.tile", tile_values, infer=_infer_values, vjp=ComplexVjp("values", values=_values_vjp)
 )

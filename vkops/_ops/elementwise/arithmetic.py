@@ -2,7 +2,7 @@
 
 from vkops._core.expression import Expr, call
 from vkops._dtypes import int8
-from vkops._kernels.elementwise.gradients import binary, same, unary
+from vkops._kernels.elementwise.gradients import holomorphic, same
 from vkops._kernels.elementwise.pointwise import Elementwise
 from vkops._ops.ufuncs.declaring import binary_ufunc, unary_ufunc
 
@@ -13,8 +13,8 @@ def _square(x: Expr) -> Expr:
     return call("multiply", x, x)
 
 
-ADD = Elementwise("add", "biufc", binary(same, same))
-MULTIPLY = Elementwise("multiply", "biufc", binary(lambda g, b: g * b, lambda g, a: g * a))
+ADD = Elementwise("add", "biufc", holomorphic(same, same))
+MULTIPLY = Elementwise("multiply", "biufc", holomorphic(lambda g, b: g * b, lambda g, a: g * a))
 
 
 @binary_ufunc
@@ -26,7 +26,7 @@ def add() -> Elementwise:
 @binary_ufunc
 def subtract() -> Elementwise:
     """`x1 - x2`. Integers wrap around."""
-    return Elementwise("subtract", "iufc", binary(same, lambda g: -g))
+    return Elementwise("subtract", "iufc", holomorphic(same, lambda g: -g))
 
 
 @binary_ufunc
@@ -39,7 +39,11 @@ def multiply() -> Elementwise:
 def square() -> Elementwise:
     """`x * x`. Integers wrap around."""
     return Elementwise(
-        "square", "iufc", unary(lambda g, x: g * x * 2), converts={"b": int8}, expression=_square
+        "square",
+        "iufc",
+        holomorphic(lambda g, x: g * x * 2),
+        converts={"b": int8},
+        expression=_square,
     )
 
 
@@ -49,6 +53,6 @@ def squared_difference() -> Elementwise:
     return Elementwise(
         "squared_difference",
         "iufc",
-        binary(lambda g, a, b: g * (a - b) * 2, lambda g, a, b: g * (b - a) * 2),
+        holomorphic(lambda g, a, b: g * (a - b) * 2, lambda g, a, b: g * (b - a) * 2),
         expression=lambda a, b: _square(call("subtract", a, b)),
     )

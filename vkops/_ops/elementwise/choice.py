@@ -10,7 +10,7 @@ from vkops._array import Array, ArrayLike, scalar_if_0d
 from vkops._core.expression import Expr, by_parts, call, cast, select
 from vkops._core.interpreter import Operand
 from vkops._core.operands import as_array, classify, device_of, with_scalars_as
-from vkops._core.vjp import Vjp
+from vkops._core.vjp import ComplexVjp, Vjp
 from vkops._dtypes import DType, bool_, is_inexact, limits_of, real_dtype
 from vkops._kernels.elementwise.clipping import CLIP
 from vkops._kernels.elementwise.gradients import binary, zero
@@ -52,7 +52,7 @@ def _shared(loses: Callable[[Any, Any], Array]) -> Vjp:
     def share(g: Array, own: Any, other: Any) -> Array:
         return vk.where(loses(own, other), 0, vk.where(own == other, g * 0.5, g))
 
-    return binary(lambda g, a, b: share(g, a, b), lambda g, a, b: share(g, b, a))
+    return ComplexVjp("a b", a=lambda g, a, b: share(g, a, b), b=lambda g, a, b: share(g, b, a))
 
 
 def _ignoring_nan(name: str, for_integers: str, loses: Callable[[Any, Any], Array]) -> Elementwise:
@@ -76,10 +76,22 @@ def _replace_specials(x: Expr, *replacements: Expr) -> Expr:
     return by_parts(replaced, x)
 
 
+def _of_replacement(g: Array, x: Array, is_replaced: Callable[[Array], Array]) -> Array:
+    total = vk.where(is_replaced(x.real), g.real, 0)
+    return total + vk.where(is_replaced(x.imag), g.imag, 0) if x.dtype.kind == "c" else total
+
+
+def _of_finite(g: Array, x: Array) -> Array:
+    gradient = vk.where(vk.isfinite(x.real), g.real, 0)
+    if x.dtype.kind == "c":
+        return gradient + vk.where(vk.isfinite(x.imag), g.imag, 0) * 1j
+    return gradient
+
+
 WHERE = Where(
     "where",
     "biufc",
-    Vjp(
+    ComplexVjp(
         "condition a b",
         condition=None,
         a=lambda g, condition: vk.where(condition, g, 0),
@@ -89,12 +101,12 @@ WHERE = Where(
 NAN_TO_NUM = pointwise(
     "nan_to_num",
     _replace_specials,
-    Vjp(
+    ComplexVjp(
         "x nan posinf neginf",
-        x=lambda g, x: vk.where(vk.isfinite(x), g, 0),
-        nan=lambda g, x: vk.where(vk.isnan(x), g, 0),
-        posinf=lambda g, x: vk.where(x == math.inf, g, 0),
-        neginf=lambda g, x: vk.where(x == -math.inf, g, 0),
+        x=_of_finite,
+        nan=lambda g, x: _of_replacement(g, x, vk.isnan),
+        posinf=lambda g, x: _of_replacement(g, x, lambda part: part == math.inf),
+        neginf=lambda g, x: _of_replacement(g, x, lambda part: part == -math.inf),
     ),
 )
 NAN_TO_NUM_INTO = pointwise_into("nan_to_num", _replace_specials, NAN_TO_NUM.vjp)

@@ -2,7 +2,7 @@
 
 import vkops as vk
 from vkops._dtypes import int8
-from vkops._kernels.elementwise.gradients import binary, same, unary, zero
+from vkops._kernels.elementwise.gradients import binary, holomorphic, same, zero
 from vkops._kernels.elementwise.pointwise import TO_DEFAULT_FLOAT, Elementwise
 from vkops._ops.ufuncs.declaring import Ops, binary_ufunc, unary_ufunc
 
@@ -26,7 +26,7 @@ def divide() -> Elementwise:
     return Elementwise(
         "divide",
         "fc",
-        binary(lambda g, b: g / b, lambda g, a, b: -g * (a / b / b)),
+        holomorphic(lambda g, b: g / b, lambda g, a, b: -g * (a / b / b)),
         converts=TO_DEFAULT_FLOAT,
     )
 
@@ -59,7 +59,9 @@ def fmod() -> Elementwise:
 @unary_ufunc
 def reciprocal() -> Elementwise:
     """`1 / x`. As in NumPy, integers stay integers, so all but 1 and -1 give 0."""
-    return Elementwise("reciprocal", "iufc", unary(lambda g, y: -g * y * y), converts={"b": int8})
+    return Elementwise(
+        "reciprocal", "iufc", holomorphic(lambda g, y: -g * y * y), converts={"b": int8}
+    )
 
 
 @binary_ufunc

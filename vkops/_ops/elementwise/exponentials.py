@@ -11,7 +11,7 @@ from vkops._array import Array
 from vkops._core.expression import call
 from vkops._core.interpreter import Operand
 from vkops._dtypes import DType, Promotable, int8
-from vkops._kernels.elementwise.gradients import binary, like, over, unary
+from vkops._kernels.elementwise.gradients import binary, holomorphic, like, over, unary
 from vkops._kernels.elementwise.pointwise import TO_DEFAULT_FLOAT, Elementwise, inexact
 from vkops._kernels.reduce.checking import CHECK_VALUES
 from vkops._ops.ufuncs.declaring import binary_ufunc, unary_ufunc
@@ -78,7 +78,7 @@ def _share(own: Any, other: Any, unit: float = 1) -> Array:
     return vk.exp(-vk.logaddexp(gap if unit == 1 else gap * unit, 0))
 
 
-POW = Power("pow", "iufc", binary(_pow_base, _pow_exponent), converts={"b": int8})
+POW = Power("pow", "iufc", holomorphic(_pow_base, _pow_exponent), converts={"b": int8})
 
 
 @binary_ufunc
@@ -94,14 +94,14 @@ def pow() -> Elementwise:
 @binary_ufunc
 def float_power() -> Elementwise:
     """`x1 ** x2` in the default float or a wider one, so integers may have negative powers."""
-    vjp = binary(_pow_base, _pow_exponent)
+    vjp = holomorphic(_pow_base, _pow_exponent)
     return FloatPower("float_power", "fc", vjp, expression=lambda a, b: call("pow", a, b))
 
 
 @unary_ufunc
 def sqrt() -> Elementwise:
     """The square root. For a complex number, the one whose real part is not negative."""
-    return inexact("sqrt", "fc", unary(lambda g, y: g / (y + y)))
+    return inexact("sqrt", "fc", holomorphic(lambda g, y: g / (y + y)))
 
 
 @unary_ufunc
@@ -127,43 +127,43 @@ def hypot() -> Elementwise:
 @unary_ufunc
 def exp() -> Elementwise:
     """`e ** x`."""
-    return inexact("exp", "fc", unary(lambda g, y: g * y))
+    return inexact("exp", "fc", holomorphic(lambda g, y: g * y))
 
 
 @unary_ufunc
 def exp2() -> Elementwise:
     """`2 ** x`."""
-    return inexact("exp2", "fc", unary(lambda g, y: g * y * math.log(2)))
+    return inexact("exp2", "fc", holomorphic(lambda g, y: g * y * math.log(2)))
 
 
 @unary_ufunc
 def expm1() -> Elementwise:
     """`exp(x) - 1`, accurate near 0."""
-    return inexact("expm1", "fc", unary(lambda g, x: g * vk.exp(x)))
+    return inexact("expm1", "fc", holomorphic(lambda g, x: g * vk.exp(x)))
 
 
 @unary_ufunc
 def log() -> Elementwise:
     """The natural logarithm. Its complex branch cut is the negative real axis."""
-    return inexact("log", "fc", unary(lambda g, x: g / x))
+    return inexact("log", "fc", holomorphic(lambda g, x: g / x))
 
 
 @unary_ufunc
 def log2() -> Elementwise:
     """The logarithm to base 2."""
-    return inexact("log2", "fc", unary(lambda g, x: g / (x * math.log(2))))
+    return inexact("log2", "fc", holomorphic(lambda g, x: g / (x * math.log(2))))
 
 
 @unary_ufunc
 def log10() -> Elementwise:
     """The logarithm to base 10."""
-    return inexact("log10", "fc", unary(lambda g, x: g / (x * math.log(10))))
+    return inexact("log10", "fc", holomorphic(lambda g, x: g / (x * math.log(10))))
 
 
 @unary_ufunc
 def log1p() -> Elementwise:
     """`log(1 + x)`, accurate near 0."""
-    return inexact("log1p", "fc", unary(lambda g, x: g / (x + 1)))
+    return inexact("log1p", "fc", holomorphic(lambda g, x: g / (x + 1)))
 
 
 @binary_ufunc

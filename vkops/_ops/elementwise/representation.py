@@ -11,6 +11,7 @@ from vkops._core.expression import Expr, call, cast
 from vkops._core.interpreter import Operand
 from vkops._core.operands import as_array, classify, device_of, with_scalars_as
 from vkops._core.primitive import ViewPrimitive
+from vkops._core.vjp import ComplexVjp, conjugated
 from vkops._dtypes import (
     DType,
     Promotable,
@@ -23,7 +24,7 @@ from vkops._dtypes import (
     limits_of,
     real_dtype,
 )
-from vkops._kernels.elementwise.gradients import binary, same, unary, zero
+from vkops._kernels.elementwise.gradients import binary, holomorphic, over, same, unary, zero
 from vkops._kernels.elementwise.pointwise import (
     TO_LEAST_FLOAT,
     Elementwise,
@@ -96,10 +97,17 @@ def _part(view: View, index: int) -> View:
 PART = ViewPrimitive("complex_part", _part)
 
 
+def _turning(g: Array, x: Array) -> Array:
+    """The gradient through `x / abs(x)`, which only a step across the direction of `x` changes."""
+    direction = vk.sign(x)
+    return direction * 1j * over(imag(g * vk.conj(direction)), vk.abs(x))
+
+
 @unary_ufunc
 def abs() -> Elementwise:
     """The magnitude, which is real for a complex number. The lowest integer stays as it is."""
-    return Elementwise("abs", "biufc", unary(lambda g, x: g * vk.sign(x)), result=real_dtype)
+    vjp = ComplexVjp("x", x=lambda g, x: real(g) * vk.sign(x))
+    return Elementwise("abs", "biufc", vjp, result=real_dtype)
 
 
 @unary_ufunc
@@ -117,19 +125,19 @@ def fabs() -> Elementwise:
 @unary_ufunc
 def negative() -> Elementwise:
     """`-x`. Integers wrap around."""
-    return Elementwise("negative", "iufc", unary(lambda g: -g))
+    return Elementwise("negative", "iufc", holomorphic(lambda g: -g))
 
 
 @unary_ufunc
 def positive() -> Elementwise:
     """`+x`: a copy."""
-    return Elementwise("positive", "iufc", unary(same), expression=lambda x: x)
+    return Elementwise("positive", "iufc", holomorphic(same), expression=lambda x: x)
 
 
 @unary_ufunc
 def sign() -> Elementwise:
     """-1, 0, 1 or NaN; for a complex number other than 0, `x / abs(x)`."""
-    return Elementwise("sign", "iufc", unary(zero))
+    return Elementwise("sign", "iufc", unary(zero).or_complex(ComplexVjp("x", x=_turning)))
 
 
 @unary_ufunc
@@ -201,7 +209,7 @@ def conj() -> Elementwise:
     return Elementwise(
         "conj",
         "iufc",
-        unary(same),
+        ComplexVjp("x", x=conjugated),
         converts={"b": lambda rule, _: int8 if rule.is_numpy else bool_},
         expression=lambda x: call("conj", x) if x.dtype.kind == "c" else x,
     )

@@ -8,7 +8,7 @@ from vkops._array import Array, ArrayLike
 from vkops._core.expression import Expr, by_parts, call, cast, select
 from vkops._core.interpreter import Operand
 from vkops._core.operands import as_array
-from vkops._core.vjp import Vjp
+from vkops._core.vjp import ComplexVjp
 from vkops._dtypes import (
     DType,
     accumulator_of,
@@ -75,11 +75,11 @@ class Round(Elementwise):
 RINT = Elementwise(
     "rint",
     "fc",
-    unary(zero),
+    ComplexVjp("x", x=zero),
     converts=TO_LEAST_FLOAT,
     expression=lambda x: by_parts(lambda part: call("rint", part), x),
 )
-ROUND = Round("round", "iufc", Vjp("x *scales", x=zero), converts=TO_LEAST_FLOAT)
+ROUND = Round("round", "iufc", ComplexVjp("x *scales", x=zero), converts=TO_LEAST_FLOAT)
 
 
 @unary_ufunc

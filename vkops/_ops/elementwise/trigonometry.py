@@ -8,7 +8,7 @@ import vkops as vk
 from vkops._array import Array
 from vkops._core.expression import Expr, call, cast
 from vkops._dtypes import accumulator_of
-from vkops._kernels.elementwise.gradients import binary, over, unary
+from vkops._kernels.elementwise.gradients import binary, holomorphic, over, unary
 from vkops._kernels.elementwise.pointwise import Elementwise, inexact
 from vkops._ops.ufuncs.declaring import binary_ufunc, unary_ufunc
 
@@ -45,6 +45,11 @@ def _over_squares(x: Any, a: Any, b: Any) -> Array:
     return over(over(x, length), length)
 
 
+def _over_roots(g: Array, a: Array, b: Array) -> Array:
+    """g / sqrt(a * b) for complex numbers, on the inverse functions' branches (Kahan, 1987)."""
+    return g / vk.sqrt(a) / vk.sqrt(b)
+
+
 def _change_of_unit(name: str) -> Elementwise:
     """A product with the factor that NumPy's function of this name has in each precision."""
     numpys = getattr(np, name)
@@ -71,37 +76,41 @@ def rad2deg() -> Elementwise:
 @unary_ufunc
 def sin() -> Elementwise:
     """The sine of an angle in radians, accurate however large it is."""
-    return inexact("sin", "fc", unary(lambda g, x: g * vk.cos(x)))
+    return inexact("sin", "fc", holomorphic(lambda g, x: g * vk.cos(x)))
 
 
 @unary_ufunc
 def cos() -> Elementwise:
     """The cosine of an angle in radians, accurate however large it is."""
-    return inexact("cos", "fc", unary(lambda g, x: -g * vk.sin(x)))
+    return inexact("cos", "fc", holomorphic(lambda g, x: -g * vk.sin(x)))
 
 
 @unary_ufunc
 def tan() -> Elementwise:
     """The tangent of an angle in radians, accurate however large it is."""
-    return inexact("tan", "fc", unary(lambda g, y: g * (1 + y * y)))
+    return inexact("tan", "fc", holomorphic(lambda g, y: g * (1 + y * y)))
 
 
 @unary_ufunc
 def asin() -> Elementwise:
     """The inverse sine, in [-pi/2, pi/2]. NaN for a real number outside [-1, 1]."""
-    return inexact("asin", "fc", unary(lambda g, x: g * vk.rsqrt((1 - x) * (1 + x))))
+    vjp = unary(lambda g, x: g * vk.rsqrt((1 - x) * (1 + x)))
+    vjp.or_complex(holomorphic(lambda g, x: _over_roots(g, 1 - x, 1 + x)))
+    return inexact("asin", "fc", vjp)
 
 
 @unary_ufunc
 def acos() -> Elementwise:
     """The inverse cosine, in [0, pi]. NaN for a real number outside [-1, 1]."""
-    return inexact("acos", "fc", unary(lambda g, x: -g * vk.rsqrt((1 - x) * (1 + x))))
+    vjp = unary(lambda g, x: -g * vk.rsqrt((1 - x) * (1 + x)))
+    vjp.or_complex(holomorphic(lambda g, x: _over_roots(-g, 1 - x, 1 + x)))
+    return inexact("acos", "fc", vjp)
 
 
 @unary_ufunc
 def atan() -> Elementwise:
     """The inverse tangent, in [-pi/2, pi/2]."""
-    return inexact("atan", "fc", unary(lambda g, x: g / (1 + x * x)))
+    return inexact("atan", "fc", holomorphic(lambda g, x: g / (1 + x * x)))
 
 
 @binary_ufunc
@@ -119,37 +128,41 @@ def atan2() -> Elementwise:
 @unary_ufunc
 def sinh() -> Elementwise:
     """The hyperbolic sine."""
-    return inexact("sinh", "fc", unary(lambda g, x: g * vk.cosh(x)))
+    return inexact("sinh", "fc", holomorphic(lambda g, x: g * vk.cosh(x)))
 
 
 @unary_ufunc
 def cosh() -> Elementwise:
     """The hyperbolic cosine."""
-    return inexact("cosh", "fc", unary(lambda g, x: g * vk.sinh(x)))
+    return inexact("cosh", "fc", holomorphic(lambda g, x: g * vk.sinh(x)))
 
 
 @unary_ufunc
 def tanh() -> Elementwise:
     """The hyperbolic tangent."""
-    return inexact("tanh", "fc", unary(lambda g, y: g * (1 - y * y)))
+    return inexact("tanh", "fc", holomorphic(lambda g, y: g * (1 - y * y)))
 
 
 @unary_ufunc
 def asinh() -> Elementwise:
     """The inverse hyperbolic sine."""
-    return inexact("asinh", "fc", unary(lambda g, x: g / vk.hypot(x, 1)))
+    vjp = unary(lambda g, x: g / vk.hypot(x, 1))
+    vjp.or_complex(holomorphic(lambda g, x: _over_roots(g, 1 - x * 1j, 1 + x * 1j)))
+    return inexact("asinh", "fc", vjp)
 
 
 @unary_ufunc
 def acosh() -> Elementwise:
     """The inverse hyperbolic cosine. NaN for a real number below 1."""
-    return inexact("acosh", "fc", unary(lambda g, x: g * vk.rsqrt(x - 1) * vk.rsqrt(x + 1)))
+    vjp = unary(lambda g, x: g * vk.rsqrt(x - 1) * vk.rsqrt(x + 1))
+    vjp.or_complex(holomorphic(lambda g, x: _over_roots(g, x - 1, x + 1)))
+    return inexact("acosh", "fc", vjp)
 
 
 @unary_ufunc
 def atanh() -> Elementwise:
     """The inverse hyperbolic tangent. NaN for a real number outside [-1, 1]."""
-    return inexact("atanh", "fc", unary(lambda g, x: g / ((1 - x) * (1 + x))))
+    return inexact("atanh", "fc", holomorphic(lambda g, x: g / ((1 - x) * (1 + x))))
 
 
 radians = deg2rad
