@@ -49,6 +49,7 @@ def test_a_real_operand_gets_a_real_gradient(name):
         lambda z: (vk.var(z, axis=1, correction=1), vk.std(z)),
         lambda z: (vk.cumulative_sum(z * z, axis=1), vk.cumulative_prod(z, axis=0)),
         lambda z: (z @ z.conj().T, vk.vecdot(z, z * z), vk.einsum("ij,kj,k->i", z, W, z[:, 0])),
+        lambda z: vk.nn.functional.linear(z, z, z[:, 0]),
         lambda z: z.T[::-1].imag * z.real.T[1] + z.view("float64")[:, 1::2].sum(),
         lambda z: vk.concat([z, z.real])[ROWS] ** 2,
         lambda z: vk.lib.stride_tricks.sliding_window_view(z.imag, 2, axis=1) ** 2,

@@ -60,3 +60,12 @@ def test_what_is_not_a_parameter_is_refused(clip):
     for given in (layer, nn.Sequential(layer), layer.named_parameters()):
         with pytest.raises(TypeError, match=rf"{clip.__name__}: expected arrays, such as"):
             clip(given, 1.0)
+
+
+def test_complex_gradients_are_clipped_by_norm_alone():
+    param = nn.Parameter([0j, 0j])
+    param.grad = vk.asarray([3j, 4], "complex64")
+    assert float(nn.utils.clip_grad_norm_(param, 1)) == 5
+    assert vk.allclose(param.grad, [0.6j, 0.8])
+    with pytest.raises(TypeError, match="complex"):
+        nn.utils.clip_grad_value_(param, 1)

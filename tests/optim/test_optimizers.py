@@ -66,6 +66,26 @@ def train(optimizer, param, grads):
 
 
 @pytest.mark.parametrize(("kind", "settings"), SETTINGS)
+@pytest.mark.parametrize("wrap", [lambda step: step, vk.jit])
+def test_a_complex_parameter_is_two_real_ones(kind, settings, wrap):
+    start, grads = START[:, :4].copy(), GRADS[:4, :, :4].copy()
+    param = nn.Parameter(start.view("complex64"))
+    optimizer = kind([param], 0.1, **settings)
+
+    @wrap
+    def step(gradient):
+        optimizer.zero_grad()
+        (param * gradient.conj()).real.sum().backward()
+        optimizer.step()
+
+    for grad in grads.view("complex64"):
+        step(vk.asarray(grad))
+        optimizer.load_state_dict(optimizer.state_dict())
+    want = FORMULAS[kind](start, grads, 0.1, **settings).astype("float32").view("complex64")
+    assert_close(param, want, rtol=1e-5)
+
+
+@pytest.mark.parametrize(("kind", "settings"), SETTINGS)
 def test_steps_follow_the_formula_and_jit_gives_the_same_bits(kind, settings):
     eager, jitted = nn.Parameter(START), nn.Parameter(START)
     train(kind([eager], 0.1, **settings), eager, GRADS)

@@ -56,8 +56,11 @@ def clip_grad_norm_(
 def clip_grad_value_(parameters: Array | Iterable[Array], clip_value: float) -> None:
     """Clip every element of the gradients to [-clip_value, clip_value], in place."""
     _check_limit("clip_grad_value_: clip_value", clip_value)
+    grads = _gradients("clip_grad_value_", parameters)
+    if any(grad.dtype.kind == "c" for grad in grads):
+        raise TypeError("clip_grad_value_: complex gradients have no range; use clip_grad_norm_")
     with no_grad():
-        for grad in _gradients("clip_grad_value_", parameters):
+        for grad in grads:
             clip(grad, -clip_value, clip_value, out=grad)
 
 
@@ -74,6 +77,7 @@ def _gradients(op: str, parameters: Array | Iterable[Array]) -> list[Array]:
 
 def _power_sum(grad: Array, order: float) -> Array:
     x = grad.astype(_dtypes.promote_types(grad.dtype, _dtypes.float32), copy=False)
+    x = abs(x) if x.dtype.kind == "c" else x
     if order == math.inf:
         return abs(x).max()
     return (x * x if order == 2 else abs(x) ** order).sum()

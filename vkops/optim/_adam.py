@@ -11,7 +11,7 @@ from vkops._dtypes import accumulator_of
 from vkops._kernels.elementwise.updates import ADAM_COUNT, ADAM_UPDATE, coefficients
 from vkops.optim._group import Check, Group, amount, rate, switch, two_fractions
 from vkops.optim._optimizer import Optimizer, Params
-from vkops.optim._state import State
+from vkops.optim._state import State, as_real
 
 
 class Adam(Optimizer):
@@ -68,7 +68,11 @@ class Adam(Optimizer):
         names = self._state_names[1:] + (self._optional_state_names if group["amsgrad"] else ())
         for (state, grad), correction in zip(work, corrections, strict=True):
             targets = [*state.weights(), *(state[name] for name in names)]
-            operands = (*targets, grad, *correction, *late(state.dtype, grad.device))
+            operands = (
+                *map(as_real, (*targets, grad)),
+                *correction,
+                *late(state.dtype, grad.device),
+            )
             ADAM_UPDATE[len(targets)].results(*operands, decays=decays, maximize=group["maximize"])
             state.started.set(True)
 

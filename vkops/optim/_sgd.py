@@ -8,7 +8,7 @@ from vkops._kernels.elementwise.updates import SGD_UPDATE, coefficients
 from vkops._tracing import assumed
 from vkops.optim._group import Check, Group, amount, rate, switch
 from vkops.optim._optimizer import Optimizer, Params
-from vkops.optim._state import State
+from vkops.optim._state import State, as_real
 
 
 class SGD(Optimizer):
@@ -55,12 +55,12 @@ class SGD(Optimizer):
             group["lr"], group["weight_decay"], group["momentum"], 1 - group["dampening"]
         )
         for state, grad in work:
-            operands = (grad, *numbers(state.dtype, grad.device))
-            targets = state.weights()
+            operands = (as_real(grad), *numbers(state.dtype, grad.device))
+            targets = [*map(as_real, state.weights())]
             if group.uses("momentum"):
                 # The first step's gradient is not dampened.
                 dampens = group.uses("dampening") and state.started.get()
-                targets += (state["momentum_buffer"],)
+                targets.append(as_real(state["momentum_buffer"]))
                 SGD_UPDATE[len(targets)].results(*targets, *operands, dampens=dampens, **options)
                 state.started.set(True)
             else:

@@ -7,7 +7,7 @@ import numpy as np
 
 from vkops import _dtypes
 from vkops._array import Array
-from vkops._dtypes import DType, accumulator_of, is_narrow
+from vkops._dtypes import DType, accumulator_of, is_narrow, real_dtype
 from vkops._layout import Shape
 from vkops._ops.creation import asarray, zeros, zeros_like
 from vkops._tracing import Cell
@@ -16,10 +16,16 @@ from vkops._tracing import Cell
 MASTER = "master_param"
 
 
+def as_real(x: Array) -> Array:
+    """An array, or a complex one's parts along a new last axis, which are updated separately."""
+    return x[..., None].view(real_dtype(x.dtype)) if x._view.dtype.kind == "c" else x
+
+
 class State:
     """Arrays that start as zeros and change only in place, so that a jitted step can hold them.
 
-    The one named "step" is a count. The others have the parameter's shape, and its `dtype`.
+    The one named "step" is a count. The others have the parameter's shape, and the dtype that
+    accumulates it.
 
     Attributes:
         started: Whether a step or a checkpoint has given them values, the master aside.
@@ -34,10 +40,12 @@ class State:
     @property
     def dtype(self) -> DType:
         """What updates are computed in. In float16, squares of small gradients would be zero."""
-        return accumulator_of(self.parameter.dtype)
+        return real_dtype(accumulator_of(self.parameter.dtype))
 
     def _form(self, name: str) -> tuple[Shape, DType]:
-        return ((), _dtypes.int32) if name == "step" else (self.parameter.shape, self.dtype)
+        if name == "step":
+            return (), _dtypes.int32
+        return self.parameter.shape, accumulator_of(self.parameter.dtype)
 
     def __getitem__(self, name: str) -> Array:
         """An array, made on first use, and moved if `Module.to` has moved the parameter."""

@@ -4,7 +4,7 @@ import math
 
 import vkops as vk
 from vkops._array import Array
-from vkops._core.vjp import HolomorphicVjp, Vjp
+from vkops._core.vjp import HolomorphicVjp
 from vkops._layout import View
 
 
@@ -41,7 +41,7 @@ def _rows(x: Array) -> Array:
 
 
 MATMUL_VJP = HolomorphicVjp("a b", a=_first, b=_second)
-LINEAR_VJP = Vjp(
+LINEAR_VJP = HolomorphicVjp(
     "x weight *biases",
     x=lambda g, weight: g @ weight,
     weight=lambda g, x: _rows(g).T @ _rows(x),
