@@ -20,6 +20,8 @@ layout(constant_id = 29) const uint WIDE_INPUTS = 0;
 layout(constant_id = 30) const bool WIDE_TARGET = false;
 // Those with an element for each sum, which no cache can be expected to hold.
 layout(constant_id = 31) const uint STREAMED_INPUTS = 0;
+// The target is not contiguous, but has the strides that are given for the first input.
+layout(constant_id = 22) const bool IN_PLACE = false;
 
 #include "lib/lanes.glsl"
 
@@ -93,7 +95,7 @@ void finish(const uint index, const uvec3 at, const uint valid, const Quad sums)
   else
     EACH_LANE
       if (lane < valid)
-        store(p.target, index + lane, RESULT_SIZE, results[lane]);
+        store(p.target, index + lane * (IN_PLACE ? p.input_strides[2] : 1), RESULT_SIZE, results[lane]);
 }
 
 #endif

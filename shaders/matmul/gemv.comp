@@ -46,11 +46,11 @@ Quad sum_part(const uint row, const uint column, const uint member) {
     Quad part = Quad(0);
     [[unroll]] for (uint i = 0; i < AHEAD; i++) {
       const uint k = step + i * TEAM * K_RUN, kept = k < k_end ? ~0u : 0u;
-      const Quad y = cut_run(widen_run(b[i] & kept, B_RUN, SOURCE_SIZE), k);
+      const Quad y = cut_run(conjugate_if(CONJUGATE_B, widen_run(b[i] & kept, B_RUN, SOURCE_SIZE)), k);
       if (SPLIT_K) {
         part += y;
       } else {
-        const Quad x = cut_run(widen_run(a[i] & kept, K_RUN, SOURCE_SIZE), k);
+        const Quad x = cut_run(conjugate_if(CONJUGATE_A, widen_run(a[i] & kept, K_RUN, SOURCE_SIZE)), k);
         [[unroll]] for (uint j = 0; j < K_RUN; j++)
           part = multiply_add(x[j], K_RUN == 1 ? y : Quad(y[j], y[j], y[j], y[j]), part);
       }
@@ -66,7 +66,7 @@ void main() {
   const uint index = WORKGROUP_INDEX * TEAMS + team, per_row = p.columns / LANES;
   const uint column = index % per_row * LANES, row = index / per_row % p.rows;
   Quad sums = Quad(0);
-  if (index < p.count) {
+  if (index < p.count && meets_triangle(uvec2(row, column), uvec2(1))) {
     enter_layer(index / per_row / p.rows);
     sums = sum_part(row, column, member);
   }

@@ -7,6 +7,9 @@
 
 // Operands of two bytes are bfloat16, and not float16.
 layout(constant_id = 77) const bool BFLOAT16 = false;
+// Complex operands that count as their conjugates.
+layout(constant_id = 20) const bool CONJUGATE_A = false;
+layout(constant_id = 21) const bool CONJUGATE_B = false;
 
 #if defined(U32)
 #define Number uint
@@ -49,6 +52,15 @@ Quad multiply_add(const Number a, const Quad b, const Quad sums) {
 #else
   return sums + a * b;
 #endif
+}
+
+Quad conjugate_if(const bool wanted, Quad values) {
+#if defined(C64) || defined(C128)
+  if (wanted)
+    [[unroll]] for (uint i = 0; i < 4; i++)
+      values[i].y = -values[i].y;
+#endif
+  return values;
 }
 
 Number widen(const Bits bits, const uint size) {

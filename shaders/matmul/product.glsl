@@ -11,6 +11,8 @@ layout(constant_id = 1) const uint SOURCE_SIZE = 4;
 layout(constant_id = 2) const bool BATCH_TABLE = false;
 // Only the first `prefix` of the `depth` products are summed.
 layout(constant_id = 78) const bool PREFIX = false;
+// The triangle of the result that is wanted, if not all of it: 1 for the upper, and -1 for the lower.
+layout(constant_id = 23) const int TRIANGLE = 0;
 
 layout(buffer_reference) buffer MoreInputs;
 
@@ -72,9 +74,17 @@ uvec2 enter_tile(const uvec2 tile) {
 
 uint touch(const uint row, const uint column) { return touch_inputs(uvec3(layer, min(row, p.rows - 1), min(column, p.columns - 1))); }
 
+// Whether a block has sums that are wanted. The triangle's edge is a staircase of 4 by 4 squares.
+bool meets_triangle(const uvec2 corner, const uvec2 size) {
+  const uvec2 first = corner / 4, last = (corner + size - 1) / 4;
+  return TRIANGLE == 0 || (TRIANGLE > 0 ? first.x <= last.y : first.y <= last.x);
+}
+
 void store_sums(const uint row, const uint column, const Quad sums) {
-  if (row < p.rows && column < p.columns)
-    finish((layer * p.rows + row) * p.columns + column, uvec3(layer, row, column), min(LANES, p.columns - column), sums);
+  const uint index = IN_PLACE ? layer * p.input_strides[0] + row * p.input_strides[1] + column * p.input_strides[2]
+                              : (layer * p.rows + row) * p.columns + column;
+  if (row < p.rows && column < p.columns && meets_triangle(uvec2(row, column), uvec2(1)))
+    finish(index, uvec3(layer, row, column), min(LANES, p.columns - column), sums);
 }
 
 #endif

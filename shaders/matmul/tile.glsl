@@ -87,14 +87,14 @@ void stage(const uint left) {
   if (stages_loads(TILE_ROWS, A_RUN))
     EACH_LOAD(A_LOADS) {
       const uvec2 place = place_of_load(i, TILE_ROWS, A_RUN, A_ALONG_K);
-      const Quad values = cut_run(decode_run(next_a[i], A_RUN), left - place.y, A_ALONG_K);
+      const Quad values = cut_run(conjugate_if(CONJUGATE_A, decode_run(next_a[i], A_RUN)), left - place.y, A_ALONG_K);
       const bool kept = !padding_a[i] && (left == TILE_DEPTH || place.y < left);
       stage_run(0, A_PITCH, place, A_RUN, A_ALONG_K, kept ? values : Quad(0));
     }
   if (stages_loads(TILE_COLUMNS, B_RUN))
     EACH_LOAD(B_LOADS) {
       const uvec2 place = place_of_load(i, TILE_COLUMNS, B_RUN, B_ALONG_K);
-      const Quad values = cut_run(decode_run(next_b[i], B_RUN), left - place.y, B_ALONG_K);
+      const Quad values = cut_run(conjugate_if(CONJUGATE_B, decode_run(next_b[i], B_RUN)), left - place.y, B_ALONG_K);
       const bool kept = !padding_b[i] && (left == TILE_DEPTH || place.y < left);
       stage_run(B_FIRST, B_PITCH, place, B_RUN, B_ALONG_K, kept ? values : Quad(0));
     }

@@ -23,5 +23,6 @@ Quad decode_run(const Bits bits, const uint run) { return widen_run(bits, run, S
 
 void main() {
   const uvec2 corner = enter_tile(uvec2(TILE_ROWS, TILE_COLUMNS));
-  multiply_tile(corner, k_begin, k_end);
+  if (meets_triangle(corner, uvec2(TILE_ROWS, TILE_COLUMNS)))
+    multiply_tile(corner, k_begin, k_end);
 }

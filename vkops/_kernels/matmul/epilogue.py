@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from vkops import _dtypes
-from vkops._core.expression import HOSTED_COPIES, Expr, Input, Listing, cast
+from vkops._core.expression import HOSTED_COPIES, Expr, Input, Listing, call, cast
 from vkops._dtypes import DType
 from vkops._layout import ALIGNMENT, Shape, View, contiguous_strides
 from vkops._runtime.device import Device
@@ -40,11 +40,15 @@ def sums_node(shape: Shape, dtype: DType) -> View:
 
 
 class Epilogue(NamedTuple):
-    """An expression of the sums, and its other inputs, whose arrays have the result's shape."""
+    """An expression of the sums, and its other inputs, whose arrays have the result's shape.
+
+    `in_place` stores it in a target of any strides, which is the one other input if there is any.
+    """
 
     listing: Listing
     inputs: Sequence[Input]
     dtype: DType
+    in_place: bool = False
 
     @classmethod
     def of(cls, sums: View, node: Expr) -> "Epilogue":
@@ -65,6 +69,18 @@ class Epilogue(NamedTuple):
         """Stores the sums of a product of `dtype` in that dtype."""
         sums = sums_node((), dtype)
         return cls.of(sums, cast(sums, dtype))
+
+    @classmethod
+    def updating(cls, target: View, op: str | None) -> "Epilogue":
+        """Stores `op(target, sums)` in place, or with no `op` the sums, which have its dtype."""
+        return cls._updating(target.dtype, op).with_arrays([target])
+
+    @classmethod
+    @functools.cache
+    def _updating(cls, dtype: DType, op: str | None) -> "Epilogue":
+        sums = sums_node((), dtype)
+        node = call(op, sums.in_slot(0), sums) if op else sums
+        return cls.of(sums, node)._replace(in_place=True)
 
     @property
     def arrays(self) -> list[View]:
@@ -94,6 +110,7 @@ class Epilogue(NamedTuple):
             "LANES": lanes,
             "RESULT_SIZE": self.dtype.itemsize,
             "WIDE_TARGET": wide_target,
+            "IN_PLACE": self.in_place,
         }
         for k, x in enumerate(self.inputs, 1):
             if isinstance(x, View):
@@ -110,7 +127,7 @@ class Epilogue(NamedTuple):
         return {
             "target": target,
             "inputs": self.inputs[:PUSHED_INPUTS],
-            "input_strides": sum(strides[:PUSHED_INPUTS], ()),
+            "input_strides": target.strides if self.in_place else sum(strides[:PUSHED_INPUTS], ()),
             "more": more if more["inputs"] else None,
         }
 

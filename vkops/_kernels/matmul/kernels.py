@@ -1,5 +1,6 @@
 """Chooses the kernel for a batch of products, and launches it."""
 
+import math
 from typing import Any, NamedTuple
 
 from vkops._core.indexer import axes_table
@@ -37,6 +38,9 @@ class Product(NamedTuple):
         batch: The number of products.
         epilogue: Its arrays' axes are [batch, rows, columns].
         prefix: How much of the depth is summed, if not all.
+        conjugates: Whether a, and whether b, counts as its complex conjugate.
+        triangle: 1 if only the upper triangle is wanted, and -1 if the lower. The 4 by 4 squares
+            on the diagonal are stored whole.
     """
 
     a: View | None
@@ -47,6 +51,8 @@ class Product(NamedTuple):
     depth: int
     epilogue: Epilogue
     prefix: Scalar | None = None
+    conjugates: tuple[bool, bool] = (False, False)
+    triangle: int = 0
 
 
 class _Kernel(NamedTuple):
@@ -61,7 +67,7 @@ class _Kernel(NamedTuple):
 
 
 def multiply(plan: Plan, product: Product, target: View) -> None:
-    """Store a product, through its epilogue, in contiguous memory, as [batch, rows, columns]."""
+    """Store a product as [batch, rows, columns], contiguous unless its epilogue is in place."""
     kernel = _gemv(plan, product) if _suits_gemv(plan, product) else _tiled(plan, product)
     splits = ceil_div(product.depth, kernel.split_depth)
     if splits == 1:
@@ -70,15 +76,19 @@ def multiply(plan: Plan, product: Product, target: View) -> None:
     plain = Epilogue.plain(product.b.dtype)
     partials = plan.empty((product.batch, splits, product.rows, product.columns), plain.dtype)
     _launch(plan, kernel, product._replace(epilogue=plain), partials)
-    add_up(plan, partials.transposed((1, 0, 2, 3)), product.epilogue, target)
+    add_up(plan, partials.transposed((1, 0, 2, 3)), product.epilogue, target, product.triangle)
 
 
-def add_up(plan: Plan, partials: View, epilogue: Epilogue, target: View) -> None:
+def add_up(plan: Plan, partials: View, epilogue: Epilogue, target: View, triangle: int = 0) -> None:
     """Store the sum over the first axis of [splits, batch, rows, columns] through an epilogue."""
     splits, batch, rows, columns = partials.shape
     stacked = partials.transposed((1, 2, 3, 0)).reshaped((batch, rows * columns, splits))
     assert stacked is not None
-    multiply(plan, Product(None, stacked, batch, rows, columns, splits, epilogue), target)
+    multiply(
+        plan,
+        Product(None, stacked, batch, rows, columns, splits, epilogue, triangle=triangle),
+        target,
+    )
 
 
 def work_of_products(products: int, dtype: DType, cooperative: bool = False) -> int:
@@ -145,6 +155,18 @@ def _gemv(plan: Plan, product: Product) -> _Kernel:
     )
 
 
+def _busy_shape(product: Product) -> tuple[int, int]:
+    """The rows and columns of a whole result with about as many sums as are wanted."""
+    rows, columns = product.rows, product.columns
+    if product.triangle > 0:
+        rows = min(rows, columns)
+        return rows, columns - rows // 2
+    if product.triangle < 0:
+        columns = min(rows, columns)
+        return rows - columns // 2, columns
+    return rows, columns
+
+
 def _tiled(plan: Plan, product: Product) -> _Kernel:
     device, a, b = plan.device, product.a, product.b
     assert a is not None
@@ -158,7 +180,7 @@ def _tiled(plan: Plan, product: Product) -> _Kernel:
         options = {"tags": BUILDS[sum_dtype(b.dtype)]}
     rows, columns = product.rows, product.columns
     tile, split_depth = tiles.choose_tile(
-        device, choices, b.dtype, product.batch, rows, columns, product.depth
+        device, choices, b.dtype, product.batch, *_busy_shape(product), product.depth
     )
     a_along_k, b_along_k = _along_k(a), _along_k(b)
     a_run, b_run = _run(a, a_along_k, run), _run(b, b_along_k, run)
@@ -185,10 +207,11 @@ def _strides_in_runs(view: View, run: int, along_k: bool) -> list[int]:
 
 
 def _launch(plan: Plan, kernel: _Kernel, product: Product, target: View) -> None:
-    a, b, batch, rows, columns, depth, epilogue, prefix = product
+    a, b, batch, rows, columns, depth, epilogue, prefix, conjugates, triangle = product
     *a_batch, a_line, a_k = _strides_in_runs(a or b, *kernel.runs[0])
     *b_batch, b_line, b_k = _strides_in_runs(b, *kernel.runs[1])
-    fields = epilogue.constants(kernel.lanes, columns % kernel.lanes == 0)
+    wide = has_runs(target, 2, kernel.lanes) if epilogue.in_place else columns % kernel.lanes == 0
+    fields = epilogue.constants(kernel.lanes, wide)
     fields |= epilogue.operands(target)
     fields |= source_constants(b.dtype)
     fields |= kernel.options
@@ -198,12 +221,17 @@ def _launch(plan: Plan, kernel: _Kernel, product: Product, target: View) -> None
         fields["batches"] = [a_batch[0], b_batch[0]]
     count = batch * ceil_div(depth, kernel.split_depth) * kernel.items
     products = batch * kernel.items * kernel.sums * depth
+    if triangle:
+        products = products * math.prod(_busy_shape(product)) // (rows * columns)
     plan.launch(
         kernel.shader,
         ceil_div(count, kernel.items_per_group),
         work=work_of_products(products, b.dtype, kernel.shader == "matmul/cooperative"),
         BATCH_TABLE=tabled,
         PREFIX=prefix is not None,
+        CONJUGATE_A=conjugates[0],
+        CONJUGATE_B=conjugates[1],
+        TRIANGLE=triangle,
         a=a,
         b=b,
         a_strides={"line": a_line, "k": a_k},
