@@ -7,7 +7,6 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-import vkops
 from vkops._array import Array
 from vkops._layout import View
 
@@ -183,4 +182,4 @@ def is_complex(value: object) -> bool:
 
 def conjugated(x: Array) -> Array:
     """The conjugate, with no copy of a real array."""
-    return vkops.conj(x) if is_complex(x) else x
+    return x.conj() if is_complex(x) else x
