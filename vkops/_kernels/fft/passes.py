@@ -1,0 +1,155 @@
+"""The launch of one pass: which lines a workgroup takes, and how it reads and writes them."""
+
+import math
+from typing import Any, NamedTuple
+
+from vkops._core.indexer import axes_table
+from vkops._core.plan import Plan
+from vkops._kernels.fft.routes import Pass, Points
+from vkops._kernels.fft.schedules import Room, Schedule, room_of
+from vkops._kernels.linalg.matrices import build_of
+from vkops._layout import Shape, Strides, View, ceil_div
+
+# A workgroup takes lines until it has about so many invocations.
+USUAL_INVOCATIONS = 128
+# Lines that lie side by side are taken so many together if they fit, in rows of banks.
+USUAL_TILE = 1
+# A GPU runs about so many instructions while it moves a byte.
+INSTRUCTIONS_PER_BYTE = 8
+
+
+class Side(NamedTuple):
+    """Where a pass reads or writes. Point i of a line is at the position `start + i * step`.
+
+    Attributes:
+        view: All the memory that the lines may reach.
+        stride: From one position to the next.
+        offsets: For each axis of the grid of lines, its stride in memory.
+        starts: For each such axis, its stride in positions.
+        limit: With `factors`, the positions that count.
+        factors: The place in the table of a factor for each position.
+    """
+
+    view: View
+    points: Points
+    stride: int
+    offsets: Strides
+    starts: Strides
+    step: int = 1
+    conjugates: bool = False
+    limit: int = 0
+    factors: int | None = None
+
+    def distances(self, positions: bool = True) -> list[int]:
+        """How far apart in memory the lines are, along each axis."""
+        steps = zip(self.offsets, self.starts, strict=True)
+        return [abs(offset + start * self.stride * positions) for offset, start in steps]
+
+
+def launch_pass(
+    plan: Plan, each: Pass, grid: Shape, source: Side, target: Side, table: View, **fields: Any
+) -> None:
+    """Transform a grid of lines. `fields` are the shader's, for what is not this pass's alone."""
+    schedule, room = each.schedule, room_of(plan.device, table.dtype)
+    convolves = fields["CONVOLVES"]
+    distances = source.distances(not fields["TWIDDLED"]), target.distances()
+    order, across = _walk(grid, distances, [abs(x.stride * x.step) for x in (source, target)])
+    walked = (grid, source.offsets, target.offsets, source.starts, target.starts)
+    shape, *strides = (tuple(values[axis] for axis in order) for values in walked)
+    if len(schedule.radices) == 1:
+        across = [False, False]
+    lines, pitch = _tile(schedule, room, any(across))
+    if len(schedule.radices) == 1 and not each.halved:
+        lines, pitch = min(USUAL_INVOCATIONS, room.invocations), 1
+
+    real = source if source.points is Points.REAL else target
+    lowest = source.view.extent()[0] // source.view.dtype.itemsize
+    forward = source.view.restrided(source.view.shape, [abs(s) for s in source.view.strides])
+    forward = forward._replace(offset=lowest)
+    is_padded = real is source and fields["PADDED"]
+    paired = each.halved and not is_padded and _has_pairs(real, grid)
+    count = math.prod(grid)
+    radices: dict[str, Any] = {f"RADIX{s}": radix for s, radix in enumerate(schedule.radices)}
+    for stage, (block, gap) in enumerate(schedule.gaps, 1):
+        radices |= {f"BLOCK{stage}": block, f"GAP{stage}": gap}
+    read, written = (_bound(x.limit, schedule.length, convolves) for x in (source, target))
+    plan.launch(
+        "fft/stockham",
+        ceil_div(count, lines),
+        tags=build_of(table.dtype),
+        links={f"butterfly{s}": f"dft{r}" for s, r in enumerate(schedule.radices) if r > 1},
+        work=count * schedule.cost * (1 + convolves) // INSTRUCTIONS_PER_BYTE,
+        INVOCATIONS=lines * schedule.threads,
+        THREADS=schedule.threads,
+        LENGTH=schedule.length,
+        POINTS=max(schedule.held),
+        PITCH=pitch,
+        SOURCE_ACROSS=across[0],
+        TARGET_ACROSS=across[1],
+        READ=read,
+        WRITTEN=written,
+        LAST_RADIX=schedule.radices[-1],
+        **radices,
+        SOURCE=int(source.points),
+        TARGET=int(target.points),
+        HALVED=each.halved,
+        PAIRED=paired,
+        SOURCE_FACTORS=source.factors is not None,
+        TARGET_FACTORS=target.factors is not None,
+        source=forward,
+        target=target.view,
+        lines=axes_table(shape, *strides),
+        table=table,
+        source_factors=source.factors or 0,
+        target_factors=target.factors or 0,
+        line_count=count,
+        origin=source.view.offset - lowest,
+        source_stride=source.stride % 2**32,
+        source_step=source.step,
+        target_stride=target.stride,
+        target_step=target.step,
+        inputs=source.limit,
+        outputs=target.limit,
+        conjugates_source=int(source.conjugates),
+        conjugates_target=int(target.conjugates),
+        **fields,
+    )
+
+
+def _walk(
+    grid: Shape, distances: tuple[list[int], list[int]], steps: list[int]
+) -> tuple[list[int], list[bool]]:
+    """The grid's axes from the outermost, and for each side if lines are closer than points."""
+    axes = [axis for axis, size in enumerate(grid) if size > 1]
+    if not axes:
+        return [], [False, False]
+    leading = distances[0 if min(distances[0][axis] for axis in axes) < steps[0] else 1]
+    axes.sort(key=lambda axis: -leading[axis])
+    return axes, [apart[axes[-1]] < step for apart, step in zip(distances, steps, strict=True)]
+
+
+def _tile(schedule: Schedule, room: Room, across: bool) -> tuple[int, int]:
+    """The lines of a workgroup, and their pitch, which puts neighbours in different banks."""
+    lines = max(
+        USUAL_INVOCATIONS // schedule.threads, int(room.banks * USUAL_TILE) if across else 1, 1
+    )
+    lines = min(lines, schedule.most_lines(room))
+    if across:
+        lines = 1 << lines.bit_length() - 1
+    shift = ceil_div(room.banks, lines) if across else schedule.threads
+    pitch = schedule.extent + (shift - schedule.extent) % room.banks
+    is_worthwhile = lines > 1 and lines * pitch <= room.shared
+    return lines, pitch if is_worthwhile else schedule.extent
+
+
+def _has_pairs(side: Side, grid: Shape) -> bool:
+    """Whether every line's real points lie as complex numbers would."""
+    steps = zip(grid, side.offsets, side.starts, strict=True)
+    is_even = all(size == 1 or (offset % 2 == 0 and start == 0) for size, offset, start in steps)
+    lowest = side.view.extent()[0] // side.view.dtype.itemsize
+    return is_even and side.stride == side.step == 1 and lowest % 2 == side.view.offset % 2 == 0
+
+
+def _bound(count: int, length: int, convolves: bool) -> int:
+    """A bound on the points that count, which many lengths share."""
+    return ceil_div(length, 2) if convolves and 2 * count <= length + 1 else length

@@ -1,0 +1,129 @@
+"""The table of a route: twiddles and chirps, made on the host in float64 and rounded once."""
+
+import collections
+import functools
+import math
+import threading
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vkops._array import Array
+from vkops._array.host import upload
+from vkops._dtypes import DType
+from vkops._kernels.fft.routes import Route
+from vkops._layout import MAX_REMEMBERED, contiguous
+from vkops._runtime.device import Device
+from vkops._tracing import untraced
+
+# A circle has up to 2^CIRCLE_BITS roots, from which elements.glsl derives all others.
+CIRCLE_BITS = 10
+# The cache keeps so many tables, and beside the latest, so many bytes.
+MAX_TABLES = 256
+MAX_TABLE_BYTES = 64 << 20
+# Each part starts on a cache line.
+_ALIGNED = 16
+
+_Values = NDArray[np.complex128]
+
+
+class _Part(NamedTuple):
+    name: str
+    size: int
+    make: Callable[[], _Values]
+
+
+def roots(powers: NDArray[np.int64], order: int) -> _Values:
+    """exp(-2 pi i powers / order). Whole quarter turns are taken off exactly, in integers."""
+    quarters = (8 * powers + order) // (2 * order)
+    rest = np.exp((4 * powers - quarters * order) / order * (-0.5j * np.pi))
+    result: _Values = rest * np.array([1, -1j, -1, 1j])[quarters % 4]
+    return result
+
+
+def circle_shift(order: int) -> int:
+    return max((order - 1).bit_length() - CIRCLE_BITS, 0)
+
+
+def _stage_twiddles(radices: tuple[int, ...]) -> _Values:
+    """After transforms of `done` points, leg r of butterfly k finds its own at r * done + k."""
+    parts, done = [np.ones(1, np.complex128)], 1
+    for radix in radices:
+        parts.append(roots(np.outer(np.arange(1, radix), np.arange(done)).ravel(), done * radix))
+        done *= radix
+    return np.concatenate(parts)
+
+
+def _circle(order: int) -> _Values:
+    return np.append(2 * np.pi / order, roots(np.arange(0, order, 1 << circle_shift(order)), order))
+
+
+def _half_circle(order: int) -> _Values:
+    return roots(np.arange(order // 2), order)
+
+
+def _chirp(length: int) -> _Values:
+    return roots(np.arange(length) ** 2 % (2 * length), 2 * length)
+
+
+def _spectrum(length: int, inputs: int, outputs: int, padded: int) -> _Values:
+    """The conjugate of the spectrum of Bluestein's filter, with the inverse transform's scale."""
+    chirp, taps = _chirp(length), np.zeros(padded, np.complex128)
+    taps[:outputs] = chirp[:outputs]
+    taps[padded - inputs + 1 :] = chirp[inputs - 1 : 0 : -1]
+    return np.fft.ifft(taps, out=taps)
+
+
+def _parts(route: Route) -> Iterator[_Part]:
+    order = 1
+    for number, (length, schedule, halved) in enumerate(route.passes):
+        order *= length
+        twiddles = functools.partial(_stage_twiddles, schedule.radices)
+        yield _Part(f"twiddles{number}", schedule.length, twiddles)
+        if number:
+            size = 2 + (order - 1 >> circle_shift(order))
+            yield _Part(f"circle{number}", size, functools.partial(_circle, order))
+        if halved:
+            yield _Part("halves", length // 2, functools.partial(_half_circle, length))
+    if route.padded:
+        length = route.chirp[0]
+        yield _Part("chirp", length, functools.partial(_chirp, length))
+        yield _Part("spectrum", route.padded, lambda: _spectrum(*route.chirp, route.padded))
+
+
+@functools.lru_cache(maxsize=MAX_REMEMBERED)
+def places_of(route: Route) -> dict[str, int]:
+    """Where each part of the table starts, and its "end"."""
+    places, end = {}, 0
+    for name, size, _ in _parts(route):
+        places[name] = end
+        end += math.ceil(size / _ALIGNED) * _ALIGNED
+    return places | {"end": end}
+
+
+_lock = threading.Lock()
+_tables: collections.OrderedDict[tuple[Route, DType, Device], Array] = collections.OrderedDict()
+
+
+def table_of(route: Route, dtype: DType, device: Device) -> Array:
+    """The table. It is an operand of the transform, so a trace keeps it when the cache does not."""
+    key = route, dtype, device
+    with _lock:
+        if key in _tables:
+            _tables.move_to_end(key)
+            return _tables[key]
+    places = places_of(route)
+    values = np.zeros(contiguous((places["end"],), dtype).shape, dtype)
+    for name, size, make in _parts(route):
+        values[places[name] :][:size] = make()
+    with untraced():
+        table = upload(values, device)
+    with _lock:
+        while (
+            len(_tables) >= MAX_TABLES or sum(x.nbytes for x in _tables.values()) > MAX_TABLE_BYTES
+        ):
+            _tables.popitem(last=False)
+        _tables[key] = table
+    return table
