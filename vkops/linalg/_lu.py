@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
-import vkops as vk
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike, scalar_if_0d
 from vkops._core.operands import on_one_device
@@ -12,6 +11,10 @@ from vkops._kernels.linalg.lu_solvers import DET, INV, LU_FACTOR, SLOGDET, SOLVE
 from vkops._kernels.linalg.triangular import SOLVE_TRIANGULAR
 from vkops._kernels.reduce.checking import CHECK_VALUES
 from vkops._layout import broadcast_shapes
+from vkops._ops.creation import ascontiguousarray
+from vkops._ops.data_types import astype, isdtype
+from vkops._ops.elementwise.representation import isfinite
+from vkops._ops.manipulation import broadcast_to, moveaxis, reshape
 from vkops.linalg._arguments import as_inexact, as_matrices, check_matrices, raise_reports
 
 __all__ = ["det", "inv", "lu_factor", "lu_solve", "slogdet", "solve"]
@@ -39,10 +42,10 @@ def _solved(op: str, a: Array, b: Array, solver: Callable[[Array], Array]) -> Ar
     lacking = len(batch) - (a.ndim - 2)
     shared = [i for i in range(len(batch)) if i < lacking or a.shape[i - lacking] == 1]
     places = range(-len(shared) - 1, -1)
-    sides = vk.moveaxis(vk.broadcast_to(b, batch + b.shape[-2:]), shared, places)
+    sides = moveaxis(broadcast_to(b, batch + b.shape[-2:]), shared, places)
     columns = math.prod(sides.shape[-len(shared) - 1 :])
-    x = solver(vk.reshape(sides, (*a.shape[:-1], columns)))
-    return vk.ascontiguousarray(vk.moveaxis(vk.reshape(x, sides.shape), places, shared))
+    x = solver(reshape(sides, (*a.shape[:-1], columns)))
+    return ascontiguousarray(moveaxis(reshape(x, sides.shape), places, shared))
 
 
 def solve(a: ArrayLike, b: ArrayLike) -> Array:
@@ -139,12 +142,12 @@ def lu_solve(
     pivots = _checked_pivots(op, pivots, lu)
     batch = broadcast_shapes(op, lu.shape[:-2], pivots.shape[:-1])
     lu, pivots = (
-        vk.broadcast_to(lu, batch + lu.shape[-2:]),
-        vk.broadcast_to(pivots, batch + pivots.shape[-1:]),
+        broadcast_to(lu, batch + lu.shape[-2:]),
+        broadcast_to(pivots, batch + pivots.shape[-1:]),
     )
     if check_finite:
         message = f"{op}: the array must not contain infs or NaNs"
-        sides = CHECK_VALUES(~vk.isfinite(sides), sides, message=message)
+        sides = CHECK_VALUES(~isfinite(sides), sides, message=message)
 
     def solver(x: Array) -> Array:
         if not trans:
@@ -163,9 +166,9 @@ def lu_solve(
 def _checked_pivots(op: str, pivots: Array, lu: Array) -> Array:
     """As int32. They are compared with the size before they are narrowed."""
     size = lu.shape[-1]
-    if pivots.size and not vk.isdtype(pivots.dtype, "integral"):
+    if pivots.size and not isdtype(pivots.dtype, "integral"):
         raise TypeError(f"{op}: the pivots must be integers, not {pivots.dtype}")
     if pivots.shape[-1:] != (size,):
         raise ValueError(f"{op}: shapes of lu {lu.shape} and piv {pivots.shape} are incompatible")
     failed, message = (pivots < 0) | (pivots >= size), f"{op}: a pivot is not from 0 to {size - 1}"
-    return CHECK_VALUES(failed, vk.astype(pivots, _dtypes.int32, copy=False), message=message)
+    return CHECK_VALUES(failed, astype(pivots, _dtypes.int32, copy=False), message=message)
