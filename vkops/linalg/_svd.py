@@ -2,11 +2,14 @@
 
 from typing import Literal, NamedTuple, overload
 
-import vkops as vk
 from vkops._array import Array, ArrayLike
 from vkops._core.vjp import conjugated
 from vkops._kernels.linalg.svd import SVD, SVDVALS
+from vkops._ops.elementwise.choice import where
+from vkops._ops.indexing.functions import take_along_axis
+from vkops._ops.sorting import argsort, sort
 from vkops.linalg._arguments import as_matrices, raise_reports
+from vkops.linalg._eigh import eigh, eigvalsh
 
 __all__ = ["svd", "svdvals"]
 
@@ -43,14 +46,14 @@ def svd(
         a: Matrices of shape (..., m, n).
         full_matrices: Whether `U` and `Vh` are square, or have only min(m, n) vectors each.
         compute_uv: If false, the result is the values alone.
-        hermitian: Take each matrix to be Hermitian, and read only its lower triangle.
+        hermitian: Take each matrix to be Hermitian, and use `eigh` on its lower triangle.
 
     Raises:
-        LinAlgError: A matrix contains NaN.
+        LinAlgError: A matrix contains NaN, or with `hermitian` an infinity.
     """
     x = as_matrices("svd", a, square=hermitian)
     if hermitian:
-        x = vk.tril(x, k=-1) + conjugated(vk.tril(x, k=-1)).mT + vk.tril(vk.triu(vk.real(x)))
+        return _from_eigh(x) if compute_uv else sort(abs(eigvalsh(x)), descending=True)
     if not compute_uv:
         return svdvals(x)
     result = SVDResult(*SVD.results(x, full_matrices=bool(full_matrices)))
@@ -63,3 +66,10 @@ def svdvals(x: ArrayLike, /) -> Array:
     s = SVDVALS(as_matrices("svdvals", x))
     raise_reports(s)
     return s
+
+
+def _from_eigh(x: Array) -> SVDResult:
+    values, vectors = eigh(x)
+    order = argsort(abs(values), descending=True)
+    values, u = take_along_axis(values, order), take_along_axis(vectors, order[..., None, :])
+    return SVDResult(u, abs(values), conjugated(where(values[..., None, :] < 0, -u, u)).mT)
