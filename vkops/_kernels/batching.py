@@ -21,6 +21,7 @@ from vkops._errors import TraceError
 from vkops._kernels.creation.ramp import IOTA
 from vkops._kernels.elementwise.assembly import ASSEMBLE
 from vkops._kernels.elementwise.pointwise import COPY, EMPTY, PointwisePrimitive
+from vkops._kernels.fft.primitive import FFT
 from vkops._kernels.indexing.bins import INTERP
 from vkops._kernels.indexing.gather import GATHER
 from vkops._kernels.matmul.primitive import MATMUL
@@ -220,6 +221,11 @@ def _shifted(batch: Batching, op: Primitive, operands: Sequence[Any], params: An
     return op.results(*(batch.lifted(x) if isinstance(x, Array) else x for x in operands), **params)
 
 
+def _fft(batch: Batching, op: Primitive, operands: Sequence[Any], params: Any) -> list[Array]:
+    x, table = operands
+    return op.results(batch.lifted(x), table, **params | {"axis": params["axis"] + 1})
+
+
 def _matmul(batch: Batching, op: Primitive, operands: Sequence[Any], params: Any) -> list[Array]:
     a, b = operands
     matrices = batch.aligned([a[None] if a.ndim == 1 else a, b[:, None] if b.ndim == 1 else b])
@@ -262,6 +268,7 @@ _RULES: dict[Primitive, _Rule] = {
     **dict.fromkeys((*_REDUCTIONS, SCAN, SORT, PARTITION), _shifted),
     **dict.fromkeys((checking.CHECK_OVERFLOW, checking.CHECK_VALUES), _shifted),
     ASSEMBLE: _pointwise,
+    FFT: _fft,
     GATHER: _gather,
     INTERP: functools.partial(_lookup, place=0),
     MATMUL: _matmul,

@@ -14,6 +14,7 @@ from vkops._jit.dynamic.buckets import bound_of
 from vkops._jit.dynamic.padding import Padding
 from vkops._kernels.creation.ramp import IOTA, RAMP
 from vkops._kernels.elementwise.pointwise import EMPTY, FILL, PointwisePrimitive
+from vkops._kernels.fft.primitive import FFT
 from vkops._kernels.indexing.embedding import EMBEDDING, ROWS
 from vkops._kernels.indexing.gather import GATHER
 from vkops._kernels.indexing.scatter import SCATTER, SCATTER_ADD
@@ -179,6 +180,12 @@ def _softmax_backward(call: PaddedCall) -> list[Array]:
     return call.run()
 
 
+def _fft(call: PaddedCall) -> list[Array]:
+    """The transform's own length is static, and it pads a shorter axis with zeros."""
+    call.mask(0, [call.params["axis"]], 0)
+    return call.run()
+
+
 def _matmul(call: PaddedCall) -> list[Array]:
     if not call.is_dynamic(0, [-1]):
         return call.run()
@@ -294,6 +301,7 @@ _RULES: dict[Primitive, Rule] = {
     # The padding comes last, and a running value depends only on what came before.
     SCAN: PaddedCall.run,
     SORT: _sort,
+    FFT: _fft,
     softmax.SOFTMAX: _softmax,
     softmax.SOFTMAX_BACKWARD: _softmax_backward,
     MATMUL: _matmul,

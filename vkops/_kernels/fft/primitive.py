@@ -1,7 +1,8 @@
 """The FFT along one axis: its primitive, the passes that it lowers to, and its gradient."""
 
+import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import vkops as vk
@@ -9,15 +10,19 @@ from vkops import _dtypes
 from vkops._array import Array
 from vkops._core.plan import Plan, fresh
 from vkops._core.primitive import Primitive
-from vkops._core.vjp import Vjp
+from vkops._core.vjp import ComplexVjp
+from vkops._dtypes import DType
 from vkops._kernels.elementwise.mapping import assign
 from vkops._kernels.fft.passes import Side, launch_pass
 from vkops._kernels.fft.routes import Points, Route, route_of, stored
-from vkops._kernels.fft.schedules import room_of
+from vkops._kernels.fft.schedules import Room, room_of
 from vkops._kernels.fft.tables import circle_shift, places_of, table_of
-from vkops._layout import View, memory_order
+from vkops._layout import MAX_REMEMBERED, View, contiguous, is_dynamic, memory_order
 from vkops._runtime.device import Device
+from vkops._symbolic import is_symbolic
 
+# Long convolutions take their lines a few at a time, in two arrays of about this size.
+MAX_CONVOLVED_BYTES = 128 << 20
 _COMPLEX = {_dtypes.float32: _dtypes.complex64, _dtypes.float64: _dtypes.complex128}
 
 
@@ -28,18 +33,30 @@ def transform(
 
     With `inverse` the exponent is positive. `x` is real if the source is, and else complex.
     """
-    dtype, view = _COMPLEX.get(x.dtype, x.dtype), x._view
-    # Refuses a result that is too large before any table is made.
-    _result(view, axis, stored(length, target), target, dtype)
-    room = room_of(x.device, dtype)
-    apart = abs(view.strides[axis])
-    inner = math.prod(n for n, s in zip(view.shape, view.strides, strict=True) if abs(s) < apart)
-    route = route_of(length, source, target, room, min(inner, room.banks))
-    table = table_of(route, dtype, x.device)
-    return FFT(x, table, route=route, axis=axis, inverse=inverse, scale=scale)
+    dtype, device = _COMPLEX.get(x.dtype, x.dtype), x.device
+    # A dynamic size only steers the choice of a route, and any route is right.
+    shape = tuple(2 if is_symbolic([n]) else n for n in x.shape)
+    view = contiguous(shape, x.dtype) if is_dynamic(x._view) else x._view
+    route = _route(view, length, axis, source, target, dtype, room_of(device, dtype))
+    return FFT(
+        x, table_of(route, dtype, device), route=route, axis=axis, inverse=inverse, scale=scale
+    )
 
 
-def _result(x: View, axis: int, count: int, points: Points, dtype: _dtypes.DType) -> View:
+@functools.lru_cache(maxsize=MAX_REMEMBERED)
+def _route(
+    x: View, length: int, axis: int, source: Points, target: Points, dtype: DType, room: Room
+) -> Route:
+    # This refuses a result that is too large, before any table is made.
+    _result(x, axis, stored(length, target), target, dtype)
+    if x.size == 0:
+        return Route(length, source, target, ())
+    apart = abs(x.strides[axis])
+    neighbours = math.prod(n for n, s in zip(x.shape, x.strides, strict=True) if abs(s) < apart)
+    return route_of(length, source, target, room, min(neighbours, room.banks))
+
+
+def _result(x: View, axis: int, count: int, points: Points, dtype: DType) -> View:
     shape = (*x.shape[:axis], count, *x.shape[axis + 1 :])
     order = None if x.is_broadcast else memory_order(x)
     return fresh(shape, _dtypes.real_dtype(dtype) if points is Points.REAL else dtype, order)
@@ -88,16 +105,35 @@ def _lower(
     target = target._replace(limit=outputs, factors=places["chirp"])
     if route.source is Points.HERMITIAN and not route.passes[0].halved:
         scale *= 2
-    if len(route.passes) > 1:
-        spectrum = _like(plan, target.view, [route.padded], table.dtype)
+    if len(route.passes) == 1:
+        _passes(plan, route, table, source, target, scale)
+        return result
+    most = max(MAX_CONVOLVED_BYTES // (route.padded * table.dtype.itemsize), 1)
+    for read, written in _chunks(source.view, target.view, most):
+        spectrum = _like(plan, written, [route.padded], table.dtype)
         filtered = _End(spectrum, limit=route.padded, factors=places["spectrum"])
-        _passes(plan, route, table, source, filtered, 1.0)
-        source = _End(spectrum)
-    _passes(plan, route, table, source, target, scale)
+        _passes(plan, route, table, source._replace(view=read), filtered, 1.0)
+        _passes(plan, route, table, _End(spectrum), target._replace(view=written), scale)
     return result
 
 
-def _like(plan: Plan, x: View, sizes: Sequence[int], dtype: _dtypes.DType) -> View:
+def _chunks(source: View, target: View, most: int) -> Iterator[tuple[View, View]]:
+    """The views in pieces of at most so many lines."""
+    lines = math.prod(target.shape[:-1])
+    if lines <= most:
+        yield source, target
+        return
+    axis = next(a for a in memory_order(target) if a < target.ndim - 1 and target.shape[a] > 1)
+    size = target.shape[axis]
+    step = max(most // (lines // size), 1)
+    for start in range(0, size, step):
+        count = min(step, size - start)
+        yield from _chunks(
+            source.sliced(axis, start, count), target.sliced(axis, start, count), most
+        )
+
+
+def _like(plan: Plan, x: View, sizes: Sequence[int], dtype: DType) -> View:
     """New memory that lies as `x` does, with these axes, innermost first, in place of its last."""
     last, digits = x.ndim - 1, range(x.ndim - 1, x.ndim - 1 + len(sizes))
     order = [new for old in memory_order(x) for new in (digits[::-1] if old == last else [old])]
@@ -171,10 +207,8 @@ def _gradient(
     length, source, target = route[:3]
     if target is Points.HERMITIAN:
         g = _inner_times(g, length, axis, 0.5)
-    if source is Points.REAL and target is Points.COMPLEX:
-        result = transform(g, length, axis, target, target, not inverse, scale).real
-    else:
-        result = transform(g, length, axis, target, source, not inverse, scale)
+    back = target if target is Points.COMPLEX else source
+    result = transform(g, length, axis, target, back, not inverse, scale)
     if source is Points.HERMITIAN:
         result = _inner_times(result, length, axis, 2.0)
     missing = x_view.shape[axis] - result.shape[axis]
@@ -189,4 +223,4 @@ def _inner_times(x: Array, length: int, axis: int, factor: float) -> Array:
     return vk.where(is_inner, x * factor, x)
 
 
-FFT = Primitive("fft", _lower, infer=_infer, vjp=Vjp("x table", x=_gradient, table=None))
+FFT = Primitive("fft", _lower, infer=_infer, vjp=ComplexVjp("x table", x=_gradient, table=None))
