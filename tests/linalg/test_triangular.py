@@ -5,6 +5,7 @@ import pytest
 import scipy.linalg
 
 import vkops as vk
+from tests.gradients import check_gradients
 from tests.linalg.hard_matrices import DTYPES, REGULAR, adjoint, assert_solves, gaussian, general
 
 
@@ -111,3 +112,12 @@ def test_under_jit_the_read_back_raises():
     x = solve(0 * vk.eye(3), vk.ones(3))
     with pytest.raises(np.linalg.LinAlgError, match="singular"):
         np.asarray(x)
+
+
+@pytest.mark.parametrize("dtype", ["float64", "complex128"])
+@pytest.mark.parametrize(
+    ("options", "right"), [((0, False), (4,)), ((1, True, True), (3, 1, 4, 2)), ((2, True), (4, 2))]
+)
+def test_gradients(options, right, dtype):
+    a, b = gaussian((2, 4, 4), dtype) + 4 * np.eye(4), gaussian(right, dtype)
+    check_gradients(lambda x, y: vk.linalg.solve_triangular(x, y, *options), a, b, order=2)

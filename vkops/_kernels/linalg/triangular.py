@@ -11,7 +11,7 @@ from vkops._array import Array
 from vkops._core.expression import call
 from vkops._core.plan import Plan, fresh
 from vkops._core.primitive import Primitive
-from vkops._core.vjp import Vjp
+from vkops._core.vjp import ComplexVjp, conjugated
 from vkops._kernels.elementwise.mapping import copy
 from vkops._kernels.linalg.gemm import gemm
 from vkops._kernels.linalg.matrices import as_batch, block, build_of, check_finite, field_of
@@ -175,7 +175,9 @@ def _vjp(
     options = {"lower": not lower, "unit_diagonal": unit_diagonal, "conjugate": not conjugate}
     gradients = {"b": SOLVE_TRIANGULAR(a.mT, g, device=g.device, **options)}
     if "a" in needs:
-        left, right = (vk.conj(gradients["b"]), y) if conjugate else (gradients["b"], vk.conj(y))
+        left, right = (
+            (conjugated(gradients["b"]), y) if conjugate else (gradients["b"], conjugated(y))
+        )
         whole, gap = -(left @ right.mT), int(unit_diagonal)
         gradients["a"] = vk.tril(whole, -gap) if lower else vk.triu(whole, gap)
     return gradients
@@ -184,5 +186,5 @@ def _vjp(
 # `trsm` out of place, for operands of one dtype and batch shape. In the name of the op that they
 # give, `finite_for` refuses a NaN or an infinity, and `regular_for` a zero on the diagonal.
 SOLVE_TRIANGULAR = Primitive(
-    "solve_triangular", _solve, infer=_infer, vjp=Vjp("a b", a=_vjp, b=_vjp)
+    "solve_triangular", _solve, infer=_infer, vjp=ComplexVjp("a b", a=_vjp, b=_vjp)
 )
