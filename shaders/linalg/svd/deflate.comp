@@ -66,11 +66,13 @@ void main() {
   // A rotation of the halves' null vectors leaves one of them null.
   uint back = node.count;
   Real joint;
-  const Complex turn = rotation_of(left_weight(middle), node.has_null ? right_weight(last - middle - 1) : Real(0), joint);
+  const Real null_weight = node.has_null ? right_weight(last - middle - 1) : Real(0);
+  const Complex turn = rotation_of(left_weight(middle), null_weight, joint);
   if (node.has_null)
     put(first + --back, last, Real(0), Real(0), Complex(1, 0));
 
-  uint front = 1;
+  // The entry at `kept` is the last that is sure to keep its weight.
+  uint front = 1, kept = 0;
   Real previous_pole = 0, previous_weight = 0;
   while (lefts + rights > 0) {
     const uint left_slot = max(lefts, 1) - 1, right_slot = middle + rights;
@@ -87,13 +89,18 @@ void main() {
     pole = max(pole, TOLERANCE);
     Complex rotation = Complex(1, 0);
     const Real gap = pole - previous_pole;
-    if (front > 1 && abs(gap * weight * previous_weight) <= TOLERANCE * (weight * weight + previous_weight * previous_weight)) {
+    const Complex weights = Complex(weight, previous_weight);
+    if (front > 1 && abs(gap * weights.x * weights.y) <= TOLERANCE * dot(weights, weights)) {
       rotation = rotation_of(weight, previous_weight, weight);
       const Real move = gap * rotation.y * rotation.y;
       set(POLE, first + front - 1, previous_pole + move);
       set(WEIGHT, first + front - 1, Real(0));
       pole = max(pole - move, previous_pole);
+    } else {
+      kept = front - 1;
     }
+    set(NEXT, first + kept, pole);
+    set(NEXT, first + front, -(alpha * alpha + beta * beta));
     put(first + front++, slot, pole, weight, rotation);
     previous_pole = pole;
     previous_weight = weight;

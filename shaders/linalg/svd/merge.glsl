@@ -8,7 +8,7 @@
 #define SVD_MERGE_GLSL
 
 #include "lib/workgroup.glsl"
-#include "linalg/numbers.glsl"
+#include "linalg/inverse.glsl"
 
 // Each of the `total` columns of all matrices has an entry of each of these in `state`. A node's entries are in
 // the order that deflation gives them, and are scaled by a power of two. Matches FIELDS in bidiagonal.py.
@@ -18,7 +18,8 @@ const uint COSINE = 2, SINE = 3; // the rotation that joined the entry before to
 const uint ORIGIN = 4, OFFSET = 5; // the root above the pole is sqrt(origin^2 + offset)
 const uint FITTED = 6; // the weight for which the computed roots are exact
 const uint VALUE = 7; // the root, or the pole if that is deflated
-const uint UNIT = 8; // in a node's first entry: what the scaling divided by
+const uint NEXT = 8; // the next pole that has a weight; for the last, minus the sum of the squared weights
+const uint UNIT = 9; // in a node's first entry: what the scaling divided by
 #define get(field, at) load_real(p.state, (field) * p.level.total + (at))
 #define set(field, at, value) store_real(p.state, (field) * p.level.total + (at), value)
 
@@ -64,20 +65,8 @@ Real squares_apart(const Real a, const Real b) {
   return result;
 }
 
-// pole^2 - root^2. The origin is the pole nearest to the root, so this too is accurate.
-Real distance_to(const Real pole, const Real origin, const Real offset) {
-  precise Real result = squares_apart(pole, origin) - offset;
-  return result;
-}
-
-// 1 / x within a few ULP, for an x that is far from overflow and underflow.
-Real inverse_of(const Real x) {
-#ifdef F64
-  const Real scale = with_exponent_field(1.0lf, 2046 - exponent_field(x));
-  return rough_inverse(x * scale) * scale;
-#else
-  return rough_inverse(x);
-#endif
-}
+#define POLE_GAP squares_apart
+#include "linalg/secular_root.glsl"
+#define root_at(at) Root(get(ORIGIN, at), get(OFFSET, at))
 
 #endif

@@ -58,7 +58,7 @@ void main() {
   for (uint top = 1 + seat.member; top < p.rows; top += ITEMS * p.team) {
     EACH_ITEM {
       const uint row = top + item * p.team, safe = min(row, p.rows - 1);
-      const Number x = load_element(p.a, b, safe, 0) * (row < p.rows ? two_to(LIFT) : Real(0));
+      precise Number x = load_element(p.a, b, safe, 0) * (row < p.rows ? two_to(LIFT) : Real(0));
       product += times(conjugate(x), load_element(p.a, b, safe, column));
       square += squared_modulus(x);
     }
@@ -68,7 +68,7 @@ void main() {
     return;
 
   const Reflector h = reflector_of(alpha, square, -LIFT);
-  const Number factor = h.scale * h.unit;
+  precise Number factor = h.scale * h.unit;
   if (column == 0) {
     if (seat.member == 0) {
       store_real(p.beta, b * p.steps, h.beta);

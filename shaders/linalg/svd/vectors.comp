@@ -17,14 +17,15 @@ layout(push_constant) uniform Push {
 uint own;
 Node node;
 bool is_root;
-Real origin, offset;
+Root root;
 
 // An element of the left vector and of the right one, before they are normalized. The factor of EPSILON keeps
 // their squares in range.
 Complex components(const uint at) {
   const Real fitted = get(FITTED, at), pole = get(POLE, at);
-  const Real right = fitted == 0 ? Real(0) : EPSILON * fitted * inverse_of(distance_to(pole, origin, offset));
-  return is_root ? Complex(at == node.first ? -EPSILON : pole * right, right) : Complex(at == own ? 1 : 0);
+  precise Real right = fitted == 0 ? Real(0) : -EPSILON * fitted * inverse_of(root_gap(root, pole));
+  precise Real left = at == node.first ? -EPSILON : pole * right;
+  return is_root ? Complex(left, right) : Complex(at == own ? 1 : 0);
 }
 
 void main() {
@@ -35,8 +36,7 @@ void main() {
   const uint first = node.first, last = first + node.count - 1, slot = p.slots.words[own];
   const Real value = get(VALUE, own);
   is_root = get(FITTED, own) != 0;
-  origin = get(ORIGIN, own);
-  offset = get(OFFSET, own);
+  root = root_at(own);
 
   // A null vector has the value zero and the last slot, so it stays last.
   uint column = 0;

@@ -11,6 +11,11 @@ layout(push_constant) uniform Push {
   Level level;
 } p;
 
+Real share_of(const Real part, const Real whole) {
+  precise Real share = part * inverse_of(whole);
+  return share;
+}
+
 void main() {
   const uint own = INVOCATION_INDEX;
   if (own >= p.level.total)
@@ -25,14 +30,14 @@ void main() {
   // Each root is paired with its neighbour on the far side from this pole, so that no factor is over 1.
   Real product = 1, pending = 0;
   for (uint at = node.first; at < node.first + node.count; at++) {
-    const Real to_root = distance_to(pole, get(ORIGIN, at), get(OFFSET, at)), to_pole = squares_apart(pole, get(POLE, at));
+    const Real to_root = root_gap(root_at(at), pole), to_pole = squares_apart(get(POLE, at), pole);
     if (get(WEIGHT, at) != 0) {
       if (at != own)
-        product *= op_divide(at < own ? to_root : pending, to_pole);
+        product *= share_of(at < own ? to_root : pending, to_pole);
       pending = to_root;
     }
   }
   const Real origin = get(ORIGIN, own);
-  set(FITTED, own, with_sign_bit(op_sqrt(abs(product * pending)), weight < 0));
+  set(FITTED, own, with_sign_bit(op_sqrt(product * pending), weight < 0));
   set(VALUE, own, op_sqrt(origin * origin + get(OFFSET, own)));
 }

@@ -1,8 +1,7 @@
 """The SVD of real upper bidiagonal matrices: values by bisection, vectors by divide and conquer.
 
 A batch is [batch, 2 n], with the diagonal's elements and the superdiagonal's by turns. The last
-is not read. The norms are at most near 1. Neither method iterates to convergence, so each takes
-the same launches for any data.
+is not read. The norms are at most near 1. The launches depend on the shape alone.
 """
 
 from typing import Any
@@ -19,32 +18,40 @@ from vkops._layout import View, ceil_div
 from vkops._runtime.kernel import workgroup_of
 
 # The numbers that shaders/linalg/svd/merge.glsl keeps for each column.
-FIELDS = 9
-# The most invocations that seek one number, and how many of them keep a core busy.
+FIELDS = 10
+# The most invocations that seek one value, and how many of them keep a core busy.
 MAX_TEAM, CORE_INVOCATIONS = 32, 512
 # The terms that an invocation evaluates in one launch, unless one trial has more.
 MAX_TERMS = 1 << 14
+# The poles of a secular equation for each member of a team, and the steps that a slow root takes.
+MEMBER_POLES, USUAL_STEPS = 16, 12
 # A term takes as long as so many multiply-adds.
 TERM_COST = 32
 
 
 def singular_values(plan: Plan, bidiagonal: View) -> View:
     """[batch, n], in descending order."""
-    batch, n = bidiagonal.shape[0], bidiagonal.shape[1] // 2
+    batch, n, profile = bidiagonal.shape[0], bidiagonal.shape[1] // 2, plan.device._profile
     values = plan.empty((batch, n), bidiagonal.dtype)
+    team = power_of_two(profile.cores * CORE_INVOCATIONS // values.size, MAX_TEAM)
+    team = team if team > 2 else 1
+    step = max(team.bit_length() - 1, 1)
+    rounds = max(profile.loop_bound(MAX_TERMS, values.dtype, inner=16) // (2 * n + team), 1)
     fields = {"bidiagonal": bidiagonal, "values": values, "n": n, "count": values.size}
-    _bisect(plan, "values", values, 2 * n, fields)
+    for high in range(8 * values.dtype.itemsize - 1, 0, -rounds * step):
+        low = max(high - rounds * step, 0)
+        terms, bits = 2 * n * ceil_div(high - low, step), {"low": low, "high": high, "team": team}
+        _launch(plan, "values", values, values.size * team, terms, **fields, **bits)
     return values
 
 
 def singular_vectors(plan: Plan, bidiagonal: View) -> tuple[Expr, View]:
     """U and V, whose columns are in the order of `singular_values`."""
-    (batch, _), real = bidiagonal.shape, bidiagonal.dtype
-    n = bidiagonal.shape[1] // 2
+    batch, n, real = bidiagonal.shape[0], bidiagonal.shape[1] // 2, bidiagonal.dtype
     diagonal = bidiagonal.sliced(1, 0, n, 2)
     values = copy(plan, call("abs", diagonal))
     state, slots = plan.empty((FIELDS, batch * n), real), plan.empty((batch, n), _dtypes.uint32)
-    levels = (n - 1).bit_length()
+    levels, workgroup = (n - 1).bit_length(), workgroup_of("linalg/svd/secular", plan.device)
     left = right = _filled(plan, (batch << levels, 1, 1), values, 1)
     for depth in reversed(range(levels)):
         nodes, size, half = batch << depth, ceil_div(n, 1 << depth), left.shape[1]
@@ -53,7 +60,9 @@ def singular_vectors(plan: Plan, bidiagonal: View) -> tuple[Expr, View]:
         entries = {"slots": slots, "values": values, **common}
         halves = {"bidiagonal": bidiagonal, "right": field_of(right), "nodes": nodes}
         _launch(plan, "deflate", values, nodes, 4 * size, **entries, **halves)
-        _bisect(plan, "secular", values, size, common)
+        team = power_of_two(ceil_div(size, MEMBER_POLES), workgroup)
+        terms = USUAL_STEPS * ceil_div(size, team)
+        _launch(plan, "secular", values, values.size * team, terms, team=team, **common)
         _launch(plan, "weights", values, values.size, size, **common)
         merges = [_filled(plan, (nodes, 2 * half, size), values, 0) for _ in range(2)]
         sides = {"left": field_of(merges[0]), "right": field_of(merges[1])}
@@ -79,19 +88,6 @@ def _merged(plan: Plan, halves: View, merge: View) -> View:
         c, b = (x.restrided((count, half, size), (half * size, size, 1)) for x in (product, merge))
         gemm(plan, c, halves, b)
     return block(product, (0, size), (0, size))
-
-
-def _bisect(plan: Plan, kernel: str, values: View, terms: int, fields: dict[str, Any]) -> None:
-    """Launches that find a number for each of `values`, where a trial evaluates `terms` terms."""
-    profile = plan.device._profile
-    team = power_of_two(profile.cores * CORE_INVOCATIONS // values.size, MAX_TEAM)
-    team = team if team > 2 else 1
-    step = max(team.bit_length() - 1, 1)
-    rounds = max(profile.loop_bound(MAX_TERMS, values.dtype, inner=16) // (terms + team), 1)
-    for high in range(8 * values.dtype.itemsize - 1, 0, -rounds * step):
-        low = max(high - rounds * step, 0)
-        search, trials = {"team": team, "low": low, "high": high}, ceil_div(high - low, step)
-        _launch(plan, kernel, values, values.size * team, trials * terms, search=search, **fields)
 
 
 def _launch(

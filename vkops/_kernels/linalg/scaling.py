@@ -12,15 +12,20 @@ from vkops._kernels.reduce.reductions import reduce
 from vkops._layout import View
 
 
+def largest_part(plan: Plan, x: View, axes: tuple[int, ...]) -> View:
+    """The greatest size of a real or an imaginary part along `axes`, which are kept."""
+    real = _dtypes.real_dtype(x.dtype)
+    parts = [x] if real is x.dtype else [call(part, x, dtype=real) for part in ("real", "imag")]
+    size = functools.reduce(functools.partial(call, "maximum"), [call("abs", p) for p in parts])
+    return reduce(plan, size, "maximum", axes, True)
+
+
 def excess_exponent(plan: Plan, x: View, axes: tuple[int, ...], reach: int = 0) -> View:
     """By how many powers of two the largest part along `axes` lies beyond 2^±reach, as int32.
 
     The axes are kept. It is 0 where there is a NaN or an infinity, or nothing but zeros.
     """
-    real = _dtypes.real_dtype(x.dtype)
-    parts = [x] if real is x.dtype else [call(part, x, dtype=real) for part in ("real", "imag")]
-    size = functools.reduce(functools.partial(call, "maximum"), [call("abs", p) for p in parts])
-    exponent = call("exponent", reduce(plan, size, "maximum", axes, True), dtype=_dtypes.int32)
+    exponent = call("exponent", largest_part(plan, x, axes), dtype=_dtypes.int32)
     within = call("minimum", call("maximum", exponent, np.int32(-reach)), np.int32(reach))
     return evaluate(plan, call("subtract", exponent, within))
 

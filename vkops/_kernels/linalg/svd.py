@@ -7,7 +7,7 @@ import math
 
 from vkops import _dtypes
 from vkops._array import Array
-from vkops._core.expression import Expr, by_parts, call, cast, select
+from vkops._core.expression import Expr, call, cast, select
 from vkops._core.plan import Plan, fresh
 from vkops._core.primitive import Primitive
 from vkops._core.vjp import ComplexVjp
@@ -17,12 +17,12 @@ from vkops._kernels.linalg.bidiagonal import singular_values, singular_vectors
 from vkops._kernels.linalg.householder import apply_reflectors, compare_indices
 from vkops._kernels.linalg.matrices import as_batch, block, build_of, field_of, transpose, workspace
 from vkops._kernels.linalg.qr import geqrf
+from vkops._kernels.linalg.scaling import largest_part, scaled_down, scaled_up
 from vkops._kernels.linalg.svd_gradients import svd_vjp
 from vkops._kernels.matmul.kernels import work_of_products
 from vkops._kernels.matmul.primitive import reshaped
 from vkops._kernels.reduce.checking import report_if
 from vkops._kernels.reduce.combining import power_of_two
-from vkops._kernels.reduce.reductions import reduce
 from vkops._layout import View, ceil_div
 from vkops._runtime.device import Device
 from vkops._runtime.kernel import workgroup_of
@@ -71,18 +71,11 @@ def _decompose(plan: Plan, a: View, s: View, bases: tuple[View, View] | None) ->
     if a.shape[1] < a.shape[2]:
         a, bases = transpose(a), bases and bases[::-1]
     batch, m, n = a.shape
-    real = s.dtype
 
-    size = (
-        call("abs", a)
-        if a.dtype == real
-        else call("maximum", *(call("abs", call(part, a, dtype=real)) for part in ("real", "imag")))
-    )
-    largest = reduce(plan, size, "maximum", (1, 2), keepdims=True)
+    largest = largest_part(plan, a, (1, 2))
     exponent = call("exponent", largest, dtype=_dtypes.int32)
     is_finite = call("isfinite", largest, dtype=_dtypes.bool_)
-    leveled = by_parts(lambda x: call("ldexp", x, call("negative", exponent)), a)
-    tall = square = workspace(plan, select(is_finite, leveled, a.dtype.type(0)))
+    tall = square = workspace(plan, select(is_finite, scaled_down(a, exponent), a.dtype.type(0)))
 
     def or_nan(x: Expr) -> Expr:
         return select(is_finite, x, x.dtype.type(math.nan))
@@ -94,7 +87,7 @@ def _decompose(plan: Plan, a: View, s: View, bases: tuple[View, View] | None) ->
     bidiagonal, tau, factors = _bidiagonalize(plan, square)
 
     values = singular_values(plan, bidiagonal).restrided((batch, 1, n), (n, n, 1))
-    assign(plan, [reshaped(plan, s, values.shape)], [or_nan(call("ldexp", values, exponent))])
+    assign(plan, [reshaped(plan, s, values.shape)], [or_nan(scaled_up(values, exponent))])
     report = Report(invalid="SVD did not converge, since the matrix contains NaN")
     report_if(plan, call("isnan", largest, dtype=_dtypes.bool_), s, report, linalg=True)
     if bases is None:
@@ -102,7 +95,7 @@ def _decompose(plan: Plan, a: View, s: View, bases: tuple[View, View] | None) ->
 
     u, w = bases
     if m > n:
-        assign(plan, [u], [or_nan(cast(_indices(plan, "equal", u), real))])
+        assign(plan, [u], [or_nan(cast(_indices(plan, "equal", u), s.dtype))])
     for basis, vectors in zip(bases, singular_vectors(plan, bidiagonal), strict=True):
         assign(plan, [block(basis, (0, n), (0, n))], [or_nan(vectors)])
     height = square.shape[1]
