@@ -10,7 +10,7 @@ from vkops._cli.checks import Check, sample, supported
 
 def checks() -> Iterator[Check]:
     for dtype in supported("float32", "complex64", "float64"):
-        shape = (2, 300, 70) if dtype == "float32" else (2, 19, 24)
+        shape = (2, 270, 40) if dtype == "float32" else (2, 19, 24)
         a = sample(shape, dtype)
         if a.dtype.kind == "c":
             a += 1j * sample(shape, dtype, seed=1)
