@@ -174,4 +174,5 @@ HOT: dict[str, Callable[[], object]] = {
     "gaussian_filter": lambda: ndimage.gaussian_filter(plane(), 3),
     "median_filter 3x3": lambda: ndimage.median_filter(plane("uint8"), 3),
     "median_filter 5x5": lambda: ndimage.median_filter(plane(), 5),
+    "svd": lambda: vk.linalg.svd(empty(256, 256)),
 }
