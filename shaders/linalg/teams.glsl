@@ -11,7 +11,7 @@
 #define COMBINED(part, a, b) (a + b)
 #endif
 
-#define TEAM_INDEX(team) (WORKGROUP_INDEX * (WORKGROUP / (team)) + gl_LocalInvocationID.x / (team))
+#define TEAM_INDEX(team) (WORKGROUP_INDEX * (WORKGROUP >> findLSB(team)) + (gl_LocalInvocationID.x >> findLSB(team)))
 #define TEAM_MEMBER(team) (gl_LocalInvocationID.x & (team) - 1)
 
 shared Real team_parts[PARTS * WORKGROUP];
