@@ -15,7 +15,7 @@ TOLERANCE = 1e-4
 
 def symmetric(*shape: int) -> NDArray[Any]:
     a = noise(shape)
-    return a + a.swapaxes(-1, -2)
+    return np.asarray(a + a.mT)
 
 
 def eigh_case(name: str, a: NDArray[Any], *targets: Target) -> Case:

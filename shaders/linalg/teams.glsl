@@ -4,15 +4,15 @@
 #ifndef LINALG_TEAMS_GLSL
 #define LINALG_TEAMS_GLSL
 
-#include "lib/workgroup.glsl"
 #include "linalg/numbers.glsl"
+#include "reduce/teams.glsl"
 
 #ifndef COMBINED
 #define COMBINED(part, a, b) (a + b)
 #endif
 
-#define TEAM_INDEX(team) (WORKGROUP_INDEX * (WORKGROUP >> findLSB(team)) + (gl_LocalInvocationID.x >> findLSB(team)))
-#define TEAM_MEMBER(team) (gl_LocalInvocationID.x & (team) - 1)
+#define TEAM_INDEX(size) find_seat(size, 1).team
+#define TEAM_MEMBER(size) find_seat(size, 1).member
 
 shared Real team_parts[PARTS * WORKGROUP];
 

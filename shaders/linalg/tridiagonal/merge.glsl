@@ -4,8 +4,8 @@
 #ifndef TRIDIAGONAL_MERGE_GLSL
 #define TRIDIAGONAL_MERGE_GLSL
 
-#include "lib/workgroup.glsl"
 #include "linalg/tridiagonal/blocks.glsl"
+#include "reduce/teams.glsl"
 
 layout(push_constant) uniform Push {
   Diagonal off_diagonal;
@@ -39,12 +39,12 @@ int shift;
 
 void enter_block() {
   const uint size = p.blocks.size, places = p.blocks.count * size, middle = size / 2;
-  const uint index = WORKGROUP_INDEX * (WORKGROUP / p.team) + gl_LocalInvocationID.x / p.team;
-  block = min(index, places - 1) / size;
-  place = min(index, places - 1) % size;
-  member = gl_LocalInvocationID.x & p.team - 1;
+  const Seat seat = find_seat(p.team, 1);
+  block = min(seat.team, places - 1) / size;
+  place = min(seat.team, places - 1) % size;
+  member = seat.member;
   order = order_of(p.blocks, block);
-  stores = index < places;
+  stores = seat.team < places;
 
   const uint cut = start_of(p.blocks, block) + middle - 1, last = max(order, 1) - 1;
   coupling = diagonal_element(p.off_diagonal, p.blocks.n - 1, block / p.blocks.per_matrix, cut);

@@ -161,6 +161,8 @@ HOT: dict[str, Callable[[], object]] = {
     "random normal": lambda: vk.random.default_rng(0).standard_normal(BIG * BIG, dtype="float32"),
     "random Poisson": lambda: vk.random.default_rng(0).poisson(100.0, BIG * BIG),
     "random gamma": lambda: vk.random.default_rng(0).standard_gamma(2.0, BIG * BIG, "float32"),
+    "eigh": lambda: vk.linalg.eigh(empty(16, 256, 256)),
+    "eigvalsh, complex64": lambda: vk.linalg.eigvalsh(empty(64, 64, dtype="complex64")),
     "dilation2d 3x3": lambda: dilation((8, 256, 256, 64), 3),
     "dilation2d 5x5": lambda: dilation((8, 256, 256, 64), 5),
     "dilation2d 7x7": lambda: dilation((8, 256, 256, 64), 7),

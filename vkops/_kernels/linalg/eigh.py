@@ -8,7 +8,7 @@ import numpy as np
 import vkops as vk
 from vkops import _dtypes
 from vkops._array import Array
-from vkops._core.expression import Expr, by_parts, call, cast, select
+from vkops._core.expression import Expr, call, cast, select
 from vkops._core.plan import Plan, fresh
 from vkops._core.primitive import Primitive
 from vkops._core.vjp import ComplexVjp, conjugated
@@ -16,10 +16,11 @@ from vkops._kernels.creation.ramp import iota
 from vkops._kernels.elementwise.mapping import assign, copy
 from vkops._kernels.linalg.householder import apply_reflectors, compare_indices
 from vkops._kernels.linalg.matrices import as_batch, block, build_of, transpose
+from vkops._kernels.linalg.scaling import excess_exponent, scaled_down, scaled_up
 from vkops._kernels.linalg.tridiagonal import tridiagonal_eigh
 from vkops._kernels.matmul.kernels import work_of_products
+from vkops._kernels.matmul.primitive import reshaped
 from vkops._kernels.reduce.combining import power_of_two
-from vkops._kernels.reduce.reductions import reduce
 from vkops._layout import ALIGNMENT, View, ceil_div
 from vkops._runtime.device import Device
 from vkops._runtime.kernel import workgroup_of
@@ -27,8 +28,10 @@ from vkops._runtime.kernel import workgroup_of
 # The exponent to which a matrix's largest element is scaled. The square of its norm is still a
 # float32, and so are those of columns that are 2^90 times smaller.
 LEVEL = 40
-# The bytes of a column that a team of tridiagonalize.comp takes.
-COLUMN_BYTES = 16
+# A team of tridiagonalize.comp takes as many rows as a load has lanes, which shares its work on
+# vectors among them. While the device has room for more invocations, fewer rows end sooner.
+FEW_ROWS = 2
+INVOCATIONS_PER_CORE = 1024
 
 
 def _infer(device: Device, a: View, *, lower: bool, vectors: bool) -> tuple[View, ...]:
@@ -43,39 +46,31 @@ def _lower(plan: Plan, a: View, *, lower: bool, vectors: bool) -> tuple[View, ..
     batch, n = math.prod(a.shape[:-2]), a.shape[-1]
     lanes = ALIGNMENT // a.dtype.itemsize
     matrices = plan.empty((batch, n + 2, ceil_div(n, lanes) * lanes), a.dtype)
-    shifts = _fill_scaled(plan, block(matrices, (2, n + 2), (0, n)), as_batch(plan, a), lower)
+    whole = block(matrices, (2, n + 2), (0, n))
+    assign(plan, [whole], [_mirrored(plan, as_batch(plan, a), lower)])
+    excess = call("subtract", excess_exponent(plan, whole, (1, 2)), np.int32(LEVEL))
+    assign(plan, [whole], [scaled_down(whole, excess)])
     diagonal, off_diagonal, taus = _tridiagonalize(plan, matrices)
     op = "eigh" if vectors else "eigvalsh"
     values, z = tridiagonal_eigh(plan, diagonal, off_diagonal, vectors=vectors, op=op)
-    results = [copy(plan, call("ldexp", values, call("negative", shifts)))]
+    values = reshaped(plan, values, (batch, 1, n))
+    results = [copy(plan, scaled_up(values, excess))]
     if z:
         results.append(copy(plan, cast(z, a.dtype)))
         apply_reflectors(plan, transpose(block(matrices, (0, n), (0, n))), taus, results[1])
     return tuple(layout.in_slot(x.slot) for layout, x in zip(layouts, results, strict=True))
 
 
-def _fill_scaled(plan: Plan, target: View, a: View, lower: bool) -> Expr:
-    """Set `target` to the matrices of a triangle, times 2^shifts. Those are [batch, 1]."""
-    n, real = a.shape[-1], _dtypes.real_dtype(a.dtype)
+def _mirrored(plan: Plan, a: View, lower: bool) -> Expr:
+    """The Hermitian matrices that one triangle of `a` stands for."""
+    n, side = a.shape[-1], "greater" if lower else "less"
     counting = iota(plan, n)
-    inside, on = (
-        compare_indices(op, counting, n, n) for op in ("greater" if lower else "less", "equal")
-    )
-    is_complex = a.dtype.kind == "c"
-    parts = [call(part, a, dtype=real) for part in ("real", "imag")] if is_complex else [a]
-    sizes = [call("abs", part) for part in parts]
-    size = functools.reduce(functools.partial(call, "maximum"), sizes)
-    read = select(inside, size, select(on, sizes[0], real.type(0)))
-    largest = reduce(plan, read, "maximum", (1, 2), keepdims=True)
-
-    def shifts(of: View) -> Expr:
-        return call("subtract", np.int32(LEVEL), call("exponent", of, dtype=_dtypes.int32))
-
-    mirrored = call("conj", transpose(a)) if is_complex else transpose(a)
-    whole = select(inside, a, select(on, cast(parts[0], a.dtype), mirrored))
-    shift = shifts(largest)
-    assign(plan, [target], [by_parts(lambda part: call("ldexp", part, shift), whole)])
-    return shifts(largest.restrided(largest.shape[:2], largest.strides[:2]))
+    inside = compare_indices(side, counting, n, n)
+    if a.dtype.kind != "c":
+        return select(inside, a, transpose(a))
+    on = compare_indices("equal", counting, n, n)
+    real = cast(call("real", a, dtype=_dtypes.real_dtype(a.dtype)), a.dtype)
+    return select(inside, a, select(on, real, call("conj", transpose(a))))
 
 
 def _tridiagonalize(plan: Plan, matrices: View) -> tuple[View, View, View]:
@@ -91,10 +86,12 @@ def _tridiagonalize(plan: Plan, matrices: View) -> tuple[View, View, View]:
     assign(plan, [lines], [zero])
     assign(plan, [matrices.sliced(1, 0, 2)], [zero])
     workgroup = workgroup_of("linalg/tridiagonalize", plan.device)
-    lanes, rows = ALIGNMENT // dtype.itemsize, max(COLUMN_BYTES // dtype.itemsize, 2)
+    lanes, room = ALIGNMENT // dtype.itemsize, plan.device._profile.cores * INVOCATIONS_PER_CORE
     for k in range(n):
         left = max(n - k - 1, 1)
-        team, per_matrix = power_of_two(ceil_div(left, lanes), workgroup), ceil_div(left, rows)
+        team = power_of_two(ceil_div(left, lanes), workgroup)
+        rows = max(lanes, FEW_ROWS) if batch * left * team > FEW_ROWS * room else FEW_ROWS
+        per_matrix = ceil_div(left, rows)
         plan.launch(
             "linalg/tridiagonalize",
             ceil_div(batch * per_matrix * team, workgroup),
@@ -120,20 +117,19 @@ def _tridiagonalize(plan: Plan, matrices: View) -> tuple[View, View, View]:
 
 def _eigh_vjp(g_w: Array | None, g_v: Array | None, w: Array, v: Array, lower: bool) -> Array:
     """V (diag(g_w) + (V^H g_v) / gaps) V^H, folded onto the triangle that was read."""
-    adjoint = conjugated(v).mT
+    adjoint, on = conjugated(v).mT, vk.eye(w.shape[-1], dtype=vk.bool, device=w.device)
     moved = None if g_w is None else v * g_w[..., None, :]
     if g_v is not None:
         turns = adjoint @ g_v
         turns = (turns - conjugated(turns).mT) / 2
         gaps = w[..., None, :] - w[..., :, None]
         # Equal eigenvalues matter only to a loss that tells their vectors apart.
-        is_idle = vk.eye(w.shape[-1], dtype=vk.bool, device=w.device) | (gaps == 0) & (turns == 0)
+        is_idle = on | ((gaps == 0) & (turns == 0))
         turned = v @ (vk.where(is_idle, 0, turns) / vk.where(is_idle, 1, gaps))
         moved = turned if moved is None else moved + turned
     assert moved is not None
     whole = moved @ adjoint
     half = vk.tril(whole, k=-1) if lower else vk.triu(whole, k=1)
-    on = vk.eye(w.shape[-1], dtype=vk.bool, device=w.device)
     return vk.where(on, vk.real(whole), 2 * half)
 
 
