@@ -31,7 +31,7 @@ void main() {
   }
   uint elected;
   ELECT(best, mine, elected)
-  memoryBarrierBuffer();
+  groupMemoryBarrier();
   barrier();
   if (exists && self < p.width) {
     const Number upper = load_element(p.a, b, p.column, self), lower = load_element(p.a, b, elected, self);

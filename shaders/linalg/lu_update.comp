@@ -52,7 +52,7 @@ void main() {
       EACH_COLUMN x[r * COLUMNS + c] = load_element(p.a, b, source[r], min(first + c, last));
   }
   // A row is read before another is stored in its place.
-  memoryBarrierBuffer();
+  groupMemoryBarrier();
   barrier();
 
   EACH_STEP if (is_right && j < p.width) {

@@ -54,7 +54,7 @@ void main() {
     if (source != target)
       values[c] = load_nth(uvec2(p.x), starts[c] + source * p.row_step, SIZE);
   }
-  memoryBarrierBuffer();
+  groupMemoryBarrier();
   barrier();
   EACH_COLUMN if (source != target && left + c < p.columns)
     store_nth(uvec2(p.x), starts[c] + target * p.row_step, SIZE, values[c]);
