@@ -15,6 +15,8 @@ layout(constant_id = 0) const bool LOGARITHM = false;
 layout(push_constant) uniform Push {
   SourceMatrices lu;
   Source pivots;
+  // The powers of two that were taken from each column.
+  Source excess;
   Target result, logarithms;
   uint batch, size;
 } p;
@@ -51,7 +53,8 @@ void main() {
   Product total = Product(as_number(1), 0);
   for (uint i = self; i < p.size; i += TEAM) {
     const Number u = load_element(p.lu, b, i, i);
-    total = product_of(total, leveled(p.pivots.words[b * p.size + i] == i ? u : -u, 0));
+    const uint at = b * p.size + i;
+    total = product_of(total, leveled(p.pivots.words[at] == i ? u : -u, int(p.excess.words[at])));
   }
   [[dont_unroll]] for (uint reach = TEAM / 2; reach > 0; reach /= 2) {
     partial[self] = total;

@@ -215,6 +215,21 @@ def test_a_determinant_does_not_overflow_on_the_way(size, dtype):
         np.testing.assert_allclose(slogdet(a).logabsdet, size * np.log(factor), 1e-6)
 
 
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("end", ["max", "tiny"])
+def test_elimination_stays_in_range_at_its_ends(end, dtype):
+    # The last column doubles at each of the first steps, and the last pivot cancels.
+    a = np.eye(37) - np.tril(np.ones((37, 37)), -1) * (np.arange(37) < 8)
+    a[:, -1] = 1
+    a = a if end == "max" else np.ones((37, 37)) + np.eye(37) / 1024
+    limits = np.finfo(dtype)
+    scale = 2.0 ** (limits.maxexp - 2 if end == "max" else limits.minexp + 1)
+    scaled = (a * scale).astype(dtype)
+    np.testing.assert_allclose(solve(scaled, scaled[:, 5]), np.eye(37)[5], atol=1e-6)
+    sign, logarithm = np.linalg.slogdet(a)
+    np.testing.assert_allclose(tuple(slogdet(scaled)), (sign, logarithm + 37 * np.log(scale)), 1e-6)
+
+
 @pytest.mark.parametrize("size", [3, 37])
 def test_nan_spreads_in_its_own_matrix_alone(size):
     a = gaussian((2, size, size), "float32")

@@ -3,25 +3,50 @@
 Their operands have one dtype and one batch shape.
 """
 
+import vkops as vk
 from vkops import _dtypes
-from vkops._core.expression import call
+from vkops._array import Array
+from vkops._core.expression import Expr, call
 from vkops._core.plan import Plan, fresh
 from vkops._core.primitive import Primitive
-from vkops._core.vjp import Vjp
+from vkops._core.vjp import ComplexVjp, HolomorphicVjp, conjugated
 from vkops._kernels.elementwise.mapping import as_contiguous, assign, copy
 from vkops._kernels.linalg.lu import getrf, swap_rows
-from vkops._kernels.linalg.matrices import as_batch, build_of, check_finite, field_of, workspace
-from vkops._kernels.linalg.triangular import trsm
+from vkops._kernels.linalg.matrices import (
+    as_batch,
+    build_of,
+    check_diagonal,
+    check_finite,
+    diagonals,
+    field_of,
+    workspace,
+)
+from vkops._kernels.linalg.scaling import excess_exponent, scaled_down, scaled_up
+from vkops._kernels.linalg.svd import SVD
+from vkops._kernels.linalg.triangular import SOLVE_TRIANGULAR, trsm
 from vkops._kernels.matmul.primitive import reshaped
-from vkops._kernels.reduce.checking import report_if
 from vkops._layout import View
 from vkops._runtime.device import Device
-from vkops._runtime.launch import Report
+from vkops._tracing import is_tracing
+
+# Columns are scaled to lie within the normal numbers by their precision and so many bits more.
+SPARE_BITS = 5
 
 
-def _diagonals(x: View) -> View:
-    batch, row, column = x.strides
-    return x.restrided(x.shape[:2], (batch, row + column))
+def _excess_of_columns(plan: Plan, x: View) -> View:
+    """The powers of two to take from each column, so that elimination stays in range.
+
+    They are 0 but near overflow or underflow, and change neither the pivots nor any rounding.
+    """
+    limits = _dtypes.finfo(x.dtype)
+    return excess_exponent(plan, x, (x.ndim - 2,), limits.maxexp - limits.nmant - SPARE_BITS)
+
+
+def _scaled_factors(plan: Plan, a: View) -> tuple[View, View, View]:
+    """The factors and the pivots of `a` without its excess, and that excess."""
+    excess = _excess_of_columns(plan, a)
+    lu = workspace(plan, scaled_down(a, excess), by_columns=True)
+    return lu, getrf(plan, lu), excess
 
 
 def _infer_factors(device: Device, a: View, finite_for: str = "") -> tuple[View, View]:
@@ -54,20 +79,25 @@ def _swapped(plan: Plan, pivots: View, x: View, backwards: bool = False) -> View
     return result
 
 
-def _solve_in_place(plan: Plan, a: View, x: View, regular_for: str) -> None:
-    lu, sides = workspace(plan, a, by_columns=True), as_batch(plan, x)
-    swap_rows(plan, sides, getrf(plan, lu))
+def _solve_in_place(plan: Plan, a: View, x: View, taken: Expr, regular_for: str) -> None:
+    """`x` has the right-hand sides, from whose columns so many powers of two were `taken`."""
+    (lu, pivots, excess), sides = _scaled_factors(plan, a), as_batch(plan, x)
     if regular_for:
-        is_zero = call("equal", _diagonals(lu), a.dtype.type(0), dtype=_dtypes.bool_)
-        report_if(plan, is_zero, x, Report(invalid=f"{regular_for}: Singular matrix"), linalg=True)
+        check_diagonal(plan, f"{regular_for}: Singular matrix", x, lu)
+    swap_rows(plan, sides, pivots)
     trsm(plan, lu, sides, lower=True, unit_diagonal=True)
     trsm(plan, lu, sides, lower=False)
+    *batch, row, column = range(a.ndim)
+    by_row = excess.transposed((*batch, column, row))
+    assign(plan, [x], [scaled_up(x, call("subtract", taken, by_row))])
 
 
 def _solve(plan: Plan, a: View, b: View, regular_for: str = "") -> View:
-    x = copy(plan, b)
+    x = plan.empty(b.shape, b.dtype)
     if x.size:
-        _solve_in_place(plan, a, x, regular_for)
+        excess = _excess_of_columns(plan, b)
+        assign(plan, [x], [scaled_down(b, excess)])
+        _solve_in_place(plan, a, x, excess, regular_for)
     return x
 
 
@@ -75,8 +105,8 @@ def _invert(plan: Plan, a: View, regular_for: str = "") -> View:
     x = plan.empty(a.shape, a.dtype)
     if x.size:
         assign(plan, [x], [a.dtype.type(0)])
-        assign(plan, [_diagonals(as_batch(plan, x))], [a.dtype.type(1)])
-        _solve_in_place(plan, a, x, regular_for)
+        assign(plan, [diagonals(as_batch(plan, x))], [a.dtype.type(1)])
+        _solve_in_place(plan, a, x, _dtypes.int32.type(0), regular_for)
     return x
 
 
@@ -95,18 +125,18 @@ def _multiply_pivots(plan: Plan, a: View, result: View, logarithms: View | None 
         if logarithms:
             assign(plan, [logarithms], [logarithms.dtype.type(0)])
         return
-    lu = workspace(plan, a, by_columns=True)
-    pivots = getrf(plan, lu)
+    lu, pivots, excess = _scaled_factors(plan, a)
     batch, size = pivots.shape
     plan.launch(
         "linalg/determinant",
         batch,
         tags=build_of(a.dtype),
         work=batch * (size + 256) * a.dtype.itemsize,
-        accesses=2 * pivots.size,
+        accesses=3 * pivots.size,
         LOGARITHM=logarithms is not None,
         lu=field_of(lu),
         pivots=pivots,
+        excess=as_contiguous(plan, excess),
         result=result,
         logarithms=logarithms,
         batch=batch,
@@ -126,20 +156,106 @@ def _logarithm(plan: Plan, a: View) -> tuple[View, View]:
     return signs, logarithms
 
 
+def _factors_vjp(g: Array, lu: Array, pivots: Array) -> Array:
+    """That of the leading square, after those of the rows below it and the columns beside it."""
+    k = pivots.shape[-1]
+    square, g_square = lu[..., :k, :k], g[..., :k, :k]
+
+    def by_lower(x: Array) -> Array:
+        return SOLVE_TRIANGULAR(square.mT, x, lower=False, unit_diagonal=True)
+
+    def by_upper(x: Array) -> Array:
+        return SOLVE_TRIANGULAR(square, x.mT, lower=False).mT
+
+    beside, below = by_lower(g[..., :k, k:]), by_upper(g[..., k:, :k])
+    g_lower = vk.tril(g_square - beside @ lu[..., :k, k:].mT, -1)
+    g_upper = vk.triu(g_square - lu[..., k:, :k].mT @ below)
+    from_lower = vk.tril(g_lower + vk.tril(square, -1).mT @ g_lower, -1)
+    leading = by_upper(by_lower(from_lower + vk.triu(g_upper @ vk.triu(square).mT)))
+    whole = vk.concat([leading, below], -2) if below.size else vk.concat([leading, beside], -1)
+    return SWAP_ROWS(pivots, vk.reshape(whole, lu.shape), backwards=True)
+
+
+def _solve_vjp(g: Array, a: Array, y: Array, needs: set[str]) -> dict[str, Array]:
+    b = SOLVE(a.mT, g)
+    return {"b": b, "a": -b @ y.mT} if "a" in needs else {"b": b}
+
+
+def _logarithm_vjp(g_sign: Array | None, g_size: Array | None, a: Array, sign: Array) -> Array:
+    weight = vk.zeros_like(sign) if g_size is None else g_size
+    if g_sign is not None and a.dtype.kind == "c":
+        weight = weight + 1j * (g_sign * sign.conj()).imag
+    return weight[..., None, None] * conjugated(INV(a)).mT
+
+
+def _cofactors(a: Array, determinant: Array) -> Array:
+    """The determinant's derivative, which is the transposed adjugate. It exists at every rank."""
+    n = a.shape[-1]
+    if n < 2:
+        return vk.ones_like(a)
+    if n == 2:
+        bottom, top = a[..., 1, :], a[..., 0, :]
+        entries = bottom[..., 1], -bottom[..., 0], -top[..., 1], top[..., 0]
+        return vk.reshape(vk.stack(entries, -1), a.shape)
+    if n == 3:
+        return vk.cross(vk.roll(a, -1, -2), vk.roll(a, -2, -2))
+    inverse = INV(a)
+    singular = _are_singular(a, inverse)
+    if not is_tracing() and not vk.any(singular):
+        return determinant[..., None, None] * inverse.mT
+    # Cofactors are affine along any matrix of rank one, so they are exactly their mean over the
+    # corners of a rectangle of such steps. Along the two least pairs of singular vectors, the
+    # corners are regular unless the rank is below n - 2, where the second derivative is zero too.
+    u, s, vh = SVD.results(vk.where(singular, a.detach(), 0), full_matrices=False)
+    length = vk.where(s[..., -3] == 0, 1, 2 * s[..., -3])[..., None, None]
+    one, other = (
+        vk.where(singular, length * u[..., :, k, None] * vh[..., k, None, :], 0) for k in (-1, -2)
+    )
+    corners = a + vk.stack([one + other, one - other, other - one, -one - other])
+    vanishing = _are_singular(corners, INV(corners.detach()))
+    corners = vk.where(vanishing, vk.eye(n, dtype=a.dtype, device=a.device), corners)
+    return vk.sum(vk.where(vanishing, 0, DET(corners)[..., None, None] / 4 * INV(corners).mT), 0)
+
+
+def _are_singular(a: Array, inverse: Array) -> Array:
+    """Which matrices are finite while their inverses are not. The last two axes are kept."""
+    finite, regular = (vk.all(vk.isfinite(x), (-2, -1), keepdims=True) for x in (a, inverse))
+    return finite & ~regular
+
+
 # In the name of the op that it gives, `finite_for` refuses a NaN or an infinity.
-LU_FACTOR = Primitive("lu_factor", _factors, infer=_infer_factors, vjp=None)
+LU_FACTOR = Primitive(
+    "lu_factor",
+    _factors,
+    infer=_infer_factors,
+    vjp=HolomorphicVjp("a -> lu pivots", a=_factors_vjp),
+)
 # `swap_rows` out of place.
 SWAP_ROWS: Primitive = Primitive(
     "swap_rows",
     _swapped,
     infer=_infer_like_last,
-    vjp=Vjp(
+    vjp=ComplexVjp(
         "pivots x", x=lambda g, pivots, backwards: SWAP_ROWS(pivots, g, backwards=not backwards)
     ),
 )
 # In the name of the op that it gives, `regular_for` refuses a singular matrix. Without that, such a
 # matrix gives infinities or NaN.
-SOLVE = Primitive("solve", _solve, infer=_infer_like_last, vjp=None)
-INV = Primitive("inv", _invert, infer=_infer_like_last, vjp=None)
-DET = Primitive("det", _determinant, infer=_infer_determinant, vjp=None)
-SLOGDET = Primitive("slogdet", _logarithm, infer=_infer_logarithm, vjp=None)
+SOLVE = Primitive(
+    "solve", _solve, infer=_infer_like_last, vjp=HolomorphicVjp("a b", a=_solve_vjp, b=_solve_vjp)
+)
+INV = Primitive(
+    "inv", _invert, infer=_infer_like_last, vjp=HolomorphicVjp("a", a=lambda g, y: -y.mT @ g @ y.mT)
+)
+DET = Primitive(
+    "det",
+    _determinant,
+    infer=_infer_determinant,
+    vjp=HolomorphicVjp("a", a=lambda g, a, y: g[..., None, None] * _cofactors(a, y)),
+)
+SLOGDET = Primitive(
+    "slogdet",
+    _logarithm,
+    infer=_infer_logarithm,
+    vjp=ComplexVjp("a -> sign size", a=_logarithm_vjp),
+)

@@ -55,3 +55,15 @@ def check_finite(plan: Plan, op: str, result: View, *operands: View) -> None:
     for x in operands:
         is_finite = call("isfinite", x, dtype=_dtypes.bool_)
         report_if(plan, call("logical_not", is_finite), result, report)
+
+
+def diagonals(x: View) -> View:
+    """Of square matrices, as [batch, size]."""
+    batch, row, column = x.strides
+    return x.restrided(x.shape[:2], (batch, row + column))
+
+
+def check_diagonal(plan: Plan, message: str, result: View, triangles: View) -> None:
+    """A zero on a diagonal spoils `result` by LinAlgError."""
+    is_zero = call("equal", diagonals(triangles), triangles.dtype.type(0), dtype=_dtypes.bool_)
+    report_if(plan, is_zero, result, Report(invalid=message), linalg=True)
