@@ -55,8 +55,7 @@ Candidate better_of(const Candidate a, const Candidate b) {
 // barrier. A macro, because atomics need the variable itself.
 #define ELECT(best, mine, elected) \
   { \
-    if (LEADS_SUBGROUP(mine.high)) \
-      atomicMax(best.high, mine.high); \
+    atomicMax(best.high, mine.high); \
     barrier(); \
     bool leads = mine.high == best.high; \
     if (REAL_SIZE == 8) { \
@@ -70,11 +69,5 @@ Candidate better_of(const Candidate a, const Candidate b) {
     barrier(); \
     elected = best.row; \
   }
-
-#ifdef SUBGROUP_ARITHMETIC
-#define LEADS_SUBGROUP(word) (word == subgroupMax(word))
-#else
-#define LEADS_SUBGROUP(word) true
-#endif
 
 #endif

@@ -2,13 +2,9 @@
 // LU with partial pivoting of a panel of at most WIDTH columns (LAPACK's getf2), which a workgroup holds in
 // registers: ROWS rows for each invocation. A row is never moved, but knows its position, where it is stored at
 // the end. Each step rotates the registers by one, so that the pivot's column is the first with no unrolling.
-// features: subgroup_arithmetic
 // variants: f32 c64 float64+f64 float64+c128
 
 #extension GL_GOOGLE_include_directive : require
-#ifdef SUBGROUP_ARITHMETIC
-#extension GL_KHR_shader_subgroup_arithmetic : require
-#endif
 #include "linalg/elimination.glsl"
 
 layout(constant_id = 0) const uint ROWS = 1;
@@ -30,6 +26,10 @@ layout(push_constant) uniform Push {
 shared Candidate best[WIDTH];
 // Each pivot's row, rotated as it was at its step.
 shared Number top[WIDTH * WIDTH];
+// The last pivot's inverse is `scale * inverse`, of which each factor is normal. It is not usable if it is 0 or infinite.
+shared Real scale;
+shared Number inverse;
+shared bool is_usable;
 
 void main() {
   const uint self = gl_LocalInvocationID.x, b = min(WORKGROUP_INDEX, p.batch - 1);
@@ -54,6 +54,12 @@ void main() {
 
     [[dont_flatten]] if (mine.row == elected) {
       EACH_ROW if (position[r] == elected) EACH_COLUMN top[j * WIDTH + c] = x[r * WIDTH + c];
+      if (ROWS > 1) {
+        const Number pivot = top[j * WIDTH];
+        scale = shifted(Real(1), leveling_shift(max(abs(real_part(pivot)), abs(imaginary_part(pivot)))));
+        inverse = multiplier_of(as_number(1), pivot * scale);
+        is_usable = !vanishes(pivot) && !vanishes(inverse);
+      }
     }
     EACH_ROW position[r] = position[r] == elected ? j : position[r] == j ? int(elected) : position[r];
     barrier();
@@ -64,10 +70,6 @@ void main() {
       // A row that is done has zeros, which would take the division's slow path.
       l[0] = multiplier_of(position[0] > j ? x[0] : pivot, pivot);
     } else {
-      // One division for all rows, by a pivot that is scaled so that its inverse is normal.
-      const Real scale = shifted(Real(1), leveling_shift(max(abs(real_part(pivot)), abs(imaginary_part(pivot)))));
-      const Number inverse = multiplier_of(as_number(1), pivot * scale);
-      const bool is_usable = !vanishes(pivot) && !vanishes(inverse);
       EACH_ROW {
         precise Number level = x[r * WIDTH] * scale;
         l[r] = is_usable && x[r * WIDTH] == pivot ? as_number(1) : times(level, inverse);

@@ -23,7 +23,8 @@ layout(push_constant) uniform Push {
 #define EACH_COLUMN [[unroll]] for (uint c = 0; c < COLUMNS; c++)
 #define EACH_STEP [[unroll]] for (uint j = 0; j < WIDTH; j++)
 
-shared Number u[WIDTH * COLUMNS];
+// The panel's top, by columns, and the rows of U beside it, of which an invocation solves for one element.
+shared Number triangle[WIDTH * WIDTH], u[WIDTH * COLUMNS];
 
 void main() {
   const uint self = gl_LocalInvocationID.x;
@@ -36,14 +37,10 @@ void main() {
 
   uint source[ROWS];
   EACH_ROW source[r] = p.sources.words[b * p.rows + min(r * WORKGROUP + self, p.rows - 1)];
-  Number l[ROWS * WIDTH], x[ROWS * COLUMNS];
+  for (uint at = self; is_right && at < WIDTH * WIDTH; at += WORKGROUP)
+    triangle[at] = load_element(p.a, b, min(at % WIDTH, p.width - 1), p.left + min(at / WIDTH, p.width - 1));
+  Number x[ROWS * COLUMNS];
   bool changes[ROWS];
-  EACH_ROW {
-    const uint row = min(r * WORKGROUP + self, p.rows - 1);
-    EACH_STEP l[r * WIDTH + j] = Number(0);
-    if (is_right)
-      EACH_STEP l[r * WIDTH + j] = load_element(p.a, b, row, p.left + min(j, p.width - 1));
-  }
   EACH_ROW {
     const uint row = r * WORKGROUP + self;
     changes[r] = row < rows && (is_right || source[r] != row);
@@ -51,16 +48,28 @@ void main() {
     if (changes[r])
       EACH_COLUMN x[r * COLUMNS + c] = load_element(p.a, b, source[r], min(first + c, last));
   }
+  if (self < WIDTH)
+    EACH_COLUMN u[self * COLUMNS + c] = x[c];
   // A row is read before another is stored in its place.
   groupMemoryBarrier();
   barrier();
 
-  EACH_STEP if (is_right && j < p.width) {
-    if (self == j)
-      EACH_COLUMN u[j * COLUMNS + c] = x[c];
+  const uint i = self / COLUMNS;
+  [[dont_unroll]] for (uint j = 0; is_right && j + 1 < p.width; j++) {
+    if (i > j && i < p.width)
+      u[self] = eliminated(u[self], triangle[j * WIDTH + i], u[j * COLUMNS + self % COLUMNS]);
     barrier();
-    EACH_ROW if (r > 0 || self > j)
-      EACH_COLUMN x[r * COLUMNS + c] = eliminated(x[r * COLUMNS + c], l[r * WIDTH + j], u[j * COLUMNS + c]);
+  }
+  if (is_right) {
+    // A narrower panel has no rows below it, or no columns on its right.
+    if (p.width == WIDTH) {
+      EACH_STEP EACH_ROW {
+        const Number l = load_element(p.a, b, min(r * WORKGROUP + self, p.rows - 1), p.left + j);
+        EACH_COLUMN x[r * COLUMNS + c] = eliminated(x[r * COLUMNS + c], l, u[j * COLUMNS + c]);
+      }
+    }
+    if (self < p.width)
+      EACH_COLUMN x[c] = u[self * COLUMNS + c];
   }
 
   EACH_ROW if (changes[r])

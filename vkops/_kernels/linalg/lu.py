@@ -98,7 +98,7 @@ def _factor_in_registers(plan: Plan, panel: _Panel, a: View, pivots: View, first
     plan.launch(
         "linalg/lu_panel",
         batch,
-        tags=(*build_of(a.dtype), *(plan.device.features & {"subgroup_arithmetic"})),
+        tags=build_of(a.dtype),
         work=work_of_products(held * width * (2 * panel.width + STEP_PRODUCTS), a.dtype),
         WORKGROUP=panel.workgroup,
         ROWS=panel.rows,
