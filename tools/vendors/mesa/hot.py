@@ -143,6 +143,7 @@ HOT: dict[str, Callable[[], object]] = {
     "fft, rows of 1,009": lambda: vk.fft.fft(empty(BIG, 1009, dtype="complex64")),
     "fft of 2²⁴": lambda: vk.fft.fft(empty(BIG * BIG, dtype="complex64")),
     "fft2": lambda: vk.fft.fft2(plane("complex64")),
+    "solve": lambda: vk.linalg.solve(plane(), empty(BIG)),
     "sort": lambda: vk.sort(empty(BIG * BIG)),
     "argsort": lambda: vk.argsort(empty(BIG * BIG)),
     "sort, rows of 4,096": lambda: vk.sort(plane()),
