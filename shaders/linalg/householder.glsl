@@ -11,9 +11,13 @@ struct Reflector {
   Real beta, unit;
 };
 
-// The e for which z / 2^e is near 1, within the range in which 2^e and 2^-e are normal.
-int size_exponent(const Number z) { return -leveling_shift(max(abs(real_part(z)), abs(imaginary_part(z)))); }
 const int LEAST_EXPONENT = REAL_SIZE == 4 ? -126 : -1022;
+
+// The e for which z / 2^e is near 1, within the range in which 2^e and 2^-e are normal.
+int size_exponent(const Number z) {
+  const int field = max(exponent_field(real_part(z)), exponent_field(imaginary_part(z)));
+  return clamp(field, 1, 1 - 2 * LEAST_EXPONENT) + LEAST_EXPONENT - 1;
+}
 
 // 2^n, or 0 if that is below the normal numbers.
 Real two_to(const int n) { return with_exponent_field(Real(1), max(n + 1 - LEAST_EXPONENT, 0)); }

@@ -31,31 +31,65 @@ layout(push_constant) uniform Push {
 
 const uint TEAMS = WORKGROUP / COLUMNS, CHUNK = TEAMS * ITEMS, SURVEY = COLUMNS + 1;
 
-shared Number tail[CHUNK], products[WORKGROUP], top_row[COLUMNS], new_row[COLUMNS], factors[COLUMNS];
+shared Number tail[CHUNK], products[WORKGROUP], top_row[COLUMNS], factors[COLUMNS];
 shared Real unit;
-shared int greatest;
+// Each team's part of `tail` is over a power of two of its own. The greatest is less LEAST_EXPONENT.
+shared int exponents[TEAMS];
+shared uint greatest;
 
 uint exponent_index(const uint survey) { return (survey * SURVEY + COLUMNS) * (NUMBER_SIZE / 4); }
 
-// A product, once its tail's exponent has risen by `rise`. The tail's own has two such factors.
-Number rescaled(const Number product, const int rise, const bool is_square) {
-  return product * two_to(is_square ? -2 * rise : -rise);
+// A product, once its tail's exponent has changed. The tail's own has two such factors.
+Number rescaled(const Number product, const int from, const int to, const bool is_square) {
+  return product * two_to((from - to) * (is_square ? 2 : 1));
 }
 
 // The sum of a team's share of the surveys, from `start` on.
 Number merge_surveys(const uint b, const uint start, const uint column, out int exponent) {
   Number parts[LANES];
-  int exponents[LANES];
+  int own[LANES];
   exponent = LEAST_EXPONENT;
   EACH_LANE {
     const uint survey = b * p.parts + min(start + lane * TEAMS, p.parts - 1);
     parts[lane] = load_number(p.surveys, survey * SURVEY + column);
-    exponents[lane] = int(load_nth(uvec2(p.surveys), exponent_index(survey), 4).x);
-    exponent = max(exponent, exponents[lane]);
+    own[lane] = int(load_nth(uvec2(p.surveys), exponent_index(survey), 4).x);
+    exponent = max(exponent, own[lane]);
   }
   Number sum = Number(0);
-  EACH_LANE if (start + lane * TEAMS < p.parts) sum += rescaled(parts[lane], exponent - exponents[lane], column == p.first);
+  EACH_LANE if (start + lane * TEAMS < p.parts) sum += rescaled(parts[lane], own[lane], exponent, column == p.first);
   return sum;
+}
+
+// Moves a team's part of the tail to shared memory, and returns the sum of its squares.
+Real post_tail(const uint team, inout Number held[ITEMS], out int exponent) {
+  Number largest = Number(0);
+  EACH_ITEM largest = max(largest, abs(held[item]));
+  exponent = size_exponent(largest);
+  Real squares = 0;
+  EACH_ITEM {
+    precise Number x = held[item] * two_to(-exponent);
+    tail[team * ITEMS + item] = x;
+    squares += squared_modulus(x);
+    held[item] = Number(0);
+  }
+  exponents[team] = exponent;
+  return squares;
+}
+
+// By one team: step j's reflector, row j of R, and the multiple of the tail that each column gains.
+void settle(const uint b, const uint j, const uint column, const Number product, const Real squares, const int exponent,
+            const bool stores) {
+  const Reflector h = reflector_of(top_row[j], squares, exponent);
+  const Number along = top_row[column] + times(conjugate(h.scale), product * (two_to(exponent) * h.unit));
+  const Number loss = h.tau == Number(0) ? Number(0) : times(conjugate(h.tau), along);
+  factors[column] = column == j ? h.scale : -times(h.scale, loss);
+  if (stores && column >= j && column < p.columns)
+    store_element(p.a, b, j, column, column == j ? as_number(h.beta) : top_row[column] - loss);
+  if (column == j) {
+    unit = h.unit;
+    if (stores)
+      store_number(p.tau, b * p.tau_batch + j * p.tau_step, h.tau);
+  }
 }
 
 void main() {
@@ -65,10 +99,11 @@ void main() {
   const uint top = chunk * CHUNK + team * ITEMS;
   const uint rows = is_live && column >= p.first && column < p.columns ? p.rows : 0;
 
+  // Only rows that are not yet R's are held. The others are zeros, so the steps need no masks.
   Number held[ITEMS];
   EACH_ITEM {
     held[item] = Number(0);
-    if (top + item < rows)
+    if (top + item < rows && (p.parts == 0 || top + item > p.first))
       held[item] = load_element(p.a, b, top + item, column);
   }
   Number merged = Number(0);
@@ -79,41 +114,38 @@ void main() {
       top_row[column] = load_number(p.top_rows, (b * 2 + p.first % 2) * COLUMNS + column);
   }
   if (self == 0)
-    greatest = LEAST_EXPONENT;
+    greatest = 0;
 
-  [[dont_unroll]] for (uint j = p.first; j <= min(p.last, p.steps - 1); j++) {
-    const bool resumes = p.parts != 0 && j == p.first;
+  [[dont_unroll]] for (uint j = p.first; j <= p.last; j++) {
+    if (j == p.last && j > p.first)
+      EACH_ITEM if (top + item < rows && top + item > min(column, j - 1)) store_element(p.a, b, top + item, column, held[item]);
+    if (j == p.steps)
+      break;
+    const bool resumes = p.parts != 0 && j == p.first, is_busy = top + ITEMS > j && top < p.rows;
     barrier();
-    if (column == j) {
-      int exponent = resumes ? merged_exponent : LEAST_EXPONENT;
-      EACH_ITEM {
-        const Number x = top + item > j ? held[item] : Number(0);
-        tail[team * ITEMS + item] = x;
-        exponent = max(exponent, size_exponent(x));
+    if (!resumes && j - top < ITEMS && column >= j) {
+      Number x = Number(0);
+      EACH_ITEM if (top + item == j) {
+        x = held[item];
+        held[item] = Number(0);
       }
-      atomicMax(greatest, exponent);
-    }
-    if (!resumes && j - top < ITEMS) {
-      Number x = held[0];
-      EACH_ITEM x = top + item == j ? held[item] : x;
       top_row[column] = x;
       if (j == p.last && is_live)
         store_number(p.top_rows, (b * 2 + j % 2) * COLUMNS + column, x);
     }
+    Number product = Number(0);
+    if (column == j) {
+      int exponent = LEAST_EXPONENT;
+      if (is_busy)
+        product = as_number(post_tail(team, held, exponent));
+      atomicMax(greatest, uint((resumes ? merged_exponent : exponent) - LEAST_EXPONENT));
+    }
     barrier();
 
-    const int exponent = greatest;
-    Number product = Number(0);
-    if (resumes) {
-      product = rescaled(merged, exponent - merged_exponent, column == j);
-    } else {
-      const Real level = two_to(-exponent), own_level = column == j ? level : Real(1);
-      EACH_ITEM {
-        precise Number x = tail[team * ITEMS + item] * level, y = held[item] * own_level;
-        product += top + item > j ? times(conjugate(x), y) : Number(0);
-      }
-    }
-    products[self] = product;
+    const int exponent = int(greatest) + LEAST_EXPONENT, own_exponent = is_busy ? exponents[team] : LEAST_EXPONENT;
+    if (!resumes && is_busy)
+      EACH_ITEM product += times(conjugate(tail[team * ITEMS + item]), held[item]);
+    products[self] = rescaled(resumes ? merged : product, resumes ? merged_exponent : own_exponent, exponent, column == j);
     barrier();
 
     if (team == 0) {
@@ -124,37 +156,20 @@ void main() {
         squares += real_part(products[other * COLUMNS + j]);
       }
       if (j < p.last) {
-        const Reflector h = reflector_of(top_row[j], squares, exponent);
-        // The column loses v times this.
-        const Number along = top_row[column] + times(conjugate(h.scale), product * (two_to(exponent) * h.unit));
-        const Number loss = h.tau == Number(0) ? Number(0) : times(conjugate(h.tau), along);
-        new_row[column] = column == j ? as_number(h.beta) : top_row[column] - loss;
-        factors[column] = column == j ? h.scale : -times(h.scale, loss);
-        if (column == j) {
-          unit = h.unit;
-          if (chunk == 0 && is_live)
-            store_number(p.tau, b * p.tau_batch + j * p.tau_step, h.tau);
-        }
+        settle(b, j, column, product, squares, exponent, chunk == 0 && is_live);
       } else if (is_live) {
         store_number(p.published, group * SURVEY + column, product);
         if (self == 0)
           store_nth(uvec2(p.published), exponent_index(group), 4, Bits(exponent, 0, 0, 0));
       }
       if (self == 0)
-        greatest = LEAST_EXPONENT;
+        greatest = 0;
     }
     barrier();
 
-    if (j < p.last && column >= j) {
-      const Number factor = factors[column], new_top = new_row[column];
-      EACH_ITEM {
-        precise Number x = tail[team * ITEMS + item] * unit;
-        const Number below = (column == j ? Number(0) : held[item]) + times(x, factor);
-        held[item] = top + item > j ? below : top + item == j ? new_top : held[item];
-      }
+    if (j < p.last && column >= j && is_busy) {
+      precise Number factor = factors[column] * (two_to(own_exponent) * unit);
+      EACH_ITEM held[item] += times(tail[team * ITEMS + item], factor);
     }
   }
-
-  if (p.last > p.first)
-    EACH_ITEM if (top + item < rows) store_element(p.a, b, top + item, column, held[item]);
 }

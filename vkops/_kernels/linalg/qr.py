@@ -13,6 +13,7 @@ from vkops._core.primitive import Primitive
 from vkops._core.vjp import ComplexVjp, conjugated
 from vkops._kernels.creation.ramp import iota
 from vkops._kernels.elementwise.mapping import assign
+from vkops._kernels.indexing.selection import wide_workgroup
 from vkops._kernels.linalg import householder
 from vkops._kernels.linalg.matrices import as_batch, block, build_of, field_of, workspace
 from vkops._kernels.linalg.scaling import excess_exponent, scaled_down, scaled_up
@@ -61,6 +62,14 @@ def _factor_blocks(plan: Plan, a: View, tau: View, counting: View) -> None:
             householder.apply_block(plan, v, factors, rest, counting, adjoint=True)
 
 
+def _workgroup(device: Device, rows: int, width: int, items: int, itemsize: int) -> int:
+    """The usual size, or a wide one if that spares the panel a launch for each column."""
+    usual, wide = workgroup_of("linalg/qr_panel", device), wide_workgroup(device)
+    shared = (wide // width * (items + 1) + wide + 3 * width) * itemsize
+    pays = usual * items < rows * width <= wide * items
+    return wide if pays and shared <= device.limits["shared_memory"] else usual
+
+
 def factor_panel(plan: Plan, a: View, tau: View) -> None:
     """`geqrf` of at most PANEL columns, into a given `tau`."""
     (batch, rows, columns), steps, dtype = a.shape, tau.shape[1], a.dtype
@@ -68,7 +77,7 @@ def factor_panel(plan: Plan, a: View, tau: View) -> None:
     items, lanes = HELD_BYTES // dtype.itemsize, SURVEY_BYTES // dtype.itemsize
     if plan.device._profile.emulates(dtype):
         items = lanes = EMULATED_ITEMS
-    teams = workgroup_of("linalg/qr_panel", plan.device) // width
+    teams = _workgroup(plan.device, rows, width, items, dtype.itemsize) // width
     chunks = ceil_div(rows, teams * items)
     top_rows = plan.empty((batch, 2, width), dtype) if chunks > 1 else None
 
@@ -82,6 +91,7 @@ def factor_panel(plan: Plan, a: View, tau: View) -> None:
             work=work_of_products(24 * held * (last - first + 1), dtype),
             float64_work=work_of_products(6 * held * (last - first + 1), dtype),
             traffic=2 * held * dtype.itemsize,
+            WORKGROUP=teams * width,
             COLUMNS=width,
             ITEMS=items,
             LANES=lanes,
