@@ -223,3 +223,22 @@ def test_random_ops_draw_anew_and_follow_their_seed(body, mean, deviation):
     assert len({each.tobytes() for each in draws}) == 3
     assert np.array_equal(draws[0], InferenceSession(data).run(None, feeds)[0])
     assert np.allclose([np.mean(draws), np.std(draws)], [mean, deviation], atol=0.02 * deviation)
+
+
+@pytest.mark.parametrize(
+    ("body", "parts", "transform"),
+    [
+        ("DFT<inverse = 1>(x, n, axis)", 2, lambda z: np.fft.ifft(z, 12, 0)),
+        ("DFT<onesided = 1>(x, n)", 1, lambda z: np.fft.rfft(z, 12)),
+        ("DFT<inverse = 1, onesided = 1>(x, n)", 2, lambda z: np.fft.irfft(z, 12)),
+        ("DFT(x)", 1, np.fft.fft),
+        ("STFT(x, n, , n)", 2, lambda z: np.fft.fft(z.reshape(2, -1, 12))[..., :7]),
+    ],
+)
+def test_fourier_transforms_of_a_long_signal(body, parts, transform):
+    x = sample((2, 12 * 2048, parts), "float32")
+    text = f"g (float[2, L, P] x) => (float[] y) {{ y = {body} }}"
+    session = InferenceSession(model(text, 20, n=12, axis=0))
+    want = transform(x.view("complex64" if parts == 2 else "float32")[..., 0])
+    for _ in range(3):
+        assert_near(session.run(None, {"x": x}), [want[..., None].view("float32")])

@@ -1,11 +1,11 @@
-"""Fourier transforms, as products with a matrix. That suits the short frames of speech models."""
+"""Fourier transforms, of signals whose last axis holds the parts of each number."""
 
 import functools
-import math
 from typing import Any
 
 import vkops as vk
-from vkops import Array
+from vkops import Array, fft
+from vkops._kernels.fft.phasors import COMPLEX
 from vkops.onnx._ops.registry import op
 from vkops.onnx._values import normalized, only, widened
 
@@ -14,26 +14,16 @@ def _transform(x: Array, length: int, inverse: bool, onesided: bool) -> Array:
     """Along the last axis but one. The last holds a real part, and maybe an imaginary one."""
     if length < 1 or x.shape[-1] not in (1, 2):
         raise ValueError(f"no transform of length {length} suits a signal of shape {x.shape}")
-    to_real, half = inverse and onesided, length // 2 + 1
-    signal = widened(x)[..., : half if to_real else length, :]
-    rows = vk.arange(signal.shape[-2], device=x.device)[:, None]
-    columns = vk.arange(half if onesided and not inverse else length, device=x.device)
-    # In quarter turns, reduced as integers, so that the zeros of sin and cos are exact.
-    quarters = 4 * (rows * columns % length)
-
-    def sine(phase: Array) -> Array:
-        folded = length - abs((phase + length) % (4 * length) - 2 * length)
-        return vk.sin(folded.astype(signal.dtype) * (math.pi / 2 / length))
-
-    cos, sin = sine(quarters + length), sine(quarters if inverse else -quarters)
-    # [element, its part, frequency, its part]
-    matrix = vk.stack([vk.stack([cos, sin], axis=-1), vk.stack([-sin, cos], axis=-1)], axis=1)
-    matrix = matrix[:, : x.shape[-1]]
-    if to_real:
-        mirrored = (rows > 0) & (2 * rows != length)
-        matrix = matrix[..., :1] * (1 + mirrored)[..., None, None]
-    result = vk.tensordot(signal, matrix, axes=2)
-    return (result / length if inverse else result).astype(x.dtype)
+    signal = widened(x)
+    values = COMPLEX(signal[..., 0], signal[..., 1]) if x.shape[-1] == 2 else signal[..., 0]
+    if inverse and onesided:
+        result = fft.irfft(values, length)
+    elif onesided and x.shape[-1] == 1:
+        result = fft.rfft(values, length)
+    else:
+        result = (fft.ifft if inverse else fft.fft)(values, length)
+        result = result[..., : length // 2 + 1] if onesided else result
+    return result[..., None].view(signal.dtype).astype(x.dtype, copy=False)
 
 
 @op("DFT", since=20, settings=["length", "axis"])
