@@ -61,6 +61,32 @@ FOR_FLOATS(COMPARISON, below) FOR_COMPLEX(COMPARISON, below)
 MOMENTS(float, vec2, float32, complex64)
 WITH_FLOAT64(MOMENTS(double, dvec2, float64, complex128))
 
+// A sum of squares, in units of the square of a power of two, and beside it that power's exponent field.
+// The unit follows the largest element, so no square that matters overflows or underflows, and the
+// scaling is exact. An element enters by the hook `center`, and a merge repeats the field as the tag.
+#define SQUARES(T, Pair, real, pair, FIELD, BIAS) \
+  T power_##real(const int field) { return with_exponent_field(T(0), max(field, 0)); } \
+  Bits square_of(const Pair z) { \
+    const int field = clamp(max(exponent_field(z.x), exponent_field(z.y)), 1, 2 * BIAS - 1); \
+    precise const Pair scaled = z * power_##real(2 * BIAS - field); \
+    Bits bits = encode_##real(dot(scaled, scaled)); \
+    bits.FIELD = uint(field); \
+    return bits; \
+  } \
+  EXPORT(scaled_square_##real) { return square_of(Pair(decode_##real(a), 0)); } \
+  EXPORT(scaled_square_##pair) { return square_of(decode_##pair(a)); } \
+  MERGE(merge_squares_##real) { \
+    const bool ahead = a.value.FIELD > b.value.FIELD; \
+    const T x = decode_##real(a.value), y = decode_##real(b.value); \
+    const T ratio = power_##real(BIAS - 2 * abs(int(a.value.FIELD - b.value.FIELD))); \
+    Bits bits = encode_##real((ahead ? x : y) + (ahead ? y : x) * ratio); \
+    bits.FIELD = max(a.value.FIELD, b.value.FIELD); \
+    return State(bits, bits.FIELD); \
+  } \
+  EXPORT(times_unit_##real) { return encode_##real(decode_##real(a) * power_##real(int(c.x))); }
+SQUARES(float, vec2, float32, complex64, y, 127)
+WITH_FLOAT64(SQUARES(double, dvec2, float64, complex128, z, 1023))
+
 // Moments are taken of the distance from a line's first element, so that a large mean costs no
 // digits. Integers are subtracted exactly, and only then rounded.
 #define INTEGER_DISTANCE(T, Unsigned) \

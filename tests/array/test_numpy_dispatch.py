@@ -75,8 +75,7 @@ def test_questions_about_attributes_are_answered():
 @pytest.mark.parametrize(
     "call",
     [
-        np.fft.fft,
-        np.linalg.trace,
+        np.emath.sqrt,
         np.isnat,
         scipy.special.round,
         lambda x: np.add.at(np.zeros(2), [0], x[0, 0]),

@@ -132,6 +132,11 @@ CALLS = [
     call("poly", Z[0]),
     call("poly", [1 + 2j, 3, 1 - 2j]),
     call("poly", []),
+    call("poly", A[:3, :3]),
+    call("polyfit", TIMES, np.cos(TIMES), 2),
+    call("polyfit", A.ravel(), CUBE.ravel()[: 2 * A.size].reshape(-1, 2), 3, cov=True),
+    call("polyfit", A.ravel(), B.ravel(), 1, w=abs(B.ravel()), cov="unscaled"),
+    call("polyfit", [0, 1, 2], [1, 3, 5], 1),
     *(
         call(name, size)
         for name in ("bartlett", "blackman", "hamming", "hanning")
@@ -214,6 +219,13 @@ def test_results_are_numpys(name, args, options):
         call("polyder", TIMES, -1),
         call("polyint", TIMES, 3, [1, 2]),
         call("poly", A),
+        call("roots", A),
+        call("polyfit", TIMES, TIMES, -1),
+        call("polyfit", TIMES, TIMES[1:], 1),
+        call("polyfit", [], [], 1),
+        call("polyfit", A, A, 1),
+        call("polyfit", TIMES, TIMES, 1, w=[1]),
+        call("polyfit", [0, 1], [0, 1], 1, cov=True),
         call("poly1d", A),
         call("i0", Z),
         call("isposinf", Z),

@@ -144,6 +144,26 @@ def test_dirichlets_shares_are_betas(alpha):
         assert_fits(shares[:, part].sum(-1), beta, beta.rvs(DRAWS, random_state=0))
 
 
+@pytest.mark.parametrize("method", ["svd", "eigh", "cholesky"])
+def test_a_multivariate_normals_projections_are_normal(method):
+    mean, cov = np.array([1, -2, 0]), np.array([[4, 1, -1], [1, 2, 0], [-1, 0, 0.5]])
+    values = np.asarray(draw("multivariate_normal", mean, cov, DRAWS, method=method))
+    for along in ([1, 0, 0], [0, 1, -1], [1, 1, 2]):
+        normal = stats.norm(mean @ along, np.sqrt(along @ cov @ along))
+        assert stats.kstest(values @ along, normal.cdf).pvalue > SIGNIFICANCE
+
+
+def test_a_covariance_may_be_singular_but_not_indefinite():
+    values = vk.random.multivariate_normal([0, 5], np.ones((2, 2)), (3, 4), dtype="float32")
+    np.testing.assert_allclose(np.diff(np.asarray(values)), np.full((3, 4, 1), 5), atol=0.01)
+    indefinite = [0, 0], [[1, 2], [2, 1]]
+    with pytest.warns(RuntimeWarning, match="semidefinite"):
+        draw("multivariate_normal", *indefinite)
+    with pytest.raises(ValueError, match="semidefinite"):
+        draw("multivariate_normal", *indefinite, check_valid="raise")
+    assert draw("multivariate_normal", *indefinite, check_valid="ignore").shape == (2,)
+
+
 @pytest.mark.parametrize("n", [7, 10**12])
 def test_a_multinomials_parts_are_binomials(n):
     p = np.array([0.1, 0, 0.25, 0.05, 0.6])
@@ -231,6 +251,7 @@ def test_edges_of_the_domain_are_numpys(name):
         (ValueError, "hypergeometric", (10**9, 1, 1)),
         (ValueError, "hypergeometric", (2, 3, [5, 6])),
         (ValueError, "triangular", (1, 1, 1)),
+        (ValueError, "multivariate_normal", ([0, 0], [[1]])),
         (ValueError, "dirichlet", ([1, -1],)),
         (ValueError, "dirichlet", ([[1, 1]],)),
         (ValueError, "multinomial", (-1, [1])),

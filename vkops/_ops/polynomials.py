@@ -2,11 +2,13 @@
 
 import functools
 import operator
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, SupportsIndex
 
 import numpy as np
 
+import vkops as vk
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike, scalar_if_0d
 from vkops._core.expression import Expr, call, cast
@@ -19,13 +21,15 @@ from vkops._layout import is_sequence
 from vkops._ops.arguments import as_count, common_dtype
 from vkops._ops.convolution import convolve
 from vkops._ops.creation import asarray, ones, zeros
-from vkops._ops.data_types import astype
+from vkops._ops.data_types import astype, finfo
 from vkops._ops.elementwise.comparison import array_equal
 from vkops._ops.joining import concat, stack
 from vkops._ops.manipulation import atleast_1d, broadcast_to
+from vkops._ops.matrices import eye, vander
 from vkops._ops.ranges import arange
 from vkops._ops.sorting import sort
 from vkops._ops.statistics.reductions import argmax
+from vkops._tracing import is_tracing
 
 __all__ = [
     "poly",
@@ -33,10 +37,12 @@ __all__ = [
     "polyadd",
     "polyder",
     "polydiv",
+    "polyfit",
     "polyint",
     "polymul",
     "polysub",
     "polyval",
+    "roots",
 ]
 
 # The coefficients for one launch. With x and the value so far, they fill an expression's inputs.
@@ -147,10 +153,13 @@ def polyint(p: Any, m: SupportsIndex = 1, k: ArrayLike | None = None) -> Any:
 
 
 def poly(seq_of_zeros: ArrayLike) -> Array:
-    """The monic polynomial with these roots. It is real if complex ones come in conjugate pairs."""
+    """The monic polynomial with these roots, or with a square matrix's eigenvalues as its roots.
+
+    It is real if complex ones come in conjugate pairs.
+    """
     roots = atleast_1d(seq_of_zeros)
     if roots.ndim == 2 and roots.shape[0] == roots.shape[1] > 0:
-        raise TypeError("poly: that of a matrix needs eigenvalues, which vkops lacks")
+        roots = vk.linalg.eigvals(roots)
     if roots.ndim != 1:
         raise ValueError(f"poly: the roots must be 1-d, not of shape {roots.shape}")
     real = rule_of(roots.device).real
@@ -162,6 +171,79 @@ def poly(seq_of_zeros: ArrayLike) -> Array:
     terms = functools.reduce(convolve, stack([one, -roots], 1), one[:1])
     paired = roots.dtype.kind == "c" and array_equal(sort(roots), sort(roots.conj()))
     return terms.real.copy() if paired else terms
+
+
+def roots(p: Any) -> Array:
+    """The roots of a polynomial: the eigenvalues of its companion matrix, and real if all are.
+
+    It waits for the device, since zeros at either end of `p` decide how many there are.
+    """
+    (terms,) = _coefficients("roots", p)
+    terms = _trimmed(terms if _dtypes.is_inexact(terms.dtype) else terms / 1)
+    core = _trimmed(terms[::-1])[::-1]
+    found = zeros(len(terms) - len(core), _dtypes.real_dtype(terms.dtype), device=terms.device)
+    if len(core) > 1:
+        companion = eye(len(core) - 1, k=-1, dtype=core.dtype, device=core.device)
+        companion[0] = -core[1:] / core[0]
+        found = concat([vk.linalg.eigvals(companion), found])
+    return found if terms.dtype.kind == "c" or found.imag.any() else found.real.copy()
+
+
+def polyfit(
+    x: ArrayLike,
+    y: ArrayLike,
+    deg: SupportsIndex,
+    rcond: float | None = None,
+    full: bool = False,
+    w: ArrayLike | None = None,
+    cov: bool | str = False,
+) -> Any:
+    """The polynomial of degree `deg` that fits the points best, by least squares.
+
+    Args:
+        x: The points' abscissas.
+        y: Their ordinates, or a column of them for each of several fits.
+        deg: The degree.
+        rcond: That of `linalg.lstsq`. If it lowers the rank, there is a `RankWarning`, except
+            with `full` and under `jit`.
+        full: Whether to return the residuals, the rank, the singular values and `rcond` too.
+        w: A weight for each point's residual, before that is squared.
+        cov: Whether to return the coefficients' covariance too. It is scaled by the residuals,
+            unless this is "unscaled".
+    """
+    points, values, weights = (each / 1 for each in as_arrays(x, y, True if w is None else w))
+    count = as_count("polyfit", "deg", int(deg)) + 1
+    if points.ndim != 1 or not points.size or values.ndim > 2 or values.shape[:1] != points.shape:
+        raise TypeError(
+            f"polyfit: shapes {points.shape} and {values.shape} are no x and y of points"
+        )
+    design = vander(points, count)
+    if w is not None:
+        if weights.shape != points.shape:
+            raise TypeError(f"polyfit: w has shape {weights.shape}, and x has {points.shape}")
+        design, values = design * weights[:, None], (values.T * weights).T
+    if rcond is None:
+        # In single precision, NumPy's default would drop true singular values of many points.
+        is_double = _dtypes.real_dtype(design.dtype) == _dtypes.float64
+        rcond = (len(points) if is_double else min(len(points), 8)) * finfo(points.dtype).eps
+    # Columns of one length make the matrix far better conditioned.
+    lengths = vk.linalg.norm(design, axis=0)
+    design = design / lengths
+    terms, residuals, rank, singular_values = vk.linalg.lstsq(design, values, rcond)
+    terms = (terms.T / lengths).T
+    if full:
+        return terms, residuals, rank, singular_values, rcond
+    if not is_tracing() and rank != count:
+        warnings.warn("polyfit: the fit is poorly conditioned", np.exceptions.RankWarning, 2)
+    if not cov:
+        return terms
+    spread = vk.linalg.inv(design.T @ design) / (lengths[:, None] * lengths)
+    spread = spread if values.ndim == 1 else spread[..., None]
+    if cov == "unscaled":
+        return terms, spread
+    if len(points) <= count:
+        raise ValueError(f"polyfit: a scaled covariance needs more than {count} points")
+    return terms, spread * (residuals / (len(points) - count))
 
 
 def _operator(
@@ -220,7 +302,13 @@ class poly1d:
         """What `str` calls the variable."""
         return self._variable
 
+    @property
+    def roots(self) -> Array:
+        """See `vkops.roots`."""
+        return roots(self._coeffs)
+
     c = coef = coefficients = coeffs
+    r = roots
     o = order
 
     def deriv(self, m: SupportsIndex = 1) -> "poly1d":

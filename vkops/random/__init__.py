@@ -42,6 +42,7 @@ __all__ = [
     "lognormal",
     "logseries",
     "multinomial",
+    "multivariate_normal",
     "negative_binomial",
     "noncentral_chisquare",
     "noncentral_f",
@@ -93,6 +94,7 @@ logistic = _function_of(RandomState.logistic)
 lognormal = _function_of(RandomState.lognormal)
 logseries = _function_of(RandomState.logseries)
 multinomial = _function_of(RandomState.multinomial)
+multivariate_normal = _function_of(RandomState.multivariate_normal)
 negative_binomial = _function_of(RandomState.negative_binomial)
 noncentral_chisquare = _function_of(RandomState.noncentral_chisquare)
 noncentral_f = _function_of(RandomState.noncentral_f)

@@ -1,17 +1,22 @@
 """The continuous distributions, from uniform, normal, exponential and gamma variates."""
 
 import math
+import warnings
 from typing import Any, TypeAlias
 
 from numpy.typing import DTypeLike
 
+from vkops import linalg
 from vkops._array import Array, ArrayLike
 from vkops._kernels.random.draws import BRANCHING
 from vkops._layout import ShapeLike, as_shape
+from vkops._ops.data_types import finfo
 from vkops._ops.elementwise.arithmetic import square
 from vkops._ops.elementwise.choice import clip, maximum, minimum, where
 from vkops._ops.elementwise.exponentials import exp, expm1, log, log1p, sqrt
 from vkops._ops.elementwise.trigonometry import tan
+from vkops._ops.statistics.arguments import unless_any
+from vkops._tracing import is_tracing
 from vkops.random._call import NOT_NEGATIVE, POSITIVE, Call
 from vkops.random._stream import Stream
 
@@ -148,6 +153,44 @@ class Continuous(Stream):
         call.require(sigma=NOT_NEGATIVE)
         return call.result(exp(call["mean"] + call["sigma"] * call.normal()))
 
+    def multivariate_normal(
+        self,
+        mean: ArrayLike,
+        cov: ArrayLike,
+        size: Size = None,
+        check_valid: str = "warn",
+        tol: float = 1e-8,
+        *,
+        method: str = "svd",
+        dtype: Floats = None,
+    ) -> Array:
+        """Normal vectors on a new last axis, with a 1-d `mean` and the covariance matrix `cov`.
+
+        `method` factors `cov`: "svd", "eigh", or "cholesky" if it is positive definite. With the
+        first two, one that is not positive semidefinite within `tol` is met as `check_valid` says:
+        "warn", "raise" or "ignore". That waits for the device; under `jit` there is no warning.
+        """
+        op = "multivariate_normal"
+        if check_valid not in ("warn", "raise", "ignore"):
+            raise ValueError(
+                f'check_valid must be "warn", "raise" or "ignore", not {check_valid!r}'
+            )
+        call = Call.of_floats(op, self._state, dtype, mean=mean, cov=cov)
+        center, spread = call["mean"], call["cov"]
+        if center.ndim != 1 or spread.shape != 2 * center.shape:
+            raise ValueError(f"{op}: shapes {center.shape} and {spread.shape} are no mean and cov")
+        call.shape = (*as_shape(() if size is None else size, op), len(center))
+        root = _square_root(spread, method)
+        if method != "cholesky" and check_valid != "ignore" and spread.size:
+            rounding = 30 * len(center) * float(finfo(call.real).eps) * abs(spread).max()
+            failed = abs(root @ root.T - spread) > tol * (1 + abs(spread)) + rounding
+            message = f"{op}: the covariance is not symmetric and positive semidefinite"
+            if check_valid == "raise":
+                root = unless_any(failed, root, ValueError(message))
+            elif not is_tracing() and failed.any():
+                warnings.warn(message, RuntimeWarning, stacklevel=2)
+        return call.result(center + call.normal() @ root.T)
+
     def noncentral_chisquare(
         self, df: ArrayLike, nonc: ArrayLike, size: Size = None, *, dtype: Floats = None
     ) -> Array:
@@ -264,6 +307,20 @@ class Continuous(Stream):
 
 def _branching(x: Array) -> Array:
     return BRANCHING(x) if x.requires_grad else x
+
+
+def _square_root(cov: Array, method: str) -> Array:
+    """A matrix whose product with its transpose is `cov`."""
+    if method == "cholesky":
+        return linalg.cholesky(cov)
+    if method == "eigh":
+        values, vectors = linalg.eigh(cov)
+    elif method == "svd":
+        vectors, values, _ = linalg.svd(cov)
+    else:
+        raise ValueError(f'method must be "svd", "eigh" or "cholesky", not {method!r}')
+    root: Array = vectors * sqrt(abs(values))
+    return root
 
 
 def _gamma_ratio(call: Call, above: Array, below: Array, extra: Array | None = None) -> Array:

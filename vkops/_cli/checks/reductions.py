@@ -16,6 +16,9 @@ def checks() -> Iterator[Check]:
         yield Check(f"sum of {where}", vk.sum(x, axis), np.sum(a, axis, np.float64), 1e-4)
         yield Check(f"argmax of {where}", vk.argmax(x, axis), np.argmax(a, axis))
     yield Check("var", vk.var(x + 100, 0), np.var(a + 100, 0, np.float64), 1e-5)
+    for scale in (1e-30, 1e30):
+        lengths = np.linalg.norm(a.astype("float64"), axis=0)
+        yield Check(f"norm near {scale}", vk.linalg.norm(x * scale, axis=0) / scale, lengths, 1e-5)
     narrow = a.astype("bfloat16")
     yield Check("bfloat16 sum", vk.sum(narrow, 1), narrow.astype("float64").sum(1), 4e-3)
 

@@ -285,7 +285,8 @@ def _with(rule: Callable[..., list[Array]], op: Combiner) -> Rule:
 _RULES: dict[Primitive, Rule] = {
     **dict.fromkeys((EMPTY, FILL, IOTA, RAMP), _creation),
     **dict.fromkeys(
-        (reductions.SUM, reductions.ANY, reductions.COUNT_NONZERO), _with(_reduction, "add")
+        (reductions.SUM, reductions.ANY, reductions.COUNT_NONZERO, reductions.EUCLIDEAN_NORM),
+        _with(_reduction, "add"),
     ),
     **dict.fromkeys((reductions.PROD, reductions.ALL), _with(_reduction, "multiply")),
     reductions.MAX: _with(_reduction, "maximum"),

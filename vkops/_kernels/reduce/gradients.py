@@ -53,6 +53,10 @@ def of_std(g: Array, x: Array, y: Array, correction: Any, axes: Axes) -> Array:
     return of_var(over(g, y + y), x, correction, axes)
 
 
+def of_norm(g: Array, x: Array, y: Array, axes: Axes) -> Array:
+    return _kept(g, x.shape, axes) * over(x, _kept(y, x.shape, axes))
+
+
 def of_logsumexp(g: Array, x: Array, y: Array, axes: Axes) -> Array:
     return _kept(g, x.shape, axes) * vk.exp(x - _kept(y, x.shape, axes))
 

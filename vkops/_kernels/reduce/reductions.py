@@ -110,6 +110,19 @@ def _variance(
     return reduce_with(plan, how, x if exact else _converted(plan, x, running), axes, keepdims)
 
 
+def _euclidean_norm(plan: Plan, x: Expr, axes: Axes, keepdims: bool, dtype: DType) -> View:
+    """In one pass, which scales the sum of squares as it goes."""
+    running = accumulator_of(dtype)
+    x = _converted(plan, x, accumulator_of(x.dtype))
+    how = Reducer(
+        _dtypes.promote_types(running, _dtypes.complex64).type(0),
+        {"merge": f"merge_squares_{NAMES[running]}", "center": f"scaled_square_{NAMES[x.dtype]}"},
+        dtype,
+        finish=_finish(["sqrt", "times_unit"], running, dtype),
+    )
+    return reduce_with(plan, how, x, axes, keepdims)
+
+
 def _logsumexp(plan: Plan, x: Expr, axes: Axes, keepdims: bool, dtype: DType) -> View:
     running = accumulator_of(dtype)
     peak = reduce(plan, x, "maximum", axes, True, running)
@@ -218,6 +231,7 @@ ALL = _reduction("all", reduce, vjp=None, op="minimum", dtype=_dtypes.bool_)
 MEAN = _reduction("mean", _mean, holomorphic(gradients.of_mean))
 VAR = _reduction("var", _variance, ComplexVjp("x correction", x=gradients.of_var), root=False)
 STD = _reduction("std", _variance, ComplexVjp("x correction", x=gradients.of_std), root=True)
+EUCLIDEAN_NORM = _reduction("norm", _euclidean_norm, ComplexVjp("x", x=gradients.of_norm))
 ARGMAX = _reduction("argmax", _place, vjp=None, counts=True, nonempty=True, op="maximum")
 ARGMIN = _reduction("argmin", _place, vjp=None, counts=True, nonempty=True, op="minimum")
 COUNT_NONZERO = _reduction("count_nonzero", _count_nonzero, vjp=None, counts=True)
