@@ -81,7 +81,7 @@ def _factor_block(plan: Plan, a: View, height: int, report: Report) -> None:
         work=work_of_products(batch * height * height * rows, a.dtype),
         accesses=a.size,
         THREADS=_squares_in(height),
-        ROWS=height,
+        SIDE=height // STEP,
         a=field_of(a),
         faults=report,
         rows=rows,
