@@ -3,8 +3,8 @@
 from vkops._array import Array, ArrayLike
 from vkops._kernels.linalg.cholesky import CHOLESKY
 from vkops._kernels.linalg.triangular import SOLVE_TRIANGULAR
-from vkops.linalg._arguments import as_matrices, raise_reports
-from vkops.linalg._triangular import as_system
+from vkops.linalg._arguments import as_inexact, as_matrices, check_matrices, raise_reports
+from vkops.linalg._lu import _solved
 
 __all__ = ["cho_factor", "cho_solve", "cholesky"]
 
@@ -57,13 +57,18 @@ def cho_solve(
         overwrite_b: Has no effect: `b` never changes.
         check_finite: Whether a NaN or an infinity in the factor or `b` raises ValueError.
     """
-    c, lower = c_and_lower
-    factor, x, is_vector = as_system("cho_solve", c, b)
+    op, (c, lower) = "cho_solve", c_and_lower
+    factor, sides = as_inexact(op, c, b)
+    check_matrices(op, factor.shape, square=True)
     # `a` is L @ L^H, where L is `c` or its adjoint.
     forward, is_adjoint = (factor, False) if lower else (factor.mT, True)
-    finite_for = "cho_solve" if check_finite else ""
-    x = SOLVE_TRIANGULAR(forward, x, lower=True, conjugate=is_adjoint, finite_for=finite_for)
-    x = SOLVE_TRIANGULAR(forward.mT, x, lower=False, conjugate=not is_adjoint)
+    finite_for = op if check_finite else ""
+
+    def solver(x: Array) -> Array:
+        x = SOLVE_TRIANGULAR(forward, x, lower=True, conjugate=is_adjoint, finite_for=finite_for)
+        return SOLVE_TRIANGULAR(forward.mT, x, lower=False, conjugate=not is_adjoint)
+
+    x = _solved(op, factor, sides, solver)
     if check_finite:
         raise_reports(x)
-    return x[..., 0] if is_vector else x
+    return x

@@ -143,6 +143,8 @@ HOT: dict[str, Callable[[], object]] = {
     "fft, rows of 1,009": lambda: vk.fft.fft(empty(BIG, 1009, dtype="complex64")),
     "fft of 2²⁴": lambda: vk.fft.fft(empty(BIG * BIG, dtype="complex64")),
     "fft2": lambda: vk.fft.fft2(plane("complex64")),
+    "cholesky": lambda: vk.linalg.cholesky(plane()),
+    "solve_triangular": lambda: vk.linalg.solve_triangular(plane(), plane()),
     "solve": lambda: vk.linalg.solve(plane(), empty(BIG)),
     "sort": lambda: vk.sort(empty(BIG * BIG)),
     "argsort": lambda: vk.argsort(empty(BIG * BIG)),

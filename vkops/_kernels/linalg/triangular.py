@@ -6,20 +6,23 @@ No block is inverted, so they are backward stable however ill-conditioned the tr
 from typing import NamedTuple
 
 import vkops as vk
-from vkops import _dtypes
 from vkops._array import Array
-from vkops._core.expression import call
 from vkops._core.plan import Plan, fresh
 from vkops._core.primitive import Primitive
 from vkops._core.vjp import ComplexVjp, conjugated
 from vkops._kernels.elementwise.mapping import copy
 from vkops._kernels.linalg.gemm import gemm
-from vkops._kernels.linalg.matrices import as_batch, block, build_of, check_finite, field_of
+from vkops._kernels.linalg.matrices import (
+    as_batch,
+    block,
+    build_of,
+    check_diagonal,
+    check_finite,
+    field_of,
+)
 from vkops._kernels.matmul.kernels import work_of_products
-from vkops._kernels.reduce.checking import report_if
 from vkops._layout import View, ceil_div
 from vkops._runtime.device import Device
-from vkops._runtime.launch import Report
 
 # The rows that an invocation of shaders/linalg/substitute.comp holds.
 STEP = 4
@@ -153,11 +156,8 @@ def _solve(
     if finite_for:
         check_finite(plan, finite_for, x, a, b)
     if regular_for and not unit_diagonal:
-        batch, row, column = triangles.strides
-        diagonals = triangles.restrided(triangles.shape[:2], (batch, row + column))
-        is_zero = call("equal", diagonals, a.dtype.type(0), dtype=_dtypes.bool_)
         message = f"{regular_for}: singular matrix: its diagonal has a zero"
-        report_if(plan, is_zero, x, Report(invalid=message), linalg=True)
+        check_diagonal(plan, message, x, triangles)
     sides = as_batch(plan, x)
     trsm(plan, triangles, sides, lower=lower, unit_diagonal=unit_diagonal, conjugate=conjugate)
     return x
