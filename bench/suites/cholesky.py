@@ -14,7 +14,7 @@ from bench.libraries import torch
 def definite(n: int, dtype: str = "float32") -> NDArray[Any]:
     """The eigenvalues of the symmetric noise lie within 3.3 times the root of `n`."""
     values = noise((n, n), dtype)
-    return (values + values.T) / (5 * n**0.5) + np.eye(n, dtype=dtype)
+    return np.asarray((values + values.T) / (5 * n**0.5) + np.eye(n), dtype)
 
 
 def cholesky(n: int, dtype: str = "float32", **options: Any) -> Case:

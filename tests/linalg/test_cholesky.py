@@ -33,12 +33,12 @@ def assert_is_lower_factor(factor, a):
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("kind", REGULAR)
 def test_is_backward_stable(kind, dtype):
-    a = definite((150, 150), dtype, kind)
+    a = definite((70, 70), dtype, kind)
     assert_is_lower_factor(vk.linalg.cholesky(a), a)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "complex64"])
-@pytest.mark.parametrize("shape", [(3, 1, 1), (2, 40, 7, 7), (2, 33, 33), (2, 263, 263)])
+@pytest.mark.parametrize("shape", [(3, 1, 1), (2, 40, 7, 7), (2, 33, 33), (2, 135, 135)])
 def test_reads_one_triangle_and_the_real_diagonal(shape, dtype):
     a = definite(shape, dtype)
     given = np.where(np.tri(shape[-1], dtype=bool), a, np.nan)

@@ -25,7 +25,7 @@ def with_junk(a, lower, unit=False):
 def test_is_backward_stable(kind, dtype):
     a = upper(kind, (131, 131), dtype)
     # The solution is of order one, so an inverted block would leave a large residual.
-    b = a @ gaussian((131, 3), dtype) / 16
+    b = a @ gaussian((131, 5), dtype) / 16
     for triangle, lower in ((a, False), (a[::-1, ::-1], True)):
         x = vk.linalg.solve_triangular(triangle, b[::-1] if lower else b, lower=lower)
         assert x.dtype == dtype
@@ -34,7 +34,7 @@ def test_is_backward_stable(kind, dtype):
 
 @pytest.mark.parametrize("dtype", ["float32", "complex64"])
 @pytest.mark.parametrize(
-    ("batch", "n", "columns"), [(3, 1, 1), (50, 7, 9), (2, 17, 2), (1, 64, 300), (2, 270, 5)]
+    ("batch", "n", "columns"), [(3, 1, 1), (50, 7, 9), (2, 17, 2), (1, 64, 3000), (2, 270, 3)]
 )
 def test_reads_one_triangle_for_each_option(batch, n, columns, dtype):
     a, b = upper("random", (batch, n, n), dtype), gaussian((batch, n, columns), dtype)

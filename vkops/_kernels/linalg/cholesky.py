@@ -18,7 +18,7 @@ from vkops._kernels.linalg.matrices import (
     field_of,
     transpose,
 )
-from vkops._kernels.linalg.triangular import SOLVE_TRIANGULAR, trsm
+from vkops._kernels.linalg.triangular import OVERHEAD, SOLVE_TRIANGULAR, trsm
 from vkops._kernels.matmul.kernels import work_of_products
 from vkops._layout import View, ceil_div
 from vkops._runtime.device import Device
@@ -27,9 +27,7 @@ from vkops._runtime.launch import Report
 # The side of the square that an invocation of shaders/linalg/cholesky.comp holds.
 STEP = 4
 # The rows of its workgroups: the least that are enough, or the most that fit the device.
-HEIGHTS = (32, 64, 128)
-# The most bytes in a row, which keeps a matrix within the registers of a core.
-ROW_BYTES = 1024
+HEIGHTS = (32, 64)
 
 
 def potrf(plan: Plan, a: View, report: Report) -> None:
@@ -67,8 +65,7 @@ def _squares_in(rows: int) -> int:
 
 
 def _height_for(device: Device, a: View) -> int:
-    most = min(device.limits["workgroup_size"], device.limits["workgroup_size_x"])
-    fitting = [n for n in HEIGHTS if _squares_in(n) <= most and n * a.dtype.itemsize <= ROW_BYTES]
+    fitting = [n for n in HEIGHTS if _squares_in(n) <= device.limits["workgroup_size"]]
     return next((height for height in fitting if a.shape[-1] <= height), fitting[-1])
 
 
@@ -78,7 +75,7 @@ def _factor_block(plan: Plan, a: View, height: int, report: Report) -> None:
         "linalg/cholesky",
         batch,
         tags=build_of(a.dtype),
-        work=work_of_products(batch * height * height * rows, a.dtype),
+        work=work_of_products(batch * height * height * (rows + OVERHEAD), a.dtype),
         accesses=a.size,
         THREADS=_squares_in(height),
         SIDE=height // STEP,

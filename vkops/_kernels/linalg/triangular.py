@@ -28,10 +28,12 @@ from vkops._runtime.device import Device
 STEP = 4
 # The rows of its workgroups: the least that are enough, or the most that fit the device.
 HEIGHTS = (16, 64, 128)
-# Its invocations across the right-hand sides.
+# Its invocations across the right-hand sides. Where half are enough, it may be twice as high.
 ACROSS = 8
 # The bytes in a row of its panel, and the most that an invocation holds of a row of `b`.
-PANEL_BYTES, LANE_BYTES = 64, 16
+PANEL_BYTES, LANE_BYTES = 64, 8
+# A workgroup's loads and stores take as long as solving so many rows.
+OVERHEAD = 16
 
 
 class _Layout(NamedTuple):
@@ -94,11 +96,11 @@ def trsm(
 def _layout_for(device: Device, b: View) -> _Layout:
     (batch, rows, columns), size = b.shape, b.dtype.itemsize
     # Lanes share the reads of the triangle, which pays once every core has work.
-    lanes = LANE_BYTES // size
-    is_crowded = columns > 2 * ACROSS and batch * columns > 2 * ACROSS * device._profile.cores
-    if not is_crowded or device._profile.emulates(b.dtype):
-        lanes = 1
-    layouts = [_Layout(height, ACROSS, PANEL_BYTES // size, lanes) for height in HEIGHTS]
+    is_crowded = columns > ACROSS and batch * columns > 2 * ACROSS * device._profile.cores
+    lanes, panel = ceil_div(LANE_BYTES, size) if is_crowded else 1, PANEL_BYTES // size
+    layouts = [_Layout(height, ACROSS, panel, lanes) for height in HEIGHTS]
+    if columns <= ACROSS // 2 and not device._profile.emulates(b.dtype):
+        layouts.append(_Layout(2 * HEIGHTS[-1], ACROSS // 2, panel, 1))
     fitting = [
         layout
         for layout in layouts
@@ -113,11 +115,13 @@ def _substitute(
 ) -> None:
     batch, rows, columns = b.shape
     groups = batch * ceil_div(columns, layout.columns)
+    # Finding and waiting for its numbers takes about as long as multiplying them.
+    products = 2 * groups * layout.columns * layout.rows * (rows + OVERHEAD)
     plan.launch(
         "linalg/substitute",
         groups,
         tags=build_of(b.dtype),
-        work=work_of_products(groups * layout.columns * layout.rows * rows, b.dtype),
+        work=work_of_products(products, b.dtype),
         accesses=a.size + b.size,
         THREADS=layout.threads,
         ROWS=layout.rows,
