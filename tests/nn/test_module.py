@@ -54,7 +54,7 @@ def test_a_parameter_is_a_leaf_on_its_data_and_ops_give_plain_arrays():
     assert_same(data, -X)
     with pytest.raises(ValueError, match=r"shape \(3,\), not \(1,\)"):
         p.data = [1.0]
-    with pytest.raises(TypeError, match="only real floating-point"):
+    with pytest.raises(TypeError, match="only float and complex"):
         nn.Parameter([1])
     assert len({p, p, nn.Parameter([1], requires_grad=False)}) == 2
 

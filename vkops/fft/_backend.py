@@ -30,15 +30,17 @@ def __ua_function__(
     function = _FUNCTIONS.get(method.__name__)
     if function is None or options.pop("plan", None) is not None:
         return NotImplemented
-    x, *others = args or [options.pop("x")]
+    return _dispatched(function, *args, **options)
+
+
+def _dispatched(function: Callable[..., Array], /, x: Any, *others: Any, **options: Any) -> Any:
     if isinstance(x, Array):
-        return function(
-            x.astype(_dtypes.float32) if _dtypes.is_narrow(x.dtype) else x, *others, **options
-        )
+        x = x.astype(_dtypes.float32) if _dtypes.is_narrow(x.dtype) else x
+        return function(x, *others, **options)
     # SciPy's dtypes hold for host arrays, whatever the default dtype is here.
     host = np.asarray(x)
     wide = np.promote_types(host.dtype, np.float32) if host.dtype.kind in "fc" else np.dtype(float)
-    if wide not in Info().dtypes().values():
+    if host.dtype.kind not in "biufc" or wide not in Info().dtypes().values():
         return NotImplemented
     with untraced():
         return np.asarray(function(asarray(np.asarray(host, wide), wide), *others, **options))
