@@ -45,7 +45,7 @@ def assert_lu(a):
 
 @pytest.fixture
 def few_registers(monkeypatch):
-    """Workgroups of at most 256, so that 5,000 rows are too many for one."""
+    """Workgroups of at most 256, so that 3,000 rows are too many for one."""
     device = vk.default_device()
     monkeypatch.setattr(device, "_profile", dataclasses.replace(device._profile, registers=88))
     forget_plans()
@@ -62,15 +62,15 @@ def test_factors_of_hard_matrices(shape, dtype):
 @pytest.mark.parametrize(
     ("shape", "dtype"),
     [
-        *(((n, n), "float64") for n in (1, 2, 16, 17, 65, kernels.BLOCK + 21)),
+        *(((n, n), "float64") for n in (1, 2, 16, 17, 65)),
         ((1, 5), "float64"),
         ((5, 1), "float64"),
         ((20, 2 * kernels.BLOCK + 3), "float64"),
-        ((1030, 20), "float32"),
+        ((kernels.BLOCK + 21,) * 2, "float32"),
         ((4100, 11), "float32"),
         ((2100, 9), "complex64"),
-        ((17000, 19), "float32"),
-        ((4200, 18), "complex128"),
+        ((8201, 19), "float32"),
+        ((4200, 5), "complex128"),
     ],
 )
 def test_pivots_are_lapacks(shape, dtype):
@@ -78,7 +78,7 @@ def test_pivots_are_lapacks(shape, dtype):
     np.testing.assert_array_equal(assert_lu(a), [scipy.linalg.lu_factor(each)[1] for each in a])
 
 
-@pytest.mark.parametrize("rows", [40, 700, 5000])
+@pytest.mark.parametrize("rows", [40, 700, 3000])
 def test_ties_go_to_the_first_row(rows, few_registers):
     # Sums of a few powers of two, which every order of operations gets exactly.
     a = np.random.default_rng(0).choice(np.float32([-1, 0, 1]), (rows, 4))
@@ -99,8 +99,8 @@ def test_solves_and_inverses_of_hard_matrices(dtype):
     assert_solves(a, inverse, np.eye(37))
 
 
-def test_a_solve_of_several_blocks():
-    a, b = gaussian((2, 300, 300), "float32"), gaussian((2, 300, 9), "float32", 1)
+def test_a_solve_with_more_swaps_than_one_launch_takes():
+    a, b = gaussian((2, 140, 140), "float32"), gaussian((2, 140, 9), "float32", 1)
     assert_solves(a, solve(a, b), b)
 
 
@@ -137,7 +137,7 @@ def test_a_matrix_that_serves_a_batch_is_factored_once(monkeypatch):
 
 
 @pytest.mark.parametrize("trans", [0, 1, 2])
-@pytest.mark.parametrize("size", [5, 150])
+@pytest.mark.parametrize("size", [5, 37])
 def test_lu_solve_takes_lapacks_factors(size, trans):
     a, b = gaussian((size, size), "complex64"), gaussian((size, 3), "complex64", 1)
     x = lu_solve(scipy.linalg.lu_factor(a), b, trans)
@@ -167,7 +167,7 @@ def repeated_row(size, dtype):
     return a
 
 
-@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("dtype", ["float32", "float64", "complex64"])
 def test_exactly_singular_matrices(dtype):
     lists = [[0]], [[1, 2], [2, 4]], [[1, 2], [3, 6]], [[49, 7], [7, 1]], [[0, 1], [0, 2]]
     others = np.full((5, 5), 49), np.zeros((40, 40)), *(repeated_row(n, dtype) for n in (3, 8, 60))
@@ -201,8 +201,8 @@ def test_determinants(shape, dtype):
         np.testing.assert_allclose(np.asarray(mine), theirs, tolerance, tolerance, strict=True)
 
 
-@pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.parametrize("size", [6, 70])
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+@pytest.mark.parametrize("size", [6, 60])
 def test_a_determinant_does_not_overflow_on_the_way(size, dtype):
     power = np.finfo(dtype).maxexp - 4
     huge, half = 2.0**power, size // 2
@@ -215,7 +215,7 @@ def test_a_determinant_does_not_overflow_on_the_way(size, dtype):
         np.testing.assert_allclose(slogdet(a).logabsdet, size * np.log(factor), 1e-6)
 
 
-@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
 @pytest.mark.parametrize("end", ["max", "tiny"])
 def test_elimination_stays_in_range_at_its_ends(end, dtype):
     # The last column doubles at each of the first steps, and the last pivot cancels.

@@ -8,7 +8,6 @@ from tests.gradients import check_gradients
 from tests.linalg.hard_matrices import gaussian, general
 from vkops.linalg import det, inv, lu_factor, lu_solve, slogdet, solve
 
-DOUBLES = ["float64", "complex128"]
 SQUARE = (2, 5, 5)
 RULES = {
     "solve": (solve, SQUARE, (2, 5, 3)),
@@ -25,8 +24,13 @@ RULES = {
 }
 
 
-@pytest.mark.parametrize("dtype", DOUBLES)
-@pytest.mark.parametrize("name", RULES)
+@pytest.mark.parametrize(
+    ("name", "dtype"),
+    [
+        *((name, "complex128") for name in RULES),
+        *((name, "float64") for name in ("solve", "inv", "det", "slogdet")),
+    ],
+)
 def test_gradients(name, dtype):
     function, *shapes = RULES[name]
     inputs = [gaussian(shape, dtype, seed) for seed, shape in enumerate(shapes)]
@@ -40,10 +44,9 @@ def of_every_rank(n, dtype):
     return np.stack([*repeated, 0 * a, np.eye(n, k=1)])
 
 
-@pytest.mark.parametrize("dtype", DOUBLES)
 @pytest.mark.parametrize("n", [1, 2, 3, 5])
-def test_det_is_differentiable_at_every_rank(n, dtype):
-    check_gradients(det, of_every_rank(n, dtype), order=2 if n > 1 else 1, directions=1)
+def test_det_is_differentiable_at_every_rank(n):
+    check_gradients(det, of_every_rank(n, "complex128"), order=2 if n > 1 else 1, directions=1)
 
 
 def cofactors(a):

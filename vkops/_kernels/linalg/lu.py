@@ -25,7 +25,9 @@ BLOCK = 256
 # The bytes of a panel that an invocation holds, and the fewest and the most columns in them.
 PANEL_BYTES = 128
 NARROWEST, WIDEST = 2, 16
-# The same where each operation on doubles is long, and is compiled once for each number held.
+# The most rows in them. Each also takes registers for its position and its multiplier.
+MAX_ROWS = 8
+# The bytes where each operation on doubles is long, and is compiled once for each number held.
 EMULATED_BYTES = 32
 # The sizes of a panel's workgroup, as far as the device allows. The first are for short panels.
 WORKGROUPS = (64, 256, 1024)
@@ -85,9 +87,11 @@ def _panel_for(device: Device, height: int, dtype: DType) -> _Panel | None:
         most = min(most, WORKGROUPS[1])
     workgroup = next((size for size in WORKGROUPS if height <= size < most), most)
     numbers = (EMULATED_BYTES if profile.emulates(dtype) else PANEL_BYTES) // dtype.itemsize
-    rows = power_of_two(ceil_div(height, workgroup), numbers)
-    width = min(numbers // rows, WIDEST)
-    return _Panel(workgroup, rows, width) if width >= NARROWEST else None
+    most_rows = min(MAX_ROWS, numbers // NARROWEST)
+    if height > workgroup * most_rows:
+        return None
+    rows = power_of_two(ceil_div(height, workgroup), most_rows)
+    return _Panel(workgroup, rows, min(numbers // rows, WIDEST))
 
 
 def _factor_in_registers(plan: Plan, panel: _Panel, a: View, pivots: View, first: int) -> View:
