@@ -81,6 +81,13 @@ def sparse_product(*columns: int) -> vk.Array:
     return matrix @ empty(side, *columns)
 
 
+def small_matrices(n: int, dtype: str = "float32") -> None:
+    a = empty(100_000, n, n, dtype=dtype)
+    vk.linalg.solve(a, a[..., :1])
+    for name in ("inv", "det", "cholesky", "eigh", "svd"):
+        getattr(vk.linalg, name)(a)
+
+
 def plane(dtype: str = "float32") -> vk.Array:
     return empty(BIG, BIG, dtype=dtype)
 
@@ -164,6 +171,10 @@ HOT: dict[str, Callable[[], object]] = {
     "random normal": lambda: vk.random.default_rng(0).standard_normal(BIG * BIG, dtype="float32"),
     "random Poisson": lambda: vk.random.default_rng(0).poisson(100.0, BIG * BIG),
     "random gamma": lambda: vk.random.default_rng(0).standard_gamma(2.0, BIG * BIG, "float32"),
+    "small matrices, 3x3": lambda: small_matrices(3),
+    "small matrices, 4x4": lambda: small_matrices(4),
+    "small matrices, 8x8": lambda: small_matrices(8),
+    "small matrices, float64": lambda: small_matrices(3, "float64"),
     "eigh": lambda: vk.linalg.eigh(empty(16, 256, 256)),
     "eigvalsh, complex64": lambda: vk.linalg.eigvalsh(empty(64, 64, dtype="complex64")),
     "dilation2d 3x3": lambda: dilation((8, 256, 256, 64), 3),

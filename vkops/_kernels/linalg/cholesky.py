@@ -7,7 +7,7 @@ from vkops._core.plan import Plan, fresh
 from vkops._core.primitive import Primitive
 from vkops._core.vjp import ComplexVjp, conjugated
 from vkops._kernels.creation.ramp import iota
-from vkops._kernels.elementwise.mapping import copy
+from vkops._kernels.elementwise.mapping import assign, copy
 from vkops._kernels.linalg.gemm import gemm
 from vkops._kernels.linalg.householder import compare_indices
 from vkops._kernels.linalg.matrices import (
@@ -18,6 +18,7 @@ from vkops._kernels.linalg.matrices import (
     field_of,
     transpose,
 )
+from vkops._kernels.linalg.small import small_cholesky
 from vkops._kernels.linalg.triangular import OVERHEAD, SOLVE_TRIANGULAR, trsm
 from vkops._kernels.matmul.kernels import work_of_products
 from vkops._layout import View, ceil_div
@@ -93,14 +94,16 @@ def _infer(device: Device, a: View, **params: object) -> View:
 def _cholesky(plan: Plan, a: View, *, lower: bool, op: str, finite: bool = False) -> View:
     if not a.size:
         return copy(plan, a)
-    n = a.shape[-1]
-    is_read = compare_indices("greater_equal" if lower else "less_equal", iota(plan, n), n, n)
-    result = copy(plan, select(is_read, a, a.dtype.type(0)))
+    n, result = a.shape[-1], plan.empty(a.shape, a.dtype)
+    report = Report(invalid=f"{op}: the matrix is not positive definite")
     if finite:
         check_finite(plan, op, result, a)
+    if small_cholesky(plan, result, a, lower, report):
+        return result
+    is_read = compare_indices("greater_equal" if lower else "less_equal", iota(plan, n), n, n)
+    assign(plan, [result], [select(is_read, a, a.dtype.type(0))])
     # The transpose of the upper factor is the lower factor of the transpose.
     factors = as_batch(plan, result)
-    report = Report(invalid=f"{op}: the matrix is not positive definite")
     potrf(plan, factors if lower else transpose(factors), report)
     return result
 

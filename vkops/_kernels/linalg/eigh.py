@@ -17,6 +17,7 @@ from vkops._kernels.elementwise.mapping import assign, copy
 from vkops._kernels.linalg.householder import apply_reflectors, compare_indices
 from vkops._kernels.linalg.matrices import as_batch, block, build_of, transpose
 from vkops._kernels.linalg.scaling import excess_exponent, scaled_down, scaled_up
+from vkops._kernels.linalg.small import small_eigh
 from vkops._kernels.linalg.tridiagonal import tridiagonal_eigh
 from vkops._kernels.matmul.kernels import work_of_products
 from vkops._kernels.matmul.primitive import reshaped
@@ -43,6 +44,9 @@ def _lower(plan: Plan, a: View, *, lower: bool, vectors: bool) -> tuple[View, ..
     layouts = _infer(plan.device, a, lower=lower, vectors=vectors)
     if not a.size:
         return tuple(map(plan.allocate, layouts))
+    op = "eigh" if vectors else "eigvalsh"
+    if small := small_eigh(plan, layouts, a, lower, op):
+        return small
     batch, n = math.prod(a.shape[:-2]), a.shape[-1]
     lanes = ALIGNMENT // a.dtype.itemsize
     matrices = plan.empty((batch, n + 2, ceil_div(n, lanes) * lanes), a.dtype)
@@ -51,7 +55,6 @@ def _lower(plan: Plan, a: View, *, lower: bool, vectors: bool) -> tuple[View, ..
     excess = call("subtract", excess_exponent(plan, whole, (1, 2)), np.int32(LEVEL))
     assign(plan, [whole], [scaled_down(whole, excess)])
     diagonal, off_diagonal, taus = _tridiagonalize(plan, matrices)
-    op = "eigh" if vectors else "eigvalsh"
     values, z = tridiagonal_eigh(plan, diagonal, off_diagonal, vectors=vectors, op=op)
     values = reshaped(plan, values, (batch, 1, n))
     results = [copy(plan, scaled_up(values, excess))]

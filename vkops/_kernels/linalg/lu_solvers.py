@@ -22,6 +22,7 @@ from vkops._kernels.linalg.matrices import (
     workspace,
 )
 from vkops._kernels.linalg.scaling import excess_exponent, scaled_down, scaled_up
+from vkops._kernels.linalg.small import small_determinant, small_solve
 from vkops._kernels.linalg.svd import SVD
 from vkops._kernels.linalg.triangular import SOLVE_TRIANGULAR, trsm
 from vkops._kernels.matmul.primitive import reshaped
@@ -94,7 +95,7 @@ def _solve_in_place(plan: Plan, a: View, x: View, taken: Expr, regular_for: str)
 
 def _solve(plan: Plan, a: View, b: View, regular_for: str = "") -> View:
     x = plan.empty(b.shape, b.dtype)
-    if x.size:
+    if x.size and not small_solve(plan, x, a, b, regular_for):
         excess = _excess_of_columns(plan, b)
         assign(plan, [x], [scaled_down(b, excess)])
         _solve_in_place(plan, a, x, excess, regular_for)
@@ -103,7 +104,7 @@ def _solve(plan: Plan, a: View, b: View, regular_for: str = "") -> View:
 
 def _invert(plan: Plan, a: View, regular_for: str = "") -> View:
     x = plan.empty(a.shape, a.dtype)
-    if x.size:
+    if x.size and not small_solve(plan, x, a, None, regular_for):
         assign(plan, [x], [a.dtype.type(0)])
         assign(plan, [diagonals(as_batch(plan, x))], [a.dtype.type(1)])
         _solve_in_place(plan, a, x, _dtypes.int32.type(0), regular_for)
@@ -124,6 +125,8 @@ def _multiply_pivots(plan: Plan, a: View, result: View, logarithms: View | None 
         assign(plan, [result], [a.dtype.type(1)])
         if logarithms:
             assign(plan, [logarithms], [logarithms.dtype.type(0)])
+        return
+    if small_determinant(plan, result, a, logarithms):
         return
     lu, pivots, excess = _scaled_factors(plan, a)
     batch, size = pivots.shape

@@ -46,7 +46,7 @@ def block(x: View, rows: tuple[int, int], columns: tuple[int, int]) -> View:
 
 def transpose(x: View) -> View:
     """Each matrix transposed, and not conjugated."""
-    return x.transposed((0, 2, 1))
+    return x.transposed((*range(x.ndim - 2), x.ndim - 1, x.ndim - 2))
 
 
 def check_finite(plan: Plan, op: str, result: View, *operands: View) -> None:

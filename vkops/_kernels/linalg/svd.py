@@ -18,6 +18,7 @@ from vkops._kernels.linalg.householder import apply_reflectors, compare_indices
 from vkops._kernels.linalg.matrices import as_batch, block, build_of, field_of, transpose, workspace
 from vkops._kernels.linalg.qr import geqrf
 from vkops._kernels.linalg.scaling import largest_part, scaled_down, scaled_up
+from vkops._kernels.linalg.small import small_svd
 from vkops._kernels.linalg.svd_gradients import svd_vjp
 from vkops._kernels.matmul.kernels import work_of_products
 from vkops._kernels.matmul.primitive import reshaped
@@ -70,6 +71,9 @@ def _decompose(plan: Plan, a: View, s: View, bases: tuple[View, View] | None) ->
     a = as_batch(plan, a)
     if a.shape[1] < a.shape[2]:
         a, bases = transpose(a), bases and bases[::-1]
+    report = Report(invalid="SVD did not converge, since the matrix contains NaN")
+    if small_svd(plan, s, bases, a, report):
+        return
     batch, m, n = a.shape
 
     largest = largest_part(plan, a, (1, 2))
@@ -88,7 +92,6 @@ def _decompose(plan: Plan, a: View, s: View, bases: tuple[View, View] | None) ->
 
     values = singular_values(plan, bidiagonal).restrided((batch, 1, n), (n, n, 1))
     assign(plan, [reshaped(plan, s, values.shape)], [or_nan(scaled_up(values, exponent))])
-    report = Report(invalid="SVD did not converge, since the matrix contains NaN")
     report_if(plan, call("isnan", largest, dtype=_dtypes.bool_), s, report, linalg=True)
     if bases is None:
         return
