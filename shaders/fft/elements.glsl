@@ -26,20 +26,44 @@ layout(constant_id = 36) const bool SOURCE_FACTORS = false;
 layout(constant_id = 37) const bool TARGET_FACTORS = false;
 // The length of the first pass of a real transform, which has left out the lines that mirror others.
 layout(constant_id = 38) const uint FIRST_LENGTH = 1;
+// Whether a line's points are neighbours in memory, and in the longer line.
+layout(constant_id = 39) const bool SOURCE_DENSE = false;
+layout(constant_id = 40) const bool TARGET_DENSE = false;
 
 layout(push_constant) uniform Push {
   Source source; // its lowest address, which is `origin` elements before its first
   Target target;
   Axes lines; // for each: its offsets in the source and the target, and its starts in them
   Source table;
-  Real scale;
+  Complex scale; // of each part, so it may conjugate too
   uint twiddles, circle, halves, source_factors, target_factors, spectrum; // places in the table
   uint line_count, origin, source_stride, source_step, target_stride, target_step;
   uint available, inputs, outputs, period, circle_shift;
-  bool conjugates_source, conjugates_target;
+  bool conjugates_source;
 } p;
 
-#define table_entry(index) load_number(p.table, index)
+#define SOURCE_STRIDE (SOURCE_DENSE ? 1 : p.source_stride)
+#define SOURCE_STEP (SOURCE_DENSE || TWIDDLED ? 1 : p.source_step)
+#define TARGET_STRIDE (TARGET_DENSE ? 1 : p.target_stride)
+#define TARGET_STEP (TARGET_DENSE ? 1 : p.target_step)
+
+// An index in two terms. The legs of a butterfly share the first, and the second is the same in every invocation.
+// Where that is a constant, it becomes a part of the instruction and the address costs nothing.
+#define Index uvec2
+uint sum_of(const Index i) { return i.x + i.y; }
+
+#define AT(pointer, i, size, is_constant) \
+  (is_constant) ? advance(uvec2(pointer), int((i).x), size) : uvec2(pointer), (is_constant) ? (i).y : sum_of(i), size
+#define number_at(pointer, i, is_constant) decode_number(load_nth(AT(pointer, i, NUMBER_SIZE, is_constant)))
+#define real_at(pointer, i, is_constant) decode_real(load_nth(AT(pointer, i, REAL_SIZE, is_constant)))
+
+void write_number(const Index i, const Complex z) {
+  store_nth(AT(p.target, i, NUMBER_SIZE, TARGET_DENSE), encode_number(z));
+}
+void write_real(const Index i, const Real x) { store_nth(AT(p.target, i, REAL_SIZE, TARGET_DENSE), encode_real(x)); }
+
+Complex table_entry(const uint part, const Index i) { return number_at(p.table, i + Index(part, 0), true); }
+Complex table_entry(const uint part, const uint i) { return load_number(p.table, part + i); }
 
 struct Line {
   uint offset, start;
@@ -48,8 +72,8 @@ struct Line {
 // A root of unity of a high order. The table has the angle of the first root, and then every 2^circle_shift-th root.
 // The angle that is left is below 2 pi / 512, so a short Taylor series gives its root, less 1, to well within an ulp.
 Complex root_of_unity(const uint power) {
-  const Complex coarse = table_entry(p.circle + 1 + (power >> p.circle_shift));
-  const Real x = table_entry(p.circle).x * Real(power & (1u << p.circle_shift) - 1), s = x * x;
+  const Complex coarse = table_entry(p.circle + 1, power >> p.circle_shift);
+  const Real x = table_entry(p.circle, 0).x * Real(power & (1u << p.circle_shift) - 1), s = x * x;
 #ifdef C128
   const Complex rest = Complex(s * (-0.5lf + s * (1.0lf / 24 - s * (1.0lf / 720))),
                                x * (-1.0lf + s * (1.0lf / 6 - s * (1.0lf / 120))));
@@ -61,89 +85,91 @@ Complex root_of_unity(const uint power) {
 
 bool is_own_mirror(const uint position) { return position == 0 || 2 * position == p.period; }
 
-uint source_position(const Line line, const uint i) { return TWIDDLED ? i : line.start + i * p.source_step; }
-
-Complex fetch(const Line line, const uint wanted) {
-  const bool mirrored = SOURCE == HERMITIAN_POINTS && 2 * wanted > p.period;
-  const uint position = mirrored ? p.period - wanted : wanted;
-  const uint index = line.offset + (PADDED ? min(position, p.available - 1) : position) * p.source_stride;
+// The source's point at a position that is in memory, unless it is padding.
+Complex fetch(const Line line, const Index wanted) {
+  const uint position = sum_of(wanted);
+  const Index held = PADDED ? Index(min(position, p.available - 1), 0) : wanted;
+  const Index index = Index(line.offset, 0) + held * SOURCE_STRIDE;
+  const bool is_constant = SOURCE_DENSE && !PADDED && !SOURCE_FACTORS && SOURCE != HERMITIAN_POINTS;
   Complex z;
   if (SOURCE == REAL_POINTS) {
-    z = Complex(load_real(p.source, index), 0);
+    z = Complex(real_at(p.source, index, is_constant), 0);
   } else {
-    z = load_number(p.source, index);
+    z = number_at(p.source, index, is_constant);
     if (TWIDDLED)
       z = times(z, root_of_unity(line.start * position));
+    else if (p.conjugates_source)
+      z.y = -z.y;
     if (SOURCE == HERMITIAN_POINTS && is_own_mirror(position))
       z.y = 0;
-    z.y = (!TWIDDLED && p.conjugates_source) != mirrored ? -z.y : z.y;
   }
   return PADDED && position >= p.available ? Complex(0) : z;
 }
 
 // With a and b the sum and the difference of two points half a period apart, a + i b exp(-2 pi i k / period).
 // That joins the spectra of a sequence's even and odd points; with -b, it parts them.
-Complex joined(const Complex a, const Complex b, const uint k) {
-  const Complex turned = times(b, table_entry(p.halves + k));
+Complex joined(const Complex a, const Complex b, const Index k) {
+  const Complex turned = times(b, table_entry(p.halves, k));
   return a + Complex(-turned.y, turned.x);
 }
 
 // Point i of the complex transform that the workgroup computes.
-Complex read_point(const Line line, const uint i) {
-  const uint wanted = source_position(line, i);
-  const uint position = SOURCE_FACTORS ? min(wanted, p.inputs - 1) : wanted;
+Complex read_point(const Line line, const Index i) {
+  const Index start = Index(TWIDDLED ? 0 : line.start, 0), wanted = start + i * SOURCE_STEP;
+  const Index position = SOURCE_FACTORS ? Index(min(sum_of(wanted), p.inputs - 1), 0) : wanted;
+  const uint k = sum_of(position);
   Complex z;
-  if (!HALVED) {
-    z = fetch(line, position);
-    // Bluestein's algorithm sums over half of a Hermitian sequence, and takes twice the real part.
-    if (SOURCE == HERMITIAN_POINTS && SOURCE_FACTORS && is_own_mirror(position))
-      z.x *= 0.5;
-  } else if (SOURCE == HERMITIAN_POINTS) {
-    const Complex a = fetch(line, position), b = fetch(line, position + p.period / 2);
+  if (HALVED && SOURCE == HERMITIAN_POINTS) {
+    const Complex a = fetch(line, position), b = conjugate(fetch(line, Index(p.period / 2 - k, 0)));
     z = joined(a + b, a - b, position);
-  } else if (PAIRED) {
-    z = load_number(p.source, line.offset / 2 + position);
+  } else if (HALVED && PAIRED) {
+    z = number_at(p.source, Index(line.offset / 2, 0) + position, !SOURCE_FACTORS);
+  } else if (HALVED) {
+    const Index even = 2 * position - start;
+    z = Complex(fetch(line, even).x, fetch(line, even + Index(0, SOURCE_STEP)).x);
+  } else if (SOURCE == HERMITIAN_POINTS) {
+    z = fetch(line, Index(min(k, p.period - k), 0));
+    z.y = 2 * k > p.period ? -z.y : z.y;
+    // Bluestein's algorithm sums over half of a Hermitian sequence, and takes twice the real part.
+    if (SOURCE_FACTORS && is_own_mirror(k))
+      z.x *= 0.5;
   } else {
-    const uint even = 2 * position - line.start;
-    z = Complex(fetch(line, even).x, fetch(line, even + p.source_step).x);
+    z = fetch(line, position);
   }
   if (SOURCE_FACTORS)
-    z = wanted == position ? times(z, table_entry(p.source_factors + position)) : Complex(0);
+    z = sum_of(wanted) == k ? times(z, table_entry(p.source_factors, k)) : Complex(0);
   return z;
 }
 
-uint target_position(const Line line, const uint i) { return line.start + i * p.target_step; }
+Index target_position(const Line line, const Index i) { return Index(line.start, 0) + i * TARGET_STEP; }
 
-// What a point of the workgroup's transform is worth in the result.
-Complex finished(const Line line, const uint i, const Complex z) {
-  if (TARGET_FACTORS)
-    return times(conjugate(z), table_entry(p.target_factors + min(target_position(line, i), p.outputs - 1)));
-  return z;
+bool is_wanted(const Line line, const Index i) {
+  return !TARGET_FACTORS || sum_of(target_position(line, i)) < p.outputs;
 }
 
-bool is_wanted(const Line line, const uint i) { return !TARGET_FACTORS || target_position(line, i) < p.outputs; }
+Complex with_target_factor(const Line line, const Index i, const Complex z) {
+  return times(conjugate(z), table_entry(p.target_factors, min(sum_of(target_position(line, i)), p.outputs - 1)));
+}
 
-void write_point(const Line line, const uint i, const Complex value) {
-  const uint wanted = target_position(line, i);
+void write_point(const Line line, const Index i, const Complex value) {
+  const Index offset = Index(line.offset, 0), position = target_position(line, i);
+  const uint k = sum_of(position);
   Complex z = value * p.scale;
-  if (TARGET == REAL_POINTS) {
-    if (PAIRED) {
-      store_number(p.target, line.offset / 2 + i, z);
-      return;
-    }
-    const uint index = line.offset + (HALVED ? 2 * wanted - line.start : wanted) * p.target_stride;
-    store_real(p.target, index, z.x);
-    if (HALVED)
-      store_real(p.target, index + p.target_step * p.target_stride, z.y);
-    return;
-  }
-  const bool mirrored = TARGET == HERMITIAN_POINTS && !HALVED && 2 * wanted > p.period;
-  z.y = p.conjugates_target != mirrored ? -z.y : z.y;
-  if (TARGET == HERMITIAN_POINTS && is_own_mirror(wanted))
+  if (TARGET == HERMITIAN_POINTS && is_own_mirror(k))
     z.y = 0;
-  // A line that was not left out writes the mirror image itself.
-  if (!mirrored || 2 * line.start % FIRST_LENGTH != 0)
-    store_number(p.target, line.offset + (mirrored ? p.period - wanted : wanted) * p.target_stride, z);
+  if (TARGET == REAL_POINTS && PAIRED) {
+    write_number(offset / 2 + i, z);
+  } else if (TARGET == REAL_POINTS) {
+    const Index index = offset + target_position(line, HALVED ? 2 * i : i) * TARGET_STRIDE;
+    write_real(index, z.x);
+    if (HALVED)
+      write_real(index + Index(0, TARGET_STEP * TARGET_STRIDE), z.y);
+  } else if (TARGET == COMPLEX_POINTS || HALVED || 2 * k <= p.period) {
+    write_number(offset + position * TARGET_STRIDE, z);
+  } else if (2 * line.start % FIRST_LENGTH != 0) {
+    // The line that has this point's mirror image was left out.
+    store_number(p.target, line.offset + (p.period - k) * TARGET_STRIDE, conjugate(z));
+  }
 }
 
 #endif

@@ -44,49 +44,62 @@ DECLARE_STAGE(1, 12) DECLARE_STAGE(2, 15) DECLARE_STAGE(3, 18) DECLARE_STAGE(4, 
 
 const uint LINES = INVOCATIONS / THREADS;
 const bool UNTANGLES = HALVED && TARGET == HERMITIAN_POINTS;
-shared Complex staged[LINES * PITCH];
+// The real parts pass through it, and then the imaginary ones. Its size bounds the workgroups that a core runs at
+// once, and so the loads in flight, which matters more than the barriers that this adds.
+shared Real staged[LINES * PITCH];
 
-// This invocation's line within the workgroup, and its number within that line.
-uint own_line, thread;
+// An invocation's line within the workgroup, and its number within that line.
+struct Seat {
+  uint line, thread;
+};
 
-void take_place(const bool across) {
+Seat seat_of(const bool across) {
   const uint id = gl_LocalInvocationID.x;
-  own_line = across ? id % LINES : id / THREADS;
-  thread = across ? id / LINES : id % THREADS;
+  return across ? Seat(id % LINES, id / LINES) : Seat(id / THREADS, id % THREADS);
 }
+
+// It has the source's until the first exchange, and then the target's.
+Seat seat;
 
 // Over an invocation's butterflies. Leg r of butterfly j takes point j + r * LENGTH / radix, in v[q * radix + r].
 #define EACH_BUTTERFLY(radix) EACH(q, (LENGTH / (radix) + THREADS - 1) / THREADS)
 
 bool has_butterfly(const uint q, const uint radix) {
-  return (q + 1) * THREADS <= LENGTH / radix || thread + q * THREADS < LENGTH / radix;
+  return (q + 1) * THREADS <= LENGTH / radix || seat.thread + q * THREADS < LENGTH / radix;
 }
 
 // An invocation that has none repeats the last, and keeps the result to itself.
-uint butterfly_of(const uint q, const uint radix) {
-  return has_butterfly(q, radix) ? thread + q * THREADS : LENGTH / radix - 1;
+Index butterfly_of(const uint q, const uint radix) {
+  const Index j = Index(seat.thread, q * THREADS);
+  return (q + 1) * THREADS <= LENGTH / radix ? j : Index(min(sum_of(j), LENGTH / radix - 1), 0);
 }
 
 // Hands the results of a stage to the next, and twiddles them. `done` is the length of the transforms that they
 // are the results of.
 void exchange(const uint done, const uint radix, const uint next, const uint block, const uint gap) {
-  const uint span = done / radix;
-  if (CONVOLVES || span > 1)
+  const uint span = done / radix, apart = LENGTH / next + LENGTH / next / block * gap;
+  const Seat giver = seat;
+  EACH(part, 2) {
+    if (CONVOLVES || span > 1 || part > 0)
+      barrier();
+    seat = giver;
+    EACH_BUTTERFLY(radix) {
+      const uint j = seat.thread + q * THREADS, first = j / span * done + j % span;
+      const uint place = seat.line * PITCH + first + first / block * gap;
+      if (has_butterfly(q, radix))
+        EACH(r, radix) staged[place + r * span] = v[q * radix + r][part];
+    }
     barrier();
-  EACH_BUTTERFLY(radix) {
-    const uint j = thread + q * THREADS, first = j / span * done + j % span;
-    const uint place = own_line * PITCH + first + first / block * gap;
-    if (has_butterfly(q, radix))
-      EACH(r, radix) staged[place + r * span] = v[q * radix + r];
+    seat = seat_of(TARGET_ACROSS);
+    EACH_BUTTERFLY(next) {
+      const uint j = sum_of(butterfly_of(q, next)), place = seat.line * PITCH + j + j / block * gap;
+      EACH(r, next) v[q * next + r][part] = staged[place + r * apart];
+    }
   }
-  barrier();
-  take_place(TARGET_ACROSS);
-  const uint apart = LENGTH / next + LENGTH / next / block * gap;
   EACH_BUTTERFLY(next) {
-    const uint j = butterfly_of(q, next), place = own_line * PITCH + j + j / block * gap;
-    const uvec2 twiddles = advance(uvec2(p.table), int(p.twiddles + j % done), NUMBER_SIZE);
-    v[q * next] = staged[place];
-    EACH(r, next - 1) v[q * next + r + 1] = times(staged[place + (r + 1) * apart], load_number(twiddles, (r + 1) * done));
+    const Index j = butterfly_of(q, next), k = done == LENGTH / next ? j : Index(sum_of(j) % done, 0);
+    [[unroll]] for (uint r = 1; r < next; r++)
+      v[q * next + r] = times(v[q * next + r], table_entry(p.twiddles, k + Index(0, r * done)));
   }
 }
 
@@ -106,52 +119,63 @@ void transform() {
 }
 
 // Over the points that an invocation holds, as point i in v[at], among a line's first `count` or a few more.
-#define EACH_POINT(radix, count, body)                                    \
-  EACH_BUTTERFLY(radix) EACH(r, ((count) * (radix) + LENGTH - 1) / LENGTH) { \
-    const uint i = butterfly_of(q, radix) + r * (LENGTH / (radix)), at = q * (radix) + r; \
-    body;                                                                 \
+#define EACH_POINT(radix, count, body)                                         \
+  EACH_BUTTERFLY(radix) EACH(r, ((count) * (radix) + LENGTH - 1) / LENGTH) {   \
+    const Index i = butterfly_of(q, radix) + Index(0, r * (LENGTH / (radix))); \
+    const uint at = q * (radix) + r;                                           \
+    body;                                                                      \
   }
 
-// The spectrum of a real line, from that of its pairs of points: points k and period / 2 - k give each other's.
-void write_untangled(const Line line, const bool is_live) {
-  const uint count = CONVOLVES ? p.period / 2 : LENGTH, base = own_line * PITCH;
-  barrier();
-  EACH_POINT(LAST_RADIX, WRITTEN, if (has_butterfly(q, LAST_RADIX)) staged[base + i] = v[at])
-  barrier();
-  if (is_live && thread == 0)
-    write_point(line, count, Complex(2 * (v[0].x - v[0].y), 0));
+// The spectrum of a real line from that of its pairs of points, in which points k and count - k give each other's.
+void untangle(const uint count) {
+  const uint base = seat.line * PITCH;
+  Complex mirrors[POINTS];
+  EACH(part, 2) {
+    barrier();
+    EACH_POINT(LAST_RADIX, WRITTEN, if (has_butterfly(q, LAST_RADIX)) staged[base + sum_of(i)] = v[at][part])
+    barrier();
+    EACH_POINT(LAST_RADIX, WRITTEN, {
+      const uint k = sum_of(i);
+      mirrors[at][part] = staged[base + (q + r == 0 && k == 0 || CONVOLVES && k >= count ? 0 : count - k)];
+    })
+  }
   EACH_POINT(LAST_RADIX, WRITTEN, {
-    const uint k = min(i, count - 1);
-    const Complex mirror = conjugate(staged[base + (k == 0 ? 0 : count - k)]);
-    v[at] = joined(v[at] + mirror, mirror - v[at], k);
+    const Complex mirror = 0.5 * conjugate(mirrors[at]);
+    v[at] = joined(mirror + 0.5 * v[at], mirror - 0.5 * v[at], CONVOLVES ? Index(min(sum_of(i), count - 1), 0) : i);
   })
 }
 
+// Lines past the last repeat it, and write nothing.
+uint line_index() { return WORKGROUP_INDEX * LINES + seat.line; }
+uvec4 line_place() { return uvec4(locate(p.lines, min(line_index(), p.line_count - 1))); }
+
 void main() {
-  // Lines past the last repeat it, and write nothing.
-  const uint first_line = WORKGROUP_INDEX * LINES;
-  take_place(SOURCE_ACROSS);
-  uvec4 place = uvec4(locate(p.lines, min(first_line + own_line, p.line_count - 1)));
+  seat = seat_of(SOURCE_ACROSS);
+  uvec4 place = line_place();
   const Line source = Line(p.origin + place.x, place.z);
-  if (READ < LENGTH)
-    EACH(at, POINTS) v[at] = Complex(0);
+  EACH(at, POINTS) v[at] = Complex(0);
   EACH_POINT(RADIX0, READ, v[at] = read_point(source, i))
 
   [[dont_unroll]] for (uint turn = 0;; turn++) {
     transform();
     if (!CONVOLVES || turn == 1)
       break;
-    EACH_POINT(RADIX0, LENGTH, v[at] = times(conjugate(v[at]), table_entry(p.spectrum + i)))
+    EACH_POINT(RADIX0, LENGTH, v[at] = times(conjugate(v[at]), table_entry(p.spectrum, i)))
   }
 
   if (SOURCE_ACROSS != TARGET_ACROSS)
-    place = uvec4(locate(p.lines, min(first_line + own_line, p.line_count - 1)));
+    place = line_place();
   const Line target = Line(place.y, place.w);
-  const bool is_live = first_line + own_line < p.line_count;
+  const bool is_live = line_index() < p.line_count;
   if (TARGET_FACTORS)
-    EACH_POINT(LAST_RADIX, WRITTEN, v[at] = finished(target, i, v[at]))
-  if (UNTANGLES)
-    write_untangled(target, is_live);
+    EACH_POINT(LAST_RADIX, WRITTEN, v[at] = with_target_factor(target, i, v[at]))
+  if (UNTANGLES) {
+    const uint count = CONVOLVES ? p.period / 2 : LENGTH;
+    const Complex last = Complex(v[0].x - v[0].y, 0);
+    untangle(count);
+    if (is_live && seat.thread == 0)
+      write_point(target, Index(count, 0), last);
+  }
   if (is_live)
     EACH_POINT(LAST_RADIX, WRITTEN,
                if (has_butterfly(q, LAST_RADIX) && is_wanted(target, i)) write_point(target, i, v[at]))

@@ -18,7 +18,7 @@ from vkops._kernels.fft.tables import places_of
 from vkops._layout import contiguous
 
 # What the least device offers complex128, and an H200 complex64.
-LEAST, LARGE = Room(128, 1024, 8, 8, 8), Room(512, 6144, 32, 16, 16)
+LEAST, LARGE = Room(128, 2048, 8, 8, 8), Room(512, 12288, 32, 16, 16)
 SIDES = {
     "ifft": (Points.COMPLEX, Points.COMPLEX),
     "rfft": (Points.REAL, Points.HERMITIAN),
@@ -54,7 +54,7 @@ def assert_accurate(name, shape, n, axis=-1, dtype="complex64", layout="contiguo
 
 @pytest.mark.parametrize("radix", [*schedules.PRIMES, *schedules.COMPOSITES])
 def test_every_butterfly_in_double_precision(radix, use_room):
-    use_room(LEAST._replace(points=32, radix=32))
+    use_room(LEAST._replace(points=32, radix=32, row=4))
     assert_accurate("ifft", (radix, 50), radix, 0, "complex128")
     x = vk.ones((radix, 50), dtype="complex128")
     assert launches(vk.fft.fft, x, axis=0) == [f"fft/stockham(dft{radix})"]
@@ -66,8 +66,7 @@ def test_every_butterfly_in_double_precision(radix, use_room):
         *((name, n, "complex64") for name in SIDES for n in (128, 21, 37, 74)),
         ("ifft", 1000, "complex64"),
         ("ifft", 1009, "complex64"),
-        ("ifft", 1 << 13, "complex64"),
-        ("ifft", 4096, "complex128"),
+        ("ifft", 1 << 14, "complex128"),
     ],
 )
 def test_the_devices_own_routes(name, n, dtype):

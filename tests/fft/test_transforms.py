@@ -92,6 +92,12 @@ def test_a_nan_stays_in_its_line_and_ignored_parts_are_ignored():
         assert_close(vk.fft.irfft(half, n), want, rtol=0, atol=1e-6)
 
 
+def test_a_result_near_the_largest_float_is_finite():
+    assert_same(
+        vk.fft.rfft(np.float32([3e38, 0, 0, 0, 0, 0])), np.full(4, 3e38, "F"), zero_signs=False
+    )
+
+
 @pytest.mark.parametrize(
     ("error", "message", "call"),
     [

@@ -1,6 +1,8 @@
 """The launch of one pass: which lines a workgroup takes, and how it reads and writes them."""
 
+import itertools
 import math
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from vkops._core.indexer import axes_table
@@ -11,8 +13,8 @@ from vkops._kernels.linalg.matrices import build_of
 from vkops._layout import Shape, Strides, View, ceil_div
 
 # A workgroup takes lines until it has about so many invocations.
-USUAL_INVOCATIONS = 128
-# Lines that lie side by side are taken so many together if they fit, in rows of banks.
+USUAL_INVOCATIONS = 64
+# Lines that lie side by side are taken so many together if they fit, in cache lines.
 USUAL_TILE = 1
 # A GPU runs about so many instructions while it moves a byte.
 INSTRUCTIONS_PER_BYTE = 8
@@ -47,7 +49,14 @@ class Side(NamedTuple):
 
 
 def launch_pass(
-    plan: Plan, each: Pass, grid: Shape, source: Side, target: Side, table: View, **fields: Any
+    plan: Plan,
+    each: Pass,
+    grid: Shape,
+    source: Side,
+    target: Side,
+    table: View,
+    scale: float,
+    **fields: Any,
 ) -> None:
     """Transform a grid of lines. `fields` are the shader's, for what is not this pass's alone."""
     schedule, room = each.schedule, room_of(plan.device, table.dtype)
@@ -58,9 +67,7 @@ def launch_pass(
     shape, *strides = (tuple(values[axis] for axis in order) for values in walked)
     if len(schedule.radices) == 1:
         across = [False, False]
-    lines, pitch = _tile(schedule, room, any(across))
-    if len(schedule.radices) == 1 and not each.halved:
-        lines, pitch = min(USUAL_INVOCATIONS, room.invocations), 1
+    lines, pitch, gaps = _tile(schedule, room, across)
 
     real = source if source.points is Points.REAL else target
     lowest = source.view.extent()[0] // source.view.dtype.itemsize
@@ -70,7 +77,7 @@ def launch_pass(
     paired = each.halved and not is_padded and _has_pairs(real, grid)
     count = math.prod(grid)
     radices: dict[str, Any] = {f"RADIX{s}": radix for s, radix in enumerate(schedule.radices)}
-    for stage, (block, gap) in enumerate(schedule.gaps, 1):
+    for stage, (block, gap) in enumerate(gaps, 1):
         radices |= {f"BLOCK{stage}": block, f"GAP{stage}": gap}
     read, written = (_bound(x.limit, schedule.length, convolves) for x in (source, target))
     plan.launch(
@@ -80,6 +87,8 @@ def launch_pass(
         links={f"butterfly{s}": f"dft{r}" for s, r in enumerate(schedule.radices) if r > 1},
         work=count * schedule.cost * (1 + convolves) // INSTRUCTIONS_PER_BYTE,
         INVOCATIONS=lines * schedule.threads,
+        SOURCE_DENSE=source.stride == source.step == 1,
+        TARGET_DENSE=target.stride == target.step == 1,
         THREADS=schedule.threads,
         LENGTH=schedule.length,
         POINTS=max(schedule.held),
@@ -111,7 +120,7 @@ def launch_pass(
         inputs=source.limit,
         outputs=target.limit,
         conjugates_source=int(source.conjugates),
-        conjugates_target=int(target.conjugates),
+        scale=(scale, -scale if target.conjugates and target.points is not Points.REAL else scale),
         **fields,
     )
 
@@ -128,18 +137,39 @@ def _walk(
     return axes, [apart[axes[-1]] < step for apart, step in zip(distances, steps, strict=True)]
 
 
-def _tile(schedule: Schedule, room: Room, across: bool) -> tuple[int, int]:
-    """The lines of a workgroup, and their pitch, which puts neighbours in different banks."""
-    lines = max(
-        USUAL_INVOCATIONS // schedule.threads, int(room.banks * USUAL_TILE) if across else 1, 1
-    )
-    lines = min(lines, schedule.most_lines(room))
-    if across:
+def _tile(
+    schedule: Schedule, room: Room, across: list[bool]
+) -> tuple[int, int, list[tuple[int, int]]]:
+    """The lines of a workgroup; and against bank conflicts, their pitch and each stage's gaps."""
+    wanted = int(room.row * USUAL_TILE) if any(across) else 1
+    lines = min(max(USUAL_INVOCATIONS // schedule.threads, wanted), schedule.most_lines(room))
+    if any(across):
         lines = 1 << lines.bit_length() - 1
-    shift = ceil_div(room.banks, lines) if across else schedule.threads
-    pitch = schedule.extent + (shift - schedule.extent) % room.banks
-    is_worthwhile = lines > 1 and lines * pitch <= room.shared
-    return lines, pitch if is_worthwhile else schedule.extent
+    banks = 2 * room.row
+    # Invocations that run together take so many neighbouring butterflies of a line.
+    widths = [ceil_div(banks, lines) if each else banks for each in across]
+    gaps = list(_gaps(schedule, *widths))
+    extent = schedule.length + max(
+        (schedule.length // block * gap for block, gap in gaps), default=0
+    )
+    pitch = extent + (lines > 1) * ((min(*widths, schedule.threads) - extent) % banks)
+    for each in (pitch, gaps), (extent, gaps):
+        if lines * each[0] <= room.shared:
+            return lines, *each
+    return lines, schedule.length, []
+
+
+def _gaps(schedule: Schedule, first_banks: int, later_banks: int) -> Iterator[tuple[int, int]]:
+    """Neighbouring invocations write runs of `span` points, which should follow on in the banks."""
+    span = 1
+    for radix, following in itertools.pairwise(schedule.radices):
+        block, banks = span * radix, first_banks if span == 1 else later_banks
+        if banks % block == 0 and schedule.length // following % banks == 0:
+            block, gap = banks, span
+        else:
+            gap = int(radix % 4 == 0) if span == 1 else (span - block) % banks
+        yield block, gap if span < banks and 4 * gap <= block else 0
+        span *= radix
 
 
 def _has_pairs(side: Side, grid: Shape) -> bool:

@@ -34,9 +34,9 @@ def transform(
     With `inverse` the exponent is positive. `x` is real if the source is, and else complex.
     """
     dtype, device = _COMPLEX.get(x.dtype, x.dtype), x.device
-    # A dynamic size only steers the choice of a route, and any route is right.
-    shape = tuple(2 if is_symbolic([n]) else n for n in x.shape)
-    view = contiguous(shape, x.dtype) if is_dynamic(x._view) else x._view
+    if is_dynamic(view := x._view):
+        # The sizes only steer the choice of a route, and any route is right.
+        view = contiguous(tuple(2 if is_symbolic([n]) else n for n in x.shape), x.dtype)
     route = _route(view, length, axis, source, target, dtype, room_of(device, dtype))
     return FFT(
         x, table_of(route, dtype, device), route=route, axis=axis, inverse=inverse, scale=scale
@@ -53,7 +53,7 @@ def _route(
         return Route(length, source, target, ())
     apart = abs(x.strides[axis])
     neighbours = math.prod(n for n, s in zip(x.shape, x.strides, strict=True) if abs(s) < apart)
-    return route_of(length, source, target, room, min(neighbours, room.banks))
+    return route_of(length, source, target, room, min(neighbours, room.row))
 
 
 def _result(x: View, axis: int, count: int, points: Points, dtype: DType) -> View:
@@ -94,8 +94,6 @@ def _lower(
     # The kernel's exponent is negative, so an inverse conjugates whichever sides are not real.
     source = _End(x.transposed(last), route.source, inverse)
     target = _End(result.transposed(last), route.target, inverse)
-    if route.passes[0].halved and route.target is Points.HERMITIAN:
-        scale /= 2
     if not route.padded:
         _passes(plan, route, table, source, target, scale)
         return result

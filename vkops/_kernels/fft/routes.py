@@ -9,7 +9,7 @@ from typing import NamedTuple
 from vkops._kernels.fft.schedules import Room, Schedule, schedule_of
 from vkops._layout import MAX_REMEMBERED
 
-# Lines that lie side by side are split unless a workgroup fits so many, in rows of banks.
+# Lines that lie side by side are split unless a workgroup fits so many, in cache lines.
 NARROWEST_TILE = 1 / 4
 # The same for the passes of a split transform.
 NARROWEST_SPLIT_TILE = 1 / 2
@@ -68,7 +68,7 @@ def route_of(length: int, source: Points, target: Points, room: Room, neighbours
     is_real = Points.HERMITIAN in (source, target)
     halved = is_real and length % 2 == 0
     whole = _pass(length, room, halved)
-    tile = min(neighbours, int(room.banks * NARROWEST_TILE))
+    tile = min(neighbours, int(room.row * NARROWEST_TILE))
     if whole and whole.schedule.most_lines(room) >= tile:
         return Route(length, source, target, (whole,))
     if passes := _split(length, room, halved):
@@ -107,7 +107,7 @@ def _split(length: int, room: Room, halved: bool) -> tuple[Pass, ...]:
             _pass(first * (1 + halved), room, halved),
             *(_pass(n, room, False) for n in others),
         ]
-        tile = room.banks * NARROWEST_SPLIT_TILE
+        tile = room.row * NARROWEST_SPLIT_TILE
         passes = tuple(each for each in found if each and each.schedule.most_lines(room) >= tile)
         if len(passes) == count:
             return passes

@@ -27,17 +27,17 @@ class Room(NamedTuple):
     """What a device offers one workgroup, for one complex dtype.
 
     Attributes:
-        shared: The numbers that its shared memory holds.
-        points: The numbers that an invocation holds with no spill.
+        shared: The points that its shared memory holds one part of.
+        points: The points that an invocation holds with no spill.
         radix: The largest composite radix to use.
-        banks: The numbers in a row of banks.
+        row: The points in a cache line.
     """
 
     invocations: int
     shared: int
     points: int
     radix: int
-    banks: int
+    row: int
 
     @property
     def primes(self) -> tuple[int, ...]:
@@ -52,7 +52,7 @@ def room_of(device: Device, dtype: DType) -> Room:
     # Emulated arithmetic takes long to compile, and gains nothing from large butterflies.
     points = 4 if profile.emulates(dtype) else min(points, max(COMPOSITES))
     invocations = min(MAX_INVOCATIONS, limits["workgroup_size"], limits["workgroup_size_x"])
-    shared = limits["shared_memory"] // dtype.itemsize
+    shared = limits["shared_memory"] // (dtype.itemsize // 2)
     return Room(invocations, shared, points, min(points, USUAL_RADIX), ROW_BYTES // dtype.itemsize)
 
 
@@ -61,12 +61,10 @@ class Schedule(NamedTuple):
 
     Attributes:
         threads: The invocations for each line.
-        gaps: For each stage but the first, the size of its blocks of points, and of their gaps.
     """
 
     radices: tuple[int, ...]
     threads: int
-    gaps: tuple[tuple[int, int], ...] = ()
 
     @property
     def length(self) -> int:
@@ -85,15 +83,9 @@ class Schedule(NamedTuple):
             points * (12 + 3 * radix.bit_length()) for points, radix in stages
         )
 
-    @property
-    def extent(self) -> int:
-        """The shared memory for one line."""
-        last = self.length - 1
-        return 1 + last + max((last // block * gap for block, gap in self.gaps), default=0)
-
     def most_lines(self, room: Room) -> int:
         """The lines that a workgroup has room for."""
-        return min(room.invocations // self.threads, room.shared // self.extent)
+        return min(room.invocations // self.threads, room.shared // self.length)
 
 
 @functools.lru_cache(maxsize=MAX_REMEMBERED)
@@ -112,16 +104,13 @@ def schedule_of(length: int, room: Room, convolves: bool = False) -> Schedule | 
         if threads <= room.invocations
     ]
     fitting = [each for each in choices if max(each.held) <= max(room.points, *each.radices)]
-    if not fitting:
-        return None
-    best = min(fitting, key=lambda each: (each.cost * _crowding(each, room), -each.threads))
-    spaced = best._replace(gaps=tuple(_gaps(best, room.banks)))
-    return spaced if spaced.most_lines(room) else best
+    return min(fitting, key=lambda x: (x.cost * _penalty(x, room), -x.threads), default=None)
 
 
-def _crowding(schedule: Schedule, room: Room) -> float:
-    """An invocation that holds more points than usual leaves room for fewer others."""
-    return math.sqrt(max(1, max(schedule.held) / room.radix))
+def _penalty(schedule: Schedule, room: Room) -> float:
+    """Many points in an invocation crowd others out, and few invocations use parts of sectors."""
+    crowding = max(1, max(schedule.held) / room.radix)
+    return math.sqrt(crowding) * max(1, room.row / 4 / schedule.threads)
 
 
 def _factorizations(n: int, radices: list[int], most: int) -> Iterator[tuple[int, ...]]:
@@ -143,16 +132,3 @@ def _with_equal_ends(radices: tuple[int, ...]) -> Iterator[tuple[int, ...]]:
     for place, (radix, following) in enumerate(itertools.pairwise(radices)):
         if radix == following:
             yield radix, *radices[:place], *radices[place + 2 :], radix
-
-
-def _gaps(schedule: Schedule, banks: int) -> Iterator[tuple[int, int]]:
-    """Neighbouring invocations write runs of `span` points, which should follow on in the banks."""
-    span = 1
-    for radix, following in itertools.pairwise(schedule.radices):
-        block = span * radix
-        if banks % block == 0 and schedule.length // following % banks == 0:
-            block, gap = banks, span
-        else:
-            gap = int(radix % 4 == 0) if span == 1 else (span - block) % banks
-        yield block, gap if span < banks and 4 * gap <= block else 0
-        span *= radix
