@@ -56,6 +56,7 @@ def test_is_backward_stable(dtype):
 @pytest.mark.parametrize("dtype", ["float32", "complex64"])
 def test_resumes_across_windows_and_launches(dtype, monkeypatch):
     monkeypatch.setattr(schur, "LOOP_TURNS", 1024)
+    monkeypatch.setattr(schur, "CORE_WORK", 256 * schur.WAIT)
     a = gaussian((2, 40, 40), dtype)
     a[1, 35:, :35] = a[1, 5:, :5] = 0
     w = assert_is_eig(a)

@@ -143,6 +143,8 @@ HOT: dict[str, Callable[[], object]] = {
     "argmax": lambda: [vk.argmax(plane(), axis=axis) for axis in (None, 0, 1)],
     "var": lambda: [vk.var(plane(), axis=axis) for axis in (None, 0, 1)],
     "cumulative_sum": lambda: vk.cumulative_sum(empty(BIG * BIG)),
+    "qr": lambda: vk.linalg.qr(empty(1024, 256)),
+    "eig": lambda: vk.linalg.eig(empty(64, 64)),
     "fft, rows of 1,024": lambda: vk.fft.fft(empty(BIG, 1024, dtype="complex64")),
     "fft, complex128": lambda: vk.fft.fft(empty(BIG, 1024, dtype="complex128")),
     "rfft and irfft": lambda: vk.fft.irfft(vk.fft.rfft(empty(BIG, 1024))),

@@ -128,7 +128,7 @@ def _substitute(plan: Plan, t: View, values: View, x: View, chosen: View | None 
     """Complete T's eigenvectors in `x`, or divide its `chosen` columns by T less their values."""
     n, fields = t.shape[1], {"REAL": t.dtype.kind == "f", "t": t, "values": values, "x": x}
     fields |= {"chosen": chosen or values, "iterates": int(bool(chosen))}
-    loops = plan.device._profile.loop_bound(schur.LOOP_TURNS, t.dtype, inner=8)
+    loops = plan.device._profile.loop_bound(schur.LOOP_TURNS, t.dtype, schur.LOOP_OPERATIONS)
     steps = 2 * n + STEP_COST
     rows = max(1, loops // steps)
     for end in range(n, 0, -rows):

@@ -28,9 +28,9 @@ from vkops._runtime.launch import SECTOR, Report
 # Workgroups come in these sizes, so that many sizes of matrix share a pipeline.
 WORKGROUPS = (32, 128, 512)
 # The bytes that a core moves while it waits once for memory, and in the longest launch.
-WAIT, CORE_WORK = 1 << 14, 1 << 27
-# The turns of all of an invocation's loops, in one launch.
-LOOP_TURNS = 1 << 15
+WAIT, CORE_WORK = 1 << 14, 1 << 29
+# The turns of all of an invocation's loops in one launch, and the operations on doubles in each.
+LOOP_TURNS, LOOP_OPERATIONS = 1 << 15, 32
 # Balancing may stop after so many passes over the rows. Few matrices need more than ten.
 BALANCING_PASSES = 128
 # The QR sweeps that are allowed for each eigenvalue, and besides. About three are usual.
@@ -155,8 +155,10 @@ def _iterate(
     arithmetic = work_of_products(turn.products, dtype)
     slowness = profile.float64_cost if "float64" in _dtypes.features_of(dtype) else 1
     work = turn.waits * WAIT
-    loops = profile.loop_bound(LOOP_TURNS, dtype, inner=8)
-    turns = max(1, min(total, CORE_WORK // max(work, arithmetic * slowness), loops // turn.loops))
+    turns = min(total, CORE_WORK // max(work, arithmetic * slowness))
+    if profile.ends_long_loops:
+        turns = min(turns, profile.loop_bound(LOOP_TURNS, dtype, LOOP_OPERATIONS) // turn.loops)
+    turns = max(turns, 1)
     # A core runs several small workgroups at once, and a launch is no shorter than one of them.
     workgroup = _workgroup(plan, n)
     busy = max(batch * workgroup // WORKGROUPS[-1], profile.cores)
