@@ -8,7 +8,7 @@
 #extension GL_GOOGLE_include_directive : require
 #include "linalg/determinant.glsl"
 #include "linalg/elimination.glsl"
-#include "linalg/small.glsl"
+#include "linalg/small_columns.glsl"
 
 const uint SOLVE = 0, INVERT = 1, DETERMINANT = 2, LOGARITHM = 3;
 layout(constant_id = 5) const uint TASK = SOLVE;
@@ -24,32 +24,7 @@ layout(push_constant) uniform Push {
   Teams teams;
 } p;
 
-// Columns are scaled so that their largest entries have exponents of at most this size.
-const int SAFE_EXPONENT = REAL_SIZE == 4 ? 100 : 967;
-
 bool is_singular = false, swaps_are_odd = false;
-
-void scale_entry(const uint i, const uint j, const int exponent) {
-#ifdef COMPLEX
-  entry(i, j) = Number(op_ldexp(entry(i, j).x, exponent), op_ldexp(entry(i, j).y, exponent));
-#else
-  entry(i, j) = op_ldexp(entry(i, j), exponent);
-#endif
-}
-
-// Takes powers of two from a column that is near overflow or underflow, which changes no pivot and no rounding.
-void scale_column(const uint j) {
-  uint word = 0;
-  EACH(i, 0, teams.rows) word = max(word, magnitude_word(entry(i, j)));
-  const int exponent = exponent_of(from_word(word)), excess = exponent - clamp(exponent, -SAFE_EXPONENT, SAFE_EXPONENT);
-  entry(teams.rows, j) = note_of(excess);
-  if (excess != 0) {
-    [[dont_unroll]] for (uint i = 0; i < teams.rows; i++)
-      scale_entry(i, j, -excess);
-  }
-}
-
-int excess_of(const uint j) { return read_note(entry(teams.rows, j)); }
 
 // Magnitudes in order, with NaN above them all. Those of doubles differ if their first 20 bits do.
 uint pivot_rank(const float size) { return top_word(size); }

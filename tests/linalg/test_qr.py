@@ -40,7 +40,7 @@ def test_is_backward_stable(dtype):
 @pytest.mark.parametrize("dtype", ["float32", "complex64"])
 @pytest.mark.parametrize("mode", MODES)
 def test_has_lapacks_signs(mode, dtype):
-    for shape in (1, 1), (3, 1, 4), (2, 1, 5, 3), (4, 1), (9, 12):
+    for shape in (1, 1), (3, 1, 4), (2, 1, 5, 3), (4, 1), (9, 12), (2, 33, 3), (3, 33):
         assert_as_numpy(gaussian(shape, dtype), mode)
 
 
@@ -59,16 +59,18 @@ def test_remainders_that_dwindle_to_underflow_leave_q_orthonormal(dtype):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-def test_each_column_has_its_own_scale(dtype):
-    limits, a = np.finfo(dtype), general("random", (5, 3), dtype)
+@pytest.mark.parametrize("rows", [5, 40])
+def test_each_column_has_its_own_scale(rows, dtype):
+    limits, a = np.finfo(dtype), general("random", (rows, 3), dtype)
     scales = np.array([limits.max, limits.tiny * 2**12, 1], dtype)
     (q, r), want = vk.linalg.qr(a * scales), np.linalg.qr(a)
     np.testing.assert_allclose(q, want.Q, atol=30 * limits.eps)
     np.testing.assert_allclose(np.asarray(r) / scales, want.R, atol=30 * limits.eps)
 
 
-def test_a_tail_whose_squares_underflow_keeps_its_digits():
-    a = np.array([[1, 1], [0, 3e-30], [0, 4e-30]], "float32")
+@pytest.mark.parametrize("zeros", [0, 37])
+def test_a_tail_whose_squares_underflow_keeps_its_digits(zeros):
+    a = np.array([[1, 1], [0, 3e-30], [0, 4e-30], *[[0, 0]] * zeros], "float32")
     np.testing.assert_allclose(vk.linalg.qr(a, "r"), [[1, 1], [0, -5e-30]], rtol=1e-6)
 
 
@@ -95,8 +97,9 @@ def test_takes_any_strides_and_keeps_its_operand():
 
 
 @pytest.mark.parametrize("bad", [np.nan, np.inf])
-def test_nan_and_infinity_spoil_only_their_matrix(bad):
-    a = gaussian((2, 5, 3), "float32")
+@pytest.mark.parametrize("rows", [5, 40])
+def test_nan_and_infinity_spoil_only_their_matrix(rows, bad):
+    a = gaussian((2, rows, 3), "float32")
     a[0, 2, 1] = bad
     got, want = np.asarray(vk.linalg.qr(a, "r")), np.linalg.qr(a, "r")
     np.testing.assert_array_equal(np.isfinite(got), np.isfinite(want))

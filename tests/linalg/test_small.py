@@ -99,6 +99,22 @@ def test_cholesky(dtype, n, count):
 
 
 @each_kernel
+def test_qr(dtype, n, count):
+    a = batch_of(general, KINDS, count, (n, n), dtype, structured(n, n))
+    q, r = map(np.asarray, linalg.qr(a))
+    assert not np.tril(r, -1).any()
+    assert_orthonormal(q)
+    assert_factors(a, q, r)
+
+
+@pytest.mark.parametrize(("shape", "mode"), [((4, 2), "complete"), ((2, 3), "raw")])
+def test_qr_in_registers_has_lapacks_signs(shape, mode):
+    a = general("random", (MANY, *shape), "float32")
+    for got, want in zip(linalg.qr(a, mode), np.linalg.qr(a, mode), strict=True):
+        np.testing.assert_allclose(np.asarray(got), want, atol=1e-5, strict=True)
+
+
+@each_kernel
 def test_eigh(dtype, n, count):
     others = structured(n, n)
     a = batch_of(hermitian, KINDS, count, (n, n), dtype, others + adjoint(others))
@@ -161,7 +177,7 @@ def test_small_values_keep_their_digits():
 
 def each_result(a):
     results = linalg.inv(a), linalg.solve(a, a[..., :2]), linalg.det(a), linalg.cholesky(a)
-    return *results, *linalg.eigh(a), *linalg.svd(a)
+    return *results, *linalg.qr(a), *linalg.eigh(a), *linalg.svd(a)
 
 
 @pytest.mark.parametrize("layout", ["transposed", "reversed", "offset", "stepped"])
@@ -190,7 +206,7 @@ def test_with_little_shared_memory_teams_are_larger(monkeypatch):
         forget_plans()
 
 
-@pytest.mark.parametrize("name", ["inv", "det", "slogdet", "cholesky", "eigh", "svd", "svdvals"])
+@pytest.mark.parametrize("name", ["inv", "det", "qr", "cholesky", "eigh", "svd", "svdvals"])
 def test_takes_one_launch(name):
     a = vk.asarray(hermitian("random", (2, FEW, 6, 6), "complex64", definite=True))
     (kernel,) = launches(getattr(linalg, name), a.mT)

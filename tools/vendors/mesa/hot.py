@@ -84,7 +84,7 @@ def sparse_product(*columns: int) -> vk.Array:
 def small_matrices(n: int, dtype: str = "float32") -> None:
     a = empty(100_000, n, n, dtype=dtype)
     vk.linalg.solve(a, a[..., :1])
-    for name in ("inv", "det", "cholesky", "eigh", "svd"):
+    for name in ("inv", "det", "cholesky", "qr", "eigh", "svd"):
         getattr(vk.linalg, name)(a)
 
 

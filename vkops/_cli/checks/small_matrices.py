@@ -18,6 +18,7 @@ def checks() -> Iterator[Check]:
             a += 1j * sample(shape, seed=1) / (3 * n)
         yield Check(f"inv {label}", vk.linalg.inv(a), np.linalg.inv(a), 1e-4)
         yield Check(f"det {label}", vk.linalg.det(a), np.linalg.det(a), 1e-4)
+        yield Check(f"qr {label}", vk.matmul(*vk.linalg.qr(a)), a, 1e-5)
         u, s, vh = vk.linalg.svd(a)
         yield Check(f"svd {label}", (u * s[:, None]) @ vh, a, 1e-5)
         a = a @ a.mT.conj()

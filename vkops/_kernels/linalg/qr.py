@@ -17,6 +17,7 @@ from vkops._kernels.indexing.selection import wide_workgroup
 from vkops._kernels.linalg import householder
 from vkops._kernels.linalg.matrices import as_batch, block, build_of, field_of, workspace
 from vkops._kernels.linalg.scaling import excess_exponent, scaled_down, scaled_up
+from vkops._kernels.linalg.small import small_qr
 from vkops._kernels.linalg.triangular import SOLVE_TRIANGULAR
 from vkops._kernels.matmul.kernels import work_of_products
 from vkops._layout import Shape, View, ceil_div
@@ -138,7 +139,8 @@ def _infer(device: Device, a: View, mode: str) -> tuple[View, ...]:
 def _lower(plan: Plan, a: View, mode: str) -> tuple[View, ...]:
     results = tuple(map(plan.allocate, _infer(plan.device, a, mode)))
     if a.size:
-        _factor(plan, as_batch(plan, a), mode, results)
+        if not small_qr(plan, results, a, mode):
+            _factor(plan, as_batch(plan, a), mode, results)
     elif mode == "complete" and results[0].size:
         rows = a.shape[-2]
         identity = householder.compare_indices("equal", iota(plan, rows), rows, rows)

@@ -12,6 +12,7 @@ from vkops._core.plan import Plan
 from vkops._dtypes import DType
 from vkops._kernels.linalg.matrices import as_batch, build_of, field_of, transpose
 from vkops._kernels.matmul.kernels import work_of_products
+from vkops._kernels.matmul.primitive import reshaped
 from vkops._kernels.reduce.combining import power_of_two
 from vkops._layout import View, ceil_div
 from vkops._runtime.device import Device
@@ -26,13 +27,14 @@ LEAST_CAPACITY = 1024
 # The most rows of a matrix in registers, and for each method the most columns. Past those, teams
 # and then the general kernels are faster on an H100.
 MAX_HELD = 4
-MAX_LU, MAX_CHOLESKY, MAX_JACOBI, MAX_EMULATED_JACOBI = 32, 20, 16, 8
+MAX_LU, MAX_QR, MAX_CHOLESKY, MAX_JACOBI, MAX_EMULATED_JACOBI = 32, 32, 20, 16, 8
 # The usual number of Jacobi sweeps.
 SWEEPS = 8
 # A rotation's multiply-adds that take as long as one of LU's, which waits for shared memory.
 ROTATED_PER_TRIP = 6
 
 _TASKS = ("solve", "inv", "det", "slogdet")
+_MODES = ("reduced", "complete", "r", "raw")
 _UNUSED = {"data": None, "batch": 0, "row": 0, "column": 0}
 
 
@@ -65,7 +67,7 @@ def _held(
     profile, slot, itemsize = device._profile, height * width | 1, a.dtype.itemsize
     if (
         not _is_specialized(device, a)
-        or sizes[0] > MAX_HELD
+        or max(sizes) > MAX_HELD
         or held * itemsize > 2 * profile.registers
         or slot * itemsize > profile.shared_bytes
     ):
@@ -159,6 +161,23 @@ def small_cholesky(plan: Plan, factor: View, a: View, lower: bool, report: Repor
         a, factor = (a, factor) if lower else (transpose(a), transpose(factor))
         products = n * n * (n // 6 + 2)
         _launch(plan, "cholesky", a, tableau, products, factor=_field(plan, factor), faults=report)
+    return tableau is not None
+
+
+def small_qr(plan: Plan, results: Sequence[View], a: View, mode: str) -> bool:
+    """Set Q and R, or R, or in raw mode the packed factors and tau."""
+    if max(a.shape[-2:]) > MAX_QR:
+        return False
+    m, n = map(int, a.shape[-2:])
+    width = n + {"reduced": min(m, n), "complete": m}.get(mode, 0)
+    layout = (m, n), m + 2, width
+    tableau = _held(plan.device, a, *layout, m * width) or _shared(plan.device, a, *layout, n)
+    if tableau:
+        q, r = None if mode == "r" else results[0], results[-1]
+        if mode == "raw":
+            q, r = reshaped(plan, r, (*r.shape[:-1], 1, r.shape[-1])), results[0]
+        fields = {"MODE": _MODES.index(mode), "q": _field(plan, q), "r": _field(plan, r)}
+        _launch(plan, "qr", a, tableau, m * min(m, n) * (width + 8), **fields)
     return tableau is not None
 
 
