@@ -2,8 +2,7 @@
 #ifndef LINALG_DETERMINANT_GLSL
 #define LINALG_DETERMINANT_GLSL
 
-#include "linalg/numbers.glsl"
-#include "math/representation.glsl"
+#include "linalg/exponents.glsl"
 
 // level * 2^exponent. A zero stays one even beside NaN, since it makes the matrix singular.
 struct Product {
@@ -34,11 +33,7 @@ Product product_of(const Product a, const Product b) {
 void store_determinant(const Product total, const bool as_logarithm, const uvec2 result, const uvec2 logarithms, const uint b) {
   const Number z = total.level;
   if (!as_logarithm) {
-#ifdef COMPLEX
-    store_number(result, b, Number(op_ldexp(z.x, total.exponent), op_ldexp(z.y, total.exponent)));
-#else
-    store_number(result, b, op_ldexp(z, total.exponent));
-#endif
+    store_number(result, b, times_two_to(z, total.exponent));
     return;
   }
   // Within a factor of the root of 2 of 1, so that the two terms do not cancel.

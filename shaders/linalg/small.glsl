@@ -9,7 +9,7 @@
 
 #include "lib/faults.glsl"
 #include "lib/workgroup.glsl"
-#include "linalg/numbers.glsl"
+#include "linalg/exponents.glsl"
 
 struct Teams {
   // Matrices in the batch, and in a workgroup.
@@ -27,6 +27,8 @@ layout(constant_id = 1) const uint SLOT = 1;
 layout(constant_id = 2) const uint PITCH = 0;
 layout(constant_id = 3) const uint ROWS = 1;
 layout(constant_id = 4) const uint COLUMNS = 0;
+// The entries that are all loaded before any is stored, to hide shared memory's latency. A HELD build needs 1.
+layout(constant_id = 7) const uint RUN = 1;
 
 const int EXPONENT_BIAS = REAL_SIZE == 4 ? 127 : 1023;
 // The loads that an invocation has in flight.
@@ -44,8 +46,7 @@ bool is_in_batch;
 #define staged(i, j) tableaux[origin + (i) * teams.pitch + (j)]
 
 // EACH_OWN is this invocation's share of the team's indices, and EACH_BEFORE runs up to a row or a column.
-// EACH_RUN steps by RUN entries, which are all loaded before any is stored, to hide shared memory's latency.
-// `meet` shows each member what the others have written, and the whole workgroup must call it.
+// EACH_RUN steps by RUN. `meet` shows each member what the others have written; the whole workgroup must call it.
 #ifdef HELD
 Number held[SLOT];
 #define entry(i, j) held[(i) * PITCH + (j)]
@@ -53,7 +54,6 @@ Number held[SLOT];
 #define EACH(i, begin, end) [[unroll]] for (uint i = 0; i < (end); i++) if (i >= (begin))
 #define EACH_BEFORE(i, end) [[unroll]] for (uint i = 0; i < ROWS; i++) if (i < (end))
 #define EACH_OWN EACH
-const uint RUN = 1;
 #define EACH_RUN EACH
 void meet() {}
 #else
@@ -61,7 +61,6 @@ void meet() {}
 #define EACH(i, begin, end) for (uint i = begin; i < (end); i++)
 #define EACH_BEFORE(i, end) EACH(i, 0, end)
 #define EACH_OWN(i, begin, end) [[dont_unroll]] for (uint i = (begin) + member; i < (end); i += members)
-const uint RUN = 4;
 #define EACH_RUN(i, begin, end) for (uint i = begin; i < (end); i += RUN)
 void meet() { barrier(); }
 #endif

@@ -4,24 +4,15 @@
 #define LINALG_SMALL_COLUMNS_GLSL
 
 #include "linalg/small.glsl"
-#include "math/representation.glsl"
 
 // A column's largest entry gets an exponent of at most this size.
 const int SAFE_EXPONENT = REAL_SIZE == 4 ? 100 : 967;
-
-void scale_entry(const uint i, const uint j, const int exponent) {
-#ifdef COMPLEX
-  staged(i, j) = Number(op_ldexp(staged(i, j).x, exponent), op_ldexp(staged(i, j).y, exponent));
-#else
-  staged(i, j) = op_ldexp(staged(i, j), exponent);
-#endif
-}
 
 // The first so many of column j.
 void scale_entries(const uint j, const uint count, const int exponent) {
   if (exponent != 0) {
     [[dont_unroll]] for (uint i = 0; i < count; i++)
-      scale_entry(i, j, exponent);
+      staged(i, j) = times_two_to(staged(i, j), exponent);
   }
 }
 

@@ -20,8 +20,6 @@ uint notes_row() { return teams.rows + (VECTORS ? teams.columns : 0); }
 Real largest;
 int scaling;
 
-Number scaled(const Number z, const int n) { return shifted(shifted(z, n >> 1), n - (n >> 1)); }
-
 // Scales the matrix so that its largest entry is near 2^level, and starts the rotations' product.
 // A matrix with a NaN or an infinity becomes zero.
 void prepare(const int level) {
@@ -39,7 +37,7 @@ void prepare(const int level) {
   largest = from_word(2 * uint(half_word));
   scaling = level - exponent_of(largest);
   EACH_OWN(j, 0, n) {
-    EACH(i, 0, m) entry(i, j) = is_finite(largest) ? scaled(entry(i, j), scaling) : Number(0);
+    EACH(i, 0, m) entry(i, j) = is_finite(largest) ? times_two_to(entry(i, j), scaling) : Number(0);
     if (VECTORS)
       EACH(i, 0, n) entry(m + i, j) = as_number(!is_finite(largest) ? Real(NAN) : i == j ? 1 : 0);
   }
@@ -124,7 +122,7 @@ void sort_values(const uvec2 values, const bool rising) {
       place += uint(other == value ? k < j : other < value == rising);
     }
     if (is_in_batch)
-      store_real(values, own_matrix * n + place, is_finite(largest) ? shifted_far(value, -scaling) : Real(NAN));
+      store_real(values, own_matrix * n + place, is_finite(largest) ? op_ldexp(value, -scaling) : Real(NAN));
     entry(notes + 1, j) = note_of(int(place));
   }
 }

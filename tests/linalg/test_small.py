@@ -175,6 +175,12 @@ def test_small_values_keep_their_digits():
     assert_same(linalg.eigvalsh(diagonal), np.sort(np.diag(diagonal)))
 
 
+def test_subnormal_entries_and_values_count():
+    a = np.ldexp(np.float32([[3, 1], [1, 3]]), -127)
+    assert_same(linalg.eigvalsh(a), np.ldexp(np.float32([2, 4]), -127))
+    np.testing.assert_allclose(linalg.svdvals(a / 16), np.ldexp([4.0, 2.0], -131), 1e-5)
+
+
 def each_result(a):
     results = linalg.inv(a), linalg.solve(a, a[..., :2]), linalg.det(a), linalg.cholesky(a)
     return *results, *linalg.qr(a), *linalg.eigh(a), *linalg.svd(a)

@@ -20,6 +20,8 @@ from vkops._runtime.launch import Report
 
 WORKGROUP = 128
 BANKS = 32
+# The entries that an invocation loads from shared memory at once.
+RUN = 4
 # From so many matrices on, a size gets pipelines of its own, which are up to twice as fast.
 MANY = 1024
 # Fewer matrices get a power of two of numbers in shared memory, from this on.
@@ -28,6 +30,8 @@ LEAST_CAPACITY = 1024
 # and then the general kernels are faster on an H100.
 MAX_HELD = 4
 MAX_LU, MAX_QR, MAX_CHOLESKY, MAX_JACOBI, MAX_EMULATED_JACOBI = 32, 32, 20, 16, 8
+# Up to so many rows, an elimination is faster with two for each member of its team.
+MAX_HALVED = 8
 # The usual number of Jacobi sweeps.
 SWEEPS = 8
 # A rotation's multiply-adds that take as long as one of LU's, which waits for shared memory.
@@ -63,12 +67,12 @@ def _is_specialized(device: Device, a: View) -> bool:
 def _held(
     device: Device, a: View, sizes: tuple[int, int], height: int, width: int, held: int
 ) -> Tableau | None:
-    """For an invocation that has `held` numbers of its tableau in registers, if that pays."""
+    """For an invocation that has `held` numbers of its tableau in registers, a third of them at most."""
     profile, slot, itemsize = device._profile, height * width | 1, a.dtype.itemsize
     if (
         not _is_specialized(device, a)
         or max(sizes) > MAX_HELD
-        or held * itemsize > 2 * profile.registers
+        or held * itemsize // 4 > profile.registers // 3
         or slot * itemsize > profile.shared_bytes
     ):
         return None
@@ -111,6 +115,7 @@ def _launch(plan: Plan, name: str, a: View, tableau: Tableau, products: int, **f
         ends_early=is_jacobi,
         WORKGROUP=matrices * members,
         CAPACITY=capacity,
+        RUN=1 if is_held or plan.device._profile.emulates(a.dtype) else RUN,
         a=_field(plan, a),
         teams=teams | {"rows": rows, "columns": columns},
         **fields,
@@ -121,13 +126,17 @@ def _field(plan: Plan, x: View | None) -> dict[str, Any]:
     return _UNUSED if x is None else field_of(as_batch(plan, x))
 
 
+def _members(rows: int) -> int:
+    return rows // 2 if rows <= MAX_HALVED else rows
+
+
 def _eliminate(
     plan: Plan, task: str, a: View, sides: int, b: View | None = None, **fields: Any
 ) -> bool:
     if max(a.shape[-1], sides) > MAX_LU:
         return False
     n, sides = sizes = int(a.shape[-1]), int(sides)
-    tableau = _shared(plan.device, a, sizes, n + 1, n + sides, max(sizes))
+    tableau = _shared(plan.device, a, sizes, n + 1, n + sides, max(_members(n), sides))
     if tableau:
         fields |= {"TASK": _TASKS.index(task), "b": _field(plan, b)}
         _launch(plan, "lu", a, tableau, n * n * (n // 3 + sides + 4), **fields)
@@ -156,7 +165,7 @@ def small_cholesky(plan: Plan, factor: View, a: View, lower: bool, report: Repor
         return False
     n = int(a.shape[-1])
     layout = (n, 0), n, n
-    tableau = _held(plan.device, a, *layout, n * n) or _shared(plan.device, a, *layout, n)
+    tableau = _held(plan.device, a, *layout, n * n) or _shared(plan.device, a, *layout, _members(n))
     if tableau:
         a, factor = (a, factor) if lower else (transpose(a), transpose(factor))
         products = n * n * (n // 6 + 2)
@@ -171,7 +180,8 @@ def small_qr(plan: Plan, results: Sequence[View], a: View, mode: str) -> bool:
     m, n = map(int, a.shape[-2:])
     width = n + {"reduced": min(m, n), "complete": m}.get(mode, 0)
     layout = (m, n), m + 2, width
-    tableau = _held(plan.device, a, *layout, m * width) or _shared(plan.device, a, *layout, n)
+    held = _held(plan.device, a, *layout, m * width) if m * n < MAX_HELD**2 else None
+    tableau = held or _shared(plan.device, a, *layout, n)
     if tableau:
         q, r = None if mode == "r" else results[0], results[-1]
         if mode == "raw":
