@@ -23,13 +23,16 @@ def factorization(shape: tuple[int, ...], dtype: str = "float32", **options: Any
 
 
 def eigenvalues(shape: tuple[int, ...]) -> Case:
+    def sizes(w: Any) -> Any:
+        return np.sort(abs(np.asarray(w)))
+
     return Case(
         f"eigvals float32 {'x'.join(map(str, shape))}",
         [noise(shape)],
         vk.linalg.eigvals,
         np.linalg.eigvals,
         {"torch": lambda x: torch.linalg.eigvals(x)},
-        check=lambda *both: np.allclose(*(np.sort(abs(np.asarray(w))) for w in both), atol=1e-2),
+        check=lambda ours, theirs: np.allclose(sizes(ours), sizes(theirs), atol=1e-2),
     )
 
 

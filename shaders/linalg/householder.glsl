@@ -22,6 +22,12 @@ int size_exponent(const Number z) {
 // 2^n, or 0 if that is below the normal numbers.
 Real two_to(const int n) { return with_exponent_field(Real(1), max(n + 1 - LEAST_EXPONENT, 0)); }
 
+// z 2^n. Without `precise`, a driver may move the power of two out of a later product, which then underflows.
+Number times_two_to(const Number z, const int n) {
+  precise Number product = z * two_to(n);
+  return product;
+}
+
 // `squares` is the sum of |x / 2^exponent|^2. With the greatest `size_exponent` in x, any vector is right.
 // With 0, a tail whose squares lose digits to underflow counts as zero, which suits a matrix scaled near 1.
 Reflector reflector_of(const Number alpha, const Real squares, const int exponent) {

@@ -41,7 +41,7 @@ uint exponent_index(const uint survey) { return (survey * SURVEY + COLUMNS) * (N
 
 // A product, once its tail's exponent has changed. The tail's own has two such factors.
 Number rescaled(const Number product, const int from, const int to, const bool is_square) {
-  return product * two_to((from - to) * (is_square ? 2 : 1));
+  return times_two_to(product, (from - to) * (is_square ? 2 : 1));
 }
 
 // The sum of a team's share of the surveys, from `start` on.
@@ -67,7 +67,7 @@ Real post_tail(const uint team, inout Number held[ITEMS], out int exponent) {
   exponent = size_exponent(largest);
   Real squares = 0;
   EACH_ITEM {
-    precise Number x = held[item] * two_to(-exponent);
+    const Number x = times_two_to(held[item], -exponent);
     tail[team * ITEMS + item] = x;
     squares += squared_modulus(x);
     held[item] = Number(0);
@@ -80,7 +80,8 @@ Real post_tail(const uint team, inout Number held[ITEMS], out int exponent) {
 void settle(const uint b, const uint j, const uint column, const Number product, const Real squares, const int exponent,
             const bool stores) {
   const Reflector h = reflector_of(top_row[j], squares, exponent);
-  const Number along = top_row[column] + times(conjugate(h.scale), product * (two_to(exponent) * h.unit));
+  precise Number leveled = product * (two_to(exponent) * h.unit);
+  const Number along = top_row[column] + times(conjugate(h.scale), leveled);
   const Number loss = h.tau == Number(0) ? Number(0) : times(conjugate(h.tau), along);
   factors[column] = column == j ? h.scale : -times(h.scale, loss);
   if (stores && column >= j && column < p.columns)

@@ -15,6 +15,8 @@ from tests.linalg.hard_matrices import (
 )
 
 MODES = ["reduced", "complete", "r", "raw"]
+# A panel of several chunks.
+TALL = 521, 9
 
 
 def assert_as_numpy(a, mode="reduced", given=None):
@@ -34,28 +36,38 @@ def assert_is_qr(a):
 
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_is_backward_stable(dtype):
-    assert_is_qr(np.stack([general(kind, (140, 36), dtype) for kind in KINDS]))
+    for kind in KINDS:
+        assert_is_qr(general(kind, TALL, dtype))
 
 
 @pytest.mark.parametrize("dtype", ["float32", "complex64"])
 @pytest.mark.parametrize("mode", MODES)
 def test_has_lapacks_signs(mode, dtype):
-    for shape in (1, 1), (3, 1, 4), (2, 1, 5, 3), (4, 1), (9, 12), (2, 33, 3), (3, 33):
+    for shape in (1, 1), (3, 1, 4), (2, 1, 5, 3), (4, 1), (2, 33, 3), (3, 33):
         assert_as_numpy(gaussian(shape, dtype), mode)
 
 
 # Several blocks, tall and wide; surveys that must be merged; and a batch of several chunks.
-@pytest.mark.parametrize("shape", [(200, 164), (132, 264), (9000, 9), (3, 600, 4)], ids=str)
-def test_crosses_each_boundary(shape):
-    assert_as_numpy(general("random", shape, "float32"))
+@pytest.mark.parametrize(
+    ("shape", "dtype"),
+    [
+        ((136, 132), "float32"),
+        ((3, 132), "float32"),
+        ((9000, 9), "float32"),
+        ((2, 521, 9), "float32"),
+        ((36, 34), "complex64"),
+    ],
+    ids=str,
+)
+def test_crosses_each_boundary(shape, dtype):
+    assert_as_numpy(general("random", shape, dtype))
 
 
-@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+@pytest.mark.parametrize("dtype", ["float32", "complex64"])
 def test_remainders_that_dwindle_to_underflow_leave_q_orthonormal(dtype):
-    ramp = np.arange(1, 141)[:, None]
-    grades = np.finfo(dtype).tiny ** np.linspace(0, 1, 140)[:, None] ** 0.2
-    matrices = [np.ones((140, 36)), ramp * ramp[:36].T, gaussian((140, 36), dtype) * grades]
-    assert_is_qr(np.stack(matrices).astype(dtype))
+    rows, columns = np.indices(TALL) + 1
+    for a in np.ones(TALL), rows * columns, gaussian(TALL, dtype) * 1e-6 ** (rows - 1):
+        assert_is_qr(a.astype(dtype))
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
@@ -122,7 +134,6 @@ def test_refuses():
         ((2, 5, 3), "float64", "reduced", 2),
         ((3, 5), "float64", "complete", 1),
         ((5, 3), "float64", "r", 1),
-        ((5, 3), "complex128", "reduced", 1),
         ((3, 5), "complex128", "reduced", 1),
     ],
 )

@@ -26,8 +26,7 @@ int exponent_at(const uint i, const Number z) {
 // Row i before balancing, over 2^greatest.
 Number unbalanced(const uint i, const int greatest) {
   const Number z = x_at(i);
-  precise Number leveled = z * two_to(-size_exponent(z));
-  return leveled * two_to(min(exponent_at(i, z) - greatest, 0));
+  return times_two_to(times_two_to(z, -size_exponent(z)), min(exponent_at(i, z) - greatest, 0));
 }
 
 void main() {

@@ -50,10 +50,10 @@ void main() {
   }
   store_number(p.values, line, value);
   if (p.vectors != 0) {
-    const Real level = two_to(-max(size_exponent(upper), size_exponent(lower)));
+    const int exponent = max(size_exponent(upper), size_exponent(lower));
     const uint place = is_second ? diagonal - n : diagonal;
-    store_number(p.x, place, upper * level);
+    store_number(p.x, place, times_two_to(upper, -exponent));
     if (next != 0)
-      store_number(p.x, place + n, lower * level);
+      store_number(p.x, place + n, times_two_to(lower, -exponent));
   }
 }

@@ -32,10 +32,10 @@ Complex choose_shift(const int low, const int last, const int sweeps) {
     return h_at(edge, edge) + as_number(0.75 * size_at(row, row - 1));
   const Number half_gap = (a - d) / 2;
   const int exponent = max(size_exponent(half_gap), max(size_exponent(b), size_exponent(c)));
-  precise Number gap = half_gap * two_to(-exponent), product = times(b * two_to(-exponent), c * two_to(-exponent));
+  const Number gap = times_two_to(half_gap, -exponent), product = times(times_two_to(b, -exponent), times_two_to(c, -exponent));
   const Number root = op_sqrt(times(gap, gap) + product), spread = gap + (dot(gap, root) < 0 ? -root : root);
   const Real square = squared_modulus(spread);
-  return square < SAFE_MINIMUM ? d : d - times(product, conjugate(spread) * op_reciprocal(square)) * two_to(exponent);
+  return square < SAFE_MINIMUM ? d : d - times_two_to(times(product, conjugate(spread) * op_reciprocal(square)), exponent);
 #else
   if (sweeps % PATIENCE == 0) {
     const int inner = at_top ? low + 2 : last - 1;
@@ -43,7 +43,10 @@ Complex choose_shift(const int low, const int last, const int sweeps) {
     return Complex(h_at(edge, edge) + 0.75 * size, Real(0.6614378277661477lf) * size);
   }
   const Corner corner = solve_corner(a, b, c, d);
-  return corner.imaginary == 0 ? Complex(d - corner.pull, 0) : Complex(d + corner.half_gap, corner.imaginary);
+  const Complex shift = corner.imaginary == 0 ? Complex(d - corner.pull, 0) : Complex(d + corner.half_gap, corner.imaginary);
+  // That may lie midway between two close pairs, which no distant shift tells apart. Their gap is about the coupling.
+  const bool nudges = sweeps > 2 * PATIENCE && sweeps % PATIENCE == PATIENCE / 2;
+  return nudges ? shift + Complex(0.25, 0.5) * size_at(last - 1, last - 2) : shift;
 #endif
 }
 

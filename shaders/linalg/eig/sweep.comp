@@ -21,8 +21,10 @@ layout(push_constant) uniform Push {
   // [batch, 4], zero at first: the eigenvalues found, the sweeps since, the block's first row, and the bulge's
   // row, or 0 between sweeps.
   Target progress;
+  // [batch]: the size of H's largest element.
+  Source sizes;
   Faults faults;
-  int n;
+  int n, stalled;
   // Without `vectors`, only the diagonal blocks of H come out right.
   uint vectors, turns, is_last, batch;
 } p;
@@ -59,7 +61,7 @@ void apply(const Number h[ORDER], inout Number x[ORDER]) {
 Real annihilate(const Number x[ORDER], out Number h[ORDER]) {
   const int exponent = max(size_exponent(x[1]), size_exponent(x[ORDER - 1]));
   Real squares = 0;
-  EACH_PLACE(1) squares += squared_modulus(x[place] * two_to(-exponent));
+  EACH_PLACE(1) squares += squared_modulus(times_two_to(x[place], -exponent));
   const Reflector found = reflector_of(x[0], squares, exponent);
   h[0] = conjugate(found.tau);
   EACH_PLACE(1) h[place] = reflector_element(found, x[place]);
@@ -132,6 +134,12 @@ int deflate(const int end) {
   return max(low, 0);
 }
 
+// For a block that has stalled: drops what is small beside the whole matrix, and not only beside its neighbours.
+void split_by_norm(const int low, const int end, const Real size) {
+  EACH_INDEX(k, low + 1, end) if (size_at(k, k - 1) <= EPSILON * size) write_number(p.h, matrix + k * p.n + k - 1, Number(0));
+  meet();
+}
+
 // Sets the `opening`, and returns its row.
 int open_sweep(const int low, const int end, const int sweeps) {
   const Complex shift = choose_shift(low, end - 1, sweeps);
@@ -159,6 +167,8 @@ void main() {
   [[dont_unroll]] for (uint turn = 0; turn < turns && end > 1; turn++) {
     const bool opens = bulge == 0;
     if (opens) {
+      if (sweeps >= p.stalled)
+        split_by_norm(low, end, load_real(p.sizes, b));
       low = deflate(end);
       if (end - low < ORDER) {
         end = low;

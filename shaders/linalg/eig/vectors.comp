@@ -43,15 +43,14 @@ struct Inverse {
 
 Inverse inverse_of(const Number z) {
   const int exponent = size_exponent(z);
-  precise Number leveled = z * two_to(-exponent);
+  const Number leveled = times_two_to(z, -exponent);
   return Inverse(conjugate(leveled) * op_reciprocal(squared_modulus(leveled)), exponent);
 }
 
 // z times the reciprocal, over 2^shift.
 Number quotient(const Number z, const Inverse inverse, const int shift) {
   const int exponent = size_exponent(z);
-  precise Number leveled = z * two_to(-exponent);
-  return times(leveled, inverse.leveled) * two_to(exponent - inverse.exponent - shift);
+  return times_two_to(times(times_two_to(z, -exponent), inverse.leveled), exponent - inverse.exponent - shift);
 }
 
 // Solves the equations first . x = first[2] and second . x = second[2] with complete pivoting. Returns by which

@@ -18,6 +18,7 @@ from vkops._kernels.indexing.selection import wide_workgroup
 from vkops._kernels.linalg.householder import compare_indices, form_q
 from vkops._kernels.linalg.matrices import block, build_of, field_of, transpose
 from vkops._kernels.linalg.qr import factor_panel
+from vkops._kernels.linalg.scaling import largest_part
 from vkops._kernels.matmul.kernels import work_of_products
 from vkops._kernels.reduce.combining import power_of_two
 from vkops._kernels.reduce.reductions import reduce
@@ -35,6 +36,8 @@ LOOP_TURNS, LOOP_OPERATIONS = 1 << 15, 32
 BALANCING_PASSES = 128
 # The QR sweeps that are allowed for each eigenvalue, and besides. About three are usual.
 SWEEPS_EACH, SPARE_SWEEPS = 30, 300
+# After so many sweeps without an eigenvalue, small ones lose their claim to relative accuracy.
+STALLED = 50
 # The side of the window of shaders/linalg/eig/sweep.comp, and what an invocation loads at once.
 WINDOW, SMALL_WINDOW, AHEAD_BYTES = 32, 24, 32
 # The least elements of a line for each invocation of shaders/linalg/eig/reflect.comp.
@@ -124,6 +127,8 @@ def _reduce_to_schur(plan: Plan, h: View, z: View | None, op: str) -> None:
         "WINDOW": window,
         "ITEMS": 1 if device._profile.emulates(h.dtype) else AHEAD_BYTES // itemsize,
         "progress": _zeros(plan, h.shape[0], 4),
+        "sizes": largest_part(plan, h, (1, 2)),
+        "stalled": STALLED,
     }
     failure = Report(invalid=f"{op}: the eigenvalues did not converge")
     _iterate(plan, "sweep", h, turns, turn, failure, h=h, z=z, vectors=int(bool(z)), **fields)
