@@ -67,7 +67,7 @@ def _is_specialized(device: Device, a: View) -> bool:
 def _held(
     device: Device, a: View, sizes: tuple[int, int], height: int, width: int, held: int
 ) -> Tableau | None:
-    """For an invocation that has `held` numbers of its tableau in registers, a third of them at most."""
+    """For one invocation, if the `held` numbers take at most a third of its registers."""
     profile, slot, itemsize = device._profile, height * width | 1, a.dtype.itemsize
     if (
         not _is_specialized(device, a)
