@@ -33,7 +33,7 @@ Product product_of(const Product a, const Product b) {
 void store_determinant(const Product total, const bool as_logarithm, const uvec2 result, const uvec2 logarithms, const uint b) {
   const Number z = total.level;
   if (!as_logarithm) {
-    store_number(result, b, times_two_to(z, total.exponent));
+    store_number(result, b, ldexp_of(z, total.exponent));
     return;
   }
   // Within a factor of the root of 2 of 1, so that the two terms do not cancel.

@@ -12,7 +12,7 @@ const int SAFE_EXPONENT = REAL_SIZE == 4 ? 100 : 967;
 void scale_entries(const uint j, const uint count, const int exponent) {
   if (exponent != 0) {
     [[dont_unroll]] for (uint i = 0; i < count; i++)
-      staged(i, j) = times_two_to(staged(i, j), exponent);
+      staged(i, j) = ldexp_of(staged(i, j), exponent);
   }
 }
 

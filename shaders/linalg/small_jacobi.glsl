@@ -37,7 +37,7 @@ void prepare(const int level) {
   largest = from_word(2 * uint(half_word));
   scaling = level - exponent_of(largest);
   EACH_OWN(j, 0, n) {
-    EACH(i, 0, m) entry(i, j) = is_finite(largest) ? times_two_to(entry(i, j), scaling) : Number(0);
+    EACH(i, 0, m) entry(i, j) = is_finite(largest) ? ldexp_of(entry(i, j), scaling) : Number(0);
     if (VECTORS)
       EACH(i, 0, n) entry(m + i, j) = as_number(!is_finite(largest) ? Real(NAN) : i == j ? 1 : 0);
   }

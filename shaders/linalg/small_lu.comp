@@ -107,7 +107,7 @@ void solve() {
     const int excess = TASK == SOLVE ? excess_of(j) : 0;
     if (is_scaled || excess != 0) {
       [[dont_unroll]] for (uint i = 0; i < n; i++)
-        entry(i, j) = times_two_to(entry(i, j), excess - excess_of(i));
+        entry(i, j) = ldexp_of(entry(i, j), excess - excess_of(i));
     }
   }
 }

@@ -29,7 +29,9 @@ LEAST_CAPACITY = 1024
 # The most rows of a matrix in registers, and for each method the most columns. Past those, teams
 # and then the general kernels are faster on an H100.
 MAX_HELD = 4
-MAX_LU, MAX_QR, MAX_CHOLESKY, MAX_JACOBI, MAX_EMULATED_JACOBI = 32, 32, 20, 16, 8
+MAX_LU, MAX_QR, MAX_CHOLESKY, MAX_JACOBI = 32, 32, 20, 16
+# Emulated doubles add loops, and with more rows those would pass lavapipe's bound.
+MAX_EMULATED_JACOBI = 6
 # Up to so many rows, an elimination is faster with two for each member of its team.
 MAX_HALVED = 8
 # The usual number of Jacobi sweeps.
@@ -193,8 +195,8 @@ def small_qr(plan: Plan, results: Sequence[View], a: View, mode: str) -> bool:
 
 def _jacobi_tableau(device: Device, a: View, width: int) -> Tableau | None:
     """For matrices that are not wide, with so many vectors on the left, or none."""
-    most = MAX_EMULATED_JACOBI if device._profile.emulates(a.dtype) else MAX_JACOBI
-    if max(a.shape[-1], width) > most or a.shape[-2] > 2 * most:
+    most_rows = MAX_EMULATED_JACOBI if device._profile.emulates(a.dtype) else 2 * MAX_JACOBI
+    if max(a.shape[-1], width) > MAX_JACOBI or a.shape[-2] > most_rows:
         return None
     m, n = map(int, a.shape[-2:])
     rotated = m + n if width else m
