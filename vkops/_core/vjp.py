@@ -183,3 +183,8 @@ def is_complex(value: object) -> bool:
 def conjugated(x: Array) -> Array:
     """The conjugate, with no copy of a real array."""
     return x.conj() if is_complex(x) else x
+
+
+def conjugate_transpose(x: Array) -> Array:
+    """Of each matrix."""
+    return conjugated(x).mT

@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple, overload
 
 from vkops._array import Array, ArrayLike
-from vkops._core.vjp import conjugated
+from vkops._core.vjp import conjugate_transpose
 from vkops._kernels.linalg.svd import SVD, SVDVALS
 from vkops._ops.elementwise.choice import where
 from vkops._ops.indexing.functions import take_along_axis
@@ -72,4 +72,4 @@ def _from_eigh(x: Array) -> SVDResult:
     values, vectors = eigh(x)
     order = argsort(abs(values), descending=True)
     values, u = take_along_axis(values, order), take_along_axis(vectors, order[..., None, :])
-    return SVDResult(u, abs(values), conjugated(where(values[..., None, :] < 0, -u, u)).mT)
+    return SVDResult(u, abs(values), conjugate_transpose(where(values[..., None, :] < 0, -u, u)))

@@ -10,7 +10,7 @@ from vkops._array import Array
 from vkops._core.expression import select
 from vkops._core.plan import Plan, fresh
 from vkops._core.primitive import Primitive
-from vkops._core.vjp import ComplexVjp, conjugated
+from vkops._core.vjp import ComplexVjp, conjugate_transpose
 from vkops._kernels.creation.ramp import iota
 from vkops._kernels.elementwise.mapping import assign
 from vkops._kernels.indexing.selection import wide_workgroup
@@ -165,10 +165,6 @@ def _factor(plan: Plan, a: View, mode: str, results: tuple[View, ...]) -> None:
         householder.form_q(plan, packed, tau, as_batch(plan, results[0]))
 
 
-def _adjoint(x: Array) -> Array:
-    return conjugated(x).mT
-
-
 def _vjp(g_q: Array | None, g_r: Array | None, q: Array, r: Array) -> Array:
     """For a matrix whose first min(rows, columns) columns are independent."""
     k, columns = r.shape[-2:]
@@ -178,11 +174,13 @@ def _vjp(g_q: Array | None, g_r: Array | None, q: Array, r: Array) -> Array:
     if k < columns:
         # The first columns settle Q, and the rest of R is Q^H times the rest of the matrix.
         g_rest = g_r[..., k:]
-        g_square = _vjp(g_q + q @ (r[..., k:] @ _adjoint(g_rest)), g_r[..., :k], q, r[..., :k])
+        g_square = _vjp(
+            g_q + q @ (r[..., k:] @ conjugate_transpose(g_rest)), g_r[..., :k], q, r[..., :k]
+        )
         return vk.concat([g_square, q @ g_rest], axis=-1)
-    mixed = g_r @ _adjoint(r) - _adjoint(q) @ g_q
+    mixed = g_r @ conjugate_transpose(r) - conjugate_transpose(q) @ g_q
     upper = vk.triu(mixed) + vk.triu(mixed, 1)
-    g_times_r = g_q + q @ ((upper + _adjoint(upper)) / 2)
+    g_times_r = g_q + q @ ((upper + conjugate_transpose(upper)) / 2)
     return SOLVE_TRIANGULAR(r, g_times_r.mT, lower=False, conjugate=True).mT
 
 

@@ -5,7 +5,7 @@ It is that of a loss which no other choice of signs or phases would change.
 
 import vkops as vk
 from vkops._array import Array
-from vkops._core.vjp import conjugated, is_complex
+from vkops._core.vjp import conjugate_transpose, is_complex
 
 
 def svd_vjp(
@@ -17,7 +17,9 @@ def svd_vjp(
         return (thin_u * g_s[..., None, :]) @ thin_vh
 
     p, idle_u, off_u = _split(g_u, u, row)
-    q, idle_v, off_v = _split(None if g_vh is None else _adjoint(g_vh), _adjoint(vh), row)
+    q, idle_v, off_v = _split(
+        None if g_vh is None else conjugate_transpose(g_vh), conjugate_transpose(vh), row
+    )
     idle, diagonal = idle_u & idle_v, vk.eye(k, dtype=vk.bool, device=s.device)
     idle = idle & idle.mT
     # 1 / (a^2 - b^2) is in partial fractions, since the squares may overflow.
@@ -27,7 +29,7 @@ def svd_vjp(
     if g_s is not None:
         inner = inner + vk.where(diagonal, g_s[..., None, :], 0)
     if off_v is not None:
-        return thin_u @ (inner @ thin_vh + _adjoint(off_v))
+        return thin_u @ (inner @ thin_vh + conjugate_transpose(off_v))
     return (thin_u @ inner if off_u is None else thin_u @ inner + off_u) @ thin_vh
 
 
@@ -41,14 +43,14 @@ def _split(g: Array | None, basis: Array, s: Array) -> tuple[Array, Array, Array
     if g is None:
         return vk.zeros_like(s), vk.ones_like(s, dtype=vk.bool), None
     thin, own = basis[..., :k], g[..., :k]
-    within, outside = _adjoint(thin) @ own, None
+    within, outside = conjugate_transpose(thin) @ own, None
     if basis.shape[-2] > k:
         outside = own - thin @ within
         if basis.shape[-1] > k:
             # The other columns stay orthogonal to these, and do not turn among themselves.
-            outside = outside - basis[..., k:] @ (_adjoint(g[..., k:]) @ thin)
+            outside = outside - basis[..., k:] @ (conjugate_transpose(g[..., k:]) @ thin)
         outside = _quotient(outside, s, _is_idle(outside))
-    return within - _adjoint(within), _is_idle(own), outside
+    return within - conjugate_transpose(within), _is_idle(own), outside
 
 
 def _is_idle(g: Array) -> Array:
@@ -58,7 +60,3 @@ def _is_idle(g: Array) -> Array:
 def _quotient(x: Array, divisor: Array, idle: Array) -> Array:
     """Vectors that the loss does not use add nothing, even if their values are repeated or zero."""
     return x / vk.where(idle & (divisor == 0), 1, divisor)
-
-
-def _adjoint(x: Array) -> Array:
-    return conjugated(x).mT
