@@ -1,6 +1,7 @@
 """What the functions of this package ask of their operands, and when they raise."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 
 from numpy.linalg import LinAlgError
 
@@ -8,8 +9,11 @@ from vkops import _dtypes
 from vkops._array import Array, ArrayLike
 from vkops._core.operands import on_one_device
 from vkops._default_dtype import rule_of
+from vkops._layout import broadcast_shapes
 from vkops._ops.arguments import common_dtype
+from vkops._ops.creation import ascontiguousarray
 from vkops._ops.data_types import astype
+from vkops._ops.manipulation import broadcast_to, moveaxis, reshape
 from vkops._runtime.device import synchronize
 from vkops._tracing import is_tracing
 
@@ -38,6 +42,27 @@ def as_matrices(op: str, a: ArrayLike, square: bool = False) -> Array:
     (x,) = as_inexact(op, a)
     check_matrices(op, x.shape, square)
     return x
+
+
+def solved(op: str, a: Array, b: Array, solver: Callable[[Array], Array]) -> Array:
+    """Checks `b`, and gives it to `solver` as matrices in the batch shape of `a`.
+
+    The axes along which `a` is broadcast become more columns, so no matrix is taken twice.
+    """
+    if not b.ndim or b.shape[max(b.ndim - 2, 0)] != a.shape[-1]:
+        raise ValueError(f"{op}: shapes of a {a.shape} and b {b.shape} are incompatible")
+    if b.ndim == 1:
+        return solved(op, a, b[:, None], solver)[..., 0]
+    if b.shape[:-2] == a.shape[:-2]:
+        return solver(b)
+    batch = broadcast_shapes(op, a.shape[:-2], b.shape[:-2])
+    lacking = len(batch) - (a.ndim - 2)
+    shared = [i for i in range(len(batch)) if i < lacking or a.shape[i - lacking] == 1]
+    places = range(-len(shared) - 1, -1)
+    sides = moveaxis(broadcast_to(b, batch + b.shape[-2:]), shared, places)
+    columns = math.prod(sides.shape[-len(shared) - 1 :])
+    x = solver(reshape(sides, (*a.shape[:-1], columns)))
+    return ascontiguousarray(moveaxis(reshape(x, sides.shape), places, shared))
 
 
 def raise_reports(x: Array) -> None:

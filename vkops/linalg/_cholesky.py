@@ -3,8 +3,7 @@
 from vkops._array import Array, ArrayLike
 from vkops._kernels.linalg.cholesky import CHOLESKY
 from vkops._kernels.linalg.triangular import SOLVE_TRIANGULAR
-from vkops.linalg._arguments import as_inexact, as_matrices, check_matrices, raise_reports
-from vkops.linalg._lu import _solved
+from vkops.linalg._arguments import as_inexact, as_matrices, check_matrices, raise_reports, solved
 
 __all__ = ["cho_factor", "cho_solve", "cholesky"]
 
@@ -68,7 +67,7 @@ def cho_solve(
         x = SOLVE_TRIANGULAR(forward, x, lower=True, conjugate=is_adjoint, finite_for=finite_for)
         return SOLVE_TRIANGULAR(forward.mT, x, lower=False, conjugate=not is_adjoint)
 
-    x = _solved(op, factor, sides, solver)
+    x = solved(op, factor, sides, solver)
     if check_finite:
         raise_reports(x)
     return x

@@ -1,7 +1,5 @@
 """The LU factorization, and the solves, inverses and determinants that come from it."""
 
-import math
-from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from vkops import _dtypes
@@ -11,11 +9,10 @@ from vkops._kernels.linalg.lu_solvers import DET, INV, LU_FACTOR, SLOGDET, SOLVE
 from vkops._kernels.linalg.triangular import SOLVE_TRIANGULAR
 from vkops._kernels.reduce.checking import CHECK_VALUES
 from vkops._layout import broadcast_shapes
-from vkops._ops.creation import ascontiguousarray
 from vkops._ops.data_types import astype, isdtype
 from vkops._ops.elementwise.representation import isfinite
-from vkops._ops.manipulation import broadcast_to, moveaxis, reshape
-from vkops.linalg._arguments import as_inexact, as_matrices, check_matrices, raise_reports
+from vkops._ops.manipulation import broadcast_to
+from vkops.linalg._arguments import as_inexact, as_matrices, check_matrices, raise_reports, solved
 
 __all__ = ["det", "inv", "lu_factor", "lu_solve", "slogdet", "solve"]
 
@@ -25,27 +22,6 @@ class SlogdetResult(NamedTuple):
 
     sign: Array
     logabsdet: Array
-
-
-def _solved(op: str, a: Array, b: Array, solver: Callable[[Array], Array]) -> Array:
-    """Checks `b`, and gives it to `solver` as matrices in the batch shape of `a`.
-
-    The axes along which `a` is broadcast become more columns, so no matrix is taken twice.
-    """
-    if not b.ndim or b.shape[max(b.ndim - 2, 0)] != a.shape[-1]:
-        raise ValueError(f"{op}: shapes of a {a.shape} and b {b.shape} are incompatible")
-    if b.ndim == 1:
-        return _solved(op, a, b[:, None], solver)[..., 0]
-    if b.shape[:-2] == a.shape[:-2]:
-        return solver(b)
-    batch = broadcast_shapes(op, a.shape[:-2], b.shape[:-2])
-    lacking = len(batch) - (a.ndim - 2)
-    shared = [i for i in range(len(batch)) if i < lacking or a.shape[i - lacking] == 1]
-    places = range(-len(shared) - 1, -1)
-    sides = moveaxis(broadcast_to(b, batch + b.shape[-2:]), shared, places)
-    columns = math.prod(sides.shape[-len(shared) - 1 :])
-    x = solver(reshape(sides, (*a.shape[:-1], columns)))
-    return ascontiguousarray(moveaxis(reshape(x, sides.shape), places, shared))
 
 
 def solve(a: ArrayLike, b: ArrayLike) -> Array:
@@ -61,7 +37,7 @@ def solve(a: ArrayLike, b: ArrayLike) -> Array:
     """
     matrices, sides = as_inexact("solve", a, b)
     check_matrices("solve", matrices.shape, square=True)
-    x = _solved("solve", matrices, sides, lambda each: SOLVE(matrices, each, regular_for="solve"))
+    x = solved("solve", matrices, sides, lambda each: SOLVE(matrices, each, regular_for="solve"))
     raise_reports(x)
     return x
 
@@ -158,7 +134,7 @@ def lu_solve(
         x = SOLVE_TRIANGULAR(lu.mT, x, lower=False, unit_diagonal=True, conjugate=trans == 2)
         return SWAP_ROWS(pivots, x, backwards=True)
 
-    x = _solved(op, lu, sides, solver)
+    x = solved(op, lu, sides, solver)
     raise_reports(x)
     return x
 

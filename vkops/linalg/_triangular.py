@@ -5,8 +5,7 @@ from typing import Literal
 
 from vkops._array import Array, ArrayLike
 from vkops._kernels.linalg.triangular import SOLVE_TRIANGULAR
-from vkops.linalg._arguments import as_inexact, check_matrices, raise_reports
-from vkops.linalg._lu import _solved
+from vkops.linalg._arguments import as_inexact, check_matrices, raise_reports, solved
 
 __all__ = ["solve_triangular"]
 
@@ -49,6 +48,6 @@ def solve_triangular(
         finite_for=op if check_finite else "",
         regular_for=op,
     )
-    x = _solved(op, matrices, sides, solver)
+    x = solved(op, matrices, sides, solver)
     raise_reports(x)
     return x
