@@ -110,6 +110,15 @@ def test_tells_close_pairs_apart(dtype):
     assert_is_eig(above - above.mT)
 
 
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_a_block_whose_products_underflow_keeps_its_digits(dtype):
+    a, scale = gaussian((N - 1, N - 1), dtype), 2.0 ** (np.finfo(dtype).minexp * 2 // 3)
+    w, v = map(wide, vk.linalg.eig(scipy.linalg.block_diag(a * scale, 1).astype(dtype)))
+    w, v = w[:-1] / scale, v[:-1, :-1]
+    assert_small(a @ v - v * w, norm(a), N, dtype)
+    assert_small(np.diag(np.linalg.norm(v, axis=0) - 1), 1, N, dtype)
+
+
 def test_a_stalled_block_splits_by_the_norm(monkeypatch):
     monkeypatch.setattr(schur, "STALLED", 0)
     w = assert_is_eig(

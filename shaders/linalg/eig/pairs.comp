@@ -39,7 +39,8 @@ void main() {
     } else {
       value = Number(d + corner.half_gap, is_first ? corner.imaginary : -corner.imaginary);
       // The rotation that makes the diagonal's elements equal, and the larger of the other two after it.
-      const Real sum = above + below, radius = op_sqrt(sum * sum + 4 * half_gap * half_gap), side = sum < 0 ? -1 : 1;
+      precise Real sum = above + below, square = sum * sum + 4 * half_gap * half_gap;
+      const Real radius = op_sqrt(square), side = sum < 0 ? -1 : 1;
       const Real cosine = radius == 0 ? 1 : radius + abs(sum), sine = -2 * side * half_gap;
       const Real larger = (side * radius + (is_wide ? above - below : below - above)) / 2;
       const Real ratio = op_divide(value.y * unit, larger);

@@ -58,10 +58,11 @@ void first_column(const int m, const Complex shift, out Number column[ORDER]) {
 #else
   const Real top = h_at(m, m) - shift.x, below = h_at(m + 1, m);
   const Real unit = shifted(Real(1), leveling_shift(abs(top) + shift.y + abs(below)));
-  precise Real of_top = top * unit, of_shift = shift.y * unit, of_below = below * unit;
-  column[0] = of_below * h_at(m, m + 1) + top * of_top + shift.y * of_shift;
-  column[1] = of_below * (top + (h_at(m + 1, m + 1) - shift.x));
-  column[2] = of_below * h_at(m + 2, m + 1);
+  const Real of_top = top * unit, of_shift = shift.y * unit, of_below = below * unit;
+  // Unless the sum is `precise` too, NVIDIA's driver factors `unit` out of it, and the products underflow.
+  precise Real first = of_below * h_at(m, m + 1) + top * of_top + shift.y * of_shift;
+  precise Real second = of_below * (top + (h_at(m + 1, m + 1) - shift.x)), third = of_below * h_at(m + 2, m + 1);
+  column = Number[ORDER](first, second, third);
 #endif
 }
 
