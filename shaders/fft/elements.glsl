@@ -37,7 +37,8 @@ layout(push_constant) uniform Push {
   Source table;
   Complex scale; // of each part, so it may conjugate too
   uint twiddles, circle, halves, source_factors, target_factors, spectrum; // places in the table
-  uint line_count, origin, source_stride, source_step, target_stride, target_step;
+  uint line_count, origin;
+  uint source_pitch, source_stride, source_step, target_pitch, target_stride, target_step;
   uint available, inputs, outputs, period, circle_shift;
   bool conjugates_source;
 } p;

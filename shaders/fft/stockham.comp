@@ -27,6 +27,8 @@ layout(constant_id = 7) const bool CONVOLVES = false;
 // The points after so many are zero in the source, or unwanted in the target.
 layout(constant_id = 8) const uint READ = 1;
 layout(constant_id = 9) const uint WRITTEN = 1;
+// Whether the lines are whole and evenly spaced, by the pitches, so that no table of them is needed.
+layout(constant_id = 27) const bool FLAT = false;
 layout(constant_id = 10) const uint LAST_RADIX = 1;
 
 // Each stage has a radix, or 1, and a hook for its butterfly. Against bank conflicts, the points that it gets lie in
@@ -147,7 +149,11 @@ void untangle(const uint count) {
 
 // Lines past the last repeat it, and write nothing.
 uint line_index() { return WORKGROUP_INDEX * LINES + seat.line; }
-uvec4 line_place() { return uvec4(locate(p.lines, min(line_index(), p.line_count - 1))); }
+
+uvec4 line_place() {
+  const uint line = min(line_index(), p.line_count - 1);
+  return FLAT ? line * uvec4(p.source_pitch, p.target_pitch, 0, 0) : uvec4(locate(p.lines, line));
+}
 
 void main() {
   seat = seat_of(SOURCE_ACROSS);

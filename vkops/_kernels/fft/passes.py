@@ -10,7 +10,7 @@ from vkops._core.plan import Plan
 from vkops._kernels.fft.routes import Pass, Points
 from vkops._kernels.fft.schedules import Room, Schedule, room_of
 from vkops._kernels.linalg.matrices import build_of
-from vkops._layout import Shape, Strides, View, ceil_div
+from vkops._layout import Shape, Strides, View, ceil_div, merge_axes
 
 # A workgroup takes lines until it has about so many invocations.
 USUAL_INVOCATIONS = 64
@@ -65,6 +65,8 @@ def launch_pass(
     order, across = _walk(grid, distances, [abs(x.stride * x.step) for x in (source, target)])
     walked = (grid, source.offsets, target.offsets, source.starts, target.starts)
     shape, *strides = (tuple(values[axis] for axis in order) for values in walked)
+    merged, pitches = merge_axes(shape, strides)
+    is_flat = len(merged) == 1 and (not order or pitches[2][0] == pitches[3][0] == 0)
     if len(schedule.radices) == 1:
         across = [False, False]
     lines, pitch, gaps = _tile(schedule, room, across)
@@ -95,6 +97,7 @@ def launch_pass(
         PITCH=pitch,
         SOURCE_ACROSS=across[0],
         TARGET_ACROSS=across[1],
+        FLAT=is_flat,
         READ=read,
         WRITTEN=written,
         LAST_RADIX=schedule.radices[-1],
@@ -107,14 +110,16 @@ def launch_pass(
         TARGET_FACTORS=target.factors is not None,
         source=forward,
         target=target.view,
-        lines=axes_table(shape, *strides),
+        lines=None if is_flat else axes_table(shape, *strides),
         table=table,
         source_factors=source.factors or 0,
         target_factors=target.factors or 0,
         line_count=count,
         origin=source.view.offset - lowest,
+        source_pitch=pitches[0][0] % 2**32,
         source_stride=source.stride % 2**32,
         source_step=source.step,
+        target_pitch=pitches[1][0],
         target_stride=target.stride,
         target_step=target.step,
         inputs=source.limit,
