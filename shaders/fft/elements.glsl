@@ -30,11 +30,18 @@ layout(constant_id = 38) const uint FIRST_LENGTH = 1;
 layout(constant_id = 39) const bool SOURCE_DENSE = false;
 layout(constant_id = 40) const bool TARGET_DENSE = false;
 
+// Unlike `load_number`, a load through this tells the driver that nothing writes there.
+#ifdef C128
+layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer Table { Complex entries[]; };
+#else
+layout(buffer_reference, std430, buffer_reference_align = 8) readonly buffer Table { Complex entries[]; };
+#endif
+
 layout(push_constant) uniform Push {
   Source source; // its lowest address, which is `origin` elements before its first
   Target target;
   Axes lines; // for each: its offsets in the source and the target, and its starts in them
-  Source table;
+  Table table;
   Complex scale; // of each part, so it may conjugate too
   uint twiddles, circle, halves, source_factors, target_factors, spectrum; // places in the table
   uint line_count, origin;
@@ -63,8 +70,10 @@ void write_number(const Index i, const Complex z) {
 }
 void write_real(const Index i, const Real x) { store_nth(AT(p.target, i, REAL_SIZE, TARGET_DENSE), encode_real(x)); }
 
-Complex table_entry(const uint part, const Index i) { return number_at(p.table, i + Index(part, 0), true); }
-Complex table_entry(const uint part, const uint i) { return load_number(p.table, part + i); }
+Complex table_entry(const uint part, const uint i) { return p.table.entries[part + i]; }
+Complex table_entry(const uint part, const Index i) {
+  return Table(advance(uvec2(p.table), int(part + i.x), NUMBER_SIZE)).entries[i.y];
+}
 
 struct Line {
   uint offset, start;

@@ -162,11 +162,10 @@ void main() {
   EACH(at, POINTS) v[at] = Complex(0);
   EACH_POINT(RADIX0, READ, v[at] = read_point(source, i))
 
-  [[dont_unroll]] for (uint turn = 0;; turn++) {
-    transform();
-    if (!CONVOLVES || turn == 1)
-      break;
+  transform();
+  if (CONVOLVES) {
     EACH_POINT(RADIX0, LENGTH, v[at] = times(conjugate(v[at]), table_entry(p.spectrum, i)))
+    transform();
   }
 
   if (SOURCE_ACROSS != TARGET_ACROSS)

@@ -19,7 +19,7 @@ ROW_BYTES = 128
 # A larger workgroup would leave each invocation too few registers.
 MAX_INVOCATIONS = 512
 # An invocation needs about so many registers for each one that holds points.
-REGISTERS_PER_WORD = 2.5
+REGISTERS_PER_WORD = 3.25
 USUAL_RADIX = 16
 
 
@@ -53,7 +53,8 @@ def room_of(device: Device, dtype: DType) -> Room:
     points = 4 if profile.emulates(dtype) else min(points, max(COMPOSITES))
     invocations = min(MAX_INVOCATIONS, limits["workgroup_size"], limits["workgroup_size_x"])
     shared = limits["shared_memory"] // (dtype.itemsize // 2)
-    return Room(invocations, shared, points, min(points, USUAL_RADIX), ROW_BYTES // dtype.itemsize)
+    radix = min(1 << points.bit_length() - 1, USUAL_RADIX)
+    return Room(invocations, shared, points, radix, ROW_BYTES // dtype.itemsize)
 
 
 class Schedule(NamedTuple):
