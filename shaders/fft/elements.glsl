@@ -8,6 +8,8 @@
 #include "lib/indexing.glsl"
 #include "linalg/numbers.glsl"
 
+// The points of the complex transform that a workgroup computes.
+layout(constant_id = 2) const uint LENGTH = 1;
 // Of a Hermitian sequence of `period` points, only the positions up to period / 2 are in memory.
 const uint COMPLEX_POINTS = 0, REAL_POINTS = 1, HERMITIAN_POINTS = 2;
 layout(constant_id = 30) const uint SOURCE = COMPLEX_POINTS;
@@ -43,7 +45,9 @@ layout(push_constant) uniform Push {
   Axes lines; // for each: its offsets in the source and the target, and its starts in them
   Table table;
   Complex scale; // of each part, so it may conjugate too
-  uint twiddles, circle, halves, source_factors, target_factors, spectrum; // places in the table
+  // Places in the table. The first two are equal, which a driver must not know: it would keep the twiddles of a
+  // convolution's first transform in registers for the second.
+  uint twiddles, twiddles_again, circle, source_factors, target_factors, spectrum;
   uint line_count, origin;
   uint source_pitch, source_stride, source_step, target_pitch, target_stride, target_step;
   uint available, inputs, outputs, period, circle_shift;
@@ -117,9 +121,9 @@ Complex fetch(const Line line, const Index wanted) {
 }
 
 // With a and b the sum and the difference of two points half a period apart, a + i b exp(-2 pi i k / period).
-// That joins the spectra of a sequence's even and odd points; with -b, it parts them.
+// That joins the spectra of a sequence's even and odd points; with -b, it parts them. These roots follow the twiddles.
 Complex joined(const Complex a, const Complex b, const Index k) {
-  const Complex turned = times(b, table_entry(p.halves, k));
+  const Complex turned = times(b, table_entry(p.twiddles + LENGTH, k));
   return a + Complex(-turned.y, turned.x);
 }
 

@@ -16,7 +16,6 @@
 layout(local_size_x_id = 0) in;
 layout(constant_id = 0) const uint INVOCATIONS = 1;
 layout(constant_id = 1) const uint THREADS = 1;
-layout(constant_id = 2) const uint LENGTH = 1;
 // The most points that an invocation holds.
 layout(constant_id = 3) const uint POINTS = 32;
 // From one line to the next in shared memory.
@@ -78,7 +77,8 @@ Index butterfly_of(const uint q, const uint radix) {
 
 // Hands the results of a stage to the next, and twiddles them. `done` is the length of the transforms that they
 // are the results of.
-void exchange(const uint done, const uint radix, const uint next, const uint block, const uint gap) {
+void exchange(const uint twiddles, const uint done, const uint radix, const uint next, const uint block,
+              const uint gap) {
   const uint span = done / radix, apart = LENGTH / next + LENGTH / next / block * gap;
   const Seat giver = seat;
   EACH(part, 2) {
@@ -101,17 +101,17 @@ void exchange(const uint done, const uint radix, const uint next, const uint blo
   EACH_BUTTERFLY(next) {
     const Index j = butterfly_of(q, next), k = done == LENGTH / next ? j : Index(sum_of(j) % done, 0);
     [[unroll]] for (uint r = 1; r < next; r++)
-      v[q * next + r] = times(v[q * next + r], table_entry(p.twiddles, k + Index(0, r * done)));
+      v[q * next + r] = times(v[q * next + r], table_entry(twiddles, k + Index(0, r * done)));
   }
 }
 
-#define STAGE(s, before, done)                                  \
-  if (RADIX##s > 1) {                                           \
-    exchange(done, RADIX##before, RADIX##s, BLOCK##s, GAP##s);  \
-    EACH_BUTTERFLY(RADIX##s) butterfly##s(q * RADIX##s, 1);     \
+#define STAGE(s, before, done)                                           \
+  if (RADIX##s > 1) {                                                    \
+    exchange(twiddles, done, RADIX##before, RADIX##s, BLOCK##s, GAP##s); \
+    EACH_BUTTERFLY(RADIX##s) butterfly##s(q * RADIX##s, 1);              \
   }
 
-void transform() {
+void transform(const uint twiddles) {
   EACH_BUTTERFLY(RADIX0) butterfly0(q * RADIX0, 1);
   STAGE(1, 0, RADIX0)
   STAGE(2, 1, RADIX0 * RADIX1)
@@ -162,10 +162,10 @@ void main() {
   EACH(at, POINTS) v[at] = Complex(0);
   EACH_POINT(RADIX0, READ, v[at] = read_point(source, i))
 
-  transform();
+  transform(p.twiddles);
   if (CONVOLVES) {
     EACH_POINT(RADIX0, LENGTH, v[at] = times(conjugate(v[at]), table_entry(p.spectrum, i)))
-    transform();
+    transform(p.twiddles_again);
   }
 
   if (SOURCE_ACROSS != TARGET_ACROSS)

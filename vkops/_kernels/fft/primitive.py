@@ -191,9 +191,9 @@ def _passes(
             period=each.length if digit == folded else route.length,
             scale=scale if digit == last else 1.0,
             twiddles=places[f"twiddles{digit}"],
+            twiddles_again=places[f"twiddles{digit}"],
             circle=places.get(f"circle{digit}", 0),
             circle_shift=circle_shift(rising[digit] * each.length),
-            halves=places.get("halves", 0),
             spectrum=places.get("spectrum", 0),
         )
 

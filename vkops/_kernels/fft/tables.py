@@ -47,21 +47,20 @@ def circle_shift(order: int) -> int:
     return max((order - 1).bit_length() - CIRCLE_BITS, 0)
 
 
-def _stage_twiddles(radices: tuple[int, ...]) -> _Values:
-    """After transforms of `done` points, leg r of butterfly k finds its own at r * done + k."""
+def _twiddles(radices: tuple[int, ...], pairs: int) -> _Values:
+    """After transforms of `done` points, leg r of butterfly k finds its own at r * done + k.
+
+    Then come those that join the spectra of a real line's even and odd points.
+    """
     parts, done = [np.ones(1, np.complex128)], 1
     for radix in radices:
         parts.append(roots(np.outer(np.arange(1, radix), np.arange(done)).ravel(), done * radix))
         done *= radix
-    return np.concatenate(parts)
+    return np.concatenate([*parts, roots(np.arange(pairs), 2 * pairs)])
 
 
 def _circle(order: int) -> _Values:
     return np.append(2 * np.pi / order, roots(np.arange(0, order, 1 << circle_shift(order)), order))
-
-
-def _half_circle(order: int) -> _Values:
-    return roots(np.arange(order // 2), order)
 
 
 def _chirp(length: int) -> _Values:
@@ -80,13 +79,12 @@ def _parts(route: Route) -> Iterator[_Part]:
     order = 1
     for number, (length, schedule, halved) in enumerate(route.passes):
         order *= length
-        twiddles = functools.partial(_stage_twiddles, schedule.radices)
-        yield _Part(f"twiddles{number}", schedule.length, twiddles)
+        pairs = length // 2 * halved
+        twiddles = functools.partial(_twiddles, schedule.radices, pairs)
+        yield _Part(f"twiddles{number}", schedule.length + pairs, twiddles)
         if number:
             size = 2 + (order - 1 >> circle_shift(order))
             yield _Part(f"circle{number}", size, functools.partial(_circle, order))
-        if halved:
-            yield _Part("halves", length // 2, functools.partial(_half_circle, length))
     if route.padded:
         length = route.chirp[0]
         yield _Part("chirp", length, functools.partial(_chirp, length))
