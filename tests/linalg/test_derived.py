@@ -48,6 +48,7 @@ CALLS = [
     *(call("norm", STACK, order, (2, 0), True) for order in MATRIX_ORDERS),
     *(call("matrix_norm", Z, ord=order) for order in MATRIX_ORDERS),
     *(call("cond", SQUARE, order) for order in MATRIX_ORDERS),
+    call("norm", np.full(100, 1e-30, "float32"), 0.05),
     call("norm", STACK),
     call("norm", COUNTS, 1),
     call("norm", COUNTS > 0),
@@ -80,6 +81,7 @@ CALLS = [
     call("lstsq", STACK[0], COUNTS[0]),
     call("lstsq", DEFICIENT, np.cos(TALL)),
     call("lstsq", TALL, TALL[:, 0] ** 2, 0.7),
+    *(call("lstsq", TALL * [1, 0, 1], np.cos(TALL), rcond) for rcond in (np.int64(-1), 0, 1)),
     call("lstsq", np.zeros((3, 0)), np.ones((3, 2))),
     call("lstsq", np.zeros((0, 2)), np.ones(0)),
     call("pinv", Z),
@@ -186,9 +188,22 @@ def test_a_first_power_is_a_copy():
     assert not vk.shares_memory(vk.linalg.matrix_power(x, 1), x)
 
 
+def test_a_single_precision_fit_keeps_a_column_of_small_values():
+    if vk.default_device()._profile.float64 == "emulated":
+        pytest.skip("lstsq widens only to the device's own doubles")
+    a, b = (TALL * [1e8, 1, 1]).astype("float32"), np.cos(TALL[:, 0], dtype="float32")
+    assert_like(vk.linalg.lstsq(a, b), np.linalg.lstsq(a, b))
+
+
+def test_single_precision_finds_the_rank_of_one_hot_columns_with_an_intercept():
+    a = np.c_[np.ones(20_000), np.eye(3)[np.arange(20_000) ** 3 % 7 % 3]].astype("float32")
+    assert_like(vk.linalg.pinv(a), np.linalg.pinv(wide(a), 1e-9).astype("float32"))
+
+
 def test_a_tall_single_precision_fit_keeps_its_small_singular_values():
     a = gaussian((20_000, 3), "float32") * np.array([1, 1e-2, 1e-4], "float32")
-    x, _, rank, _ = vk.linalg.lstsq(a, a @ np.array([1, 1e2, 1e4], "float32"))
+    with vk.set_default_dtype("float32"):
+        x, _, rank, _ = vk.linalg.lstsq(a, a @ np.array([1, 1e2, 1e4], "float32"))
     assert rank == 3
     assert_close(x, np.array([1, 1e2, 1e4], "float32"), rtol=1e-3)
 
@@ -204,7 +219,23 @@ def test_least_squares_under_jit_and_with_gradients():
     fit = vk.jit(vk.linalg.lstsq)
     for a in (TALL, np.sin(TALL)):
         assert_like(fit(vk.asarray(a), vk.asarray(TALL**2)), np.linalg.lstsq(a, TALL**2))
-    check_gradients(lambda a, b: vk.linalg.lstsq(a, b)[0], TALL, TALL**2)
+    check_gradients(lambda a, b: vk.linalg.lstsq(a, b)[0], TALL, TALL**2, order=2)
+
+
+@pytest.mark.parametrize(
+    ("a", "options"),
+    [
+        (np.eye(3), {}),
+        (np.eye(3, 4) * (1 + 1j), {}),
+        (np.eye(5, 4) * [2, 2, 0.5, 0], {"rcond": 0.5}),
+        (Z.mT, {"rcond": 0.5}),
+        (np.diag([1 + 0j, 1, -1]), {"hermitian": True}),
+    ],
+)
+def test_gradients_of_pseudo_inverses_allow_repeated_and_dropped_singular_values(a, options):
+    check_gradients(lambda a: vk.linalg.pinv(a, **options), a)
+    if a.ndim == 2 and "hermitian" not in options:
+        check_gradients(lambda a, b: vk.linalg.lstsq(a, b, **options)[0], a, Z[0, 0, : len(a)])
 
 
 EXPONENTS = [

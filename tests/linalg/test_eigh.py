@@ -184,3 +184,11 @@ def test_equal_eigenvalues_that_the_loss_ignores_leave_the_gradient_finite():
     want[3, :3] = 1
     got = vk.grad(lambda a: vk.sum(vk.linalg.eigh(a).eigenvectors[:, 3]) ** 2)(a)
     np.testing.assert_allclose(got, want, atol=1e-15)
+
+
+def test_a_matrix_function_at_equal_eigenvalues_gives_nan_and_not_a_wrong_gradient():
+    def corner_of_root(a):
+        w, v = vk.linalg.eigh(a)
+        return ((v * vk.sqrt(w)) @ v.T)[1, 0]
+
+    assert np.isnan(np.asarray(vk.grad(corner_of_root)(vk.eye(2)))[1, 0])

@@ -8,9 +8,13 @@ from numpy.linalg import LinAlgError
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike, scalar_if_0d
 from vkops._core.operands import as_array
+from vkops._core.vjp import conjugate_transpose
+from vkops._default_dtype import rule_of
+from vkops._kernels.linalg.pinv_gradients import AS_PINV
 from vkops._ops.creation import asarray, zeros
 from vkops._ops.data_types import astype, finfo
 from vkops._ops.elementwise.choice import where
+from vkops._ops.matrices import tril
 from vkops._tracing import is_tracing
 from vkops.linalg._arguments import as_inexact, as_matrices
 from vkops.linalg._norms import vector_norm
@@ -31,11 +35,13 @@ def lstsq(
 ) -> tuple[Array, Array, Array, Array]:
     """The shortest `x` that minimizes `norm(a @ x - b)`, for a vector `b` or for each column.
 
+    Like NumPy's, it works in double precision, if that is the default and is not emulated.
+
     Args:
         a: A matrix.
         b: A vector or a matrix, with as many rows.
-        rcond: Singular values up to this share of the greatest count as 0. By default those are
-            the ones that rounding could have made.
+        rcond: Singular values up to this share of the greatest count as 0. By default, or if it is
+            not between 0 and 1, those are the ones that rounding could have made.
 
     Returns:
         `x`, the squared norms of the residuals, the rank of `a`, and its singular values. There are
@@ -46,18 +52,26 @@ def lstsq(
         raise LinAlgError(
             f"lstsq: shapes {matrix.shape} and {given.shape} are no matrix and its right-hand sides"
         )
+    dtype, real, device = matrix.dtype, _dtypes.real_dtype(matrix.dtype), matrix.device
+    if rule_of(device).real is _dtypes.float64 and not device._profile.emulates(_dtypes.float64):
+        # Single precision cannot tell a column of small values from rounding errors in the others.
+        wide = _dtypes.promote_types(dtype, _dtypes.float64)
+        matrix, given = (astype(x, wide, copy=False) for x in (matrix, given))
     (m, n), sides = matrix.shape, given[:, None] if given.ndim == 1 else given
     u, s, vh = svd(matrix, full_matrices=False)
-    if rcond is None or (isinstance(rcond, (int, float)) and rcond < 0):
-        rcond = _default_cutoff(matrix, 2.0**-52 * max(m, n) if rcond is None else 2.0**-53)
-    kept = _above(s, rcond)
-    x = vh.mT.conj() @ _divided(u.mT.conj() @ sides, s, kept)
+    if rcond is None:
+        kept = _above(s, _default_cutoff(matrix, 2.0**-52 * max(m, n)))
+    else:
+        share = asarray(rcond, s.dtype, device=device)
+        kept = _above(s, where((share > 0) & (share < 1), share, _default_cutoff(matrix, 2.0**-53)))
+    x = _by_inverse(matrix, u, s, vh, kept, sides)
     rank = kept.sum(dtype=_dtypes.int32)
     if m > n and (is_tracing() or rank == n):
-        residuals = vector_norm(sides - matrix @ x, axis=0) ** 2
+        residuals = astype(vector_norm(sides - matrix @ x, axis=0) ** 2, real, copy=False)
     else:
-        residuals = zeros(0, s.dtype, device=s.device)
-    return x[:, 0] if given.ndim == 1 else x, residuals, rank, s
+        residuals = zeros(0, real, device=device)
+    x = astype(x[:, 0] if given.ndim == 1 else x, dtype, copy=False)
+    return x, residuals, rank, astype(s, real, copy=False)
 
 
 def pinv(
@@ -79,7 +93,11 @@ def pinv(
         rcond = _rank_cutoff(x) if rtol is None else rtol
     u, s, vh = svd(x, full_matrices=False, hermitian=hermitian)
     kept = _above(s, _default_cutoff(x, _PINV_CUTOFF) if rcond is None else rcond)
-    return vh.mT.conj() @ _divided(u.mT.conj(), s, kept)
+    if hermitian and x.requires_grad:
+        # The gradient belongs to the triangle that was read.
+        below = tril(x, -1)
+        x = below + conjugate_transpose(below) + (tril(x) - below).real
+    return _by_inverse(x, u, s, vh, kept)
 
 
 def matrix_rank(
@@ -127,6 +145,8 @@ def _above(s: Array, share: ArrayLike) -> Array:
     return s > _for_each(s, share) * s[..., :1]
 
 
-def _divided(rows: Array, s: Array, kept: Array) -> Array:
-    """Each row over its singular value, or 0 where that is not kept."""
-    return rows / where(kept, s, math.inf)[..., None]
+def _by_inverse(a: Array, u: Array, s: Array, vh: Array, kept: Array, *b: Array) -> Array:
+    """The pseudo-inverse of `a` from its SVD, times `b` if there is one."""
+    rows = conjugate_transpose(u) @ b[0] if b else conjugate_transpose(u)
+    x = conjugate_transpose(vh) @ (rows / where(kept, s, math.inf)[..., None])
+    return AS_PINV(x.detach(), a, u, s, vh, kept, *b) if x.requires_grad else x

@@ -101,9 +101,11 @@ def _of_vectors(op: str, a: Array, order: Any, axes: tuple[int, ...], keepdims: 
     if abs(order) == math.inf:
         return _extreme(abs(a), order, axes, keepdims)
     order, sizes = float(order), astype(abs(a), _dtypes.accumulator_of(real), copy=False)
-    # The norm is homogeneous, so a constant scale leaves its gradient as it is.
-    lead = _extreme(sizes.detach(), order, axes, True) if a.size else sizes.sum(axes, keepdims=True)
-    scale = where(isfinite(lead) & (lead != 0), lead, 1)
+    scale: Array | int = 1
+    if a.size and abs(order) >= 1:
+        # The norm is homogeneous, so a constant scale leaves its gradient as it is.
+        lead = _extreme(sizes.detach(), order, axes, True)
+        scale = where(isfinite(lead) & (lead != 0), lead, 1)
     total = _power(sizes / scale, order).sum(axes, keepdims=True)
     result = astype(_power(total, 1 / order) * scale, real, copy=False)
     return scalar_if_0d(result if keepdims else result.squeeze(axes))

@@ -11,7 +11,7 @@ from vkops._array import Array
 from vkops._core.expression import Expr, call, cast, select
 from vkops._core.plan import Plan, fresh
 from vkops._core.primitive import Primitive
-from vkops._core.vjp import ComplexVjp, conjugated
+from vkops._core.vjp import ComplexVjp, conjugate_transpose
 from vkops._kernels.creation.ramp import iota
 from vkops._kernels.elementwise.mapping import assign, copy
 from vkops._kernels.linalg.householder import apply_reflectors, compare_indices
@@ -120,14 +120,16 @@ def _tridiagonalize(plan: Plan, matrices: View) -> tuple[View, View, View]:
 
 def _eigh_vjp(g_w: Array | None, g_v: Array | None, w: Array, v: Array, lower: bool) -> Array:
     """V (diag(g_w) + (V^H g_v) / gaps) V^H, folded onto the triangle that was read."""
-    adjoint, on = conjugated(v).mT, vk.eye(w.shape[-1], dtype=vk.bool, device=w.device)
+    adjoint, on = conjugate_transpose(v), vk.eye(w.shape[-1], dtype=vk.bool, device=w.device)
     moved = None if g_w is None else v * g_w[..., None, :]
     if g_v is not None:
         turns = adjoint @ g_v
-        turns = (turns - conjugated(turns).mT) / 2
+        turns = (turns - conjugate_transpose(turns)) / 2
         gaps = w[..., None, :] - w[..., :, None]
-        # Equal eigenvalues matter only to a loss that tells their vectors apart.
-        is_idle = on | ((gaps == 0) & (turns == 0))
+        # Equal eigenvalues do not matter to a loss that uses neither vector, or only their span.
+        # One that weighs the vectors by the values has no turns either, but its limit is not 0.
+        unused = vk.all(g_v == 0, axis=-2, keepdims=True)
+        is_idle = on | ((gaps == 0) & (turns == 0 if g_w is None else unused & unused.mT))
         turned = v @ (vk.where(is_idle, 0, turns) / vk.where(is_idle, 1, gaps))
         moved = turned if moved is None else moved + turned
     assert moved is not None
