@@ -259,6 +259,7 @@ def _arithmetic(function: Callable[[Any, Any], Any]) -> tuple[_Method, _Method]:
 
 
 _REAL_NUMBERS = (int, float, np.integer, np.floating, ml_dtypes.bfloat16)
+_NUMBERS = (*_REAL_NUMBERS, complex, np.complexfloating)
 
 
 def _comparison(function: Callable[[Any, Any], Any]) -> Any:
@@ -302,7 +303,7 @@ class TracedFloat:
 
     @property
     def kind(self) -> type:
-        """The type that it stands for: Python's float, or one of NumPy's scalar types."""
+        """The type that it stands for: Python's float or complex, or a NumPy scalar type."""
         return type(self.sample)
 
     @property  # type: ignore[misc]
@@ -316,21 +317,21 @@ class TracedFloat:
             return getattr(self.sample, name)
         if name in ("real", "imag"):
             return TracedFloat(operator.attrgetter(name), (self,))
-        if name in ("item", "astype"):
+        if name in ("item", "astype", "conjugate"):
             return lambda *args: TracedFloat(operator.methodcaller(name, *args), (self,))
         return self._refuse()
 
     @staticmethod
     def derive(function: Callable[..., Any], *args: Any) -> Any:
-        if all(isinstance(arg, (TracedFloat, *_REAL_NUMBERS)) for arg in args):
+        if all(isinstance(arg, (TracedFloat, *_NUMBERS)) for arg in args):
             return TracedFloat(function, args)
-        if any(isinstance(arg, (complex, np.complexfloating, np.ndarray)) for arg in args):
+        if any(isinstance(arg, np.ndarray) for arg in args):
             if _are_of_integers(args):
                 raise NeedsValue("it computes with a dynamic integer in NumPy")
             raise refusal(
-                "jit traces a float argument through arithmetic with real numbers and vkops "
-                "arrays, not with complex numbers or NumPy arrays; pass either through "
-                "vkops.asarray, or name the argument in static_argnames"
+                "jit traces a float argument through arithmetic with numbers and vkops arrays, "
+                "not with NumPy arrays; pass those through vkops.asarray, or name the argument "
+                "in static_argnames"
             )
         return NotImplemented
 

@@ -210,10 +210,26 @@ def test_a_static_float_may_steer_the_function():
         vk.jit(f, static_argnames=["treshold"])
 
 
-@pytest.mark.parametrize("other", [1j, A])
-def test_arithmetic_that_a_float_cannot_be_traced_through_names_the_way_out(other):
+def test_arithmetic_that_a_float_cannot_be_traced_through_names_the_way_out():
     with pytest.raises(vk.TraceError, match=r"vkops\.asarray"):
-        vk.jit(lambda x, scale: x * (other * scale))(vk.asarray(A), 2.0)
+        vk.jit(lambda x, scale: x * (A * scale))(vk.asarray(A), 2.0)
+
+
+@pytest.mark.parametrize("unit", [-1j, np.complex64(2j)])
+def test_a_float_is_traced_through_complex_arithmetic(unit):
+    def turn(z, dt):
+        phase = unit * dt
+        return z * np.exp(phase).conjugate(), vk.full(2, phase), vk.asarray([phase, 1])
+
+    jitted = vk.jit(turn)
+    for dt in (0.5, 0.75):
+        z = vk.ones(2, "complex64")
+        got, want = jitted(z.requires_grad_(), dt), turn(z, dt)
+        for ours, eager in zip(got, want, strict=True):
+            assert_same(ours, np.asarray(eager))
+        got[0].backward([1, 1])
+        assert z.grad.tolist() == pytest.approx([np.exp(unit * dt)] * 2)
+    assert jitted.cache_info().traces == 1
 
 
 def test_a_jitted_function_gets_numpy_arguments_on_the_device_within_another():

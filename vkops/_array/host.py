@@ -131,7 +131,7 @@ class _Leaves:
                 if issubclass(kind := type_of(item), np.generic):
                     self.dtypes.add(_dtypes.as_dtype(kind))
                 else:
-                    self.numbers.add(int if issubclass(kind, int) else float)
+                    self.numbers.add(int if issubclass(kind, int) else kind)
             elif isinstance(item, _PYTHON_NUMBERS) and not isinstance(item, np.generic):
                 self.numbers.add(next(each for each in _PYTHON_NUMBERS if isinstance(item, each)))
             else:

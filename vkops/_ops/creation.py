@@ -318,9 +318,8 @@ def _filled(
     if isinstance(fill_value, TracedFloat):
         target, kind = as_device(device), type_of(fill_value)
         if wanted is None:
-            wanted = (
-                rule_of(target).of_number(kind) if kind in (int, float) else _dtypes.as_dtype(kind)
-            )
+            is_python = kind in (int, float, complex)
+            wanted = rule_of(target).of_number(kind) if is_python else _dtypes.as_dtype(kind)
         return FILL(as_scalar(fill_value, wanted), shape=sizes, dtype=wanted, device=target)
     if isinstance(fill_value, (int, float, complex, np.generic)):
         target = as_device(device)
