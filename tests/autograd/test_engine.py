@@ -258,6 +258,7 @@ def wrong_shape(x):
         (lambda x: (x * 1j).sum().backward(), RuntimeError, "a loss must be real"),
         (lambda x: vk.grad(vk.sum)(x * 1j), TypeError, "must return a real number"),
         (lambda x: abs(vk.clip(x * 1j, 0, 1)).sum().backward(), RuntimeError, "on complex arrays"),
+        (lambda x: (x + x.byteswap()).sum().backward(), RuntimeError, "byteswap is not"),
         (lambda x: vk.grad(vk.negative)(x), ValueError, "one element"),
         (lambda x: vk.grad(vk.negative)(1), TypeError, "only float and complex"),
         (wrong_shape, ValueError, r"negative: a gradient has shape \(4, 3\)"),

@@ -61,6 +61,13 @@ def test_text_as_a_spreadsheet_saves_it(read, tmp_path):
     assert [x.dtype for x in columns] == [vk.float32, vk.int16]
 
 
+def test_gradients_flow_back_through_an_iterator():
+    x = vk.asarray([1.0, 2.0, 3.0], requires_grad=True)
+    y = vk.fromiter((5 if k == 1 else x[k] * x[k] for k in range(9)), "float32", 3)
+    y.backward([1, 10, 100])
+    assert (y.tolist(), y.dtype, x.grad.tolist()) == ([1, 5, 9], vk.float32, [2, 0, 600])
+
+
 def test_bytes_text_and_iterators():
     assert_same(vk.fromstring("1, 2", int, sep=","), [1, 2])
     assert_same(vk.fromiter((n * n for n in range(9)), "u1", 3), np.uint8([0, 1, 4]))

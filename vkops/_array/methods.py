@@ -1,7 +1,7 @@
 """NumPy's methods of an array, each of which calls the function of the same meaning."""
 
 import operator
-from typing import TYPE_CHECKING, Any, SupportsIndex
+from typing import TYPE_CHECKING, Any, NoReturn, SupportsIndex
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -12,6 +12,16 @@ from vkops._layout import Order, ShapeLike, as_order
 
 if TYPE_CHECKING:
     from vkops._array import Array, ArrayLike
+
+
+def _byteswapped(x: "Array") -> "Array":
+    raw = vkops.ascontiguousarray(x).reshape(-1).view(np.uint8)
+    swapped = raw.reshape(-1, real_dtype(x.dtype).itemsize)[:, ::-1].flatten()
+    return swapped.view(x.dtype).reshape(x.shape)
+
+
+def _refuse_byteswap(*_: object) -> NoReturn:
+    raise RuntimeError("backward: byteswap is not differentiable; detach its operands")
 
 
 def _spread(values: tuple[Any, ...]) -> Any:
@@ -62,9 +72,7 @@ class Methods:
 
     def byteswap(self: Any, inplace: bool = False) -> "Array":
         """The elements, or each part of a complex one, with their bytes in reverse order."""
-        raw = vkops.ascontiguousarray(self).reshape(-1).view(np.uint8)
-        swapped = raw.reshape(-1, real_dtype(self.dtype).itemsize)[:, ::-1].flatten()
-        result: Array = swapped.view(self.dtype).reshape(self.shape)
+        result: Array = vkops.custom_gradient(_refuse_byteswap)(_byteswapped)(self)
         if inplace:
             self[...] = result
         return self if inplace else result

@@ -119,8 +119,19 @@ def fromstring(
 def fromiter(
     iter: Iterable[Any], dtype: DTypeLike, count: int = -1, *, device: DeviceLike = None
 ) -> Any:
-    """`numpy.fromiter`."""
-    return _read(np.fromiter, iter, dtype, (count,), {}, device)
+    """`numpy.fromiter`. Gradients flow back to items that are vkops arrays."""
+    recorded: dict[int, Array] = {}
+
+    def items() -> Iterator[Any]:
+        for place, item in enumerate(iter):
+            if isinstance(item, Array) and item.requires_grad:
+                recorded[place] = item
+            yield item
+
+    x = _read(np.fromiter, items(), dtype, (count,), {}, device)
+    if recorded:
+        x[[*recorded]] = asarray([*recorded.values()], device=x.device)
+    return x
 
 
 def frombuffer(
