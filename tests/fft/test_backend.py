@@ -29,6 +29,7 @@ def test_a_result_is_where_its_operand_was(name):
         lambda: scipy.fft.fft(X, 6, 0, "forward", False, 2, plan=None),
         lambda: scipy.fft.rfftn(X, 6),
         lambda: scipy.fft.irfft2(X, (-1, 6)),
+        lambda: scipy.fft.irfftn(X[:, :1]),
         lambda: scipy.fft.fftn(X, axes=0),
         lambda: scipy.fft.hfft(X.astype("float16")),
         lambda: scipy.fft.fft(X.astype(">f4")),

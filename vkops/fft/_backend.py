@@ -71,8 +71,8 @@ def _along_axes(
     lengths, along = lengths_and_axes(op, x.shape, s, axes)
     if not along and op not in ("fftn", "ifftn"):
         raise ValueError(f"{op}: at least 1 axis must be transformed")
-    # Without `s`, a real result is longer than the half of its spectrum.
-    given = None if s is None else lengths
+    # Without `s`, a real result is longer than the half of its spectrum, unless that is one point.
+    given = None if s is None and lengths[-1:] != (1,) else lengths
     result: Array = getattr(_transforms, op)(x, given, along, norm)
     return result
 
