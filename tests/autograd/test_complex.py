@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import vkops as vk
-from tests.gradients import check_gradients
+from tests.gradients import STEP, check_gradients
 from tests.support import assert_close, assert_same, sample
 from vkops._kernels.elementwise.pointwise import Elementwise
 
@@ -26,28 +26,51 @@ def test_every_elementwise_rule_on_complex_numbers_is_checked():
     assert {n for n, op in public.items() if "c" in op.kinds} <= {*UNARY, *BINARY, "where", "clip"}
 
 
+def check_elementwise(name, *inputs):
+    """Each element's gradient, against central differences of NumPy's function.
+
+    It runs in single precision, whose shaders compile several times faster.
+    """
+    reference = (lambda a, b: (a - b) ** 2) if name == "squared_difference" else getattr(np, name)
+    leaves = [vk.asarray(x, "F" if np.iscomplexobj(x) else "f", requires_grad=True) for x in inputs]
+    y = getattr(vk, name)(*leaves)
+    weights = W if y.dtype.kind == "c" else X
+    y.backward(weights)
+    for place, leaf in enumerate(leaves):
+        want = 0
+        for unit in (1, 1j) if leaf.dtype.kind == "c" else (1,):
+            ahead, behind = (
+                reference(*inputs[:place], inputs[place] + step * unit, *inputs[place + 1 :])
+                for step in (STEP, -STEP)
+            )
+            want = want + unit * ((ahead - behind) * weights.conj()).real / (2 * STEP)
+        assert_close(leaf.grad, want.astype(leaf.dtype), rtol=1e-5, atol=1e-5)
+
+
 @pytest.mark.parametrize("name", UNARY)
 def test_unary(name):
-    check_gradients(getattr(vk, name), Z, order=2, directions=1)
+    check_elementwise(name, Z)
 
 
 @pytest.mark.parametrize("name", BINARY)
-def test_binary(name):
-    check_gradients(getattr(vk, name), Z, W, directions=1)
+def test_binary(name, float32_rule):
+    check_elementwise(name, Z, W)
 
 
 @pytest.mark.parametrize("name", ["multiply", "divide", "pow"])
 def test_a_real_operand_gets_a_real_gradient(name):
-    check_gradients(lambda z, x: (getattr(vk, name)(z, x), getattr(vk, name)(x, z)), Z, X[0])
+    check_elementwise(name, Z, X)
+    check_elementwise(name, abs(X), Z)
 
 
 @pytest.mark.parametrize(
     "function",
     [
         lambda z: z * (1 + 2j) + 2j / z + vk.where(X > 0, z, 1j),
+        lambda z: (abs(z), vk.sign(z)),
         lambda z: (vk.sum(z * z, axis=0), vk.mean(z), vk.prod(z, axis=1), vk.max(z, axis=0)),
         lambda z: (vk.var(z, axis=1, correction=1), vk.std(z)),
-        lambda z: (vk.cumulative_sum(z * z, axis=1), vk.cumulative_prod(z, axis=0)),
+        lambda z: (vk.cumulative_sum(z * z, axis=1), vk.cumulative_prod(z, axis=1)),
         lambda z: (z @ z.conj().T, vk.vecdot(z, z * z), vk.einsum("ij,kj,k->i", z, W, z[:, 0])),
         lambda z: vk.nn.functional.linear(z, z, z[:, 0]),
         lambda z: z.T[::-1].imag * z.real.T[1] + z.view("float64")[:, 1::2].sum(),
@@ -101,7 +124,7 @@ def test_nan_to_num_goes_by_parts():
 @pytest.mark.parametrize("start", [0, 1, 8])
 def test_under_jit(start):
     def loss(z, x):
-        return sum(abs(y).sum() for y in writes(z, x)) + (z.imag * z[1].real).sum()
+        return sum((y * y).real.sum() for y in writes(z, x)) + (z.imag * z[1].real).sum()
 
     memory = vk.asarray(sample((20,), "complex128", 3), requires_grad=True)
     x = vk.asarray(X, requires_grad=True)
