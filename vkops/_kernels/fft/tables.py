@@ -1,11 +1,11 @@
-"""The table of a route: twiddles and chirps, made on the host in float64 and rounded once."""
+"""The table of a route: twiddles and chirps, made on the host in more bits, and rounded once."""
 
 import collections
 import functools
 import math
 import threading
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,7 +26,10 @@ MAX_TABLE_BYTES = 64 << 20
 # Each part starts on a cache line.
 _ALIGNED = 16
 
-_Values = NDArray[np.complex128]
+# So many roots are computed in long doubles. Longer transforms' own errors hide those of float64.
+_MAX_EXTENDED = 1 << 14
+
+_Values = NDArray[np.complexfloating[Any, Any]]
 
 
 class _Part(NamedTuple):
@@ -38,7 +41,8 @@ class _Part(NamedTuple):
 def roots(powers: NDArray[np.int64], order: int) -> _Values:
     """exp(-2 pi i powers / order). Whole quarter turns are taken off exactly, in integers."""
     quarters = (8 * powers + order) // (2 * order)
-    rest = np.exp((4 * powers - quarters * order) / order * (-0.5j * np.pi))
+    real = np.longdouble if powers.size <= _MAX_EXTENDED else np.float64
+    rest = np.exp((4 * powers - quarters * order).astype(real) / order * np.arccos(real(0)) * -1j)
     result: _Values = rest * np.array([1, -1j, -1, 1j])[quarters % 4]
     return result
 
@@ -69,7 +73,8 @@ def _chirp(length: int) -> _Values:
 
 def _spectrum(length: int, inputs: int, outputs: int, padded: int) -> _Values:
     """The conjugate of the spectrum of Bluestein's filter, with the inverse transform's scale."""
-    chirp, taps = _chirp(length), np.zeros(padded, np.complex128)
+    chirp = _chirp(length)
+    taps = np.zeros(padded, chirp.dtype)
     taps[:outputs] = chirp[:outputs]
     taps[padded - inputs + 1 :] = chirp[inputs - 1 : 0 : -1]
     return np.fft.ifft(taps, out=taps)
