@@ -1,5 +1,8 @@
 import os
 
+# The references are small, and BLAS's idle threads would spin on the cores that the tests need.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 import pytest
 from hypothesis import HealthCheck, settings
 
