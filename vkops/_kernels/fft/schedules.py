@@ -21,6 +21,9 @@ MAX_INVOCATIONS = 512
 # An invocation needs about so many registers for each one that holds points.
 REGISTERS_PER_WORD = 3.25
 USUAL_RADIX = 16
+# Emulated arithmetic takes long to compile, and gains nothing from large butterflies. This bounds
+# the points of an invocation, and the stages of a convolution, which has each twice.
+EMULATED_BOUND = 4
 
 
 class Room(NamedTuple):
@@ -49,8 +52,7 @@ class Room(NamedTuple):
 def room_of(device: Device, dtype: DType) -> Room:
     limits, profile = device.limits, device._profile
     points = int(profile.registers / REGISTERS_PER_WORD) // (dtype.itemsize // 4)
-    # Emulated arithmetic takes long to compile, and gains nothing from large butterflies.
-    points = 4 if profile.emulates(dtype) else min(points, max(COMPOSITES))
+    points = EMULATED_BOUND if profile.emulates(dtype) else min(points, max(COMPOSITES))
     invocations = min(MAX_INVOCATIONS, limits["workgroup_size"], limits["workgroup_size_x"])
     shared = limits["shared_memory"] // (dtype.itemsize // 2)
     radix = min(1 << points.bit_length() - 1, USUAL_RADIX)
@@ -97,9 +99,10 @@ def schedule_of(length: int, room: Room, convolves: bool = False) -> Schedule | 
     if length > room.shared:
         return None
     radices = sorted({*room.primes, *(r for r in COMPOSITES if r <= room.radix)}, reverse=True)
+    stages = EMULATED_BOUND if convolves and room.points <= EMULATED_BOUND else MAX_STAGES
     choices = [
         Schedule(order, threads)
-        for each in _factorizations(length, radices, MAX_STAGES)
+        for each in _factorizations(length, radices, stages)
         for order in (_with_equal_ends(each) if convolves else [_even_first(each)])
         for threads in {ceil_div(length // r, count) for r in each for count in (1, 2, 3, 4)}
         if threads <= room.invocations

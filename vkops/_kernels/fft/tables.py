@@ -29,7 +29,7 @@ _ALIGNED = 16
 # So many roots are computed in long doubles. Longer transforms' own errors hide those of float64.
 _MAX_EXTENDED = 1 << 14
 
-_Values = NDArray[np.complexfloating[Any, Any]]
+_Values = NDArray[Any]
 
 
 class _Part(NamedTuple):
@@ -41,7 +41,7 @@ class _Part(NamedTuple):
 def roots(powers: NDArray[np.int64], order: int) -> _Values:
     """exp(-2 pi i powers / order). Whole quarter turns are taken off exactly, in integers."""
     quarters = (8 * powers + order) // (2 * order)
-    real = np.longdouble if powers.size <= _MAX_EXTENDED else np.float64
+    real: Any = np.longdouble if powers.size <= _MAX_EXTENDED else np.float64
     rest = np.exp((4 * powers - quarters * order).astype(real) / order * np.arccos(real(0)) * -1j)
     result: _Values = rest * np.array([1, -1j, -1, 1j])[quarters % 4]
     return result
@@ -56,7 +56,8 @@ def _twiddles(radices: tuple[int, ...], pairs: int) -> _Values:
 
     Then come those that join the spectra of a real line's even and odd points.
     """
-    parts, done = [np.ones(1, np.complex128)], 1
+    parts: list[_Values] = [np.ones(1)]
+    done = 1
     for radix in radices:
         parts.append(roots(np.outer(np.arange(1, radix), np.arange(done)).ravel(), done * radix))
         done *= radix
