@@ -148,8 +148,8 @@ OTHERS = """
 # These take functions or need true values, and their own tests compare their dtypes.
 OTHERS += """
     apply_along_axis apply_over_axes compress digitize extract fromfunction histogram2d
-    histogram_bin_edges histogramdd intersect1d matvec packbits piecewise polydiv polymul row_stack
-    setdiff1d setxor1d union1d unpackbits vecmat
+    histogram_bin_edges histogramdd intersect1d matvec packbits piecewise polydiv polyfit polymul
+    roots row_stack setdiff1d setxor1d union1d unpackbits vecmat
 """
 
 
