@@ -1,5 +1,5 @@
 // Takes powers of two from columns that are near overflow or underflow, which changes no pivot, reflector or
-// rounding. The tableau's row under the matrix notes each column's excess.
+// rounding. The tableau's row under the matrix notes the exponent of each column's largest entry.
 #ifndef LINALG_SMALL_COLUMNS_GLSL
 #define LINALG_SMALL_COLUMNS_GLSL
 
@@ -16,14 +16,15 @@ void scale_entries(const uint j, const uint count, const int exponent) {
   }
 }
 
+// That exponent after the scaling, and what the scaling took from it.
+int scaled_exponent(const uint j) { return clamp(read_note(staged(teams.rows, j)), -SAFE_EXPONENT, SAFE_EXPONENT); }
+int excess_of(const uint j) { return read_note(staged(teams.rows, j)) - scaled_exponent(j); }
+
 void scale_column(const uint j) {
   uint word = 0;
   EACH(i, 0, teams.rows) word = max(word, magnitude_word(staged(i, j)));
-  const int exponent = exponent_of(from_word(word)), excess = exponent - clamp(exponent, -SAFE_EXPONENT, SAFE_EXPONENT);
-  staged(teams.rows, j) = note_of(excess);
-  scale_entries(j, teams.rows, -excess);
+  staged(teams.rows, j) = note_of(exponent_of(from_word(word)));
+  scale_entries(j, teams.rows, -excess_of(j));
 }
-
-int excess_of(const uint j) { return read_note(staged(teams.rows, j)); }
 
 #endif

@@ -8,11 +8,11 @@
 #extension GL_GOOGLE_include_directive : require
 #include "linalg/determinant.glsl"
 #include "linalg/elimination.glsl"
-#include "linalg/small_columns.glsl"
+#include "linalg/small_singular.glsl"
 
 const uint SOLVE = 0, INVERT = 1, DETERMINANT = 2, LOGARITHM = 3;
 layout(constant_id = 5) const uint TASK = SOLVE;
-// Whether a zero pivot is a LinAlgError.
+// Whether a singular matrix is a LinAlgError.
 layout(constant_id = 6) const bool RAISES = false;
 
 layout(push_constant) uniform Push {
@@ -112,16 +112,18 @@ void solve() {
   }
 }
 
-void multiply_pivots() {
+Product product_of_pivots() {
   Product total = Product(as_number(swaps_are_odd ? -1 : 1), 0);
   EACH(k, 0, teams.rows) total = product_of(total, leveled(entry(k, k), excess_of(k)));
-  store_determinant(total, TASK == LOGARITHM, uvec2(p.x.data), uvec2(p.logarithms), own_matrix);
+  return total;
 }
 
 void main() {
   join_team(p.teams);
   const uint n = teams.rows;
   const Block sides = Block(0, n, n, teams.columns);
+  if (gl_LocalInvocationID.x == 0)
+    busy_fields = 0;
   load_block(IN_MEMORY(p.a), Block(0, 0, n, n));
   if (TASK == SOLVE)
     load_block(IN_MEMORY(p.b), sides);
@@ -131,13 +133,23 @@ void main() {
     EACH_OWN(j, 0, n) EACH(i, 0, n) entry(i, n + j) = as_number(i == j ? 1 : 0);
   meet();
   factor();
-  if (RAISES && is_singular && leads_team())
+  Product total;
+  if (TASK < DETERMINANT)
+    solve();
+  else if (leads_team())
+    total = product_of_pivots();
+  const bool is_proven = proves_singular(leads_team() && !is_singular && has_tiny_pivot(), IN_MEMORY(p.a));
+  if (RAISES && (is_singular || is_proven) && leads_team())
     report_linalg(p.faults);
   if (TASK < DETERMINANT) {
-    solve();
-    barrier();
+    if (!RAISES) {
+      if (is_proven)
+        EACH_SLOWLY(i) EACH(j, n, n + sides.columns) entry(i, j) = as_number(Real(NAN));
+      barrier();
+    }
     store_block(IN_MEMORY(p.x), sides, UNSORTED, false);
   } else if (leads_team()) {
-    multiply_pivots();
+    total.level = is_proven ? Number(0) : total.level;
+    store_determinant(total, TASK == LOGARITHM, uvec2(p.x.data), uvec2(p.logarithms), own_matrix);
   }
 }

@@ -25,7 +25,8 @@ void make_reflector(const uint k) {
   const uint m = teams.rows;
   int exponent = LEAST_EXPONENT;
   EACH(i, k + 1, m) exponent = max(exponent, size_exponent(entry(i, k)));
-  Real squares = 0;
+  // Unless the sum is `precise`, a driver may factor the scale out of it.
+  precise Real squares = 0;
   EACH(i, k + 1, m) squares += squared_modulus(shifted(entry(i, k), -exponent));
   const Reflector h = reflector_of(entry(k, k), squares, exponent);
   meet();

@@ -54,7 +54,7 @@ Real normalize_column(const uint j) {
   uint word = 0;
   EACH(i, 0, teams.rows) word = max(word, magnitude_word(entry(i, j)));
   const int shift = leveling_shift(from_word(word));
-  Real square = 0;
+  precise Real square = 0;
   EACH(i, 0, teams.rows) square += squared_modulus(shifted(entry(i, j), shift));
   const Real level = square > 0 ? plain_sqrt(square) : 0, size = shifted(level, -shift);
   if (VECTORS) {

@@ -1,6 +1,7 @@
 """LU with partial pivoting, and solve, inv, det and slogdet."""
 
 import dataclasses
+import warnings
 
 import numpy as np
 import pytest
@@ -26,7 +27,10 @@ from vkops.linalg import LinAlgError, det, inv, lu_factor, lu_solve, slogdet, so
 
 def assert_lu(a):
     """Returns the pivots."""
-    lu, pivots = map(np.asarray, lu_factor(a))
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        lu, pivots = map(np.asarray, lu_factor(a))
+    assert bool(caught) == (lu.diagonal(0, -2, -1) == 0).any()
     *batch, m, n = a.shape
     k = min(m, n)
     assert (lu.shape, lu.dtype) == (a.shape, a.dtype)
@@ -83,7 +87,8 @@ def test_ties_go_to_the_first_row(rows, few_registers):
     # Sums of a few powers of two, which every order of operations gets exactly.
     a = np.random.default_rng(0).choice(np.float32([-1, 0, 1]), (rows, 4))
     a[:, 1] = 0
-    lu, pivots = lu_factor(a)
+    with pytest.warns(RuntimeWarning, match="Singular matrix"):
+        lu, pivots = lu_factor(a)
     want = scipy.linalg.lapack.sgetrf(a)
     np.testing.assert_array_equal(pivots, want[1])
     np.testing.assert_allclose(lu, want[0], rtol=1e-6)
@@ -179,6 +184,43 @@ def test_exactly_singular_matrices(dtype):
         assert det(a) == 0
         assert tuple(slogdet(a)) == (0, -np.inf)
         assert not vk.all(vk.isfinite(INV(vk.asarray(a))))
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("n", [3, 9])
+def test_a_dependent_row_is_singular_whatever_the_rounding(n, dtype):
+    rng = np.random.default_rng(0)
+    real, imaginary = rng.integers(-9, 10, (2, 60, n, n))
+    a = real + 1j * imaginary if dtype.startswith("complex") else real
+    a[:, -1:] = a[:, :1, 1:] @ a[:, :-1]
+    a[::3] = a[::3].mT
+    # Regular, though their pivots are tiny beside the first row.
+    a[1::3] = np.eye(n)
+    a[1::3, 0] = 2**40
+    a = (a * 2.0 ** rng.integers(-40, 40, (60, 1, n))).astype(dtype)
+    regular = np.arange(60) % 3 == 1
+    np.testing.assert_array_equal(np.asarray(slogdet(a).sign) != 0, regular)
+    with pytest.raises(LinAlgError, match="Singular matrix"):
+        inv(a[:1])
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_only_an_exactly_singular_matrix_is_refused(dtype):
+    limits = np.finfo(dtype)
+    textbook = np.arange(1, 10, dtype=dtype).reshape(3, 3)
+    # Some entries are subnormal.
+    for a in textbook, textbook * np.array([limits.tiny / 4, 1, 2.0 ** (limits.maxexp - 4)], dtype):
+        for columns in 1, 50:
+            with pytest.raises(LinAlgError, match="solve: Singular matrix"):
+                solve(a, np.ones((3, columns), dtype))
+        assert det(a) == 0
+    nearly = np.array([[1, 1], [1, 1 + limits.eps]], dtype)
+    assert det(nearly) == limits.eps
+    for a in nearly, scipy.linalg.hilbert(14).astype(dtype):
+        assert_solves(a, inv(a), np.eye(len(a)))
+    # The first prime of the exact test divides this determinant.
+    assert det([[976486237, 976486237], [0, 1]]) == 976486237
+    assert np.isnan(det(np.array([[1, 1, 0], [1, 1 + limits.eps, 0], [0, 0, np.nan]], dtype)))
 
 
 def test_under_jit_a_singular_matrix_raises_at_the_read_back():

@@ -59,7 +59,9 @@ def cofactors(a):
 @pytest.mark.parametrize("jitted", [False, True])
 def test_the_gradient_of_det_is_the_cofactors(jitted):
     nearly = general("random", (8, 5, 4), "float64") @ general("random", (8, 4, 5), "float64", 3)
-    a = np.concatenate([of_every_rank(5, "float64"), nearly])
+    dependent = np.random.default_rng(0).integers(-3, 4, (8, 5, 5))
+    dependent[:, -1] = dependent[:, :-1].sum(1)
+    a = np.concatenate([of_every_rank(5, "float64"), nearly, dependent / 4])
     gradient = vk.grad(lambda x: vk.sum(det(x)))
     got = (vk.jit(gradient) if jitted else gradient)(vk.asarray(a))
     np.testing.assert_allclose(got, cofactors(a), atol=1e-12)

@@ -1,5 +1,6 @@
 """The LU factorization, and the solves, inverses and determinants that come from it."""
 
+import warnings
 from typing import Literal, NamedTuple
 
 from vkops import _dtypes
@@ -12,6 +13,7 @@ from vkops._layout import broadcast_shapes
 from vkops._ops.data_types import astype, isdtype
 from vkops._ops.elementwise.representation import isfinite
 from vkops._ops.manipulation import broadcast_to
+from vkops._tracing import is_tracing
 from vkops.linalg._arguments import as_inexact, as_matrices, check_matrices, raise_reports, solved
 
 __all__ = ["det", "inv", "lu_factor", "lu_solve", "slogdet", "solve"]
@@ -33,7 +35,8 @@ def solve(a: ArrayLike, b: ArrayLike) -> Array:
             those of `a`.
 
     Raises:
-        LinAlgError: A matrix is singular, so that a pivot is exactly zero.
+        LinAlgError: A matrix is singular, so that a pivot is zero. Up to 32 rows, a tiny pivot
+            counts as zero if exact arithmetic shows the matrix to be singular.
     """
     matrices, sides = as_inexact("solve", a, b)
     check_matrices("solve", matrices.shape, square=True)
@@ -46,7 +49,8 @@ def inv(a: ArrayLike) -> Array:
     """The inverse of each square matrix.
 
     Raises:
-        LinAlgError: A matrix is singular, so that a pivot is exactly zero.
+        LinAlgError: A matrix is singular, so that a pivot is zero. Up to 32 rows, a tiny pivot
+            counts as zero if exact arithmetic shows the matrix to be singular.
     """
     x = INV(as_matrices("inv", a, square=True), regular_for="inv")
     raise_reports(x)
@@ -74,7 +78,7 @@ def lu_factor(
     """LU with partial pivoting, packed as LAPACK packs it.
 
     Args:
-        a: Matrices of any shape. A singular one leaves a zero on the diagonal of U.
+        a: Matrices of any shape. Outside jit, a zero on the diagonal of U gives a RuntimeWarning.
         overwrite_a: Has no effect: `a` never changes.
         check_finite: Whether a NaN or an infinity in `a` raises ValueError.
 
@@ -86,6 +90,8 @@ def lu_factor(
     lu, pivots = LU_FACTOR.results(as_matrices(op, a), finite_for=op if check_finite else "")
     if check_finite:
         raise_reports(lu)
+    if not is_tracing() and not lu.diagonal(0, -2, -1).all():
+        warnings.warn(f"{op}: a pivot is exactly zero. Singular matrix.", RuntimeWarning, 2)
     return lu, pivots
 
 

@@ -22,7 +22,7 @@ from vkops._kernels.linalg.matrices import (
     workspace,
 )
 from vkops._kernels.linalg.scaling import excess_exponent, scaled_down, scaled_up
-from vkops._kernels.linalg.small import small_determinant, small_solve
+from vkops._kernels.linalg.small import MAX_LU, small_determinant, small_solve
 from vkops._kernels.linalg.svd import SVD
 from vkops._kernels.linalg.triangular import SOLVE_TRIANGULAR, trsm
 from vkops._kernels.matmul.primitive import reshaped
@@ -84,7 +84,11 @@ def _solve_in_place(plan: Plan, a: View, x: View, taken: Expr, regular_for: str)
     """`x` has the right-hand sides, from whose columns so many powers of two were `taken`."""
     (lu, pivots, excess), sides = _scaled_factors(plan, a), as_batch(plan, x)
     if regular_for:
-        check_diagonal(plan, f"{regular_for}: Singular matrix", x, lu)
+        # A small matrix is judged as it is beside few right-hand sides, which is exactly.
+        signs, logarithms = map(plan.allocate, _infer_logarithm(plan.device, a))
+        is_small = small_determinant(plan, signs, a, logarithms)
+        judged = reshaped(plan, signs, (signs.size, 1, 1)) if is_small else lu
+        check_diagonal(plan, f"{regular_for}: Singular matrix", x, judged)
     swap_rows(plan, sides, pivots)
     trsm(plan, lu, sides, lower=True, unit_diagonal=True)
     trsm(plan, lu, sides, lower=False)
@@ -204,6 +208,9 @@ def _cofactors(a: Array, determinant: Array) -> Array:
         return vk.cross(vk.roll(a, -1, -2), vk.roll(a, -2, -2))
     inverse = INV(a)
     singular = _are_singular(a, inverse)
+    if n <= MAX_LU:
+        # The exact test may have had room for the determinant, and none for the inverse.
+        singular = singular | (determinant == 0)[..., None, None]
     if not is_tracing() and not vk.any(singular):
         return determinant[..., None, None] * inverse.mT
     # Cofactors are affine along any matrix of rank one, so they are exactly their mean over the
