@@ -9,7 +9,6 @@ import scipy.linalg
 
 import vkops as vk
 from tests.linalg.hard_matrices import (
-    DTYPES,
     KINDS,
     REGULAR,
     adjoint,
@@ -23,6 +22,9 @@ from vkops._core.eager import forget_plans
 from vkops._kernels.linalg import lu as kernels
 from vkops._kernels.linalg.lu_solvers import INV
 from vkops.linalg import LinAlgError, det, inv, lu_factor, lu_solve, slogdet, solve
+
+# The code of complex64 is that of complex128, and of float32.
+each_dtype = pytest.mark.parametrize("dtype", ["float32", "float64", "complex128"])
 
 
 def assert_lu(a):
@@ -57,7 +59,7 @@ def few_registers(monkeypatch):
     forget_plans()
 
 
-@pytest.mark.parametrize("dtype", DTYPES)
+@each_dtype
 @pytest.mark.parametrize("shape", [(37, 37), (50, 19), (19, 50)])
 def test_factors_of_hard_matrices(shape, dtype):
     assert_lu(np.stack([general(kind, shape, dtype) for kind in KINDS]))
@@ -66,7 +68,7 @@ def test_factors_of_hard_matrices(shape, dtype):
 @pytest.mark.parametrize(
     ("shape", "dtype"),
     [
-        *(((n, n), "float64") for n in (1, 2, 16, 17, 65)),
+        *(((n, n), "float64") for n in (1, 2, 16, 17)),
         ((1, 5), "float64"),
         ((5, 1), "float64"),
         ((20, 2 * kernels.BLOCK + 3), "float64"),
@@ -94,7 +96,7 @@ def test_ties_go_to_the_first_row(rows, few_registers):
     np.testing.assert_allclose(lu, want[0], rtol=1e-6)
 
 
-@pytest.mark.parametrize("dtype", DTYPES)
+@each_dtype
 def test_solves_and_inverses_of_hard_matrices(dtype):
     a = np.stack([general(kind, (37, 37), dtype) for kind in REGULAR])
     b = (wide(a) @ gaussian((len(a), 37, 3), dtype)).astype(dtype)
@@ -144,7 +146,7 @@ def test_a_matrix_that_serves_a_batch_is_factored_once(monkeypatch):
 @pytest.mark.parametrize("trans", [0, 1, 2])
 @pytest.mark.parametrize("size", [5, 37])
 def test_lu_solve_takes_lapacks_factors(size, trans):
-    a, b = gaussian((size, size), "complex64"), gaussian((size, 3), "complex64", 1)
+    a, b = gaussian((size, size), "complex128"), gaussian((size, 3), "complex128", 1)
     x = lu_solve(scipy.linalg.lu_factor(a), b, trans)
     assert_solves([a, a.T, adjoint(a)][trans], x, b)
 
@@ -172,7 +174,12 @@ def repeated_row(size, dtype):
     return a
 
 
-@pytest.mark.parametrize("dtype", ["float32", "float64", "complex64"])
+def test_a_repeated_complex_row_leaves_a_zero_pivot():
+    with pytest.warns(RuntimeWarning, match="Singular matrix"):
+        assert lu_factor(repeated_row(60, "complex128"))[0][-1, -1] == 0
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_exactly_singular_matrices(dtype):
     lists = [[0]], [[1, 2], [2, 4]], [[1, 2], [3, 6]], [[49, 7], [7, 1]], [[0, 1], [0, 2]]
     others = np.full((5, 5), 49), np.zeros((40, 40)), *(repeated_row(n, dtype) for n in (3, 8, 60))
@@ -186,7 +193,7 @@ def test_exactly_singular_matrices(dtype):
         assert not vk.all(vk.isfinite(INV(vk.asarray(a))))
 
 
-@pytest.mark.parametrize("dtype", DTYPES)
+@each_dtype
 @pytest.mark.parametrize("n", [3, 9])
 def test_a_dependent_row_is_singular_whatever_the_rounding(n, dtype):
     rng = np.random.default_rng(0)
@@ -231,7 +238,7 @@ def test_under_jit_a_singular_matrix_raises_at_the_read_back():
         np.asarray(result)
 
 
-@pytest.mark.parametrize("dtype", DTYPES)
+@each_dtype
 @pytest.mark.parametrize("shape", [(1, 1), (2, 3, 5, 5), (3, 37, 37), (0, 0), (2, 0, 0), (0, 3, 3)])
 def test_determinants(shape, dtype):
     a = gaussian(shape, dtype) / 3

@@ -24,8 +24,6 @@ BANKS = 32
 RUN = 4
 # From so many matrices on, a size gets pipelines of its own, which are up to twice as fast.
 MANY = 1024
-# Fewer matrices get a power of two of numbers in shared memory, from this on.
-LEAST_CAPACITY = 1024
 # The most rows of a matrix in registers, and for each method the most columns. Past those, teams
 # and then the general kernels are faster on an H100.
 MAX_HELD = 4
@@ -105,7 +103,9 @@ def _launch(plan: Plan, name: str, a: View, tableau: Tableau, products: int, **f
     if _is_specialized(plan.device, a):
         fields.update(SLOT=slot, PITCH=pitch, ROWS=rows, COLUMNS=columns)
     else:
-        capacity = power_of_two(max(capacity, LEAST_CAPACITY), _room(plan.device, a.dtype))
+        # Few workgroups can each have all the room, and then one pipeline serves every size.
+        room = _room(plan.device, a.dtype)
+        capacity = room if count < MANY else power_of_two(capacity, room)
     is_jacobi = name in ("eigh", "svd")
     teams = {"count": count, "matrices": matrices, "slot": slot, "pitch": pitch}
     plan.launch(
