@@ -51,7 +51,7 @@ void main() {
 
   // How many values of each half are left.
   uint lefts = middle, rights = last - middle - uint(node.has_null);
-  Real alpha = load_real(p.bidiagonal, 2 * (first + middle)), beta = load_real(p.bidiagonal, 2 * (first + middle) + 1);
+  precise Real alpha = load_real(p.bidiagonal, 2 * (first + middle)), beta = load_real(p.bidiagonal, 2 * (first + middle) + 1);
   Real largest = max(max(abs(alpha), abs(beta)), NEGLIGIBLE);
   largest = max(largest, lefts > 0 ? load_real(p.values, first) : Real(0));
   largest = max(largest, rights > 0 ? load_real(p.values, first + middle + 1) : Real(0));
@@ -60,6 +60,8 @@ void main() {
   set(UNIT, first, unit);
   beta *= alpha < 0 ? -scale : scale;
   alpha = abs(alpha) * scale;
+  // Unless the sum is `precise` too, a driver may factor `scale` out of it, and the squares underflow.
+  precise Real reach = alpha * alpha + beta * beta;
 #define left_weight(column) (alpha * load_element(p.right, 2 * node.index, middle, column))
 #define right_weight(column) (beta * load_element(p.right, 2 * node.index + 1, 0, column))
 
@@ -81,7 +83,7 @@ void main() {
     lefts -= uint(from_left);
     rights -= uint(!from_left);
     const uint slot = from_left ? left_slot : right_slot;
-    Real pole = (from_left ? left : right) * scale, weight = from_left ? left_weight(lefts) : right_weight(rights);
+    precise Real pole = (from_left ? left : right) * scale, weight = from_left ? left_weight(lefts) : right_weight(rights);
     if (abs(weight) <= TOLERANCE) {
       put(first + --back, slot, pole, Real(0), Complex(1, 0));
       continue;
@@ -100,7 +102,7 @@ void main() {
       kept = front - 1;
     }
     set(NEXT, first + kept, pole);
-    set(NEXT, first + front, -(alpha * alpha + beta * beta));
+    set(NEXT, first + front, -reach);
     put(first + front++, slot, pole, weight, rotation);
     previous_pole = pole;
     previous_weight = weight;

@@ -53,8 +53,9 @@ void main() {
   const uint line = min(seat.team, p.count - 1), b = line / p.columns, column = line - b * p.columns;
   const Number alpha = load_element(p.a, b, 0, 0), head = load_element(p.a, b, 0, column);
 
-  Number product = Number(0);
-  Real square = 0;
+  // Unless the sums are `precise` too, a driver may factor the lift out of them.
+  precise Number product = Number(0);
+  precise Real square = 0;
   for (uint top = 1 + seat.member; top < p.rows; top += ITEMS * p.team) {
     EACH_ITEM {
       const uint row = top + item * p.team, safe = min(row, p.rows - 1);

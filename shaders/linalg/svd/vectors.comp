@@ -40,7 +40,7 @@ void main() {
 
   // A null vector has the value zero and the last slot, so it stays last.
   uint column = 0;
-  Complex squares = Complex(0);
+  precise Complex squares = Complex(0);
   for (uint at = first; at <= last; at++) {
     const Real other = get(VALUE, at);
     const uint other_slot = p.slots.words[at];
