@@ -30,6 +30,8 @@ from vkops._runtime.launch import SECTOR, Report
 WORKGROUPS = (32, 128, 512)
 # The bytes that a core moves while it waits once for memory, and in the longest launch.
 WAIT, CORE_WORK = 1 << 14, 1 << 29
+# A step of a sweep is about 60 operations in a row. On emulated doubles, that is so many waits.
+EMULATED_WAITS = 32
 # The turns of all of an invocation's loops in one launch, and the operations on doubles in each.
 LOOP_TURNS, LOOP_OPERATIONS = 1 << 15, 32
 # Balancing may stop after so many passes over the rows. Few matrices need more than ten.
@@ -115,9 +117,9 @@ def _reduce_to_schur(plan: Plan, h: View, z: View | None, op: str) -> None:
     fits = (WINDOW + 5) * WINDOW * itemsize <= device.limits["shared_memory"]
     window, workgroup = WINDOW if fits else SMALL_WINDOW, _workgroup(plan, n)
     steps, lines = min(window - 4, n), (2 if z else 1) * n
-    passes = ceil_div(lines, workgroup)
+    passes, emulates = ceil_div(lines, workgroup), device._profile.emulates(h.dtype)
     turn = _Turn(
-        waits=8 + steps + steps * lines * SECTOR // WAIT,
+        waits=8 + steps * (EMULATED_WAITS if emulates else 1) + steps * lines * SECTOR // WAIT,
         loops=(5 + passes) * steps + 2 * ceil_div(window**2, workgroup) + 4 * passes,
         products=steps * (6 * lines + 32 * window),
     )
@@ -125,7 +127,7 @@ def _reduce_to_schur(plan: Plan, h: View, z: View | None, op: str) -> None:
     turns = (SWEEPS_EACH * n + SPARE_SWEEPS) * (n // (2 * steps) + 1)
     fields = {
         "WINDOW": window,
-        "ITEMS": 1 if device._profile.emulates(h.dtype) else AHEAD_BYTES // itemsize,
+        "ITEMS": 1 if emulates else AHEAD_BYTES // itemsize,
         "progress": _zeros(plan, h.shape[0], 4),
         "sizes": largest_part(plan, h, (1, 2)),
         "stalled": STALLED,
