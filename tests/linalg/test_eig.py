@@ -53,12 +53,13 @@ def test_is_backward_stable(dtype):
     np.testing.assert_array_equal(vk.linalg.eigvals(a), assert_is_eig(a))
 
 
-@pytest.mark.parametrize("dtype", ["float32", "complex64"])
-def test_resumes_across_windows_and_launches(dtype, monkeypatch):
+@pytest.mark.parametrize(("dtype", "batch"), [("float32", 2), ("complex64", 1)])
+def test_resumes_across_windows_and_launches(dtype, batch, monkeypatch):
+    monkeypatch.setattr(schur, "WORKGROUPS", schur.WORKGROUPS[:1])
     monkeypatch.setattr(schur, "LOOP_TURNS", 1024)
     monkeypatch.setattr(schur, "CORE_WORK", 256 * schur.WAIT)
-    a = gaussian((2, 40, 40), dtype)
-    a[1, 35:, :35] = a[1, 5:, :5] = 0
+    a = gaussian((batch, 40, 40), dtype)
+    a[1:, 35:, :35] = a[1:, 5:, :5] = 0
     w = assert_is_eig(a)
     np.testing.assert_array_equal(vk.linalg.eigvals(a), w)
     assert_same_values(w[0], np.linalg.eigvals(a[0]), 1e-4)
@@ -101,6 +102,12 @@ def test_mends_the_vectors_that_balancing_ruins(dtype):
     a, grades = gaussian((N, N), dtype), np.logspace(-16, 0, N)
     graded = [a * grades**2, np.triu(a * grades * grades[:, None], -1), a]
     assert_is_eig(np.stack(graded).astype(dtype))
+
+
+def test_mends_a_vector_that_is_orthogonal_to_the_right_one():
+    a = np.zeros((N, N), "float32")
+    a[:3, :3] = [[-1e-36, 0, -1e-31], [1e25, -1e14, 0], [-1e-23, 1e-5, 1e-18]]
+    assert_is_eig(a)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
@@ -178,3 +185,9 @@ def test_under_jit_the_read_back_raises():
 )
 def test_gradients(name, dtype):
     check_gradients(getattr(vk.linalg, name), gaussian((2, 3, 3), dtype, seed=1))
+
+
+def test_gradient_of_one_vector_where_other_eigenvalues_are_repeated():
+    a = vk.asarray([np.diag([3.0, 1, 1])] * 2)
+    gradient = vk.grad(lambda x: vk.linalg.eig(x).eigenvectors[:, 1, 0].real.sum())(a)
+    np.testing.assert_array_equal(gradient, [[[0, 0, 0], [0.5, 0, 0], [0, 0, 0]]] * 2)

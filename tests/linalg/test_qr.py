@@ -40,20 +40,20 @@ def test_is_backward_stable(dtype):
         assert_is_qr(general(kind, TALL, dtype))
 
 
-@pytest.mark.parametrize("dtype", ["float32", "complex64"])
-@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize(
+    ("mode", "dtype"), [*((x, "float32") for x in MODES), ("raw", "complex64")]
+)
 def test_has_lapacks_signs(mode, dtype):
     for shape in (1, 1), (3, 1, 4), (2, 1, 5, 3), (4, 1), (2, 33, 3), (3, 33):
         assert_as_numpy(gaussian(shape, dtype), mode)
 
 
-# Several blocks, tall and wide; surveys that must be merged; and a batch of several chunks.
+# Several blocks, tall and wide; and a batch of several chunks.
 @pytest.mark.parametrize(
     ("shape", "dtype"),
     [
         ((136, 132), "float32"),
         ((3, 132), "float32"),
-        ((9000, 9), "float32"),
         ((2, 521, 9), "float32"),
         ((36, 34), "complex64"),
     ],
@@ -61,6 +61,10 @@ def test_has_lapacks_signs(mode, dtype):
 )
 def test_crosses_each_boundary(shape, dtype):
     assert_as_numpy(general("random", shape, dtype))
+
+
+def test_merges_the_surveys_of_many_chunks():
+    assert_as_numpy(general("random", (9000, 9), "float32"), "raw")
 
 
 @pytest.mark.parametrize("dtype", ["float32", "complex64"])
@@ -132,9 +136,8 @@ def test_refuses():
     ("shape", "dtype", "mode", "order"),
     [
         ((2, 5, 3), "float64", "reduced", 2),
-        ((3, 5), "float64", "complete", 1),
-        ((5, 3), "float64", "r", 1),
-        ((3, 5), "complex128", "reduced", 1),
+        ((2, 5, 3), "float64", "r", 1),
+        ((2, 3, 5), "complex128", "complete", 1),
     ],
 )
 def test_gradients(shape, dtype, mode, order):

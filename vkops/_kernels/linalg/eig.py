@@ -30,6 +30,8 @@ from vkops._runtime.launch import Report
 MARGIN = 16
 # A vector is mended if its residual passes this, in units of n epsilon times the matrix's norm.
 RATIO = 8
+# The start of its mending moves by so much, since zeros can make it orthogonal to the right vector.
+NUDGE = 1 / 16
 # The multiply-adds that take as long as a step of an invocation that waits for its loads.
 STEP_COST = 32
 
@@ -92,7 +94,7 @@ def _mended(plan: Plan, a: View, values: View, excess: View, v: View) -> Expr:
     assert z is not None
     # With both axes reversed, the transpose is upper triangular too.
     x = _product(plan, transpose(z), copy(plan, call("conj", v)))
-    x = copy(plan, _reversed(x, 1))
+    x = copy(plan, call("add", _reversed(x, 1), x.dtype.type(NUDGE / n)))
     _substitute(plan, copy(plan, _reversed(_reversed(transpose(a), 1), 2)), shifts, x, is_poor)
     x = copy(plan, call("conj", _reversed(x, 1)))
     _substitute(plan, a, shifts, x, is_poor)
@@ -175,6 +177,8 @@ def _vjp(g_w: Array | None, g_v: Array | None, w: Array, v: Array) -> Array:
         is_peak = vk.arange(n, device=v.device)[:, None] == vk.argmax(sizes, -2, keepdims=True)
         turn = vk.where(is_peak, 1j * along.imag / vk.where(is_peak, v, 1), 0)
         gaps = vk.where(on_diagonal, 1, vk.conj(w[..., None, :] - w[..., None]))
+        # A vector that the loss does not use adds nothing, even if its eigenvalue is repeated.
+        gaps = vk.where(vk.all(g_v == 0, axis=-2, keepdims=True) & (gaps == 0), 1, gaps)
         middle = vk.where(on_diagonal, middle, adjoint @ (g_v - along.real * v - turn) / gaps)
     return vk.linalg.solve(adjoint, middle @ adjoint)
 
