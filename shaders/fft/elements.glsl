@@ -127,6 +127,12 @@ Complex joined(const Complex a, const Complex b, const Index k) {
   return a + Complex(-turned.y, turned.x);
 }
 
+// The mean of two points, which cannot overflow. Without `precise`, NVIDIA's driver adds first and halves after.
+Complex midpoint(const Complex a, const Complex b) {
+  precise const Complex mean = fma(Complex(0.5), a, 0.5 * b);
+  return mean;
+}
+
 // Point i of the complex transform that the workgroup computes.
 Complex read_point(const Line line, const Index i) {
   const Index start = Index(TWIDDLED ? 0 : line.start, 0), wanted = start + i * SOURCE_STEP;

@@ -142,8 +142,9 @@ void untangle(const uint count) {
     })
   }
   EACH_POINT(LAST_RADIX, WRITTEN, {
-    const Complex mirror = 0.5 * conjugate(mirrors[at]);
-    v[at] = joined(mirror + 0.5 * v[at], mirror - 0.5 * v[at], CONVOLVES ? Index(min(sum_of(i), count - 1), 0) : i);
+    const Complex mirror = conjugate(mirrors[at]);
+    v[at] = joined(midpoint(v[at], mirror), midpoint(-v[at], mirror),
+                   CONVOLVES ? Index(min(sum_of(i), count - 1), 0) : i);
   })
 }
 

@@ -7,6 +7,7 @@ import scipy.linalg
 import vkops as vk
 from tests.gradients import check_gradients
 from tests.linalg.hard_matrices import DTYPES, KINDS, assert_small, gaussian, general, norm, wide
+from vkops._core.plan import Plan
 from vkops._kernels.linalg import schur
 
 N = 12
@@ -170,6 +171,12 @@ def test_refuses(function, monkeypatch):
     monkeypatch.setattr(schur, "SPARE_SWEEPS", 2)
     with pytest.raises(np.linalg.LinAlgError, match="did not converge"):
         function(gaussian((7, 7), "float64"))
+
+
+def test_the_plan_of_a_large_matrix_grows_with_its_order_alone():
+    plan, n = Plan(vk.default_device(), 0), 1500
+    schur.decompose(plan, plan.empty((1, n, n), np.dtype("float32")), False, "eigvals")
+    assert len(plan.launches) < 5 * n < sum(launch.repeats for launch in plan.launches)
 
 
 def test_under_jit_the_read_back_raises():

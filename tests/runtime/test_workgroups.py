@@ -61,7 +61,7 @@ def test_each_axis_has_a_limit_of_its_own():
 def test_no_shader_has_a_fixed_workgroup_above_vulkans_lowest_limit():
     for path in SPIRV.rglob("*.spv"):
         if path.stem != "library":
-            shader = builtin_shader(f"{path.parent.name}/{path.stem}")
+            shader = builtin_shader(path.relative_to(SPIRV).with_suffix("").as_posix())
             chosen = dict.fromkeys(
                 shader.interface.constants.keys() & {"WORKGROUP", "THREADS"}, 128
             )

@@ -1,5 +1,6 @@
 """A plan: the memory and the launches that a primitive lowers to, with no addresses in it yet."""
 
+import operator
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
@@ -57,6 +58,7 @@ class Plan:
         traffic: int | None = None,
         accesses: int | None = None,
         ends_early: bool = False,
+        repeats: int = 1,
         **fields: Any,
     ) -> None:
         """Run `groups` workgroups of a shader; none does nothing.
@@ -74,9 +76,10 @@ class Plan:
             traffic: The bytes that it moves, if they are not about those of its views.
             accesses: The most elements that it reads and writes, if it may skip most of a view.
             ends_early: Whether `work` is the worst case, and some data takes far less.
+            repeats: How many times it runs in a row, for a kernel that resumes its own work.
             **fields: Specialization constants and push constants by name; see `Launch`.
         """
-        if groups == 0:
+        if groups == 0 or repeats == 0:
             return
         if isinstance(shader, str):
             shader = builtin_shader(variant(shader, tags))
@@ -93,7 +96,7 @@ class Plan:
         work = work or unstated
         launch.work = max(traffic, work * INT64_COST if "int64" in tags else work)
         launch.float64_work = on_doubles if "float64" in tags else 0
-        launch.ends_early = ends_early
+        launch.ends_early, launch.repeats = ends_early, operator.index(repeats)
         self.launches.append(launch)
 
     def compile(self, results: Sequence[int]) -> _native.Program:

@@ -64,6 +64,7 @@ class Launch:
         work: Its time, in bytes of memory traffic; at first, the bytes that its views touch.
         float64_work: The same for its float64 arithmetic, if that ran as fast as float32's.
         ends_early: Whether some data takes far less time, so that it must not raise the budget.
+        repeats: How many times it runs in a row.
         symbols: For each word that holds a Symbol: its place, whether it is signed, and that.
     """
 
@@ -79,6 +80,7 @@ class Launch:
         self.groups = grid
         self.divisible = divisible
         self.ends_early = False
+        self.repeats = 1
         self.work = self.float64_work = 0
         self.data = bytearray(_native.PUSH_BYTES)
         self.pointers: list[tuple[int, ...]] = []

@@ -169,9 +169,9 @@ def _iterate(
     # A core runs several small workgroups at once, and a launch is no shorter than one of them.
     workgroup = _workgroup(plan, n)
     busy = max(batch * workgroup // WORKGROUPS[-1], profile.cores)
-    for done in range(turns, total + turns, turns):
+    for is_last, repeats in enumerate((ceil_div(total, turns) - 1, 1)):
         if failure:
-            fields |= {"faults": failure, "is_last": int(done >= total)}
+            fields |= {"faults": failure, "is_last": is_last}
         plan.launch(
             f"linalg/eig/{kernel}",
             batch,
@@ -179,6 +179,7 @@ def _iterate(
             work=busy * turns * work,
             float64_work=max(batch, profile.cores) * turns * arithmetic,
             ends_early=True,
+            repeats=repeats,
             WORKGROUP=workgroup,
             n=n,
             turns=turns,

@@ -81,7 +81,8 @@ Launch read_launch(nb::handle record) {
           std::make_shared<std::string>(nb::cast<std::string>(record.attr("message"))),
           {nb::cast<double>(record.attr("work")), nb::cast<double>(record.attr("float64_work"))},
           nb::cast<bool>(record.attr("divisible")),
-          nb::cast<bool>(record.attr("ends_early"))};
+          nb::cast<bool>(record.attr("ends_early")),
+          nb::cast<uint32_t>(record.attr("repeats"))};
 }
 
 Resources read_resources(nb::handle record) {

@@ -52,7 +52,7 @@ auto contents(const Launch &launch) {
   for (const auto &each : launch.tables)
     rows.insert(rows.end(), {each.place, each.target});
   return std::make_tuple(launch.pipeline->fingerprint, launch.groups, launch.bytes, rows, launch.faults, launch.skips,
-                         *launch.message, launch.work.all, launch.work.float64);
+                         *launch.message, launch.work.all, launch.work.float64, launch.repeats);
 }
 
 } // namespace
@@ -72,7 +72,8 @@ Program::Program(std::shared_ptr<Device> owner, uint32_t operands, std::vector<u
     needed_later.at(slot - operands_) = true;
   for (size_t i = launches_.size(); i--;) {
     const Launch &launch = launches_[i];
-    is_long = is_long || launch.work.all > LONG_WORK.all || launch.work.float64 > LONG_WORK.float64;
+    is_long = is_long || launch.work.all * launch.repeats > LONG_WORK.all ||
+              launch.work.float64 * launch.repeats > LONG_WORK.float64;
     if (!launch.pipeline->ready)
       throw std::invalid_argument(launch.pipeline->name + ": nothing has waited for the pipeline");
     if (launch.bytes.size() < PUSH_BYTES || launch.bytes.size() > PUSH_BYTES + Stream::TABLE_BYTES)
@@ -198,12 +199,18 @@ void Program::record(const Launch &launch, const std::vector<Operand> &operands,
   Stream &stream = device->stream_;
   const auto own = fault_record ? device->faults_.watch(fault_record, stream.open_value(), launch.message) : nullptr;
   const uint64_t groups = uint64_t(launch.groups[0]) * launch.groups[1] * launch.groups[2];
-  for (uint64_t done = 0; done < groups;) {
-    Piece piece = stream.next_piece(launch.groups, launch.work, launch.divisible, done);
-    piece.ends_early = launch.ends_early;
-    record_piece(launch, piece, operands, slots, fault_record);
-    if (own)
-      own->batch = fault_record->last_use = stream.open_value();
+  for (uint32_t repeat = 0; repeat < launch.repeats; repeat++) {
+    if (repeat) {
+      stream.flush_if_due(true);
+      stream.await_room();
+    }
+    for (uint64_t done = 0; done < groups;) {
+      Piece piece = stream.next_piece(launch.groups, launch.work, launch.divisible, done);
+      piece.ends_early = launch.ends_early;
+      record_piece(launch, piece, operands, slots, fault_record);
+      if (own)
+        own->batch = fault_record->last_use = stream.open_value();
+    }
   }
   pass_doubts(launch, operands, slots, own);
 

@@ -33,6 +33,7 @@ struct Launch {
   Work work;
   bool divisible; // its shader finds its place by WORKGROUP_INDEX alone, so it may run in pieces
   bool ends_early; // on some data it does far less than `work`, so its time says nothing of the device
+  uint32_t repeats; // how many times it runs in a row
 };
 
 // A run's value for one slot: memory from `base` on, or the bytes of a scalar.

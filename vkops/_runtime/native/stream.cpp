@@ -96,8 +96,7 @@ Piece Stream::next_piece(const kp::Workgroup &grid, const Work &work, bool divis
   Piece piece{{}, grid, work, done == 0};
   uint64_t count = left;
   if (done || (divisible && budget.share(work) > 1 && 2 * least <= std::min(total, MAX_PIECE))) {
-    while (retire(), flying_.size() >= MAX_FLYING)
-      reached(flying_.front().value, UINT64_MAX);
+    await_room();
     const auto allowed = uint64_t(std::min(double(total) / budget.share(work), double(MAX_PIECE)));
     count = std::min(std::max(allowed / least, uint64_t(1)) * least, left);
     if (count < left && left - count < least)
@@ -167,6 +166,11 @@ void Stream::fill(Block &block, uint32_t word) {
            commands.fillBuffer(*block.slab->buffer, block.offset, block.size, word);
          });
   block.last_use = open_value();
+}
+
+void Stream::await_room() {
+  while (retire(), flying_.size() >= MAX_FLYING)
+    reached(flying_.front().value, UINT64_MAX);
 }
 
 void Stream::flush_if_due(bool more) {

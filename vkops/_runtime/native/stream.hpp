@@ -50,6 +50,8 @@ public:
   // Submits the open batch if it is large, or large enough to feed a GPU that would otherwise idle.
   // With `more`, a program's further launches are about to follow.
   void flush_if_due(bool more = false);
+  // Waits until the queue can take another batch, so that one long launch does not fill the host's memory.
+  void await_room();
   // Submits the open batch, and returns the timeline value at which all work so far is done.
   uint64_t flush();
   // The timeline value that the open batch will signal.

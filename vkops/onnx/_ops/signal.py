@@ -18,8 +18,11 @@ def _transform(x: Array, length: int, inverse: bool, onesided: bool) -> Array:
     values = COMPLEX(signal[..., 0], signal[..., 1]) if x.shape[-1] == 2 else signal[..., 0]
     if inverse and onesided:
         result = fft.irfft(values, length)
-    elif onesided and x.shape[-1] == 1:
-        result = fft.rfft(values, length)
+    elif x.shape[-1] == 1:
+        # A real signal's spectrum is Hermitian, which this keeps exactly.
+        result = (fft.ihfft if inverse else fft.rfft)(values, length)
+        if not onesided:
+            result = vk.concat([result, result[..., (length - 1) // 2 : 0 : -1].conj()], -1)
     else:
         result = (fft.ifft if inverse else fft.fft)(values, length)
         result = result[..., : length // 2 + 1] if onesided else result
