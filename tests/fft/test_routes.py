@@ -79,6 +79,7 @@ def test_long_routes_in_a_tiny_workgroup(name, n, use_room, monkeypatch):
     room = Room(128, 64, 4, 4, 16)
     use_room(room)
     monkeypatch.setattr(primitive, "MAX_CONVOLVED_BYTES", 5000)
+    monkeypatch.setattr(primitive, "MAX_SPECTRUM_BYTES", 5000)
     route = route_of(n, *SIDES[name], room, 16)
     assert len(route.passes) > 1
     assert_accurate(name, (3, n, 17), n, 1, layout="reversed")
@@ -111,13 +112,16 @@ def test_every_length_has_a_route_that_fits(name, room):
             assert places_of(route)["end"] < 20_000
 
 
-@pytest.mark.parametrize(("name", "most"), [("ifft", 0), ("rfft", 1.02), ("irfft", 1.02)])
-def test_scratch_is_about_the_arrays_size_at_most(name, most, monkeypatch):
+@pytest.mark.parametrize(
+    ("name", "lines", "most"),
+    [("ifft", 128, 0), ("rfft", 1, 1.02), ("rfft", 255, 1.02), ("irfft", 256, 1.02)],
+)
+def test_scratch_is_about_the_arrays_size_at_most(name, lines, most, monkeypatch):
     n, device, (source, target) = 1 << 22, vk.default_device(), SIDES[name]
     monkeypatch.setattr(primitive, "launch_pass", lambda *_, **__: None)
     route = route_of(n, source, target, LARGE, 1)
-    x = contiguous((n,), _dtypes.float32 if source is Points.REAL else _dtypes.complex64)
-    params = ("route", route), ("axis", 0), ("inverse", False), ("scale", 1.0)
+    x = contiguous((lines, 2), _dtypes.float32 if source is Points.REAL else _dtypes.complex64)
+    params = ("route", route), ("axis", 1), ("inverse", False), ("scale", 1.0)
     table = contiguous((places_of(route)["end"],), _dtypes.complex64)
     result, *scratch = lower(primitive.FFT, device, (params, x, table), True).plan.sizes
     assert sum(scratch) <= most * result

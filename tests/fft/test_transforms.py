@@ -148,6 +148,31 @@ def test_a_recording_outlives_the_cache_of_tables(monkeypatch):
     assert launches(function, vk.asarray(values)) == ["fft/stockham(dft3)"] * 2
 
 
+def test_a_large_table_and_its_inverses_stay_in_the_cache(monkeypatch):
+    monkeypatch.setattr(tables, "MAX_TABLE_BYTES", 0)
+    tables._tables.clear()
+    vk.fft.irfft(vk.fft.rfft(vk.ones((5, 37), dtype="float32")), 37)
+    assert len(tables._tables) == 2
+    vk.fft.fft(vk.ones((3, 6), dtype="float32"))
+    assert len(tables._tables) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "s", "message"),
+    [
+        ("fftn", (2**20, 1009), "the most for one array"),
+        ("rfftn", (2**21, 1009), "the most for one array"),
+        ("irfftn", (1009, 2**21), "the most for one array"),
+        ("fftn", (2**29 - 3,), "large prime factor"),
+    ],
+)
+def test_what_is_too_large_is_refused_before_any_work(name, s, message):
+    tables._tables.clear()
+    with pytest.raises(MemoryError, match=message):
+        getattr(vk.fft, name)(vk.ones((1, 1), dtype="float32"), s)
+    assert not tables._tables
+
+
 def test_dynamic_lengths_and_batches_need_one_trace():
     values = sample((6, 6), "complex64")
     jitted = vk.jit(lambda x, count: vk.fft.fft(x[:count, :count], 6), dynamic_argnames="count")

@@ -10,8 +10,8 @@ from vkops._array import Array, ArrayLike
 from vkops._core.operands import on_one_device
 from vkops._default_dtype import rule_of
 from vkops._kernels.fft.primitive import transform
-from vkops._kernels.fft.routes import Points
-from vkops._layout import as_axis
+from vkops._kernels.fft.routes import Points, stored
+from vkops._layout import as_axis, contiguous
 from vkops._ops.arguments import delivered
 from vkops._ops.data_types import astype
 
@@ -283,6 +283,18 @@ def _scale(op: str, norm: Norm, inverse: bool, length: int) -> float:
     return 1 / length if (norm == "forward") != inverse else 1.0
 
 
+def _check_size(kind: _Kind, x: Array, steps: list[tuple[int, int]], dtype: _dtypes.DType) -> None:
+    """Refuses a result that is too large before any axis is transformed."""
+    *others, (axis, length) = steps
+    own = [(axis, stored(length, kind.target))]
+    dtype = _dtypes.promote_types(dtype, _dtypes.complex64)
+    if kind.target is Points.REAL:
+        sizes, dtype = dict(others + own), _dtypes.real_dtype(dtype)
+    else:
+        sizes = dict(own + others[::-1])
+    contiguous(tuple(sizes.get(each, n) for each, n in enumerate(x.shape)), dtype)
+
+
 def _transformed(
     op: str,
     kind: _Kind,
@@ -303,6 +315,8 @@ def _transformed(
     dtype = _dtypes.accumulator_of(given) if _dtypes.is_inexact(given) else rule_of(x.device).real
     if kind.source is Points.HERMITIAN and len(steps) == 1:
         dtype = _dtypes.promote_types(dtype, _dtypes.complex64)
+    if s is not None and len(steps) > 1:
+        _check_size(kind, x, steps, dtype)
     x = x if dtype == given else astype(x, dtype)
 
     # The last axis has the kind's own transform. Real points are the first to go or last to come.

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import vkops as vk
@@ -17,12 +17,14 @@ from vkops._kernels.fft.passes import Side, launch_pass
 from vkops._kernels.fft.routes import Points, Route, route_of, stored
 from vkops._kernels.fft.schedules import Room, room_of
 from vkops._kernels.fft.tables import circle_shift, places_of, table_of
-from vkops._layout import MAX_REMEMBERED, View, contiguous, is_dynamic, memory_order
+from vkops._layout import MAX_BYTES, MAX_REMEMBERED, View, contiguous, is_dynamic, memory_order
 from vkops._runtime.device import Device
 from vkops._symbolic import is_symbolic
 
 # Long convolutions take their lines a few at a time, in two arrays of about this size.
 MAX_CONVOLVED_BYTES = 128 << 20
+# Long real transforms do too, since their scratch is a little larger than their spectrum.
+MAX_SPECTRUM_BYTES = MAX_BYTES // 2
 _COMPLEX = {_dtypes.float32: _dtypes.complex64, _dtypes.float64: _dtypes.complex128}
 
 
@@ -95,7 +97,13 @@ def _lower(
     source = _End(x.transposed(last), route.source, inverse)
     target = _End(result.transposed(last), route.target, inverse)
     if not route.padded:
-        _passes(plan, route, table, source, target, scale)
+        chunks: Iterable[tuple[View, View]] = [(source.view, target.view)]
+        if len(route.passes) > 1 and route.target is not Points.COMPLEX:
+            line = stored(route.length, Points.HERMITIAN) * table.dtype.itemsize
+            chunks = _chunks(source.view, target.view, max(MAX_SPECTRUM_BYTES // line, 1))
+        for read, written in chunks:
+            ends = source._replace(view=read), target._replace(view=written)
+            _passes(plan, route, table, *ends, scale)
         return result
 
     places, (_, inputs, outputs) = places_of(route), route.chirp

@@ -14,13 +14,14 @@ from vkops._array import Array
 from vkops._array.host import upload
 from vkops._dtypes import DType
 from vkops._kernels.fft.routes import Route
-from vkops._layout import MAX_REMEMBERED, contiguous
+from vkops._layout import MAX_BYTES, MAX_REMEMBERED
 from vkops._runtime.device import Device
 from vkops._tracing import untraced
 
 # A circle has up to 2^CIRCLE_BITS roots, from which elements.glsl derives all others.
 CIRCLE_BITS = 10
-# The cache keeps so many tables, and beside the latest, so many bytes.
+# The cache keeps so many tables, and beside the latest, so many bytes or twice its own. So a long
+# transform and its inverse do not push each other out.
 MAX_TABLES = 256
 MAX_TABLE_BYTES = 64 << 20
 # Each part starts on a cache line.
@@ -119,15 +120,19 @@ def table_of(route: Route, dtype: DType, device: Device) -> Array:
             _tables.move_to_end(key)
             return _tables[key]
     places = places_of(route)
-    values = np.zeros(contiguous((places["end"],), dtype).shape, dtype)
+    if (nbytes := places["end"] * dtype.itemsize) > MAX_BYTES:
+        raise MemoryError(
+            f"an FFT of {route.length} points, which has a large prime factor, needs a table of "
+            f"{nbytes} bytes, and the most for one array is {MAX_BYTES}; see next_fast_len"
+        )
+    values = np.zeros(places["end"], dtype)
     for name, size, make in _parts(route):
         values[places[name] :][:size] = make()
     with untraced():
         table = upload(values, device)
+    most = max(MAX_TABLE_BYTES, 2 * nbytes)
     with _lock:
-        while (
-            len(_tables) >= MAX_TABLES or sum(x.nbytes for x in _tables.values()) > MAX_TABLE_BYTES
-        ):
+        while len(_tables) >= MAX_TABLES or sum(x.nbytes for x in _tables.values()) > most:
             _tables.popitem(last=False)
         _tables[key] = table
     return table
