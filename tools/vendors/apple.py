@@ -26,7 +26,9 @@ def built_shaders() -> Iterator[tuple[kernel.Shader, dict[str, str]]]:
     """Shaders, each with its links."""
     for path in sorted(kernel.SPIRV.rglob("*.spv")):
         if path.stem != "library":
-            shader = kernel.builtin_shader(f"{path.parent.name}/{path.stem}")
+            shader = kernel.builtin_shader(
+                path.relative_to(kernel.SPIRV).with_suffix("").as_posix()
+            )
             absent = ("cooperative", "int64_atomics")
             if not any(each.startswith(absent) for each in shader.interface.features):
                 yield shader, {}

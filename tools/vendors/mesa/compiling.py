@@ -13,6 +13,8 @@ from . import drivers
 
 # A compile is given up after this much CPU time.
 PATIENCE_SECONDS = 20
+# On its mock device, RADV runs out of memory after several hundred pipelines.
+PER_PROCESS = 200
 
 # By the driver's names for them, with compiler.c's "Seconds" and "Subgroup size".
 Statistics = dict[str, float]
@@ -50,7 +52,7 @@ def compile_all(target: str, pipelines: Iterable[Pipeline]) -> dict[Pipeline, St
     }
     with memo.open("a", encoding="utf-8") as file:
         while waiting := [each for each in keys if each not in results]:
-            for pipeline, result in _until_failure(target, waiting):
+            for pipeline, result in _until_failure(target, waiting[:PER_PROCESS]):
                 results[pipeline] = result
                 if not isinstance(result, str):
                     print(json.dumps([keys[pipeline], result]), file=file, flush=True)
