@@ -49,5 +49,7 @@ def batch(name: str, count: int, n: int) -> Case:
 def cases(full: bool) -> Iterator[Case]:
     count = 100_000 if full else 200
     for n, share in (3, 1), (8, 1), (16, 10):
-        for name in (*TARGETED, "cholesky", "qr", "svd"):
+        for name in (*TARGETED, "cholesky", "svd"):
             yield batch(name, count // share, n)
+    # PyTorch forms each Q by itself, and would take seconds for the whole batch.
+    yield batch("qr", count // 100, 8)
