@@ -14,9 +14,11 @@ def factorization(shape: tuple[int, ...], dtype: str = "float32", **options: Any
     a = noise(shape, dtype)
 
     def is_right(ours: Any, _: Any) -> bool:
+        """Householder's method bounds the error of each column by that column's length."""
         q, r = map(np.asarray, ours)
-        errors = q @ r - a, q.mT @ q - np.eye(q.shape[-1])
-        return all(abs(error).max() < 1000 * np.finfo(dtype).eps for error in errors)
+        backward = np.linalg.norm(q @ r - a, axis=-2) / np.linalg.norm(a, axis=-2)
+        errors = backward, abs(q.mT @ q - np.eye(q.shape[-1]))
+        return all(error.max() < 100 * np.finfo(dtype).eps for error in errors)
 
     name, peers = f"qr {dtype} {'x'.join(map(str, shape))}", {"torch": lambda x: torch.linalg.qr(x)}
     return Case(name, [a], vk.linalg.qr, np.linalg.qr, peers, check=is_right, **options)
