@@ -103,7 +103,7 @@ def schedule_of(length: int, room: Room, convolves: bool = False) -> Schedule | 
     choices = [
         Schedule(order, threads)
         for each in _factorizations(length, radices, stages)
-        for order in (_with_equal_ends(each) if convolves else [_even_first(each)])
+        for order in (_with_equal_ends(each) if convolves else [_in_order(each)])
         for threads in {ceil_div(length // r, count) for r in each for count in (1, 2, 3, 4)}
         if threads <= room.invocations
     ]
@@ -127,8 +127,14 @@ def _factorizations(n: int, radices: list[int], most: int) -> Iterator[tuple[int
                     yield radix, *rest
 
 
-def _even_first(radices: tuple[int, ...]) -> tuple[int, ...]:
-    """Powers of two first, after which later stages meet no bank conflicts."""
+def _in_order(radices: tuple[int, ...]) -> tuple[int, ...]:
+    """Powers of two first, after which later stages meet no bank conflicts.
+
+    A line shorter than the banks has none within itself, so its even radices go last. Its Nyquist
+    term then meets no twiddle, and is exactly real for real values, as ONNX's tests ask.
+    """
+    if math.prod(radices) < ROW_BYTES // 4:
+        return tuple(sorted(radices, key=lambda radix: radix % 2 == 0))
     return tuple(sorted(radices, key=lambda radix: -(radix & -radix)))
 
 
