@@ -7,8 +7,9 @@ export PYTHON
 
 .PHONY: test test-optional test-asan vendors demo bench docs lint shaders setup system device clean
 
+# On lavapipe, most of the time goes to compiling pipelines that run once, so LLVM need not optimize them.
 test: device
-	$(BIN)/pytest -n auto --maxprocesses 8 $(ARGS)
+	GALLIVM_PERF=nopt $(BIN)/pytest -n auto --maxprocesses 8 $(ARGS)
 
 # Installs PyTorch, and downloads published models.
 test-optional: device

@@ -1,5 +1,4 @@
 import os
-import pkgutil
 import re
 import subprocess
 import sys
@@ -27,16 +26,21 @@ def test_a_reader_that_has_left_gets_no_complaint():
     assert (done.returncode, b"pipe" in done.stderr) == (141, False)
 
 
-def test_check_passes_every_family_with_only_numpy():
+def test_check_passes_with_only_numpy():
+    """Every family is imported, and some run. .ci/run runs them all, on several drivers."""
     code = """
-import runpy, sys
+import importlib, pkgutil, runpy, sys
 sys.modules.update(dict.fromkeys(["scipy", "pytest", "hypothesis", "mpmath", "PIL", "skimage"]))
-sys.argv = ["vkops", "check"]
+from vkops._cli import checks
+for family in pkgutil.iter_modules(checks.__path__):
+    importlib.import_module(f"{checks.__name__}.{family.name}")
+sys.argv[0] = "vkops"
 runpy.run_module("vkops", run_name="__main__")
 """
-    output = run_command("-c", code).stdout
-    for family in pkgutil.iter_modules(checks.__path__):
-        assert re.search(rf"^ *{family.name} +[1-9]\d* passed", output, re.MULTILINE), output
+    families = "runtime", "reductions", "cholesky"
+    output = run_command("-c", code, "check", *families).stdout
+    for family in families:
+        assert re.search(rf"^ *{family} +[1-9]\d* passed", output, re.MULTILINE), output
 
 
 def test_check_names_a_mismatch_and_fails(monkeypatch, capsys):
