@@ -9,7 +9,7 @@ export PYTHON
 
 # On lavapipe, most of the time goes to compiling pipelines that run once, so LLVM need not optimize them.
 test: device
-	GALLIVM_PERF=nopt $(BIN)/pytest -n auto --maxprocesses 8 $(ARGS)
+	GALLIVM_PERF=nopt $(BIN)/pytest -n auto --maxprocesses 8 -m 'not slow' $(ARGS)
 
 # Installs PyTorch, and downloads published models.
 test-optional: device

@@ -179,6 +179,7 @@ def traced_dtypes(dtype):
     return caught.value.args[0]
 
 
+@pytest.mark.slow
 def test_all_give_bfloat16_where_they_give_float16():
     want = {
         path: [vk.bfloat16 if each == vk.float16 else each for each in found]

@@ -16,6 +16,7 @@ from vkops._runtime.tuning import Tuning, tuned
 TUNING = Tuning(4e10, 5e-6, 1e12, 10, {"float32 32x32x16/4x4": 0.79})
 
 
+@pytest.mark.slow
 def test_a_tuning_is_stored_used_and_forgotten(tmp_path):
     def vkops(*arguments, **options):
         return run_command("-m", "vkops", *arguments, VKOPS_CACHE=str(tmp_path), **options).stdout

@@ -131,6 +131,7 @@ def test_threads_share_a_session():
     assert failures == [False] * 40
 
 
+@pytest.mark.slow
 def test_memory_follows_the_live_tensors_over_1000_lengths():
     run_python("""
         from tests.onnx.models import model

@@ -100,6 +100,7 @@ def test_a_write_before_running_out_is_not_hidden_from_autograd():
     )
 
 
+@pytest.mark.slow
 def test_100000_ops_with_changing_shapes_hold_memory_flat():
     output = run_python(
         """

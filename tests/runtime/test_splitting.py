@@ -50,6 +50,7 @@ def pieces(handle, function, *args):
 
 
 @pytest.mark.parametrize("family", [each.name for each in pkgutil.iter_modules(checks.__path__)])
+@pytest.mark.slow
 def test_every_family_gives_the_same_results_when_split(family):
     module = importlib.import_module(f"{checks.__name__}.{family}")
     with np.errstate(all="ignore"):

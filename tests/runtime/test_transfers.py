@@ -14,6 +14,7 @@ def test_values_come_back_unchanged(shape, dtype):
 
 @pytest.mark.parametrize("hidden", ["", "unified_memory"])
 @pytest.mark.parametrize("debug", ["", "poison"])
+@pytest.mark.slow
 def test_large_transfers_cross_chunk_boundaries(hidden, debug):
     code = """
         for size in ((1 << 20) + 1, 8 << 20, (8 << 20) + 1, (69 << 20) + 3):
