@@ -1,12 +1,12 @@
 """The continuous distributions, from uniform, normal, exponential and gamma variates."""
 
+import importlib
 import math
 import warnings
 from typing import Any, TypeAlias
 
 from numpy.typing import DTypeLike
 
-from vkops import linalg
 from vkops._array import Array, ArrayLike
 from vkops._kernels.random.draws import BRANCHING
 from vkops._layout import ShapeLike, as_shape
@@ -311,8 +311,11 @@ def _branching(x: Array) -> Array:
 
 def _square_root(cov: Array, method: str) -> Array:
     """A matrix whose product with its transpose is `cov`."""
+    # Here, so that importing vkops.random, as vkops.nn does, does not load the factorizations.
+    linalg = importlib.import_module("vkops.linalg")
     if method == "cholesky":
-        return linalg.cholesky(cov)
+        lower: Array = linalg.cholesky(cov)
+        return lower
     if method == "eigh":
         values, vectors = linalg.eigh(cov)
     elif method == "svd":
