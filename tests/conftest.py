@@ -7,6 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import vkops as vk
+from vkops._core.eager import forget_plans
 
 # New memory holds NaN patterns, and a write outside an array raises.
 os.environ["VKOPS_DEBUG"] = os.environ.get("VKOPS_DEBUG", "") + ",poison"
@@ -29,6 +30,21 @@ def pytest_report_header():
     return (
         f"vkops device: {vk.default_device()}, VKOPS_DEBUG={os.environ['VKOPS_DEBUG'].strip(',')}"
     )
+
+
+@pytest.fixture
+def monkeypatch(monkeypatch):
+    """pytest's, but no plan or template outlives a patch or its undoing: lowerings may read it."""
+    replace = monkeypatch.setattr
+
+    def replace_and_forget(*args, **options):
+        replace(*args, **options)
+        forget_plans()
+
+    monkeypatch.setattr = replace_and_forget
+    yield monkeypatch
+    monkeypatch.undo()
+    forget_plans()
 
 
 @pytest.fixture

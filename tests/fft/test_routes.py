@@ -9,7 +9,6 @@ import scipy.fft
 import vkops as vk
 from tests.support import assert_same, launches, on_device, sample, split_launches
 from vkops import _dtypes
-from vkops._core.eager import forget_plans
 from vkops._core.lowering import lower
 from vkops._kernels.fft import passes, primitive, schedules
 from vkops._kernels.fft.routes import Points, route_of
@@ -33,10 +32,8 @@ def use_room(monkeypatch):
     def use(room):
         for module in passes, primitive:
             monkeypatch.setattr(module, "room_of", lambda *_: room)
-        forget_plans()
 
-    yield use
-    forget_plans()
+    return use
 
 
 def assert_accurate(name, shape, n, axis=-1, dtype="complex64", layout="contiguous"):

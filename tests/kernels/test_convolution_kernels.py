@@ -8,20 +8,12 @@ import pytest
 import vkops as vk
 from tests.nn.convolution_reference import FIRST, LAST, Convolution, laid_out, whole
 from tests.support import assert_same, launches, split_launches
-from vkops._core import eager
 from vkops._core.plan import Plan
 from vkops._kernels.convolution import direct
 from vkops._kernels.convolution.primitive import CONVOLUTION, TRANSPOSED
 from vkops._kernels.matmul import tiles
 from vkops._kernels.window.geometry import slide
 from vkops._layout import contiguous
-
-
-@pytest.fixture(autouse=True)
-def fresh_plans():
-    eager.forget_plans()
-    yield
-    eager.forget_plans()
 
 
 @pytest.fixture

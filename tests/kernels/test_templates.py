@@ -6,7 +6,6 @@ import pytest
 import vkops as vk
 from tests.support import assert_close, assert_same, sample
 from vkops._core import templates
-from vkops._core.eager import forget_plans
 from vkops._core.plan import Plan, fresh
 from vkops._core.primitive import Primitive
 from vkops._kernels.elementwise.mapping import TUNED_SIZE, assign, evaluate
@@ -20,7 +19,6 @@ LENGTHS = range(70, 120)
 @pytest.fixture
 def misses(monkeypatch):
     """The names of the calls that no template served."""
-    forget_plans()
     names, compile_call = [], templates.Compiler.compile
 
     def noting(compiler, signature):
@@ -29,8 +27,7 @@ def misses(monkeypatch):
         return compile_call(compiler, signature)
 
     monkeypatch.setattr(templates.Compiler, "compile", noting)
-    yield names
-    forget_plans()
+    return names
 
 
 def softmax(xp, x):

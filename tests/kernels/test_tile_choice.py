@@ -10,7 +10,6 @@ import vkops as vk
 from tests.runtime.adapters import ADAPTERS, Described
 from tests.support import assert_same, sample
 from vkops import morphology, ndimage
-from vkops._core.eager import forget_plans
 from vkops._kernels.layers import attention
 from vkops._kernels.matmul import tiles
 from vkops._kernels.matmul.epilogue import BUILDS
@@ -135,9 +134,6 @@ class TestShortOfRegisters:
         device, registers = vk.default_device(), Described("Tiger Lake")._profile.registers
         lean = dataclasses.replace(device._profile, registers=registers)
         monkeypatch.setattr(device, "_profile", lean)
-        forget_plans()
-        yield
-        forget_plans()
 
     def test_sorts(self):
         x = sample(20_001, "int16")

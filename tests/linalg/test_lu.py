@@ -18,7 +18,6 @@ from tests.linalg.hard_matrices import (
     general,
     wide,
 )
-from vkops._core.eager import forget_plans
 from vkops._kernels.linalg import lu as kernels
 from vkops._kernels.linalg.lu_solvers import INV
 from vkops.linalg import LinAlgError, det, inv, lu_factor, lu_solve, slogdet, solve
@@ -54,9 +53,6 @@ def few_registers(monkeypatch):
     """Workgroups of at most 256, so that 3,000 rows are too many for one."""
     device = vk.default_device()
     monkeypatch.setattr(device, "_profile", dataclasses.replace(device._profile, registers=88))
-    forget_plans()
-    yield
-    forget_plans()
 
 
 @each_dtype

@@ -20,7 +20,6 @@ from tests.linalg.hard_matrices import (
 )
 from tests.support import assert_same, launches, on_device, split_launches
 from vkops import linalg
-from vkops._core.eager import forget_plans
 from vkops._kernels.linalg.small import MANY
 
 FEW = 20
@@ -204,12 +203,8 @@ def test_runs_in_pieces():
 def test_with_little_shared_memory_teams_are_larger(monkeypatch):
     device = vk.default_device()
     monkeypatch.setattr(device, "_profile", dataclasses.replace(device._profile, shared_bytes=32))
-    forget_plans()
-    try:
-        test_eigh("float32", 16, FEW)
-        test_svd("float32", 16, FEW)
-    finally:
-        forget_plans()
+    test_eigh("float32", 16, FEW)
+    test_svd("float32", 16, FEW)
 
 
 @pytest.mark.parametrize("name", ["inv", "det", "qr", "cholesky", "eigh", "svd", "svdvals"])

@@ -9,7 +9,6 @@ from tests.gradients import check_gradients
 from tests.ndimage.oracle import agree
 from tests.support import assert_close, assert_same, on_device, run_python, sample
 from vkops import ndimage
-from vkops._core.eager import forget_plans
 from vkops._runtime.kernel import Shader
 
 SEEDS = range(24)
@@ -48,9 +47,7 @@ def test_only_nvidias_driver_has_plain_accesses_beside_the_atomics(driver, plain
 
     monkeypatch.setattr(device, "_profile", dataclasses.replace(device._profile, driver=driver))
     monkeypatch.setattr(Shader, "pipeline", noting)
-    forget_plans()
     check_labels(np.random.default_rng(0).random((200, 300)) < 0.6)
-    forget_plans()
     assert chosen == {("regions/label", plain), ("regions/unite", plain)}
 
 

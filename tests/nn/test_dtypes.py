@@ -6,7 +6,6 @@ import pytest
 import vkops as vk
 from tests.support import assert_close, assert_same, sample
 from vkops import nn, optim
-from vkops._core import eager
 from vkops._core.plan import Plan
 from vkops.nn import functional as F
 
@@ -35,11 +34,9 @@ def made(monkeypatch):
         dtypes.add(dtype.name)
         return empty(plan, shape, dtype, order)
 
-    eager.forget_plans()
     monkeypatch.setattr(Plan, "empty", noting)
     monkeypatch.setattr(Plan, "launch", lambda *args, **options: None)
-    yield dtypes
-    eager.forget_plans()
+    return dtypes
 
 
 @pytest.mark.parametrize("name", LAYERS)

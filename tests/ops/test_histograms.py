@@ -1,5 +1,3 @@
-import dataclasses
-
 import numpy as np
 import pytest
 
@@ -74,9 +72,7 @@ def test_large_integers_are_compared_exactly():
 def test_more_in_one_bin_than_16_bits_count(bins, monkeypatch):
     monkeypatch.setattr(histogram, "_chunk", lambda *sizes: histogram.MAX_CHUNK)
     a = np.repeat(np.array([1, bins - 1, 0], "int16"), [70_000, 140_000, 60_000])
-    # A copy of the primitive has no plan from before the patch, and leaves none.
-    counts = dataclasses.replace(histogram.HISTOGRAM)(vk.asarray(a), bins=bins)
-    assert_same(counts, np.bincount(a))
+    assert_same(histogram.HISTOGRAM(vk.asarray(a), bins=bins), np.bincount(a))
 
 
 @pytest.mark.parametrize("a", [[], 3, [2.5, 2.5], [[1, 2], [2, 7]], np.full(3, 7, "float32")])

@@ -9,7 +9,6 @@ import pytest
 
 import vkops as vk
 from tests.support import DTYPES, assert_same, edge_values
-from vkops._core import eager
 from vkops._core.plan import Plan
 
 SCALARS = [True, 2, 2.0, 2j, *(np.dtype(name).type(1) for name in DTYPES)]
@@ -157,8 +156,6 @@ OTHERS += """
 def dry(monkeypatch):
     """Ops are lowered and launch nothing, since pipelines are slow to make."""
     monkeypatch.setattr(Plan, "launch", lambda *args, **options: None)
-    yield
-    eager.forget_plans()
 
 
 def outcome(function, xp, operands):

@@ -16,7 +16,6 @@ from tests.support import (
     run_python,
     sample,
 )
-from vkops._core.eager import forget_plans
 from vkops._kernels.sort import radix as lowering
 from vkops._kernels.sort import selection
 from vkops._kernels.sort.sorting import SORT
@@ -156,10 +155,8 @@ def test_keys_with_few_bits_carry_a_payload(bits, length):
 def test_the_tile_for_16_kib_of_shared_memory(monkeypatch):
     device = vk.default_device()
     monkeypatch.setattr(device, "limits", {**device.limits, "shared_memory": 16384})
-    forget_plans()
     check_sort(with_ties((9, 1000), "uint8"))
     check_sort(with_ties((2, 4001), "uint8"))
-    forget_plans()
 
 
 @pytest.mark.parametrize("dtype", ORDERED)
@@ -206,7 +203,6 @@ def test_scratch_stays_within_twice_the_input(function, monkeypatch):
         "compile",
         lambda plan, *rest: plans.append(plan) or compile_plan(plan, *rest),
     )
-    forget_plans()
     result = function(x)
     used = [{pointer[1] for pointer in launch.pointers} for launch in plans[0].launches]
     sizes = dict(enumerate(plans[0].sizes, plans[0].operands))

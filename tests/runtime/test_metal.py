@@ -8,7 +8,6 @@ import pytest
 
 import vkops as vk
 from tests.support import assert_same, edge_values, sample
-from vkops._core.eager import forget_plans
 from vkops._runtime import kernel
 from vkops._runtime.metal import adapt_to_metal
 from vkops._runtime.spirv import HEADER_WORDS, Module, Op, instructions_in, opcode
@@ -54,9 +53,7 @@ def modules(monkeypatch):
     monkeypatch.setattr(device, "_profile", dataclasses.replace(device._profile, driver="moltenvk"))
     monkeypatch.setattr(kernel, "start_pipeline", noting)
     monkeypatch.setattr(kernel, "_pipeline", kernel._pipeline.__wrapped__)
-    forget_plans()
     yield given
-    forget_plans()
     assert given
     assert not any(map(slow_instructions, given))
 

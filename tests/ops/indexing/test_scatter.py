@@ -1,4 +1,3 @@
-import dataclasses
 from fractions import Fraction
 
 import numpy as np
@@ -187,9 +186,8 @@ def test_many_values_for_each_element_are_summed_exactly(dtype, summed, spacing,
     for row, values in zip(rows, edges, strict=False):
         row[:] = [*values, *[0] * (shape[1] - len(values))]
     order, x = rng.permutation(rows.size), vk.zeros(40, summed)
-    # A copy of the primitive has no plan from before the patch, and leaves none.
     values, ids = vk.asarray(rows.ravel()[order]), vk.asarray(order // shape[1])
-    dataclasses.replace(SCATTER_ADD).results(x, values, ids, how=Indexing("add", (0,), 0))
+    SCATTER_ADD.results(x, values, ids, how=Indexing("add", (0,), 0))
     with np.errstate(over="ignore"):
         assert_same(x, np.array([rounded_exactly(row, summed) for row in rows], summed))
 
