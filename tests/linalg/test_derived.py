@@ -190,14 +190,17 @@ def test_a_first_power_is_a_copy():
 
 def test_a_single_precision_fit_keeps_a_column_of_small_values():
     if vk.default_device()._profile.float64 == "emulated":
-        pytest.skip("lstsq widens only to the device's own doubles")
+        pytest.skip("lstsq and pinv widen only to the device's own doubles")
     a, b = (TALL * [1e8, 1, 1]).astype("float32"), np.cos(TALL[:, 0], dtype="float32")
     assert_like(vk.linalg.lstsq(a, b), np.linalg.lstsq(a, b))
+    assert_like(vk.linalg.pinv(a), np.linalg.pinv(a))
 
 
 def test_single_precision_finds_the_rank_of_one_hot_columns_with_an_intercept():
     a = np.c_[np.ones(20_000), np.eye(3)[np.arange(20_000) ** 3 % 7 % 3]].astype("float32")
-    assert_like(vk.linalg.pinv(a), np.linalg.pinv(wide(a), 1e-9).astype("float32"))
+    for rule in "float32", "float64":
+        with vk.set_default_dtype(rule):
+            assert_like(vk.linalg.pinv(a), np.linalg.pinv(wide(a), 1e-9).astype("float32"))
 
 
 def test_a_tall_single_precision_fit_keeps_its_small_singular_values():
@@ -211,7 +214,11 @@ def test_a_tall_single_precision_fit_keeps_its_small_singular_values():
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_the_pseudo_inverse_of_a_deficient_matrix(dtype):
     a = general("rank-deficient", (2, 40, 34), dtype)
-    assert_like(vk.linalg.pinv(a), np.linalg.pinv(wide(a), 1e-3).astype(dtype))
+    want = np.linalg.pinv(wide(a), 1e-3).astype(dtype)
+    assert_like(vk.linalg.pinv(a, rtol=None), want)
+    # In doubles, the errors of rounding `a` to singles would count as rank, as they do in NumPy.
+    with vk.set_default_dtype(np.finfo(dtype).dtype):
+        assert_like(vk.linalg.pinv(a), want)
     assert_same(vk.linalg.matrix_rank(a), [17, 17])
 
 

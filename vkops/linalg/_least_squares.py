@@ -53,10 +53,7 @@ def lstsq(
             f"lstsq: shapes {matrix.shape} and {given.shape} are no matrix and its right-hand sides"
         )
     dtype, real, device = matrix.dtype, _dtypes.real_dtype(matrix.dtype), matrix.device
-    if rule_of(device).real is _dtypes.float64 and not device._profile.emulates(_dtypes.float64):
-        # Single precision cannot tell a column of small values from rounding errors in the others.
-        wide = _dtypes.promote_types(dtype, _dtypes.float64)
-        matrix, given = (astype(x, wide, copy=False) for x in (matrix, given))
+    matrix, given = _widened(matrix), _widened(given)
     (m, n), sides = matrix.shape, given[:, None] if given.ndim == 1 else given
     u, s, vh = svd(matrix, full_matrices=False)
     if rcond is None:
@@ -81,23 +78,24 @@ def pinv(
     *,
     rtol: ArrayLike | _Omitted | None = _Omitted.OMITTED,
 ) -> Array:
-    """The Moore-Penrose pseudo-inverse of each matrix.
+    """The Moore-Penrose pseudo-inverse of each matrix, computed in the precision of `lstsq`.
 
     Singular values up to `rcond`, or `rtol`, times the greatest count as 0. By default those are
     the ones that rounding could have made; an `rtol` of None is that of `matrix_rank`.
     """
-    x = as_matrices("pinv", a)
+    given = as_matrices("pinv", a)
     if not isinstance(rtol, _Omitted):
         if rcond is not None:
             raise ValueError("pinv: give rcond or rtol, not both")
-        rcond = _rank_cutoff(x) if rtol is None else rtol
+        rcond = _rank_cutoff(given) if rtol is None else rtol
+    x = _widened(given)
     u, s, vh = svd(x, full_matrices=False, hermitian=hermitian)
     kept = _above(s, _default_cutoff(x, _PINV_CUTOFF) if rcond is None else rcond)
     if hermitian and x.requires_grad:
         # The gradient belongs to the triangle that was read.
         below = tril(x, -1)
         x = below + conjugate_transpose(below) + (tril(x) - below).real
-    return _by_inverse(x, u, s, vh, kept)
+    return astype(_by_inverse(x, u, s, vh, kept), given.dtype, copy=False)
 
 
 def matrix_rank(
@@ -120,6 +118,16 @@ def matrix_rank(
     if tol is not None:
         return (s > _for_each(s, tol)).sum(-1)
     return _above(s, _rank_cutoff(x) if rtol is None else rtol).sum(-1)
+
+
+def _widened(x: Array) -> Array:
+    """`x` in double precision, if that is the default and is not emulated.
+
+    Single precision cannot tell a column of small values from rounding errors in the others.
+    """
+    if rule_of(x.device).real is not _dtypes.float64 or x.device._profile.emulates(_dtypes.float64):
+        return x
+    return astype(x, _dtypes.promote_types(x.dtype, _dtypes.float64), copy=False)
 
 
 def _rank_cutoff(a: Array) -> float:
