@@ -123,6 +123,10 @@ class View(NamedTuple):
         strides[axis] *= step if length > 1 else 1
         return self.restrided(shape, strides, shift)
 
+    def flipped(self, axis: int) -> "View":
+        """One axis backwards."""
+        return self.sliced(axis, self.shape[axis] - 1, self.shape[axis], -1)
+
     def broadcast_to(self, shape: Shape, op: str = "broadcast_to") -> "View":
         if shape == self.shape:
             return self

@@ -312,7 +312,7 @@ def _transformed(
         if kind.source is not Points.COMPLEX:
             raise IndexError(f"{op}: there must be at least one axis to transform")
         return delivered(op, x, out) if out is not None else x.copy()
-    dtype = _dtypes.accumulator_of(given) if _dtypes.is_inexact(given) else rule_of(x.device).real
+    dtype = _dtypes.accumulator_of(rule_of(x.device).floating(given))
     if kind.source is Points.HERMITIAN and len(steps) == 1:
         dtype = _dtypes.promote_types(dtype, _dtypes.complex64)
     if s is not None and len(steps) > 1:

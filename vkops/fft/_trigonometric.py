@@ -208,7 +208,7 @@ def _transformed(
             y = _BY_TYPE[type](along.resized(y, n), along, sine, period**-power, is_orthogonal)
         return y
 
-    dtype = x.dtype if _dtypes.is_inexact(x.dtype) else rule_of(x.device).real
+    dtype = rule_of(x.device).floating(x.dtype)
     x = astype(x, _dtypes.accumulator_of(dtype), copy=not axes)
     return COMPLEX(of_real(x.real), of_real(x.imag)) if dtype.kind == "c" else of_real(x)
 

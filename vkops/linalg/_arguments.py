@@ -7,7 +7,7 @@ from numpy.linalg import LinAlgError
 
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike
-from vkops._core.operands import on_one_device
+from vkops._core.operands import as_array, on_one_device
 from vkops._default_dtype import rule_of
 from vkops._layout import broadcast_shapes
 from vkops._ops.arguments import common_dtype
@@ -18,13 +18,19 @@ from vkops._runtime.device import synchronize
 from vkops._tracing import is_tracing
 
 
+def as_floating(value: ArrayLike) -> Array:
+    """An array in which integers and bools have become default floats."""
+    x = as_array(value)
+    dtype = rule_of(x.device).floating(x.dtype)
+    return x if dtype is x.dtype else astype(x, dtype)
+
+
 def as_inexact(op: str, *values: ArrayLike) -> list[Array]:
     """The operands in one dtype that has kernels. Integers and bools count as default floats."""
     arrays = on_one_device(*values)
     if narrow := [x.dtype for x in arrays if _dtypes.is_narrow(x.dtype)]:
         raise TypeError(f"{op}: {narrow[0]} is unsupported in linalg; convert it to float32")
-    real = rule_of(arrays[0].device).real
-    arrays = [x if _dtypes.is_inexact(x.dtype) else astype(x, real) for x in arrays]
+    arrays = [as_floating(x) for x in arrays]
     dtype = common_dtype(op, arrays)
     return [x if x.dtype is dtype else astype(x, dtype) for x in arrays]
 

@@ -8,8 +8,6 @@ from numpy.linalg import LinAlgError
 
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike, scalar_if_0d
-from vkops._core.operands import as_array
-from vkops._default_dtype import rule_of
 from vkops._kernels.linalg.lu_solvers import INV
 from vkops._kernels.reduce.reductions import EUCLIDEAN_NORM
 from vkops._layout import ShapeLike, as_axes, is_sequence
@@ -18,7 +16,7 @@ from vkops._ops.elementwise.choice import where
 from vkops._ops.elementwise.representation import isfinite, isnan
 from vkops._ops.manipulation import expand_dims, moveaxis
 from vkops._ops.statistics.arguments import reduced
-from vkops.linalg._arguments import as_matrices, check_matrices
+from vkops.linalg._arguments import as_floating, as_matrices, check_matrices
 from vkops.linalg._svd import svdvals
 
 __all__ = ["cond", "matrix_norm", "norm", "vector_norm"]
@@ -33,7 +31,7 @@ def norm(
 
     With neither `ord` nor `axis`, it is the Euclidean norm of all elements.
     """
-    a = _as_floats(x)
+    a = as_floating(x)
     if axis is not None and not is_sequence(axis):
         axis = operator.index(axis)  # type: ignore[arg-type]
     axes = as_axes(axis, a.ndim, "norm")
@@ -52,7 +50,7 @@ def vector_norm(
     An `ord` of `inf` or `-inf` gives the greatest or the least magnitude, and 0 counts the elements
     that are not 0. Values are scaled on the way, so that their powers do not overflow or underflow.
     """
-    a = _as_floats(x)
+    a = as_floating(x)
     return _of_vectors("vector_norm", a, ord, as_axes(axis, a.ndim, "vector_norm"), keepdims)
 
 
@@ -62,7 +60,7 @@ def matrix_norm(x: ArrayLike, /, *, keepdims: bool = False, ord: Order = "fro") 
     `ord` is "fro" for Frobenius's, or "nuc" for the sum of the singular values; or 1, 2 or `inf`
     for the greatest column sum, singular value or row sum, and their negatives for the least.
     """
-    a = _as_floats(x)
+    a = as_floating(x)
     return _of_matrices("matrix_norm", a, ord, as_axes((-2, -1), a.ndim, "matrix_norm"), keepdims)
 
 
@@ -81,11 +79,6 @@ def cond(x: ArrayLike, p: Order = None) -> Array:
         check_matrices("cond", a.shape, square=True)
         ratio = matrix_norm(a, ord=p) * matrix_norm(INV(a, regular_for=""), ord=p)
     return scalar_if_0d(where(isnan(ratio) & ~isnan(a).any((-2, -1)), math.inf, ratio))
-
-
-def _as_floats(x: ArrayLike) -> Array:
-    a = as_array(x)
-    return a if _dtypes.is_inexact(a.dtype) else astype(a, rule_of(a.device).real)
 
 
 def _of_vectors(op: str, a: Array, order: Any, axes: tuple[int, ...], keepdims: bool) -> Array:

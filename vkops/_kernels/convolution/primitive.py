@@ -19,7 +19,7 @@ from vkops._core.vjp import Vjp
 from vkops._default_dtype import float32_rule_of
 from vkops._kernels.convolution import direct, tiled
 from vkops._kernels.convolution.geometry import Windows, grouped
-from vkops._kernels.elementwise.mapping import assign, evaluate
+from vkops._kernels.elementwise.mapping import assign, evaluate, zeros
 from vkops._kernels.matmul.epilogue import Epilogue, sums_node
 from vkops._kernels.matmul.primitive import readable, reshaped
 from vkops._kernels.window.axes import is_channels_last, memory_axes
@@ -78,9 +78,7 @@ def convolve(
 
     sums = sums_node(shape, dtype)
     if 0 in shape or x.size == 0:
-        zeros = plan.empty((), sums.dtype)
-        assign(plan, [zeros], [sums.dtype.type(0)])
-        return evaluate(plan, finished(zeros.broadcast_to(shape)), order)
+        return evaluate(plan, finished(zeros(plan, (), sums.dtype).broadcast_to(shape)), order)
     finish = Epilogue.of(sums, finished(sums))
     if epilogue and not finish.fits(plan.device):
         return evaluate(plan, epilogue(convolve(plan, x, weight, bias, **params)), order)

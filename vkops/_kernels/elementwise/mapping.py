@@ -7,6 +7,7 @@ from vkops._core.cost import work_of
 from vkops._core.expression import Expr, Listing, cast
 from vkops._core.indexer import divisor
 from vkops._core.plan import Plan, fresh
+from vkops._dtypes import DType
 from vkops._layout import ALIGNMENT, Shape, View, ceil_div, memory_order, merge_views
 from vkops._runtime.kernel import workgroup_of
 
@@ -42,6 +43,13 @@ def evaluate(plan: Plan, node: Expr, order: Sequence[int] | None = None) -> View
 def copy(plan: Plan, node: Expr) -> View:
     """New memory with a node's values in C order."""
     return evaluate(plan, node, range(len(node.shape)))
+
+
+def zeros(plan: Plan, shape: Shape, dtype: DType) -> View:
+    """New memory that holds zeros."""
+    result = plan.empty(shape, dtype)
+    assign(plan, [result], [dtype.type(0)])
+    return result
 
 
 def as_contiguous(plan: Plan, node: Expr, alignment: int = 1) -> View:

@@ -20,7 +20,7 @@ from vkops._core.primitive import Primitive
 from vkops._core.vjp import ComplexVjp
 from vkops._dtypes import NAMES, DType, accumulator_of, int32
 from vkops._kernels.elementwise.gradients import same
-from vkops._kernels.elementwise.mapping import assign, copy, evaluate
+from vkops._kernels.elementwise.mapping import copy, evaluate, zeros
 from vkops._kernels.indexing import gather
 from vkops._kernels.indexing.buckets import fits_buckets, write_by_buckets
 from vkops._kernels.indexing.exact_sums import add_exactly, adding_to, fits_accumulators
@@ -179,8 +179,7 @@ def _keep_last(plan: Plan, selection: Selection, source: View) -> None:
     if is_dense and fits_buckets(plan.device, rows):
         write_by_buckets(plan, entries, rows)
     elif is_dense:
-        claims = plan.empty((rows.no_key,), _dtypes.uint32)
-        assign(plan, [claims], [claims.dtype.type(0)])
+        claims = zeros(plan, (rows.no_key,), _dtypes.uint32)
         claim(plan, entries, rows, claims)
         _launch(plan, rows, None, claims, WRITE_LANES, links={"write": "keep_claimed"}, **no_sums)
     else:

@@ -5,7 +5,7 @@ from vkops._array import Array
 from vkops._core.expression import select
 from vkops._core.plan import Plan, fresh
 from vkops._core.primitive import Primitive
-from vkops._core.vjp import ComplexVjp, conjugated
+from vkops._core.vjp import ComplexVjp, conjugate_transpose
 from vkops._kernels.creation.ramp import iota
 from vkops._kernels.elementwise.mapping import assign, copy
 from vkops._kernels.linalg.gemm import gemm
@@ -117,8 +117,10 @@ def _vjp(g: Array, y: Array, lower: bool) -> Array:
     def fold(x: Array) -> Array:
         return vk.where(on_diagonal, vk.real(x) / 2, vk.tril(x))
 
-    inner = fold(conjugated(y).mT @ vk.tril(g))
-    halfway = SOLVE_TRIANGULAR(y.mT, inner + conjugated(inner).mT, lower=False, conjugate=True)
+    inner = fold(conjugate_transpose(y) @ vk.tril(g))
+    halfway = SOLVE_TRIANGULAR(
+        y.mT, inner + conjugate_transpose(inner), lower=False, conjugate=True
+    )
     return fold(SOLVE_TRIANGULAR(y.mT, halfway.mT, lower=False).mT)
 
 

@@ -10,7 +10,7 @@ from vkops._array import Array
 from vkops._core.expression import Expr, call, select
 from vkops._core.plan import Plan, fresh
 from vkops._core.primitive import Primitive
-from vkops._core.vjp import ComplexVjp
+from vkops._core.vjp import ComplexVjp, conjugate_transpose
 from vkops._kernels.creation.ramp import iota
 from vkops._kernels.elementwise.mapping import assign, copy
 from vkops._kernels.linalg import schur
@@ -94,15 +94,11 @@ def _mended(plan: Plan, a: View, values: View, excess: View, v: View) -> Expr:
     assert z is not None
     # With both axes reversed, the transpose is upper triangular too.
     x = _product(plan, transpose(z), copy(plan, call("conj", v)))
-    x = copy(plan, call("add", _reversed(x, 1), x.dtype.type(NUDGE / n)))
-    _substitute(plan, copy(plan, _reversed(_reversed(transpose(a), 1), 2)), shifts, x, is_poor)
-    x = copy(plan, call("conj", _reversed(x, 1)))
+    x = copy(plan, call("add", x.flipped(1), x.dtype.type(NUDGE / n)))
+    _substitute(plan, copy(plan, transpose(a).flipped(1).flipped(2)), shifts, x, is_poor)
+    x = copy(plan, call("conj", x.flipped(1)))
     _substitute(plan, a, shifts, x, is_poor)
     return select(is_poor, _normalized(plan, z, x, values, schur.no_balancing(plan, batch, n)), v)
-
-
-def _reversed(x: View, axis: int) -> View:
-    return x.sliced(axis, x.shape[axis] - 1, x.shape[axis], -1)
 
 
 def _normalized(plan: Plan, z: View, x: View, values: View, balancing: schur.Balancing) -> View:
@@ -167,7 +163,7 @@ def _for_each_column(
 
 def _vjp(g_w: Array | None, g_v: Array | None, w: Array, v: Array) -> Array:
     """For distinct eigenvalues (Boeddeker and others, 2017)."""
-    adjoint, n = vk.conj(v).mT, w.shape[-1]
+    adjoint, n = conjugate_transpose(v), w.shape[-1]
     on_diagonal = vk.eye(n, dtype=_dtypes.bool_, device=v.device)
     middle = vk.where(on_diagonal, (vk.zeros_like(w) if g_w is None else g_w)[..., None], 0)
     if g_v is not None and n:

@@ -9,7 +9,7 @@ from vkops._array import Array
 from vkops._core.expression import Expr, call
 from vkops._core.plan import Plan, fresh
 from vkops._core.primitive import Primitive
-from vkops._core.vjp import ComplexVjp, HolomorphicVjp, conjugated
+from vkops._core.vjp import ComplexVjp, HolomorphicVjp, conjugate_transpose
 from vkops._kernels.elementwise.mapping import as_contiguous, assign, copy
 from vkops._kernels.linalg.lu import getrf, swap_rows
 from vkops._kernels.linalg.matrices import (
@@ -192,7 +192,7 @@ def _logarithm_vjp(g_sign: Array | None, g_size: Array | None, a: Array, sign: A
     weight = vk.zeros_like(sign) if g_size is None else g_size
     if g_sign is not None and a.dtype.kind == "c":
         weight = weight + 1j * (g_sign * sign.conj()).imag
-    return weight[..., None, None] * conjugated(INV(a)).mT
+    return weight[..., None, None] * conjugate_transpose(INV(a))
 
 
 def _cofactors(a: Array, determinant: Array) -> Array:

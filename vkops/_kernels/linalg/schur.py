@@ -7,13 +7,11 @@ bounded number of turns from where the last stopped, and returns at once when no
 
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from vkops import _dtypes
 from vkops._core.expression import call, select
 from vkops._core.plan import Plan
 from vkops._kernels.creation.ramp import iota
-from vkops._kernels.elementwise.mapping import assign, copy
+from vkops._kernels.elementwise.mapping import assign, copy, zeros
 from vkops._kernels.indexing.selection import wide_workgroup
 from vkops._kernels.linalg.householder import compare_indices, form_q
 from vkops._kernels.linalg.matrices import block, build_of, field_of, transpose
@@ -62,7 +60,8 @@ class _Turn(NamedTuple):
 
 
 def no_balancing(plan: Plan, batch: int, n: int) -> Balancing:
-    return Balancing(copy(plan, iota(plan, n).broadcast_to((batch, n))), _zeros(plan, batch, n))
+    origins = copy(plan, iota(plan, n).broadcast_to((batch, n)))
+    return Balancing(origins, zeros(plan, (batch, n), _dtypes.int32))
 
 
 def balance(plan: Plan, a: View) -> Balancing:
@@ -74,7 +73,7 @@ def balance(plan: Plan, a: View) -> Balancing:
     in_rows, in_columns = (
         reduce(plan, couples, "add", (axis,), dtype=_dtypes.int32) for axis in (2, 1)
     )
-    isolated, progress = _zeros(plan, batch, 2), _zeros(plan, batch, 2)
+    isolated, progress = (zeros(plan, (batch, 2), _dtypes.int32) for _ in range(2))
     passes = ceil_div(n, _workgroup(plan, n))
     turn = _Turn(waits=6 * passes + n // 128, loops=4 * passes + 12, products=2 * n)
     counts = {"origins": origins, "in_rows": in_rows, "in_columns": in_columns}
@@ -128,18 +127,12 @@ def _reduce_to_schur(plan: Plan, h: View, z: View | None, op: str) -> None:
     fields = {
         "WINDOW": window,
         "ITEMS": 1 if emulates else AHEAD_BYTES // itemsize,
-        "progress": _zeros(plan, h.shape[0], 4),
+        "progress": zeros(plan, (h.shape[0], 4), _dtypes.int32),
         "sizes": largest_part(plan, h, (1, 2)),
         "stalled": STALLED,
     }
     failure = Report(invalid=f"{op}: the eigenvalues did not converge")
     _iterate(plan, "sweep", h, turns, turn, failure, h=h, z=z, vectors=int(bool(z)), **fields)
-
-
-def _zeros(plan: Plan, batch: int, count: int) -> View:
-    zeros = plan.empty((batch, count), _dtypes.int32)
-    assign(plan, [zeros], [np.int32(0)])
-    return zeros
 
 
 def _workgroup(plan: Plan, n: int) -> int:

@@ -17,7 +17,7 @@ from vkops._core.plan import Plan, fresh
 from vkops._core.primitive import Primitive
 from vkops._core.vjp import Vjp
 from vkops._dtypes import NAMES, DType, features_of
-from vkops._kernels.elementwise.mapping import TUNED_SIZE, as_contiguous, assign
+from vkops._kernels.elementwise.mapping import TUNED_SIZE, as_contiguous, zeros
 from vkops._kernels.reduce.combining import as_bits, identity
 from vkops._kernels.reduce.reductions import reduce
 from vkops._kernels.window.elements import conversions, widened
@@ -58,8 +58,7 @@ def _dilate(plan: Plan, x: View, filter: View, dtype: DType, slides: _Slides) ->
 
 
 def _erode(plan: Plan, x: View, filter: View, dtype: DType, slides: _Slides) -> View:
-    for axis, size in enumerate(filter.shape[:2]):
-        filter = filter.sliced(axis, size - 1, size, -1)
+    filter = filter.flipped(0).flipped(1)
     values = plan.allocate(_values(plan.device, x, filter, dtype, slides))
     _meet_taps(plan, "erode", x, filter, dtype, slides, values, None)
     return values
@@ -126,7 +125,7 @@ def _input_gradient(plan: Plan, grad: View, winners: View, slides: _Slides) -> V
     images, channels = math.prod(grad.shape[:-3]), grad.shape[-1]
     shape = _like_input(plan.device, grad, winners, slides).shape
     if 0 in (*shape, grad.size):
-        return _zeros(plan, shape, dtype)
+        return zeros(plan, shape, dtype)
     result = plan.empty(shape, widened(dtype) if rows.taps * columns.taps > MAX_TAPS else dtype)
     tiling = None
     if rows.stride == columns.stride == 1:
@@ -175,7 +174,7 @@ def _over_windows(axis: Slide) -> Slide:
 def _filter_gradient(plan: Plan, grad: View, winners: View, slides: _Slides) -> View:
     shape = _like_filter(plan.device, grad, winners, slides).shape
     if grad.size == 0:
-        return _zeros(plan, shape, grad.dtype)
+        return zeros(plan, shape, grad.dtype)
     taps, channels, wide = shape[0] * shape[1], shape[2], widened(grad.dtype)
     # Longer runs for more taps keep the partial sums a small share of the traffic.
     sharers = ceil_div(grad.size // channels, min(max(MIN_RUN, 8 * taps), MAX_RUN))
@@ -213,12 +212,6 @@ def _summing(grad: View, winners: View, result: DType) -> dict[str, Any]:
         "grad": grad,
         "winners": winners,
     }
-
-
-def _zeros(plan: Plan, shape: Shape, dtype: DType) -> View:
-    result = plan.empty(shape, dtype)
-    assign(plan, [result], [dtype.type(0)])
-    return result
 
 
 def _dilation_vjp(

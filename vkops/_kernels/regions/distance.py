@@ -92,14 +92,11 @@ def _along_first_axis(
     def rows_or(elsewhere: Expr) -> View:
         return copy(plan, select(cast(grid, _dtypes.bool_), elsewhere, row))
 
-    def upside_down(view: View) -> View:
-        return view.sliced(0, rows - 1, rows, -1)
-
     def test(name: str, *args: Expr) -> Expr:
         return call(name, *args, dtype=_dtypes.bool_)
 
     above = scan(plan, "maximum", rows_or(starts), 0)
-    below = upside_down(scan(plan, "minimum", upside_down(rows_or(np.int32(rows))), 0))
+    below = scan(plan, "minimum", rows_or(np.int32(rows)).flipped(0), 0).flipped(0)
     closer = test("less", call("subtract", below, row), call("subtract", row, above))
     better = call("logical_or", test("equal", above, none), closer)
     nearest = select(call("logical_and", test("less", below, np.int32(rows)), better), below, above)

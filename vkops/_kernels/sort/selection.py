@@ -12,7 +12,7 @@ from vkops._array import Array
 from vkops._core.plan import Plan, fresh
 from vkops._core.primitive import Primitive
 from vkops._core.vjp import Vjp
-from vkops._kernels.elementwise.mapping import as_contiguous, assign
+from vkops._kernels.elementwise.mapping import as_contiguous, assign, zeros
 from vkops._kernels.indexing.scatter import SCATTER, SCATTER_ADD
 from vkops._kernels.indexing.selection import Indexing
 from vkops._kernels.sort.radix import (
@@ -100,8 +100,7 @@ def _select(plan: Plan, rows: View, ranks: View) -> View:
     if chunks == 1:
         launch(0, steps, 1, values=values)
         return values
-    counts = plan.empty((steps, count * batches * targets << DIGIT_BITS), _dtypes.uint32)
-    assign(plan, [counts], [_dtypes.uint32.type(0)])
+    counts = zeros(plan, (steps, count * batches * targets << DIGIT_BITS), _dtypes.uint32)
     old: dict[str, View] = {}
     for step in range(steps):
         sums = counts.sliced(0, step, 1)

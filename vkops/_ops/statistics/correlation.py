@@ -7,6 +7,7 @@ from numpy.typing import DTypeLike
 
 from vkops._array import Array, ArrayLike, scalar_if_0d
 from vkops._core.operands import as_array, as_arrays, device_of
+from vkops._core.vjp import conjugate_transpose
 from vkops._default_dtype import rule_of
 from vkops._dtypes import DType, accumulator_of, as_dtype, is_inexact, real_dtype
 from vkops._layout import ShapeLike, as_axes
@@ -14,7 +15,6 @@ from vkops._ops.creation import asarray, full
 from vkops._ops.data_types import astype
 from vkops._ops.elementwise.choice import clip, maximum
 from vkops._ops.elementwise.exponentials import sqrt
-from vkops._ops.elementwise.representation import conj
 from vkops._ops.joining import concat
 from vkops._ops.manipulation import atleast_2d, broadcast_to, diagonal, moveaxis, reshape, squeeze
 from vkops._ops.statistics.arguments import unless_any
@@ -101,7 +101,7 @@ def cov(
     center, total = average(x, 1, weights, returned=True, keepdims=True)
     freedom = maximum(total.real - lost * sum(weights * shares) / total.real, 0)
     offsets = x - center
-    return squeeze(offsets @ _adjoint(offsets * weights) / freedom)
+    return squeeze(offsets @ conjugate_transpose(offsets * weights) / freedom)
 
 
 def corrcoef(
@@ -143,11 +143,7 @@ def _variables(
 
 def _covariance(x: Array, lost: int) -> Array:
     offsets = x - mean(x, 1, keepdims=True)
-    return offsets @ _adjoint(offsets) / max(x.shape[1] - lost, 0)
-
-
-def _adjoint(x: Array) -> Array:
-    return (conj(x) if x.dtype.kind == "c" else x).T
+    return offsets @ conjugate_transpose(offsets) / max(x.shape[1] - lost, 0)
 
 
 def _weights(name: str, given: ArrayLike | None, x: Array) -> Array:
