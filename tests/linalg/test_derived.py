@@ -188,9 +188,7 @@ def test_a_first_power_is_a_copy():
     assert not vk.shares_memory(vk.linalg.matrix_power(x, 1), x)
 
 
-def test_a_single_precision_fit_keeps_a_column_of_small_values():
-    if vk.default_device()._profile.float64 == "emulated":
-        pytest.skip("lstsq and pinv widen only to the device's own doubles")
+def test_a_single_precision_fit_works_in_float64_and_keeps_a_column_of_small_values():
     a, b = (TALL * [1e8, 1, 1]).astype("float32"), np.cos(TALL[:, 0], dtype="float32")
     assert_like(vk.linalg.lstsq(a, b), np.linalg.lstsq(a, b))
     assert_like(vk.linalg.pinv(a), np.linalg.pinv(a))

@@ -35,7 +35,7 @@ def lstsq(
 ) -> tuple[Array, Array, Array, Array]:
     """The shortest `x` that minimizes `norm(a @ x - b)`, for a vector `b` or for each column.
 
-    Like NumPy's, it works in double precision, if that is the default and is not emulated.
+    Like NumPy's, it works in double precision, if that is the default.
 
     Args:
         a: A matrix.
@@ -121,11 +121,11 @@ def matrix_rank(
 
 
 def _widened(x: Array) -> Array:
-    """`x` in double precision, if that is the default and is not emulated.
+    """`x` in double precision, if that is the default.
 
     Single precision cannot tell a column of small values from rounding errors in the others.
     """
-    if rule_of(x.device).real is not _dtypes.float64 or x.device._profile.emulates(_dtypes.float64):
+    if rule_of(x.device).real is not _dtypes.float64:
         return x
     return astype(x, _dtypes.promote_types(x.dtype, _dtypes.float64), copy=False)
 
