@@ -65,11 +65,17 @@ nav:
       - Sorting and sets: sorting.md
       - Histograms and interpolation: histograms.md
       - Numerical functions: numerics.md
+      - Special functions: special.md
       - Random numbers: random.md
+  - Signals:
+      - Convolution and spectra: signal.md
+      - Recursive filters and resampling: filtering.md
   - Images:
       - Dilation and erosion: morphology.md
       - Filters: ndimage.md
+      - Geometric transforms: interpolation.md
       - Regions: regions.md
+      - Measurements: measurements.md
   - Neural networks:
       - Training: training.md
       - Functions: nn.md
@@ -78,6 +84,7 @@ nav:
       - ONNX: onnx.md
   - Other layouts:
       - Sparse arrays: sparse.md
+      - Sparse solvers: solvers.md
       - Packed arrays: packed.md
   - Extending:
       - Writing a shader: shaders.md
@@ -96,4 +103,7 @@ nav:
       - vkops.optim: reference/optim.md
       - vkops.packed: reference/packed.md
       - vkops.random: reference/random.md
+      - vkops.signal: reference/signal.md
       - vkops.sparse: reference/sparse.md
+      - vkops.sparse.linalg: reference/sparse_linalg.md
+      - vkops.special: reference/special.md

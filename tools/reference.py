@@ -60,5 +60,6 @@ class PublicNames(griffe.Extension):
     """A package that has no `__all__` exports all that it imports without an underscore."""
 
     def on_package(self, *, pkg: griffe.Module, **_: Any) -> None:
-        for package in (pkg, pkg["fft"], pkg["linalg"], pkg["ndimage"], pkg["sparse"]):
+        names = "fft", "linalg", "ndimage", "signal", "sparse", "sparse.linalg", "special"
+        for package in (pkg, *(pkg[name] for name in names)):
             package.exports = [name for name in package.members if not name.startswith("_")]

@@ -94,7 +94,9 @@ _SUBMODULES = (
     "optim",
     "packed",
     "random",
+    "signal",
     "sparse",
+    "special",
     "testing",
     "typing",
 )
@@ -110,7 +112,9 @@ if _typing.TYPE_CHECKING:
     from vkops import optim as optim
     from vkops import packed as packed
     from vkops import random as random
+    from vkops import signal as signal
     from vkops import sparse as sparse
+    from vkops import special as special
     from vkops import testing as testing
     from vkops import typing as typing
 else:

@@ -4,6 +4,7 @@ Each module imported with `*` lists its public names in `__all__`.
 """
 
 from vkops._public import publish as _publish
+from vkops.sparse import linalg as linalg
 from vkops.sparse._coo import COO as COO
 from vkops.sparse._coo import _unpickle as _unpickle
 from vkops.sparse._functions import *

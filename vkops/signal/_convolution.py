@@ -1,0 +1,3 @@
+"""Convolution and correlation."""
+
+__all__: list[str] = []

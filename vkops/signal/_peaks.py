@@ -1,0 +1,3 @@
+"""Peaks of a signal."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Median, Wiener and Savitzky-Golay filters."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Short-time transforms and spectral densities."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Matrices that are known by their products."""
+
+__all__: list[str] = []

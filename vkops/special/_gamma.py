@@ -1,0 +1,3 @@
+"""The gamma function and its relatives."""
+
+__all__: list[str] = []
