@@ -34,12 +34,12 @@ def test_signatures_are_scipys(name):
 
 
 @pytest.mark.parametrize(("name", "args"), CALLS.items())
-def test_output_may_be_a_view_or_the_input_itself(name, args):
+def test_output_may_be_a_view_a_numpy_array_or_the_input_itself(name, args):
     want = getattr(scipy.ndimage, name)(X, *args).astype(X.dtype)
     x = vk.asarray(X)
-    for output in on_device(X * 0, "stepped"), x:
+    for output in on_device(X * 0, "stepped"), X * 0, x:
         assert getattr(ndimage, name)(x, *args, output=output) is output
-        assert_close(output, want, rtol=0, atol=1e-5)
+        assert_close(vk.asarray(output), want, rtol=0, atol=1e-5)
 
 
 @pytest.mark.parametrize(("name", "args"), CALLS.items())
@@ -129,6 +129,9 @@ def test_a_footprint_overrides_a_size_with_a_warning():
         ("gaussian_filter", {"sigma": 1, "order": -1}, ValueError, "order cannot be negative"),
         ("gaussian_filter", {"sigma": 1, "radius": 1.5}, ValueError, "must be an integer"),
         ("laplace", {"mode": "constant", "cval": None}, TypeError, "cval must be a real number"),
+        ("correlate1d", {"weights": [1j], "cval": 1j}, ValueError, "cval must be real"),
+        ("correlate1d", {"weights": [1j], "output": "f4"}, RuntimeError, "must have complex dtype"),
+        ("sobel", {"output": complex}, RuntimeError, "must have real dtype"),
         ("uniform_filter", {"mode": "edge"}, RuntimeError, "mode must be one of"),
         ("uniform_filter", {"axes": (0, 0)}, ValueError, "repeated axis"),
         ("uniform_filter1d", {"size": 0}, RuntimeError, "size must be at least 1"),
@@ -151,11 +154,9 @@ def test_bad_arguments_raise_what_scipy_raises(name, options, error, message):
 
 
 def test_what_cannot_be_done_is_refused():
-    with pytest.raises(TypeError, match="sobel: dtype complex64 is not supported"):
-        ndimage.sobel(X * 1j)
-    with pytest.raises(TypeError, match="not a NumPy array"):
-        ndimage.sobel(X, output=X.copy())
-    with pytest.raises(RuntimeError, match=r"output has shape \(3,\) but input has \(5, 6\)"):
+    with pytest.raises(TypeError, match="median_filter: dtype complex64 is not supported"):
+        ndimage.median_filter(X * 1j, 3)
+    with pytest.raises(RuntimeError, match=r"output has shape \(3,\) but the result has \(5, 6\)"):
         ndimage.sobel(X, output=vk.zeros(3))
     with pytest.raises(RuntimeError, match=r"shape \(3, 3\) but structure has \(1, 1\)"):
         ndimage.grey_erosion(X, footprint=CROSS, structure=[[1]])

@@ -3,8 +3,8 @@
 import numbers
 import operator
 import warnings
-from collections.abc import Sequence
-from typing import Any, TypeAlias
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias, TypeGuard, cast
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -12,14 +12,16 @@ from numpy.typing import DTypeLike, NDArray
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike, as_numpy
 from vkops._core.operands import as_array
+from vkops._default_dtype import rule_of
 from vkops._dtypes import DType, as_dtype
+from vkops._kernels.fft.phasors import COMPLEX
 from vkops._kernels.filters.stencil import Stencil
 from vkops._kernels.window.boundary import MODES
 from vkops._layout import Shape, ShapeLike, is_sequence
 from vkops._ops.data_types import astype
 from vkops._tracing import TracedFloat, state
 
-Output: TypeAlias = Array | DTypeLike | None
+Output: TypeAlias = Array | NDArray[Any] | DTypeLike | None
 Modes: TypeAlias = str | Sequence[str]
 Axes: TypeAlias = ShapeLike | None
 
@@ -27,27 +29,50 @@ _MODES = {mode: mode for mode in MODES}
 _MODES |= {"grid-constant": "constant", "grid-mirror": "reflect", "grid-wrap": "wrap"}
 
 
-def as_image(op: str, value: ArrayLike) -> Array:
+def as_image(op: str, value: ArrayLike, takes_complex: bool = False) -> Array:
     """The input, on a device."""
     x = as_array(value)
-    if x.dtype.kind == "c":
-        raise TypeError(f"{op}: dtype {x.dtype} is not supported; filter each part on its own")
+    if x.dtype.kind == "c" and not takes_complex:
+        raise TypeError(f"{op}: dtype {x.dtype} is not supported")
     return x
 
 
-def output_dtype(op: str, output: Output, x: Array) -> DType:
-    """The dtype that `output` asks for, which is x's by default."""
-    if isinstance(output, np.ndarray):
-        raise TypeError(f"{op}: output must be a vkops array or a dtype, not a NumPy array")
-    if not isinstance(output, Array):
-        dtype = x.dtype if output is None else as_dtype(output)
-    elif output.shape != x.shape:
-        raise RuntimeError(f"{op}: output has shape {output.shape} but input has {x.shape}")
-    else:
-        dtype = output.dtype
-    if dtype.kind == "c":
-        raise TypeError(f"{op}: an output of dtype {dtype} is not supported")
-    return dtype
+def is_array(output: Output) -> TypeGuard[Array | NDArray[Any]]:
+    """Whether `output` is something to write to, and not a dtype."""
+    return isinstance(output, (Array, np.ndarray))
+
+
+def output_dtype(
+    op: str, output: Output, x: Array, shape: Shape | None = None, is_complex: bool = False
+) -> DType:
+    """The dtype that `output` asks for, which is x's by default.
+
+    The result has x's shape unless `shape` is given, and is complex if x is or if `is_complex`.
+    """
+    shape = x.shape if shape is None else shape
+    if is_array(output) and output.shape != shape:
+        raise RuntimeError(f"{op}: output has shape {output.shape} but the result has {shape}")
+    dtype = x.dtype if output is None else as_dtype(output.dtype if is_array(output) else output)
+    is_complex = is_complex or x.dtype.kind == "c"
+    if is_complex == (dtype.kind == "c"):
+        return dtype
+    if not is_complex or is_array(output) or isinstance(output, str):
+        kind = "complex" if is_complex else "real"
+        raise RuntimeError(f"{op}: output must have {kind} dtype, not {dtype}")
+    if output is not None:
+        warnings.warn("promoting specified output dtype to complex", UserWarning, stacklevel=3)
+    return rule_of(x.device).promote_types(dtype, _dtypes.complex64)
+
+
+def on_parts(
+    function: Callable[[Array, DType, Any], Array], x: Array, dtype: DType, cval: Any
+) -> Array:
+    """`function(x, dtype, cval)`, which is linear and real. A complex x goes one part at a time."""
+    if x.dtype.kind != "c":
+        return function(x, dtype, cval)
+    part = _dtypes.real_dtype(dtype)
+    real, imag = (cval.real, cval.imag) if hasattr(cval, "imag") else (cval, cval)
+    return COMPLEX(function(x.real, part, real), function(x.imag, part, imag))
 
 
 def stored_as(dtype: DType) -> DType:
@@ -57,10 +82,11 @@ def stored_as(dtype: DType) -> DType:
 
 def deliver(result: Array, dtype: DType, output: Output, x: Array | None = None) -> Array:
     """The result in `output` if that is an array, and otherwise in a `dtype` array other than x."""
-    if not isinstance(output, Array):
+    if not is_array(output):
         return astype(result, dtype, copy=result is x)
-    output[...] = astype(result, dtype, copy=False)
-    return output
+    result = astype(result, dtype, copy=False)
+    output[...] = result if isinstance(output, Array) else as_numpy(result)
+    return cast(Array, output)
 
 
 def for_each(op: str, name: str, value: Any, count: int) -> list[Any]:
@@ -89,14 +115,16 @@ def as_mode(op: str, mode: Modes) -> str:
     return _MODES[str(mode)]
 
 
-def on_host(op: str, name: str, values: ArrayLike, dtype: DTypeLike) -> NDArray[Any]:
+def on_host(
+    op: str, name: str, values: ArrayLike, dtype: DTypeLike, takes_complex: bool = False
+) -> NDArray[Any]:
     """Weights or a footprint, which the host needs in order to choose a kernel."""
     host = _read(op, name, values)
-    if host.dtype.kind == "c":
+    if host.dtype.kind == "c" and not takes_complex:
         raise TypeError(f"{op}: {name} must be real, not {host.dtype}")
     if host.size == 0:
         raise RuntimeError(f"{op}: {name} must not be empty (shape {host.shape})")
-    return host.astype(dtype, copy=False)
+    return host.astype(complex if host.dtype.kind == "c" else dtype, copy=False)
 
 
 def as_real(op: str, name: str, value: Any) -> Any:

@@ -20,6 +20,7 @@ from vkops.ndimage._arguments import (
     deliver,
     footprint_stencil,
     ints_for_each,
+    is_array,
     on_host,
     output_dtype,
 )
@@ -153,7 +154,7 @@ def _morph(
                 else _repeated(step, bits, masks, iterations)
             )
         result = UNPACK_BITS(bits, shape=x.shape)
-    return deliver(result, dtype if isinstance(output, Array) else _dtypes.bool_, output)
+    return deliver(result, dtype if is_array(output) else _dtypes.bool_, output)
 
 
 @functools.lru_cache(maxsize=64)

@@ -15,7 +15,7 @@ from vkops._tracing import TracedFloat
 from vkops.ndimage._arguments import as_real
 
 
-def used_cval(op: str, stencil: Stencil, cval: float) -> Any:
+def used_cval(op: str, stencil: Stencil, cval: complex) -> Any:
     """The user's `cval`, or 0 in a mode that does not use it."""
     return as_real(op, "cval", cval) if stencil.mode == "constant" else 0
 

@@ -10,6 +10,7 @@ from vkops.ndimage._arguments import (
     Output,
     as_image,
     deliver,
+    is_array,
     output_dtype,
     warn_if_both,
 )
@@ -122,7 +123,7 @@ def morphological_gradient(
     window = Window("morphological_gradient", size, footprint, structure, mode, cval, origin, axes)
     x = as_image(window.op, input)
     dtype = output_dtype(window.op, output, x)
-    eroded = _eroded(window, x, dtype if isinstance(output, Array) else None)
+    eroded = _eroded(window, x, dtype if is_array(output) else None)
     if eroded.dtype.kind == "b":
         raise TypeError(f"{window.op}: bools cannot be subtracted; cast the input to uint8")
     return deliver(subtract(_dilated(window, x), eroded, out=eroded), eroded.dtype, output)

@@ -1,7 +1,7 @@
 """Linear filters: correlation, and the smoothing and differences that are built on it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,11 @@ from numpy.typing import NDArray
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike
 from vkops._dtypes import DType
+from vkops._kernels.fft.phasors import COMPLEX
 from vkops._kernels.filters.stencil import Rule, Stencil
 from vkops._layout import ShapeLike, as_axes, as_axis
 from vkops._ops.arguments import as_count
+from vkops._ops.attributes import iscomplexobj
 from vkops._tracing import TracedFloat
 from vkops.ndimage._arguments import (
     Axes,
@@ -25,6 +27,7 @@ from vkops.ndimage._arguments import (
     for_each,
     line_stencil,
     on_host,
+    on_parts,
     output_dtype,
     stored_as,
 )
@@ -59,7 +62,7 @@ def correlate(
     weights: ArrayLike,
     output: Output = None,
     mode: str = "reflect",
-    cval: float = 0.0,
+    cval: complex = 0.0,
     origin: ShapeLike = 0,
     *,
     axes: Axes = None,
@@ -68,7 +71,8 @@ def correlate(
 
     Args:
         input: An array of any rank.
-        weights: One axis for each of `axes`. Cells under a zero weight are left out.
+        weights: One axis for each of `axes`. Cells under a zero weight are left out. Complex
+            weights are conjugated.
         output: An array to write to, or the result's dtype, which is the input's by default. A sum
             is truncated to an integer dtype.
         mode: How the input goes on past its ends: "reflect" (b a | a b), "mirror" (c b | a b c),
@@ -85,12 +89,12 @@ def convolve(
     weights: ArrayLike,
     output: Output = None,
     mode: str = "reflect",
-    cval: float = 0.0,
+    cval: complex = 0.0,
     origin: ShapeLike = 0,
     *,
     axes: Axes = None,
 ) -> Array:
-    """`correlate` with the window reflected through its origin."""
+    """`correlate` with the window reflected through its origin, and not conjugated."""
     return _correlate("convolve", input, weights, output, mode, cval, origin, axes, True)
 
 
@@ -100,7 +104,7 @@ def correlate1d(
     axis: int = -1,
     output: Output = None,
     mode: str = "reflect",
-    cval: float = 0.0,
+    cval: complex = 0.0,
     origin: int = 0,
 ) -> Array:
     """`correlate` along one axis."""
@@ -113,7 +117,7 @@ def convolve1d(
     axis: int = -1,
     output: Output = None,
     mode: str = "reflect",
-    cval: float = 0.0,
+    cval: complex = 0.0,
     origin: int = 0,
 ) -> Array:
     """`convolve` along one axis."""
@@ -126,7 +130,7 @@ def gaussian_filter(
     order: ShapeLike = 0,
     output: Output = None,
     mode: Modes = "reflect",
-    cval: float = 0.0,
+    cval: complex = 0.0,
     truncate: float = 4.0,
     *,
     radius: int | Sequence[int | None] | None = None,
@@ -139,7 +143,7 @@ def gaussian_filter(
     See `correlate` for the other arguments.
     """
     op = "gaussian_filter"
-    result = x = as_image(op, input)
+    result = x = as_image(op, input, takes_complex=True)
     dtype, chosen = output_dtype(op, output, x), as_axes(axes, x.ndim, op)
     options = {"sigma": sigma, "order": order, "mode": mode, "radius": radius}
     each = (for_each(op, name, value, len(chosen)) for name, value in options.items())
@@ -157,7 +161,7 @@ def gaussian_filter1d(
     order: int = 0,
     output: Output = None,
     mode: str = "reflect",
-    cval: float = 0.0,
+    cval: complex = 0.0,
     truncate: float = 4.0,
     *,
     radius: int | None = None,
@@ -173,7 +177,7 @@ def uniform_filter(
     size: ShapeLike = 3,
     output: Output = None,
     mode: Modes = "reflect",
-    cval: float = 0.0,
+    cval: complex = 0.0,
     origin: ShapeLike = 0,
     *,
     axes: Axes = None,
@@ -183,7 +187,7 @@ def uniform_filter(
     Each axis's result is cast to the output's dtype. See `correlate` for the other arguments.
     """
     op = "uniform_filter"
-    result = x = as_image(op, input)
+    result = x = as_image(op, input, takes_complex=True)
     dtype, chosen = output_dtype(op, output, x), as_axes(axes, x.ndim, op)
     sizes = map(int, for_each(op, "size", size, len(chosen)))
     origins = for_each(op, "origin", origin, len(chosen))
@@ -201,12 +205,12 @@ def uniform_filter1d(
     axis: int = -1,
     output: Output = None,
     mode: str = "reflect",
-    cval: float = 0.0,
+    cval: complex = 0.0,
     origin: int = 0,
 ) -> Array:
     """`uniform_filter` along one axis."""
     op = "uniform_filter1d"
-    x = as_image(op, input)
+    x = as_image(op, input, takes_complex=True)
     dtype = output_dtype(op, output, x)
     stencil = line_stencil(op, x.ndim, as_axis(axis, x.ndim, op), size, origin, mode)
     return deliver(_mean(op, x, stencil, dtype, cval), dtype, output)
@@ -217,7 +221,7 @@ def sobel(
     axis: int = -1,
     output: Output = None,
     mode: Modes = "reflect",
-    cval: float = 0.0,
+    cval: complex = 0.0,
 ) -> Array:
     """The difference (-1, 0, 1) along `axis`, smoothed by (1, 2, 1) along each of the others.
 
@@ -231,7 +235,7 @@ def prewitt(
     axis: int = -1,
     output: Output = None,
     mode: Modes = "reflect",
-    cval: float = 0.0,
+    cval: complex = 0.0,
 ) -> Array:
     """`sobel`, smoothed by (1, 1, 1)."""
     return _edges("prewitt", input, axis, output, mode, cval, (1, 1, 1))
@@ -241,13 +245,13 @@ def laplace(
     input: ArrayLike,
     output: Output = None,
     mode: Modes = "reflect",
-    cval: float = 0.0,
+    cval: complex = 0.0,
     *,
     axes: Axes = None,
 ) -> Array:
     """The sum over `axes` of the second difference (1, -2, 1). See `correlate` for the rest."""
     op = "laplace"
-    total = x = as_image(op, input)
+    total = x = as_image(op, input, takes_complex=True)
     dtype, chosen = output_dtype(op, output, x), as_axes(axes, x.ndim, op)
     for axis, boundary in zip(chosen, for_each(op, "mode", mode, len(chosen)), strict=True):
         term = deliver(_along(op, x, (1, -2, 1), axis, dtype, boundary, cval), dtype, None)
@@ -261,17 +265,21 @@ def _correlate(
     weights: ArrayLike,
     output: Output,
     mode: str,
-    cval: float,
+    cval: complex,
     origin: ShapeLike,
     axes: Axes,
     reflected: bool,
 ) -> Array:
-    x, host = as_image(op, input), on_host(op, "weights", weights, float)
-    dtype, chosen = output_dtype(op, output, x), as_axes(axes, x.ndim, op)
-    footprint = np.asarray(np.abs(host) > np.finfo(float).eps)
-    stencil = footprint_stencil(op, x.shape, chosen, footprint, origin, mode, reflected)
-    result = _weigh(op, x, stencil, np.flip(host) if reflected else host, dtype, cval, False)
-    return deliver(result, dtype, output)
+    x = as_image(op, input, takes_complex=True)
+    host, chosen = on_host(op, "weights", weights, float, True), as_axes(axes, x.ndim, op)
+    dtype = output_dtype(op, output, x, is_complex=host.dtype.kind == "c")
+
+    def correlated(real: NDArray[Any], dtype: DType) -> Array:
+        footprint = np.asarray(np.abs(real) > np.finfo(float).eps)
+        stencil = footprint_stencil(op, x.shape, chosen, footprint, origin, mode, reflected)
+        return _weigh(op, x, stencil, np.flip(real) if reflected else real, dtype, cval, False)
+
+    return deliver(_by_weights(op, correlated, x, host, dtype, cval, reflected), dtype, output)
 
 
 def _correlate1d(
@@ -281,14 +289,39 @@ def _correlate1d(
     axis: int,
     output: Output,
     mode: str,
-    cval: float,
+    cval: complex,
     origin: int,
     reflected: bool,
 ) -> Array:
-    x = as_image(op, input)
-    dtype, axis = output_dtype(op, output, x), as_axis(axis, x.ndim, op)
-    result = _along(op, x, weights, axis, dtype, mode, cval, origin, reflected)
-    return deliver(result, dtype, output)
+    x = as_image(op, input, takes_complex=True)
+    host, axis = on_host(op, "weights", weights, float, True), as_axis(axis, x.ndim, op)
+    dtype = output_dtype(op, output, x, is_complex=host.dtype.kind == "c")
+
+    def correlated(real: NDArray[Any], dtype: DType) -> Array:
+        return _along(op, x, real, axis, dtype, mode, cval, origin, reflected)
+
+    return deliver(_by_weights(op, correlated, x, host, dtype, cval, reflected), dtype, output)
+
+
+def _by_weights(
+    op: str,
+    correlated: Callable[[NDArray[Any], DType], Array],
+    x: Array,
+    weights: NDArray[Any],
+    dtype: DType,
+    cval: complex,
+    reflected: bool,
+) -> Array:
+    """`correlated(weights, dtype)`, by each part of the weights. Correlation conjugates them."""
+    if weights.dtype.kind != "c":
+        return correlated(weights, dtype)
+    parts = weights.real, weights.imag if reflected else -weights.imag
+    if x.dtype.kind == "c":
+        real, imag = (correlated(part, dtype) for part in parts)
+        return COMPLEX(real.real - imag.imag, real.imag + imag.real)
+    if iscomplexobj(cval):
+        raise ValueError(f"{op}: cval must be real if the input is, not {cval}")
+    return COMPLEX(*(correlated(part, _dtypes.real_dtype(dtype)) for part in parts))
 
 
 def _edges(
@@ -297,10 +330,10 @@ def _edges(
     axis: int,
     output: Output,
     mode: Modes,
-    cval: float,
+    cval: complex,
     smoothing: Sequence[int],
 ) -> Array:
-    x = as_image(op, input)
+    x = as_image(op, input, takes_complex=True)
     dtype, axis = output_dtype(op, output, x), as_axis(axis, x.ndim, op)
     modes = for_each(op, "mode", mode, x.ndim)
     result = _along(op, x, (-1, 0, 1), axis, dtype, modes[axis], cval)
@@ -336,7 +369,7 @@ def _along(
     axis: int,
     dtype: DType,
     mode: str,
-    cval: float,
+    cval: complex,
     origin: int = 0,
     reflected: bool = False,
 ) -> Array:
@@ -353,9 +386,16 @@ def _weigh(
     stencil: Stencil,
     weights: NDArray[Any],
     dtype: DType,
-    cval: float,
+    cval: complex,
     ordered: bool,
 ) -> Array:
+    if x.dtype.kind == "c":
+        return on_parts(
+            lambda x, part, fill: _weigh(op, x, stencil, weights, part, fill, ordered),
+            x,
+            dtype,
+            cval,
+        )
     cval = used_cval(op, stencil, cval)
     whole = not _dtypes.is_floating(dtype) and (weights == np.trunc(weights)).all()
     with np.errstate(over="ignore"):
@@ -375,7 +415,9 @@ def _headroom(wide: DType, gain: float) -> int:
     return min(max(bits, 0), np.finfo(np.float32).maxexp - 2)
 
 
-def _mean(op: str, x: Array, stencil: Stencil, dtype: DType, cval: float) -> Array:
+def _mean(op: str, x: Array, stencil: Stencil, dtype: DType, cval: complex) -> Array:
+    if x.dtype.kind == "c":
+        return on_parts(lambda x, *rest: _mean(op, x, stencil, *rest), x, dtype, cval)
     cval = used_cval(op, stencil, cval)
     taps = max(stencil.shape)
     wide = _accumulator(x, dtype, cval, taps)

@@ -26,6 +26,7 @@ from vkops.ndimage._arguments import (
     deliver,
     footprint_stencil,
     for_each,
+    is_array,
     output_dtype,
 )
 from vkops.ndimage._binary import binary_dilation
@@ -49,7 +50,7 @@ def label(input: ArrayLike, structure: ArrayLike | None = None, output: Output =
         The labels and their count, or the count alone if `output` is an array.
     """
     x = as_image("label", input)
-    if isinstance(output, Array) and output.shape != x.shape:
+    if is_array(output) and output.shape != x.shape:
         raise ValueError(f"label: output has shape {output.shape} but input has {x.shape}")
     dtype = _dtypes.int32 if output is None else output_dtype("label", output, x)
     touches = as_binary_structure("label", structure, x.ndim)
@@ -69,7 +70,7 @@ def label(input: ArrayLike, structure: ArrayLike | None = None, output: Output =
     if count > _most_labels(dtype):
         raise RuntimeError(f"label: an output of dtype {dtype} cannot number {count} regions")
     labels = deliver(labels, dtype, output)
-    return count if isinstance(output, Array) else (labels, count)
+    return count if is_array(output) else (labels, count)
 
 
 def binary_fill_holes(
@@ -107,7 +108,7 @@ def binary_fill_holes(
     else:
         nothing = zeros(x.shape, _dtypes.bool_, device=x.device)
         outside = binary_dilation(nothing, footprint, -1, background, None, 1, origin, axes=axes)
-    return deliver(~outside, dtype if isinstance(output, Array) else _dtypes.bool_, output)
+    return deliver(~outside, dtype if is_array(output) else _dtypes.bool_, output)
 
 
 def distance_transform_edt(
