@@ -52,12 +52,11 @@ void commit_sum(const int cell, const uvec2 amount) {
 #endif
 }
 
-// A claim is 1 + a place, and the greatest stays.
-void merge_claim(const uint slot, const uvec2 claim) { atomicMax(lows[slot], claim.x); }
-void commit_claim(const int cell, const uvec2 claim) {
+void merge_maximum(const uint slot, const uvec2 amount) { atomicMax(lows[slot], amount.x); }
+void commit_maximum(const int cell, const uvec2 amount) {
   // SPIRV-Cross translates an atomic only through a variable.
   Bytes4 word = Bytes4(address_of(cell));
-  atomicMax(word.v[0], claim.x);
+  atomicMax(word.v[0], amount.x);
 }
 
 // Neighbouring cells get neighbouring slots. Cells that collide in one workgroup seldom do in the next.
@@ -70,8 +69,9 @@ void offer(const int cell, const uvec2 amount) {
     commit(cell, amount);
 }
 
-void add_integers() { EACH_ITEM if (live[item] && good[item]) offer(picked[item], brought[item].xy); }
+void offer_values() { EACH_ITEM if (live[item] && good[item]) offer(picked[item], brought[item].xy); }
 
+// A claim is 1 + a place, and the greatest stays.
 void claim() { EACH_ITEM if (live[item] && good[item]) offer(picked[item] + p.key_shift, uvec2(place[item] + 1, 0)); }
 
 // All who set a flag store the same byte.

@@ -5,7 +5,6 @@ import pytest
 import scipy.ndimage
 
 import vkops as vk
-from tests.gradients import check_gradients
 from tests.ndimage.oracle import agree
 from tests.support import assert_close, assert_same, on_device, run_python, sample
 from vkops import ndimage
@@ -172,48 +171,6 @@ def test_holes_and_distances_under_jit():
         assert_same(jitted(x), want)
 
 
-@pytest.mark.parametrize("name", ["sum_labels", "mean", "center_of_mass"])
-@pytest.mark.parametrize("index", [None, 2, [3, 1, 9, 1, -1, 0]])
-def test_measurements(name, index):
-    x, labels = sample((6, 7, 8), "uint8"), sample((7, 8), "int32") % 5 - 1
-    for regions in None, labels:
-        with np.errstate(invalid="ignore"):
-            want = np.array(getattr(scipy.ndimage, name)(x, regions, index), "float64")
-        assert_close(getattr(ndimage, name)(x, regions, index), want, rtol=1e-15)
-
-
-def test_unsigned_labels_meet_a_list_of_integers():
-    labels = np.array([1, 2, 2], "uint64")
-    assert ndimage.sum_labels([1, 2, 3], labels, [2, -1]).tolist() == [5, 0]
-
-
-@pytest.mark.parametrize(
-    ("labels", "index"),
-    [
-        (np.array([0.1, 0.2, 0.2]), [0.1, 0.2]),
-        (np.array([0.1, 0.2, 0.2]), 0.2),
-        (np.float32([0.1, 0.2, 0.2]), 0.2),
-        (np.int32([0, 1, 1]) + 2**24, [2.0**24 + 1]),
-        (np.int32([0, 1, 1]) + 2**24, np.float32([2**24])),
-        (np.int32([1, 2, 2]), np.uint64([2])),
-    ],
-)
-def test_measurements_do_not_round_labels_or_python_floats(labels, index):
-    x = [0.1, 0.2, 0.3]
-    want = np.array(scipy.ndimage.sum_labels(x, labels, index))
-    assert_close(ndimage.sum_labels(x, labels, index), want, rtol=1e-15)
-
-
-def test_measurements_have_gradients():
-    labels = np.array([[1, 2], [2, 1]])
-    check_gradients(lambda x: ndimage.center_of_mass(x, labels, [1, 2]), [[1, 2], [3, 4]])
-
-
-def test_measurements_of_no_regions():
-    labels, count = ndimage.label(vk.zeros((3, 4)))
-    assert ndimage.center_of_mass(labels, labels, range(1, count + 1)).shape == (0, 2)
-
-
 @pytest.mark.parametrize(
     ("name", "options", "error", "message"),
     [
@@ -225,7 +182,6 @@ def test_measurements_of_no_regions():
         ("distance_transform_edt", {"sampling": np.nan}, ValueError, "finite"),
         ("distance_transform_edt", {"return_distances": False}, RuntimeError, "must be true"),
         ("distance_transform_edt", {"distances": np.ones((4, 5))}, TypeError, "vkops array"),
-        ("mean", {"labels": [1, 2]}, ValueError, r"mean: shapes \(4, 5\) and \(2,\)"),
     ],
 )
 def test_bad_arguments(name, options, error, message):

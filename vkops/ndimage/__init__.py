@@ -5,8 +5,10 @@ from vkops.ndimage._binary import *
 from vkops.ndimage._grey import *
 from vkops.ndimage._linear import *
 from vkops.ndimage._measurements import *
+from vkops.ndimage._objects import *
 from vkops.ndimage._ranks import *
 from vkops.ndimage._regions import *
+from vkops.ndimage._selection import *
 from vkops.ndimage._structures import *
 
 _publish(globals())

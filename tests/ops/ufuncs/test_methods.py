@@ -93,6 +93,18 @@ def test_at(name, dtype):
         )
 
 
+@pytest.mark.parametrize("name", ["maximum", "minimum"])
+@pytest.mark.parametrize("dtype", ["float32", "int32", "uint32"])
+def test_extremes_at_of_many_values(name, dtype):
+    x, values = sample(40, dtype), sample(9000, dtype, 1)
+    if dtype == "float32":
+        x[:2], values[:4] = [-np.nan, np.nan], [-np.nan, np.nan, np.inf, -np.inf]
+    key = np.arange(9000) % 35 + 1
+    with np.errstate(invalid="ignore"):
+        want = updated(getattr(np, name), x.copy(), key, values)
+    assert_same(updated(getattr(vk, name), vk.asarray(x), key, values), want)
+
+
 @pytest.mark.parametrize("name", ["negative", "logical_not", "square"])
 def test_at_with_one_operand(name):
     check(lambda f, x: updated(f, x, [0, 1, 1, 2, 2, 2, 3, 3, 3, 3]), name, np.arange(5) - 2)

@@ -22,6 +22,7 @@ from vkops._dtypes import NAMES, DType, accumulator_of, int32
 from vkops._kernels.elementwise.gradients import same
 from vkops._kernels.elementwise.mapping import copy, evaluate, zeros
 from vkops._kernels.indexing import gather
+from vkops._kernels.indexing.atomic_extremes import fits_atomics, keep_extremes
 from vkops._kernels.indexing.buckets import fits_buckets, write_by_buckets
 from vkops._kernels.indexing.exact_sums import add_exactly, adding_to, fits_accumulators
 from vkops._kernels.indexing.selection import (
@@ -96,7 +97,9 @@ def scatter_add(
     if not source.size:
         check_only(plan, x, indices, how)
     elif op == "add" and x.dtype.kind in "iu" and x.dtype.itemsize >= 4:
-        accumulate(plan, "add_integers", "sum", selection, source, x)
+        accumulate(plan, "offer_values", "sum", selection, source, x)
+    elif fits_atomics(op, x, source):
+        keep_extremes(plan, op, selection, x, source)
     else:
         entries, rows = _keyed(*_in_rows(plan, selection, source))
         if op == "add" and fits_accumulators(plan.device, rows):

@@ -201,13 +201,13 @@ def accumulate(
     only: View | None = None,
     **fields: Any,
 ) -> None:
-    """Run one of accumulate.comp's moves, which combine with `cells` as a "sum" or a "claim".
+    """Run one of accumulate.comp's moves, which combine with `cells` as a "sum" or a "maximum".
 
     `only` has a word for each workgroup's places, which is 0 to leave them out.
     """
     device, wide = plan.device, cells.dtype.itemsize == 8
     links = {"move": move, "merge": f"merge_{how}", "commit": f"commit_{how}"}
-    links |= {"bring": "bring_values"} if how == "sum" else {}
+    links |= {"bring": "bring_values"} if move != "claim" else {}
     launch_on_picks(
         plan,
         "indexing/accumulate",
@@ -232,7 +232,7 @@ def claim(
 ) -> None:
     """Raise each key's word to 1 + the number of its last entry."""
     firsts = rows.values.restrided((rows.entries,), rows.values.strides[:1])
-    accumulate(plan, "claim", "claim", entries, firsts, claims, only, key_shift=rows.key_shift)
+    accumulate(plan, "claim", "maximum", entries, firsts, claims, only, key_shift=rows.key_shift)
 
 
 def wide_workgroup(device: Device) -> int:
