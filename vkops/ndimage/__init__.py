@@ -10,5 +10,6 @@ from vkops.ndimage._ranks import *
 from vkops.ndimage._regions import *
 from vkops.ndimage._selection import *
 from vkops.ndimage._structures import *
+from vkops.ndimage._watershed import *
 
 _publish(globals())
