@@ -11,13 +11,13 @@ from numpy.typing import DTypeLike, NDArray
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike
 from vkops._core.operands import as_array, read_for_shape
+from vkops._kernels.regions.boxes import BOXES
 from vkops._layout import check_limits
 from vkops._ops.creation import asarray
 from vkops._ops.data_types import astype
 from vkops._ops.elementwise.choice import where
 from vkops._ops.indexing.flat import unravel_index
 from vkops._ops.joining import stack
-from vkops._ops.ranges import arange
 from vkops._ops.sets import unique_counts
 from vkops._ops.sorting import argsort
 from vkops.ndimage._labelled import ManyRegions, OneRegion, regions_of
@@ -42,17 +42,14 @@ def find_objects(input: ArrayLike, max_label: int = 0) -> list[tuple[slice, ...]
         marks = where((x >= 1) & (x < count + 1), marks, 0)
     if not x.ndim:
         return [() if label == marks.item() else None for label in range(1, count + 1)]
-    regions = ManyRegions(where((marks > 0) & (marks <= count), marks, 0), count, slice(1, None))
-    bounds = []
-    for axis, size in enumerate(x.shape, 1):
-        stops = arange(1, size + 1, dtype=_dtypes.uint32, device=x.device)
-        stops = stops.reshape(size, *(1,) * (x.ndim - axis))
-        bounds += [size - regions.extreme("maximum", size + 1 - stops)]
-        bounds += [regions.extreme("maximum", stops)]
-    table = read_for_shape(stack(list(map(regions.wanted, bounds))), "find_objects")
-    slices = (map(slice, starts, stops) for starts, stops in table.reshape(-1, 2, count).tolist())
+    reaches = read_for_shape(BOXES(marks, labels=count), "find_objects")
+    # Making Python's objects takes most of the time, and this is the quickest way.
+    slices = (
+        itertools.starmap(slice, zip((size - from_end).data, stops.data, strict=True))
+        for size, (from_end, stops) in zip(x.shape, reaches, strict=True)
+    )
     boxes: list[tuple[slice, ...] | None] = list(zip(*slices, strict=True))
-    for absent in np.flatnonzero(table[1] == 0).tolist():
+    for absent in np.flatnonzero(reaches[0, 1] == 0).tolist():
         boxes[absent] = None
     return boxes
 
