@@ -1,0 +1,118 @@
+// The operands of the kernels that sample a spline, and which samples an invocation takes.
+// _kernels/interpolation/launches.py fills them.
+//
+// Neighbouring invocations take a sample's channels, and then a small tile of the last two axes, so that they read
+// nearby cells at any angle. Each takes a run of ITEMS samples in its row, a tile's width apart.
+#ifndef INTERPOLATION_SAMPLES_GLSL
+#define INTERPOLATION_SAMPLES_GLSL
+
+#include "interpolation/fixed.glsl"
+#include "lib/indexing.glsl"
+#include "lib/workgroup.glsl"
+#include "window/boundary.glsl"
+#include "window/elements.glsl"
+
+// The axes of the cells and of the samples, less those along which planes are only repeated.
+layout(constant_id = 0) const uint RANK = 1;
+layout(constant_id = 1) const uint SAMPLE_RANK = 1;
+layout(constant_id = 2) const uint ORDER = 1;
+layout(constant_id = 3) const uint ITEMS = 1;
+// The bytes in a coordinate, or 0 if an affine map gives the positions.
+layout(constant_id = 4) const uint COORDINATE_SIZE = 0;
+const bool AFFINE = COORDINATE_SIZE == 0;
+const uint TAPS = ORDER + 1;
+
+// The numbers of the sums.
+#ifdef F64
+#define Real double
+#define decode_real decode_float64
+#define encode_real encode_float64
+const uint REAL_SIZE = 8;
+#else
+#define Real float
+#define decode_real decode_float32
+#define encode_real encode_float32
+const uint REAL_SIZE = 4;
+#endif
+
+struct Dimension {
+  // Of the cells.
+  uint size;
+  int stride;
+  // Of the samples, before their last two axes.
+  Divisor samples;
+  uint sample_stride;
+};
+
+layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer Details {
+  // The strides of the cells and the samples along the other axes.
+  Axes batches;
+  // The boundary modes for a position and for a tap, and the cells that were put before the first.
+  uint folding, extension, padding;
+  // The part of the taps for this launch.
+  uint first, count;
+  uint slope_axis;
+  // Of an axis, a row and a column.
+  int coordinate_strides[3];
+  // The range of an integer result.
+  float lowest, highest;
+  // The inverse of the gain.
+  float shrink;
+  Dimension axis[];
+};
+
+layout(push_constant) uniform Push {
+  Source source;
+  Target target;
+  // An affine map or coordinates, and what fix_map.comp makes of the first.
+  Entries positions;
+  Source fixed_map;
+  Details details;
+#ifdef SPREAD
+  Target keys;
+#else
+  Source earlier;
+#endif
+  uvec2 cval;
+  Divisor channels, tiles_across, tiles_down;
+  uint columns, rows, planes, column_stride, row_stride;
+  int channel_stride;
+  // The base-2 logarithms of a tile's width and height, in 16 bits each.
+  uint tile;
+  float gain;
+} p;
+
+// The sample's index on each axis, its offset, and the offset of its plane of cells.
+uint at[SAMPLE_RANK];
+uint sample_offset;
+int plane_offset;
+
+uint tile_width() { return 1u << (p.tile & 0xffffu); }
+
+// Goes to this invocation's first sample, if it has one.
+bool find_run() {
+  uint rest = INVOCATION_INDEX;
+  const uint channel = peel(rest, DIVISOR(p.channels)), width_bits = p.tile & 0xffffu, height_bits = p.tile >> 16;
+  uint column = rest & tile_width() - 1, row = rest >> width_bits & (1u << height_bits) - 1;
+  rest >>= width_bits + height_bits;
+  column += peel(rest, DIVISOR(p.tiles_across)) * ITEMS << width_bits;
+  row += peel(rest, DIVISOR(p.tiles_down)) << height_bits;
+  if (column >= p.columns || row >= p.rows || rest >= p.planes)
+    return false;
+  at[SAMPLE_RANK > 1 ? SAMPLE_RANK - 2 : 0] = row;
+  at[SAMPLE_RANK - 1] = column;
+  sample_offset = channel + column * p.column_stride + row * p.row_stride;
+  plane_offset = int(channel) * p.channel_stride;
+  [[unroll]] for (int axis = int(SAMPLE_RANK) - 3; axis >= 0; axis--) {
+    at[axis] = peel(rest, DIVISOR(p.details.axis[axis].samples));
+    sample_offset += at[axis] * p.details.axis[axis].sample_stride;
+  }
+  if (rest != 0) {
+    const ivec4 offsets = locate(p.details.batches, rest);
+    plane_offset += offsets.x;
+    sample_offset += offsets.y;
+  }
+  return true;
+}
+
+#endif

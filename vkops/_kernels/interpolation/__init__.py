@@ -1,0 +1,1 @@
+"""B-spline interpolation, as in scipy.ndimage: the prefilter, and sampling at any positions."""

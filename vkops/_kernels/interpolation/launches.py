@@ -1,0 +1,211 @@
+"""How a spline is sampled, and the values for shaders/interpolation/samples.glsl."""
+
+import math
+from collections.abc import Sequence
+from itertools import zip_longest
+from typing import Any, NamedTuple
+
+from vkops import _dtypes
+from vkops._core.expression import cast
+from vkops._core.indexer import axes_table, divisor
+from vkops._core.plan import Plan
+from vkops._dtypes import DType
+from vkops._kernels.elementwise.mapping import as_contiguous, copy
+from vkops._kernels.window import boundary
+from vkops._layout import MAX_SIZE, Shape, View, ceil_div, contiguous_strides
+from vkops._runtime.device import Device
+from vkops._runtime.kernel import workgroup_of
+from vkops._runtime.launch import Scalar
+
+
+class Mode(NamedTuple):
+    """One of SciPy's modes, as three of `window.boundary.MODES`.
+
+    Attributes:
+        folding: What brings a position back among the cells. "nearest" leaves it where it is.
+        extension: What gives a tap that lies past an end.
+        prefilter: How the prefilter extends a line.
+    """
+
+    folding: str
+    extension: str
+    prefilter: str
+
+
+MODES = {
+    "constant": Mode("constant", "mirror", "mirror"),
+    "grid-constant": Mode("nearest", "constant", "mirror"),
+    "nearest": Mode("nearest", "nearest", "reflect"),
+    "mirror": Mode("mirror", "mirror", "mirror"),
+    "reflect": Mode("reflect", "reflect", "reflect"),
+    "grid-mirror": Mode("reflect", "reflect", "reflect"),
+    "wrap": Mode("wrap", "mirror", "mirror"),
+    "grid-wrap": Mode("wrap", "wrap", "wrap"),
+}
+
+# After its factors, a row of an affine map has an offset, a lead and a tail.
+EXTRAS = 3
+# The longest axis, of which a whole period must be in the range of the shaders' fixed point.
+MAX_LENGTH = 1 << 29
+# The base-2 logarithms of the width and the height of a tile of invocations.
+TILE_WIDTH, TILE_HEIGHT = 3, 5
+
+
+class Sampling(NamedTuple):
+    """A spline, and the samples to take of it.
+
+    Attributes:
+        shape: Of the samples.
+        axes: The cells' axes that positions run along. Any other is an axis of the samples too.
+        form: "coordinates", "affine", or "diagonal" for an affine map that has no other factors.
+        real: The dtype of the sums.
+        padding: The cells that lie before position 0 on each of `axes`.
+        headroom: The cells are held at 2**-headroom of their size.
+    """
+
+    shape: Shape
+    axes: tuple[int, ...]
+    form: str
+    order: int
+    mode: Mode
+    real: DType
+    padding: int = 0
+    headroom: int = 0
+
+    @property
+    def taps(self) -> int:
+        return int((self.order + 1) ** len(self.axes))
+
+    def sample_axes(self, ndim: int) -> tuple[int, ...]:
+        """The samples' axes that change the position, among cells of `ndim` axes."""
+        return self.axes if len(self.axes) < ndim else tuple(range(len(self.shape)))
+
+
+def entry_dtype(device: Device) -> DType:
+    """What holds an entry of an affine map: a double, or else two floats that add up to it."""
+    return _dtypes.float64 if device._widest_float == _dtypes.float64 else _dtypes.complex64
+
+
+class Walk:
+    """The launches that visit each sample. Making it converts an affine map to fixed point."""
+
+    def __init__(
+        self, plan: Plan, cells: View, positions: Sequence[View | Scalar], sampling: Sampling
+    ) -> None:
+        self.plan, self.cells, self.sampling = plan, cells, sampling
+        self.shape, self.sample_axes = sampling.shape, sampling.sample_axes(cells.ndim)
+        self.coordinate_strides: Sequence[int] = ()
+        first = positions[0]
+        self.fields: dict[str, Any] = {"fixed_map": None, "DIAGONAL": sampling.form == "diagonal"}
+        if sampling.form == "coordinates":
+            assert isinstance(first, View)
+            self._take_coordinates(first)
+        elif isinstance(first, View):
+            self._take_map(as_contiguous(plan, cast(first, entry_dtype(plan.device))))
+        else:
+            self._take_map({"entries": positions})
+        doubles = first.dtype == _dtypes.float64
+        self.tags = {"f32", "float64"} if doubles else {"f32"}
+        if sampling.real == _dtypes.float64:
+            self.tags = {"f64", "float64"}
+
+    def _take_coordinates(self, coordinates: View) -> None:
+        columns = self.shape[-1] if self.shape[-1] >> TILE_HEIGHT else math.prod(self.shape)
+        self.shape, self.sample_axes = (math.prod(self.shape) // columns, columns), (0, 1)
+        shape = (coordinates.shape[0], *self.shape)
+        view = coordinates.reshaped(shape) or copy(self.plan, coordinates).reshaped(shape)
+        assert view is not None
+        self.coordinate_strides = view.strides
+        self.fields |= {"positions": view, "COORDINATE_SIZE": view.dtype.itemsize}
+
+    def _take_map(self, entries: View | dict[str, Any]) -> None:
+        self.fields["positions"] = entries
+        if self.sampling.real == _dtypes.float64:
+            return
+        rows, counts = len(self.sampling.axes), [self.shape[axis] for axis in self.sample_axes]
+        fixed = self.plan.empty((rows, len(counts) + 1, 4), _dtypes.uint32)
+        self.plan.launch(
+            "interpolation/fix_map",
+            1,
+            DOUBLES=entry_dtype(self.plan.device) == _dtypes.float64,
+            map=entries,
+            fixed_map=fixed,
+            counts={"samples": [*counts, 1]},
+            rows=rows,
+            factors=len(counts),
+        )
+        self.fields["fixed_map"] = fixed
+
+    def launch(
+        self, shader: str, items: int, taps: int, details: dict[str, Any], **fields: Any
+    ) -> None:
+        """Run a kernel that spends `taps` on each sample, with `items` samples in a run."""
+        cells, sampling, shape = self.cells, self.sampling, self.shape
+        strides, count = contiguous_strides(shape), math.prod(shape)
+        batch = [axis for axis in range(len(shape)) if axis not in self.sample_axes]
+        channels, channel_stride = 1, 0
+        if batch and batch[-1] == len(shape) - 1:
+            channels, channel_stride = shape[-1], cells.strides[batch.pop()]
+        lines = [(shape[axis], strides[axis]) for axis in self.sample_axes]
+        *outer, (rows, row_stride), (columns, column_stride) = [(1, 0)] * (len(lines) < 2) + lines
+        planes = count // (rows * columns * channels)
+
+        height = _bits_within(rows, TILE_HEIGHT)
+        width = _bits_within(ceil_div(columns, items), TILE_WIDTH + TILE_HEIGHT - height)
+        # Filling the last tiles must not take an invocation's index past what a Divisor divides.
+        if count > MAX_SIZE // 4:
+            height = width = 0
+        across, down = ceil_div(columns, items << width), ceil_div(rows, 1 << height)
+        invocations = planes * channels * (across << width) * (down << height)
+
+        of_cells = [(cells.shape[axis], cells.strides[axis]) for axis in sampling.axes]
+        dimensions = [
+            {"size": size, "stride": stride, "samples": divisor(samples), "sample_stride": step}
+            for (size, stride), (samples, step) in zip_longest(of_cells, outer, fillvalue=(1, 0))
+        ]
+        modes = list(boundary.MODES)
+        table = {
+            "batches": axes_table(
+                *(tuple(each[axis] for axis in batch) for each in (shape, cells.strides, strides))
+            ),
+            "folding": modes.index(sampling.mode.folding),
+            "extension": modes.index(sampling.mode.extension),
+            "padding": sampling.padding,
+            "slope_axis": 0,
+            "coordinate_strides": self.coordinate_strides,
+            "lowest": 0,
+            "highest": 0,
+            "shrink": 2.0**-sampling.headroom,
+            "axis": dimensions,
+        }
+        work = count * (taps + 4 * len(sampling.axes))
+        self.plan.launch(
+            shader,
+            ceil_div(invocations, workgroup_of(shader, self.plan.device)),
+            tags=self.tags,
+            work=work,
+            float64_work=work if sampling.real == _dtypes.float64 else count // 16,
+            accesses=count * (taps + 1 + len(sampling.axes)),
+            RANK=len(sampling.axes),
+            SAMPLE_RANK=len(lines),
+            ORDER=sampling.order,
+            ITEMS=items,
+            details=table | details,
+            channels=divisor(channels),
+            tiles_across=divisor(across),
+            tiles_down=divisor(down),
+            columns=columns,
+            rows=rows,
+            planes=planes,
+            column_stride=column_stride,
+            row_stride=row_stride,
+            channel_stride=channel_stride,
+            tile=width + height * 2**16,
+            **self.fields,
+            **fields,
+        )
+
+
+def _bits_within(size: int, most: int) -> int:
+    """The base-2 logarithm of a size, rounded down, or `most` if that is less."""
+    return next(bits for bits in range(most, -1, -1) if size >= 1 << bits)
