@@ -13,6 +13,7 @@ EXPECTED = (
     "_runtime/_native.pyi",
     "shaders/lib/storage.glsl",
     "spirv/math/library.spv",
+    "spirv/math/special/library.spv",
     "spirv/matmul/cooperative+nv.spv",
     # An old glslang leaves this out, and with it the tensor cores of AMD and Intel.
     "spirv/matmul/cooperative+khr.spv",

@@ -1,6 +1,6 @@
 """Stores the modules that MoltenVK would get. It runs as a process of its own, on lavapipe.
 
-built FOLDER   each shader with its hooks empty, and every function of the math library
+built FOLDER   each shader with its hooks empty, and every function of the math libraries
 check FOLDER   the pipelines of `python -m vkops check`, which must also pass
 """
 
@@ -32,7 +32,7 @@ def built_shaders() -> Iterator[tuple[kernel.Shader, dict[str, str]]]:
             absent = ("cooperative", "int64_atomics")
             if not any(each.startswith(absent) for each in shader.interface.features):
                 yield shader, {}
-    functions = kernel.math_library().names.values()
+    functions = [*kernel.math_library().names.values(), *kernel.special_library().names.values()]
     exported = [name.removesuffix(EXPORTED) for name in functions if name.endswith(EXPORTED)]
     for first in range(0, len(exported), MAX_STEPS):
         steps = {f"step{i}": name for i, name in enumerate(exported[first : first + MAX_STEPS])}

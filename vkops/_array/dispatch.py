@@ -1,10 +1,12 @@
 """Sends NumPy's ufuncs and functions, when they get a vkops array, to ours of the same name.
 
-Where there is none the answer is NotImplemented, from which NumPy makes a TypeError.
+So too the ufuncs of scipy.special. Where there is none the answer is NotImplemented, from which
+NumPy makes a TypeError.
 """
 
 import functools
 import inspect
+import sys
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
@@ -20,6 +22,9 @@ _COMPARISONS = frozenset({"equal", "not_equal", "less", "less_equal", "greater",
 # NumPy's names for parameters that the Array API calls otherwise.
 _RENAMED = {"newshape": "shape", "start_or_stop": "start"}
 
+# The ufuncs that a function of scipy.special calls.
+_BEHIND_SCIPY = {"_zeta": "zeta", "_riemann_zeta": "zeta"}
+
 # The default of some of NumPy's options, which wrappers pass on.
 _OMITTED = inspect.signature(np.sum).parameters["keepdims"].default
 
@@ -29,10 +34,8 @@ def call_ufunc(self: Any, ufunc: np.ufunc, method: str, *inputs: Any, **options:
     name = ufunc.__name__
     # The second argument of these is an index, which may be anything that `[]` takes.
     operands = (*inputs[:1], *inputs[2:]) if method in ("at", "reduceat") else inputs
-    ours = getattr(getattr(vkops, name, None), method, None)
-    if ours is None or getattr(np, name, None) is not ufunc:
-        return NotImplemented
-    if not all(isinstance(x, OPERANDS) for x in operands):
+    ours = _counterpart(ufunc, method)
+    if ours is None or not all(isinstance(x, OPERANDS) for x in operands):
         return NotImplemented
     if name in _COMPARISONS and isinstance(inputs[0], np.ndarray) and inputs[0].ndim == 0:
         inputs = (inputs[0][()], *inputs[1:])
@@ -41,6 +44,18 @@ def call_ufunc(self: Any, ufunc: np.ufunc, method: str, *inputs: Any, **options:
     if len(options.get("out", ())) == 1:
         options["out"] = options["out"][0]
     return ours(*inputs, **options)
+
+
+def _counterpart(ufunc: np.ufunc, method: str) -> Any:
+    """Our version of a method of one of NumPy's or SciPy's ufuncs, or None."""
+    name = ufunc.__name__
+    if getattr(np, name, None) is ufunc:
+        return getattr(getattr(vkops, name, None), method, None)
+    # If the ufunc is SciPy's, the program has imported that.
+    if getattr(sys.modules.get("scipy.special._ufuncs"), name, None) is not ufunc:
+        return None
+    ours = getattr(vkops.special, _BEHIND_SCIPY.get(name, name), None)
+    return None if ours is None else getattr(ours, method, None)
 
 
 def call_function(

@@ -10,7 +10,7 @@ from vkops import _dtypes
 from vkops._dtypes import NAMES, DType
 from vkops._layout import Shape, View, broadcast_shapes
 from vkops._runtime.device import Device
-from vkops._runtime.kernel import double_operations
+from vkops._runtime.kernel import double_operations, iterates
 from vkops._runtime.launch import Scalar
 from vkops._runtime.softfloat import BUDGET
 
@@ -110,7 +110,12 @@ class Listing:
         return len(self.inputs) <= MAX_INPUTS and len(self.steps) <= MAX_STEPS
 
     def is_light(self, device: Device, copies: int = 1) -> bool:
-        """Whether so many copies of it are quick to compile. With emulated doubles, few are."""
+        """Whether so many copies of it are quick to compile. With emulated doubles, few are.
+
+        A function that iterates is never copied, nor put in another kernel's loop.
+        """
+        if copies > 1 and any(iterates(step.function) for step, _ in self.steps):
+            return False
         if not device._profile.emulates(_dtypes.float64):
             return True
         return copies * sum(double_operations(step.function) for step, _ in self.steps) <= BUDGET

@@ -1,21 +1,18 @@
 """Elementwise functions that are no ufuncs."""
 
-import functools
 import math
-from collections.abc import Callable
 
 from vkops._array import Array, ArrayLike
 from vkops._core.operands import as_array, as_arrays, device_of
 from vkops._default_dtype import rule_of
 from vkops._dtypes import DType, accumulator_of, limits_of
+from vkops._kernels.elementwise.special import I0
 from vkops._layout import broadcast_shapes
 from vkops._ops.data_types import astype
 from vkops._ops.elementwise.choice import where
 from vkops._ops.elementwise.comparison import equal
-from vkops._ops.elementwise.exponentials import exp, sqrt
 from vkops._ops.elementwise.rounding import trunc
 from vkops._ops.elementwise.trigonometry import atan2, sin
-from vkops._ops.polynomials import horner
 from vkops._ops.statistics.reductions import all
 
 __all__ = [
@@ -49,43 +46,7 @@ def sinc(x: ArrayLike) -> Array:
 
 def i0(x: ArrayLike) -> Array:
     """The modified Bessel function of the first kind and order 0, of real numbers."""
-    values, dtype = _widened(x)
-    factor, exponent = i0_in_parts(_real("i0", values))
-    # In halves, because the function is finite for a little longer than the exponential is.
-    half = exp(exponent / 2)
-    return astype(half * factor * half, dtype, copy=False)
-
-
-def i0_in_parts(x: Array) -> tuple[Array, Array]:
-    """A factor and an exponent, neither of which overflows: `i0(x)` is `factor * exp(exponent)`.
-
-    Small values take the power series, and large ones Hankel's asymptotic expansion.
-    """
-    limit, series, expansion = _i0_coefficients(x.dtype)
-    size = abs(x)
-    is_small = size <= limit
-    near, far = where(is_small, size, 0) / limit, where(is_small, limit, size)
-    small = horner(near * near, series, x.dtype)
-    large = horner(limit / far, expansion, x.dtype) / sqrt(far)
-    return where(is_small, small, large), where(is_small, 0, size)
-
-
-@functools.cache
-def _i0_coefficients(dtype: DType) -> tuple[int, list[float], list[float]]:
-    """Where the two series meet, and their coefficients in `(x / limit)**2` and in `limit / x`."""
-    eps = limits_of(dtype).eps
-    # The expansion diverges after a term of about exp(-2 x). A power of two divides exactly.
-    limit = 2 ** math.ceil(math.log2(-math.log(eps) / 2 + 1))
-
-    def terms(term: Callable[[int], float]) -> list[float]:
-        found = [term(0)]
-        while found[0] > sum(found) * eps / 4:
-            found.insert(0, term(len(found)))
-        return found
-
-    series = terms(lambda k: (limit // 2) ** (2 * k) / math.factorial(k) ** 2)
-    expansion = terms(lambda k: math.comb(2 * k, k) ** 2 * math.factorial(k) / (32 * limit) ** k)
-    return limit, series, [each / math.sqrt(2 * math.pi) for each in expansion]
+    return I0(_real("i0", as_array(x)))
 
 
 def fix(x: ArrayLike, out: Array | None = None) -> Array:

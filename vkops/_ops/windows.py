@@ -5,11 +5,11 @@ import math
 from vkops._array import Array, ArrayLike
 from vkops._core.operands import device_of
 from vkops._default_dtype import rule_of
+from vkops._kernels.elementwise.special import I0E
 from vkops._ops.creation import asarray
 from vkops._ops.elementwise.exponentials import exp, sqrt
 from vkops._ops.elementwise.trigonometry import cos
 from vkops._ops.ranges import arange
-from vkops._ops.special import i0_in_parts
 from vkops._runtime.device import Device
 
 __all__ = ["bartlett", "blackman", "hamming", "hanning", "kaiser"]
@@ -39,10 +39,9 @@ def blackman(M: float) -> Array:
 def kaiser(M: float, beta: ArrayLike) -> Array:
     """The Kaiser window of `M` points. It is flat for a `beta` of 0, and narrows as that grows."""
     t = _distances(M, device_of([M, beta]))
-    peak = asarray(beta, t.dtype, device=t.device)
-    top, rise = i0_in_parts(peak * sqrt((1 - t) * (1 + t)))
-    bottom, fall = i0_in_parts(peak)
-    return top / bottom * exp(rise - fall)
+    peak = abs(asarray(beta, t.dtype, device=t.device))
+    height = peak * sqrt((1 - t) * (1 + t))
+    return I0E(height) / I0E(peak) * exp(height - peak)
 
 
 def _distances(points: float, device: Device) -> Array:

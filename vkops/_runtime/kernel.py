@@ -22,6 +22,8 @@ _PACKAGE = Path(__file__).parent.parent
 # A wheel has the shaders inside the package; a checkout has them beside it.
 SPIRV = _PACKAGE / "spirv" if (_PACKAGE / "spirv").is_dir() else _PACKAGE.parent / "spirv"
 MAX_PIPELINES = 1024
+# How the names of the special functions start. Their library is read only if one is wanted.
+SPECIAL = "special_"
 
 _Links: TypeAlias = tuple[tuple[str, str], ...]
 
@@ -52,9 +54,13 @@ class Shader:
     def code(self, device: Device, constants: Sequence[int], links: Mapping[str, str]) -> bytes:
         """The module that a device's driver gets."""
         profile = device._profile
-        code = self.linker.link(links, device.features - profile.unwanted_controls)
+        linker = self.linker
+        if special := {hook: name for hook, name in links.items() if name.startswith(SPECIAL)}:
+            others = {hook: name for hook, name in links.items() if hook not in special}
+            linker = Linker(Module(linker.link(others, ())), special_library, linker.names)
+        code = linker.link(special or links, device.features - profile.unwanted_controls)
         if profile.float64 == "emulated" and "float64" in self.interface.features:
-            names = self.linker.names if self.is_builtin else {}
+            names = linker.names if self.is_builtin else {}
             has_atomics = "int64_atomics" in device.features
             # Only vkops's own kernels bound their loops to leave room for more turns.
             may_add_loops = self.is_builtin or not profile.ends_long_loops
@@ -121,6 +127,25 @@ def math_library() -> Library:
 
 
 @functools.cache
+def special_library() -> Library:
+    """The functions of shaders/math/special/."""
+    return Library(_read("math/special/library"))
+
+
+def library_of(function: str) -> Library:
+    """The library in which to look for a function."""
+    return special_library() if function.startswith(SPECIAL) else math_library()
+
+
+@functools.cache
+def iterates(function: str) -> bool:
+    """Whether it is a special function with a loop, such as that of a series."""
+    if not function.startswith(SPECIAL):
+        return False
+    return special_library().has_loop(special_library().functions[function])
+
+
+@functools.cache
 def soft_float_library() -> Library:
     """The functions of shaders/softfloat/, which stand in for instructions on doubles."""
     return Library(_read("softfloat/library"))
@@ -128,8 +153,9 @@ def soft_float_library() -> Library:
 
 @functools.cache
 def double_operations(function: str) -> int:
-    """The sums, products and quotients of doubles in a function of the math library."""
-    return count_operations(math_library(), math_library().functions[function])
+    """The sums, products and quotients of doubles in a function of a math library."""
+    library = library_of(function)
+    return count_operations(library, library.functions[function])
 
 
 def _read(name: str) -> bytes:

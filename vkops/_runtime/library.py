@@ -12,6 +12,8 @@ import numpy as np
 
 from vkops._runtime.spirv import BOUND, Instruction, Module, Op, instructions_in, opcode, text
 
+# A loop's control word.
+DONT_UNROLL = 2
 # The words of an instruction that are not ids, for each opcode that the library may use.
 _LITERALS = {
     # Undef; types and constants; calls; access chains and composites; control flow.
@@ -137,6 +139,12 @@ class Library:
             calls = (each for each in instructions_in(words) if opcode(each) == Op.FUNCTION_CALL)
             self._sizes[function_id] = len(words) + sum(self.inlined_size(c[3]) for c in calls)
         return self._sizes[function_id]
+
+    def has_loop(self, function_id: int) -> bool:
+        """Whether a function, or one that it calls, has a loop that asks not to be unrolled."""
+        function = self.function(function_id)
+        loops = (x for x in instructions_in(function.body.words) if opcode(x) == Op.LOOP_MERGE)
+        return any(x[3] == DONT_UNROLL for x in loops) or any(map(self.has_loop, function.callees))
 
 
 def _result(declared: Instruction) -> int | None:

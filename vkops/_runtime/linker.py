@@ -24,9 +24,14 @@ _FLOAT_CONTROLS = {
 
 
 class Linker:
-    """Links the functions of one module by name. `library` is called if it lacks one."""
+    """Links the functions of one module by name. `library` is called if it lacks one.
 
-    def __init__(self, module: Module, library: Callable[[], Library]) -> None:
+    A module that has been linked before has lost its functions' names, and is given them.
+    """
+
+    def __init__(
+        self, module: Module, library: Callable[[], Library], names: Mapping[int, str] | None = None
+    ) -> None:
         self._module = module
         self._library = library
         self._entry = next(module.find(Op.ENTRY_POINT))[2]
@@ -35,7 +40,10 @@ class Linker:
         # Intel's GPUs start out flushing: jay_insert_fp_mode.c in Mesa's src/intel/compiler/jay/.
         if 32 in self._float_widths:
             self._float_widths.add(16)
-        self._names = {n[1]: text(n[2:]) for n in module.find(Op.NAME) if n[1] in module.functions}
+        names = names or {
+            n[1]: text(n[2:]) for n in module.find(Op.NAME) if n[1] in module.functions
+        }
+        self._names = {each: name for each, name in names.items() if each in module.functions}
         self.functions = {name.partition("(")[0]: each for each, name in self._names.items()}
         declarations = module.declarations
         modes = 1 + max(

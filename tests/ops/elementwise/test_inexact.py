@@ -1,4 +1,4 @@
-"""Roots, powers and transcendental functions. The table of them is that of tools/accuracy.py."""
+"""Roots, powers and transcendental functions. The table of them is that of tools/accuracy."""
 
 import mpmath
 import numpy as np

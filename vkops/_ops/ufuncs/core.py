@@ -15,6 +15,8 @@ from vkops._kernels.elementwise.pointwise import Elementwise
 from vkops._layout import ShapeLike
 from vkops._ops.ufuncs import calling, folds, updates
 
+_OPERANDS = ("x1", "x2", "x3")
+
 
 class ufunc:
     """A universal function, such as `add` or `sin`.
@@ -75,7 +77,7 @@ class ufunc:
                 f"{name}: takes {self.nin} to {self.nargs} positional arguments, not {len(args)}"
             )
         for option in options:
-            if option not in self.__signature__.parameters or option in ("x", "x1", "x2"):
+            if option not in self.__signature__.parameters or option in ("x", *_OPERANDS):
                 raise TypeError(f"{name}: got an unexpected keyword argument {option!r}")
         if outs and out is not None:
             raise TypeError(f"{name}: out was given both by position and by name")
@@ -153,9 +155,9 @@ class ufunc:
         `indices` is anything that `[]` takes. A function of one operand takes no `b`.
         """
         op = f"{self.__name__}.at"
-        if len(self._ops) != 1:
+        if len(self._ops) != 1 or self.nin > 2:
             error = TypeError if self.signature else ValueError
-            raise error(f"{op}: needs an elementwise function with one result")
+            raise error(f"{op}: needs an elementwise function with one result, of 1 or 2 operands")
         if (b is None) != (self.nin == 1):
             raise ValueError(f"{op}: {'needs a' if b is None else 'takes no'} second operand")
         updates.at(op, self, a, indices, b)
@@ -181,7 +183,7 @@ def _signature(nin: int, generalized: bool) -> tuple[inspect.Signature, str]:
     whole = inspect.signature(calling.generalized if generalized else calling.elementwise)
     operands = [
         inspect.Parameter(name, inspect.Parameter.POSITIONAL_ONLY, annotation=ArrayLike)
-        for name in (["x"] if nin == 1 else ["x1", "x2"])
+        for name in (["x"] if nin == 1 else _OPERANDS[:nin])
     ]
     parameters = [*operands, *list(whole.parameters.values())[2:]]
     bare = inspect.Signature([each.replace(annotation=each.empty) for each in parameters])

@@ -9,7 +9,7 @@ its op, or an op for each of two results.
 
 from collections.abc import Callable
 from types import EllipsisType
-from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, Unpack, overload
+from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, Unpack, cast, overload
 
 from numpy.typing import DTypeLike
 
@@ -48,6 +48,17 @@ if TYPE_CHECKING:
             self, x1: ArrayLike, x2: ArrayLike, /, out: _One = None, **_: Unpack[_Masked]
         ) -> Array: ...
 
+    class Ternary(ufunc):
+        def __call__(
+            self,
+            x1: ArrayLike,
+            x2: ArrayLike,
+            x3: ArrayLike,
+            /,
+            out: _One = None,
+            **_: Unpack[_Masked],
+        ) -> Array: ...
+
     class UnaryPair(ufunc):
         def __call__(
             self, x: ArrayLike, /, *outs: Array | None, out: Out = None, **_: Unpack[_Masked]
@@ -84,6 +95,10 @@ def binary_ufunc(declaration: Callable[[], Elementwise]) -> "Binary": ...
 def binary_ufunc(declaration: Callable[[], Ops]) -> "BinaryPair": ...
 def binary_ufunc(declaration: Callable[[], Any]) -> ufunc:
     return ufunc(declaration, 2)
+
+
+def ternary_ufunc(declaration: Callable[[], Elementwise]) -> "Ternary":
+    return cast("Ternary", ufunc(declaration, 3))
 
 
 def generalized_ufunc(signature: str) -> "Callable[[Callable[[Any, Any], Array]], Generalized]":

@@ -8,9 +8,10 @@ import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
+from vkops._runtime.library import DONT_UNROLL
 from vkops._runtime.spirv import Instruction, Op, opcode
 
-_UNROLL, _DONT_UNROLL = 1, 2
+_UNROLL = 1
 # The trips of an unrolled loop whose bound is not a constant in its own function.
 _USUAL_TRIPS = 4
 # The comparisons that bound a loop from above.
@@ -63,10 +64,10 @@ class CodeSize:
             loops = [loop for saved, loop in savings if saved > budget // 100]
             if not loops:
                 break
-            max(savings, key=operator.itemgetter(0))[1].merge[3] = _DONT_UNROLL
+            max(savings, key=operator.itemgetter(0))[1].merge[3] = DONT_UNROLL
 
     def _total_without(self, loop: _Loop) -> int:
-        control, loop.merge[3] = loop.merge[3], _DONT_UNROLL
+        control, loop.merge[3] = loop.merge[3], DONT_UNROLL
         total = self.total()
         loop.merge[3] = control
         return total

@@ -9,7 +9,7 @@ import itertools
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import TypeAlias
 
-from vkops._runtime.library import id_places
+from vkops._runtime.library import DONT_UNROLL, id_places
 from vkops._runtime.softfloat.declarations import Declarations
 from vkops._runtime.spirv import Op, encode, opcode
 
@@ -19,7 +19,7 @@ Operands: TypeAlias = Callable[..., Sequence[int]]
 
 # A shorter run saves nothing. A longer one is slow on a CPU driver, which runs every case, masked.
 MIN_RUN, MAX_RUN = 2, 64
-_FUNCTION_STORAGE, _DONT_UNROLL, _I_ADD, _LESS = 7, 2, 128, 176
+_FUNCTION_STORAGE, _I_ADD, _LESS = 7, 128, 176
 
 
 class Reroller:
@@ -176,7 +176,7 @@ class _Loop:
             encode(Op.STORE, counter, declared.uint(0)),
             encode(Op.BRANCH, header),
             encode(Op.LABEL, header),
-            encode(Op.LOOP_MERGE, self.merge, onward, _DONT_UNROLL),
+            encode(Op.LOOP_MERGE, self.merge, onward, DONT_UNROLL),
             encode(Op.BRANCH, body),
             encode(Op.LABEL, body),
             *loads,

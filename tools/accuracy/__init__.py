@@ -1,20 +1,21 @@
 """Measure each inexact function's largest error on the default device, and print a Markdown table.
 
 The reference is NumPy in long double, which must be wider than a double, as it is on x86 and on
-64-bit Arm Linux. Run it from the repository's root, as `python -m tools.accuracy`.
+64-bit Arm Linux. That of vkops.special is mpmath. Run it from the repository's root, as
+`python -m tools.accuracy`.
 """
 
-import argparse
 import decimal
 import functools
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 import vkops as vk
+
+from .special import Row
 
 Values: TypeAlias = NDArray[Any]
 Rng: TypeAlias = np.random.Generator
@@ -162,10 +163,11 @@ FUNCTIONS = [
 ]
 
 
-def ulp_errors(got: Values, exact: Values) -> Values:
+def ulp_errors(got: Values, exact: Values, floor: Any = 0) -> Values:
     """Each distance, in units of the last place of the exact value, or of its larger part.
 
-    Infinity counts as the number after the largest. A subnormal result may be flushed to zero.
+    Infinity counts as the number after the largest. A subnormal result may be flushed to zero. An
+    exact value below `floor` counts as that large.
     """
     info = np.finfo(got.dtype)
     beyond = np.ldexp(np.longdouble(1), info.maxexp)
@@ -174,7 +176,7 @@ def ulp_errors(got: Values, exact: Values) -> Values:
             np.clip(np.array([x.real, x.imag], np.longdouble), -beyond, beyond)
             for x in (got, exact)
         )
-    size = np.clip(np.nan_to_num(abs(true)).max(axis=0), info.tiny, info.max)
+    size = np.clip(np.nan_to_num(abs(true)).max(axis=0), np.maximum(floor, info.tiny), info.max)
     errors = abs(ours - true) / np.ldexp(np.longdouble(1), np.frexp(size)[1] - info.nmant - 1)
     flushed = (ours == 0) & (abs(true) < info.tiny) & (info.bits > 16)
     errors[flushed | (np.isnan(ours) & np.isnan(true))] = 0
@@ -196,30 +198,15 @@ def sweep(function: Function, dtype: DTypeLike, count: int) -> tuple[float, list
     return float(errors.max()), [x[errors.argmax()] for x in operands]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description="Print each function's largest error in ULP.")
-    parser.add_argument("names", nargs="*", help="the functions to sweep (default: all)")
-    parser.add_argument("--count", type=int, default=50_000, help="samples for each entry")
-    parser.add_argument("--dtypes", nargs="+", default=DTYPES, choices=DTYPES)
-    parser.add_argument("--where", action="store_true", help="show the worst operands too")
-    args = parser.parse_args()
-    print(f"{vk.default_device().name}\n")
-    print("| Function |", " | ".join(args.dtypes), "|\n|---|" + "--:|" * len(args.dtypes))
-
-    def row(function: Function) -> str:
-        cells = dict.fromkeys(args.dtypes, "")
-        for dtype in cells:
-            if np.dtype(dtype).kind in function.kinds:
-                error, worst = sweep(function, dtype, args.count)
-                where = f" at {', '.join(map(str, worst))}" if args.where else ""
-                cells[dtype] = f"{error:.2f}{where}"
-        return f"| `{function.name}` | {' | '.join(cells.values())} |"
-
-    chosen = [function for function in FUNCTIONS if function.name in args.names or not args.names]
-    with ThreadPoolExecutor() as pool:
-        for line in pool.map(row, chosen):
-            print(line, flush=True)
+def special_sample(row: Row, count: int, dtype: np.dtype[Any]) -> tuple[list[Values], Values]:
+    """Operands, and the exact results."""
+    operands = row.operands(count, dtype)
+    return operands, row.exact(*operands)
 
 
-if __name__ == "__main__":
-    main()
+def sweep_special(row: Row, dtype: DTypeLike, count: int) -> tuple[float, list[Any]]:
+    """As `sweep`, for a function of vkops.special."""
+    operands, exact = special_sample(row, count, np.dtype(dtype))
+    got = np.asarray(getattr(vk.special, row.name.partition("(")[0])(*operands))
+    errors = ulp_errors(got, exact, row.floor(*operands))
+    return float(errors.max()), [x[errors.argmax()] for x in operands]

@@ -1,0 +1,94 @@
+// The beta function. Of its three gammas, the two that would cancel are taken as one ratio.
+
+// The error of Stirling's formula at x + step less that at x, by a divided difference.
+Real stirling_change(const Real x, const Real step) {
+  const Real from = small_inverse(x), to = small_inverse(x + step);
+  Real value = 0, slope = 0;
+  [[unroll]] for (int k = K(STIRLING).length() - 1; k >= 0; k--) {
+    slope = fma(slope, to * to, value);
+    value = fma(value, from * from, K(STIRLING)[k]);
+  }
+  return -step * from * to * fma(to * (from + to), slope, value);
+}
+
+// log(gamma(x + step) / gamma(x)), for both above zero, with a small relative error however small
+// the step. An x below STIRLING_START has a step below DOMINANT.
+Pair log_rising(Pair x, const Real step) {
+  // The recurrence's factors: `below` for x, and `below + excess` for x + step. `unit` keeps both in range.
+  const Real unit = shifted(Real(1), -exponent_of(max(step, 1)) / 2);
+  Pair below = Pair(1, 0), excess = Pair(0);
+  [[dont_unroll]] for (; x.x < K(STIRLING_START); x = pair_sum(x, Real(1))) {
+    excess = unit * pair_sum(pair_product(excess, pair_sum(x, step)), pair_product(below, pair(step)));
+    below = unit * pair_product(below, x);
+  }
+  // (x - 1/2) log(end / x) - step + step log(end) - log(1 + excess / below). A loop keeps the code small.
+  const Pair end = pair_sum(x, step), above = pair_sum(below, excess), midway = pair_sum(x, Real(-0.5));
+  const bool slight = step < x.x / K(HUGE);
+  Pair sum = whole_sum(slight ? -op_divide(step, x.x) * (step + 1) / 2 : -step, stirling_change(x.x, step));
+  [[dont_unroll]] for (int term = int(slight); term < 3; term++) {
+    const Pair weight = term == 0 ? midway : term == 1 ? pair(step) : Pair(-1, 0);
+    const Pair bottom = term == 0 ? x : term == 1 ? Pair(1, 0) : below;
+    sum = pair_sum(sum, pair_product(weight, log_ratio(term < 2 ? end : above, bottom, term < 2 ? pair(step) : excess)));
+  }
+  return sum;
+}
+
+// beta(a, b) = exp(result) / divisor. Zero, infinity and NaN are told by the divisor.
+Pair log_beta(Real a, Real b, out Real divisor) {
+  divisor = 1;
+  if (is_nan(a) || is_nan(b)) {
+    divisor = Real(NAN);
+    return Pair(0);
+  }
+  // At a pole, the limit is finite if a + b is one too, and the other operand is not.
+  if (is_pole(a) || is_pole(b)) {
+    const Real pole = min(a, b), other = max(a, b);
+    if (!is_whole(other) || other < 1 || pole + other > 0 || is_inf(pole)) {
+      divisor = 0;
+      return Pair(0);
+    }
+    a = other;
+    b = op_subtract(Real(1), op_add(pole, other));
+    divisor = negated_if(Real(1), is_odd(other));
+  }
+  if (a == 1 || b == 1) {
+    divisor *= a * b;
+    return Pair(0);
+  }
+  const Real small = abs(a) < abs(b) ? a : b, large = abs(a) < abs(b) ? b : a;
+  if (is_inf(large)) {
+    divisor = is_inf(small) ? Real(NAN) : small > 0 ? large : op_special_gammasgn(small) * 0;
+    return Pair(0);
+  }
+  // So far out, the logarithm is proportional to the operands.
+  const Real scale = small > K(HUGE) * K(HUGE) ? K(HUGE) : 1;
+  a = small / scale;
+  b = large / scale;
+  // gamma(b) / gamma(a + b), reflected if need be, is gamma(start) / gamma(start + |a|) or its inverse.
+  const Pair total = whole_sum(a, b);
+  Pair start = a < 0 ? total : pair(b);
+  if (is_pole(total.x) && total.y == 0) {
+    divisor = Real(INFINITY);
+    return Pair(0);
+  }
+  [[dont_flatten]] if (b < 0) {
+    start = pair_sum(a < 0 ? pair(-b) : -total, Real(1));
+    divisor = op_divide(sin_pi(pair(b)), sin_pi(total));
+  }
+  Real own_divisor;
+  const Pair own = log_gamma(a, own_divisor), rise = log_rising(start, abs(a));
+  divisor *= own_divisor;
+  return scale * pair_sum(own, a < 0 ? rise : -rise);
+}
+
+Real op_special_beta(const Real a, const Real b) {
+  Real divisor;
+  const Pair logarithm = log_beta(a, b, divisor);
+  return times_exp(op_reciprocal(divisor), logarithm);
+}
+
+Real op_special_betaln(const Real a, const Real b) {
+  Real divisor;
+  const Pair logarithm = log_beta(a, b, divisor);
+  return log_of_parts(logarithm, divisor);
+}

@@ -1,0 +1,1 @@
+"""Derives the constants and polynomials of shaders/math/."""
