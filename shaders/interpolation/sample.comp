@@ -1,7 +1,7 @@
 #version 460
 // Evaluates a tensor-product B-spline, or one of its derivatives, from its coefficients, which are the cells.
 // samples.glsl maps samples to invocations. A row is the taps along the last axis.
-// variants: f32 f32+float64 f64+float64
+// variants: f32 f32+float64 f64+float64 f64+float64+int64
 
 #extension GL_GOOGLE_include_directive : require
 #include "interpolation/taps.glsl"

@@ -63,6 +63,8 @@ def _sample(
     walk, real, row_taps = Walk(plan, cells, positions, sampling), sampling.real, sampling.order + 1
     rows, rows_per_launch = sampling.taps // row_taps, TAPS_PER_LAUNCH // row_taps
     verbatim = copies_cells(cells.dtype, dtype, sampling.order)
+    if not verbatim:
+        walk.tags |= _dtypes.features_of(cells.dtype, dtype)
     emulated = real == _dtypes.float64 and "float64" not in plan.device.features
     tuned = count >= TUNED_SIZE and sampling.taps <= UNROLLED_TAPS and not emulated
     tuned = tuned and all(cells.shape[axis] > row_taps for axis in sampling.axes)
