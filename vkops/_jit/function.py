@@ -145,6 +145,25 @@ class DynamicJitted(Jitted[P, R]):
         return result
 
 
+class Attempted(Generic[P, R]):
+    """Replays a function of vkops's own, which calls code that the user did not ask to have traced.
+
+    Where no trace can stand for a call, it runs nothing, warns of nothing, and gives None.
+    """
+
+    def __init__(self, function: Callable[P, R]) -> None:
+        self.traces = Traces(function, watched=True, warns=False)
+
+    def __call__(self, /, *args: P.args, **kwargs: P.kwargs) -> R | None:
+        if os.environ.get("VKOPS_JIT") == "0":
+            return None
+        try:
+            result: R = self.traces.replayed(Arguments(args, kwargs, ()))
+        except TraceError:
+            return None
+        return None if result is OP_BY_OP else result
+
+
 def _slots(function: Callable[..., Any], option: str, names: list[str]) -> dict[int | str, int]:
     """The number of each of the names, by that name and by the position that it may have."""
     if not names:

@@ -91,12 +91,14 @@ def _jitted_vjp(name: str, vjp: Callable[..., Any]) -> Callable[[Arguments], Any
 class Traces:
     """The traces of a function's most recently used signatures."""
 
-    def __init__(self, function: Callable[..., Any], watched: bool, name: str = "") -> None:
+    def __init__(
+        self, function: Callable[..., Any], watched: bool, name: str = "", warns: bool = True
+    ) -> None:
         self.function = function
         self.traces = self.replays = self.op_by_op = 0
         self._name = name or getattr(function, "__qualname__", type(function).__name__)
         self._watched = watched
-        self._has_warned = False
+        self._has_warned = not warns
         # For calls whose signatures never come again.
         self._fresh = _Signature()
         # For calls that need a dynamic integer's value, whatever other calls do.

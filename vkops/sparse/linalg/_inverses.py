@@ -1,0 +1,102 @@
+"""The inverse of a Hermitian operator, for the spectral transformations of `eigsh`."""
+
+import warnings
+from typing import Any
+
+from vkops._array import Array
+from vkops._autograd.mode import GradMode
+from vkops._dtypes import DType
+from vkops._ops.creation import zeros_like
+from vkops._ops.matrices import eye
+from vkops._runtime.device import Device
+from vkops._tracing import refuse_replay
+from vkops.linalg import lu_factor, lu_solve
+from vkops.sparse._coo import COO
+from vkops.sparse.linalg._actions import Action
+from vkops.sparse.linalg._loop import length
+from vkops.sparse.linalg._minres import run_minres
+from vkops.sparse.linalg._operators import Derived, Functions, LinearOperator, Matrix
+from vkops.sparse.linalg._systems import Options, epsilon_of, scaled_solve
+
+# A sparse matrix of up to this many rows is factored as a dense one.
+DENSE_ROWS = 4096
+# The most rounds of iterative refinement, and the iterations that each may take for an unknown.
+REFINEMENTS, ROUNDS = 8, 20
+# A solve is done at a backward error of so many roundings, and has failed beyond so many.
+GOOD, BAD = 2, 100
+
+
+class Factored(Derived):
+    """The inverse of a matrix, from its LU factors."""
+
+    def _matmat(self, X: Array) -> Array:
+        return lu_solve(self.args, X, check_finite=False)
+
+
+def inverse_of(
+    A: LinearOperator, sigma: float, M: LinearOperator | None, dtype: DType, device: Device
+) -> LinearOperator:
+    """That of `A - sigma * M`, where M is by default the identity."""
+    with GradMode(False):
+        if not all(_can_be_dense(each) for each in (A, M) if each is not None):
+            if sigma:
+                A = A - sigma * (Functions(A.shape, _same, dtype=dtype) if M is None else M)
+            return Functions(A.shape, _Refinement(Action(A, dtype, device)).solve, dtype=dtype)
+        other = eye(A.shape[0], dtype=dtype, device=device) if M is None else dense_of(M, dtype)
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+            lu, pivots = lu_factor(dense_of(A, dtype) - sigma * other)
+        if not lu.diagonal().all():
+            raise RuntimeError("eigsh: the matrix to invert is exactly singular; move sigma")
+        return Factored(dtype, A.shape, lu, pivots)
+
+
+def dense_of(A: Any, dtype: DType) -> Array:
+    """The matrix of an operator that has one."""
+    matrix = A.A.astype(dtype, copy=False)
+    dense: Array = matrix.to_dense() if isinstance(matrix, COO) else matrix
+    return dense
+
+
+def _can_be_dense(A: LinearOperator) -> bool:
+    return isinstance(A, Matrix) and (isinstance(A.A, Array) or A.shape[0] <= DENSE_ROWS)
+
+
+def _same(x: Array) -> Array:
+    return x
+
+
+class _Refinement:
+    """Solves by MINRES, and again for the true residual, which MINRES loses sight of."""
+
+    def __init__(self, A: Action) -> None:
+        self._A = A
+        self._norm = 0.0
+
+    def solve(self, b: Array) -> Array:
+        refuse_replay("it solves a system")
+        eps, x, r = epsilon_of(b), zeros_like(b), b
+        error = size = length(b).item()
+        if not 0 < size < float("inf"):
+            return b
+        if not self._norm:
+            # A few steps of the power method.
+            v = b / size
+            for _ in range(5):
+                w = self._A(v)
+                v, self._norm = w / length(w), max(self._norm, length(w).item())
+        options = Options(eps, 0.0, ROUNDS * b.size, None)
+        for _ in range(REFINEMENTS):
+            # MINRES takes the norm of the right-hand side for a part of A's.
+            scale = self._norm / error
+            x = x + scaled_solve(run_minres, self._A, None, r * scale, None, options)[0] / scale
+            r = b - self._A(x)
+            before, error = error, length(r).item()
+            rounding = eps * (self._norm * length(x).item() + size)
+            if not GOOD * rounding < error < before / 2:
+                break
+        if not error <= BAD * rounding:
+            raise ValueError(
+                "eigsh: the solve with M, or with A - sigma * M, did not converge; move sigma, or "
+                "pass Minv or OPinv"
+            )
+        return x

@@ -1,0 +1,137 @@
+"""Runs a solver's iterations in replayed blocks, and looks at their state only now and then.
+
+A solver's state is a named tuple of arrays, with `steps` and `status` among them. A step that finds
+a status other than RUNNING, or the limit reached, leaves the state as it is. Its numbers are arrays
+of one element.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias, TypeVar
+
+from vkops import _dtypes
+from vkops._array import Array
+from vkops._dtypes import DType
+from vkops._jit.function import Attempted
+from vkops._layout import ceil_div
+from vkops._ops.creation import full
+from vkops._ops.elementwise.choice import where
+from vkops._ops.joining import concat
+from vkops.linalg import vector_norm
+from vkops.sparse.linalg._operators import conjugate
+
+State = TypeVar("State", bound=Any)
+# Takes what is constant in a solve, the state, and whether the result will be kept.
+Step: TypeAlias = Callable[[Any, State, Array], State]
+
+RUNNING = 0
+# The steps in one replay.
+BLOCK = 10
+# Between looks, the host queues the steps taken so far over this: that share may go to waste.
+LOOK_AHEAD = 4
+# An operator that makes state on its first use can be traced on its second.
+ATTEMPTS = 2
+MOST_STEPS = 2**31 - 1
+
+
+def _advance(step: Step[State], given: Any, state: State, limit: Array, count: int) -> State:
+    for _ in range(count):
+        running = (state.status == RUNNING) & (state.steps < limit)
+        new = step(given, state, running)._replace(steps=state.steps + 1)
+        pairs = zip(new, state, strict=True)
+        state = state._make(None if a is None else where(running, a, b) for a, b in pairs)
+    return state
+
+
+_REPLAYED = Attempted(_advance)
+
+
+class Loop:
+    """The iterations of one solve. If an operator cannot be traced, they run op by op.
+
+    Attributes:
+        steps: The state's count of steps at the last look.
+        status: Its status then.
+    """
+
+    def __init__(self, step: Step[Any]) -> None:
+        self._step = step
+        self._attempts = ATTEMPTS
+        self.steps, self.status = 0, RUNNING
+
+    def run(
+        self,
+        given: Any,
+        state: State,
+        limit: int,
+        each: Callable[[State], object] | None = None,
+        start: int = 0,
+        unseen: int = BLOCK,
+    ) -> State:
+        """The state once it has stopped, or has `limit` steps.
+
+        Args:
+            given: What the step takes besides the state.
+            state: The first state.
+            limit: The count of steps at which to stop.
+            each: Gets the state after every step, for which the host then waits.
+            start: The first state's count of steps.
+            unseen: The fewest steps between looks.
+        """
+        # jit would tell an array that is there twice from two arrays.
+        state = state._make(None if field is None else field.detach() for field in state)
+        bound = number(min(limit, MOST_STEPS), state.steps)
+        self.steps, self.status = start, RUNNING
+        size = 1 if each else BLOCK
+        while self.status == RUNNING and self.steps < min(limit, MOST_STEPS):
+            before = self.steps
+            ahead = 1 if each else min(max(unseen, before // LOOK_AHEAD), limit - before)
+            for _ in range(ceil_div(ahead, size)):
+                if self._attempts and (new := _REPLAYED(self._step, given, state, bound, size)):
+                    state = new
+                    continue
+                self._attempts = max(self._attempts - 1, 0)
+                if self._look(state) == RUNNING and self.steps < limit:
+                    state = _advance(self._step, given, state, bound, 1)
+                break
+            self._look(state)
+            if each and self.steps > before:
+                each(state)
+        return state
+
+    def _look(self, state: Any) -> int:
+        self.steps, self.status = concat([state.steps, state.status]).tolist()
+        return self.status
+
+
+def number(value: complex, like: Array, dtype: DType | None = None) -> Array:
+    """A number of a state, in an array's dtype unless another is given."""
+    return full(1, value, like.dtype if dtype is None else dtype, device=like.device)
+
+
+def real_number(value: float, like: Array) -> Array:
+    return number(value, like, _dtypes.real_dtype(like.dtype))
+
+
+def integer(value: int, like: Array) -> Array:
+    return number(value, like, _dtypes.int32)
+
+
+def first_of(otherwise: Array, *cases: tuple[Array, int]) -> Array:
+    """The status of the first case that holds."""
+    for condition, status in reversed(cases):
+        otherwise = where(condition, status, otherwise)
+    return otherwise
+
+
+def inner(x: Array, y: Array) -> Array:
+    """`x.H @ y`, as a sum, into which jit fuses what makes the vectors."""
+    return (conjugate(x) * y).sum(keepdims=True)
+
+
+def length(x: Array) -> Array:
+    return vector_norm(x, keepdims=True)
+
+
+def over(x: Array, divisor: Array) -> Array:
+    """The quotient, and 0 for a divisor of 0, so that no operator is handed a NaN."""
+    return where(divisor == 0, 0, x / divisor)
