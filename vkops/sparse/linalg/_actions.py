@@ -1,6 +1,7 @@
 """An operator as a solver uses it: in one dtype, on one device, and fit for jit's arguments."""
 
 import copy
+import functools
 from typing import Any
 
 from vkops import _dtypes
@@ -36,14 +37,14 @@ from vkops.sparse.linalg._operators import (
 # A sparse matrix is padded, so that those with a few more or fewer entries share its traces: up to
 # FREE_ENTRIES, which take no longer than a launch, to a power of two, and then to one of so many
 # sizes between powers of two.
-FEWEST_ENTRIES, FREE_ENTRIES, SIZES_PER_OCTAVE = 1 << 14, 1 << 18, 16
+FEWEST_ENTRIES, FREE_ENTRIES, SIZES_PER_OCTAVE = 1 << 12, 1 << 18, 16
 
 
 class Action:
     """`v -> A @ v` for vectors, whose results require no gradients.
 
     Attributes:
-        operator: Its matrices are in the vectors' dtype, and the user's code is `Guarded`.
+        matrix: The user's, if the operator is no more than that.
         is_constant: Whether no gradient reaches the operator; None before a product outside jit.
     """
 
@@ -51,7 +52,15 @@ class Action:
     is_constant: bool | None = None
 
     def __init__(self, A: LinearOperator, dtype: DType, device: Device) -> None:
-        self.operator = _prepared(A, dtype, device)
+        self._given = A, dtype, device
+        self.matrix: Array | COO | None = A.A if isinstance(A, Matrix) else None
+        if self.matrix is not None:
+            self.is_constant = not any(each.requires_grad for each in arrays_in(self.matrix))
+
+    @functools.cached_property
+    def operator(self) -> LinearOperator:
+        """Its matrices are in the vectors' dtype, and the user's code is `Guarded`."""
+        return _prepared(*self._given)
 
     def __call__(self, v: Array) -> Array:
         result = self.operator.matvec(v)
@@ -65,11 +74,6 @@ class Action:
             return None
         result = self.operator.matvec(v)
         return result if result.requires_grad else None
-
-    @property
-    def matrix(self) -> Array | COO | None:
-        """The operator's matrix, if it is one."""
-        return self.operator.A if isinstance(self.operator, Matrix) else None
 
 
 class Guarded(Composed):

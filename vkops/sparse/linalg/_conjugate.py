@@ -1,6 +1,5 @@
 """Conjugate gradients (Hestenes and Stiefel, 1952) and BiCGSTAB (van der Vorst, 1992)."""
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from vkops._array import Array, ArrayLike
@@ -9,9 +8,11 @@ from vkops._ops.elementwise.choice import where
 from vkops._ops.elementwise.exponentials import sqrt
 from vkops._ops.elementwise.representation import isnan
 from vkops.sparse.linalg._actions import Action
+from vkops.sparse.linalg._fused import fused_cg
 from vkops.sparse.linalg._loop import (
     RUNNING,
     Loop,
+    Replayed,
     first_of,
     inner,
     integer,
@@ -30,7 +31,7 @@ from vkops.sparse.linalg._systems import (
 
 __all__ = ["bicgstab", "cg"]
 
-# SciPy's codes for the breakdowns, and then ours. A residual that is NaN would stay so.
+# SciPy's codes for the breakdowns, and then ours, of which shaders/sparse/cg.glsl has two.
 RHO_VANISHED, OMEGA_VANISHED = -10, -11
 CONVERGED, LOST, CONVERGED_HALFWAY, NO_STEP = 1, 2, 3, 4
 
@@ -101,14 +102,21 @@ class _Cg(NamedTuple):
 
 
 def _cg(system: System) -> tuple[Array, int]:
+    loop, given, state = fused_cg(system) or _general_cg(system)
+    state = loop.run(given, state, system.maxiter, system.reporter)
+    return state.x, _info(loop.steps, loop.status, system.maxiter)
+
+
+def _general_cg(system: System) -> tuple[Loop, Any, Any]:
     x, r = system.start()
     given = _Given(system.A, system.M, real_number(system.tolerance, x))
     squares, zero = inner(r, r).real.copy(), integer(0, x)
     status = first_of(zero, *_tests(given, sqrt(squares)))
-    state = _Cg(x, r, zeros_like(x), squares, real_number(0, x), zero, status)
-    loop, report = Loop(_cg_step), system.report
-    state = loop.run(given, state, system.maxiter, report and (lambda state: report(state.x)))
-    return state.x, _info(loop.steps, loop.status, system.maxiter)
+    return (
+        Replayed(_cg_step),
+        given,
+        _Cg(x, r, zeros_like(x), squares, real_number(0, x), zero, status),
+    )
 
 
 def _cg_step(given: _Given, s: _Cg, running: Array) -> _Cg:
@@ -138,11 +146,12 @@ def _bicgstab(system: System) -> tuple[Array, int]:
     rho, zero = inner(r, r), integer(0, x)
     status = first_of(zero, *_tests(given, length(r)), (_vanishes(rho), RHO_VANISHED))
 
-    def each(report: Callable[[Array], object]) -> Callable[[_Bicgstab], object]:
-        return lambda state: loop.status in (CONVERGED_HALFWAY, NO_STEP) or report(state.x)
+    def each(state: _Bicgstab) -> None:
+        if system.report and loop.status not in (CONVERGED_HALFWAY, NO_STEP):
+            system.report(state.x)
 
-    loop, state = Loop(_bicgstab_step), _Bicgstab(x, r, r, rho, zero, status)
-    state = loop.run(given, state, system.maxiter, system.report and each(system.report))
+    loop, state = Replayed(_bicgstab_step), _Bicgstab(x, r, r, rho, zero, status)
+    state = loop.run(given, state, system.maxiter, each if system.report else None)
     return state.x, _info(loop.steps, loop.status, system.maxiter)
 
 

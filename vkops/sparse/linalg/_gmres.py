@@ -21,7 +21,7 @@ from vkops.sparse.linalg._actions import Action
 from vkops.sparse.linalg._arnoldi import orthogonalized
 from vkops.sparse.linalg._loop import (
     RUNNING,
-    Loop,
+    Replayed,
     first_of,
     integer,
     length,
@@ -113,7 +113,7 @@ def _gmres(
     # not enough, and eases otherwise.
     goal = length(preconditioned(system.M, system.b)).item() * min(1, tolerance / system.size)
     most, left = 1.0, system.maxiter
-    loop = Loop(_step)
+    loop = Replayed(_step)
 
     def each(state: _State) -> None:
         assert on_norm is not None
@@ -139,7 +139,7 @@ def _gmres(
 
 
 def _cycle(
-    loop: Loop, system: System, z: Array, goal: float, steps: int, each: Any
+    loop: Replayed, system: System, z: Array, goal: float, steps: int, each: Any
 ) -> tuple[Array, Array]:
     """The change in x, and the norm that it leaves of the preconditioned residual `z`."""
     size, room = length(z), min(steps, FIRST_ROOM)

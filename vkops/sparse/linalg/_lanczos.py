@@ -24,7 +24,7 @@ from vkops._ops.ranges import arange
 from vkops.linalg import eigh
 from vkops.sparse.linalg._actions import Action
 from vkops.sparse.linalg._arnoldi import orthogonalized
-from vkops.sparse.linalg._loop import RUNNING, Loop, first_of, integer, length
+from vkops.sparse.linalg._loop import RUNNING, Replayed, first_of, integer, length
 from vkops.sparse.linalg._systems import epsilon_of
 
 Values: TypeAlias = NDArray[Any]
@@ -87,14 +87,15 @@ class _State(NamedTuple):
 def lanczos(search: Search, v0: Array | None) -> tuple[Array, Array]:
     """The wanted values that converged, the best first, and their vectors as rows."""
     k, size = search.k, search.size
-    v = search.draw() if v0 is None else v0
-    real, eps = _dtypes.real_dtype(v.dtype), epsilon_of(v)
-    basis = zeros((size + 1, v.size), v.dtype, device=v.device)
-    projection = zeros((size + 1, size + 1), real, device=v.device)
-    none = zeros(size + 1, real, device=v.device)
-    v, coupling, count = _unit_vector(search, basis, v), none, 0
-    loop, locked = Loop(_step), None
-    needs_search = size < v.size and (k > 1 or v0 is not None)
+    first = search.draw() if v0 is None else v0
+    real, eps, device = _dtypes.real_dtype(first.dtype), epsilon_of(first), first.device
+    basis = zeros((size + 1, first.size), first.dtype, device=device)
+    projection = zeros((size + 1, size + 1), real, device=device)
+    coupling = zeros(size + 1, real, device=device)
+    # The next vector of the basis, or None for a random one.
+    v: Array | None = _unit_vector(search, basis, first)
+    loop, count, locked = Replayed(_step), 0, None
+    needs_search = size < first.size and (k > 1 or v0 is not None)
 
     for restarts in range(1, search.maxiter + 1):
         given = _Given(search.operator, search.B, basis, projection)
@@ -133,7 +134,7 @@ def lanczos(search: Search, v0: Array | None) -> tuple[Array, Array]:
         basis, projection, coupling = _restarted(
             basis, ritz, vectors, couplings, places, is_coupled
         )
-    chosen = asarray(wanted[is_converged[wanted]], _dtypes.int32, device=basis.device)
+    chosen = asarray(wanted[is_converged[wanted]], _dtypes.int32, device=device)
     return take(ritz, chosen), take(vectors, chosen, 1).T.astype(basis.dtype) @ basis[:-1]
 
 

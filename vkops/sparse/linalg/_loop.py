@@ -5,6 +5,7 @@ a status other than RUNNING, or the limit reached, leaves the state as it is. It
 of one element.
 """
 
+import abc
 from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar
 
@@ -45,18 +46,19 @@ def _advance(step: Step[State], given: Any, state: State, limit: Array, count: i
 _REPLAYED = Attempted(_advance)
 
 
-class Loop:
-    """The iterations of one solve. If an operator cannot be traced, they run op by op.
+class Loop(abc.ABC):
+    """The iterations of one solve.
 
     Attributes:
         steps: The state's count of steps at the last look.
         status: Its status then.
     """
 
-    def __init__(self, step: Step[Any]) -> None:
-        self._step = step
-        self._attempts = ATTEMPTS
-        self.steps, self.status = 0, RUNNING
+    steps, status = 0, RUNNING
+
+    @abc.abstractmethod
+    def queue(self, given: Any, state: State, limit: Array, size: int, blocks: int) -> State:
+        """The state after so many blocks of `size` steps, or after fewer steps."""
 
     def run(
         self,
@@ -65,12 +67,12 @@ class Loop:
         limit: int,
         each: Callable[[State], object] | None = None,
         start: int = 0,
-        unseen: int = BLOCK,
+        unseen: int = 2 * BLOCK,
     ) -> State:
         """The state once it has stopped, or has `limit` steps.
 
         Args:
-            given: What the step takes besides the state.
+            given: What a step takes besides the state.
             state: The first state.
             limit: The count of steps at which to stop.
             each: Gets the state after every step, for which the host then waits.
@@ -79,28 +81,37 @@ class Loop:
         """
         # jit would tell an array that is there twice from two arrays.
         state = state._make(None if field is None else field.detach() for field in state)
-        bound = number(min(limit, MOST_STEPS), state.steps)
+        limit = max(0, min(limit, MOST_STEPS))
+        bound = number(limit, state.steps)
         self.steps, self.status = start, RUNNING
-        size = 1 if each else BLOCK
-        while self.status == RUNNING and self.steps < min(limit, MOST_STEPS):
+        while self.status == RUNNING and self.steps < limit:
             before = self.steps
-            ahead = 1 if each else min(max(unseen, before // LOOK_AHEAD), limit - before)
-            for _ in range(ceil_div(ahead, size)):
-                if self._attempts and (new := _REPLAYED(self._step, given, state, bound, size)):
-                    state = new
-                    continue
-                self._attempts = max(self._attempts - 1, 0)
-                if self._look(state) == RUNNING and self.steps < limit:
-                    state = _advance(self._step, given, state, bound, 1)
-                break
-            self._look(state)
+            ahead = min(max(unseen, before // LOOK_AHEAD), limit - before)
+            sizes = (1, 1) if each else (BLOCK, ceil_div(ahead, BLOCK))
+            state = self.queue(given, state, bound, *sizes)
+            self.steps, self.status = concat([state.steps, state.status]).tolist()
             if each and self.steps > before:
                 each(state)
         return state
 
-    def _look(self, state: Any) -> int:
-        self.steps, self.status = concat([state.steps, state.status]).tolist()
-        return self.status
+
+class Replayed(Loop):
+    """Replays a step function. If an operator cannot be traced, each step runs op by op."""
+
+    def __init__(self, step: Step[Any]) -> None:
+        self._step = step
+        self._attempts = ATTEMPTS
+
+    def queue(self, given: Any, state: State, limit: Array, size: int, blocks: int) -> State:
+        for block in range(blocks):
+            new = _REPLAYED(self._step, given, state, limit, size) if self._attempts else None
+            if new is None:
+                self._attempts = max(self._attempts - 1, 0)
+                # Such an operator may count its calls, so it gets none that go to waste.
+                is_due = not block and (self.steps or state.status.item() == RUNNING)
+                return _advance(self._step, given, state, limit, 1) if is_due else state
+            state = new
+        return state
 
 
 def number(value: complex, like: Array, dtype: DType | None = None) -> Array:

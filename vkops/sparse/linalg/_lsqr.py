@@ -16,7 +16,7 @@ from vkops.sparse.linalg._actions import Action, place_of, working_dtype
 from vkops.sparse.linalg._gradients import undifferentiable
 from vkops.sparse.linalg._loop import (
     RUNNING,
-    Loop,
+    Replayed,
     first_of,
     integer,
     length,
@@ -103,7 +103,7 @@ def lsqr(
     s = _State(*vectors, *numbers, integer(0, x), integer(RUNNING, x))
     istop = itn = 0
     if limit > 0 and (alpha != 0).item():
-        loop = Loop(_step)
+        loop = Replayed(_step)
         s = loop.run(given, s, limit)
         istop, itn = loop.status or AT_LIMIT, loop.steps
     if show:

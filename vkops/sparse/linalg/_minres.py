@@ -12,7 +12,7 @@ from vkops._ops.elementwise.representation import isnan
 from vkops.sparse.linalg._actions import Action
 from vkops.sparse.linalg._loop import (
     RUNNING,
-    Loop,
+    Replayed,
     first_of,
     inner,
     integer,
@@ -124,8 +124,8 @@ def run_minres(
     numbers = first, real(-1), zero, zero, zero, first, zero, zero, real(math.inf)
     state = _State(*vectors, *numbers, integer(0, x), integer(RUNNING, x))
 
-    loop, report = Loop(_step), system.report
-    state = loop.run(given, state, system.maxiter, report and (lambda state: report(state.x)))
+    loop = Replayed(_step)
+    state = loop.run(given, state, system.maxiter, system.reporter)
     status = loop.status
     if status == INDEFINITE:
         raise ValueError("minres: non-symmetric matrix, or indefinite preconditioner")

@@ -8,7 +8,7 @@ import operator
 import types
 import warnings
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -26,6 +26,7 @@ from vkops.sparse._functions import from_scipy
 
 __all__ = ["LinearOperator", "aslinearoperator"]
 
+T = TypeVar("T")
 Function: TypeAlias = Callable[[Array], Any]
 
 
@@ -368,10 +369,11 @@ class Power(Derived):
         return Power(self.args[0].H, self.args[1])
 
 
-def conjugate(x: Any) -> Any:
+def conjugate(x: T) -> T:
     """Of an array or a number. A real one is returned as it is."""
-    is_complex = x.dtype.kind == "c" if hasattr(x, "dtype") else isinstance(x, complex)
-    return x.conjugate() if is_complex else x
+    value: Any = x
+    is_complex = value.dtype.kind == "c" if hasattr(x, "dtype") else isinstance(x, complex)
+    return cast(T, value.conjugate()) if is_complex else x
 
 
 def _defines(kind: type, *names: str) -> bool:

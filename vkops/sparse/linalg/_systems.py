@@ -41,6 +41,12 @@ class System(NamedTuple):
     maxiter: int
     report: Callable[[Array], object] | None = None
 
+    @property
+    def reporter(self) -> Callable[[Any], object] | None:
+        """`report` for a solver's state."""
+        report = self.report
+        return None if report is None else lambda state: report(state.x)
+
     def start(self) -> tuple[Array, Array]:
         """The first iterate, and its residual."""
         if self.x0 is None:
