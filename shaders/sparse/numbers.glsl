@@ -27,23 +27,4 @@ Bits element_of(const uvec4 run, const uint column) {
   return widened(RUN == 1 ? run : extract_lane(run, column, OPERAND_SIZE));
 }
 
-// Two halves of shared memory take turns, so that a step of a scan or a tree needs one barrier.
-const uint WORDS = (RUN * SIZE + 3) / 4;
-shared uint posted[2 * WORKGROUP * WORDS];
-uint turn = 0;
-
-void post(const uvec4 words) {
-  turn ^= 1;
-  [[unroll]] for (uint word = 0; word < WORDS; word++)
-    posted[(turn * WORDS + word) * WORKGROUP + gl_LocalInvocationID.x] = words[word];
-  barrier();
-}
-
-uvec4 posted_by(const uint invocation) {
-  uvec4 words = uvec4(0);
-  [[unroll]] for (uint word = 0; word < WORDS; word++)
-    words[word] = posted[(turn * WORDS + word) * WORKGROUP + invocation];
-  return words;
-}
-
 #endif

@@ -4,7 +4,7 @@
 // features: float64
 
 #extension GL_GOOGLE_include_directive : require
-#include "sparse/numbers.glsl"
+#include "sparse/posting.glsl"
 
 layout(push_constant) uniform Push {
   Source left, right, rows, columns;

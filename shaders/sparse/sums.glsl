@@ -2,7 +2,7 @@
 #ifndef SPARSE_SUMS_GLSL
 #define SPARSE_SUMS_GLSL
 
-#include "sparse/numbers.glsl"
+#include "sparse/posting.glsl"
 
 uvec4 packed(const Bits parts[RUN]) {
   uvec4 words = uvec4(0);

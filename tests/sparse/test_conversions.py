@@ -125,7 +125,7 @@ def test_pickles_keep_entries_and_requires_grad(protocol):
 
 
 def test_a_later_or_a_damaged_pickle_is_refused():
-    with pytest.raises(pickle.UnpicklingError, match=r"format 2.*upgrade vkops"):
-        sparse._unpickle(2, "anything")
+    with pytest.raises(pickle.UnpicklingError, match=r"format 3.*upgrade vkops"):
+        sparse._unpickle(3, "anything")
     with pytest.raises(IndexError, match="outside shape"):
         sparse._unpickle(1, vk.asarray([[7]]), vk.ones(1), (3,))

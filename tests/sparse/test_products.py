@@ -143,8 +143,8 @@ def test_bad_arguments():
         a @ vk.ones(2)
     with pytest.raises(ValueError, match=r"shapes \(\) and \(2, 3\) do not match"):
         2.0 @ a
-    with pytest.raises(TypeError, match="one operand must be dense"):
-        a @ a.T
+    with pytest.raises(ValueError, match="more than two axes"):
+        a.reshape(1, 2, 3) @ a.T
     with pytest.raises(ValueError, match="only one operand may have more than two axes"):
         a.reshape(1, 2, 3) @ vk.ones((1, 3, 2))
     with pytest.raises(MemoryError):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from copy import deepcopy
-from typing import Any, NoReturn, SupportsIndex, TypeAlias, cast
+from typing import Any, NoReturn, Self, SupportsIndex, TypeAlias, cast, overload
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -12,24 +12,25 @@ from vkops._array import Array, ArrayLike, as_numpy
 from vkops._array.derived import frozen
 from vkops._array.operators import OPERANDS
 from vkops._core.eager import mixed_devices
-from vkops._core.operands import as_array, device_of
-from vkops._dtypes import DType
+from vkops._core.operands import device_of
 from vkops._layout import MAX_RANK, Shape, ShapeLike, as_shape
 from vkops._ops.creation import asarray
 from vkops._ops.indexing.arguments import Indices
 from vkops._public import check_format
-from vkops._runtime.device import Device, DeviceLike, as_device
+from vkops._runtime.device import DeviceLike, as_device
 from vkops.sparse import _duplicates, _manipulation, _products, _reductions, _scipy
 from vkops.sparse._elementwise import FUNCTIONS, elementwise
 from vkops.sparse._entries import Entries, to_dense
 from vkops.sparse._indices import stored_indices
+from vkops.sparse._methods import Methods, is_sparse, opened
 from vkops.sparse._reductions import Request
 
 # A pickle holds one call, `vkops.sparse._unpickle(version, *fields)`, which every later release
 # must open. Version 1: the indices and the values, each pickled as an array, and the shape.
-_PICKLE_FORMAT = 1
+# Version 2, for the classes with SciPy's names: the class, and then the same.
+_PICKLE_FORMAT = 2
 
-_Binary: TypeAlias = Callable[["COO", Any], "COO"]
+_Binary: TypeAlias = Callable[["COO", Any], Any]
 
 
 def _forward(name: str) -> _Binary:
@@ -41,12 +42,12 @@ def _both(name: str) -> tuple[_Binary, _Binary]:
 
 
 def _operator(name: str, *operands: Any) -> Any:
-    if not all(isinstance(each, (COO, *OPERANDS)) for each in operands):
+    if not all(isinstance(each, OPERANDS) or is_sparse(each) for each in operands):
         return NotImplemented
-    return matrix_product(*operands) if name == "matmul" else mapped(name, *operands)
+    return mapped(name, *operands)
 
 
-class COO:
+class COO(Methods):
     """A sparse array: a list of entries, each an index and a value.
 
     Entries may come in any order, and those with the same index add up.
@@ -60,8 +61,7 @@ class COO:
         device: Where to keep both; by default, where the arguments are.
     """
 
-    __slots__ = ("_entries",)
-    _jit_fields = __slots__
+    __slots__ = ()
 
     def __init__(
         self, indices: ArrayLike, values: ArrayLike, shape: ShapeLike, *, device: DeviceLike = None
@@ -84,11 +84,14 @@ class COO:
         _check_shapes(rows.shape, stored.shape, sizes)
         self._entries = Entries(stored_indices(rows, sizes, place), stored, sizes)
 
-    @classmethod
-    def _of(cls, entries: Entries) -> "COO":
-        result = cls.__new__(cls)
-        result._entries = entries
-        return result
+    def _like(self, entries: Entries, format: str | None = None) -> "COO":
+        return COO._of(entries)
+
+    def _apply(self, name: str, *operands: Any) -> Any:
+        if name != "matmul":
+            return self._like(elementwise(name, *operands))
+        result = _products.matmul(*operands)
+        return self._like(result) if isinstance(result, Entries) else result
 
     @property
     def indices(self) -> Array:
@@ -102,53 +105,12 @@ class COO:
 
     @values.setter
     def values(self, values: Array) -> None:
-        # `a.values *= 2` changes the array in place, and then assigns it.
-        if values is not self.values:
-            self._entries = self.with_values(values)._entries
-
-    @property
-    def shape(self) -> Shape:
-        """The size of each axis, the sparse ones first."""
-        return self._entries.shape
-
-    @property
-    def ndim(self) -> int:
-        """The number of axes, sparse and dense."""
-        return self._entries.ndim
-
-    @property
-    def nnz(self) -> int:
-        """The number of entries, counting duplicates and stored zeros."""
-        return self._entries.nnz
-
-    @property
-    def dtype(self) -> DType:
-        """The values' type."""
-        return self._entries.dtype
-
-    @property
-    def device(self) -> Device:
-        """The device whose memory holds the entries."""
-        return self.values.device
+        self.data = values
 
     @property
     def T(self) -> "COO":
         """The array with its axes reversed."""
         return self.transpose()
-
-    def with_values(self, values: ArrayLike, /) -> "COO":
-        """An array with the same indices and other values, of the same shape and any dtype.
-
-        Nothing is checked or sorted again, so this is how to train values or to pass them to jit.
-        """
-        given = as_array(values, self.device)
-        if given.device is not self.device:
-            raise mixed_devices("with_values", self.device, given.device)
-        if given.shape != self.values.shape:
-            raise ValueError(
-                f"with_values: values must have shape {self.values.shape}, not {given.shape}"
-            )
-        return COO._of(self._entries.holding(given))
 
     def to_dense(self) -> Array:
         """The array with its zeros written out, and with entries of the same index added."""
@@ -158,37 +120,38 @@ class COO:
         """A `scipy.sparse.coo_array` with the same entries. Dense axes become sparse ones."""
         return _scipy.to_scipy(self._entries)
 
-    def to_device(self, device: DeviceLike, /) -> "COO":
+    def to_device(self, device: DeviceLike, /) -> Self:
         """The array on a device. If that is another one, it is copied through the host."""
         indices, values = self._entries.indices.to_device(device), self.values.to_device(device)
-        return COO._of(self._entries._replace(indices=indices, values=values))
+        return self._of(self._entries._replace(indices=indices, values=values))
 
-    def copy(self) -> "COO":
+    def copy(self) -> Self:
         """The array with values in memory of its own."""
         return self.with_values(self.values.copy())
 
-    def coalesce(self) -> "COO":
-        """The array with one entry for each index, in C order. Stored zeros stay.
+    def coalesce(self) -> Self:
+        """The array with one entry for each index, in C order (CSC: by columns). Zeros stay.
 
         Unless that is known to hold already, this waits for the device.
         """
-        return COO._of(_duplicates.coalesce(self._entries))
+        return self._of(self._canonical())
 
-    def astype(self, dtype: DTypeLike, *, copy: bool = True) -> "COO":
+    def astype(self, dtype: DTypeLike, *, copy: bool = True) -> Self:
         """The array in another dtype. With `copy=False`, values that have it already are shared."""
         wanted = _dtypes.as_dtype(dtype)
         if copy and wanted == self.dtype:
             return self.copy()
-        return COO._of(_duplicates.converted(self._entries, wanted))
+        return self._of(_duplicates.converted(self._entries, wanted))
 
     def reshape(self, *shape: Any) -> "COO":
         """See `vkops.sparse.reshape`. The sizes may also be given one by one."""
-        return COO._of(_manipulation.reshape(self._entries, shape[0] if len(shape) == 1 else shape))
+        sizes = shape[0] if len(shape) == 1 else shape
+        return self._like(_manipulation.reshape(self._entries, sizes), "coo")
 
     def transpose(self, *axes: Any) -> "COO":
         """See `vkops.sparse.transpose`. The axes may also be given one by one."""
         order = axes[0] if len(axes) == 1 else axes or None
-        return COO._of(_manipulation.transpose(self._entries, order))
+        return self._like(_manipulation.transpose(self._entries, order))
 
     def sum(
         self,
@@ -238,8 +201,8 @@ class COO:
     __and__, __rand__ = _both("bitwise_and")
     __or__, __ror__ = _both("bitwise_or")
     __xor__, __rxor__ = _both("bitwise_xor")
-    __eq__ = _forward("equal")  # type: ignore[assignment]
-    __ne__ = _forward("not_equal")  # type: ignore[assignment]
+    __eq__ = _forward("equal")
+    __ne__ = _forward("not_equal")
     __lt__ = _forward("less")
     __le__ = _forward("less_equal")
     __gt__ = _forward("greater")
@@ -257,8 +220,12 @@ class COO:
     def __invert__(self) -> "COO":
         return mapped("bitwise_invert", self)
 
-    def __matmul__(self, other: ArrayLike) -> Array:
-        return cast(Array, _operator("matmul", self, other))
+    @overload
+    def __matmul__(self, other: "COO") -> Any: ...
+    @overload
+    def __matmul__(self, other: ArrayLike) -> Array: ...
+    def __matmul__(self, other: Any) -> Any:
+        return _operator("matmul", self, other)
 
     def __rmatmul__(self, other: ArrayLike) -> Array:
         return cast(Array, _operator("matmul", other, self))
@@ -284,7 +251,7 @@ class COO:
         return bool(self.to_dense())
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
-        return _unpickle, (_PICKLE_FORMAT, self._entries.indices, self.values, self.shape)
+        return _unpickle, (1, self._entries.indices, self.values, self.shape)
 
     def __copy__(self) -> "COO":
         return self.copy()
@@ -293,7 +260,7 @@ class COO:
         return self.with_values(deepcopy(self.values, memo))
 
     def __repr__(self) -> str:
-        return f"COO(shape={self.shape}, dtype={self.dtype}, nnz={self.nnz})"
+        return f"{type(self).__name__}(shape={self.shape}, dtype={self.dtype}, nnz={self.nnz})"
 
 
 def entries_of(a: object, op: str) -> Entries:
@@ -304,26 +271,20 @@ def entries_of(a: object, op: str) -> Entries:
 
 
 def mapped(name: str, *operands: object) -> COO:
-    """The elementwise function of this name."""
-    return COO._of(elementwise(name, *_opened(name, operands)))
-
-
-def matrix_product(x1: object, x2: object) -> Array:
-    """`x1 @ x2`."""
-    return _products.matmul(*_opened("matmul", (x1, x2)))
-
-
-def _opened(op: str, operands: tuple[object, ...]) -> list[object]:
-    """The operands, with the parts of each sparse one in its place."""
-    if not any(isinstance(each, COO) for each in operands):
-        raise TypeError(f"sparse.{op}: expected a COO array, not {type(operands[0]).__name__}")
-    return [each._entries if isinstance(each, COO) else each for each in operands]
+    """The elementwise function of this name, or `matmul`, as the first sparse operand has it."""
+    for lead in operands:
+        if isinstance(lead, COO):
+            return cast(COO, lead._apply(name, *(opened(each, lead.device) for each in operands)))
+    raise TypeError(f"sparse.{name}: expected a COO array, not {type(operands[0]).__name__}")
 
 
 def _unpickle(version: int, *fields: Any) -> COO:
     """The stored array, with its indices checked like any others."""
     check_format("sparse array", version, _PICKLE_FORMAT)
-    return COO(*fields)
+    if version == 1:
+        return COO(*fields)
+    kind, *parts = fields
+    return cast(COO, kind._restored(COO(*parts)._entries))
 
 
 def _check_shapes(indices: Shape, values: Shape, shape: Shape) -> None:

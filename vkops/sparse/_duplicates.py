@@ -86,12 +86,12 @@ def _keys(indices: Array, sizes: Shape) -> Iterator[tuple[Array, int]]:
         end = start
 
 
-def coalesce(a: Entries) -> Entries:
-    """One entry for each index, in C order."""
+def coalesce(a: Entries, distinct: bool = False) -> Entries:
+    """One entry for each index, in C order. If they are known to be distinct, nothing waits."""
     if a.coalesced:
         return a
     runs = find_runs(a.indices, a.sparse_shape)
-    count = runs.count("coalesce")
+    count = a.nnz if distinct or a.distinct else runs.count("coalesce")
     return Entries(runs.distinct(count), runs.sums(a.values, count), a.shape, coalesced=True)
 
 
@@ -132,7 +132,7 @@ class Merged(NamedTuple):
 
 def merge(a: Entries) -> Merged:
     """The values on which an op that is not linear can work."""
-    leaders = None if a.coalesced else derived(_Leaders(a.sparse_shape), a.indices)[0]
+    leaders = None if a.distinct else derived(_Leaders(a.sparse_shape), a.indices)[0]
     if leaders is None:
         return Merged(a.values, None)
     sums = zeros(a.values.shape, a.dtype, device=leaders.device)

@@ -10,7 +10,7 @@ from vkops._array import Array
 from vkops._core.operands import as_array
 from vkops._default_dtype import rule_of
 from vkops._dtypes import DType
-from vkops._layout import broadcast_shapes
+from vkops._layout import Shape, broadcast_shapes
 from vkops._ops.creation import ones, zeros
 from vkops._ops.elementwise import (
     arithmetic,
@@ -67,6 +67,14 @@ def would_fill(op: str, why: str) -> ValueError:
     return ValueError(f"sparse.{op}: {why}, which would fill the array; call .to_dense() first")
 
 
+def broadcast(a: Entries, shape: Shape) -> Entries:
+    """`a` tiled to a shape to which it broadcasts."""
+    a = with_leading_axes(a, len(shape) - a.ndim)
+    if shape == a.shape:
+        return a
+    return tile(a, [new if old == 1 else 1 for old, new in zip(a.shape, shape, strict=True)])
+
+
 def _is_scalar(value: object) -> bool:
     return value is None or isinstance(value, (int, float, complex, np.generic))
 
@@ -109,9 +117,7 @@ def _with_dense(name: str, *operands: Any) -> Entries:
     a, other = operands if isinstance(operands[0], Entries) else operands[::-1]
     x = as_array(other, a.values.device)
     shape = broadcast_shapes(f"sparse.{name}", a.shape, x.shape)
-    a, x = with_leading_axes(a, len(shape) - a.ndim), x[(*[None] * (len(shape) - x.ndim), ...)]
-    if shape != a.shape:
-        a = tile(a, [new if old == 1 else 1 for old, new in zip(a.shape, shape, strict=True)])
+    a, x = broadcast(a, shape), x[(*[None] * (len(shape) - x.ndim), ...)]
     varying = [axis for axis in range(a.split) if x.shape[axis] != 1]
     x = x.reshape((*(x.shape[axis] for axis in varying), *x.shape[a.split :]))
     merged = merge(a)

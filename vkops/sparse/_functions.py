@@ -4,15 +4,14 @@ import operator
 from collections.abc import Iterable
 from typing import Any, SupportsIndex, cast
 
-import numpy as np
 from numpy.typing import DTypeLike
 
 from vkops._array import Array, ArrayLike
 from vkops._layout import ShapeLike
 from vkops._ops.creation import asarray
 from vkops._runtime.device import DeviceLike
-from vkops.sparse import _entries, _manipulation, _reductions
-from vkops.sparse._coo import COO, entries_of, matrix_product
+from vkops.sparse import _entries, _manipulation, _reductions, _scipy
+from vkops.sparse._coo import COO, entries_of, mapped
 from vkops.sparse._entries import Entries
 from vkops.sparse._reductions import Request
 
@@ -59,13 +58,13 @@ def from_scipy(matrix: Any, /, *, device: DeviceLike = None) -> COO:
         raise TypeError(
             f"sparse.from_scipy: expected a SciPy sparse array, not {type(matrix).__name__}"
         )
-    coo = matrix.tocoo()
-    return COO(np.stack(coo.coords, 1), coo.data, coo.shape, device=device)
+    return COO._of(_scipy.from_scipy(matrix, device))
 
 
 def astype(a: COO, dtype: DTypeLike, /, *, copy: bool = True) -> COO:
     """`a` in another dtype. With `copy=False`, values that have it already are shared."""
-    return COO._of(entries_of(a, "astype")).astype(dtype, copy=copy)
+    entries_of(a, "astype")
+    return a.astype(dtype, copy=copy)
 
 
 def reshape(a: COO, /, shape: ShapeLike) -> COO:
@@ -73,7 +72,8 @@ def reshape(a: COO, /, shape: ShapeLike) -> COO:
 
     Dense axes that the new shape merges with sparse ones become sparse.
     """
-    return COO._of(_manipulation.reshape(entries_of(a, "reshape"), shape))
+    entries_of(a, "reshape")
+    return a.reshape(shape)
 
 
 def transpose(a: COO, /, axes: ShapeLike | None = None) -> COO:
@@ -81,7 +81,8 @@ def transpose(a: COO, /, axes: ShapeLike | None = None) -> COO:
 
     Dense axes that move ahead of a sparse one become sparse.
     """
-    return COO._of(_manipulation.transpose(entries_of(a, "transpose"), axes))
+    entries_of(a, "transpose")
+    return a.transpose(axes)
 
 
 def concat(arrays: Iterable[COO], /, axis: SupportsIndex = 0) -> COO:
@@ -99,12 +100,13 @@ def tile(a: COO, /, reps: ShapeLike) -> COO:
     return COO._of(_manipulation.tile(entries_of(a, "tile"), reps))
 
 
-def matmul(x1: COO | ArrayLike, x2: COO | ArrayLike, /) -> Array:
-    """The dense product of a sparse and a dense array, in either order, as in `numpy.matmul`.
+def matmul(x1: COO | ArrayLike, x2: COO | ArrayLike, /) -> Any:
+    """`numpy.matmul` of two sparse arrays, which is sparse, or of a sparse and a dense one.
 
-    One of the two may have more than two axes. Cells with no entry are skipped, as in SciPy.
+    With a dense operand, one of the two may have more than two axes. Cells with no entry are
+    skipped, as in SciPy.
     """
-    return matrix_product(x1, x2)
+    return mapped("matmul", x1, x2)
 
 
 def sum(

@@ -14,7 +14,7 @@ from vkops._ops import joining, manipulation
 from vkops._ops.arguments import common_dtype
 from vkops._ops.creation import empty, zeros
 from vkops._ops.ranges import arange
-from vkops.sparse._duplicates import converted
+from vkops.sparse._duplicates import coalesce, converted
 from vkops.sparse._entries import Entries
 from vkops.sparse._indices import flat_dtype, flat_index, index_dtype, unraveled
 
@@ -56,7 +56,7 @@ def with_sparse_axes(a: Entries, split: int) -> Entries:
         columns = unraveled(arange(cells, dtype=_dtypes.int32, device=device), sizes)
         indices[..., a.split :] = joining.stack(columns, 1)
     values = a.values.reshape(a.nnz * cells, *a.shape[split:])
-    return a._replace(indices=indices.reshape(a.nnz * cells, split), values=values)
+    return Entries(indices.reshape(a.nnz * cells, split), values, a.shape, a.coalesced)
 
 
 def transpose(a: Entries, axes: ShapeLike | None) -> Entries:
@@ -74,7 +74,15 @@ def transpose(a: Entries, axes: ShapeLike | None) -> Entries:
     # A reversal is a view, so that a matrix and its transpose share their CSR forms.
     reverses = columns == sorted(columns, reverse=True)
     indices = b.indices[:, ::-1] if reverses else b.indices[:, columns]
-    return Entries(indices, b.values, tuple(a.shape[axis] for axis in order))
+    known = (b.by_columns, b.coalesced) if reverses and split == a.split else ()
+    return Entries(indices, b.values, tuple(a.shape[axis] for axis in order), *known)
+
+
+def arranged(a: Entries, format: str, distinct: bool = False) -> Entries:
+    """`a` in the canonical order of one of SciPy's formats. Any order will do for "coo"."""
+    if format == "csc" and not a.by_columns:
+        return transpose(coalesce(transpose(a, None), distinct), None)
+    return coalesce(a, distinct) if format == "csr" else a
 
 
 def reshape(a: Entries, shape: ShapeLike) -> Entries:
@@ -96,7 +104,7 @@ def reshape(a: Entries, shape: ShapeLike) -> Entries:
             columns = _regrouped(a, old, tuple(sizes[axis] for axis in new))
             for axis, column in zip(new, columns, strict=True):
                 indices[:, axis] = column
-    return a._replace(indices=indices, values=a.values.reshape(a.nnz, *sizes[split:]), shape=sizes)
+    return Entries(indices, a.values.reshape(a.nnz, *sizes[split:]), sizes, a.coalesced)
 
 
 def _splits(a: Entries, sizes: Shape) -> tuple[int, int]:

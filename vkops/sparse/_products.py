@@ -1,4 +1,4 @@
-"""Products of a sparse and a dense array."""
+"""Matrix products with a sparse operand."""
 
 import math
 
@@ -13,13 +13,14 @@ from vkops._ops.linear_algebra import matmul as dense_matmul
 from vkops._ops.manipulation import moveaxis
 from vkops.sparse._duplicates import converted
 from vkops.sparse._entries import Entries, to_dense
-from vkops.sparse._manipulation import reshape, transpose
+from vkops.sparse._manipulation import reshape, transpose, with_leading_axes, with_sparse_axes
+from vkops.sparse._spgemm import spgemm
 
 
-def matmul(x1: object, x2: object) -> Array:
-    """NumPy's `matmul` of a sparse and a dense operand, of which at most one is a stack."""
+def matmul(x1: object, x2: object) -> Array | Entries:
+    """NumPy's `matmul`. At most one operand is a stack, and then the other is dense."""
     if isinstance(x1, Entries) and isinstance(x2, Entries):
-        raise TypeError("sparse.matmul: one operand must be dense; call .to_dense() on it")
+        return _of_two(x1, x2)
     on_left = isinstance(x1, Entries)
     a, other = (x1, x2) if on_left else (x2, x1)
     assert isinstance(a, Entries)
@@ -45,6 +46,23 @@ def matmul(x1: object, x2: object) -> Array:
         return dense_matmul(take(x, a.indices[:, 0], -1), a.values)
     swapped = transpose(a, (*range(a.ndim - 2), -1, -2))
     return moveaxis(_contracted(swapped, moveaxis(x, -1, 0)), a.ndim - 2, -1)
+
+
+def _of_two(a: Entries, b: Entries) -> Array | Entries:
+    if max(a.ndim, b.ndim) > 2 or a.shape[-1] != b.shape[0]:
+        why = "have more than two axes" if max(a.ndim, b.ndim) > 2 else "do not match"
+        raise ValueError(f"sparse.matmul: sparse operands of shapes {a.shape} and {b.shape} {why}")
+    dtype = common_dtype("sparse.matmul", (a.values, b.values))
+    shape = (*a.shape[:-1], *b.shape[1:])
+    a, b = (with_sparse_axes(converted(each, dtype), each.ndim) for each in (a, b))
+    a, b = with_leading_axes(a, 2 - a.ndim), b if b.ndim == 2 else reshape(b, (*b.shape, 1))
+    if a.by_columns and b.by_columns:
+        result = transpose(spgemm(transpose(b, None), transpose(a, None)), None)
+    else:
+        result = spgemm(a, b)
+    if len(shape) == 2:
+        return result
+    return reshape(result, shape) if shape else to_dense(result)[0, 0]
 
 
 def _contracted(a: Entries, x: Array) -> Array:
