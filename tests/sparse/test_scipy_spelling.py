@@ -96,7 +96,7 @@ OTHERS = """
     sp.eye_array(3, dtype="float32"), sp.eye_array(3, 5, k=-1, dtype="int32", format="coo")
     sp.eye(3, 4, 1, "float32"), sp.identity(2, "float32", "csc")
     (m := sp.csr_matrix(A)) * m.T, m * X[0], X.T * m, 2 * m, m * X.T, m.getnnz(1), m.getrow(1)
-    (m := sp.csc_matrix(A[:5])) ** 3, (m**0).tocsr(), m**1, m.getcol(1)
+    (m := sp.csc_matrix(A[:5])) ** 3, (m**0).toarray(), m**1, m.getcol(1)
     (m := sp.csr_matrix(A[:5])).sum(1).A1, m.todense() * X[:5]
 """
 
