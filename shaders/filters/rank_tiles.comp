@@ -1,51 +1,94 @@
 #version 460
-// The value of one rank in each small window, from a tile in shared memory. An invocation takes one
-// window at a time through an odd-even merge sort (Batcher, 1968), in registers. The driver drops the
-// comparisons that the wanted rank does not depend on.
+// The value of one rank in each small window, from a tile in shared memory, by sorting networks.
+//
+// An invocation takes four neighbouring windows, as two pairs. It sorts the cells that all four hold, and drops
+// those that are too low or too high to have the rank. For each pair it merges in the other cells that both hold,
+// and drops more. Each window then picks from those and from its own cells. Adams (2021) shares work in this way.
 
 #extension GL_GOOGLE_include_directive : require
-#include "filters/ranks.glsl"
+#include "filters/networks.glsl"
 
-// Each tap's distance in shared memory from its window's corner.
+// Each cell's distance in shared memory from the first window's corner: those that all four windows hold, and
+// then for each pair its own, its first window's and its second's.
 layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer Taps { uint offset[]; };
 
 #include "window/stage.glsl"
 
-// At most 32.
-layout(constant_id = 4) const uint TAPS = 9;
-layout(constant_id = 5) const uint RANK = 4;
+// The numbers of those cells: at most 64, 16 and 32.
+layout(constant_id = 4) const uint COMMON = 4;
+layout(constant_id = 5) const uint PAIRED = 2;
+layout(constant_id = 6) const uint OWN = 3;
+layout(constant_id = 7) const uint RANK = 4;
+// The four windows lie in so many rows, in C order.
+layout(constant_id = 8) const uint STACK = 2;
+const uint ABREAST = 4 / STACK;
 
-uvec2 keys[TAPS];
+// The sorted cells that are dropped as too low, and those that are kept, of which there are at most 32.
+const uint COMMON_LOW = RANK > PAIRED + OWN ? RANK - PAIRED - OWN : 0;
+const uint COMMON_KEPT = (RANK < COMMON ? RANK + 1 : COMMON) - COMMON_LOW;
+const uint MERGED = COMMON_KEPT + PAIRED, MERGED_RANK = RANK - COMMON_LOW;
+// The length of each of the two runs that are merged, with padding.
+const uint HALF = COMMON_KEPT > 16 ? 32 : COMMON_KEPT > 8 || PAIRED > 8 ? 16 : 8;
 
-// One layer of the merge of sorted runs of `size` keys: it compares keys `gap` apart.
-void compare_layer(const uint size, const uint gap) {
-  if (size < TAPS)
-    UNROLLED(i, TAPS) {
-      const uint j = i + gap;
-      if (j < TAPS && i / (2 * size) == j / (2 * size) && ((i & gap) == 0) == (gap == size)) {
-        const uvec2 a = keys[i], b = keys[min(j, TAPS - 1)];
-        keys[i] = SIZE < 8 ? min(a, b) : precedes(b, a) ? b : a;
-        keys[min(j, TAPS - 1)] = SIZE < 8 ? max(a, b) : precedes(b, a) ? a : b;
-      }
-    }
+uint corner;
+uvec2 common_keys[32], merged[64];
+
+uvec2 key_at(const uint tap) { return staged_cell(corner + p.taps.offset[tap]).xy; }
+
+void sort_common() {
+  UNROLLED(i, 64) keys[i] = LAST_KEY;
+  UNROLLED(i, COMMON) keys[i] = key_at(i);
+  SORT_64(0, COMMON)
+  UNROLLED(i, COMMON_KEPT) common_keys[i] = keys[COMMON_LOW + i];
 }
 
-// By macro, because drivers may not unroll a loop this large.
-#define FROM_1(size) compare_layer(size, 1);
-#define FROM_2(size) compare_layer(size, 2); FROM_1(size)
-#define FROM_4(size) compare_layer(size, 4); FROM_2(size)
-#define FROM_8(size) compare_layer(size, 8); FROM_4(size)
-#define FROM_16(size) compare_layer(size, 16); FROM_8(size)
+void merge_paired(const uint first) {
+  UNROLLED(i, 2 * HALF) keys[i] = LAST_KEY;
+  UNROLLED(i, PAIRED) keys[i] = key_at(first + i);
+  SORT_16(0, PAIRED)
+  UNROLLED(i, COMMON_KEPT) keys[HALF + i] = common_keys[i];
+  if (HALF == 8) {
+    MERGE_16(0, 1)
+  } else if (HALF == 16) {
+    MERGE_32(0, 1)
+  } else {
+    MERGE_64(0, 1)
+  }
+  UNROLLED(i, MERGED) merged[i] = keys[i];
+}
+
+// Of all the ways to take MERGED_RANK + 1 keys from the fronts of two sorted runs, the one with the least maximum.
+uvec2 pick(const uint first) {
+  UNROLLED(i, 32) keys[i] = LAST_KEY;
+  UNROLLED(i, OWN) keys[i] = key_at(first + i);
+  SORT_32(0, OWN)
+  uvec2 least = MERGED_RANK < MERGED ? merged[MERGED_RANK] : LAST_KEY;
+  UNROLLED(i, OWN) {
+    const uint other = MERGED_RANK - 1 - i;
+    if (i == MERGED_RANK)
+      least = lesser(least, keys[i]);
+    else if (other < MERGED)
+      least = lesser(least, greater(keys[i], merged[other % 64]));
+  }
+  return least;
+}
+
+void select_pair(const Tile tile, const uint r, const uint c, const uint pair) {
+  const uint first = COMMON + pair * (PAIRED + 2 * OWN), w = 2 * pair;
+  merge_paired(first);
+  store_result(tile, r + w / ABREAST, c + w % ABREAST * CHANNELS, from_key(pick(first + PAIRED)));
+  store_result(tile, r + (w + 1) / ABREAST, c + (w + 1) % ABREAST * CHANNELS, from_key(pick(first + PAIRED + OWN)));
+}
 
 void main() {
   const Tile tile = find_tile();
   stage(tile, convert(widen, Bits(p.fill, 0, 0)));
-  uint offsets[TAPS];
-  UNROLLED(tap, TAPS) offsets[tap] = p.taps.offset[tap];
-  [[dont_unroll]] for (uint i = gl_LocalInvocationID.x; i < TILE_ROWS * TILE_WIDTH; i += WORKGROUP) {
-    const uint r = i / TILE_WIDTH, c = i % TILE_WIDTH;
-    UNROLLED(tap, TAPS) keys[tap] = staged_cell(r * p.pitch + c + offsets[tap]).xy;
-    FROM_1(1) FROM_2(2) FROM_4(4) FROM_8(8) FROM_16(16)
-    store_result(tile, r, c, from_key(keys[RANK]));
+  [[dont_unroll]] for (uint i = gl_LocalInvocationID.x; i < TILE_ROWS * TILE_WIDTH / 4; i += WORKGROUP) {
+    const uint r = i / (TILE_WIDTH / ABREAST) * STACK, along = i % (TILE_WIDTH / ABREAST);
+    const uint c = along / CHANNELS * (ABREAST * CHANNELS) + along % CHANNELS;
+    corner = r * p.pitch + c;
+    sort_common();
+    select_pair(tile, r, c, 0);
+    select_pair(tile, r, c, 1);
   }
 }

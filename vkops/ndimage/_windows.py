@@ -7,7 +7,8 @@ from vkops._core.interpreter import Operand
 from vkops._core.operands import as_array
 from vkops._dtypes import is_floating
 from vkops._kernels.filters.fold import FOLD, FOLD_PADDED, can_fold
-from vkops._kernels.filters.rank import MAX_READS, RANK, RANK_PADDED, can_sort
+from vkops._kernels.filters.rank import MAX_READS, RANK, RANK_PADDED, network_for, radix_select_cost
+from vkops._kernels.filters.sorted_tiles import RANK_SORTED, cheapest_tiling, holders_table
 from vkops._kernels.filters.stencil import Rule, Stencil
 from vkops._kernels.window.boundary import MODES
 from vkops._layout import contiguous_strides
@@ -35,19 +36,28 @@ def select(op: str, x: Array, stencil: Stencil, rank: int, fill: Operand) -> Arr
     """Each window's value of one rank. `fill`, of x's dtype, lies outside x."""
     if x.size == 0:
         return empty_like(x)
-    if can_sort(x.device, x.shape, x.dtype, stencil):
+    if network_for(x.device, x.shape, x.itemsize, stencil):
         return RANK(x, fill, stencil=stencil, rank=rank)
-    if (taps := np.count_nonzero(stencil.present())) > MAX_READS:
+    if (taps := int(np.count_nonzero(stencil.present()))) > MAX_READS:
         raise ValueError(f"{op}: a window has at most {MAX_READS} cells, not {taps}")
-    return RANK_PADDED(*_padded(x, stencil, fill), shape=x.shape, rank=rank)
+    cost, tiling = cheapest_tiling(x.device, x.shape, stencil.shape, x.itemsize)
+    if cost > radix_select_cost(x.size, taps, x.itemsize):
+        return RANK_PADDED(*_padded(x, stencil, fill), shape=x.shape, rank=rank)
+    axes = zip(stencil.before, x.shape, tiling.padded, strict=True)
+    padding = [(before, whole - size - before) for before, size, whole in axes]
+    holders = as_array(holders_table(tiling, stencil), x.device)
+    return RANK_SORTED(_extended(x, padding, stencil.mode, fill), holders, tiling=tiling, rank=rank)
 
 
 def _padded(x: Array, stencil: Stencil, fill: Operand) -> list[Array]:
     """x with its boundary, and each tap's distance in that from its window's corner."""
-    if stencil.mode == "constant":
-        value = astype(full((), fill, fill.dtype, device=x.device), x.dtype, copy=False)
-        padded = pad(x, stencil.padding(), constant_values=value)
-    else:
-        padded = pad(x, stencil.padding(), MODES[stencil.mode])
+    padded = _extended(x, stencil.padding(), stencil.mode, fill)
     offsets = np.argwhere(stencil.present()) @ contiguous_strides(padded.shape)
     return [padded, as_array(offsets.astype(np.uint32), x.device)]
+
+
+def _extended(x: Array, padding: list[tuple[int, int]], mode: str, fill: Operand) -> Array:
+    if mode != "constant":
+        return pad(x, padding, MODES[mode])
+    value = astype(full((), fill, fill.dtype, device=x.device), x.dtype, copy=False)
+    return pad(x, padding, constant_values=value)

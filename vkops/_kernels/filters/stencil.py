@@ -77,10 +77,10 @@ class Stencil(NamedTuple):
 
 @functools.lru_cache(maxsize=256)
 def tiles_for(
-    device: Device, shape: Shape, stencil: Stencil, itemsize: int, sorts: bool = False
+    device: Device, shape: Shape, stencil: Stencil, itemsize: int, stack: int = 0
 ) -> Tiles | None:
     """`choose_tiles`, for an array of `shape`."""
-    return choose_tiles(device, stencil.slides(shape), itemsize, sorts)
+    return choose_tiles(device, stencil.slides(shape), itemsize, stack)
 
 
 class Rule(NamedTuple):

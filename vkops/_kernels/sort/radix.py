@@ -18,6 +18,7 @@ from vkops._dtypes import DType
 from vkops._kernels.elementwise.mapping import as_contiguous, assign
 from vkops._kernels.reduce.scan import scan
 from vkops._layout import View, ceil_div
+from vkops._runtime.device import Device
 from vkops._runtime.kernel import workgroup_of
 
 # The bits that one pass of shaders/sort/ takes, in a sort and in a partition.
@@ -111,7 +112,7 @@ def sort_rows(
     payload = None if payload is None else as_contiguous(plan, payload)
     while elements.shape[-1] >= max(MIN_SELECTED_ROW, SELECTIVITY * keep) and keep <= MAX_SELECTED:
         elements, payload = _select(plan, elements, payload, order, keep)
-    if elements.shape[-1] <= workgroup_of("sort/rows", plan.device) * _items(plan):
+    if elements.shape[-1] <= longest_in_tile(plan.device):
         _sort_in_tiles(plan, elements, payload, order, bits, result)
         return result
     if keep == elements.shape[-1]:
@@ -127,10 +128,15 @@ def sort_rows(
     return result
 
 
-def _items(plan: Plan) -> int:
+def longest_in_tile(device: Device) -> int:
+    """The longest row that is sorted in shared memory, in one launch."""
+    return workgroup_of("sort/rows", device) * _items(device)
+
+
+def _items(device: Device) -> int:
     """The tile's entries for each invocation. scatter.comp also holds a word for each digit."""
-    words = workgroup_of("sort/scatter", plan.device) * ITEMS + (1 << DIGIT_BITS)
-    return ITEMS if 4 * words <= plan.device.limits["shared_memory"] else BASELINE_ITEMS
+    words = workgroup_of("sort/scatter", device) * ITEMS + (1 << DIGIT_BITS)
+    return ITEMS if 4 * words <= device.limits["shared_memory"] else BASELINE_ITEMS
 
 
 def allocated(plan: Plan, views: Sorted) -> Sorted:
@@ -163,7 +169,7 @@ def _moved_fields(payload: View | None, result: Sorted) -> dict[str, Any]:
 def _sort_in_tiles(
     plan: Plan, elements: View, payload: View | None, order: Order, bits: int, result: Sorted
 ) -> None:
-    length, items = elements.shape[-1], _items(plan)
+    length, items = elements.shape[-1], _items(plan.device)
     rows = elements.size // length
     rows_per_tile = min(rows, workgroup_of("sort/rows", plan.device) * items // length)
     fields = row_fields(elements, order) | _moved_fields(payload, result)
@@ -213,7 +219,7 @@ def radix_pass(
     base: Expr | None = None,
 ) -> None:
     """A counting sort of contiguous rows by one digit, as shaders/sort/pass.glsl defines it."""
-    items = _items(plan)
+    items = _items(plan.device)
     tiles = ceil_div(elements.shape[-1], workgroup_of("sort/scatter", plan.device) * items)
     groups = math.prod(elements.shape[:-1]) * tiles
     fields: dict[str, Any] = row_fields(elements, order) | {

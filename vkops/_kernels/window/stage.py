@@ -84,13 +84,14 @@ class Tiles(NamedTuple):
 
 
 def choose_tiles(
-    device: Device, windows: Iterable[Slide], itemsize: int, sorts: bool = False
+    device: Device, windows: Iterable[Slide], itemsize: int, stack: int = 0
 ) -> Tiles | None:
     """Tiles for cells of `itemsize` bytes, unless the window has too many taps or axes for them.
 
-    The slides cover every axis of the array, and have a window for each cell, at unit steps.
+    The slides cover every axis of the array, and have a window for each cell, at unit steps. A
+    kernel that sorts gives `stack`, the rows that it takes together, which divides a tile's height.
     """
-    slides = list(windows)
+    slides, sorts = list(windows), stack > 0
     tuned = math.prod(axis.size for axis in slides) >= TUNED_SIZE
     channels = images = 1
     if tuned and slides and slides[-1].taps == 1 and slides[-1].size <= MAX_CHANNELS:
@@ -118,6 +119,7 @@ def choose_tiles(
             for option in _fitting(
                 tiles._replace(run=run, runs=runs), nbytes // (4 * tiles.words), sorts
             )
+            if not (sorts and option.height % stack)
         ]
         if options:
             return min(options, key=_cost)
