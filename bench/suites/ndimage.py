@@ -74,3 +74,6 @@ def cases(full: bool) -> Iterator[Case]:
         for size in 3, 5:
             yield case("median_filter", f"{size}x{size}", image(dtype), 2, size // 2, size=size)
         yield case("grey_dilation", "3x3x3", noise((depth,) * 3, dtype), 2, 1, size=3)
+    for size in 7, 9, 15:
+        x = noise((3000 if full else side,) * 2, "float32")
+        yield case("median_filter", f"{size}x{size}", x, 2, size // 2, size=size)

@@ -35,11 +35,18 @@ void order(const uint i, const uint j) {
 #define MERGE_32(at, gap) MERGE_16(at, 2 * gap) MERGE_16(at + gap, 2 * gap) INNER_32(at, gap)
 #define MERGE_64(at, gap) MERGE_32(at, 2 * gap) MERGE_32(at + gap, 2 * gap) INNER_64(at, gap)
 
-// Sorts n keys from `at` on, of the first `count`, which is a constant.
-#define SORT_4(at, count) MERGE_2(at, 1) MERGE_2(at + 2, 1) MERGE_4(at, 1)
-#define SORT_8(at, count) SORT_4(at, count) if (count > at + 4) { SORT_4(at + 4, count) MERGE_8(at, 1) }
-#define SORT_16(at, count) SORT_8(at, count) if (count > at + 8) { SORT_8(at + 8, count) MERGE_16(at, 1) }
-#define SORT_32(at, count) SORT_16(at, count) if (count > at + 16) { SORT_16(at + 16, count) MERGE_32(at, 1) }
-#define SORT_64(at, count) SORT_32(at, count) if (count > at + 32) { SORT_32(at + 32, count) MERGE_64(at, 1) }
+#define SORT_2(at) MERGE_2(at, 1)
+#define SORT_4(at) SORT_2(at) SORT_2(at + 2) MERGE_4(at, 1)
+#define SORT_8(at) SORT_4(at) SORT_4(at + 4) MERGE_8(at, 1)
+#define SORT_16(at) SORT_8(at) SORT_8(at + 8) MERGE_16(at, 1)
+#define SORT_32(at) SORT_16(at) SORT_16(at + 16) MERGE_32(at, 1)
+#define SORT_64(at) SORT_32(at) SORT_32(at + 32) MERGE_64(at, 1)
+
+// For hooks: of the first n keys, `sort_n` sorts them all, and `merge_n` merges their halves.
+#define NETWORKS(n) EXPORT(sort_##n) { SORT_##n(0) return a; } EXPORT(merge_##n) { MERGE_##n(0, 1) return a; }
+NETWORKS(2) NETWORKS(4) NETWORKS(8) NETWORKS(16) NETWORKS(32) NETWORKS(64)
+
+// The least such n for `count` keys.
+#define ROOM(count) (count > 32 ? 64 : count > 16 ? 32 : count > 8 ? 16 : count > 4 ? 8 : count > 2 ? 4 : 2)
 
 #endif

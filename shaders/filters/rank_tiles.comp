@@ -28,40 +28,39 @@ const uint COMMON_LOW = RANK > PAIRED + OWN ? RANK - PAIRED - OWN : 0;
 const uint COMMON_KEPT = (RANK < COMMON ? RANK + 1 : COMMON) - COMMON_LOW;
 const uint MERGED = COMMON_KEPT + PAIRED, MERGED_RANK = RANK - COMMON_LOW;
 // The length of each of the two runs that are merged, with padding.
-const uint HALF = COMMON_KEPT > 16 ? 32 : COMMON_KEPT > 8 || PAIRED > 8 ? 16 : 8;
+const uint LONGER = COMMON_KEPT > PAIRED ? COMMON_KEPT : PAIRED, HALF = ROOM(LONGER);
+
+EXPORT(sort_common) { return a; }
+EXPORT(sort_paired) { return a; }
+EXPORT(sort_own) { return a; }
+EXPORT(merge) { return a; }
 
 uint corner;
 uvec2 common_keys[32], merged[64];
 
 uvec2 key_at(const uint tap) { return staged_cell(corner + p.taps.offset[tap]).xy; }
 
-void sort_common() {
-  UNROLLED(i, 64) keys[i] = LAST_KEY;
+void keep_common() {
+  UNROLLED(i, ROOM(COMMON)) keys[i] = LAST_KEY;
   UNROLLED(i, COMMON) keys[i] = key_at(i);
-  SORT_64(0, COMMON)
+  convert(sort_common, Bits(0));
   UNROLLED(i, COMMON_KEPT) common_keys[i] = keys[COMMON_LOW + i];
 }
 
 void merge_paired(const uint first) {
   UNROLLED(i, 2 * HALF) keys[i] = LAST_KEY;
   UNROLLED(i, PAIRED) keys[i] = key_at(first + i);
-  SORT_16(0, PAIRED)
+  convert(sort_paired, Bits(0));
   UNROLLED(i, COMMON_KEPT) keys[HALF + i] = common_keys[i];
-  if (HALF == 8) {
-    MERGE_16(0, 1)
-  } else if (HALF == 16) {
-    MERGE_32(0, 1)
-  } else {
-    MERGE_64(0, 1)
-  }
+  convert(merge, Bits(0));
   UNROLLED(i, MERGED) merged[i] = keys[i];
 }
 
 // Of all the ways to take MERGED_RANK + 1 keys from the fronts of two sorted runs, the one with the least maximum.
 uvec2 pick(const uint first) {
-  UNROLLED(i, 32) keys[i] = LAST_KEY;
+  UNROLLED(i, ROOM(OWN)) keys[i] = LAST_KEY;
   UNROLLED(i, OWN) keys[i] = key_at(first + i);
-  SORT_32(0, OWN)
+  convert(sort_own, Bits(0));
   uvec2 least = MERGED_RANK < MERGED ? merged[MERGED_RANK] : LAST_KEY;
   UNROLLED(i, OWN) {
     const uint other = MERGED_RANK - 1 - i;
@@ -87,7 +86,7 @@ void main() {
     const uint r = i / (TILE_WIDTH / ABREAST) * STACK, along = i % (TILE_WIDTH / ABREAST);
     const uint c = along / CHANNELS * (ABREAST * CHANNELS) + along % CHANNELS;
     corner = r * p.pitch + c;
-    sort_common();
+    keep_common();
     select_pair(tile, r, c, 0);
     select_pair(tile, r, c, 1);
   }

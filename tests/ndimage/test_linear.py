@@ -35,6 +35,52 @@ def test_smoothing_and_differences_are_scipys(seed):
     agree(draw.pick("sobel", "prewitt"), x, draw.axes[0], **options)
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_derivatives_of_gaussians_are_scipys(seed):
+    draw = Draw(seed)
+    options = draw.options | {"tolerance": ROUNDING, "mode": draw.modes, "axes": draw.axes}
+    agree("gaussian_laplace", draw.x, [draw.pick(0.7, 1.0) for _ in draw.axes], **options)
+    # A square that wraps to a negative number has no root.
+    x = draw.x >> 8 if draw.x.dtype == "int32" else draw.x
+    agree("gaussian_gradient_magnitude", x, 1.0, truncate=2, **options)
+
+
+def test_a_users_derivative():
+    def derivative(module):
+        def along(x, axis, output, mode, cval, weights, *, origin):
+            return module.correlate1d(x, weights, axis, output, mode, cval, origin)
+
+        return along, None, ["wrap", "constant"], 2, ([1, -3, 2],), {"origin": 1}
+
+    x = image((6, 7), "float32")
+    for name in "generic_laplace", "generic_gradient_magnitude":
+        want = getattr(scipy.ndimage, name)(x, *derivative(scipy.ndimage))
+        assert_close(getattr(ndimage, name)(x, *derivative(ndimage)), want, rtol=1e-5, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype", "args", "cval"),
+    [
+        ("correlate", "complex64", (sample((2, 3), "complex128"),), 1 - 2j),
+        ("convolve", "float32", (sample((2, 3), "complex128"),), 3),
+        ("correlate1d", "uint8", ([1j, 2, 3 - 1j],), 3),
+        ("convolve1d", "complex128", ([1j, 2],), 2j),
+        ("uniform_filter", "complex64", (3,), 2j),
+        ("sobel", "complex64", (), 1),
+        ("gaussian_gradient_magnitude", "complex64", (1,), 1 + 1j),
+    ],
+)
+def test_complex_input_weights_and_cval(name, dtype, args, cval):
+    x, options = sample((6, 7), dtype), {"mode": "constant", "cval": cval}
+    want = getattr(scipy.ndimage, name)(x, *args, **options)
+    assert_close(getattr(ndimage, name)(x, *args, **options), want, rtol=1e-5, atol=1e-5)
+
+
+def test_a_real_output_dtype_is_promoted_with_a_warning():
+    with pytest.warns(UserWarning, match="promoting specified output dtype to complex"):
+        assert ndimage.correlate1d([1, 2], [1j], output=np.float32).dtype == "complex64"
+
+
 def test_flat_areas_of_integers_truncate_as_in_scipy():
     # Each sum is within a rounding error of a whole number, so any other order of adding shows.
     x = np.repeat(np.arange(256, dtype="uint8"), 64).reshape(256, 64)

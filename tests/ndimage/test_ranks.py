@@ -3,8 +3,9 @@ import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
 from tests.ndimage.oracle import SEEDS, Draw, agree, disk, image
-from tests.support import assert_same, edge_values, sample
+from tests.support import assert_same, edge_values, launches, sample
 from vkops import ndimage
+from vkops._kernels.filters import sorted_tiles
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -49,7 +50,8 @@ def test_large_boxes(shape, dtype, size, mode):
         ((100, 270), "uint8", np.ones((3, 3))),
         ((100, 270), "float32", np.ones((5, 5))),
         ((70, 83, 3), "float64", np.ones((2, 3, 1))),
-        ((130, 130), "uint16", disk(3)),
+        ((130, 131), "float32", np.ones((9, 1))),
+        pytest.param((130, 131), "float32", np.ones((9, 9)), marks=pytest.mark.slow),
         ((130, 130), "uint16", disk(4)),
         ((30, 40), "uint8", disk(5)),
     ],
@@ -58,8 +60,30 @@ def test_large_medians(shape, dtype, footprint):
     agree("median_filter", image(shape, dtype), footprint=footprint, mode="constant", cval=1)
 
 
+@pytest.mark.parametrize(
+    ("shape", "window", "rank", "mode"),
+    [
+        ((70, 83), (11, 12), 66, "reflect"),
+        ((3, 40, 50, 2), (1, 7, 15, 1), 1, "constant"),
+        ((5003, 1), (301, 1), -2, "wrap"),
+        ((17, 18, 19), (5, 4, 5), 30, "mirror"),
+        ((5, 6, 7, 8), (3, 3, 3, 3), 40, "nearest"),
+        ((9, 40), (91, 93), 3000, "constant"),
+    ],
+)
+def test_large_windows_are_ranked_from_sorted_tiles(shape, window, rank, mode, monkeypatch):
+    monkeypatch.setattr(sorted_tiles, "MAX_BATCH", 1 << 15)
+    monkeypatch.setattr(sorted_tiles, "BUSY", 1 << 8)
+    # A ramp, so that the windows of a tile find their cells far apart, with many ties.
+    x = np.round(image(shape, "float32") + np.arange(shape[1]).reshape(-1, *[1] * (len(shape) - 2)))
+    x, footprint = x.astype("float32"), np.random.default_rng(0).random(window) < 0.9
+    options = {"footprint": footprint, "mode": mode, "origin": [-(n // 3) for n in window]}
+    assert "rank_sorted" in str(launches(lambda: ndimage.rank_filter(x, rank, **options)))
+    agree("rank_filter", x, rank, **options)
+
+
 def test_a_median_of_many_taps_settles_its_bits_in_several_launches():
-    agree("median_filter", image((4, 5), "float64"), (99, 101), mode="wrap")
+    agree("median_filter", image((1, 2), "float64"), (99, 101), mode="wrap")
 
 
 @pytest.mark.parametrize("dtype", ["int8", "int64", "float16", "float32", "float64"])
@@ -67,7 +91,7 @@ def test_the_whole_range_is_in_order_with_nan_last(dtype):
     x = np.random.default_rng(0).choice(edge_values(dtype), 99)
     if x.dtype.kind == "f":
         x[::7] = -np.nan
-    for size in 3, 11:
+    for size in 3, 1001, 11:
         windows = np.sort(sliding_window_view(np.pad(x, size // 2, "wrap"), size))
         got = ndimage.median_filter(x, size, mode="wrap")
         assert_same(got, windows[:, size // 2], zero_signs=False)

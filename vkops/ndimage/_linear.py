@@ -41,7 +41,6 @@ __all__ = [
     "correlate1d",
     "gaussian_filter",
     "gaussian_filter1d",
-    "laplace",
     "prewitt",
     "sobel",
     "uniform_filter",
@@ -150,7 +149,9 @@ def gaussian_filter(
     for axis, width, derivative, boundary, reach in zip(chosen, *each, strict=True):
         if as_real(op, "sigma", width) > _LEAST_SIGMA:
             weights = _gaussian(op, width, derivative, truncate, reach)
-            result = _along(op, result, weights, axis, dtype, boundary, cval, reflected=True)
+            result = correlated_along(
+                op, result, weights, axis, dtype, boundary, cval, reflected=True
+            )
     return deliver(result, dtype, output, x)
 
 
@@ -241,24 +242,6 @@ def prewitt(
     return _edges("prewitt", input, axis, output, mode, cval, (1, 1, 1))
 
 
-def laplace(
-    input: ArrayLike,
-    output: Output = None,
-    mode: Modes = "reflect",
-    cval: complex = 0.0,
-    *,
-    axes: Axes = None,
-) -> Array:
-    """The sum over `axes` of the second difference (1, -2, 1). See `correlate` for the rest."""
-    op = "laplace"
-    total = x = as_image(op, input, takes_complex=True)
-    dtype, chosen = output_dtype(op, output, x), as_axes(axes, x.ndim, op)
-    for axis, boundary in zip(chosen, for_each(op, "mode", mode, len(chosen)), strict=True):
-        term = deliver(_along(op, x, (1, -2, 1), axis, dtype, boundary, cval), dtype, None)
-        total = term if total is x else total + term
-    return deliver(total, dtype, output, x)
-
-
 def _correlate(
     op: str,
     input: ArrayLike,
@@ -298,7 +281,7 @@ def _correlate1d(
     dtype = output_dtype(op, output, x, is_complex=host.dtype.kind == "c")
 
     def correlated(real: NDArray[Any], dtype: DType) -> Array:
-        return _along(op, x, real, axis, dtype, mode, cval, origin, reflected)
+        return correlated_along(op, x, real, axis, dtype, mode, cval, origin, reflected)
 
     return deliver(_by_weights(op, correlated, x, host, dtype, cval, reflected), dtype, output)
 
@@ -336,10 +319,10 @@ def _edges(
     x = as_image(op, input, takes_complex=True)
     dtype, axis = output_dtype(op, output, x), as_axis(axis, x.ndim, op)
     modes = for_each(op, "mode", mode, x.ndim)
-    result = _along(op, x, (-1, 0, 1), axis, dtype, modes[axis], cval)
+    result = correlated_along(op, x, (-1, 0, 1), axis, dtype, modes[axis], cval)
     for other in range(x.ndim):
         if other != axis:
-            result = _along(op, result, smoothing, other, dtype, modes[other], cval)
+            result = correlated_along(op, result, smoothing, other, dtype, modes[other], cval)
     return deliver(result, dtype, output)
 
 
@@ -362,7 +345,7 @@ def _gaussian(
     return np.asarray((places[:, None] ** powers).dot(q) * (bell / bell.sum()))
 
 
-def _along(
+def correlated_along(
     op: str,
     x: Array,
     weights: ArrayLike,
@@ -373,6 +356,7 @@ def _along(
     origin: int = 0,
     reflected: bool = False,
 ) -> Array:
+    """`correlate1d`, or if `reflected` `convolve1d`, by real weights, in `stored_as(dtype)`."""
     host = on_host(op, "weights", weights, float)
     if host.ndim != 1:
         raise RuntimeError(f"{op}: weights must have one axis, not shape {host.shape}")

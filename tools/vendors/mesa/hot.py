@@ -192,5 +192,7 @@ HOT: dict[str, Callable[[], object]] = {
     "gaussian_filter": lambda: ndimage.gaussian_filter(plane(), 3),
     "median_filter 3x3": lambda: ndimage.median_filter(plane("uint8"), 3),
     "median_filter 5x5": lambda: ndimage.median_filter(plane(), 5),
+    "median_filter 7x7, 9x9": lambda: [ndimage.median_filter(plane(), n) for n in (7, 9)],
+    "median_filter 15x15, 101x101": lambda: [ndimage.median_filter(plane(), n) for n in (15, 101)],
     "svd": lambda: vk.linalg.svd(empty(256, 256)),
 }

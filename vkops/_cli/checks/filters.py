@@ -22,7 +22,8 @@ def checks() -> Iterator[Check]:
     yield Check(
         "maximum_filter", ndimage.maximum_filter(x, (3, 17)), _windows(x, 3, 17).max((2, 3))
     )
-    for size, part in (3, x), (5, x[:20]):
+    # A sorting network, a radix select, and sorted tiles.
+    for size, part in (3, x), (5, x[:20]), (15, x[:50]):
         want = np.median(_windows(part, size, size), (2, 3))
         yield Check(f"median_filter {size}x{size}", ndimage.median_filter(part, size), want)
 

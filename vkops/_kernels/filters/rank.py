@@ -83,6 +83,11 @@ def _network(tiles: Tiles, stencil: Stencil, stack: int) -> Network:
     return Network(tiles, stack, (len(common), len(lists[1]), len(lists[2])), offsets)
 
 
+def _room(count: int) -> int:
+    """The size of the least network for so many keys."""
+    return 1 << max(count - 1, 1).bit_length()
+
+
 def radix_select_cost(windows: int, taps: int, itemsize: int) -> int:
     """What RANK_PADDED takes, in the units of `Tiling.cost`."""
     return READ_COST * windows * taps * 4 * itemsize
@@ -111,10 +116,17 @@ def _rank(plan: Plan, x: View, fill: Scalar, stencil: Stencil, rank: int) -> Vie
     network = network_for(plan.device, x.shape, x.dtype.itemsize, stencil)
     assert network is not None
     tiles, stack, (common, paired, own), offsets = network
+    kept = min(rank + 1, common) - max(rank - paired - own, 0)
     plan.launch(
         "filters/rank_tiles",
         tiles.total,
-        links={"widen": "to_key"},
+        links={
+            "widen": "to_key",
+            "sort_common": f"sort_{_room(common)}",
+            "sort_paired": f"sort_{_room(paired)}",
+            "sort_own": f"sort_{_room(own)}",
+            "merge": f"merge_{2 * _room(max(kept, paired))}",
+        },
         work=x.size * len(offsets) // 2,
         COMMON=common,
         PAIRED=paired,
