@@ -89,7 +89,12 @@ def _steps(
         "groups": groups,
         "ends_early": True,
     }
-    first = shared | {"columns": columns, "values": values, "tolerance": tolerance, "limit": limit}
+    first: dict[str, Any] = shared | {
+        "columns": columns,
+        "values": values,
+        "tolerance": tolerance,
+        "limit": limit,
+    }
     items = _in_flight(ceil_div(width, ceil_div(width, ENTRIES)), x.dtype)
     for _ in range(count):
         plan.launch("sparse/cg_product", groups, ITEMS=items, width=width, **first)
