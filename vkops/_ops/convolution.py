@@ -4,7 +4,7 @@ from typing import Any, Literal, TypeAlias
 
 from vkops._array import Array, ArrayLike
 from vkops._core.operands import as_arrays
-from vkops._kernels.convolution.sequences import CORRELATE
+from vkops._kernels.convolution.correlation import CORRELATE
 from vkops._ops.arguments import common_dtype
 from vkops._ops.elementwise.representation import conj
 from vkops._ops.manipulation import atleast_1d
@@ -54,4 +54,5 @@ def _slid(op: str, long: Array, short: Array, mode: Any, middle: int) -> Array:
     place = _MODES.index(mode) if isinstance(mode, str) else mode
     reach = short.size - 1
     origin, count = (0, -middle, -reach)[place], long.size + (place - 1) * reach
-    return CORRELATE(long, short, origin=origin, count=count, dtype=common_dtype(op, (long, short)))
+    dtype = common_dtype(op, (long, short))
+    return CORRELATE(long, short, origin=(origin,), shape=(count,), dtype=dtype)

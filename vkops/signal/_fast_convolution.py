@@ -34,10 +34,11 @@ class Cut(NamedTuple):
 
 
 class _Blocks(NamedTuple):
-    """The transforms along one axis: how many there are, and their length."""
+    """The transforms along one axis, and the results that each gives; 0 if it takes the whole."""
 
-    number: int
     length: int
+    number: int = 1
+    hop: int = 0
 
 
 def _blocks(x: Shape, v: Shape, cuts: Mapping[int, Cut]) -> dict[int, _Blocks]:
@@ -48,9 +49,10 @@ def _blocks(x: Shape, v: Shape, cuts: Mapping[int, Cut]) -> dict[int, _Blocks]:
         block = max(1 << (BLOCK_PER_TAP * v[axis] - 1).bit_length(), MIN_BLOCK)
         longest = MAX_WHOLE_ROW if axis == len(x) - 1 else MAX_WHOLE_COLUMN
         if least > max(longest, 2 * block):
-            found[axis] = _Blocks(ceil_div(size, block - v[axis] + 1), block)
+            hop = block - v[axis] + 1
+            found[axis] = _Blocks(block, ceil_div(size, hop), hop)
         else:
-            found[axis] = _Blocks(1, 2 * next_fast_len(ceil_div(least, 2), real=True))
+            found[axis] = _Blocks(2 * next_fast_len(ceil_div(least, 2), real=True))
     return found
 
 
@@ -68,30 +70,27 @@ def by_fft(x: Array, v: Array, cuts: Mapping[int, Cut]) -> Array:
     if math.prod(x.shape[axis] for axis in cuts) < math.prod(v.shape[axis] for axis in cuts):
         x, v = v, x
     blocks = _blocks(x.shape, v.shape, cuts)
-    hops = {axis: n - v.shape[axis] + 1 for axis, (number, n) in blocks.items() if number > 1}
+    split = {axis: each for axis, each in blocks.items() if each.hop}
     # Each axis becomes two: of the blocks, and within one.
-    x = _in_blocks(x, cuts, blocks, hops) if hops else x[(None, slice(None)) * x.ndim]
+    x = _in_blocks(x, cuts, split) if split else x[(None, slice(None)) * x.ndim]
     v = v[(None, slice(None)) * v.ndim]
     lengths, axes = [each.length for each in blocks.values()], [2 * axis + 1 for axis in blocks]
     forward, back = (fftn, ifftn) if "c" in (x.dtype.kind, v.dtype.kind) else (rfftn, irfftn)
     result = back(forward(x, lengths, axes) * forward(v, lengths, axes), lengths, axes)
     for axis, (start, size) in cuts.items():
-        first = blocks[axis].length - hops[axis] if axis in hops else start
-        result = slice_along(result, 2 * axis + 1, first, first + hops.get(axis, size))
+        kept = (v.shape[2 * axis + 1] - 1, None) if axis in split else (start, start + size)
+        result = slice_along(result, 2 * axis + 1, *kept)
     sizes = zip(result.shape[::2], result.shape[1::2], strict=True)
     result = result.reshape([number * size for number, size in sizes])
-    for axis in hops:
+    for axis in split:
         result = slice_along(result, axis, 0, cuts[axis].size)
     return result if result._view.is_contiguous else result.copy()
 
 
-def _in_blocks(
-    x: Array, cuts: Mapping[int, Cut], blocks: Mapping[int, _Blocks], hops: Mapping[int, int]
-) -> Array:
+def _in_blocks(x: Array, cuts: Mapping[int, Cut], blocks: Mapping[int, _Blocks]) -> Array:
     """Overlapping blocks, each of which starts as far before its results as the filter reaches."""
     widths = [(0, 0)] * x.ndim
-    for axis, hop in hops.items():
-        number, length = blocks[axis]
+    for axis, (length, number, hop) in blocks.items():
         first, end = cuts[axis].start + hop - length, cuts[axis].start + number * hop
         widths[axis] = max(-first, 0), max(end - x.shape[axis], 0)
         x = slice_along(x, axis, max(first, 0), end)
@@ -99,16 +98,17 @@ def _in_blocks(
     shape: list[int] = []
     strides: list[int] = []
     for axis, (size, stride) in enumerate(zip(x.shape, x.strides, strict=True)):
-        shape += blocks[axis] if axis in hops else (1, size)
-        strides += hops.get(axis, 0) * stride, stride
+        length, number, hop = blocks.get(axis, _Blocks(size))
+        shape += number, length
+        strides += hop * stride, stride
     return as_strided(x, shape, strides)
 
 
-def limbs_for(x: Array, v: Array, cuts: Mapping[int, Cut]) -> int:
+def limbs_for(x: Array, v: Array, cuts: Mapping[int, Cut], dtype: _dtypes.DType) -> int:
     """The pieces into which integers must be cut for `exactly` to round right; 0 if none do."""
     if not _dtypes.features_of(_dtypes.int64, _dtypes.float64) <= x.device._usable:
         return 0
-    bits = 1 if x.dtype.kind == "b" else 8 * x.itemsize
+    bits = 1 if dtype.kind == "b" else 8 * dtype.itemsize
     room = _dtypes.limits_of(_dtypes.float64).digits - ERROR_BITS - math.log2(x.size * v.size) / 2
     enough = (n for n in range(1, bits + 1) if 2 * ceil_div(bits, n) + math.log2(n) <= room)
     limbs = next(enough, 0)
@@ -117,12 +117,11 @@ def limbs_for(x: Array, v: Array, cuts: Mapping[int, Cut]) -> int:
     return limbs if spectrum <= MAX_BYTES else 0
 
 
-def exactly(x: Array, v: Array, cuts: Mapping[int, Cut], limbs: int) -> Array:
-    """`by_fft` for bools or integers of one dtype, which wrap.
+def exactly(x: Array, v: Array, cuts: Mapping[int, Cut], dtype: _dtypes.DType, limbs: int) -> Array:
+    """`by_fft` for bools or integers, which wrap in `dtype`.
 
     Their limbs lie along one more axis, along which a convolution is a long multiplication.
     """
-    dtype = x.dtype
     if limbs == 1:
         sums = rint(by_fft(astype(x, _dtypes.float64), astype(v, _dtypes.float64), cuts))
         return astype(astype(sums, _dtypes.int64), dtype, copy=False)

@@ -4,6 +4,7 @@ import functools
 import inspect
 import warnings
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -34,8 +35,16 @@ def _cosines(n: int, a: Sequence[float]) -> Values:
     return sum((weight * np.cos(k * angles) for k, weight in enumerate(a)), np.zeros(n))
 
 
-def _cosines_of(*weights: float) -> Callable[[int], Values]:
-    return lambda n: _cosines(n, weights)
+@dataclass(frozen=True)
+class _CosineSum:
+    weights: tuple[float, ...]
+
+    def __call__(self, n: int) -> Values:
+        return _cosines(n, self.weights)
+
+
+def _cosines_of(*weights: float) -> _CosineSum:
+    return _CosineSum(weights)
 
 
 def _barthann(n: int) -> Values:
@@ -164,7 +173,7 @@ _SHAPES: dict[str, Callable[..., Values]] = {
     "blackman,black,blk": _cosines_of(0.42, 0.5, 0.08),
     "blackmanharris,blackharr,bkh": _cosines_of(0.35875, 0.48829, 0.14128, 0.01168),
     "bohman,bman,bmn": _bohman,
-    "boxcar,box,ones,rect,rectangular": lambda n: np.ones(n),
+    "boxcar,box,ones,rect,rectangular": _cosines_of(1.0),
     "chebwin,cheb": _chebyshev,
     "cosine,halfcosine": lambda n: np.cos(np.pi * _offsets(n) / n),
     "dpss": lambda n, NW: peaking_at_one(slepians(n, NW, 1), NW)[0],
@@ -188,6 +197,12 @@ _SHAPES: dict[str, Callable[..., Values]] = {
     "tukey,tuk": _tukey,
 }
 _BY_NAME = {name: shape for names, shape in _SHAPES.items() for name in names.split(",")}
+
+
+def cosine_weights(window: Any) -> tuple[float, ...]:
+    """For the name of a periodic window that is a sum of cosines, their weights; else none."""
+    shape = _BY_NAME.get(window.removesuffix("_periodic")) if isinstance(window, str) else None
+    return shape.weights if isinstance(shape, _CosineSum) else ()
 
 
 def as_length(op: str, length: Any) -> int:

@@ -1,4 +1,4 @@
-"""The convolution kernels: of sequences; and of images, both ways and in both memory formats."""
+"""The convolution kernels: of any rank; and of images, both ways and in both memory formats."""
 
 from collections.abc import Iterator
 
@@ -7,6 +7,7 @@ import numpy as np
 import vkops as vk
 from vkops._cli.checks import Check, sample
 from vkops.nn.functional import conv2d
+from vkops.signal import correlate
 
 # The channels of a group, the groups, the dtype, and whether the channels come last.
 CASES = {
@@ -19,6 +20,10 @@ CASES = {
 def checks() -> Iterator[Check]:
     a, v = sample(1000, "int32"), sample(150, "int32", seed=1)
     yield Check("sequences", vk.convolve(a, v), np.convolve(a, v))
+    # So many products take runs of results.
+    a, v = sample((150, 130), "int32"), sample((22, 21), "int32", seed=1)
+    want = np.einsum("ijpq,pq", np.lib.stride_tricks.sliding_window_view(a, v.shape), v)
+    yield Check("matrices", correlate(a, v, "valid", "direct"), want)
     for name, (channels, groups, dtype, last) in CASES.items():
         x = sample((2, groups, channels, 9, 9), dtype)
         w = sample((groups, channels, channels, 3, 3), dtype, seed=1) / 8

@@ -212,18 +212,19 @@ def _gradient(
     """The adjoint transform. A Hermitian side's inner points stand for their mirror images too."""
     length, source, target = route[:3]
     if target is Points.HERMITIAN:
-        g = _inner_times(g, length, axis, 0.5)
+        g = inner_times(g, length, axis, 0.5)
     back = target if target is Points.COMPLEX else source
     result = transform(g, length, axis, target, back, not inverse, scale)
     if source is Points.HERMITIAN:
-        result = _inner_times(result, length, axis, 2.0)
+        result = inner_times(result, length, axis, 2.0)
     missing = x_view.shape[axis] - result.shape[axis]
     if missing > 0:
         return vk.pad(result, [(0, missing * (each == axis)) for each in range(result.ndim)])
     return result[(*[slice(None)] * axis, slice(x_view.shape[axis]))]
 
 
-def _inner_times(x: Array, length: int, axis: int, factor: float) -> Array:
+def inner_times(x: Array, length: int, axis: int, factor: float) -> Array:
+    """Scales those terms of half a spectrum that stand for their mirror images too."""
     k = vk.arange(x.shape[axis], dtype=_dtypes.int32, device=x.device)
     is_inner = vk.reshape((k > 0) & (k < (length + 1) // 2), (-1, *[1] * (x.ndim - 1 - axis)))
     return vk.where(is_inner, x * factor, x)
