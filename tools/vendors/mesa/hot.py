@@ -152,6 +152,11 @@ HOT: dict[str, Callable[[], object]] = {
     "fft, rows of 1,009": lambda: vk.fft.fft(empty(BIG, 1009, dtype="complex64")),
     "fft of 2²⁴": lambda: vk.fft.fft(empty(BIG * BIG, dtype="complex64")),
     "fft2": lambda: vk.fft.fft2(plane("complex64")),
+    "convolve": lambda: vk.convolve(empty(BIG * BIG), empty(64)),
+    "convolve2d": lambda: [
+        vk.signal.convolve2d(plane(dtype), empty(15, 15, dtype=dtype))
+        for dtype in ("float32", "complex64", "float64")
+    ],
     "cholesky": lambda: vk.linalg.cholesky(plane()),
     "solve_triangular": lambda: vk.linalg.solve_triangular(plane(), plane()),
     "solve": lambda: vk.linalg.solve(plane(), empty(BIG)),
