@@ -1,6 +1,7 @@
 """The extreme and the middle values of labelled regions, and where the extremes are."""
 
 import math
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 from vkops import _dtypes
@@ -19,8 +20,8 @@ from vkops.ndimage._labelled import Extreme, ManyRegions, OneRegion, Regions, re
 
 __all__ = ["extrema", "maximum", "maximum_position", "median", "minimum", "minimum_position"]
 
-Position: TypeAlias = tuple[Any, ...]
-Positions: TypeAlias = Position | list[Position]
+# One region's coordinates as a tuple, or a list of such tuples.
+Positions: TypeAlias = Sequence[Any]
 
 
 def minimum(
