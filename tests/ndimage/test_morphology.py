@@ -29,6 +29,16 @@ def test_structures_are_added_as_in_scipy(seed):
         agree(name, draw.x, **options)
 
 
+@pytest.mark.parametrize("name", COMPOSITES)
+def test_bools_keep_their_heights_between_two_filters(name):
+    agree(name, sample((9, 11), "bool"), structure=[[0, 1, 2], [1, -1, 1]])
+
+
+def test_the_morphological_laplacian_wraps_as_scipys():
+    agree("morphological_laplace", image((6, 7), "uint8"), 3)
+    agree("morphological_laplace", image((6, 7), "int32"), footprint=disk(1), mode="wrap")
+
+
 def test_a_large_image_with_a_disk_and_with_a_structure():
     agree("grey_dilation", image((120, 300), "uint8"), footprint=disk(7))
     agree("grey_erosion", image((60, 70, 12), "float32"), structure=sample((3, 4, 1), "int8"))
@@ -107,6 +117,55 @@ def test_iterations_below_one_go_on_until_nothing_changes():
 def test_an_image_that_never_settles_raises():
     with pytest.raises(RuntimeError, match="binary_dilation: the image cycles"):
         ndimage.binary_dilation([0, 1, 0, 0], [1, 0, 1], iterations=0)
+
+
+@pytest.mark.parametrize("border", [0, 1])
+@pytest.mark.parametrize("structure", [None, np.eye(3), np.tri(3), np.ones((1, 5))])
+def test_propagation_and_counts_that_are_never_reached(structure, border):
+    rng = np.random.default_rng(2)
+    seed, mask = rng.random((30, 40)) < 0.02, rng.random((30, 40)) < 0.6
+    agree("binary_propagation", seed, structure, mask, border_value=border)
+    agree("binary_propagation", seed, structure, border_value=border)
+    agree("binary_opening", ~seed, structure, 10**9, mask=mask, border_value=border)
+
+
+def test_propagation_along_a_long_path_takes_one_labelling():
+    seed, mask = vk.arange(5000) == 0, vk.arange(5000) != 4000
+    assert_same(ndimage.binary_propagation(seed, mask=mask), np.arange(5000) < 4000)
+    assert len(launches(ndimage.binary_propagation, seed, mask=mask)) < 30
+
+
+@pytest.mark.parametrize("count", [64, 65, 150, 151])
+def test_counts_are_exact_on_either_side_of_a_look(count):
+    agree("binary_dilation", np.arange(400) == 200, iterations=count)
+    cycling = [0, 1, 0, 0], [1, 0, 1]
+    want = scipy.ndimage.binary_dilation(*cycling, count)
+    assert_same(ndimage.binary_dilation(*cycling, count + 10**9), want)
+
+
+@pytest.mark.parametrize(("structure", "count"), [(None, 100), (None, 10**9), ([1, 1, 0], 10**9)])
+def test_any_count_works_under_jit(structure, count):
+    jitted = vk.jit(lambda x: ndimage.binary_dilation(x, structure, count))
+    for x in np.eye(300, dtype=bool)[[20, 250]]:
+        assert_same(jitted(vk.asarray(x)), scipy.ndimage.binary_dilation(x, structure, count))
+
+
+def test_hit_or_miss_is_scipys():
+    x, hit, miss = sample((20, 45), "bool"), [[1, 0], [1, 1]], [[0, 0, 1]]
+    agree("binary_hit_or_miss", x)
+    agree("binary_hit_or_miss", x, hit, origin1=(-1, 0))
+    agree("binary_hit_or_miss", x, hit, miss, origin2=(0, -1))
+    agree("binary_hit_or_miss", x, [1, 0, 1], axes=[0])
+    output = vk.zeros(x.shape, "uint8")
+    assert ndimage.binary_hit_or_miss(x, hit, output=output) is None
+    assert_same(output, scipy.ndimage.binary_hit_or_miss(x, hit).astype("uint8"))
+
+
+@pytest.mark.parametrize("structure", [disk(1), [[1, 0], [0, 2], [1, 0]], [1, 0, 0, 1]])
+def test_iterated_structures_are_scipys(structure):
+    for args in (1,), (2,), (4,), (3, -1):
+        want = scipy.ndimage.iterate_structure(structure, *args)
+        np.testing.assert_equal(ndimage.iterate_structure(structure, *args), want)
 
 
 def test_an_opening_packs_and_unpacks_once():

@@ -181,7 +181,7 @@ def test_holes_and_distances_under_jit():
         ("distance_transform_edt", {"sampling": (1, 2, 3)}, RuntimeError, "3 values for 2 axes"),
         ("distance_transform_edt", {"sampling": np.nan}, ValueError, "finite"),
         ("distance_transform_edt", {"return_distances": False}, RuntimeError, "must be true"),
-        ("distance_transform_edt", {"distances": np.ones((4, 5))}, TypeError, "vkops array"),
+        ("distance_transform_edt", {"distances": [0.0]}, TypeError, "must be an array"),
     ],
 )
 def test_bad_arguments(name, options, error, message):

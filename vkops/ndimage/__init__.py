@@ -6,6 +6,7 @@ from vkops._public import publish as _publish
 from vkops._public import way_out as _way_out
 from vkops.ndimage._binary import *
 from vkops.ndimage._derivatives import *
+from vkops.ndimage._distances import *
 from vkops.ndimage._fourier import *
 from vkops.ndimage._grey import *
 from vkops.ndimage._interpolation import *

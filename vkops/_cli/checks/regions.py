@@ -20,3 +20,14 @@ def checks() -> Iterator[Check]:
         want = np.linalg.norm(gaps * sampling, axis=-1).min(-1)
         got = ndimage.distance_transform_edt(image, sampling)
         yield Check(f"distances, sampling {sampling}", got, want, 1e-6)
+    yield Check(
+        "chamfer distances", ndimage.distance_transform_cdt(image), abs(gaps).max(-1).min(-1)
+    )
+
+    # Terraces, each of which has a marker and gentle slopes.
+    terraces = np.indices((24, 50))[0] // 8
+    heights = (100 * terraces + sample(terraces.shape, "uint8") // 5).astype("uint8")
+    labels = np.array([2, -1, 1], "int32")[terraces]
+    markers = np.zeros_like(labels)
+    markers[3::8, 20] = labels[3::8, 20]
+    yield Check("watershed", ndimage.watershed_ift(heights, markers), labels)
