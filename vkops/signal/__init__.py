@@ -5,6 +5,7 @@ from vkops.signal import windows as windows
 from vkops.signal._convolution import *
 from vkops.signal._densities import *
 from vkops.signal._fourier import *
+from vkops.signal._multirate import *
 from vkops.signal._peaks import *
 from vkops.signal._recursive import *
 from vkops.signal._smoothing import *

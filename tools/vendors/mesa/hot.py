@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 import vkops as vk
-from vkops import morphology, ndimage, packed, sparse
+from vkops import morphology, ndimage, packed, signal, sparse
 from vkops.nn import functional
 
 BIG = 4096
@@ -198,6 +198,8 @@ HOT: dict[str, Callable[[], object]] = {
     "watershed_ift": lambda: ndimage.watershed_ift(*(empty(64, 64, dtype=t) for t in ("u1", "i4"))),
     "peak_widths": lambda: vk.jit(vk.signal.peak_widths)(empty(BIG), empty(64, dtype="int32")),
     "gaussian_filter": lambda: ndimage.gaussian_filter(plane(), 3),
+    "sosfilt": lambda: signal.sosfilt(np.ones((4, 6), "float32"), plane()),
+    "resample_poly": lambda: signal.resample_poly(empty(BIG * BIG), 3, 2),
     "median_filter 3x3": lambda: ndimage.median_filter(plane("uint8"), 3),
     "median_filter 5x5": lambda: ndimage.median_filter(plane(), 5),
     "median_filter 7x7, 9x9": lambda: [ndimage.median_filter(plane(), n) for n in (7, 9)],
