@@ -41,8 +41,8 @@ uint qualities[RANK];
 
 uint size_of(const uint axis) { return p.details.axis[axis].size; }
 
-// The positions of a run's first sample under an affine map, and the steps to the next.
-void start_run() {
+// The sample's position under an affine map, and the steps to the next of its run.
+void map_sample() {
   UNROLLED(axis, RANK) {
     const uint row = axis * (SAMPLE_RANK + 1);
     const Bits offset = load_nth(uvec2(p.fixed_map), row + SAMPLE_RANK, 16);
@@ -52,21 +52,10 @@ void start_run() {
     UNROLLED(column, SAMPLE_RANK) if (!DIAGONAL || column == axis) {
       const LongFixed factor = load_nth(uvec2(p.fixed_map), row + column, 16).xyz;
       positions[axis] = plus(positions[axis], times(factor, at[column]));
-      if (column == SAMPLE_RANK - 1)
-        steps[axis] = times(factor, tile_width());
+      if (column == RUN_AXIS)
+        steps[axis] = times(factor, run_step());
     }
   }
-}
-
-void step_positions() { UNROLLED(axis, RANK) positions[axis] = plus(positions[axis], steps[axis]); }
-
-// Goes on to the run's next sample, if it has one.
-bool next_sample() {
-  if (AFFINE)
-    step_positions();
-  at[SAMPLE_RANK - 1] += tile_width();
-  sample_offset += tile_width() * p.column_stride;
-  return at[SAMPLE_RANK - 1] < p.columns;
 }
 
 Bits coordinate(const uint axis) {
@@ -172,6 +161,10 @@ bool find_wide_place(const uint axis, out Place place) {
 
 // Fills `places`. Returns false if the sample takes `cval`.
 bool find_places() {
+#ifndef F64
+  if (AFFINE)
+    map_sample();
+#endif
   bool inside = true;
   // A bit for each axis that is left to doubles.
   uint doubts = 0;

@@ -14,8 +14,9 @@ layout(constant_id = 9) const bool VERBATIM = false;
 // The result is an integer, to which a sum is rounded away from zero and clamped.
 layout(constant_id = 10) const bool ROUNDS = false;
 
-// A run between these many cells from each end has all its taps inside, and is in no doubt about an edge.
-const uint LOW_MARGIN = ORDER < 2 ? 1 : ORDER / 2, HIGH_MARGIN = ORDER == 0 ? 1 : ORDER == 1 ? 2 : ORDER - ORDER / 2;
+// Most samples go by `do_plain_samples`, which needs an affine map in fixed point.
+layout(constant_id = 17) const bool RUNS = false;
+layout(constant_id = 16) const uint ADDRESSING = 0;
 
 Real as_real(const Bits cell) { return decode_real(convert(widen, cell)); }
 Real cval() { return decode_real(Bits(p.cval, 0, 0)); }
@@ -52,11 +53,12 @@ void add_row(inout Real sum, const Real values[TAPS], const Real factors[RANK]) 
   sum += row * factor;
 }
 
-// A sample whose taps all lie inside.
-Bits inner_sample() {
+// A sample whose taps all lie inside. If it is not `wanted`, it reads the first cells in their place.
+Bits inner_sample(const bool wanted) {
   int first = plane_offset;
   const int step = UNIT_STRIDE ? 1 : stride_of(RANK - 1);
   UNROLLED(axis, RANK) first += places[axis].first * (axis == RANK - 1 ? step : stride_of(axis));
+  first = wanted ? first : 0;
   const uvec2 corner = advance(uvec2(p.source), first, SIZE);
   if (VERBATIM)
     return load_at(corner, SIZE);
@@ -72,7 +74,7 @@ Bits inner_sample() {
     }
     const uvec2 start = advance(corner, offset, SIZE);
     UNROLLED(tap, TAPS)
-      values[tap] = as_real(UNIT_STRIDE ? load_nth(start, tap, SIZE) : load(start, int(tap) * step, SIZE));
+      values[tap] = as_real(ADDRESSING == 1 ? load_nth(advance(uvec2(p.source), offset + int(tap), SIZE), first, SIZE) : ADDRESSING == 2 ? load_nth(uvec2(p.source), first + offset + tap, SIZE) : UNIT_STRIDE ? load_nth(start, tap, SIZE) : load(start, int(tap) * step, SIZE));
     add_row(sum, values, factors);
   }
   return as_result(ORDER < 2 ? sum : sum * p.gain);
@@ -102,56 +104,65 @@ Bits any_sample() {
 }
 
 bool taps_are_inside() {
-  bool inside = INNER_ROWS != 0;
-  UNROLLED(axis, RANK) inside = inside && uint(places[axis].first) < size_of(axis) - ORDER;
+  bool inside = true;
+  UNROLLED(axis, RANK) inside = all(bvec2(inside, uint(places[axis].first) < size_of(axis) - ORDER));
   return inside;
 }
 
-// A run is straight, so its ends tell whether all of it is well inside or well outside. Returns whether it was done.
-bool do_plain_run() {
-  bool inside = true, beyond = false, usable = at[SAMPLE_RANK - 1] + (ITEMS - 1) * tile_width() < p.columns;
+// Does the samples of a run that need no folding and are in no doubt, with no branch between them.
+// Returns a bit for each of the others.
+uint do_plain_samples() {
+  map_sample();
+  const bool cuts = p.details.folding == CONSTANT;
+  bool beyond = false, wild = false;
+  // A run is straight, so its ends tell which edges it comes near.
+  uint edge_doubts[RANK], tie_doubts[RANK];
   UNROLLED(axis, RANK) {
-    Fixed knot = plus(positions[axis], Fixed(TO_KNOT, 0));
-    const int start = int(knot.y), size = int(size_of(axis));
-    EACH_ITEM {
-      knot = item == 0 ? knot : plus(knot, steps[axis]);
-      inside = inside && !(ORDER == 0 && qualities[axis] == ROUNDED && is_near(knot, 0));
-    }
-    const int low = min(start, int(knot.y)), high = max(start, int(knot.y));
-    inside = inside && low >= int(LOW_MARGIN) && high < size - int(HIGH_MARGIN);
-    beyond = beyond || high < -1 || low > size;
-    usable = usable && qualities[axis] != WILD;
+    const int start = int(positions[axis].y), size = int(size_of(axis));
+    const int end = int(plus(positions[axis], times(LongFixed(0, steps[axis]), ITEMS - 1)).y);
+    edge_doubts[axis] = min(start, end) > 0 && max(start, end) < size - 2 ? 0 : 2 * SLACK;
+    tie_doubts[axis] = ORDER == 0 && qualities[axis] == ROUNDED ? 2 * SLACK : 0;
+    beyond = beyond || max(start, end) < -1 || min(start, end) >= size;
+    wild = wild || qualities[axis] == WILD;
   }
-  if (!usable || !inside && !(beyond && p.details.folding == CONSTANT))
-    return false;
+  if (wild || beyond && !cuts)
+    return (1 << ITEMS) - 1;
+
+  uint others = 0;
   Bits results[ITEMS];
   EACH_ITEM results[item] = outside();
-  if (inside) {
+  if (!beyond) {
     EACH_ITEM {
-      UNROLLED(axis, RANK) places[axis] = place_at(positions[axis], false);
-      results[item] = inner_sample();
-      step_positions();
+      bool within = true, in_doubt = false;
+      UNROLLED(axis, RANK) {
+        const Fixed position = positions[axis];
+        within = all(bvec2(within, position.y < size_of(axis) - 1));
+        in_doubt = any(bvec3(in_doubt, position.x + SLACK < edge_doubts[axis], position.x + HALF + SLACK < tie_doubts[axis]));
+        places[axis] = place_at(position, false);
+        positions[axis] = plus(position, steps[axis]);
+      }
+      const bool plain = ORDER < 2 ? within : taps_are_inside();
+      results[item] = mix(results[item], inner_sample(plain), bvec4(plain));
+      others |= uint(any(bvec2(in_doubt, !plain && (within || !cuts)))) << item;
     }
   }
-  const uint step = tile_width() * p.column_stride;
-  EACH_ITEM store_nth(uvec2(p.target), sample_offset + item * step, RESULT_SIZE, results[item]);
-  return true;
+  EACH_ITEM if (at[RUN_AXIS] + item * run_step() < run_limit())
+    store_nth(uvec2(p.target), sample_offset + item * run_stride(), RESULT_SIZE, results[item]);
+  return others;
 }
 
 void main() {
   if (!find_run())
     return;
-#ifndef F64
-  if (AFFINE) {
-    start_run();
-    if (INNER_ROWS != 0 && do_plain_run())
-      return;
-  }
-#endif
-  [[dont_unroll]] for (uint item = 0; item < ITEMS; item++) {
-    const Bits result = !find_places() ? outside() : taps_are_inside() ? inner_sample() : any_sample();
-    store_nth(uvec2(p.target), sample_offset, RESULT_SIZE, result);
-    if (!next_sample())
+  const uint start = at[RUN_AXIS], start_offset = sample_offset;
+  [[dont_unroll]] for (uint items = RUNS ? do_plain_samples() : 1; items != 0; items &= items - 1) {
+    const uint item = max(findLSB(items), 0);
+    at[RUN_AXIS] = start + item * run_step();
+    sample_offset = start_offset + item * run_stride();
+    if (at[RUN_AXIS] >= run_limit())
       break;
+    const bool has_inner_code = INNER_ROWS != 0 && !RUNS;
+    const Bits result = !find_places() ? outside() : has_inner_code && taps_are_inside() ? inner_sample(true) : any_sample();
+    store_nth(uvec2(p.target), sample_offset, RESULT_SIZE, result);
   }
 }

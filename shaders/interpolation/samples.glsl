@@ -2,7 +2,7 @@
 // _kernels/interpolation/launches.py fills them.
 //
 // Neighbouring invocations take a sample's channels, and then a small tile of the last two axes, so that they read
-// nearby cells at any angle. Each takes a run of ITEMS samples in its row, a tile's width apart.
+// nearby cells at any angle. Each takes a run of ITEMS samples, a tile apart, down a column or along a row.
 #ifndef INTERPOLATION_SAMPLES_GLSL
 #define INTERPOLATION_SAMPLES_GLSL
 
@@ -19,6 +19,8 @@ layout(constant_id = 2) const uint ORDER = 1;
 layout(constant_id = 3) const uint ITEMS = 1;
 // The bytes in a coordinate, or 0 if an affine map gives the positions.
 layout(constant_id = 4) const uint COORDINATE_SIZE = 0;
+layout(constant_id = 15) const bool DOWNWARD = false;
+const uint RUN_AXIS = SAMPLE_RANK - (DOWNWARD ? 2 : 1);
 const bool AFFINE = COORDINATE_SIZE == 0;
 const uint TAPS = ORDER + 1;
 
@@ -87,16 +89,19 @@ uint at[SAMPLE_RANK];
 uint sample_offset;
 int plane_offset;
 
-uint tile_width() { return 1u << (p.tile & 0xffffu); }
+// From one sample of a run to the next, in indices and in elements; and the index at which runs end.
+uint run_step() { return 1u << (DOWNWARD ? p.tile >> 16 : p.tile & 0xffffu); }
+uint run_stride() { return run_step() * (DOWNWARD ? p.row_stride : p.column_stride); }
+uint run_limit() { return DOWNWARD ? p.rows : p.columns; }
 
 // Goes to this invocation's first sample, if it has one.
 bool find_run() {
   uint rest = INVOCATION_INDEX;
   const uint channel = peel(rest, DIVISOR(p.channels)), width_bits = p.tile & 0xffffu, height_bits = p.tile >> 16;
-  uint column = rest & tile_width() - 1, row = rest >> width_bits & (1u << height_bits) - 1;
+  uint column = rest & (1u << width_bits) - 1, row = rest >> width_bits & (1u << height_bits) - 1;
   rest >>= width_bits + height_bits;
-  column += peel(rest, DIVISOR(p.tiles_across)) * ITEMS << width_bits;
-  row += peel(rest, DIVISOR(p.tiles_down)) << height_bits;
+  column += peel(rest, DIVISOR(p.tiles_across)) * (DOWNWARD ? 1 : ITEMS) << width_bits;
+  row += peel(rest, DIVISOR(p.tiles_down)) * (DOWNWARD ? ITEMS : 1) << height_bits;
   if (column >= p.columns || row >= p.rows || rest >= p.planes)
     return false;
   at[SAMPLE_RANK > 1 ? SAMPLE_RANK - 2 : 0] = row;

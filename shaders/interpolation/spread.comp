@@ -10,10 +10,6 @@
 void main() {
   if (!find_run())
     return;
-#ifndef F64
-  if (AFFINE)
-    start_run();
-#endif
   const bool inside = find_places();
   // Terms of 0 go to many cells, so that their atomics do not contend.
   if (!inside)

@@ -48,7 +48,9 @@ EXTRAS = 3
 # The longest axis, of which a whole period must be in the range of the shaders' fixed point.
 MAX_LENGTH = 1 << 29
 # The base-2 logarithms of the width and the height of a tile of invocations.
-TILE_WIDTH, TILE_HEIGHT = 3, 5
+TILE_WIDTH, TILE_HEIGHT = 5, 3
+DOWN = True
+MAX_RUN = 8
 
 
 class Sampling(NamedTuple):
@@ -110,7 +112,7 @@ class Walk:
             self.tags = {"f64", "float64"}
 
     def _take_coordinates(self, coordinates: View) -> None:
-        columns = self.shape[-1] if self.shape[-1] >> TILE_HEIGHT else math.prod(self.shape)
+        columns = self.shape[-1] if self.shape[-1] >> TILE_WIDTH else math.prod(self.shape)
         self.shape, self.sample_axes = (math.prod(self.shape) // columns, columns), (0, 1)
         shape = (coordinates.shape[0], *self.shape)
         view = coordinates.reshaped(shape) or copy(self.plan, coordinates).reshaped(shape)
@@ -130,7 +132,8 @@ class Walk:
             DOUBLES=entry_dtype(self.plan.device) == _dtypes.float64,
             map=entries,
             fixed_map=fixed,
-            counts={"samples": [*counts, 1]},
+            # The last run may reach this far past the last sample.
+            counts={"samples": [*(2 * count + MAX_RUN for count in counts), 1]},
             rows=rows,
             factors=len(counts),
         )
@@ -150,12 +153,14 @@ class Walk:
         *outer, (rows, row_stride), (columns, column_stride) = [(1, 0)] * (len(lines) < 2) + lines
         planes = count // (rows * columns * channels)
 
-        height = _bits_within(rows, TILE_HEIGHT)
-        width = _bits_within(ceil_div(columns, items), TILE_WIDTH + TILE_HEIGHT - height)
+        downward = DOWN and rows >= items << TILE_HEIGHT and items > 1
+        run_width, run_height = (1, items) if downward else (items, 1)
+        height = _bits_within(ceil_div(rows, run_height), TILE_HEIGHT)
+        width = _bits_within(ceil_div(columns, run_width), TILE_WIDTH + TILE_HEIGHT - height)
         # Filling the last tiles must not take an invocation's index past what a Divisor divides.
         if count > MAX_SIZE // 4:
             height = width = 0
-        across, down = ceil_div(columns, items << width), ceil_div(rows, 1 << height)
+        across, down = ceil_div(columns, run_width << width), ceil_div(rows, run_height << height)
         invocations = planes * channels * (across << width) * (down << height)
 
         of_cells = [(cells.shape[axis], cells.strides[axis]) for axis in sampling.axes]
@@ -190,6 +195,7 @@ class Walk:
             SAMPLE_RANK=len(lines),
             ORDER=sampling.order,
             ITEMS=items,
+            DOWNWARD=downward,
             details=table | details,
             channels=divisor(channels),
             tiles_across=divisor(across),

@@ -32,6 +32,7 @@ TAPS_PER_LAUNCH = 1024
 # The most taps that are unrolled for a sample, and about the most for a run of samples.
 UNROLLED_TAPS, RUN_TAPS = 64, 64
 MAX_RUN = 8
+ADDRESSING = 0
 # The gradient's terms that one scatter-add takes, unless there are more samples.
 TERMS_PER_SCATTER = 1 << 24
 
@@ -88,6 +89,8 @@ def _sample(
             INNER_ROWS=rows if tuned else 0,
             UNIT_STRIDE=tuned and cells.strides[sampling.axes[-1]] == 1,
             OVERHANG=not tuned,
+            RUNS=has_runs,
+            ADDRESSING=ADDRESSING,
             VERBATIM=verbatim,
             ROUNDS=rounds and is_last and not verbatim,
             RESUME=earlier is not None,
