@@ -18,7 +18,7 @@ layout(buffer_reference, std430, buffer_reference_align = 4) readonly buffer Cou
 layout(push_constant) uniform Push {
   Entries map;
   Target fixed_map;
-  // For each column, with 1 for the offset.
+  // What each factor, and each offset, may be multiplied by.
   Counts counts;
   uint rows, factors;
 } p;
@@ -30,7 +30,8 @@ void main() {
   bool in_range = true, coarse = true;
   float reach = 0;
   for (uint column = 0; column <= p.factors; column++) {
-    const uvec2 entry = p.map.entries[row * (p.factors + EXTRAS) + min(column, p.factors)];
+    const uint place = row * (p.factors + 1) + min(column, p.factors);
+    const uvec2 entry = p.map.entries[place + row * (EXTRAS - 1)];
     LongFixed value, low_part = LongFixed(0);
     in_range = to_fixed(entry, DOUBLES, value) && in_range;
     if (!DOUBLES)
@@ -38,10 +39,10 @@ void main() {
     value = plus(value, low_part);
     coarse = coarse && (value.x | value.y & FINE_BITS) == 0;
     const uvec2 magnitude = int(value.z) < 0 ? ~value.yz : value.yz;
-    reach += (float(magnitude.y) + ldexp(float(magnitude.x), -32)) * float(p.counts.samples[min(column, p.factors)]);
+    reach += (float(magnitude.y) + ldexp(float(magnitude.x), -32)) * float(p.counts.samples[place]);
     if (column == p.factors && !coarse)
       value.yz = plus(value.yz, Fixed(LIFT, 0));
     const uint quality = !in_range || reach >= RANGE ? WILD : coarse ? EXACT : ROUNDED;
-    store_nth(uvec2(p.fixed_map), row * (p.factors + 1) + column, 16, Bits(value, quality));
+    store_nth(uvec2(p.fixed_map), place, 16, Bits(value, quality));
   }
 }

@@ -17,9 +17,9 @@ const float RANGE = float(1 << RANGE_BITS);
 // out of range.
 const uint EXACT = 0, ROUNDED = 1, WILD = 2;
 
-// An affine map has a row for each axis of the cells. That holds a factor for each axis of the samples, and these.
+// An affine map has a row for each axis of the cells. That holds its factors, and then these.
 // _kernels/interpolation/primitive.py says what they mean.
-const uint OFFSET = 0, LEAD = 1, TAIL = 2, EXTRAS = 3;
+const uint LEAD = 1, TAIL = 2, EXTRAS = 3;
 // Each is a double or, in a build without those, the sum of two floats.
 layout(buffer_reference, std430, buffer_reference_align = 8) readonly buffer Entries { uvec2 entries[]; };
 

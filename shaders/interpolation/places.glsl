@@ -17,8 +17,9 @@ const bool HAS_DOUBLES = true;
 const bool HAS_DOUBLES = false;
 #endif
 
-// Each axis of the samples moves a position along that axis of the cells alone.
+// Each axis of the samples moves a position along that axis of the cells alone, so a row has one factor.
 layout(constant_id = 5) const bool DIAGONAL = false;
+const uint FACTORS = DIAGONAL ? 1 : SAMPLE_RANK;
 
 // More than a Fixed and a double differ by, in the last place of the first.
 const uint SLACK = 1 << 12;
@@ -44,13 +45,13 @@ uint size_of(const uint axis) { return p.details.axis[axis].size; }
 // The sample's position under an affine map, and the steps to the next of its run.
 void map_sample() {
   UNROLLED(axis, RANK) {
-    const uint row = axis * (SAMPLE_RANK + 1);
-    const Bits offset = load_nth(uvec2(p.fixed_map), row + SAMPLE_RANK, 16);
+    const uint row = axis * (FACTORS + 1);
+    const Bits offset = load_nth(uvec2(p.fixed_map), row + FACTORS, 16);
     positions[axis] = Fixed(offset.y, offset.z + p.details.padding);
     qualities[axis] = offset.w;
     steps[axis] = Fixed(0);
     UNROLLED(column, SAMPLE_RANK) if (!DIAGONAL || column == axis) {
-      const LongFixed factor = load_nth(uvec2(p.fixed_map), row + column, 16).xyz;
+      const LongFixed factor = load_nth(uvec2(p.fixed_map), row + (DIAGONAL ? 0 : column), 16).xyz;
       positions[axis] = plus(positions[axis], times(factor, at[column]));
       if (column == RUN_AXIS)
         steps[axis] = times(factor, run_step());
@@ -108,18 +109,18 @@ bool is_in_doubt(const Fixed position, const uint size) {
 }
 
 Wide entry(const uint axis, const uint column) {
-  return decode_wide(Bits(p.positions.entries[axis * (SAMPLE_RANK + EXTRAS) + column], 0, 0));
+  return decode_wide(Bits(p.positions.entries[axis * (FACTORS + EXTRAS) + column], 0, 0));
 }
 
 Wide wide_position(const uint axis) {
   precise Wide x;
   if (AFFINE) {
-    x = entry(axis, SAMPLE_RANK + TAIL);
-    const Wide lead = entry(axis, SAMPLE_RANK + LEAD);
-    UNROLLED(column, (DIAGONAL ? 1 : SAMPLE_RANK)) {
+    x = entry(axis, FACTORS + TAIL);
+    const Wide lead = entry(axis, FACTORS + LEAD);
+    UNROLLED(column, FACTORS) {
       uint index = at[column];
       UNROLLED(other, (DIAGONAL ? SAMPLE_RANK : 0)) index = other == axis ? at[other] : index;
-      x += (DIAGONAL ? Wide(index) + lead : Wide(index)) * entry(axis, DIAGONAL ? axis : column);
+      x += (DIAGONAL ? Wide(index) + lead : Wide(index)) * entry(axis, column);
     }
   } else {
     const Bits bits = coordinate(axis);
@@ -159,15 +160,14 @@ bool find_wide_place(const uint axis, out Place place) {
   return true;
 }
 
-// Fills `places`. Returns false if the sample takes `cval`.
-bool find_places() {
+// Fills `places`. Returns a bit for each axis on which the sample lies outside, so that it takes `cval`.
+uint find_places() {
 #ifndef F64
   if (AFFINE)
     map_sample();
 #endif
-  bool inside = true;
   // A bit for each axis that is left to doubles.
-  uint doubts = 0;
+  uint doubts = 0, cut = 0;
   UNROLLED(axis, RANK) {
 #ifdef F64
     doubts |= 1 << axis;
@@ -190,18 +190,18 @@ bool find_places() {
       position = plus(position, Fixed(SLACK, 0)) & Fixed(HALF, ~0u);
     int shift;
     bool flipped;
-    inside = fold(size_of(axis), int(position.y), position.x == 0, shift, flipped) && inside;
+    cut |= uint(!fold(size_of(axis), int(position.y), position.x == 0, shift, flipped)) << axis;
     position = flipped ? plus(~position, Fixed(1, shift)) : Fixed(position.x, position.y + shift);
     places[axis] = place_at(position, flipped);
 #endif
   }
-  [[dont_unroll]] for (; inside && doubts != 0; doubts &= doubts - 1) {
+  [[dont_unroll]] for (; doubts != 0; doubts &= doubts - 1) {
     const uint doubted = max(findLSB(doubts), 0);
     Place place;
-    inside = find_wide_place(doubted, place);
+    cut |= uint(!find_wide_place(doubted, place)) << doubted;
     UNROLLED(axis, RANK) if (axis == doubted) places[axis] = place;
   }
-  return inside;
+  return cut;
 }
 
 #endif

@@ -1,57 +1,14 @@
 #version 460
 // Evaluates a tensor-product B-spline, or one of its derivatives, from its coefficients, which are the cells.
-// samples.glsl maps samples to invocations. A row is the taps along the last axis.
+// samples.glsl maps samples to invocations.
 // variants: f32 f32+float64 f64+float64 f64+float64+int64
 
 #extension GL_GOOGLE_include_directive : require
-#include "interpolation/taps.glsl"
+#include "interpolation/sums.glsl"
 
-// All the rows of a sample, if there is unrolled code for one whose taps all lie inside; else 0.
-layout(constant_id = 7) const uint INNER_ROWS = 0;
 layout(constant_id = 8) const bool UNIT_STRIDE = false;
-// The nearest cell's bits are the result's, as are those of `cval`.
-layout(constant_id = 9) const bool VERBATIM = false;
-// The result is an integer, to which a sum is rounded away from zero and clamped.
-layout(constant_id = 10) const bool ROUNDS = false;
-
 // Most samples go by `do_plain_samples`, which needs an affine map in fixed point.
-layout(constant_id = 17) const bool RUNS = false;
-layout(constant_id = 16) const uint ADDRESSING = 0;
-
-Real as_real(const Bits cell) { return decode_real(convert(widen, cell)); }
-Real cval() { return decode_real(Bits(p.cval, 0, 0)); }
-
-Bits as_result(const Real sum) {
-  precise Real value = sum;
-  if (ROUNDS) {
-    const Real lowest = p.details.lowest, highest = p.details.highest;
-    value += value > 0 ? 0.5 : -0.5;
-    value = value > highest ? highest : value < lowest ? lowest : value;
-  }
-  return convert(narrow, encode_real(value));
-}
-
-Bits outside() { return SLOPE ? Bits(0) : VERBATIM ? Bits(p.cval, 0, 0) : as_result(cval()); }
-
-void add_row(inout Real sum, const Real values[TAPS], const Real factors[RANK]) {
-#ifdef F64
-  // In SciPy's order, since linear interpolation of integers often ends in a tie.
-  if (ORDER == 1) {
-    UNROLLED(tap, TAPS) {
-      precise Real term = values[tap];
-      UNROLLED(axis, RANK) term *= axis < RANK - 1 ? factors[axis] : weights[axis * TAPS + tap];
-      precise Real total = sum + term;
-      sum = total;
-    }
-    return;
-  }
-#endif
-  Real row = values[0] * weights[(RANK - 1) * TAPS], factor = 1;
-  [[unroll]] for (uint tap = 1; tap < TAPS; tap++)
-    row += values[tap] * weights[(RANK - 1) * TAPS + tap];
-  UNROLLED(axis, RANK - 1) factor = axis == 0 ? factors[0] : factor * factors[axis];
-  sum += row * factor;
-}
+layout(constant_id = 16) const bool RUNS = false;
 
 // A sample whose taps all lie inside. If it is not `wanted`, it reads the first cells in their place.
 Bits inner_sample(const bool wanted) {
@@ -74,10 +31,10 @@ Bits inner_sample(const bool wanted) {
     }
     const uvec2 start = advance(corner, offset, SIZE);
     UNROLLED(tap, TAPS)
-      values[tap] = as_real(ADDRESSING == 1 ? load_nth(advance(uvec2(p.source), offset + int(tap), SIZE), first, SIZE) : ADDRESSING == 2 ? load_nth(uvec2(p.source), first + offset + tap, SIZE) : UNIT_STRIDE ? load_nth(start, tap, SIZE) : load(start, int(tap) * step, SIZE));
+      values[tap] = as_real(UNIT_STRIDE ? load_nth(start, tap, SIZE) : load(start, int(tap) * step, SIZE));
     add_row(sum, values, factors);
   }
-  return as_result(ORDER < 2 ? sum : sum * p.gain);
+  return finished(sum);
 }
 
 Bits any_sample() {
@@ -88,19 +45,18 @@ Bits any_sample() {
     return pick_taps(0, RANK, offset, factors) ? load(p.source, offset, SIZE) : outside();
   }
   find_weights();
-  const Real fill = ORDER < 2 ? cval() : cval() * p.details.shrink;
-  Real sum = RESUME ? decode_real(load_nth(uvec2(p.earlier), sample_offset, REAL_SIZE)) : 0;
+  Real sum = RESUME ? decode_real(load_nth(uvec2(p.extra), sample_offset, REAL_SIZE)) : 0;
   [[dont_unroll]] for (uint row = 0; row < p.details.count; row++) {
     int start = plane_offset;
     const bool present = pick_taps(p.details.first + row, RANK - 1, start, factors);
     UNROLLED(tap, TAPS) {
       const int offset = offsets[(RANK - 1) * TAPS + tap];
       const Real cell = as_real(load(p.source, start + (offset == ABSENT ? 0 : offset), SIZE));
-      values[tap] = present && offset != ABSENT ? cell : fill;
+      values[tap] = present && offset != ABSENT ? cell : fill();
     }
     add_row(sum, values, factors);
   }
-  return as_result(ORDER < 2 ? sum : sum * p.gain);
+  return finished(sum);
 }
 
 bool taps_are_inside() {
@@ -121,7 +77,7 @@ uint do_plain_samples() {
     const int start = int(positions[axis].y), size = int(size_of(axis));
     const int end = int(plus(positions[axis], times(LongFixed(0, steps[axis]), ITEMS - 1)).y);
     edge_doubts[axis] = min(start, end) > 0 && max(start, end) < size - 2 ? 0 : 2 * SLACK;
-    tie_doubts[axis] = ORDER == 0 && qualities[axis] == ROUNDED ? 2 * SLACK : 0;
+    tie_doubts[axis] = qualities[axis] == ROUNDED ? 2 * SLACK : 0;
     beyond = beyond || max(start, end) < -1 || min(start, end) >= size;
     wild = wild || qualities[axis] == WILD;
   }
@@ -137,7 +93,8 @@ uint do_plain_samples() {
       UNROLLED(axis, RANK) {
         const Fixed position = positions[axis];
         within = all(bvec2(within, position.y < size_of(axis) - 1));
-        in_doubt = any(bvec3(in_doubt, position.x + SLACK < edge_doubts[axis], position.x + HALF + SLACK < tie_doubts[axis]));
+        const uvec2 nearness = position.x + SLACK + uvec2(0, HALF);
+        in_doubt = any(bvec3(in_doubt, nearness.x < edge_doubts[axis], ORDER == 0 && nearness.y < tie_doubts[axis]));
         places[axis] = place_at(position, false);
         positions[axis] = plus(position, steps[axis]);
       }
@@ -146,8 +103,7 @@ uint do_plain_samples() {
       others |= uint(any(bvec2(in_doubt, !plain && (within || !cuts)))) << item;
     }
   }
-  EACH_ITEM if (at[RUN_AXIS] + item * run_step() < run_limit())
-    store_nth(uvec2(p.target), sample_offset + item * run_stride(), RESULT_SIZE, results[item]);
+  store_run(results);
   return others;
 }
 
@@ -161,8 +117,8 @@ void main() {
     sample_offset = start_offset + item * run_stride();
     if (at[RUN_AXIS] >= run_limit())
       break;
-    const bool has_inner_code = INNER_ROWS != 0 && !RUNS;
-    const Bits result = !find_places() ? outside() : has_inner_code && taps_are_inside() ? inner_sample(true) : any_sample();
+    const bool unrolled = INNER_ROWS != 0 && !RUNS;
+    const Bits result = find_places() != 0 ? outside() : unrolled && taps_are_inside() ? inner_sample(true) : any_sample();
     store_nth(uvec2(p.target), sample_offset, RESULT_SIZE, result);
   }
 }

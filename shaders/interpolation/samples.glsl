@@ -51,7 +51,7 @@ layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer De
   Axes batches;
   // The boundary modes for a position and for a tap, and the cells that were put before the first.
   uint folding, extension, padding;
-  // The part of the taps for this launch.
+  // The part of the taps for this launch, or the length of a table of them.
   uint first, count;
   uint slope_axis;
   // Of an axis, a row and a column.
@@ -73,7 +73,8 @@ layout(push_constant) uniform Push {
 #ifdef SPREAD
   Target keys;
 #else
-  Source earlier;
+  // The sums of earlier launches, or a table of taps.
+  Source extra;
 #endif
   uvec2 cval;
   Divisor channels, tiles_across, tiles_down;

@@ -10,7 +10,7 @@
 void main() {
   if (!find_run())
     return;
-  const bool inside = find_places();
+  const bool inside = find_places() == 0;
   // Terms of 0 go to many cells, so that their atomics do not contend.
   if (!inside)
     UNROLLED(axis, RANK) places[axis] = Place(int(sample_offset % size_of(axis)), 0, false);

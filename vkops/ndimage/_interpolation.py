@@ -8,7 +8,7 @@ from typing import Any
 
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike, from_host
-from vkops._core.operands import on_one_device
+from vkops._core.operands import as_array, device_of
 from vkops._kernels.reduce.checking import CHECK_VALUES
 from vkops._layout import Shape, ShapeLike, as_shape
 from vkops._ops.data_types import astype
@@ -90,7 +90,7 @@ def affine_transform(
     offsets = _for_each_axis(op, "offset", offset, x)
     if given == (ndim,) and len(shape) == ndim:
         form = "diagonal"
-        rows = [_maps.scaled(k, ndim, entries[k], offsets[k]) for k in range(ndim)]
+        rows = list(map(_maps.scaled, entries, offsets))
     elif _maps.shape_of(entries) == (ndim, len(shape)):
         form, rows = "affine", _maps.general(entries, offsets)
     else:
@@ -111,7 +111,7 @@ def shift(
     op = "shift"
     spline, x = _spline(op, order, mode, cval, prefilter), _image(op, input, shift, output)
     dtype, offsets = output_dtype(op, output, x), [-by for by in _for_each_axis(op, op, shift, x)]
-    rows = [_maps.along(k, x.ndim, 1.0, offset, 0.0, offset) for k, offset in enumerate(offsets)]
+    rows = [_maps.Row([1.0], offset, 0.0, offset) for offset in offsets]
     return deliver(_moved(x, spline, rows, "diagonal", x.shape, dtype), dtype, output)
 
 
@@ -143,9 +143,9 @@ def zoom(
         advice = f"It is recommended to use mode = grid-{mode} with grid_mode, and not {mode}"
         warnings.warn(advice, UserWarning, stacklevel=2)
     lost, lead, rows = int(not grid_mode), 0.5 * bool(grid_mode), []
-    for axis, (cells, samples) in enumerate(zip(x.shape, shape, strict=True)):
+    for cells, samples in zip(x.shape, shape, strict=True):
         step = (cells - lost) / (samples - lost) if samples != lost else 1.0
-        rows.append(_maps.along(axis, x.ndim, step, lead * (step - 1), lead, -lead))
+        rows.append(_maps.Row([step], lead * (step - 1), lead, -lead))
     return deliver(_moved(x, spline, rows, "diagonal", shape, dtype), dtype, output)
 
 
@@ -184,7 +184,7 @@ def _spline(op: str, order: int, mode: str, cval: complex, prefilter: bool) -> S
 
 def _on_device(input: ArrayLike, *others: object) -> Array:
     """The input, on the device of any array among the arguments."""
-    return on_one_device(input, *(each for each in others if isinstance(each, Array)))[0]
+    return as_array(input, device_of((input, *others)))
 
 
 def _image(op: str, input: ArrayLike, *others: object) -> Array:

@@ -13,7 +13,6 @@ import numpy as np
 from vkops import _dtypes
 from vkops._array import Array, as_numpy, from_host
 from vkops._core.interpreter import Operand
-from vkops._core.operands import as_scalar
 from vkops._kernels.interpolation.launches import entry_dtype
 from vkops._layout import Shape
 from vkops._ops.data_types import astype
@@ -38,12 +37,15 @@ class Row(NamedTuple):
 
 def as_entries(op: str, name: str, values: Any, device: Device) -> Any:
     """Numbers, as an entry or nested lists of entries."""
+    if type(values) in (float, int):
+        return float(values)
     if isinstance(values, TracedFloat):
         return TracedFloat(float, (values,))
     if isinstance(values, (list, tuple)):
-        return [as_entries(op, name, each, device) for each in values]
-    if type(values) in (float, int):
-        return float(values)
+        entries = [as_entries(op, name, each, device) for each in values]
+        if len(shapes := {shape_of(each) for each in entries}) > 1:
+            raise ValueError(f"{op}: {name} has items of different shapes, {sorted(shapes)}")
+        return entries
     array = values if isinstance(values, Array) else as_numpy(values)
     if array.dtype.kind == "c":
         raise TypeError(f"{op}: {name} must be real, not {array.dtype}")
@@ -58,11 +60,11 @@ def _unstacked(x: Array) -> Any:
 
 def shape_of(entries: Any) -> Shape:
     """The shape of what `as_entries` gives."""
-    if not isinstance(entries, list):
-        return ()
-    if len(shapes := {shape_of(each) for each in entries}) > 1:
-        raise ValueError(f"the rows of a matrix must have one length, not shapes {sorted(shapes)}")
-    return (len(entries), *next(iter(shapes), ()))
+    shape = []
+    while type(entries) is list:
+        shape.append(len(entries))
+        entries = entries[0] if entries else None
+    return tuple(shape)
 
 
 def general(matrix: Sequence[Sequence[Any]], offsets: Sequence[Any]) -> list[Row]:
@@ -70,19 +72,14 @@ def general(matrix: Sequence[Sequence[Any]], offsets: Sequence[Any]) -> list[Row
     return [Row(row, offset, 0.0, offset) for row, offset in zip(matrix, offsets, strict=True)]
 
 
-def along(axis: int, ndim: int, factor: Any, offset: Any, lead: Any, tail: Any) -> Row:
-    """A row of a diagonal map."""
-    return Row([factor if k == axis else 0.0 for k in range(ndim)], offset, lead, tail)
-
-
-def scaled(axis: int, ndim: int, factor: Any, offset: Any) -> Row:
+def scaled(factor: Any, offset: Any) -> Row:
     """`(index + offset / factor) * factor`, or just the offset if the factor is 0."""
     if isinstance(factor, Array):
         is_zero = astype(factor == 0, factor.dtype)
     else:
         is_zero = _derived(lambda value: float(value == 0), factor)
     lead, tail = offset / (factor + is_zero), offset * is_zero
-    return along(axis, ndim, factor, offset, lead, tail)
+    return Row([factor], offset, lead, tail)
 
 
 def positions_of(
@@ -91,32 +88,39 @@ def positions_of(
     """The map as operands. With `skips`, it leaves out the axes along which nothing moves."""
     spline_axes, kept = tuple(axes), list(range(len(rows)))
     if skips and len(shape) == x.ndim:
-        kept = [k for k in kept if shape[axes[k]] != x.shape[axes[k]] or not _is_still(rows, k)]
-        kept = kept or [len(rows) - 1]
-        rows = [rows[k]._replace(factors=[rows[k].factors[j] for j in kept]) for k in kept]
-    table = [[*row.factors, row.offset, _detached(row.lead), _detached(row.tail)] for row in rows]
+        resized = [shape[axis] != x.shape[axis] for axis in axes]
+        kept = [k for k in kept if resized[k] or not _is_still(rows, k, form)] or kept[-1:]
+        rows = [rows[k] for k in kept]
+        if form != "diagonal":
+            rows = [row._replace(factors=[row.factors[k] for k in kept]) for row in rows]
+    table = [[*factors, *extras] for factors, *extras in rows]
     entries = [entry for row in table for entry in row]
+    kinds = set(map(type, entries))
     operands: list[Operand]
-    if any(isinstance(entry, Array) for entry in entries):
+    if kinds - {float, TracedFloat}:
+        table = [[*row[:-2], *map(_detached, row[-2:])] for row in table]
         operands = [from_host(table, x.device._widest_float, x.device)]
-    elif (dtype := entry_dtype(x.device)) == _dtypes.float64:
-        operands = [as_scalar(entry, dtype) for entry in entries]
     else:
-        operands = [_derived(_float_pair, entry) for entry in entries]
+        convert = np.float64 if entry_dtype(x.device) == _dtypes.float64 else _float_pair
+        operands = [
+            *map(functools.partial(_derived, convert) if TracedFloat in kinds else convert, entries)
+        ]
     return Positions(operands, shape, form, tuple(axes[k] for k in kept), spline_axes)
 
 
-def _is_still(rows: Sequence[Row], axis: int) -> bool:
+def _is_still(rows: Sequence[Row], axis: int, form: str) -> bool:
     """Whether a position on this axis is known to be the index on it, which moves no other."""
+
+    def is_just(entry: Any, value: int) -> bool:
+        return type(entry) is float and entry == value
+
     row = rows[axis]
-    others = [k for k in range(len(rows)) if k != axis]
-    zeros = [
-        row.offset,
-        *(row.factors[k] for k in others),
-        *(rows[k].factors[axis] for k in others),
-    ]
-    wanted = [(row.factors[axis], 1), *((entry, 0) for entry in zeros)]
-    return all(type(entry) is float and entry == value for entry, value in wanted)
+    if not is_just(row.offset, 0):
+        return False
+    if form == "diagonal":
+        return is_just(row.factors[0], 1)
+    pairs = enumerate(zip(row.factors, (each.factors[axis] for each in rows), strict=True))
+    return all(is_just(entry, k == axis) for k, pair in pairs for entry in pair)
 
 
 def _detached(entry: Any) -> Any:
@@ -164,11 +168,16 @@ def rotated_plane(degrees: Any, plane: Plane) -> Plane:
     return assumed(_bounding_plane, angle, plane)
 
 
-@functools.lru_cache(maxsize=512)
-def _rotation_entry(degrees: float, source: Plane, target: Plane, row: int, column: int) -> float:
+@functools.lru_cache(maxsize=64)
+def _rotation_entries(degrees: float, source: Plane, target: Plane) -> tuple[float, ...]:
+    """The matrix, and then the offset."""
     matrix = _rotation_matrix(degrees)
     offset = (np.array(source) - 1) / 2 - matrix @ ((np.array(target) - 1) / 2)
-    return float(matrix[row, column] if column < 2 else offset[row])
+    return (*matrix.ravel().tolist(), *offset.tolist())
+
+
+def _rotation_entry(degrees: float, source: Plane, target: Plane, index: int) -> float:
+    return _rotation_entries(degrees, source, target)[index]
 
 
 def rotation(degrees: Any, source: Plane, target: Plane) -> list[Row]:
@@ -178,8 +187,9 @@ def rotation(degrees: Any, source: Plane, target: Plane) -> list[Row]:
         matrix, (down, across) = [[cos, sin], [-sin, cos]], ((n - 1) / 2 for n in target)
         pairs = zip(source, matrix, strict=True)
         return general(matrix, [(n - 1) / 2 - (a * down + b * across) for n, (a, b) in pairs])
-    rows = [
-        [_derived(_rotation_entry, degrees, source, target, row, column) for column in range(3)]
-        for row in range(2)
-    ]
-    return general([row[:2] for row in rows], [row[2] for row in rows])
+    entries: Sequence[Any]
+    if isinstance(degrees, TracedFloat):
+        entries = [TracedFloat(_rotation_entry, (degrees, source, target, k)) for k in range(6)]
+    else:
+        entries = _rotation_entries(degrees, source, target)
+    return general([entries[:2], entries[2:4]], entries[4:])

@@ -47,9 +47,10 @@ MODES = {
 EXTRAS = 3
 # The longest axis, of which a whole period must be in the range of the shaders' fixed point.
 MAX_LENGTH = 1 << 29
-# The base-2 logarithms of the width and the height of a tile of invocations.
-TILE_WIDTH, TILE_HEIGHT = 5, 3
-DOWN = True
+# The base-2 logarithms of the invocations in a tile, and of its width. A narrower tile reads fewer
+# lines of the cache when it is rotated, and writes more.
+TILE_BITS, WIDE_TILE, NARROW_TILE = 8, 5, 4
+# The samples that an invocation takes.
 MAX_RUN = 8
 
 
@@ -59,7 +60,7 @@ class Sampling(NamedTuple):
     Attributes:
         shape: Of the samples.
         axes: The cells' axes that positions run along. Any other is an axis of the samples too.
-        form: "coordinates", "affine", or "diagonal" for an affine map that has no other factors.
+        form: "coordinates", "affine", or "diagonal" for a map with one factor in each row.
         real: The dtype of the sums.
         padding: The cells that lie before position 0 on each of `axes`.
         headroom: The cells are held at 2**-headroom of their size.
@@ -112,7 +113,7 @@ class Walk:
             self.tags = {"f64", "float64"}
 
     def _take_coordinates(self, coordinates: View) -> None:
-        columns = self.shape[-1] if self.shape[-1] >> TILE_WIDTH else math.prod(self.shape)
+        columns = self.shape[-1] if self.shape[-1] >> WIDE_TILE else math.prod(self.shape)
         self.shape, self.sample_axes = (math.prod(self.shape) // columns, columns), (0, 1)
         shape = (coordinates.shape[0], *self.shape)
         view = coordinates.reshaped(shape) or copy(self.plan, coordinates).reshaped(shape)
@@ -124,25 +125,37 @@ class Walk:
         self.fields["positions"] = entries
         if self.sampling.real == _dtypes.float64:
             return
-        rows, counts = len(self.sampling.axes), [self.shape[axis] for axis in self.sample_axes]
-        fixed = self.plan.empty((rows, len(counts) + 1, 4), _dtypes.uint32)
+        # The last run may reach past the last sample.
+        counts = [2 * self.shape[axis] + MAX_RUN for axis in self.sample_axes]
+        rows = (
+            [[n] for n in counts] if self.fields["DIAGONAL"] else [counts] * len(self.sampling.axes)
+        )
+        fixed = self.plan.empty((len(rows), len(rows[0]) + 1, 4), _dtypes.uint32)
         self.plan.launch(
             "interpolation/fix_map",
             1,
             DOUBLES=entry_dtype(self.plan.device) == _dtypes.float64,
             map=entries,
             fixed_map=fixed,
-            # The last run may reach this far past the last sample.
-            counts={"samples": [*(2 * count + MAX_RUN for count in counts), 1]},
-            rows=rows,
-            factors=len(counts),
+            counts={"samples": [count for row in rows for count in (*row, 1)]},
+            rows=len(rows),
+            factors=len(rows[0]),
         )
         self.fields["fixed_map"] = fixed
 
     def launch(
-        self, shader: str, items: int, taps: int, details: dict[str, Any], **fields: Any
+        self,
+        shader: str,
+        items: int,
+        taps: int,
+        details: dict[str, Any],
+        indices: int | None = None,
+        **fields: Any,
     ) -> None:
-        """Run a kernel that spends `taps` on each sample, with `items` samples in a run."""
+        """Run a kernel that spends `taps` on each sample, with `items` samples in a run.
+
+        One that only visits so many `indices` has an invocation for each.
+        """
         cells, sampling, shape = self.cells, self.sampling, self.shape
         strides, count = contiguous_strides(shape), math.prod(shape)
         batch = [axis for axis in range(len(shape)) if axis not in self.sample_axes]
@@ -153,15 +166,20 @@ class Walk:
         *outer, (rows, row_stride), (columns, column_stride) = [(1, 0)] * (len(lines) < 2) + lines
         planes = count // (rows * columns * channels)
 
-        downward = DOWN and rows >= items << TILE_HEIGHT and items > 1
+        turns = sampling.form == "affine" and sampling.order > 1
+        most_height = TILE_BITS - (NARROW_TILE if turns else WIDE_TILE)
+        downward = items > 1 and rows >= items << most_height
         run_width, run_height = (1, items) if downward else (items, 1)
-        height = _bits_within(ceil_div(rows, run_height), TILE_HEIGHT)
-        width = _bits_within(ceil_div(columns, run_width), TILE_WIDTH + TILE_HEIGHT - height)
+        height = _bits_within(ceil_div(rows, run_height), most_height)
+        width = _bits_within(ceil_div(columns, run_width), TILE_BITS - height)
         # Filling the last tiles must not take an invocation's index past what a Divisor divides.
         if count > MAX_SIZE // 4:
             height = width = 0
         across, down = ceil_div(columns, run_width << width), ceil_div(rows, run_height << height)
         invocations = planes * channels * (across << width) * (down << height)
+
+        if indices is not None:
+            count = invocations = indices
 
         of_cells = [(cells.shape[axis], cells.strides[axis]) for axis in sampling.axes]
         dimensions = [
@@ -176,6 +194,7 @@ class Walk:
             "folding": modes.index(sampling.mode.folding),
             "extension": modes.index(sampling.mode.extension),
             "padding": sampling.padding,
+            "first": 0,
             "slope_axis": 0,
             "coordinate_strides": self.coordinate_strides,
             "lowest": 0,
@@ -187,7 +206,6 @@ class Walk:
         self.plan.launch(
             shader,
             ceil_div(invocations, workgroup_of(shader, self.plan.device)),
-            tags=self.tags,
             work=work,
             float64_work=work if sampling.real == _dtypes.float64 else count // 16,
             accesses=count * (taps + 1 + len(sampling.axes)),
@@ -207,8 +225,7 @@ class Walk:
             row_stride=row_stride,
             channel_stride=channel_stride,
             tile=width + height * 2**16,
-            **self.fields,
-            **fields,
+            **{"tags": self.tags} | self.fields | fields,
         )
 
 

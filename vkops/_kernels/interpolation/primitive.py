@@ -1,9 +1,9 @@
 """Samples of a spline, and their gradients for its cells and for the positions.
 
 The positions are an array of coordinates, or an affine map: one array, or a scalar for each entry.
-Its row for an axis has the factors of the sample's indices, and then an offset, a lead and a tail.
-The last two only say how SciPy rounds: it adds the products to the tail, and under a diagonal map
-adds the lead to the index first.
+Its row for an axis has the factors of the sample's indices, or under a diagonal map the one factor,
+and then an offset, a lead and a tail. The last two only say how SciPy rounds: it adds the products
+to the tail, and under a diagonal map adds the lead to the index first.
 """
 
 import math
@@ -21,18 +21,18 @@ from vkops._dtypes import DType
 from vkops._kernels.elementwise.mapping import TUNED_SIZE, as_contiguous, zeros
 from vkops._kernels.indexing.scatter import scatter_add
 from vkops._kernels.indexing.selection import Indexing
-from vkops._kernels.interpolation.launches import EXTRAS, Sampling, Walk
+from vkops._kernels.interpolation.launches import EXTRAS, MAX_RUN, Sampling, Walk
 from vkops._kernels.window.elements import conversions
-from vkops._layout import Shape, View
+from vkops._layout import ALIGNMENT, Shape, View, ceil_div
 from vkops._runtime.device import Device
 from vkops._runtime.launch import Scalar
 
 # The taps of a sample in one launch, which bounds its loops.
 TAPS_PER_LAUNCH = 1024
 # The most taps that are unrolled for a sample, and about the most for a run of samples.
-UNROLLED_TAPS, RUN_TAPS = 64, 64
-MAX_RUN = 8
-ADDRESSING = 0
+UNROLLED_TAPS, RUN_TAPS = 64, 128
+# A table of taps pays if it has so many samples for each 16 bytes.
+SAMPLES_PER_LOAD = 8
 # The gradient's terms that one scatter-add takes, unless there are more samples.
 TERMS_PER_SCATTER = 1 << 24
 
@@ -64,45 +64,81 @@ def _sample(
     walk, real, row_taps = Walk(plan, cells, positions, sampling), sampling.real, sampling.order + 1
     rows, rows_per_launch = sampling.taps // row_taps, TAPS_PER_LAUNCH // row_taps
     verbatim = copies_cells(cells.dtype, dtype, sampling.order)
-    if not verbatim:
-        walk.tags |= _dtypes.features_of(cells.dtype, dtype)
     emulated = real == _dtypes.float64 and "float64" not in plan.device.features
     tuned = count >= TUNED_SIZE and sampling.taps <= UNROLLED_TAPS and not emulated
-    tuned = tuned and all(cells.shape[axis] > row_taps for axis in sampling.axes)
-    has_runs = tuned and sampling.form != "coordinates" and real == _dtypes.float32
-    limits = _dtypes.limits_of(dtype) if rounds else None
-    result: View | None = None
-    for first in range(0, rows, rows_per_launch):
-        is_last = first + rows_per_launch >= rows
-        earlier, result = result, plan.empty(sampling.shape, dtype if is_last else real)
-        details = {"first": first, "count": min(rows_per_launch, rows - first)}
+    run_taps = RUN_TAPS * 4 // real.itemsize >> plan.device._profile.short_of_registers
+    run = min(max(run_taps // sampling.taps, 1), MAX_RUN)
+    limits = _dtypes.limits_of(dtype if rounds else _dtypes.bool_)
+
+    def launch(
+        shader: str, items: int, details: dict[str, int], is_last: bool = True, **fields: Any
+    ) -> View:
+        result = plan.empty(sampling.shape, dtype if is_last else real)
         walk.launch(
-            "interpolation/sample",
-            min(RUN_TAPS // sampling.taps, MAX_RUN) if has_runs else 1,
-            details["count"] * row_taps,
-            details
-            | {"slope_axis": slope_axis or 0}
-            | ({"lowest": limits.min, "highest": limits.max} if limits else {}),
+            shader,
+            items,
+            min(sampling.taps, TAPS_PER_LAUNCH),
+            details | {"lowest": limits.min, "highest": limits.max, "slope_axis": slope_axis or 0},
             links={} if verbatim else conversions(cells.dtype, real, result.dtype),
             SIZE=cells.dtype.itemsize,
             RESULT_SIZE=result.dtype.itemsize,
+            VERBATIM=verbatim,
+            ROUNDS=rounds and is_last and not verbatim,
+            SLOPE=slope_axis is not None,
+            source=cells,
+            target=result,
+            cval=cval,
+            gain=2.0**sampling.headroom if is_last else 1,
+            **fields,
+        )
+        return result
+
+    features = frozenset() if verbatim else _dtypes.features_of(cells.dtype, dtype)
+    if tuned and slope_axis is None and (table := _tabulate(walk)):
+        return launch(
+            "interpolation/separable",
+            run,
+            {"count": table.shape[1]},
+            tags={"f64", "float64", *features} if real == _dtypes.float64 else {"f32"},
+            INNER_ROWS=rows,
+            FILLS=sampling.mode.extension == "constant" and not verbatim,
+            extra=table,
+        )
+    tuned = tuned and all(cells.shape[axis] > row_taps for axis in sampling.axes)
+    has_runs = tuned and sampling.form != "coordinates" and real == _dtypes.float32
+    result: View | None = None
+    for first in range(0, rows, rows_per_launch):
+        result = launch(
+            "interpolation/sample",
+            run if has_runs else 1,
+            {"first": first, "count": min(rows_per_launch, rows - first)},
+            first + rows_per_launch >= rows,
+            tags=walk.tags | features,
             INNER_ROWS=rows if tuned else 0,
             UNIT_STRIDE=tuned and cells.strides[sampling.axes[-1]] == 1,
             OVERHANG=not tuned,
             RUNS=has_runs,
-            ADDRESSING=ADDRESSING,
-            VERBATIM=verbatim,
-            ROUNDS=rounds and is_last and not verbatim,
-            RESUME=earlier is not None,
-            SLOPE=slope_axis is not None,
-            source=cells,
-            target=result,
-            earlier=earlier,
-            cval=cval,
-            gain=2.0**sampling.headroom if is_last else 1,
+            RESUME=result is not None,
+            extra=result,
         )
     assert result is not None
     return result
+
+
+def _tabulate(walk: Walk) -> View | None:
+    """The taps of a diagonal map, as shaders/interpolation/tables.glsl has them, if that pays."""
+    sampling, rank = walk.sampling, len(walk.sampling.axes)
+    if sampling.form != "diagonal" or any(stride < 0 for stride in walk.cells.strides):
+        return None
+    longest, taps = max(sampling.shape[axis] for axis in sampling.axes), sampling.order + 1
+    loads = ceil_div(taps * 2 * sampling.real.itemsize, ALIGNMENT)
+    if rank * longest * loads * SAMPLES_PER_LOAD > math.prod(sampling.shape):
+        return None
+    table = walk.plan.empty((rank, longest, loads, ALIGNMENT // 4), _dtypes.uint32)
+    unused: dict[str, Any] = {"source": None, "extra": None, "cval": (), "gain": 1}
+    details = {"count": longest}
+    walk.launch("interpolation/tabulate", 1, rank * taps, details, longest, target=table, **unused)
+    return table
 
 
 def _cells(device: Device, *operands: View | Scalar, sampling: Sampling, shape: Shape) -> View:
@@ -156,7 +192,8 @@ def _positions_vjp(
     if sampling.form == "coordinates":
         return vk.stack(list(slopes))
     axes = sampling.sample_axes(cells.ndim)
-    rows = vk.stack([_moments(each, axes, given.dtype) for each in slopes])
+    moved_by = [(axis,) for axis in axes] if sampling.form == "diagonal" else [axes] * len(given)
+    rows = vk.stack([_moments(*pair, given.dtype) for pair in zip(slopes, moved_by, strict=True)])
     return vk.pad(rows, ((0, 0), (0, EXTRAS - 1)))
 
 
