@@ -202,6 +202,7 @@ class Walk:
             "shrink": 2.0**-sampling.headroom,
             "axis": dimensions,
         }
+        fields = {"tags": self.tags, **self.fields, **fields}
         work = count * (taps + 4 * len(sampling.axes))
         self.plan.launch(
             shader,
@@ -225,7 +226,7 @@ class Walk:
             row_stride=row_stride,
             channel_stride=channel_stride,
             tile=width + height * 2**16,
-            **{"tags": self.tags} | self.fields | fields,
+            **fields,
         )
 
 
