@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+import vkops as vk
 from vkops._core.expression import MAX_STEPS
 from vkops._runtime.kernel import SPIRV, Shader, builtin_shader, math_library
 from vkops._runtime.spirv import Module
@@ -75,3 +76,15 @@ def test_a_copy_of_every_exported_function_is_valid():
             capture_output=True,
         )
         assert done.returncode == 0, done.stderr.decode()
+
+
+@pytest.mark.skipif(not shutil.which("spirv-val"), reason="spirv-tools is not installed")
+def test_functions_of_both_libraries_link_into_one_valid_module():
+    shader = builtin_shader(f"{MAP}+float64+int64")
+    names = ["special_betainc_float64", "log_complex128", "special_gamma_complex64", "sin_float32"]
+    links = {f"step{i}": name for i, name in enumerate(names)}
+    code = shader.code(vk.default_device(), shader.interface.words({}), links)
+    done = subprocess.run(
+        ["spirv-val", "--target-env", "vulkan1.2", "-"], input=code, capture_output=True
+    )
+    assert done.returncode == 0, done.stderr.decode()

@@ -16,7 +16,8 @@ from vkops._kernels.elementwise.pointwise import Elementwise
 from vkops._kernels.elementwise.special import Special, slope, widened
 from vkops._kernels.reduce.checking import CHECK_VALUES
 from vkops._ops.data_types import astype
-from vkops._ops.elementwise.choice import where
+from vkops._ops.elementwise.choice import minimum, where
+from vkops._ops.elementwise.exponentials import log1p
 from vkops._ops.elementwise.rounding import rint
 from vkops._ops.elementwise.trigonometry import cos, sin
 from vkops._ops.ranges import arange
@@ -39,6 +40,9 @@ __all__ = [
     "zeta",
 ]
 
+# From here on, three terms of digamma's asymptotic series have a double's precision.
+_FAR = 100
+
 
 def _rgamma_slope(x: Array) -> Array:
     """On the left by the reflection formula, which has no poles to cancel."""
@@ -51,8 +55,15 @@ def _rgamma_slope(x: Array) -> Array:
 
 
 def _log_beta_slope(g: Array, own: Any, other: Any) -> Array:
-    x = widened(own, g)
-    return g * (psi(x) - psi(x + widened(other, g)))
+    """`psi(own) - psi(own + other)`. Far out, where those cancel, by their asymptotic series."""
+    x, step = widened(own, g), widened(other, g)
+    is_far = minimum(x, x + step) > _FAR
+    start, stride = where(is_far, x, 1), where(is_far, step, 0)
+    u, v = 1 / start, 1 / (start + stride)
+    squares = u * u + v * v
+    curve = 1 / 12 - squares / 120 + (squares * squares - (u * v) ** 2) / 252
+    far = log1p(stride * u) + stride * u * v * (0.5 + (u + v) * curve)
+    return g * where(is_far, -far, psi(x) - psi(x + step))
 
 
 def _polygamma(n: Expr, x: Expr) -> Expr:
@@ -71,7 +82,7 @@ def _zeta_slope(g: Array, s: Any, q: Any) -> Array:
 
 _POLYGAMMA = Special("polygamma", Vjp("n x", x=_next_polygamma), expression=_polygamma)
 _HIGHER_POLYGAMMA = Special("polygamma", Vjp("n x", x=_next_polygamma))
-_HURWITZ_ZETA = Special("zeta", Vjp("s q", q=_zeta_slope))
+_HURWITZ_ZETA = Special("zeta", Vjp("s q", q=_zeta_slope), single_first=True)
 _RIEMANN_ZETA = Special("zeta", Vjp("x"), expression=lambda x: call(f"{SPECIAL}riemann_zeta", x))
 
 

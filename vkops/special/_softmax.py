@@ -7,7 +7,7 @@ from typing import Any
 from vkops._array import Array, ArrayLike, scalar_if_0d
 from vkops._core.operands import as_array, as_arrays
 from vkops._default_dtype import rule_of
-from vkops._dtypes import DType, accumulator_of, real_dtype
+from vkops._dtypes import DType, accumulator_of, limits_of, real_dtype
 from vkops._kernels.layers.softmax import SOFTMAX
 from vkops._layout import ShapeLike, as_axes
 from vkops._ops.data_types import astype, result_type
@@ -75,17 +75,23 @@ def logsumexp(
     dtype = rule_of(arrays[0].device).floating(result_type(*given))
     x, *weights = (astype(atleast_1d(each), accumulator_of(dtype), copy=False) for each in arrays)
     axes = as_axes(axis, x.ndim, "logsumexp")
-    if weights:
-        x = where(weights[0] == 0, -math.inf, x)
-    peak = max(x.real.detach(), axes, keepdims=True, initial=-math.inf)
+    heights = where(weights[0] == 0, -math.inf, x.real) if weights else x.real
+    peak = max(heights.detach(), axes, keepdims=True, initial=-math.inf)
     shift = where(isfinite(peak), peak, 0)
+    exponents = x - shift
+    if weights:
+        # A weight of 0 hides its term. That keeps its gradient, unless it would overflow.
+        is_safe = exponents.real < math.log(limits_of(x.dtype).max) - 1
+        terms = weights[0] * exp(where(is_safe | (weights[0] != 0), exponents, 0))
+    else:
+        terms = exp(exponents)
     # The largest terms are summed apart from the rest, so that log1p keeps what the rest adds.
-    terms, is_peak = exp(x - shift) * (weights[0] if weights else 1), x.real == peak
+    is_peak = heights == peak
     lead, rest = (sum(where(mask, terms, 0), axes, keepdims=True) for mask in (is_peak, ~is_peak))
     total, leads = lead + rest, isfinite(lead) & (abs(rest) < abs(lead) / 2)
     larger = where(leads, lead, total)
     rise = log1p(where(leads, rest, 0) / where(leads, lead, 1))
-    results = [log(abs(larger)) + rise.real + shift, sign(total)]
+    results = [log(abs(larger)) + rise.real + shift, sign(total if x.size else shift - 1)]
     if not return_sign:
         results = [
             results[0] + 1j * angle(total)

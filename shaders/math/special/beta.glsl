@@ -11,9 +11,9 @@ Real stirling_change(const Real x, const Real step) {
   return -step * from * to * fma(to * (from + to), slope, value);
 }
 
-// log(gamma(x + step) / gamma(x)), for both above zero, with a small relative error however small
-// the step. An x below STIRLING_START has a step below DOMINANT.
-Pair log_rising(Pair x, const Real step) {
+// log(base^step gamma(x + step) / gamma(x)), for all three above zero, with a small relative error
+// however small the step. An x below STIRLING_START has a step below DOMINANT.
+Pair log_rising(Pair x, const Real step, const Pair base) {
   // The recurrence's factors: `below` for x, and `below + excess` for x + step. `unit` keeps both in range.
   const Real unit = shifted(Real(1), -exponent_of(max(step, 1)) / 2);
   Pair below = Pair(1, 0), excess = Pair(0);
@@ -21,14 +21,17 @@ Pair log_rising(Pair x, const Real step) {
     excess = unit * pair_sum(pair_product(excess, pair_sum(x, step)), pair_product(below, pair(step)));
     below = unit * pair_product(below, x);
   }
-  // (x - 1/2) log(end / x) - step + step log(end) - log(1 + excess / below). A loop keeps the code small.
+  // (x - 1/2) log(end / x) - step + step log(base end) - log(1 + excess / below), in a loop for small code.
   const Pair end = pair_sum(x, step), above = pair_sum(below, excess), midway = pair_sum(x, Real(-0.5));
+  const Pair scaled = pair_product(end, base), beyond_one = pair_sum(scaled, Real(-1));
   const bool slight = step < x.x / K(HUGE);
   Pair sum = whole_sum(slight ? -op_divide(step, x.x) * (step + 1) / 2 : -step, stirling_change(x.x, step));
   [[dont_unroll]] for (int term = int(slight); term < 3; term++) {
     const Pair weight = term == 0 ? midway : term == 1 ? pair(step) : Pair(-1, 0);
     const Pair bottom = term == 0 ? x : term == 1 ? Pair(1, 0) : below;
-    sum = pair_sum(sum, pair_product(weight, log_ratio(term < 2 ? end : above, bottom, term < 2 ? pair(step) : excess)));
+    const Pair top = term == 0 ? end : term == 1 ? scaled : above;
+    const Pair gap = term == 0 ? pair(step) : term == 1 ? beyond_one : excess;
+    sum = pair_sum(sum, pair_product(weight, log_ratio(top, bottom, gap)));
   }
   return sum;
 }
@@ -56,14 +59,15 @@ Pair log_beta(Real a, Real b, out Real divisor) {
     return Pair(0);
   }
   const Real small = abs(a) < abs(b) ? a : b, large = abs(a) < abs(b) ? b : a;
-  if (is_inf(large)) {
-    divisor = is_inf(small) ? Real(NAN) : small > 0 ? large : op_special_gammasgn(small) * 0;
+  // Only on a driver that flushes subnormals is `large` zero.
+  if (is_inf(large) || large == 0) {
+    divisor = is_inf(small) ? Real(NAN) : small > 0 ? large : times_sign(Real(0), op_special_gammasgn(small));
     return Pair(0);
   }
   // So far out, the logarithm is proportional to the operands.
-  const Real scale = small > K(HUGE) * K(HUGE) ? K(HUGE) : 1;
-  a = small / scale;
-  b = large / scale;
+  const bool far = small > K(HUGE) * K(HUGE);
+  a = far ? small / K(HUGE) : small;
+  b = far ? large / K(HUGE) : large;
   // gamma(b) / gamma(a + b), reflected if need be, is gamma(start) / gamma(start + |a|) or its inverse.
   const Pair total = whole_sum(a, b);
   Pair start = a < 0 ? total : pair(b);
@@ -76,9 +80,9 @@ Pair log_beta(Real a, Real b, out Real divisor) {
     divisor = op_divide(sin_pi(pair(b)), sin_pi(total));
   }
   Real own_divisor;
-  const Pair own = log_gamma(a, own_divisor), rise = log_rising(start, abs(a));
+  const Pair own = log_gamma(a, own_divisor), rise = log_rising(start, abs(a), Pair(1, 0));
   divisor *= own_divisor;
-  return scale * pair_sum(own, a < 0 ? rise : -rise);
+  return (far ? K(HUGE) : 1) * pair_sum(own, a < 0 ? rise : -rise);
 }
 
 Real op_special_beta(const Real a, const Real b) {

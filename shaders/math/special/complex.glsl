@@ -124,6 +124,8 @@ Pair op_special_rgamma(const Pair z) { return is_zero(z.y) && is_pole(z.x) ? Pai
 Pair op_special_psi(const Pair given) {
   if (has_special(given) || (is_zero(given.y) && is_pole(given.x)))
     return Pair(NAN);
+  [[dont_flatten]] if (is_zero(given.y))
+    return pair(op_special_psi(given.x));
   const Pair z = Pair(given.x, abs(given.y));
   Pair far = z.x < 0 ? Pair(1 - z.x, z.y) : z, sum = Pair(0);
   [[dont_unroll]] for (; needs_raising(far); far.x += 1)
@@ -133,5 +135,5 @@ Pair op_special_psi(const Pair given) {
   // pi cot(pi z) = -i pi (2 / term - 1).
   [[dont_flatten]] if (z.x < 0)
     sum = conjugate(sum) + K(PI).x * times_i(2 * inverse_of(reflection_term(z)) - Pair(1, 0));
-  return is_zero(z.y) ? pair(sum.x) : given.y < 0 ? conjugate(sum) : sum;
+  return given.y < 0 ? conjugate(sum) : sum;
 }

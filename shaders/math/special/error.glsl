@@ -69,7 +69,7 @@ Real op_special_log_ndtr_slope(const Real x) {
 // erfinv(y), where `tail` is 1 - |y|. Each is read only where it is exact enough.
 Real inverse_error(const Real y, const Real tail) {
   [[dont_flatten]] if (is_below(y, Real(0.75)))
-    return fma(y, erfinv_series(fma(y, y, Real(-0.25))), y);
+    return with_sign_bit(fma(y, erfinv_series(fma(y, y, Real(-0.25))), y), sign_bit(y));
   if (!is_positive(tail))
     return is_zero(tail) ? times_sign(Real(INFINITY), y) : Real(NAN);
   const Real w = -op_log(tail), root = plain_sqrt(w);

@@ -83,8 +83,9 @@ Pair tails_by_series(const Real a, const Real x, const Real bx, const Pair leadi
   Pair sum = Pair(0);
   [[dont_unroll]] for (int i = 1; i < K(MAX_TERMS); i++) {
     const Real n = Real(i);
-    term *= fma(n, x, -bx) * rough_inverse(n);
-    accumulate(sum, term * rough_inverse(a + n));
+    const Real part = term * fma(n, x, -bx) * rough_inverse(n * (a + n));
+    accumulate(sum, part);
+    term = part * (a + n);
     if (abs(term) < K(EPSILON) / 8)
       break;
   }
@@ -105,7 +106,8 @@ Pair gamma_tails(const Real a, const Real x) {
   if (is_zero(a) || is_zero(x) || a > K(SHARP) || is_inf(x))
     return step_tails(is_zero(a) ? Real(-1) : is_zero(x) ? Real(1) : a - x);
   const Pair gap = whole_sum(x, -a);
-  const bool lower = gap.x < 0.5;
+  // The series reaches a little past the mean, where the fraction would be slow.
+  const bool lower = gap.x < (a < 1 ? 0.5 : 0);
   [[dont_flatten]] if (lower && a < 1)
     return tails_by_series(a, Real(0), x, pair_product(pair(a), fine_log(x)));
   Real factor;
@@ -129,20 +131,21 @@ Pair beta_tails(const Real first, const Real second, const Real at) {
   if (is_zero(at) || at == 1 || all_left || all_right)
     return with_complement(Real(at == 1 || (all_left && !is_zero(at))));
   const Pair rest = ordered_sum(Real(1), -at), distance = below_mean(first, second, at, rest);
+  if (first == 1 && second == 1)
+    return Pair(at, rest.x);
   if (min(first, second) > K(SHARP))
     return step_tails(distance.x);
-  const bool lower = distance.x > at - 0.5;
+  const bool lower = 2 * distance.x > (second < 1 ? at : 0) - (first < 1 ? rest.x : 0);
   const Real a = lower ? first : second, b = lower ? second : first;
   const Pair x = lower ? pair(at) : rest, y = lower ? rest : pair(at), lambda = lower ? distance : -distance;
   Pair tails;
   [[dont_flatten]] if (a < 1) {
-    const Pair power = pair_product(pair(a), log_ratio(x, Pair(1, 0), -y));
-    tails = tails_by_series(a, x.x, b * x.x, pair_sum(power, log_rising(pair(b), a)));
+    tails = tails_by_series(a, x.x, b * x.x, log_rising(pair(b), a, x));
   } else {
     Real factor;
     const Pair logarithm = log_beta_kernel(a, b, x, y, lambda, factor);
     const Real n = a + b, thinness = op_reciprocal(n), variance = op_multiply(n * x.x, y.x);
-    const Real ratio = tail_ratio(op_reciprocal(a), x.x, y.x, b * x.x, lambda.x, variance, op_divide(b, n), thinness);
+    const Real ratio = tail_ratio(op_reciprocal(a), x.x, y.x, b * x.x, lambda.x, variance, b * thinness, thinness);
     tails = with_complement(times_exp(op_multiply(factor, ratio), logarithm));
   }
   return lower ? tails : tails.yx;

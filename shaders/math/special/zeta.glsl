@@ -8,18 +8,19 @@ const int K(MAX_DIRECT_TERMS) = 2 * K(FRACTION_BITS);
 // zeta(s, q) exp(scale), for an s above 1 and a finite q above zero. Terms are in units of the first.
 Real hurwitz(const Real s, const Real q, const Pair scale) {
   Pair sum = Pair(0);
-  Real term = 1, k = 0;
+  Real term = 1, k = 0, distance = 0;
   [[dont_unroll]] while (q + k < K(MACLAURIN_START) + s && term > K(EPSILON) / 8 && k < K(MAX_DIRECT_TERMS)) {
     accumulate(sum, term);
     k += 1;
-    term = op_exp(-s * op_log1p(op_divide(k, q)));
+    distance = op_log1p(op_divide(k, q));
+    term = op_exp(-s * distance);
   }
-  const Real end = q + k, step = op_reciprocal(end), slope = s * step, unit = max(q, 1);
+  const Real step = op_reciprocal(q + k), slope = s * step, unit = max(q, 1);
   Real correction = 0;
   [[unroll]] for (int j = K(BERNOULLI).length() - 1; j >= 0; j--)
     correction = fma(correction, fma(Real(2 * j + 1), step, slope) * fma(Real(2 * j + 2), step, slope), K(BERNOULLI)[j]);
   accumulate(sum, term * (slope <= 1 ? fma(slope, correction, Real(0.5)) : Real(0.5)));
-  const Real integral = op_divide(term * op_divide(end, unit), s - 1);
+  const Real integral = op_divide(min(q, 1) * op_exp(op_subtract(Real(1), min(s, K(HUGE))) * distance), s - 1);
   const Pair power = pair_product(whole_sum(Real(q > 1), -min(s, K(HUGE))), fine_log(q));
   return times_exp(op_divide(sum.x + sum.y, unit) + integral, pair_sum(power, scale));
 }
