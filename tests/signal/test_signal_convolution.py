@@ -23,7 +23,7 @@ SHAPES = [
 def tuned(monkeypatch):
     """Small arrays take the runs and the blocks of large ones. Each test has shapes of its own."""
     monkeypatch.setattr(correlation, "TUNED_PRODUCTS", 0)
-    for name in "MIN_BLOCK", "MAX_WHOLE_ROW", "MAX_WHOLE_COLUMN":
+    for name in "MIN_BLOCK", "MAX_WHOLE":
         monkeypatch.setattr(_fast_convolution, name, 16)
 
 

@@ -41,10 +41,10 @@ Mode: TypeAlias = Literal["full", "same", "valid"]
 Method: TypeAlias = Literal["auto", "direct", "fft"]
 Boundary: TypeAlias = Literal["fill", "wrap", "symm"]
 
-# The costs of FFTs in float32, as the direct method's multiply-adds that take as long: for each
-# axis's launches, and for each point.
-FFT_AXIS_COST = 300_000_000
-FFT_POINT_COST = 200
+# The costs of FFTs along one axis, as the direct method's multiply-adds that take as long on an
+# H200: of the launches, for each core; and of each point.
+FFT_LAUNCH_COST = 1_500_000
+FFT_POINT_COST = 110
 # A limb's point takes so many times as long: it is a double, and is converted both ways.
 INTEGER_COST = 4
 # `choose_conv_method` times so many calls of each method, after one that makes its pipelines.
@@ -277,15 +277,15 @@ def _directly(x: Array, v: Array, cuts: Mapping[int, Cut], dtype: _dtypes.DType)
 def _cheaper(x: Array, v: Array, cuts: Mapping[int, Cut], dtype: _dtypes.DType) -> str:
     """The faster method. Wider numbers slow both alike, but integers go by FFTs of doubles."""
     products = math.prod(cut.size * min(x.shape[k], v.shape[k]) for k, cut in cuts.items())
-    launches = FFT_AXIS_COST * x.ndim
-    if products <= launches:
+    spare = products / max(x.ndim, 1) - FFT_LAUNCH_COST * x.device._profile.cores
+    if spare <= 0:
         return "direct"
     points = transformed_points(x.shape, v.shape, cuts)
     if not _dtypes.is_inexact(dtype):
         if not (limbs := limbs_for(x, v, cuts, dtype)):
             return "direct"
         points *= (2 * limbs - 1) * INTEGER_COST
-    return "fft" if launches + FFT_POINT_COST * points < products else "direct"
+    return "fft" if FFT_POINT_COST * points < spare else "direct"
 
 
 def _of_matrices(

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from vkops import _dtypes
 from vkops._array import Array
+from vkops._jit import jit
 from vkops._layout import MAX_BYTES, Shape, ceil_div
 from vkops._ops.data_types import astype
 from vkops._ops.elementwise.rounding import rint
@@ -18,9 +19,8 @@ from vkops.lib.stride_tricks import as_strided
 # A block is at least so many times as long as the filter, and has at least so many points.
 BLOCK_PER_TAP = 4
 MIN_BLOCK = 256
-# Lines up to these lengths take one pass through memory, so blocks would gain nothing.
-MAX_WHOLE_ROW = 8192
-MAX_WHOLE_COLUMN = 8192
+# Up to this length, blocks would save no more passes through memory than they add.
+MAX_WHOLE = 8192
 # An FFT convolution errs by less than 2**ERROR_BITS / 2 roundings of the product of its operands'
 # 2-norms, at any length that an array can have (Percival, 2003).
 ERROR_BITS = 10
@@ -47,8 +47,7 @@ def _blocks(x: Shape, v: Shape, cuts: Mapping[int, Cut]) -> dict[int, _Blocks]:
         # What wraps around in a cyclic convolution need only miss the part that is wanted.
         least = max(start + size, x[axis] + v[axis] - 1 - start)
         block = max(1 << (BLOCK_PER_TAP * v[axis] - 1).bit_length(), MIN_BLOCK)
-        longest = MAX_WHOLE_ROW if axis == len(x) - 1 else MAX_WHOLE_COLUMN
-        if least > max(longest, 2 * block):
+        if least > max(MAX_WHOLE, 2 * block):
             hop = block - v[axis] + 1
             found[axis] = _Blocks(block, ceil_div(size, hop), hop)
         else:
@@ -62,6 +61,7 @@ def transformed_points(x: Shape, v: Shape, cuts: Mapping[int, Cut]) -> int:
     return math.prod(each.number * each.length for each in _blocks(x, v, cuts).values())
 
 
+@jit
 def by_fft(x: Array, v: Array, cuts: Mapping[int, Cut]) -> Array:
     """The convolution along the axes in `cuts`, of single or double precision. Others broadcast.
 
@@ -117,6 +117,7 @@ def limbs_for(x: Array, v: Array, cuts: Mapping[int, Cut], dtype: _dtypes.DType)
     return limbs if spectrum <= MAX_BYTES else 0
 
 
+@jit
 def exactly(x: Array, v: Array, cuts: Mapping[int, Cut], dtype: _dtypes.DType, limbs: int) -> Array:
     """`by_fft` for bools or integers, which wrap in `dtype`.
 

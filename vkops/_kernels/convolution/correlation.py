@@ -23,14 +23,15 @@ SHADER = "convolution/correlation"
 # The fewest steps that repay a partial sum, and the most that an invocation takes in one launch.
 MIN_STEPS = 16
 MAX_STEPS = 512
-FILL = 1
 # Below so many products, all sizes share one pipeline, with blocks of this many taps.
 TUNED_PRODUCTS = 1 << 22
 SMALL_BLOCK = 4
 # The most results in a run and taps in a block, for sums of 4 bytes.
 RUN, BLOCK = 8, 8
-# Along the innermost axis an odd run spreads a subgroup's loads over the cache's banks.
+# Along the innermost axis an odd run spreads a subgroup's loads over the cache's banks. It scatters
+# the stores, which takes so many taps for each of its results to repay.
 ROW_RUN = 7
+TAPS_PER_RESULT = 6
 # A load takes about as long as so many multiply-adds in a tile.
 LOAD_COST = 4
 
@@ -59,9 +60,10 @@ def _tile(device: Device, axes: Sequence[_Axis], dtype: DType) -> tuple[int, int
         return 0, 1, SMALL_BLOCK
     # A step makes about run + 2 * block loads, and those along the innermost axis cost double.
     shrink = 2 if sum_dtype(dtype).itemsize > 4 else 1
-    tiles = []
+    taps, tiles = math.prod(each.taps for each in axes), []
     for place, each in enumerate(axes):
-        run = min(ceil_div(RUN, shrink) if place else ROW_RUN // shrink, each.results)
+        longest = RUN // shrink if place else min(ROW_RUN // shrink, taps // TAPS_PER_RESULT | 1)
+        run = min(longest, each.results)
         block = ceil_div(each.taps, ceil_div(each.taps, BLOCK // shrink))
         loads = (run + block - 1) * (1 if place else 2) + block
         tiles.append((loads / (run * block), place, run, block))
@@ -94,7 +96,7 @@ def _correlate(plan: Plan, x: View, v: View, origin: Shape, shape: Shape, dtype:
     ]
     all_runs, all_steps, results = math.prod(runs), math.prod(steps), math.prod(shape)
     # Steps are split among layers only until the device is full, which bounds the partial sums.
-    filling = ceil_div(plan.device._profile.cores * CORE_INVOCATIONS * FILL, results)
+    filling = ceil_div(plan.device._profile.cores * CORE_INVOCATIONS, all_runs)
     layers = min(ceil_div(all_steps, MIN_STEPS), filling)
     sums = plan.empty((layers, results), sum_dtype(dtype))
     constants: dict[str, Any] = source_constants(dtype)
