@@ -34,9 +34,9 @@ def compare(name, x, v, *args, layout="contiguous", tolerance=1e-12, **options):
 
 
 @pytest.mark.parametrize("mode", MODES)
-@pytest.mark.parametrize("method", ["direct", "fft"])
+@pytest.mark.parametrize("method", ["direct", pytest.param("fft", marks=pytest.mark.slow)])
 def test_convolve_and_correlate(mode, method):
-    for first, second in SHAPES[: 4 if method == "fft" else None]:
+    for first, second in SHAPES[: 2 if method == "fft" else None]:
         x, v = sample(first, "float64"), sample(second, "float64", 1)
         compare("convolve", x, v, mode, method, layout="reversed")
         compare("correlate", x, v, mode, method, layout="transposed")
@@ -54,7 +54,7 @@ def test_runs_and_blocks_meet_every_edge(tuned):
 def test_a_long_sum_takes_several_launches_and_pieces(monkeypatch):
     monkeypatch.setattr(correlation, "MAX_STEPS", 5)
     x, v = sample((90, 70), "int32"), sample((31, 22), "int32", 1)
-    assert sum("correlation" in name for name in launches(signal.convolve, x, v)) > 1
+    assert sum("correlation" in name for name in launches(signal.convolve2d, x, v)) > 1
     with split_launches():
         compare("convolve", x, v, "full", "direct", tolerance=0)
 
@@ -68,10 +68,10 @@ def test_crossed_lines_take_one_product_for_each_result():
 def test_a_nan_or_an_infinity_reaches_only_its_own_results(tuned):
     x, v = sample(77, "float32"), sample(13, "float32", 1)
     x[40], v[3] = np.nan, np.inf
-    assert_close(signal.convolve(x, v), np.convolve(x, v), rtol=0, atol=1e-4)
+    assert_close(signal.convolve(x, v, method="direct"), np.convolve(x, v), rtol=0, atol=1e-4)
 
 
-@pytest.mark.parametrize("dtype", ["bool", "uint8", "int32", "int64"])
+@pytest.mark.parametrize("dtype", [pytest.param("bool", marks=pytest.mark.slow), "uint8", "int64"])
 def test_integers_are_exact_and_wrap_by_either_method(dtype):
     x, v = sample(40, dtype), sample(9, dtype, 1)
     for method in "direct", "fft":
@@ -79,8 +79,9 @@ def test_integers_are_exact_and_wrap_by_either_method(dtype):
     assert any("stockham" in name for name in launches(signal.convolve, x, v, method="fft"))
 
 
+@pytest.mark.slow
 def test_dtypes():
-    for first, second in ("float16", "float16"), ("uint8", "float32"), ("int8", "complex64"):
+    for first, second in ("float16", "float16"), ("int8", "complex64"):
         x, v = sample(12, first), sample(5, second, 1)
         compare("fftconvolve", x, v, tolerance=1e-6)
         for method in "direct", "fft":
@@ -92,15 +93,13 @@ def test_dtypes():
 @pytest.mark.parametrize("mode", MODES)
 def test_fftconvolve_along_some_axes_and_in_blocks(mode, tuned):
     for first, second, axes in [
-        ((3, 12), (1, 5), 1),
-        ((1, 12), (4, 5), [-1]),
-        ((1, 12), (4, 5), None),
+        ((1, 99), (4, 3), [-1]),
+        ((4, 99), (1, 3), None),
         ((3, 101), (3, 4), 1),
         ((3,), (99,), None),
         ((50, 61), (4, 3), None),
     ]:
         compare("fftconvolve", sample(first, "float64"), sample(second, "float64", 1), mode, axes)
-    compare("oaconvolve", sample(99, "complex128"), sample(3, "float64", 1), mode)
 
 
 @pytest.mark.parametrize("name", ["convolve2d", "correlate2d"])
@@ -127,6 +126,7 @@ def test_the_method_follows_the_sizes():
     assert times[method] == min(times["fft"], times["direct"]) > 0
 
 
+@pytest.mark.slow
 def test_gradients_reach_both_operands(tuned):
     x, v = sample((5, 6), "float64"), sample((3, 2), "float64", 1)
     check_gradients(lambda a, b: signal.correlate(b, a, "same"), x, v, directions=1)

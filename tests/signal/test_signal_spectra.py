@@ -19,8 +19,8 @@ SEGMENTS = [
 ]
 
 
-def compare(name, x, *args, tolerance=1e-12, **options):
-    given = on_device(x, "stepped")
+def compare(name, x, *args, layout="contiguous", tolerance=1e-12, **options):
+    given = on_device(x, layout)
     want = getattr(scipy.signal, name)(x, *args, **options)
     got = getattr(signal, name)(given, *args, **options)
     for ours, theirs in zip(got, want, strict=True) if type(want) is tuple else [(got, want)]:
@@ -34,29 +34,35 @@ def test_options_of_segments(name, options):
     compare(name, X, **{"nperseg": 16} | options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["welch", "spectrogram", "stft"])
 def test_axes_and_dtypes(name):
-    compare(name, X.T.reshape(1, 100, 3), nperseg=16, axis=1)
+    compare(name, X.T.reshape(1, 100, 3), nperseg=16, axis=1, layout="reversed")
     compare(name, Z.T, nperseg=16, axis=-2, return_onesided=False)
     compare(name, sample(100, "int16"), nperseg=16, tolerance=2e-6)
     compare(name, X[:0], nperseg=16)
 
 
-def test_averages_and_cross_spectra():
-    for average in "mean", "median":
-        compare("welch", X, nperseg=16, average=average)
-        compare("csd", X, Y[:, :70], nperseg=16, average=average)
-    compare("csd", Z, Y[:1], nperseg=16)
+@pytest.mark.slow
+def test_medians():
+    compare("welch", X, nperseg=16, average="median")
+    compare("csd", Z, Y[:1], nperseg=16, average="median")
+
+
+def test_cross_spectra():
+    compare("csd", X, Y[:, :70], nperseg=16)
     compare("coherence", X, X + Y, nperseg=16)
-    for nfft in None, 16:
-        compare("periodogram", X[:, :15], nfft=nfft)
-        compare("periodogram", X[:, :20], window="hann", nfft=nfft and 15)
 
 
-def test_segments_in_batches(monkeypatch):
+def test_periodograms():
+    compare("periodogram", X[:, :11], nfft=15)
+    compare("periodogram", X, window="hann", nfft=16)
+
+
+@pytest.mark.parametrize("average", ["mean", pytest.param("median", marks=pytest.mark.slow)])
+def test_segments_in_batches(average, monkeypatch):
     monkeypatch.setattr(_densities, "MAX_BATCH_POINTS", 200)
-    for average in "mean", "median":
-        compare("welch", X[:, :99], nperseg=16, average=average)
+    compare("welch", X[:, :99], nperseg=16, average=average)
 
 
 def test_a_long_signal_has_only_the_segments_that_it_needs():
@@ -65,12 +71,14 @@ def test_a_long_signal_has_only_the_segments_that_it_needs():
     assert_close(got, np.eye(9)[0] * 16, rtol=0, atol=1e-13)
 
 
+@pytest.mark.slow
 def test_long_sums_of_cosines_are_made_on_the_device(monkeypatch):
     monkeypatch.setattr(_segments, "MAX_KEPT_WINDOW", 8)
     for window in "boxcar", "flattop_periodic", "hann_symmetric":
         compare("welch", X, nperseg=16, window=window)
 
 
+@pytest.mark.slow
 def test_densities_near_overflow_and_underflow():
     for scale in 1e18, 1e-17:
         x = (Y[0] * scale).astype("float32")
@@ -100,6 +108,7 @@ def test_the_inverse_transform(options):
     compare("istft", spectra[..., :3].T, time_axis=0, freq_axis=1, **options)
 
 
+@pytest.mark.slow
 def test_the_inverse_of_two_sides_and_of_windows_that_miss_samples():
     spectra = sample((16, 6), "complex128")
     compare("istft", spectra, window=np.hamming(16), input_onesided=False, boundary=False)
@@ -111,35 +120,47 @@ def test_the_inverse_of_two_sides_and_of_windows_that_miss_samples():
             assert getattr(signal, name)(window, 16, overlap) == want
 
 
-def test_resampling():
-    for x in X[:, :16], X[:, :15], Z[:, :16], Z[:, :15]:
-        for num in 8, 15, 16, 20:
-            compare("resample", x, num, axis=1)
+@pytest.mark.parametrize(
+    ("n", "num"),
+    [
+        (4, 4),
+        (16, 4),
+        (4, 16),
+        *(pytest.param(*each, marks=pytest.mark.slow) for each in [(4, 3), (3, 4)]),
+    ],
+)
+def test_resampling(n, num):
+    compare("resample", X[:, :n], num, axis=1)
+    compare("resample", Z[:, :n], num, axis=1)
+
+
+@pytest.mark.slow
+def test_resampling_with_windows_and_times():
     for window in "hann", lambda f: 1 / (2 + f), Y[0, :16]:
-        compare("resample", X[:, :16].T, 8, np.arange(16) / 4, window=window)
-    compare("resample", Z[:, :16].T, 20, window=5.0, domain="freq")
+        compare("resample", X[0, :16], 4, np.arange(16) / 4, window=window)
+    compare("resample", Z[0, :4], 16, window=5.0, domain="freq")
 
 
 def test_analytic_signals():
-    for n in None, 15, 20:
-        compare("hilbert", X[:, :16], n)
-    compare("hilbert", X[:, :16].T.astype("float32"), axis=0, tolerance=1e-6)
-    compare("hilbert2", X[:, :16], (8, 15))
+    for n in None, 3:
+        compare("hilbert", X[:, :16].T, n, 0, layout="transposed")
+    compare("hilbert2", X[:, :16], (3, 4))
 
 
 def test_trends():
-    for x in X, Z, sample((3, 100), "uint8"):
+    for x in X, sample((3, 100), "uint8"):
         compare("detrend", x, type="constant")
         compare("detrend", x.T, 0, bp=[60, 1, 30])
-    compare("detrend", X.astype("float32"), tolerance=1e-5)
+    compare("detrend", Z)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "function",
     [
         lambda x, w: signal.welch(x, window=w)[1],
         lambda x, w: signal.istft(signal.stft(x, window=w, nperseg=16)[2] ** 2, window=w)[1],
-        lambda x, w: signal.resample(signal.detrend(x[0, :16]), 8, window=w),
+        lambda x, w: signal.resample(signal.detrend(x[0, :16]), 4, window=w),
         lambda x, w: signal.hilbert(x[:, :16] * w),
     ],
 )

@@ -37,6 +37,13 @@ def test_windows_are_scipys(window):
                 assert_close(signal.get_window(window, size, not sym), want, rtol=0, atol=1e-11)
 
 
+def test_a_parameter_on_the_device_is_read_unless_it_needs_a_gradient():
+    want = scipy.signal.windows.gaussian(8, 3)
+    assert_close(signal.windows.gaussian(8, vk.asarray(3.0)), want, rtol=1e-15)
+    with pytest.raises(RuntimeError, match="not differentiable"):
+        signal.get_window(("gaussian", vk.asarray(3.0, requires_grad=True)), 8)
+
+
 def test_other_spellings_of_a_window():
     others = ("exponential", 2, 3), ("kbd_symmetric", 4), ("general gauss", 1, 2)
     for window in 4.5, "han", "tri_symmetric", "hann_periodic", *others:

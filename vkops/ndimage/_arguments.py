@@ -119,7 +119,7 @@ def on_host(
     op: str, name: str, values: ArrayLike, dtype: DTypeLike, takes_complex: bool = False
 ) -> NDArray[Any]:
     """Weights or a footprint, which the host needs in order to choose a kernel."""
-    host = _read(op, name, values)
+    host = read_on_host(op, name, values)
     if host.dtype.kind == "c" and not takes_complex:
         raise TypeError(f"{op}: {name} must be real, not {host.dtype}")
     if host.size == 0:
@@ -132,13 +132,13 @@ def as_real(op: str, name: str, value: Any) -> Any:
     if isinstance(value, TracedFloat):
         return value
     if getattr(value, "shape", None) == ():
-        value = _read(op, name, value).item()
+        value = read_on_host(op, name, value).item()
     if not isinstance(value, numbers.Real):
         raise TypeError(f"{op}: {name} must be a real number, not {value!r}")
     return value
 
 
-def _read(op: str, name: str, values: ArrayLike) -> NDArray[Any]:
+def read_on_host(op: str, name: str, values: ArrayLike) -> NDArray[Any]:
     """An argument's values. No gradient can follow them to the host."""
     if isinstance(values, Array) and values.requires_grad and state.grad_enabled:
         raise RuntimeError(f"{op} is not differentiable in {name}; detach it")

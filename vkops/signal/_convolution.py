@@ -47,6 +47,8 @@ FFT_LAUNCH_COST = 1_500_000
 FFT_POINT_COST = 110
 # A limb's point takes so many times as long: it is a double, and is converted both ways.
 INTEGER_COST = 4
+# A direct multiply-add of 64-bit integers takes so many times as long as one of 32 bits.
+INT64_PRODUCT_COST = 10
 # `choose_conv_method` times so many calls of each method, after one that makes its pipelines.
 TIMED_CALLS = 3
 
@@ -275,9 +277,12 @@ def _directly(x: Array, v: Array, cuts: Mapping[int, Cut], dtype: _dtypes.DType)
 
 
 def _cheaper(x: Array, v: Array, cuts: Mapping[int, Cut], dtype: _dtypes.DType) -> str:
-    """The faster method. Wider numbers slow both alike, but integers go by FFTs of doubles."""
+    """The faster method. Wider floats slow both alike, but integers go by FFTs of doubles."""
     products = math.prod(cut.size * min(x.shape[k], v.shape[k]) for k, cut in cuts.items())
-    spare = products / max(x.ndim, 1) - FFT_LAUNCH_COST * x.device._profile.cores
+    if dtype.kind in "iu" and dtype.itemsize == 8:
+        products *= INT64_PRODUCT_COST
+    profile = x.device._profile
+    spare = products / max(x.ndim, 1) - FFT_LAUNCH_COST * profile.cores
     if spare <= 0:
         return "direct"
     points = transformed_points(x.shape, v.shape, cuts)
@@ -285,6 +290,7 @@ def _cheaper(x: Array, v: Array, cuts: Mapping[int, Cut], dtype: _dtypes.DType) 
         if not (limbs := limbs_for(x, v, cuts, dtype)):
             return "direct"
         points *= (2 * limbs - 1) * INTEGER_COST
+        points *= profile.float64_cost if profile.emulates(_dtypes.float64) else 1
     return "fft" if FFT_POINT_COST * points < spare else "direct"
 
 

@@ -10,7 +10,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from vkops._core.operands import as_array
 from vkops._layout import check_limits
+from vkops._ops.arguments import holds_device_values
+from vkops.ndimage._arguments import read_on_host
 
 Values: TypeAlias = NDArray[Any]
 
@@ -213,9 +216,17 @@ def as_length(op: str, length: Any) -> int:
     return int(length)
 
 
+def on_host(op: str, parameter: Any) -> Any:
+    """A window's parameter, which is read if it is on the device."""
+    if not holds_device_values(parameter):
+        return parameter
+    return read_on_host(op, "its parameters", as_array(parameter))[()]
+
+
 def taper(name: str, length: Any, symmetric: bool, *parameters: Any) -> Values:
     """A window by its name. A periodic one is the next longer one without its last point."""
     shape, n = _BY_NAME[name], as_length(name, length)
+    parameters = tuple(on_host(name, each) for each in parameters)
     if shape is _kaiser_derived and (not symmetric or n % 2):
         raise ValueError(f"{name}: it is only defined for symmetric shapes of an even length")
     if shape is _exponential and symmetric and parameters and parameters[0] is not None:
@@ -234,7 +245,7 @@ def host_window(window: Any, length: int, periodic: bool = True) -> Values:
         raise ValueError(f"get_window: fftbins must be a bool, not {periodic!r}")
     if not isinstance(window, (str, tuple)):
         try:
-            window = "kaiser", float(window)
+            window = "kaiser", float(on_host("get_window", window))
         except (TypeError, ValueError):
             raise ValueError(
                 f"get_window: window must be a name, a tuple or a number, not {window!r}"

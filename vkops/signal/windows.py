@@ -18,6 +18,7 @@ from vkops.signal._tapers import (
     as_length,
     concentrations,
     host_window,
+    on_host,
     peaking_at_one,
     slepians,
     taper,
@@ -103,6 +104,7 @@ def dpss(
         device: Where they are made.
     """
     n, count = as_length("dpss", M), 1 if Kmax is None else as_count("dpss", "Kmax", Kmax)
+    NW = on_host("dpss", NW)
     norm = ("approximate" if Kmax is None else 2) if norm is None else norm
     if norm not in (2, "approximate", "subsample"):
         raise ValueError(

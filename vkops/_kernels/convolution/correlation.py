@@ -30,8 +30,8 @@ SMALL_BLOCK = 4
 RUN, BLOCK = 8, 8
 # Along the innermost axis an odd run spreads a subgroup's loads over the cache's banks. It scatters
 # the stores, which takes so many taps for each of its results to repay.
-ROW_RUN = 7
-TAPS_PER_RESULT = 6
+ROW_RUNS = (3, 7)
+TAPS_PER_RESULT = 8
 # A load takes about as long as so many multiply-adds in a tile.
 LOAD_COST = 4
 
@@ -60,10 +60,10 @@ def _tile(device: Device, axes: Sequence[_Axis], dtype: DType) -> tuple[int, int
         return 0, 1, SMALL_BLOCK
     # A step makes about run + 2 * block loads, and those along the innermost axis cost double.
     shrink = 2 if sum_dtype(dtype).itemsize > 4 else 1
-    taps, tiles = math.prod(each.taps for each in axes), []
+    repaid = math.prod(each.taps for each in axes) // TAPS_PER_RESULT | 1
+    row_run, tiles = max(min(repaid, ROW_RUNS[1] // shrink), ROW_RUNS[0]), []
     for place, each in enumerate(axes):
-        longest = RUN // shrink if place else min(ROW_RUN // shrink, taps // TAPS_PER_RESULT | 1)
-        run = min(longest, each.results)
+        run = min(RUN // shrink if place else row_run, each.results)
         block = ceil_div(each.taps, ceil_div(each.taps, BLOCK // shrink))
         loads = (run + block - 1) * (1 if place else 2) + block
         tiles.append((loads / (run * block), place, run, block))
