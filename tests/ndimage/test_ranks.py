@@ -52,7 +52,7 @@ def test_large_boxes(shape, dtype, size, mode):
         ((70, 83, 3), "float64", np.ones((2, 3, 1))),
         ((130, 131), "float32", np.ones((9, 1))),
         pytest.param((130, 131), "float32", np.ones((9, 9)), marks=pytest.mark.slow),
-        ((130, 130), "uint16", disk(4)),
+        pytest.param((130, 130), "uint16", disk(4), marks=pytest.mark.slow),
         ((30, 40), "uint8", disk(5)),
     ],
 )
@@ -73,6 +73,7 @@ def test_large_medians(shape, dtype, footprint):
 )
 def test_large_windows_are_ranked_from_sorted_tiles(shape, window, rank, mode, monkeypatch):
     monkeypatch.setattr(sorted_tiles, "MAX_BATCH", 1 << 15)
+    monkeypatch.setattr(sorted_tiles, "SETUP_COST", 0)
     monkeypatch.setattr(sorted_tiles, "BUSY", 1 << 8)
     # A ramp, so that the windows of a tile find their cells far apart, with many ties.
     x = np.round(image(shape, "float32") + np.arange(shape[1]).reshape(-1, *[1] * (len(shape) - 2)))
@@ -82,8 +83,9 @@ def test_large_windows_are_ranked_from_sorted_tiles(shape, window, rank, mode, m
     agree("rank_filter", x, rank, **options)
 
 
-def test_a_median_of_many_taps_settles_its_bits_in_several_launches():
-    agree("median_filter", image((1, 2), "float64"), (99, 101), mode="wrap")
+def test_a_median_of_many_taps_settles_its_bits_in_several_launches(monkeypatch):
+    monkeypatch.setattr(sorted_tiles, "SETUP_COST", np.inf)
+    agree("median_filter", image((4, 5), "float64"), (99, 101), mode="wrap")
 
 
 @pytest.mark.parametrize("dtype", ["int8", "int64", "float16", "float32", "float64"])

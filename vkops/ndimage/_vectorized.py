@@ -11,6 +11,7 @@ from vkops._array import Array, ArrayLike
 from vkops._core.operands import as_array, device_of
 from vkops._kernels.window.boundary import MODES
 from vkops._layout import MAX_SIZE, ShapeLike, as_axes, as_ints, is_sequence
+from vkops._ops.creation import asarray
 from vkops._ops.joining import concat
 from vkops._ops.manipulation import moveaxis
 from vkops._ops.padding import pad
@@ -66,6 +67,9 @@ def vectorized_filter(
         raise ValueError(f"{_OP}: mode 'valid' takes no origin")
     if x.size == 0:
         return x
+    if x.ndim == 0 and present is not None:
+        # SciPy's result then has one axis.
+        x = x[present]
 
     last = tuple(range(-len(chosen), 0))
     x = moveaxis(x, chosen, last)
@@ -82,7 +86,7 @@ def vectorized_filter(
 
     parts = [reduced(cells) for cells in _batches(x, window, batch_memory)]
     result = moveaxis(parts[0] if len(parts) == 1 else concat(parts), last, chosen)
-    return result if output is None else deliver(result, output.dtype, output)
+    return asarray(result) if output is None else deliver(result, output.dtype, output)
 
 
 def _check(

@@ -1,5 +1,6 @@
 """Smoothing filters: medians and other ranks, Wiener's, and Savitzky and Golay's."""
 
+import functools
 import operator
 import warnings
 from typing import Any
@@ -105,7 +106,7 @@ def savgol_filter(
     if values.dtype not in (_dtypes.float32, _dtypes.float64):
         values = astype(values, rule_of(values.device).real)
     axis, taps = as_axis(axis, values.ndim, op), operator.index(window_length)
-    if as_count(op, "polyorder", polyorder) >= taps:
+    if (polyorder := as_count(op, "polyorder", polyorder)) >= taps:
         raise ValueError(f"{op}: polyorder {polyorder} must be less than window_length {taps}")
     if mode == "interp" and taps > values.shape[axis]:
         raise ValueError(
@@ -125,6 +126,7 @@ def savgol_filter(
     return result
 
 
+@functools.lru_cache(maxsize=16)
 def _polynomial_fit(
     taps: int, degree: int, deriv: int, delta: float
 ) -> tuple[NDArray[Any], NDArray[Any]]:

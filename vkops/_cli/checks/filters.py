@@ -23,7 +23,7 @@ def checks() -> Iterator[Check]:
         "maximum_filter", ndimage.maximum_filter(x, (3, 17)), _windows(x, 3, 17).max((2, 3))
     )
     # A sorting network, a radix select, and sorted tiles.
-    for size, part in (3, x), (5, x[:20]), (15, x[:50]):
+    for size, part in (3, x), (5, x[:20]), (25, x[:20]):
         want = np.median(_windows(part, size, size), (2, 3))
         yield Check(f"median_filter {size}x{size}", ndimage.median_filter(part, size), want)
 

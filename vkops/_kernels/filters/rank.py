@@ -11,6 +11,7 @@ from vkops._core.primitive import Primitive
 from vkops._dtypes import DType
 from vkops._kernels.elementwise.mapping import TUNED_SIZE, as_contiguous
 from vkops._kernels.filters.fold import corner_fields
+from vkops._kernels.filters.sorted_tiles import BUSY
 from vkops._kernels.filters.stencil import Stencil, tiles_for
 from vkops._kernels.sort.radix import Order
 from vkops._kernels.window.stage import Tiles
@@ -90,7 +91,7 @@ def _room(count: int) -> int:
 
 def radix_select_cost(windows: int, taps: int, itemsize: int) -> int:
     """What RANK_PADDED takes, in the units of `Tiling.cost`."""
-    return READ_COST * windows * taps * 4 * itemsize
+    return READ_COST * max(windows, BUSY) * taps * 4 * itemsize
 
 
 def _key_fields(dtype: DType) -> dict[str, Any]:

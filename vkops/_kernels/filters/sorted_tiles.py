@@ -30,14 +30,14 @@ WORD = 32
 FEW_PLANES, PLANES = 13, 20
 # The most cells that are sorted at once, which bounds the memory.
 MAX_BATCH = 1 << 25
-# To copy a cell into its tile, to sort it by one byte, and for an invocation to pass it.
-COPY_COST, SORT_COST, COUNT_COST = 60, 100, 4
+# To move a cell into its tile and out, to sort it by one byte, and for an invocation to pass it.
+MOVE_COST, SORT_COST, COUNT_COST = 150, 65, 6
 # A sort of rows too long for shared memory takes so many times as long.
-LONG_SORT = 2.5
+LONG_SORT = 2.7
 # Fewer invocations than this take no less time.
 BUSY = 1 << 15
 # The cost of the launches themselves.
-SETUP_COST = 10**7
+SETUP_COST = 10**9
 
 
 class Tiling(NamedTuple):
@@ -91,7 +91,9 @@ class Tiling(NamedTuple):
         if cells > 1 << PLANES or math.prod(self.padded) > MAX_SIZE:
             return math.inf
         room = longest / (longest // cells) if cells <= longest else LONG_SORT * cells
-        sorting = tiles * (COPY_COST * cells + SORT_COST * itemsize * room)
+        # Rows that share a workgroup are sorted by their numbers too.
+        passes = itemsize + (2 * cells <= longest)
+        sorting = tiles * (MOVE_COST * cells + SORT_COST * passes * room)
         counting = COUNT_COST * cells * max(tiles * math.prod(self.invocations), BUSY)
         return SETUP_COST + sorting + counting
 
