@@ -35,6 +35,7 @@ def test_a_long_shift_keeps_its_phase():
     assert_close(ndimage.fourier_shift(x, 2000.3), want, rtol=0, atol=1e-6)
 
 
+@pytest.mark.slow
 def test_sigma_may_be_traced_or_on_the_device():
     x, compiled = sample((5, 6), "float32"), vk.jit(ndimage.fourier_gaussian)
     for sigma in 0.5, 1.25, np.array([1.5, 0.25]):

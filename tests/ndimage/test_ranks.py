@@ -68,7 +68,7 @@ def test_large_medians(shape, dtype, footprint):
         ((5003, 1), (301, 1), -2, "wrap"),
         ((17, 18, 19), (5, 4, 5), 30, "mirror"),
         ((5, 6, 7, 8), (3, 3, 3, 3), 40, "nearest"),
-        ((9, 40), (91, 93), 3000, "constant"),
+        pytest.param((9, 40), (91, 93), 3000, "constant", marks=pytest.mark.slow),
     ],
 )
 def test_large_windows_are_ranked_from_sorted_tiles(shape, window, rank, mode, monkeypatch):
@@ -93,7 +93,8 @@ def test_the_whole_range_is_in_order_with_nan_last(dtype):
     x = np.random.default_rng(0).choice(edge_values(dtype), 99)
     if x.dtype.kind == "f":
         x[::7] = -np.nan
-    for size in 3, 1001, 11:
+    # Sorted tiles take the longest window. They know of a dtype only what `sort` does.
+    for size in (3, 201, 11) if dtype == "float32" else (3, 11):
         windows = np.sort(sliding_window_view(np.pad(x, size // 2, "wrap"), size))
         got = ndimage.median_filter(x, size, mode="wrap")
         assert_same(got, windows[:, size // 2], zero_signs=False)

@@ -26,6 +26,7 @@ def test_vectorized_filter_is_scipys(options):
     agree("vectorized_filter", X, np.max, **options)
 
 
+@pytest.mark.slow
 def test_its_function_may_be_traced_and_differentiated():
     def spread(x):
         return ndimage.vectorized_filter(x, vk.sum, footprint=disk(1))

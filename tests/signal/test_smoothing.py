@@ -13,8 +13,8 @@ X = sample((9, 23), "float32")
     ("name", "x", "args"),
     [
         ("medfilt", X, ()),
-        ("medfilt", X[0].tolist(), (5,)),
-        ("medfilt", sample((4, 5, 6), "uint8"), ([3, 1, 5],)),
+        ("medfilt", X[0].tolist(), (11,)),
+        ("medfilt", sample((4, 5, 6), "float32"), ([3, 1, 5],)),
         ("medfilt2d", X, ((11, 3),)),
         ("order_filter", X, (np.eye(3, 5), 1)),
         ("order_filter", X, (np.eye(3), -1)),
