@@ -122,9 +122,52 @@ def densifying(label: str, shape: tuple[int, ...], split: int, nnz: int) -> Case
         np.add.at(dense, tuple(indices.T), values)
         return dense
 
-    ours, peers = on_coo(COO.to_dense, shape), {"torch": on_torch_coo("to_dense", shape)}
-    inputs = entries(shape, split, nnz)
-    return Case(f"sparse to_dense, {label}", inputs, ours, reference, peers, tolerance=1e-6)
+    def in_cupy(indices: Any, values: Any) -> Callable[[], Any]:
+        coo_matrix = importlib.import_module("cupyx.scipy.sparse").coo_matrix
+        return functools.partial(coo_matrix((values, tuple(indices.T.copy())), shape).toarray)
+
+    peers = {"torch": on_torch_coo("to_dense", shape), "cupy": Prepared(in_cupy)}
+    return Case(
+        f"sparse to_dense, {label}",
+        entries(shape, split, nnz),
+        on_coo(COO.to_dense, shape),
+        reference,
+        peers,
+        [Target(0.9, peer) for peer in peers],
+        tolerance=1e-6,
+    )
+
+
+def poisson_matrix(side: int) -> list[NDArray[Any]]:
+    """CSR's three arrays for the five-point Laplacian on a square grid."""
+    line = scipy.sparse.diags_array([-1, 2, -1], offsets=[-1, 0, 1], shape=(side, side), dtype="f4")
+    a = scipy.sparse.kronsum(line, line, "csr")
+    return [a.data, a.indices, a.indptr]
+
+
+def squaring(label: str, matrix: list[NDArray[Any]]) -> Case:
+    shape = (len(matrix[2]) - 1,) * 2
+
+    def using(module: str) -> Prepared:
+        def prepare(*arrays: Any) -> Callable[[], Any]:
+            a = importlib.import_module(module).csr_matrix(arrays, shape)
+            return lambda: (a @ a).data
+
+        return Prepared(prepare)
+
+    def same_values(ours: Any, theirs: Any) -> bool:
+        # SciPy leaves a row's entries unsorted.
+        return bool(np.allclose(np.sort(np.asarray(ours)), np.sort(theirs), atol=1e-4))
+
+    return Case(
+        f"sparse @ sparse, {label}",
+        matrix,
+        using("vkops.sparse"),
+        using("scipy.sparse"),
+        {"cupy": using("cupyx.scipy.sparse")},
+        [Target(0.5, "cupy")],
+        check=same_values,
+    )
 
 
 def cases(full: bool) -> Iterator[Case]:
@@ -133,6 +176,11 @@ def cases(full: bool) -> Iterator[Case]:
         matrix = square_matrix(rows, nnz, exponent)
         yield multiplying(label, matrix, ())
         yield multiplying(label, matrix, (64,))
+    grid, order = (poisson_matrix(2048), 10_000) if full else (poisson_matrix(32), 100)
+    yield multiplying("Poisson matrix", grid, ())
+    yield squaring("Poisson matrix", grid)
+    yield squaring("random, 8 entries a row", square_matrix(rows, 8 * rows, 0))
+    yield squaring("random, 100 entries a row", square_matrix(order, 100 * order, 0))
     side = 8192 if full else 512
     yield coalescing("few duplicates", (rows, rows), nnz // 2)
     yield coalescing("four entries for each cell", (side // 4, side // 4), nnz // 2)

@@ -21,43 +21,13 @@ layout(push_constant) uniform Push {
   uint tiles, rounds;
 } p;
 
-const uint TILE = WORKGROUP * ITEMS, MASKS = TILE / 32, WORDS = (SIZE + 3) / 4, NO_COLUMN = ~0u;
+const uint CELLS = WORKGROUP * ITEMS, MASKS = CELLS / 32, NO_COLUMN = ~0u;
 
-shared uint columns[TILE];
-// The first slot of each entry, until the products take its place.
-shared uint table[TILE * WORDS + 1];
-// A bit for each slot that begins something, and the number of bits in the masks before each.
-shared uint masks[MASKS], before[MASKS + 1];
+// `table` has the first slot of each entry, until the products take its place.
+#include "sparse/cells.glsl"
+#include "sparse/marks.glsl"
 
-void clear_masks() {
-  if (gl_LocalInvocationID.x < MASKS)
-    masks[gl_LocalInvocationID.x] = 0;
-  barrier();
-}
-
-void mark(const uint slot) { atomicOr(masks[slot / 32], 1u << slot % 32); }
-
-void count_masks() {
-  barrier();
-  const uint self = gl_LocalInvocationID.x;
-  if (self <= MASKS) {
-    uint total = 0;
-    for (uint word = 0; word < self; word++)
-      total += bitCount(masks[word]);
-    before[self] = total;
-  }
-  barrier();
-}
-
-// The number of marks up to and with this slot, less one.
-uint rank_of(const uint slot) { return before[slot / 32] + bitCount(masks[slot / 32] << 31 - slot % 32) - 1; }
-
-Bits product_at(const uint slot) {
-  Bits bits = Bits(0);
-  [[unroll]] for (uint word = 0; word < WORDS; word++)
-    bits[word] = table[word * TILE + slot];
-  return bits;
-}
+shared uint columns[CELLS];
 
 // The number of columns from `low` up to `high` that are less than `column`.
 uint count_less(const uint low, uint high, const uint column) {
@@ -85,21 +55,21 @@ void main() {
       p.counts.words[tile] = 0;
     return;
   }
-  clear_masks();
+  clear_marks();
   for (uint entry = self; entry <= entries; entry += WORKGROUP) {
     const uint slot = p.slots.words[first_entry + min(entry, entries)] - first_slot;
     table[entry] = slot;
     if (entry < entries)
       mark(slot);
   }
-  count_masks();
+  count_marks();
 
   // For each slot: its row, that row's first entry and the end of them, and its own entry among those.
   uint row[ITEMS], first[ITEMS], end[ITEMS], run[ITEMS], column[ITEMS], place[ITEMS];
   Bits product[ITEMS];
   EACH_ITEM {
     place[item] = min(SLOT, used - 1);
-    const uint entry = rank_of(place[item]);
+    const uint entry = marks_through(place[item]) - 1;
     const uvec2 cell = load_nth(uvec2(p.a_indices), first_entry + entry, 8).xy;
     const uint source = p.b_pointers.words[cell.y] + place[item] - table[entry];
     const bool exists = source < p.b_pointers.words[cell.y + 1];
@@ -141,7 +111,7 @@ void main() {
                   (SLOT == table[first[item]] || columns[max(SLOT, 1) - 1] != column[item]);
     end[item] = table[end[item]];
   }
-  clear_masks();
+  clear_marks();
   if (COUNTS) {
     uint count = 0;
     EACH_ITEM count += uint(leads[item]);
@@ -155,17 +125,16 @@ void main() {
     if (leads[item])
       mark(SLOT);
     if (SLOT < used)
-      [[unroll]] for (uint word = 0; word < WORDS; word++)
-        table[word * TILE + place[item]] = product[item][word];
+      set_cell(place[item], product[item]);
   }
-  count_masks();
+  count_marks();
   const uint first_result = p.places.words[tile];
   EACH_ITEM {
     if (leads[item]) {
-      Bits sum = product_at(SLOT);
+      Bits sum = cell_at(SLOT);
       for (uint slot = SLOT + 1; slot < end[item] && columns[slot] == column[item]; slot++)
-        sum = plus(sum, product_at(slot));
-      const uint result = first_result + rank_of(SLOT);
+        sum = plus(sum, cell_at(slot));
+      const uint result = first_result + marks_through(SLOT) - 1;
       store_nth(uvec2(p.indices), result, 8, Bits(row[item], column[item], 0, 0));
       store_nth(uvec2(p.values), result, SIZE, sum);
     }

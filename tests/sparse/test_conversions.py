@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import vkops as vk
-from tests.sparse.entries import assert_stands_for, entries, pair, pairs
+from tests.sparse.entries import assert_stands_for, dense_of, entries, pair, pairs
 from tests.support import assert_same, on_device
 from vkops import sparse
 from vkops.sparse import COO
@@ -129,3 +129,12 @@ def test_a_later_or_a_damaged_pickle_is_refused():
         sparse._unpickle(3, "anything")
     with pytest.raises(IndexError, match="outside shape"):
         sparse._unpickle(1, vk.asarray([[7]]), vk.ones(1), (3,))
+
+
+@pytest.mark.parametrize(("dtype", "repeats"), [("int8", 2), ("float32", 32), ("float32", 33)])
+def test_to_dense_adds_duplicates_across_tiles(dtype, repeats):
+    indices, values = entries((90, 70), 2, 1500, dtype)
+    indices[indices[:, 0] == 29, 0] = 30
+    indices[:repeats] = 29, 18  # the first cell of the second tile
+    got = sparse.COO(indices, values, (90, 70)).to_dense()
+    assert_same(got, dense_of(indices, values, (90, 70)))

@@ -11,7 +11,10 @@ import vkops as vk
 from tests.sparse.oracle import assert_like, cells, compare
 from vkops import sparse
 
-KINDS = ["coo_array", "csr_array", "csc_array", "csr_matrix"]
+KINDS = [
+    pytest.param(kind, marks=() if kind == "csr_array" else pytest.mark.slow)
+    for kind in ("coo_array", "csr_array", "csc_array", "csr_matrix")
+]
 A, B, X = cells((6, 5)), cells((6, 5), 1), cells((6, 5), 2, density=1)
 DATA, ROW, COL = np.float32([1, 2, 0, 4, 5]), [2, 0, 1, 2, 0], [1, 3, 0, 1, 0]
 INDPTR = [0, 2, 2, 5]
@@ -41,8 +44,10 @@ EVERY_KIND = """
     isinstance(a, make), isinstance(a, sp.sparray), isinstance(a.T, sp.csc_array)
     a.tocsr(), a.tocsc(), a.tocoo(), a.asformat("csc"), a.T, a.T.T, a.copy(), a.todense()
     a.tocoo().row, a.tocoo().col, a.tocoo().coords, a.tocoo().data, a.nonzero()
-    a + b, a - a, a + a.T.T, a + X, X - a, a * 2, a / np.float32(2), -a, abs(a), a + 0
-    a != b, a > 0
+    a + b, a - a, a + a.T.T, a + X, X - a, a * 2, (a / 2).astype("f4"), -a, abs(a), a + 0
+    a != b, a > 0, a == b, a <= 0, a > X, a.maximum(1).tocsr(), a.minimum(X), round(a)
+    a.argmax(), a.argmin(0), a.argmax(1), (-abs(a)).argmax(1), abs(a).argmin(), (a * 0).argmax(0)
+    abs(a).min(1, explicit=True), abs(a).argmin(1, explicit=True), abs(a).min(explicit=True)
     a.multiply(b), a.multiply(b.tocsr()[[1]]), a.maximum(b), a.minimum(0), a.power(2), a.sign()
     a @ b.T, a.T @ b, a.dot(b.T), a.dot(X[0]), a.dot(2), a @ X.T, a @ scipy.sparse.csr_array(B.T)
     a.sum(), a.sum(0), a.sum(axis=1), a.mean(1), a.max(), a.max(axis=0), a.min(axis=1)
@@ -94,6 +99,7 @@ OTHERS = """
     sp.diags(DATA, 2), sp.spdiags(X[:3], [-1, 0, 2], 4, 5)
     sp.spdiags(X[:1], 1, (6, 6), format="csr")
     sp.eye_array(3, dtype="float32"), sp.eye_array(3, 5, k=-1, dtype="int32", format="coo")
+    sp.expand_dims(a, axis=1), sp.swapaxes(a.tocoo(), 0, 1), sp.permute_dims(a.tocoo())
     sp.eye(3, 4, 1, "float32"), sp.identity(2, "float32", "csc")
     (m := sp.csr_matrix(A)) * m.T, m * X[0], X.T * m, 2 * m, m * X.T, m.getnnz(1), m.getrow(1)
     (m := sp.csc_matrix(A[:5])) ** 3, (m**0).toarray(), m**1, m.getcol(1)
@@ -169,6 +175,15 @@ def test_random_arrays_have_distinct_cells_and_follow_their_seed(shape):
     assert (a.indices.tolist(), a.data.tolist()) == (b.indices.tolist(), b.data.tolist())
     assert abs(np.asarray(a.indices).mean(0) / shape - 0.47).max() < 0.1
     assert 0.4 < float(a.data.mean()) < 0.6
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_files_are_scipys(kind, tmp_path):
+    path, theirs = tmp_path / "a.npz", getattr(scipy.sparse, kind)(A)
+    scipy.sparse.save_npz(path, theirs)
+    assert_like(ours := sparse.load_npz(path), theirs)
+    sparse.save_npz(path, ours)
+    assert_like(ours, scipy.sparse.load_npz(path))
 
 
 def test_formats_that_are_left_out_name_the_way_out():

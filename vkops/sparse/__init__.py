@@ -10,6 +10,7 @@ from vkops.sparse import linalg as linalg
 from vkops.sparse._construction import *
 from vkops.sparse._coo import COO as COO
 from vkops.sparse._coo import _unpickle as _unpickle
+from vkops.sparse._files import *
 from vkops.sparse._formats import *
 from vkops.sparse._functions import *
 from vkops.sparse._math import *

@@ -24,10 +24,10 @@ from vkops.random import default_rng
 from vkops.sparse._coo import COO
 from vkops.sparse._duplicates import coalesce, converted, find_runs
 from vkops.sparse._entries import Entries, filtered, pruned, without_zeros
-from vkops.sparse._formats import entries_from
 from vkops.sparse._indices import index_dtype, unraveled
 from vkops.sparse._manipulation import with_leading_axes
 from vkops.sparse._methods import formatted, has_no_axes, is_sparse
+from vkops.sparse._scipy_class import entries_from
 from vkops.sparse._selection import require_matrix
 
 __all__ = [

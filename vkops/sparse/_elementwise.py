@@ -62,9 +62,12 @@ def elementwise(name: str, *operands: Any) -> Entries:
     return a.holding(merged.masked(results))
 
 
-def would_fill(op: str, why: str) -> ValueError:
-    """The error for a result that is not sparse."""
-    return ValueError(f"sparse.{op}: {why}, which would fill the array; call .to_dense() first")
+class FillError(ValueError):
+    """A result is not sparse."""
+
+
+def would_fill(op: str, why: str) -> FillError:
+    return FillError(f"sparse.{op}: {why}, which would fill the array; call .to_dense() first")
 
 
 def broadcast(a: Entries, shape: Shape) -> Entries:

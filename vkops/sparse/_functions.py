@@ -7,7 +7,7 @@ from typing import Any, SupportsIndex, cast
 from numpy.typing import DTypeLike
 
 from vkops._array import Array, ArrayLike
-from vkops._layout import ShapeLike
+from vkops._layout import ShapeLike, as_axis
 from vkops._ops.creation import asarray
 from vkops._runtime.device import DeviceLike
 from vkops.sparse import _entries, _manipulation, _reductions, _scipy
@@ -18,6 +18,7 @@ from vkops.sparse._reductions import Request
 __all__ = [
     "astype",
     "concat",
+    "expand_dims",
     "from_dense",
     "from_scipy",
     "logsumexp",
@@ -25,10 +26,12 @@ __all__ = [
     "max",
     "mean",
     "min",
+    "permute_dims",
     "prod",
     "reshape",
     "sum",
     "sum_of_squares",
+    "swapaxes",
     "tile",
     "transpose",
 ]
@@ -83,6 +86,25 @@ def transpose(a: COO, /, axes: ShapeLike | None = None) -> COO:
     """
     entries_of(a, "transpose")
     return a.transpose(axes)
+
+
+def permute_dims(A: COO, axes: ShapeLike | None = None, copy: bool = False) -> COO:
+    """`transpose`, which shares the values unless `copy` is set."""
+    return transpose(A.copy() if copy else A, axes)
+
+
+def swapaxes(A: COO, axis1: SupportsIndex, axis2: SupportsIndex) -> COO:
+    """A copy of `A` with two axes exchanged."""
+    order = list(range(entries_of(A, "swapaxes").ndim))
+    first, second = (as_axis(axis, A.ndim, "sparse.swapaxes") for axis in (axis1, axis2))
+    order[first], order[second] = second, first
+    return permute_dims(A, order, copy=True)
+
+
+def expand_dims(A: COO, /, *, axis: SupportsIndex = 0) -> COO:
+    """A copy of `A` with a new axis of size 1."""
+    place = as_axis(axis, entries_of(A, "expand_dims").ndim + 1, "sparse.expand_dims")
+    return A.copy().reshape(*A.shape[:place], 1, *A.shape[place:])
 
 
 def concat(arrays: Iterable[COO], /, axis: SupportsIndex = 0) -> COO:

@@ -56,10 +56,7 @@ def _of_two(a: Entries, b: Entries) -> Array | Entries:
     shape = (*a.shape[:-1], *b.shape[1:])
     a, b = (with_sparse_axes(converted(each, dtype), each.ndim) for each in (a, b))
     a, b = with_leading_axes(a, 2 - a.ndim), b if b.ndim == 2 else reshape(b, (*b.shape, 1))
-    if a.by_columns and b.by_columns:
-        result = transpose(spgemm(transpose(b, None), transpose(a, None)), None)
-    else:
-        result = spgemm(a, b)
+    result = spgemm(a, b)
     if len(shape) == 2:
         return result
     return reshape(result, shape) if shape else to_dense(result)[0, 0]

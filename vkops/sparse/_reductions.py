@@ -125,15 +125,19 @@ def prod(request: Request, dtype: DTypeLike | None) -> Array | Entries:
     return _reduce("prod", request, merge(request.a), combine, wanted)
 
 
-def extreme(request: Request, op: Combiner) -> Array | Entries:
-    """The maximum or the minimum."""
+def extreme(request: Request, op: Combiner, explicit: bool = False) -> Array | Entries:
+    """The maximum or the minimum. If `explicit`, of the entries alone, where there are any."""
     a, name = request.a, op[:3]
     _require_real(name, a)
     if any(a.shape[axis] == 0 for axis in as_axes(request.axis, a.ndim, f"sparse.{name}")):
         raise ValueError(f"sparse.{name}: cannot reduce an axis of size 0 (shape {a.shape})")
 
     def combine(groups: _Groups, values: Array) -> Array:
-        return FOLD(values, groups.labels, groups.implicit(values), op=op)
+        implicit = groups.implicit(values)
+        if explicit:
+            stored = groups.total(ones((values.shape[0], 1, 1), _dtypes.int32, device=a.device))
+            implicit = where(stored > 0, 0, implicit)
+        return FOLD(values, groups.labels, implicit, op=op)
 
     return _reduce(name, request, merge(a), combine, a.dtype)
 

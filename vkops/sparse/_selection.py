@@ -89,7 +89,7 @@ def selected(a: Entries, key: Any, keep_axes: bool) -> Array | Entries:
         a = _sliced(a, picks)
     for axis, pick in enumerate(picks):
         if isinstance(pick, Array):
-            a = _taken(a, pick.reshape(-1), axis)
+            a = taken(a, pick.reshape(-1), axis)
     sizes = [n for n, pick in zip(a.shape, picks, strict=True) if not isinstance(pick, int)]
     for place in added:
         sizes.insert(place, 1)
@@ -220,7 +220,7 @@ def _sliced(a: Entries, picks: Sequence[_Pick]) -> Entries:
     return Entries(indices, a.values, shape, *known)
 
 
-def _taken(a: Entries, wanted: Array, axis: int) -> Entries:
+def taken(a: Entries, wanted: Array, axis: int) -> Entries:
     """The slices at these indices along an axis, by a sort-merge join."""
     in_order = a.coalesced and axis == 0
     if in_order:

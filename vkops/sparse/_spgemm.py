@@ -1,12 +1,13 @@
-"""SpGEMM, the product of two sparse matrices, by expand, sort and compress (ESC).
+"""SpGEMM, the product of two sparse matrices.
 
-Short rows are counted and then computed in shared memory. The partial products of the others are
-sorted a bounded chunk at a time. So memory follows the result, and sums have a fixed order.
+Most rows are counted and then computed in shared memory. The others go by expand, sort and compress
+(ESC), a bounded chunk of partial products at a time. So memory follows the result, and sums have a
+fixed order.
 """
 
 import itertools
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,7 +19,16 @@ from vkops._dtypes import DType, accumulator_of, int32
 from vkops._kernels.indexing.scatter import SCATTER
 from vkops._kernels.indexing.selection import Indexing
 from vkops._kernels.sparse.groups import FOLD, labels_of
-from vkops._kernels.sparse.merge import COUNT_MERGED, MERGE_ROWS, longest_row, tile_for
+from vkops._kernels.sparse.spgemm import (
+    COUNT_ROWS,
+    MULTIPLY_ROWS,
+    Accumulating,
+    Merging,
+    Method,
+    longest_merged,
+    tile_for,
+    window_for,
+)
 from vkops._layout import MAX_BYTES, ceil_div
 from vkops._ops.creation import asarray, empty, ones, zeros
 from vkops._ops.elementwise.choice import maximum, minimum, where
@@ -26,14 +36,16 @@ from vkops._ops.elementwise.representation import conj
 from vkops._ops.indexing.functions import scatter_add, take
 from vkops._ops.joining import concat, stack
 from vkops._ops.ranges import arange
+from vkops._ops.sets import unique_counts
 from vkops._ops.sorting import searchsorted
 from vkops._ops.statistics.cumulative import cumulative_sum
 from vkops._runtime.device import memory_stats
 from vkops._tracing import is_tracing, needs_values
 from vkops.sparse._compressed import row_pointers
 from vkops.sparse._duplicates import coalesce, find_runs
-from vkops.sparse._entries import Entries, filtered
+from vkops.sparse._entries import Entries, filtered, nonzero_indices
 from vkops.sparse._indices import index_dtype
+from vkops.sparse._selection import taken
 
 _OP = "sparse.matmul"
 # The most partial products that are sorted at once, and the memory that is left for each.
@@ -44,6 +56,13 @@ CELLS_PER_ENTRY = 4
 FEW_CELLS = 1 << 16
 # Slots are numbered in int32, and their total is known only as a float.
 MAX_SLOTS = 2**31 - 2**24
+# A dense accumulator takes rows on which an invocation loops at most so often. It pays if each
+# entry of `a` brings this many products to a window, and the windows are few.
+MAX_TURNS = 1 << 15
+PRODUCTS_PER_STEP = 4
+MAX_WINDOWS = 256
+# The rows from which the size of a huge product is estimated.
+SAMPLES = 512
 
 
 def spgemm(a: Entries, b: Entries) -> Entries:
@@ -88,37 +107,45 @@ def _differentiable(a: Entries, b: Entries) -> Entries:
     if not (a.values.requires_grad or b.values.requires_grad):
         return c
     patterns = tuple(x.holding(x.values.detach()) for x in (a, b, c))
-    return c.holding(_contract(a.values, b.values, patterns=patterns, free=2, known=c.values))
+    return c.holding(_contract(a.values, b.values, patterns, 2, c.values))
 
 
 def _product(a: Entries, b: Entries) -> Entries:
     if not (a.nnz and b.nnz):
         return _nothing(a, b)
     lengths = _lengths(a, b)
+    # These may wrap, but their differences within a row are exact.
     slots = _offsets(maximum(lengths, 1))
-    pointers = row_pointers(a)
-    starts = take(slots, pointers)
-    row_slots = starts[1:] - starts[:-1]
-    facts = [lengths.sum(dtype=_dtypes.float32), row_slots.max(), _row_lengths(a).max(), slots[-1]]
-    total = float(facts[0])
-    longest, most_entries, count = read_for_shape(stack(facts[1:]), _OP).tolist()
-    if total > _room(a):
+    starts = take(slots, row_pointers(a))
+    row_slots, total = starts[1:] - starts[:-1], lengths.sum(dtype=_dtypes.float32)
+    facts = stack([row_slots.max(), _row_lengths(a).max(), slots[-1], total.view(int32)])
+    known = read_for_shape(facts, _OP)
+    (longest, most_entries, count), products = known[:3].tolist(), float(known.view("f4")[3])
+    if min(products, a.shape[0] * b.shape[1]) > _room(a):
         _refuse_unless_room(a, _least_nnz(a, lengths), "at least ")
-    limit = longest_row(a.device, a.dtype)
-    if total + a.nnz < MAX_SLOTS and longest <= limit:
+        _refuse_by_sample(a, b, row_slots, products)
+    limit = longest_merged(a.device, a.dtype)
+    if longest <= limit and products + a.nnz < MAX_SLOTS:
         tile = tile_for(a.device, a.dtype, longest)
         # A tile has the rows that start within `step` slots, so the last of them still fits.
-        step = tile[0] * tile[1] - longest + 1
+        step = tile - longest + 1
         marks = arange(ceil_div(count, step) + 1, dtype=int32, device=a.device) * step
-        bounds = take(pointers, searchsorted(starts[:-1], marks))
-        return _merged(a, b, slots, bounds, tile, (most_entries - 1).bit_length())
-    if total + a.nnz >= MAX_SLOTS:
-        return _in_chunks(a, b, total)
-    is_long = take(row_slots > limit, a.indices[:, 0])
-    if is_long.all():
-        return _in_chunks(a, b, total)
-    long = _in_chunks(filtered(a, is_long, _OP), b, total)
-    return _interleaved(long, _product(filtered(a, ~is_long, _OP), b))
+        bounds = take(row_pointers(a), searchsorted(starts[:-1], marks))
+        return _in_shared_memory(
+            a, b, Merging(tile, (most_entries - 1).bit_length()), slots, bounds
+        )
+    # Short rows, long ones and huge ones each have a method of their own.
+    turns = 2 * _row_lengths(a) + row_slots // 128
+    for is_past in row_slots > limit, turns > MAX_TURNS:
+        mask = take(is_past, a.indices[:, 0])
+        if mask.any() and not mask.all():
+            return _interleaved(*(_product(filtered(a, x, _OP), b) for x in (mask, ~mask)))
+    window = window_for(a.device, a.dtype, b.shape[1])
+    windows = ceil_div(b.shape[1], window)
+    if mask[0] or products < PRODUCTS_PER_STEP * a.nnz * windows or windows > MAX_WINDOWS:
+        return _in_chunks(a, b, products)
+    rows = nonzero_indices(row_slots, _OP)[:, 0]
+    return _in_shared_memory(a, b, Accumulating(window, windows, int(products)), rows)
 
 
 def _nothing(a: Entries, b: Entries) -> Entries:
@@ -161,17 +188,35 @@ def _least_nnz(a: Entries, lengths: Array) -> float:
     return float(longest.sum(dtype=_dtypes.float32))
 
 
-def _merged(
-    a: Entries, b: Entries, slots: Array, bounds: Array, tile: tuple[int, int], rounds: int
-) -> Entries:
+def _refuse_by_sample(a: Entries, b: Entries, row_slots: Array, products: float) -> None:
+    """Refuses a product that a sample of its rows shows to be more than twice too large.
+
+    Rows are drawn in proportion to their partial products, and give the share that are results.
+    """
+    if a.shape[0] <= 8 * SAMPLES:
+        return
+    ends = cumulative_sum(row_slots, dtype=_dtypes.float32)
+    fractions = np.random.default_rng(0).random(SAMPLES, _dtypes.float32)
+    drawn = searchsorted(ends[:-1], ends[-1] * fractions, "right")
+    rows, counts = unique_counts(asarray(drawn, int32))
+    sample = _product(taken(a, rows, 0), b)
+    shares = asarray(_row_lengths(sample), _dtypes.float32) / maximum(take(row_slots, rows), 1)
+    evidence = float((shares * counts).sum())
+    if evidence >= SAMPLES / 4 and (estimate := products * evidence / SAMPLES) > 2 * _room(a):
+        _refuse_unless_room(a, estimate, "about ")
+
+
+def _in_shared_memory(a: Entries, b: Entries, method: Method, *tables: Array) -> Entries:
     parts = [part for x in (a, b) for part in (x.indices, row_pointers(x), x.values)]
-    places = _offsets(COUNT_MERGED(*parts, slots, bounds, tile=tile, rounds=rounds))
+    counts = COUNT_ROWS(*parts, *tables, method=method)
+    if isinstance(method, Accumulating):
+        _refuse_unless_room(a, float(counts.sum(dtype=_dtypes.float32)))
+    places = _offsets(counts)
     nnz = int(read_for_shape(places[-1], _OP))
     if not nnz:
         return _nothing(a, b)
     _refuse_unless_room(a, nnz)
-    operands = (*parts, slots, bounds, places)
-    indices, values = MERGE_ROWS.results(*operands, nnz=nnz, tile=tile, rounds=rounds)
+    indices, values = MULTIPLY_ROWS.results(*parts, *tables, places, nnz=nnz, method=method)
     return Entries(indices, values, (a.shape[0], b.shape[1]), coalesced=True)
 
 
@@ -261,31 +306,34 @@ def _in_chunks(a: Entries, b: Entries, products: float) -> Entries:
     return Entries(indices, values, (a.shape[0], b.shape[1]), coalesced=True)
 
 
-def _contract_vjp(
-    g: Array, result: Array, x: Array, y: Array, *, free: int, **params: Any
-) -> tuple[Array | None, ...]:
-    first, second = (place for place in range(3) if place != free)
-
-    def toward(target: int, place: int, other: Array) -> Array:
-        pair = (g, conj(other)) if free < place else (conj(other), g)
-        return _contract(*pair, patterns=params["patterns"], free=target)
-
-    return (
-        toward(first, second, y) if x.requires_grad else None,
-        toward(second, first, x) if y.requires_grad else None,
-    )
-
-
-@custom_gradient(_contract_vjp)
 def _contract(
-    x: Array, y: Array, *, patterns: tuple[Entries, ...], free: int, known: Array | None = None
+    x: Array, y: Array, patterns: tuple[Entries, ...], free: int, known: Array | None = None
 ) -> Array:
     """Of values for a[i, k], b[k, j] and c[i, j], sums the products of two onto the `free` third.
 
     For c that is the product itself, which may be `known`. Each form's gradients are the others.
     """
-    if known is not None:
-        return known
+    first, second = (place for place in range(3) if place != free)
+    needs_x, needs_y = x.requires_grad, y.requires_grad
+
+    def toward(target: int, g: Array, place: int, other: Array) -> Array:
+        pair = (g, conj(other)) if free < place else (conj(other), g)
+        return _contract(*pair, patterns, target)
+
+    def vjp(g: Array, result: Array, x: Array, y: Array) -> tuple[Array | None, ...]:
+        return (
+            toward(first, g, second, y) if needs_x else None,
+            toward(second, g, first, x) if needs_y else None,
+        )
+
+    @custom_gradient(vjp)
+    def sparse_matmul(x: Array, y: Array) -> Array:
+        return _contracted(x, y, patterns, free) if known is None else known
+
+    return sparse_matmul(x, y)
+
+
+def _contracted(x: Array, y: Array, patterns: tuple[Entries, ...], free: int) -> Array:
     a, b, c = patterns
     total = zeros(patterns[free].nnz, x.dtype, device=x.device)
     longest = int(_row_lengths(c).max()) if c.nnz else 0

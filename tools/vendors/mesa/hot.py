@@ -11,6 +11,8 @@ import numpy as np
 
 import vkops as vk
 from vkops import morphology, ndimage, packed, signal, sparse
+from vkops._kernels.sparse.dense import DENSIFY
+from vkops._kernels.sparse.spgemm import MULTIPLY_ROWS, Accumulating, Merging, Method
 from vkops.nn import functional
 
 BIG = 4096
@@ -73,6 +75,13 @@ def batch_norm(x: vk.Array) -> None:
 
 def dilation(shape: tuple[int, ...], taps: int) -> None:
     backward(morphology.dilation2d, empty(*shape), empty(taps, taps, shape[-1]))
+
+
+def sparse_squared(method: Method, tables: int) -> vk.Array:
+    """The primitive, since the op reads sizes from the device."""
+    matrix = empty(BIG, 2, dtype="int32"), empty(BIG, dtype="int32"), empty(BIG)
+    words = [empty(BIG, dtype="int32")] * (tables + 1)
+    return MULTIPLY_ROWS.results(*matrix, *matrix, *words, nnz=BIG, method=method)[1]
 
 
 def sparse_product(*columns: int) -> vk.Array:
@@ -177,6 +186,11 @@ HOT: dict[str, Callable[[], object]] = {
     "row gather": lambda: plane()[empty(BIG, dtype="int32")],
     "segment_sum": lambda: vk.segment_sum(plane(), empty(BIG, dtype="int32"), 64),
     "sparse @ vector": lambda: sparse_product(),
+    "sparse @ sparse, short rows": lambda: sparse_squared(Merging(1024, 3), 2),
+    "sparse @ sparse, long rows": lambda: sparse_squared(Accumulating(2048, 2, 1 << 20), 1),
+    "sparse to_dense": lambda: DENSIFY(
+        empty(BIG), *(empty(BIG, dtype="int32") for _ in range(3)), count=1 << 22
+    ),
     "sparse @ 64 columns": lambda: sparse_product(64),
     "random normal": lambda: vk.random.default_rng(0).standard_normal(BIG * BIG, dtype="float32"),
     "random Poisson": lambda: vk.random.default_rng(0).poisson(100.0, BIG * BIG),

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from vkops._cli.checks import Check, sample
-from vkops.sparse import COO, tile
+from vkops.sparse import COO, from_dense, tile
 
 
 def checks() -> Iterator[Check]:
@@ -19,4 +19,9 @@ def checks() -> Iterator[Check]:
     yield Check("max", a.max(1), dense.max(1), 1e-5)
     matrix, x = COO(indices, values[:, 0], shape[:2]), sample((100, 64))
     yield Check("times a vector", matrix @ x[:, 0], dense[..., 0] @ x[:, 0], 1e-4)
+    square = dense[..., 0]
+    yield Check("to_dense of a matrix", matrix.to_dense(), square, 1e-5)
+    yield Check("times a sparse matrix", (matrix @ matrix).to_dense(), square @ square, 1e-3)
+    rows, full = from_dense(x.T[:3]), from_dense(x)
+    yield Check("times long sparse rows", (rows @ full).to_dense(), x.T[:3] @ x, 1e-3)
     yield Check("times a matrix", matrix @ x, dense[..., 0] @ x, 1e-4)

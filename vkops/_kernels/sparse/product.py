@@ -162,19 +162,20 @@ def sample(plan: Plan, left: View, right: View, indices: View) -> View:
     return _narrowed(plan, result, left.dtype)
 
 
-def _arithmetic(dense: View) -> dict[str, Any]:
-    """The links and constants of shaders/sparse/numbers.glsl."""
-    dtype, summed, length = dense.dtype, accumulator_of(dense.dtype), dense.shape[1]
+def arithmetic_of(dtype: DType) -> dict[str, Any]:
+    """The links and constants of shaders/sparse/numbers.glsl, for single elements."""
+    summed = accumulator_of(dtype)
     links = {hook: f"{hook}_{NAMES[summed]}" for hook in ("add", "multiply")}
     if dtype != summed:
         links["widen"] = f"to_{NAMES[summed]}_{NAMES[dtype]}"
-    return {
-        "tags": _dtypes.features_of(dtype),
-        "links": links,
-        "RUN": min(length & -length, MAX_RUN, ALIGNMENT // summed.itemsize),
-        "OPERAND_SIZE": dtype.itemsize,
-        "SIZE": summed.itemsize,
-    }
+    return {"tags": _dtypes.features_of(dtype), "links": links, "SIZE": summed.itemsize}
+
+
+def _arithmetic(dense: View) -> dict[str, Any]:
+    """`arithmetic_of` for runs of a dense operand's columns."""
+    fields, length = arithmetic_of(dense.dtype), dense.shape[1]
+    run = min(length & -length, MAX_RUN, ALIGNMENT // fields["SIZE"])
+    return fields | {"RUN": run, "OPERAND_SIZE": dense.dtype.itemsize}
 
 
 def _sums_for(plan: Plan, result: View) -> View:
