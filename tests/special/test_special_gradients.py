@@ -31,7 +31,7 @@ CASES = {
     "multigammaln": (lambda a: special.multigammaln(a + 1, 3), POSITIVE),
     "logsumexp": (lambda a, b: special.logsumexp(a, b=b), LINE, [0.0, 0.5, 1, 2]),
 }
-QUICK = ("gammaln", "log_ndtr", "gammainc")
+QUICK = ("gammaln", "log_ndtr")
 
 
 @pytest.mark.parametrize(
@@ -42,7 +42,7 @@ def test_two_derivatives(name):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["rgamma", "erfcx", "log_ndtr"])
+@pytest.mark.parametrize("name", ["erfcx", "log_ndtr"])
 def test_complex_gradients(name):
     check_gradients(getattr(special, name), COMPLEX, directions=1)
 

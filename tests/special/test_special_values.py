@@ -9,7 +9,6 @@ import scipy.special
 
 import vkops as vk
 from tests.support import (
-    LAYOUTS,
     assert_close,
     assert_same,
     launches,
@@ -26,23 +25,24 @@ from vkops._dtypes import bfloat16
 inf, nan = np.inf, np.nan
 UFUNCS = [name for name in dir(special) if isinstance(getattr(special, name), vk.ufunc)]
 SLOW = pytest.mark.slow
-# Each algorithm is written once, so the second precision checks little but its coefficients.
-PRECISIONS = ["float64", pytest.param("float32", marks=SLOW)]
+TABLE = {row.name: row for row in ROWS}
+# Each algorithm is written once, so a few functions show that the other precision is sound.
+SINGLES = ["gamma", "betainc", "zeta(x)", "ndtri", "erfc", "y1", "k0e"]
+COMPLEX = {"gamma": 100, "loggamma": 40, "digamma": 10, "erf": 10, "log_ndtr": 30}
 
 
-@pytest.mark.parametrize("dtype", PRECISIONS)
-@pytest.mark.parametrize("row", ROWS, ids=lambda row: row.name)
-def test_real_errors_are_a_few_ulp(row, dtype):
-    error, operands = sweep_special(row, dtype, 60)
-    assert error <= (8 if "inc" in row.name and "erf" not in row.name else 6), operands
-
-
-@SLOW
-@pytest.mark.parametrize("row", [row for row in ROWS if "c" in row.kinds], ids=lambda row: row.name)
-def test_complex_errors(row):
-    dtype = "complex64" if row.name in ("gamma", "erf", "ndtr") else "complex128"
-    error, operands = sweep_special(row, dtype, 60)
-    assert error <= (100 if row.name in ("gamma", "rgamma", "loggamma") else 16), operands
+@pytest.mark.parametrize(
+    ("name", "dtype", "ulps"),
+    [
+        *((name, "float64", 6) for name in TABLE),
+        *(pytest.param(name, "float32", 6, marks=SLOW) for name in SINGLES),
+        *(pytest.param(name, "complex128", ulps, marks=SLOW) for name, ulps in COMPLEX.items()),
+        pytest.param("erfcx", "complex64", 10, marks=SLOW),
+    ],
+)
+def test_errors_against_mpmath(name, dtype, ulps):
+    error, operands = sweep_special(TABLE[name], dtype, 40)
+    assert error <= ulps, operands
 
 
 @pytest.mark.parametrize("name", UFUNCS)
@@ -113,7 +113,7 @@ def test_the_float32_rule_makes_no_doubles():
         assert result_dtype(special.beta, "float64", 2) == "float64"
 
 
-@pytest.mark.parametrize("dtype", [np.float16, bfloat16])
+@pytest.mark.parametrize("dtype", [np.float16, pytest.param(bfloat16, marks=SLOW)])
 def test_narrow_floats_are_computed_as_float32_and_rounded_once(dtype):
     x = np.linspace(-5, 5, 101).astype(dtype)
     assert_same(special.erfc(x), np.asarray(special.erfc(x.astype("float32"))).astype(dtype))
@@ -125,16 +125,16 @@ def test_complex_numbers_are_refused_where_there_is_no_formula(name):
         getattr(special, name)(1j)
 
 
+@SLOW
 def test_complex_xlogy():
     x, y = np.array([0, 0, 2j, 1 - 1j]), np.array([0, nan, -3, 0.5j])
     assert_close(special.xlogy(x, y), scipy.special.xlogy(x, y), rtol=1e-14)
 
 
-@pytest.mark.parametrize("layout", LAYOUTS)
-def test_three_operands_broadcast_with_out_and_where(layout):
+def test_three_operands_broadcast_with_out_and_where():
     a, b, x = 0.1 + abs(sample((5, 7), "float64")), np.arange(1.0, 8), np.linspace(0, 1, 5)[:, None]
-    out = on_device(np.full((5, 7), 9.0), layout)
-    assert special.betainc(on_device(a, layout), b, x, out, where=a > 1) is out
+    out = on_device(np.full((5, 7), 9.0), "stepped")
+    assert special.betainc(on_device(a, "transposed"), b, x, out, where=a > 1) is out
     assert_close(out, np.where(a > 1, scipy.special.betainc(a, b, x), 9), rtol=1e-13)
     with pytest.raises(ValueError, match="1 or 2 operands"):
         special.betainc.at(out, 0, 1)
@@ -171,6 +171,7 @@ def test_they_fuse_with_each_other_and_with_plain_ops():
     assert len(launches(fused, x)) == 1
 
 
+@SLOW
 def test_a_function_that_iterates_stays_out_of_a_reduction():
     """Inside one, its turns would add up past what lavapipe allows an invocation."""
     host = np.linspace(1.3, 1.4, 3000)

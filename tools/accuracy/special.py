@@ -15,7 +15,7 @@ Rng: TypeAlias = np.random.Generator
 # Draws operands in double precision, for a float type.
 Sampler: TypeAlias = Callable[[Rng, int, "np.finfo[Any]"], Any]
 
-BITS = 100
+BITS = 128
 # Up to this parameter, mpmath's own incomplete functions are quick.
 MODERATE = 100
 

@@ -94,5 +94,5 @@ Real op_special_beta(const Real a, const Real b) {
 Real op_special_betaln(const Real a, const Real b) {
   Real divisor;
   const Pair logarithm = log_beta(a, b, divisor);
-  return log_of_parts(logarithm, divisor);
+  return rounded_sum(logarithm, -op_log(abs(divisor)));
 }

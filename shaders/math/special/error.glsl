@@ -1,9 +1,9 @@
 // The complementary error function, the normal distribution, and their inverses. The tails come
 // from erfcx(x) = exp(x^2) erfc(x), which varies slowly, and from a square that is not rounded.
 
-// 1 / (sqrt(pi) erfcx(x)) - x, from 2 on.
+// 1 / (sqrt(pi) erfcx(x)) - x, from 2 to HUGE. Beyond that it is only small.
 Real far_excess(const Real x) {
-  const Real w = op_reciprocal(x + 2);
+  const Real w = small_inverse(x + 2);
   return w * far_erfcx_series(w - 0.125);
 }
 
@@ -25,11 +25,12 @@ Pair bounded_square(const Real x) {
   return whole_product(size, size);
 }
 
-// The normal distribution's mass beyond |x|.
-Real normal_tail(const Real x) { return times_exp(right_erfcx(abs(x) * K(SQRT_HALF)) / 2, bounded_square(x) / -2); }
+// The normal density over its peak, and the distribution's mass beyond |x| over that.
+Real normal_decay(const Real x) { return pair_exp(bounded_square(x) / -2, 0); }
+Real scaled_normal_tail(const Real x) { return right_erfcx(abs(x) * K(SQRT_HALF)) / 2; }
 
 Real op_special_erfc(const Real x) {
-  const Real tail = times_exp(right_erfcx(abs(x)), -bounded_square(x));
+  const Real tail = op_multiply(right_erfcx(abs(x)), pair_exp(-bounded_square(x), 0));
   return is_nan(x) ? x : x < 0 ? 2 - tail : tail;
 }
 
@@ -43,26 +44,26 @@ Real op_special_erfcx(const Real x) {
 // The e for which the slope of erfcx is -2 e erfcx, without the cancellation of the usual formula.
 Real op_special_erfcx_excess(const Real x) {
   [[dont_flatten]] if (x >= 2 && !is_nan(x))
-    return far_excess(x);
+    return x < K(HUGE) ? far_excess(x) : op_divide(Real(0.5), x);
   return op_divide(K(INVERSE_ROOT_PI).x, op_special_erfcx(x)) - x;
 }
 
 Real op_special_ndtr(const Real x) {
-  const Real tail = normal_tail(x);
+  const Real tail = op_multiply(scaled_normal_tail(x), normal_decay(x));
   return is_nan(x) ? x : x < 0 ? tail : 1 - tail;
 }
 
 Real op_special_log_ndtr(const Real x) {
-  const Real scaled = right_erfcx(abs(x) * K(SQRT_HALF)) / 2;
+  const Real scaled = scaled_normal_tail(x);
   [[dont_flatten]] if (is_negative(x))
     return op_subtract(op_log(scaled), op_multiply(op_multiply(x, Real(0.5)), x));
-  return is_nan(x) ? x : op_log1p(negated_if(times_exp(scaled, bounded_square(x) / -2), true));
+  return is_nan(x) ? x : op_log1p(negated_if(op_multiply(scaled, normal_decay(x)), true));
 }
 
 // The inverse Mills ratio: the normal density over ndtr.
 Real op_special_log_ndtr_slope(const Real x) {
-  const Real scaled = right_erfcx(abs(x) * K(SQRT_HALF)) / 2;
-  const Real decay = x < 0 ? Real(1) : pair_exp(bounded_square(x) / -2, 0);
+  const Real scaled = scaled_normal_tail(x);
+  const Real decay = x < 0 ? Real(1) : normal_decay(x);
   return is_nan(x) ? x : op_divide(K(NORMAL_PEAK) * decay, x < 0 ? scaled : 1 - scaled * decay);
 }
 

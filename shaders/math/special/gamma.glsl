@@ -79,19 +79,24 @@ Real op_special_rgamma(const Real x) {
   return times_exp(divisor, -logarithm);
 }
 
-// log |exp(logarithm) / divisor|.
-Real log_of_parts(const Pair logarithm, const Real divisor) {
-  [[dont_flatten]] if (abs(divisor) == 1)
-    return logarithm.x;
-  return rounded_sum(logarithm, -op_log(abs(divisor)));
+// log_gamma to a few ULP, which is all that a result that stays a logarithm needs.
+Real plain_log_gamma(const Real x) {
+  Real product = 1;
+  [[unroll]] for (int k = 1; k < int(K(STIRLING_START)) - 1; k++)
+    product = op_multiply(product, max(x - Real(k), 1));
+  const Real logarithm = op_log(x >= 1 && x < K(STIRLING_START) ? product : x);
+  [[dont_flatten]] if (x < K(STIRLING_START))
+    return op_add(log_factorial(x - floor(x)), x < 1 ? -logarithm : logarithm);
+  return fma(x - 0.5, op_subtract(logarithm, Real(1)), (K(LOG_TWO_PI).x - 1) / 2 + far_stirling_error(x));
 }
 
 Real op_special_gammaln(const Real x) {
   if (!is_finite(x) || is_pole(x))
     return is_finite(x) ? Real(INFINITY) : x;
-  Real divisor;
-  const Pair logarithm = log_gamma(x, divisor);
-  return log_of_parts(logarithm, divisor);
+  const Real logarithm = plain_log_gamma(with_sign_bit(x, false));
+  [[dont_flatten]] if (x < -1 / K(DOMINANT))
+    return -op_add(logarithm, plain_log(abs(x * sin_pi(pair(x))), 0));
+  return is_zero(logarithm) ? Real(0) : logarithm;
 }
 
 Real op_special_loggamma(const Real x) { return is_negative(x) ? Real(NAN) : op_special_gammaln(x); }

@@ -57,7 +57,10 @@ Pair log_ratio(const Pair x, const Pair y, const Pair gap) {
 Real op_special_logit(const Real p) {
   if (!is_positive(p) || p >= 1)
     return is_zero(p) ? -Real(INFINITY) : is_positive(p) && p == 1 ? Real(INFINITY) : Real(NAN);
-  return log_ratio(pair(p), ordered_sum(Real(1), -p), ordered_sum(Real(-1), 2 * p)).x;
+  precise Real less = min(p, 1 - p), gap = 1 - 2 * less;
+  [[dont_flatten]] if (less < 1 / K(DOMINANT))
+    return op_log(p);
+  return negated_if(op_log1p(op_divide(gap, less)), p < 0.5);
 }
 
 Real op_special_exprel(const Real x) {
@@ -78,13 +81,13 @@ Real op_special_rel_entr(const Real x, const Real y) {
   return op_multiply(x, log_ratio(pair(x), pair(y), whole_sum(x, -y)).x);
 }
 
-// x log(x / y) - (x - y), in units of the larger operand. Closer than `near`, by its Taylor series.
+// x log(x / y) - (x - y), in units of the larger operand. Where the two are `near`, by its Taylor series.
 Real op_special_kl_div(const Real x, const Real y) {
-  if (!is_finite(x) && !is_negative(x) && !is_zero(y) && !is_negative(y) || is_nan(x) || is_nan(y))
+  if (is_nan(x) || is_nan(y))
     return Real(NAN);
   if (!is_positive(x) || !is_positive(y))
     return is_zero(x) && !is_negative(y) ? y : Real(INFINITY);
-  if (is_inf(y))
+  if (is_inf(x) || is_inf(y))
     return Real(NAN);
   const int shift = leveling_shift(max(x, y));
   const Real level = shifted(x, shift), near = 64 * K(EPSILON);
