@@ -69,14 +69,25 @@ def test_any_strides(layout):
         assert_like(got, scipy_signal.sosfilt(SOS, x, axis))
 
 
-def test_a_high_order_over_several_blocks(monkeypatch):
-    monkeypatch.setattr("vkops.signal._filters.LONG_BLOCK", 100)
+def test_an_order_too_high_for_matrices(monkeypatch):
+    monkeypatch.setattr("vkops.signal._filters.MAX_DOUBLED", 64)
     x = sample((2, 333), "float64")
     got = signal.lfilter(*FILTERS["high order"], x)
     assert_like(got, scipy_signal.lfilter(*FILTERS["high order"], x))
 
 
-@pytest.mark.parametrize("dtype", ["complex128", pytest.param("complex64", marks=pytest.mark.slow)])
+def test_a_high_order_that_is_ill_conditioned(monkeypatch):
+    monkeypatch.setattr("vkops.signal._filters.QUICK_ORDER", 8)
+    x, given = sample(2000, "float64"), butter(12, 0.15)
+    head, state = signal.lfilter(*given, x[:999], zi=np.zeros(12))
+    tail, _ = signal.lfilter(*given, x[999:], zi=state)
+    assert_like(vk.concat([head, tail]), scipy_signal.lfilter(*given, x), 1e-7)
+    with pytest.raises(ValueError, match="well conditioned"):
+        signal.lfilter(*butter(130, 0.5), x)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("dtype", ["complex64", "complex128"])
 def test_complex_signals_and_coefficients(dtype):
     x, tolerance = sample((2, 1100), dtype), 300 * np.finfo(dtype).eps
     turned = [each * np.exp(0.7j * np.arange(5)) for each in BA]
@@ -117,7 +128,7 @@ def test_narrow_filters_are_as_accurate_as_scipys(given):
 
 def test_an_integrator_of_integers_is_exact():
     x = sample(3000, "int16")
-    assert signal.lfilter([1], [1, -1], x).tolist() == np.cumsum(x).tolist()
+    assert signal.lfilter([1.0], [1, -1], x).tolist() == np.cumsum(x).tolist()
 
 
 @pytest.mark.parametrize("bad", [np.nan, np.inf])
@@ -150,6 +161,7 @@ def test_both_directions(name):
     assert_like(named(signal, given, "_zi")(*given), named(scipy_signal, given, "_zi")(*given))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("irlen", [None, 40])
 def test_gustafssons_method(irlen):
     x, options = sample((200, 2), "float64"), {"axis": 0, "method": "gust", "irlen": irlen}
@@ -166,6 +178,7 @@ def test_coefficients_come_in_any_form():
     for form in np.ndarray.tolist, vk.asarray:
         assert_like(signal.sosfilt(form(SOS), x), scipy_signal.sosfilt(SOS, x))
         assert_like(signal.lfilter(form(TAPS), 2, x), scipy_signal.lfilter(TAPS, 2, x))
+    assert_like(signal.filtfilt(*BA, x), scipy_signal.filtfilt(*BA, x))
     single = SOS.astype("float32")
     assert_like(signal.sosfilt(single, x), scipy_signal.sosfilt(single, x), 1e-5)
 
@@ -208,6 +221,7 @@ def test_jit_replays_with_new_signals_and_coefficients():
         ("lfilter", ([], [1.0], np.ones(9)), {}, ValueError),
         ("lfilter", ([1.0], [0.0, 1.0], np.ones(9)), {}, ValueError),
         ("lfilter", (*BA, np.ones(9)), {"zi": np.ones(1)}, ValueError),
+        ("lfilter", ([1], [1, -1], [1, 2]), {}, NotImplementedError),
         ("sosfilt", (2 * SOS, np.ones(9)), {}, ValueError),
         ("sosfilt", (SOS, np.ones(9)), {"zi": np.ones((2, 3))}, ValueError),
         ("sosfilt", (SOS, np.ones(9)), {"axis": 1}, IndexError),

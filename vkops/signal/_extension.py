@@ -54,7 +54,7 @@ def _beyond(x: Array, count: int, mode: str, cval: complex) -> Array:
         return last + (last - first) * weights(steps / (length - 1))
     if count < length:
         values = x[..., ::-1][..., 1 : count + 1]
-        return values if mode == "reflect" else last + (last - values)
+        return values if mode == "reflect" else 2 * last - values
     turns, places = np.divmod(steps - 1, length - 1)
     values = at(np.where(turns % 2, places + 1, length - 2 - places))
     if mode == "reflect":

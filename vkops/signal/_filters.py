@@ -10,16 +10,18 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from vkops._array import Array
-from vkops._dtypes import DType, finfo
+from vkops._dtypes import DType, finfo, float64
 from vkops._kernels.signal.polyphase import POLYPHASE
 from vkops._kernels.signal.precision import Wide, digits, rounded, widened
 from vkops._kernels.signal.recursion import run
 from vkops._kernels.signal.systems import MAX_ORDER, System, cascade, realized, steady_state
-from vkops._layout import ceil_div
 from vkops._ops.creation import zeros
 from vkops._ops.data_types import astype
+from vkops._ops.elementwise.choice import nan_to_num, where
+from vkops._ops.elementwise.representation import isfinite
 from vkops._ops.joining import concat
 from vkops._ops.manipulation import reshape
+from vkops._ops.matrices import eye
 from vkops._runtime.device import Device
 from vkops.signal._coefficients import Values, in_doubles, on_device, widest
 
@@ -32,8 +34,10 @@ GROUP = 8
 MAX_MERGED = 16
 # A cascade is fragile if its later sections amplify the rounding of earlier ones by more than this.
 MAX_NOISE_GAIN = 32
-# The fewest samples in a step of a recursion whose order is past MAX_ORDER.
-LONG_BLOCK = 4096
+# Up to this order a filter is always one system, whose tables take the host a second at most.
+QUICK_ORDER = 64
+# Past this order a transition matrix is too large to square, and blocks go one after another.
+MAX_DOUBLED = 1024
 
 Filtered: TypeAlias = tuple[Array, Array | None]
 
@@ -86,17 +90,16 @@ class Direct:
             # The recursion amplifies the rounding of the sums.
             dtype = widest(dtype, x.device)
         length, b = x.shape[-1], on_device(self.b, dtype, x.device)
-        y = _convolved(x, b, 0, length)
-        if zi is None:
-            return self._recursion(y), None
-        zi = astype(zi, dtype, copy=False)
-        order = zi.shape[-1]
-        end = _convolved(x, b, length, order)
-        y[..., :order] += zi[..., :length]
-        end[..., : max(order - length, 0)] += zi[..., length:]
-        y = self._recursion(y)
+        y, end = _convolved(x, b, 0, length), None
+        if zi is not None:
+            zi, order = astype(zi, dtype, copy=False), zi.shape[-1]
+            end = _convolved(x, b, length, order)
+            y[..., :order] += zi[..., :length]
+            end[..., : max(order - length, 0)] += zi[..., length:]
         if self.a.size > 1:
-            end = end - _convolved(y, on_device(self.a, dtype, x.device), length, order)
+            y, left = _all_pole(self.a, y, end is not None)
+            if end is not None and left is not None:
+                end[..., : left.shape[-1]] += left
         return y, end
 
     def settled(self, x: Array, dtype: DType) -> Array:
@@ -104,21 +107,6 @@ class Direct:
         steady = settled_state(in_doubles("filtfilt", self.b), self.a)
         exact = widest(dtype, x.device)
         return self(x, dtype, astype(x[..., :1], exact) * on_device(steady, exact, x.device))[0]
-
-    def _recursion(self, x: Array) -> Array:
-        if self.a.size == 1:
-            return x
-        # A comb filter is one of low order on every so many samples.
-        lags, (*lines, length) = np.flatnonzero(self.a), x.shape
-        step = max(int(np.gcd.reduce(lags)), 1)
-        a = self.a[: max(lags[-1], 1) + 1 : step]
-        if a.size > MAX_ORDER + 1:
-            return _block_by_block(self.a, x)
-        rows = ceil_div(length, step)
-        if missing := rows * step - length:
-            x = concat([x, zeros((*lines, missing), x.dtype, device=x.device)], axis=-1)
-        y, _ = of_polynomials(np.ones(1), a)(reshape(x, (*lines, rows, step)).mT, x.dtype)
-        return reshape(y.mT, (*lines, rows * step))[..., :length]
 
 
 Filter: TypeAlias = Cascade | Direct
@@ -135,23 +123,88 @@ def _finite(values: Values, dtype: DType, device: Device) -> Array:
     return on_device(parts.view(values.dtype), dtype, device)
 
 
-def _block_by_block(a: Values, x: Array) -> Array:
-    """Each block, less what the one before leaves, is convolved with the impulse response."""
-    order, length = a.size - 1, x.shape[-1]
-    block = min(max(LONG_BLOCK, order), length)
-    lags, response = np.flatnonzero(a)[1:], np.zeros(order + block, a.dtype)
+def _in_rows(x: Array, width: int) -> Array:
+    """The last axis cut into rows, of which zeros fill the last."""
+    *lines, length = x.shape
+    if missing := -length % width:
+        x = concat([x, zeros((*lines, missing), x.dtype, device=x.device)], axis=-1)
+    return reshape(x, (*lines, (length + missing) // width, width))
+
+
+def _joined(rows: Array, length: int) -> Array:
+    return reshape(rows, (*rows.shape[:-2], -1))[..., :length]
+
+
+def _all_pole(a: Values, x: Array, ends: bool) -> Filtered:
+    """The recursion alone, from rest. With `ends`, also its last state, less any final zeros."""
+    lags, (*lines, length) = np.flatnonzero(a), x.shape
+    a, step = a[: max(lags[-1], 1) + 1], int(np.gcd.reduce(lags))
+    if step > 1:
+        # A comb filter is one of low order on every so many samples.
+        y = _joined(_all_pole(a[::step], _in_rows(x, step).mT, False)[0].mT, length)
+    elif (response := _tame_response(a, x.dtype)) is not None:
+        y = _in_direct_form(a, response[:length], x)
+    else:
+        rest = zeros((*lines, a.size - 1), x.dtype, device=x.device) if ends else None
+        return _of_polynomials((1.0,), tuple(a.tolist()))(x, x.dtype, rest)
+    return y, _convolved(y, on_device(-a, x.dtype, x.device), length, a.size - 1) if ends else None
+
+
+def _tame_response(a: Values, dtype: DType) -> Values | None:
+    """The start of the impulse response, if a basis is slow to find and the filter needs none."""
+    order = a.size - 1
+    if order <= QUICK_ORDER:
+        return None
+    lags, response = np.flatnonzero(a)[1:], np.zeros(2 * order, a.dtype)
     weights, response[order] = -a[lags], 1
     with np.errstate(all="ignore"):
-        for time in range(order + 1, order + block):
+        for time in range(order + 1, 2 * order):
             response[time] = weights @ response[time - lags]
-    h = _finite(np.nan_to_num(response[order:], nan=np.inf), x.dtype, x.device)
-    taps, outputs = on_device(a, x.dtype, x.device), list[Array]()
-    for first in range(0, length, block):
-        part = x[..., first : first + block]
-        if outputs:
-            part = part - _convolved(outputs[-1], taps, block, part.shape[-1])
-        outputs.append(_convolved(part, h, 0, part.shape[-1]))
-    return concat(outputs, axis=-1)
+        condition = np.abs(a).sum() * np.abs(response).sum()
+    if condition < (most := float(finfo(dtype).eps) ** -0.3):
+        return response[order:]
+    if order > MAX_ORDER:
+        raise ValueError(
+            f"lfilter: past order {MAX_ORDER} the denominator must be well conditioned, but its "
+            f"condition is {condition:.1e}, and the most is {most:.1e}; use sosfilt"
+        )
+    return None
+
+
+def _in_direct_form(a: Values, response: Values, x: Array) -> Array:
+    """Each block, with what the one before leaves, is convolved with the impulse response.
+
+    A step of iterative refinement then undoes the rounding of that.
+    """
+    block, length = response.size, x.shape[-1]
+    h, taps = (on_device(each, x.dtype, x.device) for each in (response, a))
+
+    def left_by(blocks: Array) -> Array:
+        return -_convolved(_convolved(blocks, h, 0, block), taps, block, block)
+
+    @functools.cache
+    def power(reach: int) -> Array:
+        if reach == 1:
+            return left_by(eye(block, dtype=x.dtype, device=x.device))
+        return nan_to_num(power(reach // 2) @ power(reach // 2))
+
+    def solved(x: Array) -> Array:
+        blocks = _in_rows(x, block)
+        if block > MAX_DOUBLED or blocks.shape[-2] == 1:
+            parts = [blocks[..., :1, :]]
+            for row in range(1, blocks.shape[-2]):
+                parts.append(blocks[..., row : row + 1, :] + left_by(parts[-1]))
+            blocks = concat(parts, axis=-2)
+        else:
+            # Recursive doubling (Kogge and Stone, 1973).
+            for reach in (1 << k for k in range((blocks.shape[-2] - 1).bit_length())):
+                later = blocks[..., reach:, :] + blocks[..., :-reach, :] @ power(reach)
+                blocks = concat([blocks[..., :reach, :], later], axis=-2)
+        return _joined(_convolved(blocks, h, 0, block), length)
+
+    y = solved(x)
+    correction = solved(x - _convolved(y, taps, 0, length))
+    return y + where(isfinite(correction), correction, 0)
 
 
 def _normalized(b: Values, a: Values) -> tuple[Wide, Wide]:
@@ -170,7 +223,10 @@ def settled_state(b: Values, a: Values) -> Values:
 
 def of_polynomials(b: Values, a: Values) -> Filter:
     """The filter b / a, from doubles."""
-    if a.size == 1 or max(b.size, a.size) > MAX_ORDER + 1:
+    order = max(b.size, a.size) - 1
+    # Zeros may cancel a resonance, which would swamp the state of the poles alone.
+    is_wild = QUICK_ORDER < a.size - 1 <= MAX_ORDER and _tame_response(a / a[0], float64) is None
+    if a.size == 1 or order > (MAX_ORDER if is_wild else QUICK_ORDER):
         return Direct(b / a[0], a / a[0])
     return _of_polynomials(tuple(b.tolist()), tuple(a.tolist()))
 

@@ -10,7 +10,6 @@ import numpy as np
 
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike
-from vkops._array.host import is_host_type
 from vkops._core.operands import as_array, device_of
 from vkops._default_dtype import rule_of
 from vkops._dtypes import DType
@@ -25,7 +24,7 @@ from vkops._ops.statistics import reductions
 from vkops._ops.statistics.moments import mean
 from vkops._ops.statistics.order import median
 from vkops._runtime.device import Device
-from vkops.signal._coefficients import Values, as_taps, dtype_of, like_kind, on_device
+from vkops.signal._coefficients import Values, as_taps, dtype_of, on_device
 from vkops.signal._extension import MODES, extended
 from vkops.signal._filters import Filter, of_roots, of_sections
 from vkops.signal._recursive import both_ways
@@ -109,7 +108,7 @@ def resample_poly(
     if padtype not in (padtypes := (*_BACKGROUNDS, *MODES)):
         raise ValueError(f"resample_poly: padtype must be one of {padtypes}, not {padtype!r}")
     axis = as_axis(axis, signal.ndim, "resample_poly")
-    if isinstance(window, (list, Array)) or (is_host_type(type(window)) and np.ndim(window)):
+    if isinstance(window, list) or getattr(window, "ndim", 0) > 0:
         taps = as_taps("resample_poly", window, device)
         if taps.ndim != 1 or taps.size == 0:
             raise ValueError(f"resample_poly: window must be 1-D and not empty, not {taps.shape}")
@@ -158,7 +157,10 @@ def decimate(
     elif hasattr(ftype, "to_zpk") and ftype.dt is not None:
         fraction, roots = ftype.to_tf(), ftype.to_zpk()
         taps, poles = np.atleast_1d(fraction.num, fraction.den)
-        dtype, taps = like_kind(dtype, taps.dtype, poles.dtype), taps / poles[0]
+        taps = taps / poles[0]
+        # SciPy gives the signal's dtype only to a filter whose poles are real.
+        if poles.size == 1 or np.iscomplex(roots.poles).any() or taps.dtype.kind == "c":
+            dtype = rule.result_type(dtype, dtype_of(taps, device))
         if poles.size > 1:
             chosen, size = (
                 of_roots(roots.zeros, roots.poles, roots.gain, dtype),

@@ -64,11 +64,13 @@ def lfilter(
     device = device_of((x, zi, b, a))
     taps, poles = _polynomials("lfilter", b, a, device)
     signal, axis = _lines("lfilter", x, axis, device)
+    start = _as_state(zi, device)
     dtype, order = result_dtype(device, signal, taps, poles), max(taps.size, poles.size) - 1
+    _refuse_integers("lfilter", signal, taps, poles, start)
     chosen = _filter("lfilter", taps, in_doubles("lfilter", poles), dtype)
-    if zi is None:
+    if start is None:
         return moveaxis(_from_rest(chosen, signal, dtype), -1, axis)
-    start, wanted = as_array(zi, device), _shape_with(signal, axis, order)
+    wanted = _shape_with(signal, axis, order)
     if start.ndim != signal.ndim or any(
         size != wanted[k] and (size != 1 or k == axis) for k, size in enumerate(start.shape)
     ):
@@ -94,10 +96,12 @@ def sosfilt(
     device = device_of((x, zi, sos))
     given, sections = _sections("sosfilt", sos, device)
     signal, axis = _lines("sosfilt", x, axis, device)
+    start = _as_state(zi, device)
+    _refuse_integers("sosfilt", signal, given, start)
     dtype, chosen = result_dtype(device, signal, given), of_sections(sections, zi is not None)
-    if zi is None:
+    if start is None:
         return moveaxis(_from_rest(chosen, signal, dtype), -1, axis)
-    start, wanted = as_array(zi, device), (len(sections), *_shape_with(signal, axis, 2))
+    wanted = (len(sections), *_shape_with(signal, axis, 2))
     if start.shape != wanted:
         raise ValueError(f"sosfilt: Invalid zi shape: it must be {wanted}, not {start.shape}")
     start = moveaxis(start, (0, axis + 1), (-2, -1))
@@ -227,6 +231,18 @@ def _lines(op: str, x: Any, axis: int, device: Device) -> tuple[Array, int]:
     return moveaxis(signal, axis, -1), axis
 
 
+def _as_state(zi: Any, device: Device) -> Array | None:
+    """SciPy's own states are float64, which a device may lack."""
+    if type(zi) is np.ndarray and zi.dtype.char in "dD":
+        return on_device(zi, widest(zi.dtype, device), device)
+    return None if zi is None else as_array(zi, device)
+
+
+def _refuse_integers(op: str, *operands: Array | Values | None) -> None:
+    if all(each is None or each.dtype.kind in "biu" for each in operands):
+        raise NotImplementedError(f"{op}: the signal or a coefficient must be floating")
+
+
 def _shape_with(lines: Array, axis: int, size: int) -> tuple[int, ...]:
     return (*lines.shape[:axis], size, *lines.shape[axis:-1])
 
@@ -289,7 +305,8 @@ def both_ways(
     if x.size == 0:
         return astype(x, dtype)
     if edge:
-        x = extended(astype(x, working, copy=False), edge, edge, _EXTENSIONS[padtype])
+        x = x if _dtypes.is_inexact(x.dtype) else astype(x, working)
+        x = extended(x, edge, edge, _EXTENSIONS[padtype])
     y = chosen.settled(chosen.settled(x, working)[..., edge:][..., ::-1], working)
     return astype(y[..., edge:][..., ::-1], dtype, copy=False)
 

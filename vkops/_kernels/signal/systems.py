@@ -16,7 +16,8 @@ from numpy.typing import NDArray
 
 from vkops._kernels.signal.precision import Wide, digits, exponent_of, rounded
 
-MAX_ORDER = 64
+# A workgroup has an invocation for each component of a state.
+MAX_ORDER = 128
 # Enough for 2^31 steps of a system in a good basis.
 POWER_DIGITS = 50
 # A filter that is not stable is damped by 1 + 2^k, for the least of these k that makes it so.
