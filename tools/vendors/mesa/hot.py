@@ -11,6 +11,7 @@ import numpy as np
 
 import vkops as vk
 from vkops import morphology, ndimage, packed, signal, sparse
+from vkops._kernels.sparse.cg import CG_STEPS
 from vkops._kernels.sparse.dense import DENSIFY
 from vkops._kernels.sparse.spgemm import MULTIPLY_ROWS, Accumulating, Merging, Method
 from vkops.nn import functional
@@ -88,6 +89,15 @@ def sparse_product(*columns: int) -> vk.Array:
     side, entries = 1 << 20, 1 << 25
     matrix = sparse.COO(empty(entries, 2, dtype="int32"), empty(entries), (side, side))
     return matrix @ empty(side, *columns)
+
+
+def conjugate_gradients() -> None:
+    """The primitive itself, since the solver would read back a right-hand side of zeros."""
+    size, groups = BIG * BIG // 4, 1024
+    floats = empty(size), empty(size), empty(2, size), empty(groups, 2), empty(2)
+    integers = (empty(*shape, dtype="int32") for shape in ((1,), (2,), (5, size)))
+    given = empty(5, size), empty(1), empty(1, dtype="int32")
+    CG_STEPS.results(*floats, *integers, *given, count=1)
 
 
 def small_matrices(n: int, dtype: str = "float32") -> None:
@@ -192,6 +202,7 @@ HOT: dict[str, Callable[[], object]] = {
         empty(BIG), *(empty(BIG, dtype="int32") for _ in range(3)), count=1 << 22
     ),
     "sparse @ 64 columns": lambda: sparse_product(64),
+    "cg": conjugate_gradients,
     "random normal": lambda: vk.random.default_rng(0).standard_normal(BIG * BIG, dtype="float32"),
     "random Poisson": lambda: vk.random.default_rng(0).poisson(100.0, BIG * BIG),
     "random gamma": lambda: vk.random.default_rng(0).standard_gamma(2.0, BIG * BIG, "float32"),

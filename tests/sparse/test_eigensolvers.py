@@ -1,0 +1,103 @@
+import pickle
+
+import numpy as np
+import pytest
+import scipy.linalg
+import scipy.sparse
+import scipy.sparse.linalg
+
+import vkops as vk
+from tests.sparse.systems import N, matrix, noise, poisson, traces
+from tests.support import assert_close
+from vkops import sparse
+from vkops.sparse import linalg
+from vkops.sparse.linalg import _inverses
+
+slow = pytest.mark.slow
+INDEFINITE = matrix() - 5.5 * scipy.sparse.eye_array(N)
+
+
+def assert_pairs(a, pairs, want, mass=None, tolerance=1e-11):
+    values, vectors = map(np.asarray, pairs)
+    weighted = vectors if mass is None else mass @ vectors
+    assert_close(pairs[0], want, rtol=0, atol=tolerance)
+    np.testing.assert_allclose(a @ vectors, weighted * values, atol=tolerance)
+    np.testing.assert_allclose(vectors.conj().T @ weighted, np.eye(len(want)), atol=tolerance)
+
+
+@pytest.mark.parametrize(
+    "which", ["LM", *(pytest.param(each, marks=slow) for each in ("SM", "LA", "SA", "BE"))]
+)
+def test_values_come_in_scipys_order(which):
+    options = {"k": 3, "which": which, "v0": noise()}
+    want = scipy.sparse.linalg.eigsh(INDEFINITE, return_eigenvectors=False, **options)
+    assert_pairs(INDEFINITE, linalg.eigsh(INDEFINITE, **options), np.sort(want))
+    if which == "LM":
+        before = traces()
+        got = linalg.eigsh(INDEFINITE * 1e200, return_eigenvectors=False, **options)
+        assert_close(got, want * 1e200, rtol=1e-12)
+        assert traces() == before
+
+
+@slow
+def test_repeated_values_are_all_found():
+    paths = [np.diag([1.0, *[2] * 5, 1]) - np.eye(7, k=1) - np.eye(7, k=-1)] * 7
+    for a, k in (poisson(), 6), (scipy.sparse.block_diag(paths), 8), (scipy.sparse.eye_array(N), 3):
+        want = np.linalg.eigvalsh(a.toarray())[:k]
+        assert_pairs(a, linalg.eigsh(a, k, which="SA", v0=np.ones(N)), want)
+
+
+@slow
+@pytest.mark.parametrize(
+    "options", [{}, {"sigma": 2.0}, {"sigma": 2.0, "mode": "cayley", "which": "LA"}], ids=str
+)
+def test_a_mass_matrix_and_a_shift(options):
+    a, mass = matrix(), scipy.sparse.diags_array(np.linspace(1, 2, N)).tocsc()
+    want = scipy.sparse.linalg.eigsh(a.tocsc(), 3, mass, **options)[0]
+    assert_pairs(a, linalg.eigsh(a, 3, mass, **options), np.sort(want), mass)
+
+
+@slow
+def test_a_large_matrix_is_inverted_by_minres(monkeypatch):
+    monkeypatch.setattr(_inverses, "DENSE_ROWS", 0)
+    inverse = _inverses.inverse_of(
+        linalg.aslinearoperator(matrix()), 3.0, None, np.dtype(float), vk.default_device()
+    )
+    want = np.linalg.solve(matrix().toarray() - 3 * np.eye(N), noise())
+    assert_close(inverse @ noise(), want, rtol=1e-11)
+
+
+def test_no_convergence_keeps_the_pairs_that_converged():
+    a = scipy.sparse.diags_array(np.append(np.linspace(1, 2, N - 1), 100))
+    with pytest.raises(linalg.ArpackNoConvergence, match="1/3") as caught:
+        linalg.eigsh(a, 3, maxiter=1)
+    error = pickle.loads(pickle.dumps(caught.value))
+    assert_pairs(a, (error.eigenvalues, error.eigenvectors), np.array([100.0]))
+    with pytest.raises(linalg.ArpackError, match="NaN"):
+        linalg.eigsh(a * np.nan, 3)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"k": 0}, {"which": "LR"}, {"ncv": 6}, {"maxiter": 0}, {"v0": [1.0]}, {"tol": -1}],
+    ids=str,
+)
+def test_bad_options_raise(options):
+    for solver in (linalg.svds,) if "tol" in options else (linalg.eigsh, linalg.svds):
+        with pytest.raises(ValueError, match=solver.__name__):
+            solver(poisson(), **options)
+
+
+@slow
+def test_svds_and_its_gradient():
+    a = scipy.sparse.hstack([matrix(hermitian=False), poisson()[:, :5]]).tocoo()
+    left, want, right = np.linalg.svd(a.toarray())
+    ours = sparse.from_scipy(a)
+    ours.values.requires_grad_()
+    u, s, vh = linalg.svds(ours, 2)
+    assert_close(s, want[1::-1], rtol=1e-12)
+    assert_close((u * s) @ vh, (left[:, :2] * want[:2]) @ right[:2], rtol=0, atol=1e-11)
+    s[-1].backward(retain_graph=True)
+    assert_close(ours.values.grad, left[a.row, 0] * right[0, a.col], rtol=0, atol=1e-11)
+    with pytest.raises(RuntimeError, match="not differentiable"):
+        u.sum().backward()
