@@ -35,6 +35,7 @@ class ArrayGuards:
         records_write: Whether the tape recorded a write to a captured array.
         switches_argument: Whether the function froze or thawed an argument.
         switched: The captured leaves that it froze or thawed, and how it left them.
+        sets_state: Whether it did that, or set a cell.
     """
 
     def __init__(self, trace: Trace, tracers: Sequence[Array], given: Sequence[Array]) -> None:
@@ -72,6 +73,7 @@ class ArrayGuards:
             else:
                 self._constants.append((cell, value))
         self._writes: list[Any] = [places.get(cell, cell) for cell in trace.writes]
+        self.sets_state = bool(self._writes or self.switched)
         used = {*trace.reads, *trace.writes}
         self._places = [i for cell, i in places.items() if cell in used]
         self._fixed = used.difference(found)

@@ -145,23 +145,23 @@ class DynamicJitted(Jitted[P, R]):
         return result
 
 
-class Attempted(Generic[P, R]):
-    """Replays a function of vkops's own, which calls code that the user did not ask to have traced.
+class Repeated:
+    """Replays a step of vkops's own, which works in place, many times for one look at its guards.
 
-    Where no trace can stand for a call, it runs nothing, warns of nothing, and gives None.
+    The step calls code that the user did not ask to have traced, so nothing warns or raises.
     """
 
-    def __init__(self, function: Callable[P, R]) -> None:
-        self.traces = Traces(function, watched=True, warns=False)
+    def __init__(self, step: Callable[..., None]) -> None:
+        self.traces = Traces(step, watched=True, tentative=True)
 
-    def __call__(self, /, *args: P.args, **kwargs: P.kwargs) -> R | None:
+    def __call__(self, times: int, *args: Any) -> bool:
+        """Queue it from once to `times` times. False, with nothing run, if no trace will do."""
         if os.environ.get("VKOPS_JIT") == "0":
-            return None
+            return False
         try:
-            result: R = self.traces.replayed(Arguments(args, kwargs, ()))
+            return self.traces.replayed(Arguments(args, {}, ()), times - 1) is not OP_BY_OP
         except TraceError:
-            return None
-        return None if result is OP_BY_OP else result
+            return False
 
 
 def _slots(function: Callable[..., Any], option: str, names: list[str]) -> dict[int | str, int]:

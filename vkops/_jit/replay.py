@@ -46,6 +46,7 @@ class Replay:
         self._guards = Guards(recording.snapshot, recording.compares, on_death)
         self._layouts = LayoutGuards(read.value for read in recording.snapshot.reads)
         self._has_containers, self._has_edits = bool(recording.containers), bool(recording.edited)
+        self._sets_state = self._has_edits or self._array_guards.sets_state
         self._assumed = [outcome.sample for outcome in trace.assumptions]
         self.region = trace.facts.region if trace.facts else ""
         self.covers = trace.facts and compile_floats(
@@ -125,6 +126,14 @@ class Replay:
                     "jit: the function writes to a NumPy argument that it also reaches by another "
                     "name; pass both as arguments"
                 )
+
+    def repeat(self, arrays: Sequence[Array], numbers: list[Any], times: int) -> int:
+        """Queue the program for its writes alone, unless a call does more. Gives how often."""
+        if self._sets_state:
+            return 0
+        for _ in range(times):
+            self._program.run(arrays, numbers)
+        return times
 
     def run(self, arguments: Arguments, arrays: Sequence[Array], numbers: list[Any]) -> Any:
         """Queue the program, and give what the function gives."""

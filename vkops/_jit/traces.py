@@ -92,13 +92,14 @@ class Traces:
     """The traces of a function's most recently used signatures."""
 
     def __init__(
-        self, function: Callable[..., Any], watched: bool, name: str = "", warns: bool = True
+        self, function: Callable[..., Any], watched: bool, name: str = "", tentative: bool = False
     ) -> None:
+        """With `tentative`, the caller decides how often to try, and the user gets no warning."""
         self.function = function
         self.traces = self.replays = self.op_by_op = 0
         self._name = name or getattr(function, "__qualname__", type(function).__name__)
         self._watched = watched
-        self._has_warned = not warns
+        self._has_warned = self._tentative = tentative
         # For calls whose signatures never come again.
         self._fresh = _Signature()
         # For calls that need a dynamic integer's value, whatever other calls do.
@@ -107,8 +108,11 @@ class Traces:
         self._latest: _Signature | None = None
         self._lock = threading.Lock()
 
-    def replayed(self, arguments: Arguments) -> Any:
-        """The call's result, or OP_BY_OP if no trace can stand for it."""
+    def replayed(self, arguments: Arguments, repeats: int = 0) -> Any:
+        """The call's result, or OP_BY_OP if no trace can stand for it.
+
+        If the call changes nothing but arrays, it is first made `repeats` more times.
+        """
         try:
             key, arrays, floats, objects = arguments.sorted(self.function)
         except Unreplayable as reason:
@@ -131,7 +135,7 @@ class Traces:
                 break
         else:
             resting = self._refused if self._refused.rest else self._fresh if is_new else signature
-            if resting.rest:
+            if resting.rest and not self._tentative:
                 resting.rest -= 1
                 return OP_BY_OP
             if (new := self._trace(signature, stale, arguments, arrays, objects)) is None:
@@ -142,6 +146,8 @@ class Traces:
                 return OP_BY_OP
         if obstacle := replay.obstacle(arguments, bound, hosts):
             return self._op_by_op(obstacle)
+        if repeats:
+            self.replays += replay.repeat(bound, numbers, repeats)
         self.replays += 1
         return replay.run(arguments, bound, numbers)
 

@@ -110,7 +110,7 @@ def _cg(system: System) -> tuple[Array, int]:
 def _general_cg(system: System) -> tuple[Loop, Any, Any]:
     x, r = system.start()
     given = _Given(system.A, system.M, real_number(system.tolerance, x))
-    squares, zero = inner(r, r).real.copy(), integer(0, x)
+    squares, zero = inner(r, r).real, integer(0, x)
     status = first_of(zero, *_tests(given, sqrt(squares)))
     return (
         Replayed(_cg_step),
@@ -122,7 +122,7 @@ def _general_cg(system: System) -> tuple[Loop, Any, Any]:
 def _cg_step(given: _Given, s: _Cg, running: Array) -> _Cg:
     z = preconditioned(given.M, s.r)
     rho = s.squares if given.M is None else inner(s.r, z).real
-    p = where(running, z + over(rho, s.rho) * s.p, s.p)
+    p = z + over(rho, s.rho) * s.p
     q = given.A(p)
     alpha = rho / inner(p, q)
     r = s.r - alpha * q
@@ -161,7 +161,7 @@ def _bicgstab_step(given: _Given, s: _Bicgstab, running: Array) -> _Bicgstab:
     v = given.A(direction)
     slope = inner(given.shadow, v)
     alpha = over(s.rho, slope)
-    half = where(running, s.r - alpha * v, 0)
+    half = s.r - alpha * v
     (is_done, _), _ = _tests(given, length(half))
 
     correction = preconditioned(given.M, half)

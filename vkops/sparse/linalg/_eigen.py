@@ -259,7 +259,7 @@ def _transformed(
 ) -> tuple[LinearOperator, LinearOperator | None]:
     """The operator whose eigenvalues are sought, and the inner product in which it is Hermitian."""
     if sigma is None:
-        return (A if M is None else (inverse or inverse_of(M, 0, None, dtype, device)) @ A), M
+        return (A if M is None else (inverse or inverse_of(M, None, None, dtype, device)) @ A), M
     if mode not in ("normal", "buckling", "cayley"):
         raise ValueError(f"eigsh: unrecognized mode {mode!r}")
     if mode != "normal" and not sigma:
@@ -335,10 +335,11 @@ def _real(sigma: Any) -> float:
 
 def _random_vectors(rng: Any, n: int, dtype: DType, device: Device) -> Callable[[], Array]:
     """They are drawn on the device, from a seed that is drawn from `rng`."""
+    rng = 0 if rng is None else rng
     if hasattr(rng, "randint"):
         seed = rng.randint(2**31 - 1)
     else:
-        source = rng if isinstance(rng, Generator) else np.random.default_rng(rng or 0)
+        source = rng if isinstance(rng, Generator) else np.random.default_rng(rng)
         seed = source.integers(2**31 - 1)
     generator, real = default_rng(int(seed), device=device), _dtypes.real_dtype(dtype)
     count = n * dtype.itemsize // real.itemsize

@@ -8,6 +8,7 @@ from vkops._array import Array
 from vkops._array.derived import Parts, derived
 from vkops._dtypes import DType
 from vkops._kernels.sparse.cg import CG_STEPS, ellpack, groups_for
+from vkops._layout import ceil_div
 from vkops._ops.creation import zeros
 from vkops._ops.elementwise.choice import where
 from vkops._ops.indexing.functions import take
@@ -17,6 +18,9 @@ from vkops.sparse._coo import COO
 from vkops.sparse.linalg._actions import Action
 from vkops.sparse.linalg._loop import Loop, inner, integer, real_number
 from vkops.sparse.linalg._systems import System
+
+# The steps in one plan.
+BLOCK = 16
 
 
 @dataclass(frozen=True)
@@ -59,10 +63,10 @@ class _State(NamedTuple):
 
 
 class _Fused(Loop):
-    def queue(self, given: _Given, state: Any, limit: Array, size: int, blocks: int) -> Any:
-        for _ in range(blocks):
+    def queue(self, given: _Given, state: Any, limit: Array, count: int) -> None:
+        size = 1 if count == 1 else BLOCK
+        for _ in range(ceil_div(count, size)):
             CG_STEPS.results(*state, *given[:3], limit, *given.diagonal, count=size)
-        return state
 
 
 def fused_cg(system: System) -> tuple[Loop, Any, Any] | None:
@@ -71,7 +75,7 @@ def fused_cg(system: System) -> tuple[Loop, Any, Any] | None:
     inverse = None if system.M is None else _form(system.M, dtype, diagonal=True)
     if (system.M and not inverse) or not (form := _form(system.A, dtype, diagonal=False)):
         return None
-    x, r = (each.copy() for each in system.start())
+    x, r = system.start()
     diagonal = (inverse[1][0],) if inverse else ()
     real = _dtypes.real_dtype(dtype)
     squares = zeros((groups_for(device, *form[0].shape), 2), real, device=device)

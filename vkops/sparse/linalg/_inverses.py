@@ -7,7 +7,8 @@ from vkops._array import Array
 from vkops._autograd.mode import GradMode
 from vkops._dtypes import DType
 from vkops._ops.creation import zeros_like
-from vkops._ops.matrices import eye
+from vkops._ops.elementwise.choice import where
+from vkops._ops.matrices import diag, eye
 from vkops._runtime.device import Device
 from vkops._tracing import refuse_replay
 from vkops.linalg import lu_factor, lu_solve
@@ -34,9 +35,9 @@ class Factored(Derived):
 
 
 def inverse_of(
-    A: LinearOperator, sigma: float, M: LinearOperator | None, dtype: DType, device: Device
+    A: LinearOperator, sigma: float | None, M: LinearOperator | None, dtype: DType, device: Device
 ) -> LinearOperator:
-    """That of `A - sigma * M`, where M is by default the identity."""
+    """That of `A - sigma * M`, where M is by default the identity, or without a shift of A."""
     with GradMode(False):
         if not all(_can_be_dense(each) for each in (A, M) if each is not None):
             if sigma:
@@ -44,9 +45,13 @@ def inverse_of(
             return Functions(A.shape, _Refinement(Action(A, dtype, device)).solve, dtype=dtype)
         other = eye(A.shape[0], dtype=dtype, device=device) if M is None else dense_of(M, dtype)
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-            lu, pivots = lu_factor(dense_of(A, dtype) - sigma * other)
-        if not lu.diagonal().all():
-            raise RuntimeError("eigsh: the matrix to invert is exactly singular; move sigma")
+            lu, pivots = lu_factor(dense_of(A, dtype) - (sigma or 0) * other)
+        diagonal = lu.diagonal()
+        if sigma is None and not diagonal.all():
+            raise RuntimeError("eigsh: M is exactly singular")
+        # A shift that is an eigenvalue moves by a rounding, as in inverse iteration.
+        size = abs(lu).max()
+        lu = lu + diag(where(diagonal == 0, epsilon_of(lu) * where(size == 0, 1, size), 0))
         return Factored(dtype, A.shape, lu, pivots)
 
 

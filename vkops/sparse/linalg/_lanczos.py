@@ -6,7 +6,7 @@ locked, and the search starts again from a random vector, until that finds nothi
 The host reads the Ritz values and their residuals at each restart, to choose among them.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from vkops import _dtypes
 from vkops._array import Array
 from vkops._jit.function import jit
-from vkops._ops.creation import asarray, zeros
+from vkops._ops.creation import zeros
 from vkops._ops.elementwise.choice import where
 from vkops._ops.indexing.functions import take
 from vkops._ops.joining import concat
@@ -35,6 +35,10 @@ NOISE = 2
 # The best Ritz value of a new search hides no better one once its residual is this share of its
 # distance from those found: a start would have to be so nearly orthogonal to that one's vector.
 SETTLED = 1e-3
+# A value is dwarfed by one of which it is less than this power of the dtype's precision.
+DWARFED = 1 / 4
+# Values tie if they differ by this power of the precision, as an inverse leaves repeated ones.
+TIED = 3 / 4
 # The random vectors to try for one that is not in the basis's span.
 DRAWS = 3
 
@@ -85,57 +89,83 @@ class _State(NamedTuple):
 
 
 def lanczos(search: Search, v0: Array | None) -> tuple[Array, Array]:
-    """The wanted values that converged, the best first, and their vectors as rows."""
-    k, size = search.k, search.size
+    """The wanted values that converged, the best first, and their vectors as rows.
+
+    Values are accurate relative to the largest. So those that dwarf the rest, as near a shift, are
+    deflated, and the rest are sought again.
+    """
     first = search.draw() if v0 is None else v0
+    basis = zeros((search.size + 1, first.size), first.dtype, device=first.device)
+    found: list[Array] = []
+    while True:
+        fixed = sum(map(len, found))
+        values, sizes = _converge(search, basis, fixed, first, v0 is not None)
+        count = int((sizes >= sizes.max(initial=0) * epsilon_of(first) ** DWARFED).sum())
+        if search.which != "LM" or count == len(values) or fixed + len(values) < search.k:
+            return concat([*found, values]), basis[: fixed + len(values)]
+        found.append(values[:count])
+        basis[fixed + count :] = 0
+        first = search.draw()
+
+
+def _converge(
+    search: Search, basis: Array, fixed: int, first: Array, is_given: bool
+) -> tuple[Array, Values]:
+    """Leaves the vectors in the basis after its `fixed` rows. Gives the values, and their sizes."""
+    k, size, active = search.k - fixed, search.size, slice(fixed, None)
     real, eps, device = _dtypes.real_dtype(first.dtype), epsilon_of(first), first.device
-    basis = zeros((size + 1, first.size), first.dtype, device=device)
     projection = zeros((size + 1, size + 1), real, device=device)
     coupling = zeros(size + 1, real, device=device)
+    given = _Given(search.operator, search.B, basis, projection)
     # The next vector of the basis, or None for a random one.
     v: Array | None = _unit_vector(search, basis, first)
-    loop, count, locked = Replayed(_step), 0, None
-    needs_search = size < first.size and (k > 1 or v0 is not None)
+    loop, count, locked = Replayed(_step), fixed, None
+    needs_search = size < first.size and (k > 1 or is_given)
 
     for restarts in range(1, search.maxiter + 1):
-        given = _Given(search.operator, search.B, basis, projection)
         while count < size:
             v = _unit_vector(search, basis) if v is None else v
             state = _State(v, coupling, integer(count, v), integer(RUNNING, v))
             state = loop.run(given, state, size, start=count, unseen=size)
             count, coupling = loop.steps, state.coupling
             v = state.v if loop.status == RUNNING else None
-        ritz, vectors, couplings, summary = _ritz_pairs(projection, coupling)
+        parts = basis[active], projection[active, active], coupling[active]
+        *pairs, summary = _ritz_pairs(*parts[1:])
         values, residuals = np.split(np.asarray(summary).astype(float), 2)
         if not np.isfinite(residuals).all():
             raise ArpackError(-9999, {-9999: "the operator gave a NaN or an infinity"})
 
         noise = NOISE * eps * abs(values).max()
         bounds = np.maximum(search.tol * abs(values), noise)
-        order = _ranked(values, search.which)
-        wanted, is_converged = order[:k], residuals <= bounds
+        is_converged, ties = residuals <= bounds, eps**TIED * abs(values) + noise
+        order = _ranked(values, search.which, ties * is_converged)
+        wanted = order[:k]
         keys = abs(values) if search.which in ("LM", "SM") else values
-        kept, locks = order[: k + max(2, (size - k) // 3)], False
+        kept, locks = order[: k + max(2, (size - search.k) // 3)], False
         if is_converged[wanted].all():
             best = np.sort(keys[wanted])
-            locks = locked is None or (abs(best - locked) > 8 * bounds[wanted].max()).any()
+            slack = (4 * bounds + 2 * ties)[wanted].max()
+            locks = locked is None or (abs(best - locked) > slack).any()
             others = order[k : k + 1 + (search.which == "BE")]
             margins = abs(keys[others, None] - best).min(1)
-            is_settled = is_converged[others] | (residuals[others] <= SETTLED * margins)
+            is_settled = residuals[others] <= SETTLED * margins + (bounds + ties)[others]
             if not needs_search or (is_settled.all() and not locks):
                 break
             if locks:
                 locked, kept, v = best, wanted, None
         if restarts == search.maxiter:
             break
-        count, places = kept.size, np.full(size + 1, -1, np.int32)
-        places[:count] = kept
-        is_coupled = (places >= 0) & (residuals[places] > noise) & (not locks)
-        basis, projection, coupling = _restarted(
-            basis, ritz, vectors, couplings, places, is_coupled
-        )
-    chosen = asarray(wanted[is_converged[wanted]], _dtypes.int32, device=device)
-    return take(ritz, chosen), take(vectors, chosen, 1).T.astype(basis.dtype) @ basis[:-1]
+        _restart(parts, pairs, kept, (residuals > noise) & (not locks))
+        count = fixed + kept.size
+    kept = wanted[is_converged[wanted]]
+    _restart(parts, pairs, kept, is_converged)
+    return parts[1].diagonal()[: kept.size].copy(), abs(values[kept])
+
+
+def _restart(parts: Sequence[Array], pairs: Sequence[Array], kept: Values, coupled: Values) -> None:
+    places = np.full(len(parts[0]), -1, np.int32)
+    places[: kept.size] = kept
+    _keep(parts, pairs, places, (places >= 0) & coupled[places])
 
 
 def _step(given: _Given, s: _State, running: Array) -> _State:
@@ -174,19 +204,19 @@ def _ritz_pairs(projection: Array, coupling: Array) -> tuple[Array, Array, Array
 
 
 @jit
-def _restarted(
-    basis: Array, values: Array, vectors: Array, couplings: Array, places: Any, is_coupled: Any
-) -> tuple[Array, Array, Array]:
-    """The basis, projection and coupling for the Ritz pairs at `places`, where -1 is none."""
+def _keep(parts: Sequence[Array], pairs: Sequence[Array], places: Any, is_coupled: Any) -> None:
+    """Leaves only the Ritz pairs at `places`, where -1 is none."""
+    (basis, projection, coupling), (values, vectors, couplings) = parts, pairs
     rows = where(places[:, None] < 0, 0, take(vectors.T, places, 0)).astype(basis.dtype)
-    projection = diag(where(places < 0, 0, take(values, places)))
-    return rows @ basis[:-1], projection, where(is_coupled, take(couplings, places), 0)
+    basis[...] = rows @ basis[:-1]
+    projection[...] = diag(where(places < 0, 0, take(values, places)))
+    coupling[...] = where(is_coupled, take(couplings, places), 0)
 
 
-def _ranked(values: Values, which: str) -> Values:
-    """The places of ascending values, the most wanted first."""
-    places = np.arange(values.size)
+def _ranked(values: Values, which: str, bonus: Values) -> Values:
+    """The places of the values, the most wanted first."""
+    keys = abs(values) if which in ("LM", "SM") else values
+    rising, falling = (np.argsort(sign * keys - bonus, kind="stable") for sign in (1, -1))
     if which == "BE":
-        return np.stack([places[::-1], places], 1).ravel()[: values.size]
-    sizes = abs(values) if which in ("LM", "SM") else values
-    return np.argsort(-sizes if which in ("LM", "LA") else sizes, kind="stable")
+        return np.array([*dict.fromkeys(np.stack([falling, rising], 1).flat)])
+    return falling if which in ("LM", "LA") else rising

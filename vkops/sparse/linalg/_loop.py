@@ -1,4 +1,4 @@
-"""Runs a solver's iterations in replayed blocks, and looks at their state only now and then.
+"""Runs a solver's iterations by replays, and looks at their state only now and then.
 
 A solver's state is a named tuple of arrays, with `steps` and `status` among them. A step that finds
 a status other than RUNNING, or the limit reached, leaves the state as it is. Its numbers are arrays
@@ -12,8 +12,7 @@ from typing import Any, TypeAlias, TypeVar
 from vkops import _dtypes
 from vkops._array import Array
 from vkops._dtypes import DType
-from vkops._jit.function import Attempted
-from vkops._layout import ceil_div
+from vkops._jit.function import Repeated
 from vkops._ops.creation import full
 from vkops._ops.elementwise.choice import where
 from vkops._ops.joining import concat
@@ -25,25 +24,22 @@ State = TypeVar("State", bound=Any)
 Step: TypeAlias = Callable[[Any, State, Array], State]
 
 RUNNING = 0
-# The steps in one replay.
-BLOCK = 10
-# Between looks, the host queues the steps taken so far over this: that share may go to waste.
-LOOK_AHEAD = 4
+# Between looks the host queues so many steps, or more: those taken so far over LOOK_AHEAD.
+FEWEST_UNSEEN, LOOK_AHEAD = 16, 4
 # An operator that makes state on its first use can be traced on its second.
 ATTEMPTS = 2
 MOST_STEPS = 2**31 - 1
 
 
-def _advance(step: Step[State], given: Any, state: State, limit: Array, count: int) -> State:
-    for _ in range(count):
-        running = (state.status == RUNNING) & (state.steps < limit)
-        new = step(given, state, running)._replace(steps=state.steps + 1)
-        pairs = zip(new, state, strict=True)
-        state = state._make(None if a is None else where(running, a, b) for a, b in pairs)
-    return state
+def _advance(step: Step[State], given: Any, state: State, limit: Array) -> None:
+    running = (state.status == RUNNING) & (state.steps < limit)
+    new = step(given, state, running)._replace(steps=state.steps + 1)
+    pairs = zip(state, new, strict=True)
+    for field, value in [(old, where(running, x, old)) for old, x in pairs if old is not None]:
+        field[...] = value
 
 
-_REPLAYED = Attempted(_advance)
+_REPLAYED = Repeated(_advance)
 
 
 class Loop(abc.ABC):
@@ -57,8 +53,8 @@ class Loop(abc.ABC):
     steps, status = 0, RUNNING
 
     @abc.abstractmethod
-    def queue(self, given: Any, state: State, limit: Array, size: int, blocks: int) -> State:
-        """The state after so many blocks of `size` steps, or after fewer steps."""
+    def queue(self, given: Any, state: Any, limit: Array, count: int) -> None:
+        """Queue about `count` steps, in place. For a count of 1, no more than that."""
 
     def run(
         self,
@@ -67,28 +63,26 @@ class Loop(abc.ABC):
         limit: int,
         each: Callable[[State], object] | None = None,
         start: int = 0,
-        unseen: int = 2 * BLOCK,
+        unseen: int = FEWEST_UNSEEN,
     ) -> State:
         """The state once it has stopped, or has `limit` steps.
 
         Args:
             given: What a step takes besides the state.
-            state: The first state.
+            state: The first state, which is copied.
             limit: The count of steps at which to stop.
             each: Gets the state after every step, for which the host then waits.
             start: The first state's count of steps.
             unseen: The fewest steps between looks.
         """
-        # jit would tell an array that is there twice from two arrays.
-        state = state._make(None if field is None else field.detach() for field in state)
+        state = state._make(None if field is None else field.copy() for field in state)
         limit = max(0, min(limit, MOST_STEPS))
         bound = number(limit, state.steps)
         self.steps, self.status = start, RUNNING
         while self.status == RUNNING and self.steps < limit:
             before = self.steps
             ahead = min(max(unseen, before // LOOK_AHEAD), limit - before)
-            sizes = (1, 1) if each else (BLOCK, ceil_div(ahead, BLOCK))
-            state = self.queue(given, state, bound, *sizes)
+            self.queue(given, state, bound, 1 if each else ahead)
             self.steps, self.status = concat([state.steps, state.status]).tolist()
             if each and self.steps > before:
                 each(state)
@@ -102,16 +96,13 @@ class Replayed(Loop):
         self._step = step
         self._attempts = ATTEMPTS
 
-    def queue(self, given: Any, state: State, limit: Array, size: int, blocks: int) -> State:
-        for block in range(blocks):
-            new = _REPLAYED(self._step, given, state, limit, size) if self._attempts else None
-            if new is None:
-                self._attempts = max(self._attempts - 1, 0)
-                # Such an operator may count its calls, so it gets none that go to waste.
-                is_due = not block and (self.steps or state.status.item() == RUNNING)
-                return _advance(self._step, given, state, limit, 1) if is_due else state
-            state = new
-        return state
+    def queue(self, given: Any, state: Any, limit: Array, count: int) -> None:
+        if self._attempts and _REPLAYED(count, self._step, given, state, limit):
+            return
+        self._attempts = max(self._attempts - 1, 0)
+        # Such an operator may count its calls, so it gets none that go to waste.
+        if self.steps or state.status.item() == RUNNING:
+            _advance(self._step, given, state, limit)
 
 
 def number(value: complex, like: Array, dtype: DType | None = None) -> Array:

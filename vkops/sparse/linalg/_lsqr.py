@@ -9,7 +9,6 @@ from vkops._array import Array, ArrayLike, scalar_if_0d
 from vkops._core.operands import as_array
 from vkops._default_dtype import rule_of
 from vkops._ops.creation import zeros
-from vkops._ops.elementwise.choice import where
 from vkops._ops.elementwise.exponentials import hypot, sqrt
 from vkops._ops.elementwise.representation import isnan, sign
 from vkops.sparse.linalg._actions import Action, place_of, working_dtype
@@ -163,7 +162,7 @@ class _State(NamedTuple):
 
 
 def _step(given: _Given, s: _State, running: Array) -> _State:
-    u = where(running, given.A(where(running, s.v, 0)) - s.alpha * s.u, 0)
+    u = given.A(s.v) - s.alpha * s.u
     beta = length(u)
     u = over(u, beta)
     v = given.A_H(u) - beta * s.v

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from vkops._array import Array, ArrayLike
 from vkops._ops.creation import zeros_like
-from vkops._ops.elementwise.choice import maximum, minimum, where
+from vkops._ops.elementwise.choice import maximum, minimum
 from vkops._ops.elementwise.exponentials import hypot, sqrt
 from vkops._ops.elementwise.representation import isnan
 from vkops.sparse.linalg._actions import Action
@@ -136,11 +136,11 @@ def run_minres(
 
 
 def _step(given: _Given, s: _State, running: Array) -> _State:
-    v = where(running, s.u if s.v is None else s.v, 0)
+    v = s.u if s.v is None else s.v
     w = given.A(v) if given.shift is None else given.A(v) - given.shift * v
     w = w - s.beta * s.u_before
     alpha = inner(v, w).real
-    w = where(running, w - alpha * s.u, 0)
+    w = w - alpha * s.u
     z, beta = w, length(w)
     is_indefinite = beta < 0
     if given.M is not None:

@@ -13,10 +13,10 @@ from vkops.linalg import vector_norm
 from vkops.sparse._coo import COO, entries_of
 from vkops.sparse._duplicates import converted, merge
 from vkops.sparse._entries import Entries
+from vkops.sparse._formats import issparse
 from vkops.sparse._functions import from_scipy
 from vkops.sparse._manipulation import with_sparse_axes
 from vkops.sparse.linalg._eigen import svds
-from vkops.sparse.linalg._operators import is_sparse
 
 __all__ = ["norm"]
 
@@ -27,9 +27,11 @@ def norm(x: Any, ord: float | str | None = None, axis: ShapeLike | None = None) 
     A matrix takes the orders "fro", which is the default, 1, -1, `inf`, `-inf` and 2. Vectors take
     any number. As in SciPy, a negative one but `-inf` counts only the stored entries.
     """
-    if not is_sparse(x):
+    if not issparse(x):
         raise TypeError("sparse.linalg.norm: the input is not sparse; use vkops.linalg.norm")
     a = entries_of(x if isinstance(x, COO) else from_scipy(x), "norm")
+    if isinstance(axis, list):
+        raise TypeError("norm: axis must be None, an integer or a tuple of integers")
     axes = as_axes(axis, a.ndim, "norm")
     if ord == 0 and len(axes) == 1:
         return scalar_if_0d((COO._of(a) != 0).sum(axes))

@@ -22,6 +22,7 @@ from vkops._ops.creation import zeros
 from vkops._ops.joining import concat
 from vkops._runtime.device import Device, default_device
 from vkops.sparse._coo import COO
+from vkops.sparse._formats import issparse
 from vkops.sparse._functions import from_scipy
 
 __all__ = ["LinearOperator", "aslinearoperator"]
@@ -194,8 +195,8 @@ def as_operator(A: Any, device: Device) -> LinearOperator:
     """`aslinearoperator`, which uploads a matrix of the host's to this device."""
     if isinstance(A, LinearOperator):
         return A
-    if is_sparse(A):
-        return Matrix(A if isinstance(A, COO) else from_scipy(A, device=device))
+    if issparse(A):
+        return Matrix(as_coo(A, device))
     if hasattr(A, "shape") and hasattr(A, "matvec"):
         names = "rmatvec", "matmat", "dtype", "rmatmat"
         return Functions(A.shape, A.matvec, **{name: getattr(A, name, None) for name in names})
@@ -205,9 +206,9 @@ def as_operator(A: Any, device: Device) -> LinearOperator:
     return Matrix(dense.reshape(1, dense.size) if dense.ndim < 2 else dense)
 
 
-def is_sparse(A: object) -> bool:
-    """Whether it is a sparse array of ours or of SciPy's."""
-    return isinstance(A, COO) or hasattr(A, "tocoo")
+def as_coo(A: Any, device: Device) -> COO:
+    """A sparse array of any class, ours or SciPy's, as a plain COO."""
+    return COO._of(A._entries) if isinstance(A, COO) else from_scipy(A, device=device)
 
 
 def dtype_of(A: LinearOperator, device: Device) -> DType:
@@ -399,14 +400,14 @@ def _common_dtype(*parts: Any) -> DType:
     ]
     rule = rule_of(device)
     found = (
-        rule.of_number(type(x)) if dtype is None else _dtypes.as_dtype(dtype)
+        rule.of_number(x.__class__) if dtype is None else _dtypes.as_dtype(dtype)
         for x, dtype in zip(parts, dtypes, strict=True)
     )
     return rule.result_type(*found)
 
 
 def _dense(op: str, x: Any) -> Array:
-    if is_sparse(x):
+    if issparse(x):
         raise TypeError(f"{op}: an operator takes no sparse matrix; wrap it in aslinearoperator")
     return as_array(x)
 

@@ -125,7 +125,7 @@ def solve(
         return pulled
 
     product = action.recorded(x)
-    needed = [*arrays_in((matrix, inverse)), *([] if guess is None else [guess])]
+    needed = [*arrays_in((matrix, inverse)), *(x for x in arrays_in(guess) if x.requires_grad)]
     if product is None and not any(each.requires_grad for each in (right, *needed)):
         return x, info
     return implicit(op, x, right if product is None else right - product, adjoint, *needed), info
