@@ -100,6 +100,7 @@ OTHERS = """
     sp.spdiags(X[:1], 1, (6, 6), format="csr")
     sp.eye_array(3, dtype="float32"), sp.eye_array(3, 5, k=-1, dtype="int32", format="coo")
     sp.expand_dims(a, axis=1), sp.swapaxes(a.tocoo(), 0, 1), sp.permute_dims(a.tocoo())
+    a[:, [1]].multiply(b), a[:, [1]].multiply(b[[0]]), a[[0]].multiply(b[:, [0]]), a * b[0]
     sp.eye(3, 4, 1, "float32"), sp.identity(2, "float32", "csc")
     (m := sp.csr_matrix(A)) * m.T, m * X[0], X.T * m, 2 * m, m * X.T, m.getnnz(1), m.getrow(1)
     (m := sp.csc_matrix(A[:5])) ** 3, (m**0).toarray(), m**1, m.getcol(1)

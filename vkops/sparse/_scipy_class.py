@@ -19,6 +19,7 @@ from vkops._ops.manipulation import expand_dims
 from vkops._runtime.device import DeviceLike, as_device
 from vkops.sparse import _compressed, _products, _reductions
 from vkops.sparse._coo import _PICKLE_FORMAT, COO, _unpickle
+from vkops.sparse._duplicates import coalesce
 from vkops.sparse._elementwise import FUNCTIONS, FillError, broadcast, elementwise
 from vkops.sparse._entries import Entries, from_dense, pruned, to_dense
 from vkops.sparse._extremes import first_extremes
@@ -27,6 +28,7 @@ from vkops.sparse._manipulation import transpose, with_leading_axes, with_sparse
 from vkops.sparse._methods import KINDS, formatted, has_no_axes, is_sparse, kind_of, opened
 from vkops.sparse._reductions import Request
 from vkops.sparse._scipy import to_scipy
+from vkops.sparse._selection import values_at
 
 _CHOICES = frozenset(
     {"equal", "not_equal", "less", "less_equal", "greater", "greater_equal", "maximum", "minimum"}
@@ -48,6 +50,19 @@ def _chosen(name: str, operands: Sequence[Any]) -> Entries:
         return pruned(elementwise(name, *numbers))
     result = _on_dense(name, operands)
     return from_dense(result, result.ndim)
+
+
+def _broadcast_product(a: Entries, b: Entries) -> Entries:
+    """The smaller operand is looked up at the other's entries, and so need not be tiled."""
+    shape = broadcast_shapes("sparse.multiply", a.shape, b.shape)
+    a, b = (with_leading_axes(with_sparse_axes(x, x.ndim), len(shape) - x.ndim) for x in (a, b))
+    if b.shape == shape or (a.shape != shape and a.shape[-1] > 1):
+        a, b = b, a
+    if a.shape != shape and len(shape) == 2:
+        return cast(Entries, _products.matmul(a, b))
+    a = coalesce(broadcast(a, shape))
+    cells = a.indices * np.array([size != 1 for size in b.shape], a.indices.dtype)
+    return a.holding(a.values * values_at(b, cells))
 
 
 def _no_out(out: Array | None) -> Array | None:
@@ -169,9 +184,8 @@ class SciPyClass(COO):
         if name in _CHOICES:
             return self._like(_chosen(name, operands), compressed)
         if len(sparse) == 2:
-            if name == "multiply":
-                shape = broadcast_shapes("multiply", *(each.shape for each in sparse))
-                operands = tuple(broadcast(each, shape) for each in sparse)
+            if name == "multiply" and sparse[0].shape != sparse[1].shape:
+                return self._like(pruned(_broadcast_product(*sparse)), compressed)
             return self._like(pruned(elementwise(name, *operands)), compressed)
         return self._like(elementwise(name, *operands), "coo" if dense else None)
 

@@ -83,7 +83,7 @@ def selected(a: Entries, key: Any, keep_axes: bool) -> Array | Entries:
         if added or any(isinstance(pick, range) for pick in picks):
             raise IndexError(f"{_OP}: beside a slice or None, one vector may index (key {key})")
         cells, shape = _cells(a, picks)
-        found = _values_at(a, cells).reshape((1, *shape) if keep_axes and len(shape) < 2 else shape)
+        found = values_at(a, cells).reshape((1, *shape) if keep_axes and len(shape) < 2 else shape)
         return from_dense(found, found.ndim) if len(shape) > 1 else found
     if len(arrays) < a.ndim:
         a = _sliced(a, picks)
@@ -179,10 +179,8 @@ def _is_outer(picks: Sequence[_Pick]) -> bool:
     shapes = [pick.shape for pick in picks if isinstance(pick, Array)]
     if len(shapes) == len(picks) == 2:
         return shapes[0][1:] == (1,) and shapes[1][:-1] in ((), (1,))
-    if len(shapes) == 1 and len(shapes[0]) == 1:
-        # SciPy makes an integer and a vector give a sparse result too.
-        return True
-    return not shapes
+    # In SciPy, an integer and a vector give a sparse result too.
+    return [len(shape) for shape in shapes] in ([], [1])
 
 
 def _as_range(pick: int | range) -> range:
@@ -258,8 +256,9 @@ def _cells(a: Entries, picks: Sequence[Any]) -> tuple[Array, Shape]:
     return cells.reshape(math.prod(shape), a.ndim), shape
 
 
-def _values_at(a: Entries, cells: Array) -> Array:
-    runs = find_runs(concat([a.indices, cells]), a.shape)
+def values_at(a: Entries, cells: Array) -> Array:
+    """The cells that [count, ndim] indices name."""
+    runs = find_runs(concat([a.indices, cells], dtype=a.indices.dtype), a.shape)
     values = concat([a.values, zeros(cells.shape[0], a.dtype, device=a.device)])
     sums = SUM_RUNS(values, runs.numbers, runs.order, count=values.size)
     return take(sums, labels_of(runs.numbers, runs.order)[a.nnz :])
