@@ -124,6 +124,7 @@ REFUSED = """
     make(A, shape=(5, 6)); make((2, 3, 4)); make((-1, 2)); sp.csc_array(X[0]); a.asformat("lil")
     a @ b; sp.hstack([a, b.T]); sp.diags_array([DATA, DATA[3:]], offsets=[0, 1])
     sp.diags_array([1, 2], offsets=[0, 0], shape=(3, 3)); sp.random_array((2, 2), density=2)
+    do a[:4, 0] = [[1, 2], [3, 4]]
     do a.indices[0] = 9; do a.indptr[1] = 99; do a.tocoo().row[0] = 9; do a.data = DATA
 """
 

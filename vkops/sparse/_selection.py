@@ -115,7 +115,7 @@ def assigned(a: Entries, key: Any, values: Any) -> Entries:
     elif any(isinstance(pick, range) for pick in picks):
         raise IndexError(f"{_OP}: beside a slice, one vector may index (key {key})")
     cells, shape = _cells(a, picks)
-    if given.ndim > len(shape) and given.size == math.prod(shape):
+    if given.ndim > len(shape) and given.squeeze().shape == tuple(n for n in shape if n != 1):
         given = given.reshape(shape)
     given = broadcast_to(given, shape).reshape(-1)
     return _overwritten(a, cells, given)
@@ -127,8 +127,8 @@ def _parsed(a: Entries, key: Any) -> tuple[list[_Pick], list[int]]:
     spanned = 0
     for item in key if isinstance(key, tuple) else (key,):
         if hasattr(item, "_entries"):
-            if item.dtype != _dtypes.bool_ or item.shape != a.shape:
-                raise IndexError(f"{_OP}: a sparse index must be a mask of shape {a.shape}")
+            if item is not key or item.dtype != _dtypes.bool_ or item.shape != a.shape:
+                raise IndexError(f"{_OP}: a sparse index must be one mask of shape {a.shape}")
             return list(item.tocsr().nonzero()), []
         is_plain = item is None or item is ... or isinstance(item, slice) or type(item) is int
         items.append(item if is_plain else as_indices(item, _OP, "biu"))
