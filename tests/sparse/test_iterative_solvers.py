@@ -139,7 +139,7 @@ def test_an_operator_is_replayed_and_guarded(monkeypatch):
     assert traces() == before[0]
 
 
-@pytest.mark.parametrize("kind", ["counts", "reads", "host"])
+@pytest.mark.parametrize("kind", ["counts", "reads", "host", "SuperLU"])
 def test_an_operator_that_cannot_be_traced_gets_scipys_calls(kind):
     a, ours, calls, result = matrix(), sparse.from_scipy(matrix()), [], vk.empty(N)
 
@@ -149,7 +149,9 @@ def test_an_operator_that_cannot_be_traced_gets_scipys_calls(kind):
         x[...] = 0
         return result
 
+    identity = scipy.sparse.linalg.splu(scipy.sparse.eye_array(N, format="csc"))
     products = {
+        "SuperLU": lambda x: a @ identity.solve(x),
         "counts": counts,
         "reads": lambda x: ours @ x if x.any() else x,
         "host": scipy.sparse.linalg.aslinearoperator(a).matvec,

@@ -71,7 +71,7 @@ def gmres(
     if callback_type not in (None, "x", "pr_norm", "legacy"):
         raise ValueError(f"gmres: unknown callback_type {callback_type!r}")
     if callback is not None and callback_type is None:
-        message = "gmres: a callback needs a `callback_type`; without one it is 'legacy'"
+        message = "gmres called without specifying `callback_type`, which is then 'legacy'"
         warnings.warn(message, DeprecationWarning, stacklevel=2)
     cycle = 20 if restart is None else operator.index(restart)
     if cycle < 1:

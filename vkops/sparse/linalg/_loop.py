@@ -26,8 +26,8 @@ Step: TypeAlias = Callable[[Any, State, Array], State]
 RUNNING = 0
 # Between looks the host queues so many steps, or more: those taken so far over LOOK_AHEAD.
 FEWEST_UNSEEN, LOOK_AHEAD = 16, 4
-# An operator that makes state on its first use can be traced on its second.
-ATTEMPTS = 2
+# The tries in a row that may need a new trace. An operator may make state on its first use.
+ATTEMPTS = 3
 MOST_STEPS = 2**31 - 1
 
 
@@ -97,11 +97,12 @@ class Replayed(Loop):
         self._attempts = ATTEMPTS
 
     def queue(self, given: Any, state: Any, limit: Array, count: int) -> None:
-        if self._attempts and _REPLAYED(count, self._step, given, state, limit):
-            return
-        self._attempts = max(self._attempts - 1, 0)
-        # Such an operator may count its calls, so it gets none that go to waste.
-        if self.steps or state.status.item() == RUNNING:
+        before = _REPLAYED.traces.traces
+        is_queued = self._attempts > 0 and _REPLAYED(count, self._step, given, state, limit)
+        is_kept = is_queued and _REPLAYED.traces.traces == before
+        self._attempts = ATTEMPTS if is_kept else self._attempts - 1
+        # An operator that is not replayed may count its calls, so it gets none that go to waste.
+        if not is_queued and (self.steps or state.status.item() == RUNNING):
             _advance(self._step, given, state, limit)
 
 

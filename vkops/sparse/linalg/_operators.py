@@ -5,6 +5,7 @@ The operators defined here are pytrees, so that one trace serves all of the same
 
 import numbers
 import operator
+import re
 import types
 import warnings
 from collections.abc import Callable, Sequence
@@ -53,6 +54,7 @@ class LinearOperator:
     ndim = 2
     shape: tuple[int, int]
     dtype: Any
+    _needs_numpy = False
     # NumPy then leaves `array @ operator` to the operator.
     __array_ufunc__ = None
     __class_getitem__: Any = classmethod(types.GenericAlias)
@@ -100,21 +102,51 @@ class LinearOperator:
     def _transpose(self) -> "LinearOperator":
         return Conjugate(Adjoint(self))
 
+    def _on_vector(
+        self, op: str, function: Function, x: ArrayLike, rows: int, columns: int
+    ) -> Array:
+        given = _dense(op, x)
+        if given.shape not in ((columns,), (columns, 1)):
+            raise ValueError(
+                f"{op}: dimension mismatch: {columns} columns meet shape {given.shape}"
+            )
+        return self._call(function, given).reshape(rows, *given.shape[1:])
+
+    def _on_matrix(self, op: str, function: Function, X: ArrayLike, columns: int) -> Array:
+        given = _dense(op, X)
+        if given.ndim != 2 or given.shape[0] != columns:
+            raise ValueError(
+                f"{op}: dimension mismatch: {columns} columns meet shape {given.shape}"
+            )
+        return self._call(function, given)
+
+    def _call(self, function: Callable[[Any], Any], x: Array) -> Array:
+        """A function that refuses our arrays, as SuperLU's `solve` does, gets NumPy's."""
+        if not self._needs_numpy:
+            try:
+                return as_array(function(x), x.device)
+            except TypeError as error:
+                if not re.search(r"(not|got) \S*\bArray\b", str(error)):
+                    raise
+        result = as_array(function(np.asarray(x)), x.device)
+        vars(self)["_needs_numpy"] = True
+        return result
+
     def matvec(self, x: ArrayLike) -> Array:
         """`A @ x`, for a vector or a single column."""
-        return _on_vector("matvec", self._matvec, x, *self.shape)
+        return self._on_vector("matvec", self._matvec, x, *self.shape)
 
     def rmatvec(self, x: ArrayLike) -> Array:
         """`A.H @ x`, for a vector or a single column."""
-        return _on_vector("rmatvec", self._rmatvec, x, *self.shape[::-1])
+        return self._on_vector("rmatvec", self._rmatvec, x, *self.shape[::-1])
 
     def matmat(self, X: ArrayLike) -> Array:
         """`A @ X`, for a dense matrix."""
-        return _on_matrix("matmat", self._matmat, X, self.shape[1])
+        return self._on_matrix("matmat", self._matmat, X, self.shape[1])
 
     def rmatmat(self, X: ArrayLike) -> Array:
         """`A.H @ X`, for a dense matrix."""
-        return _on_matrix("rmatmat", self._rmatmat, X, self.shape[0])
+        return self._on_matrix("rmatmat", self._rmatmat, X, self.shape[0])
 
     def dot(self, x: Any) -> Any:
         """The product with an array, which is an array, or with an operator or a number."""
@@ -410,20 +442,6 @@ def _dense(op: str, x: Any) -> Array:
     if issparse(x):
         raise TypeError(f"{op}: an operator takes no sparse matrix; wrap it in aslinearoperator")
     return as_array(x)
-
-
-def _on_vector(op: str, function: Function, x: ArrayLike, rows: int, columns: int) -> Array:
-    given = _dense(op, x)
-    if given.shape not in ((columns,), (columns, 1)):
-        raise ValueError(f"{op}: dimension mismatch: {columns} columns meet shape {given.shape}")
-    return as_array(function(given), given.device).reshape(rows, *given.shape[1:])
-
-
-def _on_matrix(op: str, function: Function, X: ArrayLike, columns: int) -> Array:
-    given = _dense(op, X)
-    if given.ndim != 2 or given.shape[0] != columns:
-        raise ValueError(f"{op}: dimension mismatch: {columns} columns meet shape {given.shape}")
-    return as_array(function(given), given.device)
 
 
 def _by_columns(matvec: Callable[[Array], Array], X: Array, rows: int) -> Array:
