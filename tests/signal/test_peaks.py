@@ -125,6 +125,11 @@ def test_a_prominence_or_a_width_of_zero_warns():
         signal.peak_widths([0.0, 1, 0], [1], rel_height=0)
 
 
+def test_a_complex_signal_warns_and_counts_by_its_real_part():
+    with pytest.warns(np.exceptions.ComplexWarning):
+        assert signal.find_peaks([0, 1 - 5j, 0, 5j, 0])[0].tolist() == [1]
+
+
 @pytest.mark.parametrize("mode", ["clip", "wrap"])
 @pytest.mark.parametrize("order", [1, 2, 7, 20, 100])
 def test_relative_extrema_are_scipys(order, mode):

@@ -179,7 +179,7 @@ def peak_widths(
     if prominence_data is None:
         return _as_results(x, _widths(op, x, peaks, rel_height, *_prominences(op, x, peaks, wlen)))
     if any(each is None for each in prominence_data) or len(prominence_data) != 3:
-        raise TypeError(f"{op}: `prominence_data` must be the three arrays of peak_prominences")
+        raise TypeError(f"{op}: `prominence_data` must be None or three arrays")
     prominences, left, right = (as_array(each, device) for each in prominence_data)
     if not prominences.shape == left.shape == right.shape == peaks.shape:
         raise ValueError(f"{op}: arrays in `prominence_data` must have the same shape as `peaks`")
@@ -250,7 +250,10 @@ def argrelextrema(
 def _as_signal(op: str, x: Array) -> Array:
     if x.ndim != 1:
         raise ValueError(f"{op}: `x` must be a 1-D array, not one of shape {x.shape}")
-    return astype(x, _dtypes.real_dtype(x.dtype)) if x.dtype.kind == "c" else x
+    if x.dtype.kind != "c":
+        return x
+    warnings.warn(f"{op} discards the imaginary part", np.exceptions.ComplexWarning, stacklevel=3)
+    return x.real
 
 
 def _as_peaks(op: str, peaks: ArrayLike, device: Device) -> Array:
@@ -382,7 +385,7 @@ def _widths(
     if assumed(operator.lt, rel_height, 0):
         raise ValueError(f"{op}: `rel_height` must be greater or equal to 0.0, not {rel_height}")
     x = astype(x, _working_dtype(x), copy=False)
-    invalid = f"{op}: prominence data is invalid for a peak"
+    invalid = f"{op}: prominence data is invalid for peaks of this signal"
     if peaks.size and not x.size:
         raise ValueError(invalid)
     heights = astype(take(x, peaks, mode="clip") - prominences * rel_height, x.dtype, copy=False)
