@@ -14,6 +14,11 @@
 layout(constant_id = 0) const uint GROUP = 4;
 layout(constant_id = 1) const uint HEIGHT_SIZE = 1;
 
+// The cheapest lists, whose ends a launch keeps in shared memory.
+layout(constant_id = 2) const uint NEAR = 256;
+// Whether a cell has more neighbours than one GROUP, whose offsets would stay in registers.
+layout(constant_id = 3) const bool MANY = false;
+
 const uint NONE = ~0u;
 // Costs that no path beats, and that every path does.
 const int DONE = -1, UNREACHED = 1 << 16;
@@ -50,6 +55,8 @@ layout(push_constant) uniform Push {
 #define CELL(index) p.cells.at[min(index, p.count - 1)]
 #define BUCKET(cost) p.buckets.at[min(uint(cost), p.levels - 1)]
 
+#define EACH_NEIGHBOUR [[unroll]] for (uint k = 0; k < GROUP; k++)
+
 uint sign_at(const uint cell) { return cell < p.count ? load_nth(uvec2(p.signs), min(cell, p.count - 1), 1).x : 0; }
 
 // A marker among others of its sign reaches no cell, and is left out. The list's last two stay, since a splice can
@@ -83,10 +90,25 @@ void enlist(const uint place) {
     p.buckets.at[0].LAST = marker;
 }
 
+shared uvec2 near_ends[NEAR];
+
+uvec2 ends_of(const uint cost) {
+  if (NEAR >= 1 << 8 * HEIGHT_SIZE || cost < NEAR)
+    return near_ends[cost % NEAR];
+  return BUCKET(cost);
+}
+
+void set_ends(const uint cost, const uvec2 ends) {
+  if (NEAR >= 1 << 8 * HEIGHT_SIZE || cost < NEAR)
+    near_ends[cost] = ends;
+  else
+    p.buckets.at[cost] = ends;
+}
+
 void leave(const uint cell, const ivec4 state) {
   const uint next = state.NEXT, previous = state.PREVIOUS;
-  const uvec2 ends = BUCKET(state.COST);
-  p.buckets.at[state.COST] = mix(ends, uvec2(next, previous), equal(ends, uvec2(cell)));
+  const uvec2 ends = ends_of(state.COST);
+  set_ends(state.COST, mix(ends, uvec2(next, previous), equal(ends, uvec2(cell))));
   if (previous != NONE)
     p.cells.at[previous].NEXT = int(next);
   if (next != NONE)
@@ -95,52 +117,73 @@ void leave(const uint cell, const ivec4 state) {
 
 // A negative marker's cells go to the back of a list, and the others to the front.
 void join(const uint cell, const int cost, const int height, const bool at_back) {
-  const uvec2 ends = BUCKET(cost);
+  const uvec2 ends = ends_of(cost);
   p.cells.at[cell] = ivec4(at_back ? NONE : ends.FIRST, at_back ? ends.LAST : NONE, cost, height);
   if (at_back && ends.LAST != NONE)
     p.cells.at[ends.LAST].NEXT = int(cell);
   if (!at_back && ends.FIRST != NONE)
     p.cells.at[ends.FIRST].PREVIOUS = int(cell);
-  p.buckets.at[cost] = uvec2(!at_back || ends.FIRST == NONE ? cell : ends.FIRST,
-                             at_back || ends.LAST == NONE ? cell : ends.LAST);
+  set_ends(cost, uvec2(!at_back || ends.FIRST == NONE ? cell : ends.FIRST,
+                       at_back || ends.LAST == NONE ? cell : ends.LAST));
 }
 
 // The cost of a path that goes on from one cell to another: its largest step in height.
-int cost_of(const ivec4 from, const ivec4 to) { return max(from.COST, abs(to.HEIGHT - from.HEIGHT)); }
+int cost_of(const ivec4 from, const int height) { return max(from.COST, abs(height - from.HEIGHT)); }
 
 void flood(const uint unused) {
   uint level = p.level.words[0];
+  if (level >= p.levels)
+    return;
+  for (uint cost = 0; cost < NEAR; cost++)
+    near_ends[cost] = BUCKET(cost);
+  int offsets[GROUP];
+  EACH_NEIGHBOUR offsets[k] = p.offsets.at[k];
   for (uint turn = 0; turn < p.turns && level < p.levels; turn++) {
-    const uint cell = BUCKET(level).FIRST;
+    const uvec2 ends = ends_of(level);
+    const uint cell = ends.FIRST;
     if (cell == NONE) {
       level++;
       continue;
     }
     const ivec4 state = CELL(cell);
     const int root = int(p.roots.words[min(cell, p.count - 1)]);
-    for (uint first = 0; first < p.neighbours; first += GROUP) {
+    for (uint first = 0; first < (MANY ? p.neighbours : 1); first += GROUP) {
       uint cheaper = 0;
-      [[unroll]] for (uint k = 0; k < GROUP; k++) {
-        const uint other = cell + p.offsets.at[first + k];
-        const ivec4 theirs = CELL(other);
-        cheaper |= uint(all(bvec3(other < p.count, state.COST != DONE, cost_of(state, theirs) < theirs.COST))) << k;
+      // Each neighbour's cost and height. Its links may change before its turn.
+      ivec2 seen[GROUP];
+      EACH_NEIGHBOUR {
+        offsets[k] = MANY ? p.offsets.at[first + k] : offsets[k];
+        const uint other = cell + offsets[k];
+        seen[k] = CELL(other).zw;
+        cheaper |= uint(all(bvec3(other < p.count, state.COST != DONE, cost_of(state, seen[k].y) < seen[k].x))) << k;
       }
       if (first == 0) {
-        p.buckets.at[level].FIRST = state.NEXT;
+        set_ends(level, uvec2(state.NEXT, ends.LAST));
         if (state.NEXT != NONE)
           p.cells.at[state.NEXT].PREVIOUS = int(NONE);
         p.cells.at[cell] = ivec4(NONE, NONE, DONE, state.HEIGHT);
       }
       for (; cheaper != 0; cheaper &= cheaper - 1) {
-        const uint other = cell + p.offsets.at[first + max(findLSB(cheaper), 0)];
-        const ivec4 theirs = CELL(other);
-        if ((theirs.NEXT & theirs.PREVIOUS) != NONE)
-          leave(other, theirs);
-        join(other, cost_of(state, theirs), theirs.HEIGHT, root < 0);
+        int cost = 0, height = 0, offset = 0;
+        EACH_NEIGHBOUR {
+          const bool chosen = (cheaper & -cheaper) == 1 << k;
+          cost = chosen ? seen[k].x : cost;
+          height = chosen ? seen[k].y : height;
+          offset = chosen ? offsets[k] : offset;
+        }
+        const uint other = cell + offset;
+        if (cost != UNREACHED) {
+          const ivec4 theirs = CELL(other);
+          if ((theirs.NEXT & theirs.PREVIOUS) != NONE)
+            leave(other, theirs);
+        }
+        join(other, cost_of(state, height), height, root < 0);
         p.roots.words[other] = root;
       }
     }
   }
+  for (uint cost = 0; cost < NEAR; cost++)
+    p.buckets.at[cost] = near_ends[cost];
   p.level.words[0] = level;
 }
 

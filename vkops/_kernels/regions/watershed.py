@@ -16,7 +16,8 @@ from vkops._runtime.kernel import workgroup_of
 # The loop turns in one launch of the flood, and what one costs in bytes of memory traffic.
 LOOP_TURNS = 1 << 15
 TURN_WORK = 1 << 14
-MAX_GROUP = 8
+# The most neighbours that it loads at once, and the most lists that it keeps in shared memory.
+MAX_GROUP, MAX_NEAR = 8, 1024
 # The most links that a cell adds to the queue when it moves. Taking a cell off uses one up.
 LINKS = 3
 
@@ -39,6 +40,8 @@ def _flood(plan: Plan, heights: View, signs: View, offsets: tuple[int, ...]) -> 
     turns = LOOP_TURNS // (neighbours + 2 * ceil_div(neighbours, group) + 2)
     fields: dict[str, Any] = {
         "GROUP": group,
+        "MANY": neighbours > group,
+        "NEAR": min(levels, MAX_NEAR),
         "HEIGHT_SIZE": heights.dtype.itemsize,
         "heights": as_contiguous(plan, heights),
         "signs": as_contiguous(plan, signs),
