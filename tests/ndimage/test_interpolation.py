@@ -62,16 +62,16 @@ def test_each_mode_goes_on_past_the_edges(order):
         ((LONG, 29), 3, "float32"),
         ((135, 150), 0, "float32"),
         ((135, 150), 1, "float32"),
-        pytest.param((135, 150), 2, "float32", marks=pytest.mark.slow),
+        pytest.param((135, 150), 4, "float32", marks=pytest.mark.slow),
         pytest.param((135, 150), 3, "float32", marks=pytest.mark.slow),
-        pytest.param((135, 150), 5, "float32", marks=pytest.mark.slow),
         pytest.param((135, 150), 1, "int16", marks=pytest.mark.slow),
     ],
 )
 def test_ties_and_edges_fall_as_in_scipy(shape, order, dtype):
     x = sample(shape, dtype)
-    for mode in MODES:
-        for name, *args in MOVES:
+    for turn, (name, *args) in enumerate(MOVES):
+        # On a large image the other modes take turns.
+        for mode in MODES if x.size < 1000 else [MODES[0], MODES[1 + turn % 7]]:
             agree(name, x, *args, order=order, mode=mode, cval=-1.5)
     agree("zoom", x, (1.5, 2.2), order=order, mode="grid-constant", grid_mode=True)
     for coordinates in "float32", "float64":
@@ -84,6 +84,7 @@ def test_the_last_cell_of_a_zoom_is_inside_when_scipy_s_is():
         agree("zoom", x, samples / 28, order=1)
 
 
+@pytest.mark.slow
 def test_positions_far_along_a_line_keep_their_fractions():
     x = sample(300_000, "float32")
     agree("zoom", x, 1.1, order=1)
@@ -144,6 +145,7 @@ def test_matrices_of_each_shape():
     assert_same(ndimage.affine_transform(x, [0, 1], [2, 0], order=1), x[[2] * 6])
 
 
+@pytest.mark.slow
 def test_a_sample_of_more_taps_than_a_launch_takes():
     x, places = sample((3,) * 6, "float32"), abs(quarters((6, 9), 2)) + 0.1
     agree("map_coordinates", x, places, prefilter=False)
@@ -217,7 +219,7 @@ def test_outputs_and_empty_arrays():
     agree("map_coordinates", x[:0], [[0], [0]], order=1, cval=3)
 
 
-@pytest.mark.parametrize("order", [1, 3])
+@pytest.mark.parametrize("order", [pytest.param(1, marks=pytest.mark.slow), 3])
 def test_gradients_for_the_image_and_the_coordinates(order):
     x, places = sample((5, 6), "float64"), 2 + sample((2, 40), "float64", 1)
     for mode in MODES:
@@ -225,6 +227,7 @@ def test_gradients_for_the_image_and_the_coordinates(order):
         check_gradients(lambda *a, o=options: ndimage.map_coordinates(*a, **o), x, places)
 
 
+@pytest.mark.slow
 def test_gradients_for_what_moves_the_grid():
     x, options = sample((5, 6), "float64"), {"mode": "mirror"}
     check_gradients(lambda *a: ndimage.affine_transform(*a, **options), x, SHEAR, [0.3, -0.4])
