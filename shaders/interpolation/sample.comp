@@ -117,8 +117,8 @@ void main() {
     sample_offset = start_offset + item * run_stride();
     if (at[RUN_AXIS] >= run_limit())
       break;
-    const bool unrolled = INNER_ROWS != 0 && !RUNS;
-    const Bits result = find_places() != 0 ? outside() : unrolled && taps_are_inside() ? inner_sample(true) : any_sample();
+    const bool cut = find_places() != 0, unrolled = INNER_ROWS != 0 && !RUNS;
+    const Bits result = cut ? outside() : unrolled && taps_are_inside() ? inner_sample(true) : any_sample();
     store_nth(uvec2(p.target), sample_offset, RESULT_SIZE, result);
   }
 }

@@ -2,7 +2,7 @@
 // _kernels/interpolation/launches.py fills them.
 //
 // Neighbouring invocations take a sample's channels, and then a small tile of the last two axes, so that they read
-// nearby cells at any angle. Each takes a run of ITEMS samples, a tile apart, down a column or along a row.
+// nearby cells at any angle. Each takes a run of ITEMS samples, a tile apart, along one of the last three.
 #ifndef INTERPOLATION_SAMPLES_GLSL
 #define INTERPOLATION_SAMPLES_GLSL
 
@@ -19,8 +19,9 @@ layout(constant_id = 2) const uint ORDER = 1;
 layout(constant_id = 3) const uint ITEMS = 1;
 // The bytes in a coordinate, or 0 if an affine map gives the positions.
 layout(constant_id = 4) const uint COORDINATE_SIZE = 0;
-layout(constant_id = 15) const bool DOWNWARD = false;
-const uint RUN_AXIS = SAMPLE_RANK - (DOWNWARD ? 2 : 1);
+// The run's axis, counted from the last, which is 1.
+layout(constant_id = 15) const uint RUN_DEPTH = 1;
+const uint RUN_AXIS = SAMPLE_RANK - RUN_DEPTH;
 const bool AFFINE = COORDINATE_SIZE == 0;
 const uint TAPS = ORDER + 1;
 
@@ -42,8 +43,8 @@ struct Dimension {
   uint size;
   int stride;
   // Of the samples, before their last two axes.
-  Divisor samples;
-  uint sample_stride;
+  Divisor runs;
+  uint samples, sample_stride;
 };
 
 layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer Details {
@@ -91,9 +92,13 @@ uint sample_offset;
 int plane_offset;
 
 // From one sample of a run to the next, in indices and in elements; and the index at which runs end.
-uint run_step() { return 1u << (DOWNWARD ? p.tile >> 16 : p.tile & 0xffffu); }
-uint run_stride() { return run_step() * (DOWNWARD ? p.row_stride : p.column_stride); }
-uint run_limit() { return DOWNWARD ? p.rows : p.columns; }
+uint run_step() { return RUN_DEPTH == 3 ? 1 : 1u << (RUN_DEPTH == 2 ? p.tile >> 16 : p.tile & 0xffffu); }
+uint run_stride() {
+  if (RUN_DEPTH == 3)
+    return p.details.axis[RUN_AXIS].sample_stride;
+  return run_step() * (RUN_DEPTH == 2 ? p.row_stride : p.column_stride);
+}
+uint run_limit() { return RUN_DEPTH == 3 ? p.details.axis[RUN_AXIS].samples : RUN_DEPTH == 2 ? p.rows : p.columns; }
 
 // Goes to this invocation's first sample, if it has one.
 bool find_run() {
@@ -101,8 +106,8 @@ bool find_run() {
   const uint channel = peel(rest, DIVISOR(p.channels)), width_bits = p.tile & 0xffffu, height_bits = p.tile >> 16;
   uint column = rest & (1u << width_bits) - 1, row = rest >> width_bits & (1u << height_bits) - 1;
   rest >>= width_bits + height_bits;
-  column += peel(rest, DIVISOR(p.tiles_across)) * (DOWNWARD ? 1 : ITEMS) << width_bits;
-  row += peel(rest, DIVISOR(p.tiles_down)) * (DOWNWARD ? ITEMS : 1) << height_bits;
+  column += peel(rest, DIVISOR(p.tiles_across)) * (RUN_DEPTH == 1 ? ITEMS : 1) << width_bits;
+  row += peel(rest, DIVISOR(p.tiles_down)) * (RUN_DEPTH == 2 ? ITEMS : 1) << height_bits;
   if (column >= p.columns || row >= p.rows || rest >= p.planes)
     return false;
   at[SAMPLE_RANK > 1 ? SAMPLE_RANK - 2 : 0] = row;
@@ -110,7 +115,7 @@ bool find_run() {
   sample_offset = channel + column * p.column_stride + row * p.row_stride;
   plane_offset = int(channel) * p.channel_stride;
   [[unroll]] for (int axis = int(SAMPLE_RANK) - 3; axis >= 0; axis--) {
-    at[axis] = peel(rest, DIVISOR(p.details.axis[axis].samples));
+    at[axis] = peel(rest, DIVISOR(p.details.axis[axis].runs)) * (axis == RUN_AXIS ? ITEMS : 1);
     sample_offset += at[axis] * p.details.axis[axis].sample_stride;
   }
   if (rest != 0) {

@@ -19,7 +19,7 @@ void load_taps(const uint axis, const uint index) {
       const uint tap = axis * TAPS + part * PER_LOAD + lane;
       weights[tap] = abs(decode_real(entry));
       absent[tap] = int(entry[SIGN_WORD]) < 0;
-      offsets[tap] = int(entry[SIGN_WORD + 1]) + (axis == (DOWNWARD ? RANK - 1 : 0) ? plane_offset : 0);
+      offsets[tap] = int(entry[SIGN_WORD + 1]) + (axis == (RUN_DEPTH > 1 ? RANK - 1 : 0) ? plane_offset : 0);
     }
   }
 }
@@ -56,7 +56,7 @@ void main() {
   UNROLLED(axis, RANK) if (axis != RUN_AXIS) load_taps(axis, at[axis]);
   Bits results[ITEMS];
   EACH_ITEM {
-    load_taps(RUN_AXIS, min(at[RUN_AXIS] + item * run_step(), run_limit() - 1));
+    load_taps(RUN_AXIS, at[RUN_AXIS] + item * run_step());
     results[item] = tabled_sample();
   }
   store_run(results);

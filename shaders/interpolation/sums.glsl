@@ -51,8 +51,9 @@ void add_row(inout Real sum, const Real values[TAPS], const Real factors[RANK]) 
 }
 
 void store_run(const Bits results[ITEMS]) {
-  EACH_ITEM if (at[RUN_AXIS] + item * run_step() < run_limit())
-    store_nth(uvec2(p.target), sample_offset + item * run_stride(), RESULT_SIZE, results[item]);
+  const uint stride = run_stride(), left = run_limit() - at[RUN_AXIS];
+  EACH_ITEM if (item * run_step() < left)
+    store_nth(uvec2(p.target), sample_offset + item * stride, RESULT_SIZE, results[item]);
 }
 
 #endif

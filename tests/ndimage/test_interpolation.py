@@ -213,6 +213,7 @@ def test_outputs_and_empty_arrays():
     assert ndimage.shift(given, 1.5, given, 1) is given
     assert_same(given, scipy.ndimage.shift(x, 1.5, order=1), zero_signs=False)
     assert not vk.shares_memory(ndimage.zoom(given, 1), given)
+    agree("shift", x > 0, 1.4, output="float64", mode="grid-constant", cval=0.7)
     agree("zoom", x[:0], 2)
     agree("zoom", x, 0.01, order=1)
     agree("map_coordinates", x, np.zeros((2, 0, 3)), order=1)
@@ -247,6 +248,13 @@ def test_float32_gradients_are_those_of_float64(monkeypatch):
     )
     for got, want in zip(single, double, strict=True):
         assert_close(got, np.asarray(want, "float32"), rtol=1e-5, atol=1e-4)
+
+
+def test_a_homogeneous_matrix_on_the_device_has_a_gradient_under_jit():
+    x, matrix = vk.asarray(sample((6, 7), "float32")), vk.eye(3, dtype="float32")
+    matrix[:2] += 0.1
+    gradient = vk.jit(vk.grad(lambda matrix: ndimage.affine_transform(x, matrix).sum()))
+    assert_close(gradient(matrix)[:2], np.asarray(gradient(matrix[:2])), rtol=1e-5)
 
 
 def test_a_new_angle_or_shift_needs_no_new_trace():

@@ -83,7 +83,8 @@ def stored_as(dtype: DType) -> DType:
 def deliver(result: Array, dtype: DType, output: Output, x: Array | None = None) -> Array:
     """The result in `output` if that is an array, and otherwise in a `dtype` array other than x."""
     if not is_array(output):
-        return astype(result, dtype, copy=result is x)
+        is_ready = result.dtype == dtype and result is not x
+        return result if is_ready else astype(result, dtype)
     result = astype(result, dtype, copy=False)
     output[...] = result if isinstance(output, Array) else as_numpy(result)
     return cast(Array, output)
@@ -129,7 +130,7 @@ def on_host(
 
 def as_real(op: str, name: str, value: Any) -> Any:
     """One number, as Python's own, since arithmetic on NumPy's scalars wraps and rounds."""
-    if isinstance(value, TracedFloat):
+    if type(value) in (float, int) or isinstance(value, TracedFloat):
         return value
     if getattr(value, "shape", None) == ():
         value = read_on_host(op, name, value).item()

@@ -11,6 +11,7 @@ from vkops._array import Array, ArrayLike, from_host
 from vkops._core.operands import as_array, device_of
 from vkops._kernels.reduce.checking import CHECK_VALUES
 from vkops._layout import Shape, ShapeLike, as_shape
+from vkops._ops.creation import asarray
 from vkops._ops.data_types import astype
 from vkops._tracing import assumed
 from vkops.ndimage import _maps
@@ -111,7 +112,7 @@ def shift(
     op = "shift"
     spline, x = _spline(op, order, mode, cval, prefilter), _image(op, input, shift, output)
     dtype, offsets = output_dtype(op, output, x), [-by for by in _for_each_axis(op, op, shift, x)]
-    rows = [_maps.Row([1.0], offset, 0.0, offset) for offset in offsets]
+    rows = [_maps.Row((1.0,), offset, 0.0, offset) for offset in offsets]
     return deliver(_moved(x, spline, rows, "diagonal", x.shape, dtype), dtype, output)
 
 
@@ -134,10 +135,9 @@ def zoom(
     op = "zoom"
     spline, x = _spline(op, order, mode, cval, prefilter), _image(op, input, output)
     factors = [as_real(op, op, each) for each in for_each(op, op, zoom, x.ndim)]
-    sizes = [assumed(round, n * factor) for n, factor in zip(x.shape, factors, strict=True)]
-    shape = as_shape(sizes, op)
+    shape, is_same = assumed(_zoomed, x.shape, *factors)
     dtype = output_dtype(op, output, x, shape)
-    if prefilter and all(assumed(operator.eq, factor, 1) for factor in factors):
+    if prefilter and is_same:
         return deliver(x, dtype, output, x)
     if grid_mode and mode in ("constant", "wrap"):
         advice = f"It is recommended to use mode = grid-{mode} with grid_mode, and not {mode}"
@@ -145,7 +145,7 @@ def zoom(
     lost, lead, rows = int(not grid_mode), 0.5 * bool(grid_mode), []
     for cells, samples in zip(x.shape, shape, strict=True):
         step = (cells - lost) / (samples - lost) if samples != lost else 1.0
-        rows.append(_maps.Row([step], lead * (step - 1), lead, -lead))
+        rows.append(_maps.Row((step,), lead * (step - 1), lead, -lead))
     return deliver(_moved(x, spline, rows, "diagonal", shape, dtype), dtype, output)
 
 
@@ -213,7 +213,7 @@ def _without_last_row(op: str, matrix: list[list[Any]]) -> list[list[Any]]:
         raise ValueError(message)
     if unknown := [each for each in wrong if isinstance(each, Array)]:
         is_wrong = functools.reduce(operator.or_, unknown)
-        corner = from_host(rows[0][0], is_wrong.device._widest_float, is_wrong.device)
+        corner = asarray(rows[0][0], is_wrong.device._widest_float, device=is_wrong.device)
         rows[0][0] = CHECK_VALUES(is_wrong, corner, message=message)
     return rows
 
@@ -228,6 +228,13 @@ def _moved(
 ) -> Array:
     positions = _maps.positions_of(x, rows, shape, range(x.ndim), form, spline.may_skip_axes(x))
     return sampled(x, spline, positions, dtype)
+
+
+@functools.lru_cache(maxsize=64)
+def _zoomed(shape: Shape, *factors: float) -> tuple[Shape, bool]:
+    """The result's shape, and whether every factor is 1."""
+    sizes = [round(n * factor) for n, factor in zip(shape, factors, strict=True)]
+    return as_shape(sizes, "zoom"), all(factor == 1 for factor in factors)
 
 
 def _plane_axes(op: str, axes: Sequence[int], ndim: int) -> list[int]:

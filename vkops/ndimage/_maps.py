@@ -29,7 +29,7 @@ class Row(NamedTuple):
     `_kernels/interpolation/primitive.py` says what `lead` and `tail` are.
     """
 
-    factors: Sequence[Any]
+    factors: tuple[Any, ...]
     offset: Any
     lead: Any
     tail: Any
@@ -69,7 +69,7 @@ def shape_of(entries: Any) -> Shape:
 
 def general(matrix: Sequence[Sequence[Any]], offsets: Sequence[Any]) -> list[Row]:
     """`matrix @ indices + offsets`."""
-    return [Row(row, offset, 0.0, offset) for row, offset in zip(matrix, offsets, strict=True)]
+    return [Row(tuple(row), by, 0.0, by) for row, by in zip(matrix, offsets, strict=True)]
 
 
 def scaled(factor: Any, offset: Any) -> Row:
@@ -79,33 +79,46 @@ def scaled(factor: Any, offset: Any) -> Row:
     else:
         is_zero = _derived(lambda value: float(value == 0), factor)
     lead, tail = offset / (factor + is_zero), offset * is_zero
-    return Row([factor], offset, lead, tail)
+    return Row((factor,), offset, lead, tail)
 
 
 def positions_of(
     x: Array, rows: Sequence[Row], shape: Shape, axes: Sequence[int], form: str, skips: bool
 ) -> Positions:
     """The map as operands. With `skips`, it leaves out the axes along which nothing moves."""
-    spline_axes, kept = tuple(axes), list(range(len(rows)))
-    if skips and len(shape) == x.ndim:
-        resized = [shape[axis] != x.shape[axis] for axis in axes]
+    on_host = all({*map(type, row.factors), type(row.offset)} == {float} for row in rows)
+    find = _remembered_positions if on_host else _positions
+    return find(x.device, x.shape, tuple(rows), shape, tuple(axes), form, skips)
+
+
+def _positions(
+    device: Device,
+    cells: Shape,
+    rows: Sequence[Row],
+    shape: Shape,
+    axes: tuple[int, ...],
+    form: str,
+    skips: bool,
+) -> Positions:
+    kept = list(range(len(rows)))
+    if skips and len(shape) == len(cells):
+        resized = [shape[axis] != cells[axis] for axis in axes]
         kept = [k for k in kept if resized[k] or not _is_still(rows, k, form)] or kept[-1:]
         rows = [rows[k] for k in kept]
         if form != "diagonal":
-            rows = [row._replace(factors=[row.factors[k] for k in kept]) for row in rows]
-    table = [[*factors, *extras] for factors, *extras in rows]
+            rows = [row._replace(factors=tuple(row.factors[k] for k in kept)) for row in rows]
+    table = [[*row.factors, row.offset, _detached(row.lead), _detached(row.tail)] for row in rows]
     entries = [entry for row in table for entry in row]
-    kinds = set(map(type, entries))
     operands: list[Operand]
-    if kinds - {float, TracedFloat}:
-        table = [[*row[:-2], *map(_detached, row[-2:])] for row in table]
-        operands = [from_host(table, x.device._widest_float, x.device)]
+    if any(isinstance(entry, Array) for entry in entries):
+        operands = [from_host(table, device._widest_float, device)]
     else:
-        convert = np.float64 if entry_dtype(x.device) == _dtypes.float64 else _float_pair
-        operands = [
-            *map(functools.partial(_derived, convert) if TracedFloat in kinds else convert, entries)
-        ]
-    return Positions(operands, shape, form, tuple(axes[k] for k in kept), spline_axes)
+        convert = np.float64 if entry_dtype(device) == _dtypes.float64 else _float_pair
+        operands = [_derived(convert, entry) for entry in entries]
+    return Positions(operands, shape, form, tuple(axes[k] for k in kept), axes)
+
+
+_remembered_positions = functools.lru_cache(maxsize=64)(_positions)
 
 
 def _is_still(rows: Sequence[Row], axis: int, form: str) -> bool:

@@ -16,7 +16,6 @@ from vkops._kernels.interpolation.prefilter import headroom_of, prefiltered
 from vkops._kernels.interpolation.primitive import SAMPLE, copies_cells
 from vkops._layout import Shape, as_axis
 from vkops._ops.creation import full
-from vkops._ops.data_types import astype
 from vkops._ops.elementwise.choice import where
 from vkops._ops.elementwise.representation import isfinite
 from vkops._ops.padding import pad
@@ -163,13 +162,13 @@ def sampled(x: Array, spline: Spline, positions: Positions, dtype: DType) -> Arr
         raise ValueError(f"{op}: an axis has at most 2^29 - 24 cells, not {longest}")
 
     def of_part(part: Array, dtype: DType, cval: Any) -> Array:
-        return _sampled(part, spline._replace(cval=as_real(op, "cval", cval)), positions, dtype)
+        return _sampled(part, spline, as_real(op, "cval", cval), positions, dtype)
 
     return on_parts(of_part, x, dtype, spline.cval)
 
 
-def _sampled(x: Array, spline: Spline, positions: Positions, dtype: DType) -> Array:
-    order, axes, cval = spline.order, positions.axes, spline.cval
+def _sampled(x: Array, spline: Spline, cval: Any, positions: Positions, dtype: DType) -> Array:
+    order, axes = spline.order, positions.axes
     if not x.size:
         return full(positions.shape, _as_result(cval, dtype), dtype, device=x.device)
     result = dtype if copies_cells(x.dtype, dtype, order) else stored_as(dtype)
@@ -183,7 +182,7 @@ def _sampled(x: Array, spline: Spline, positions: Positions, dtype: DType) -> Ar
     sampling = Sampling(positions.shape, axes, positions.form, order, spline.mode, real)
     if spline.is_filtered:
         if spline.mode.folding == "nearest":
-            x, sampling = _padded(x, axes, spline), sampling._replace(padding=_PADDING)
+            x, sampling = _padded(x, axes, spline.mode, cval), sampling._replace(padding=_PADDING)
         values, long_axes = x, [axis for axis in axes if x.shape[axis] > 1]
         for axis in long_axes:
             x = prefiltered(x, axis, order, spline.mode.prefilter, real)
@@ -193,13 +192,12 @@ def _sampled(x: Array, spline: Spline, positions: Positions, dtype: DType) -> Ar
     return SAMPLE(x, fill, *positions.operands, sampling=sampling, dtype=result, rounds=rounds)
 
 
-def _padded(x: Array, axes: Sequence[int], spline: Spline) -> Array:
+def _padded(x: Array, axes: Sequence[int], mode: Mode, cval: Any) -> Array:
     widths = [(_PADDING * (axis in axes),) * 2 for axis in range(x.ndim)]
-    if spline.mode.extension == "nearest":
+    if mode.extension == "nearest":
         return pad(x, widths, "edge")
-    value = cast_cval(spline.cval, x.dtype)
-    value = astype(full((), value, value.dtype, device=x.device), x.dtype, copy=False)
-    return pad(x, widths, constant_values=value)
+    value = as_scalar(cval, x.dtype) if x.dtype.kind == "b" else cast_cval(cval, x.dtype)
+    return pad(x, widths, constant_values=full((), value, x.dtype, device=x.device))
 
 
 def _as_result(cval: Any, dtype: DType) -> Operand:

@@ -156,53 +156,20 @@ class Walk:
 
         One that only visits so many `indices` has an invocation for each.
         """
-        cells, sampling, shape = self.cells, self.sampling, self.shape
-        strides, count = contiguous_strides(shape), math.prod(shape)
-        batch = [axis for axis in range(len(shape)) if axis not in self.sample_axes]
-        channels, channel_stride = 1, 0
-        if batch and batch[-1] == len(shape) - 1:
-            channels, channel_stride = shape[-1], cells.strides[batch.pop()]
-        lines = [(shape[axis], strides[axis]) for axis in self.sample_axes]
-        *outer, (rows, row_stride), (columns, column_stride) = [(1, 0)] * (len(lines) < 2) + lines
-        planes = count // (rows * columns * channels)
-
-        turns = sampling.form == "affine" and sampling.order > 1
-        most_height = TILE_BITS - (NARROW_TILE if turns else WIDE_TILE)
-        downward = items > 1 and rows >= items << most_height
-        run_width, run_height = (1, items) if downward else (items, 1)
-        height = _bits_within(ceil_div(rows, run_height), most_height)
-        width = _bits_within(ceil_div(columns, run_width), TILE_BITS - height)
-        # Filling the last tiles must not take an invocation's index past what a Divisor divides.
-        if count > MAX_SIZE // 4:
-            height = width = 0
-        across, down = ceil_div(columns, run_width << width), ceil_div(rows, run_height << height)
-        invocations = planes * channels * (across << width) * (down << height)
-
+        sampling, modes = self.sampling, list(boundary.MODES)
+        invocations, geometry, axes = self._tiles(items)
+        count = math.prod(self.shape)
         if indices is not None:
             count = invocations = indices
-
-        of_cells = [(cells.shape[axis], cells.strides[axis]) for axis in sampling.axes]
-        dimensions = [
-            {"size": size, "stride": stride, "samples": divisor(samples), "sample_stride": step}
-            for (size, stride), (samples, step) in zip_longest(of_cells, outer, fillvalue=(1, 0))
-        ]
-        modes = list(boundary.MODES)
         table = {
-            "batches": axes_table(
-                *(tuple(each[axis] for axis in batch) for each in (shape, cells.strides, strides))
-            ),
             "folding": modes.index(sampling.mode.folding),
             "extension": modes.index(sampling.mode.extension),
             "padding": sampling.padding,
-            "first": 0,
-            "slope_axis": 0,
             "coordinate_strides": self.coordinate_strides,
-            "lowest": 0,
-            "highest": 0,
             "shrink": 2.0**-sampling.headroom,
-            "axis": dimensions,
+            **dict.fromkeys(("first", "count", "slope_axis", "lowest", "highest"), 0),
         }
-        fields = {"tags": self.tags, **self.fields, **fields}
+        fields = {"tags": self.tags, **self.fields, **geometry, **fields}
         work = count * (taps + 4 * len(sampling.axes))
         self.plan.launch(
             shader,
@@ -211,23 +178,69 @@ class Walk:
             float64_work=work if sampling.real == _dtypes.float64 else count // 16,
             accesses=count * (taps + 1 + len(sampling.axes)),
             RANK=len(sampling.axes),
-            SAMPLE_RANK=len(lines),
+            SAMPLE_RANK=len(self.sample_axes),
             ORDER=sampling.order,
             ITEMS=items,
-            DOWNWARD=downward,
-            details=table | details,
-            channels=divisor(channels),
-            tiles_across=divisor(across),
-            tiles_down=divisor(down),
-            columns=columns,
-            rows=rows,
-            planes=planes,
-            column_stride=column_stride,
-            row_stride=row_stride,
-            channel_stride=channel_stride,
-            tile=width + height * 2**16,
+            details=table | axes | details,
             **fields,
         )
+
+    def _tiles(self, items: int) -> tuple[int, dict[str, Any], dict[str, Any]]:
+        """How many invocations there are, and the fields and the details that give them runs."""
+        cells, sampling, shape = self.cells, self.sampling, self.shape
+        strides = contiguous_strides(shape)
+        batch = [axis for axis in range(len(shape)) if axis not in self.sample_axes]
+        channels, channel_stride = 1, 0
+        if batch and batch[-1] == len(shape) - 1:
+            channels, channel_stride = shape[-1], cells.strides[batch.pop()]
+        lines = [(shape[axis], strides[axis]) for axis in self.sample_axes]
+        *outer, (rows, row_stride), (columns, column_stride) = [(1, 0)] * (len(lines) < 2) + lines
+
+        turns = sampling.form == "affine" and sampling.order > 1
+        most_height = TILE_BITS - (NARROW_TILE if turns else WIDE_TILE)
+        # The further out a run's axis, the more of its cells a workgroup reads again.
+        depth = 1
+        if items > 1 and outer and outer[-1][0] >= items:
+            depth = 3
+        elif items > 1 and rows >= items << most_height:
+            depth = 2
+        run_width, run_height, run_depth = (items if depth == k else 1 for k in (1, 2, 3))
+        height = _bits_within(ceil_div(rows, run_height), most_height)
+        width = _bits_within(ceil_div(columns, run_width), TILE_BITS - height)
+        # Filling the last tiles must not take an invocation's index past what a Divisor divides.
+        if math.prod(shape) > MAX_SIZE // 4:
+            height = width = 0
+        across, down = ceil_div(columns, run_width << width), ceil_div(rows, run_height << height)
+        runs = [size for size, _ in outer[:-1]] + [ceil_div(n, run_depth) for n, _ in outer[-1:]]
+        planes = math.prod(runs) * math.prod(shape[axis] for axis in batch)
+
+        of_cells = [{"size": cells.shape[k], "stride": cells.strides[k]} for k in sampling.axes]
+        of_samples = [
+            {"samples": size, "sample_stride": stride, "runs": divisor(count)}
+            for (size, stride), count in zip(outer, runs, strict=True)
+        ]
+        unused = {"size": 1, "stride": 0, "samples": 1, "sample_stride": 0, "runs": divisor(1)}
+        batches = (tuple(each[axis] for axis in batch) for each in (shape, cells.strides, strides))
+        details = {
+            "batches": axes_table(*batches),
+            "axis": [
+                {**unused, **(a or {}), **(b or {})} for a, b in zip_longest(of_cells, of_samples)
+            ],
+        }
+        fields = {
+            "RUN_DEPTH": depth,
+            "channels": divisor(channels),
+            "tiles_across": divisor(across),
+            "tiles_down": divisor(down),
+            "columns": columns,
+            "rows": rows,
+            "planes": planes,
+            "column_stride": column_stride,
+            "row_stride": row_stride,
+            "channel_stride": channel_stride,
+            "tile": width + height * 2**16,
+        }
+        return planes * channels * (across << width) * (down << height), fields, details
 
 
 def _bits_within(size: int, most: int) -> int:

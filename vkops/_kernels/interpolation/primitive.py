@@ -21,7 +21,7 @@ from vkops._dtypes import DType
 from vkops._kernels.elementwise.mapping import TUNED_SIZE, as_contiguous, zeros
 from vkops._kernels.indexing.scatter import scatter_add
 from vkops._kernels.indexing.selection import Indexing
-from vkops._kernels.interpolation.launches import EXTRAS, MAX_RUN, Sampling, Walk
+from vkops._kernels.interpolation.launches import EXTRAS, MAX_RUN, TILE_BITS, Sampling, Walk
 from vkops._kernels.window.elements import conversions
 from vkops._layout import ALIGNMENT, Shape, View, ceil_div
 from vkops._runtime.device import Device
@@ -31,6 +31,8 @@ from vkops._runtime.launch import Scalar
 TAPS_PER_LAUNCH = 1024
 # The most taps that are unrolled for a sample, and about the most for a run of samples.
 UNROLLED_TAPS, RUN_TAPS = 64, 128
+# With a table, a sample's cost is its loads' latency, which more invocations hide best.
+TABLED_RUN = 4
 # A table of taps pays if it has so many samples for each 16 bytes.
 SAMPLES_PER_LOAD = 8
 # The gradient's terms that one scatter-add takes, unless there are more samples.
@@ -97,8 +99,8 @@ def _sample(
     if tuned and slope_axis is None and (table := _tabulate(walk)):
         return launch(
             "interpolation/separable",
-            run,
-            {"count": table.shape[1]},
+            min(run, TABLED_RUN),
+            {},
             tags={"f64", "float64", *features} if real == _dtypes.float64 else {"f32"},
             INNER_ROWS=rows,
             FILLS=sampling.mode.extension == "constant" and not verbatim,
@@ -134,7 +136,8 @@ def _tabulate(walk: Walk) -> View | None:
     loads = ceil_div(taps * 2 * sampling.real.itemsize, ALIGNMENT)
     if rank * longest * loads * SAMPLES_PER_LOAD > math.prod(sampling.shape):
         return None
-    table = walk.plan.empty((rank, longest, loads, ALIGNMENT // 4), _dtypes.uint32)
+    longest += MAX_RUN << TILE_BITS
+    table = walk.plan.empty((longest, rank, loads, ALIGNMENT // 4), _dtypes.uint32)
     unused: dict[str, Any] = {"source": None, "extra": None, "cval": (), "gain": 1}
     details = {"count": longest}
     walk.launch("interpolation/tabulate", 1, rank * taps, details, longest, target=table, **unused)
