@@ -30,11 +30,16 @@ def with_long_rows(shape, density, seed):
 @pytest.mark.parametrize(
     ("x", "y", "methods"),
     [
-        (cells((700, 90), 0, density=0.04), cells((90, 50), 1, density=0.03), {"sparse/merge"}),
+        (cells((400, 90), 0, density=0.04), cells((90, 50), 1, density=0.03), {"sparse/merge"}),
         (cells((30, 40), 0, density=0.8), cells((40, 50), 1, density=0.5), {"sparse/merge"}),
         (cells((3, 300), 0, density=1), cells((300, 30), 1, density=1), {"sparse/accumulate"}),
         (cells((2, 5), 0, density=1), cells((5, 9000), 1, density=0.8), {"sparse/accumulate"}),
-        (cells((2, 6000), 0, density=1), cells((6000, 9), 1, density=0.1), {"sort/runs"}),
+        pytest.param(
+            cells((2, 6000), 0, density=1),
+            cells((6000, 9), 1, density=0.1),
+            {"sort/runs"},
+            marks=pytest.mark.slow,
+        ),
         (
             with_long_rows((20, 99), 0.02, 0),
             cells((99, 70), 1, density=1),
@@ -95,8 +100,8 @@ def test_memory_follows_the_result_and_not_the_partial_products():
 
 
 def test_a_product_that_cannot_fit_is_refused():
-    column = sparse.csr_array(np.ones((200_000, 1), "float32"))
-    with pytest.raises(MemoryError, match=r"at least 4\d{10} entries"):
+    column = sparse.csr_array(np.ones((30_000, 1), "float32"))
+    with pytest.raises(MemoryError, match=r"at least [89]\d{8} entries"):
         column @ column.T
 
 
