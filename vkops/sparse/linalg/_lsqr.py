@@ -79,7 +79,7 @@ def lsqr(
     guess = None if x0 is None else as_vector("lsqr", "x0", as_array(x0, device), n)
     dtypes = (each.dtype for each in (right, guess) if each is not None)
     dtype = working_dtype(device, dtype_of(matrix, device), *dtypes)
-    right = as_vector("lsqr", "b", right.squeeze().reshape(-1) if right.size == m else right, m)
+    right = as_vector("lsqr", "b", right.reshape(1) if right.size == 1 else right.squeeze(), m)
     limit = 2 * n if iter_lim is None else operator.index(iter_lim)
     forward, backward = Action(matrix, dtype, device), Action(matrix.H, dtype, device)
 
