@@ -84,6 +84,13 @@ def test_exact_values(name, operands, want):
     assert_same(getattr(special, name)(*operands), np.array(want, float))
 
 
+@SLOW
+def test_a_tiny_operand_keeps_its_digits_on_a_driver_that_flushes():
+    a, b, x = np.array([[1e-8, 1, 20], [1e4, 1e4, 1e37], [3.5e-36, 3.5e-36, 1.7e-36]], "float32")
+    want = scipy.special.betainc(*(each.astype("float64") for each in (a, b, x)))
+    assert_close(special.betainc(a, b, x), want.astype("float32"), rtol=1e-6)
+
+
 def test_hurwitz_zeta_and_polygamma_of_negative_numbers():
     n, x = np.array([[0], [1], [2], [5]]), np.array([-0.001, -0.5, -1.25, -7.5, -30.9])
     assert_close(special.polygamma(n, x), scipy.special.polygamma(n, x), rtol=1e-11)

@@ -18,12 +18,12 @@ Pair log_rising(Pair x, const Real step, const Pair base) {
   const Real unit = shifted(Real(1), -exponent_of(max(step, 1)) / 2);
   Pair below = Pair(1, 0), excess = Pair(0);
   [[dont_unroll]] for (; x.x < K(STIRLING_START); x = pair_sum(x, Real(1))) {
-    excess = unit * pair_sum(pair_product(excess, pair_sum(x, step)), pair_product(below, pair(step)));
+    excess = unit * pair_sum(pair_product(excess, pair_sum(x, step)), balanced_product(below, pair(step)));
     below = unit * pair_product(below, x);
   }
   // (x - 1/2) log(end / x) - step + step log(base end) - log(1 + excess / below), in a loop for small code.
   const Pair end = pair_sum(x, step), above = pair_sum(below, excess), midway = pair_sum(x, Real(-0.5));
-  const Pair scaled = pair_product(end, base), beyond_one = pair_sum(scaled, Real(-1));
+  const Pair scaled = balanced_product(end, base), beyond_one = pair_sum(scaled, Real(-1));
   const bool slight = step < x.x / K(HUGE);
   Pair sum = whole_sum(slight ? -op_divide(step, x.x) * (step + 1) / 2 : -step, stirling_change(x.x, step));
   [[dont_unroll]] for (int term = int(slight); term < 3; term++) {
@@ -31,7 +31,7 @@ Pair log_rising(Pair x, const Real step, const Pair base) {
     const Pair bottom = term == 0 ? x : term == 1 ? Pair(1, 0) : below;
     const Pair top = term == 0 ? end : term == 1 ? scaled : above;
     const Pair gap = term == 0 ? pair(step) : term == 1 ? beyond_one : excess;
-    sum = pair_sum(sum, pair_product(weight, log_ratio(top, bottom, gap)));
+    sum = pair_sum(sum, balanced_product(weight, log_ratio(top, bottom, gap)));
   }
   return sum;
 }

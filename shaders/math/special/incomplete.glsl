@@ -23,7 +23,7 @@ Pair log_beta_kernel(const Real a, const Real b, const Pair x, const Pair y, con
   [[dont_unroll]] for (int i = 0; i < 3; i++) {
     const Pair shape = i == 0 ? total : pair(i == 1 ? a : b), share = i == 0 ? Pair(1, 0) : i == 1 ? x : y;
     Real own;
-    const Pair term = log_gamma_kernel(shape, pair_product(total, share), i == 0 ? Pair(0) : i == 1 ? -lambda : lambda, own);
+    const Pair term = log_gamma_kernel(shape, balanced_product(total, share), i == 0 ? Pair(0) : i == 1 ? -lambda : lambda, own);
     sum = pair_sum(sum, i == 0 ? -term : term);
     factor = i == 0 ? op_reciprocal(own) : op_multiply(factor, own);
   }
@@ -109,7 +109,7 @@ Pair gamma_tails(const Real a, const Real x) {
   // The series reaches a little past the mean, where the fraction would be slow.
   const bool lower = gap.x < (a < 1 ? 0.5 : 0);
   [[dont_flatten]] if (lower && a < 1)
-    return tails_by_series(a, Real(0), x, pair_product(pair(a), fine_log(x)));
+    return tails_by_series(a, Real(0), x, balanced_product(pair(a), fine_log(x)));
   Real factor;
   const Pair logarithm = log_gamma_kernel(pair(a), pair(x), gap, factor);
   const Real side = Real(lower), r = lower ? op_reciprocal(a) : 0;
@@ -120,7 +120,7 @@ Pair gamma_tails(const Real a, const Real x) {
 
 // a y - b x, which is a + b times the distance from x up to the mean.
 Pair below_mean(const Real a, const Real b, const Real x, const Pair y) {
-  return pair_sum(pair_product(pair(a), y), -whole_product(b, x));
+  return pair_sum(pair_product(pair(a), y), -balanced_product(pair(b), pair(x)));
 }
 
 Pair beta_tails(const Real first, const Real second, const Real at) {

@@ -9,6 +9,14 @@ Pair pair_sum(const Pair a, const Real b) {
   return ordered_sum(sum.x, sum.y + a.y);
 }
 
+// pair_product where a factor may be tiny. A driver could flush its lower half, so both are first
+// brought to one size. A tiny product has no tail.
+Pair balanced_product(const Pair a, const Pair b) {
+  const int shift = clamp((exponent_of(a.x) - exponent_of(b.x)) / 2, 1 - K(BIAS), K(BIAS) - 1);
+  const Pair product = pair_product(shifted(a, -shift), shifted(b, shift));
+  return exponent_field(product.x) > K(FRACTION_BITS) + 4 ? product : pair(op_multiply(a.x, b.x));
+}
+
 // Adds a term to a compensated sum.
 void accumulate(inout Pair total, const Real term) {
   const Pair sum = whole_sum(total.x, term);
