@@ -17,6 +17,11 @@ const bool HAS_DOUBLES = true;
 const bool HAS_DOUBLES = false;
 #endif
 
+// Sums in doubles need such positions, and a table has few.
+#if defined(F64) || defined(FLOAT64) && defined(TABULATE)
+#define ONLY_DOUBLES
+#endif
+
 // Each axis of the samples moves a position along that axis of the cells alone, so a row has one factor.
 layout(constant_id = 5) const bool DIAGONAL = false;
 const uint FACTORS = DIAGONAL ? 1 : SAMPLE_RANK;
@@ -162,14 +167,14 @@ bool find_wide_place(const uint axis, out Place place) {
 
 // Fills `places`. Returns a bit for each axis on which the sample lies outside, so that it takes `cval`.
 uint find_places() {
-#ifndef F64
+#ifndef ONLY_DOUBLES
   if (AFFINE)
     map_sample();
 #endif
   // A bit for each axis that is left to doubles.
   uint doubts = 0, cut = 0;
   UNROLLED(axis, RANK) {
-#ifdef F64
+#ifdef ONLY_DOUBLES
     doubts |= 1 << axis;
 #else
     Fixed position = positions[axis];

@@ -3,6 +3,7 @@
 // variants: f32 f32+float64 f64+float64
 
 #extension GL_GOOGLE_include_directive : require
+#define TABULATE
 #include "interpolation/tables.glsl"
 
 void main() {

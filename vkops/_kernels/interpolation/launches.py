@@ -14,7 +14,6 @@ from vkops._kernels.elementwise.mapping import as_contiguous, copy
 from vkops._kernels.window import boundary
 from vkops._layout import MAX_SIZE, Shape, View, ceil_div, contiguous_strides
 from vkops._runtime.device import Device
-from vkops._runtime.kernel import workgroup_of
 from vkops._runtime.launch import Scalar
 
 
@@ -47,9 +46,11 @@ MODES = {
 EXTRAS = 3
 # The longest axis, of which a whole period must be in the range of the shaders' fixed point.
 MAX_LENGTH = 1 << 29
-# The base-2 logarithms of the invocations in a tile, and of its width. A narrower tile reads fewer
-# lines of the cache when it is rotated, and writes more.
-TILE_BITS, WIDE_TILE, NARROW_TILE = 8, 5, 4
+# A workgroup is a tile of so many invocations, as a base-2 logarithm. Larger ones are slower.
+TILE_BITS = 7
+# The same for a tile's height in a volume, and under a rotation of many taps. A taller tile then
+# reads fewer lines of the cache, and writes more. Any other tile is one row.
+VOLUME_HEIGHT, TURNED_HEIGHT = 2, 3
 # The samples that an invocation takes.
 MAX_RUN = 8
 
@@ -90,7 +91,7 @@ def entry_dtype(device: Device) -> DType:
 
 
 class Walk:
-    """The launches that visit each sample. Making it converts an affine map to fixed point."""
+    """The launches that visit each sample."""
 
     def __init__(
         self, plan: Plan, cells: View, positions: Sequence[View | Scalar], sampling: Sampling
@@ -104,16 +105,16 @@ class Walk:
             assert isinstance(first, View)
             self._take_coordinates(first)
         elif isinstance(first, View):
-            self._take_map(as_contiguous(plan, cast(first, entry_dtype(plan.device))))
+            self.fields["positions"] = as_contiguous(plan, cast(first, entry_dtype(plan.device)))
         else:
-            self._take_map({"entries": positions})
+            self.fields["positions"] = {"entries": positions}
         doubles = first.dtype == _dtypes.float64
         self.tags = {"f32", "float64"} if doubles else {"f32"}
         if sampling.real == _dtypes.float64:
             self.tags = {"f64", "float64"}
 
     def _take_coordinates(self, coordinates: View) -> None:
-        columns = self.shape[-1] if self.shape[-1] >> WIDE_TILE else math.prod(self.shape)
+        columns = self.shape[-1] if self.shape[-1] >> TILE_BITS else math.prod(self.shape)
         self.shape, self.sample_axes = (math.prod(self.shape) // columns, columns), (0, 1)
         shape = (coordinates.shape[0], *self.shape)
         view = coordinates.reshaped(shape) or copy(self.plan, coordinates).reshaped(shape)
@@ -121,10 +122,8 @@ class Walk:
         self.coordinate_strides = view.strides
         self.fields |= {"positions": view, "COORDINATE_SIZE": view.dtype.itemsize}
 
-    def _take_map(self, entries: View | dict[str, Any]) -> None:
-        self.fields["positions"] = entries
-        if self.sampling.real == _dtypes.float64:
-            return
+    def _fix_map(self) -> None:
+        """Convert an affine map to fixed point."""
         # The last run may reach past the last sample.
         counts = [2 * self.shape[axis] + MAX_RUN for axis in self.sample_axes]
         rows = (
@@ -135,7 +134,7 @@ class Walk:
             "interpolation/fix_map",
             1,
             DOUBLES=entry_dtype(self.plan.device) == _dtypes.float64,
-            map=entries,
+            map=self.fields["positions"],
             fixed_map=fixed,
             counts={"samples": [count for row in rows for count in (*row, 1)]},
             rows=len(rows),
@@ -169,11 +168,16 @@ class Walk:
             "shrink": 2.0**-sampling.headroom,
             **dict.fromkeys(("first", "count", "slope_axis", "lowest", "highest"), 0),
         }
+        in_doubles = "f64" in self.tags or (indices is not None and "float64" in self.tags)
+        has_map = sampling.form != "coordinates" and shader != "interpolation/separable"
+        if has_map and not in_doubles and self.fields["fixed_map"] is None:
+            self._fix_map()
         fields = {"tags": self.tags, **self.fields, **geometry, **fields}
         work = count * (taps + 4 * len(sampling.axes))
         self.plan.launch(
             shader,
-            ceil_div(invocations, workgroup_of(shader, self.plan.device)),
+            ceil_div(invocations, 1 << TILE_BITS),
+            WORKGROUP=1 << TILE_BITS,
             work=work,
             float64_work=work if sampling.real == _dtypes.float64 else count // 16,
             accesses=count * (taps + 1 + len(sampling.axes)),
@@ -197,7 +201,7 @@ class Walk:
         *outer, (rows, row_stride), (columns, column_stride) = [(1, 0)] * (len(lines) < 2) + lines
 
         turns = sampling.form == "affine" and sampling.order > 1
-        most_height = TILE_BITS - (NARROW_TILE if turns else WIDE_TILE)
+        most_height = TURNED_HEIGHT if turns else VOLUME_HEIGHT if outer else 0
         # The further out a run's axis, the more of its cells a workgroup reads again.
         depth = 1
         if items > 1 and outer and outer[-1][0] >= items:
