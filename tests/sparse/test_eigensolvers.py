@@ -60,6 +60,11 @@ def test_a_mass_matrix_and_a_shift(options):
     assert_pairs(a, linalg.eigsh(a, 3, mass, **options), np.sort(want), mass)
 
 
+def test_buckling_without_a_mass_matrix():
+    want = scipy.sparse.linalg.eigsh(SMALL.tocsc(), 3, sigma=2.0, mode="buckling")[0]
+    assert_close(linalg.eigsh(SMALL, 3, sigma=2.0, mode="buckling")[0], np.sort(want), rtol=1e-12)
+
+
 def test_a_large_matrix_is_inverted_by_minres(monkeypatch):
     monkeypatch.setattr(_inverses, "DENSE_ROWS", 0)
     inverse = _inverses.inverse_of(

@@ -139,7 +139,7 @@ def eigsh(
     if len(rows):
         forward = product if transformed is matrix else Action(matrix, dtype, device)
         weight = None if mass is None else Action(mass, dtype, device)
-        weights = 1 if weight is None else _quadratic(rows, [weight(v) for v in rows])
+        weights = _quadratic(rows, [v if weight is None else weight(v) for v in rows])
         # With OPinv, A need be no more than a shape.
         if opinv is None:
             values = _quadratic(rows, [forward(v) for v in rows]) / weights

@@ -24,7 +24,7 @@ DENSE_ROWS = 4096
 # The most rounds of iterative refinement, and the iterations that each may take for an unknown.
 REFINEMENTS, ROUNDS = 8, 20
 # A solve is done at a backward error of so many roundings, and has failed beyond so many.
-GOOD, BAD = 2, 100
+GOOD, BAD = 0.5, 100
 
 
 class Factored(Derived):
