@@ -12,7 +12,10 @@ Pair log_gamma_kernel(const Pair a, const Pair x, const Pair gap, out Real facto
   const Pair logarithm = log_ratio(x, small ? Pair(1, 0) : a, small ? pair_sum(x, Real(-1)) : gap);
   factor = small ? a.x : op_sqrt(a.x) * K(NORMAL_PEAK);
   const Real rest = small ? log_factorial(a.x) : stirling_error(a.x);
-  const Pair sum = pair_sum(pair_product(a, logarithm), -pair_sum(small ? x : gap, rest));
+  Pair sum = pair_sum(pair_product(a, logarithm), -pair_sum(small ? x : gap, rest));
+  // So slight a logarithm may have lost its tail to underflow. Its series needs one term.
+  [[dont_flatten]] if (!small && abs(gap.x) < a.x / K(HUGE) / K(HUGE))
+    sum = whole_sum(-op_divide(gap.x, a.x) * gap.x / 2, -rest);
   return is_below(sum.x, K(HUGE)) ? sum : pair(-K(HUGE));
 }
 
@@ -145,7 +148,7 @@ Pair beta_tails(const Real first, const Real second, const Real at) {
     Real factor;
     const Pair logarithm = log_beta_kernel(a, b, x, y, lambda, factor);
     const Real n = a + b, thinness = op_reciprocal(n), variance = op_multiply(n * x.x, y.x);
-    const Real ratio = tail_ratio(op_reciprocal(a), x.x, y.x, b * x.x, lambda.x, variance, b * thinness, thinness);
+    const Real ratio = tail_ratio(op_reciprocal(a), x.x, y.x, b * x.x, lambda.x, variance, op_divide(b, n), thinness);
     tails = with_complement(times_exp(op_multiply(factor, ratio), logarithm));
   }
   return lower ? tails : tails.yx;
