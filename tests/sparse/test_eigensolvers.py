@@ -40,8 +40,8 @@ def test_values_come_in_scipys_order(which):
 
 
 def test_repeated_values_are_all_found():
-    paths = [np.diag([1.0, *[2] * 5, 1]) - np.eye(7, k=1) - np.eye(7, k=-1)] * 7
-    for a, k in (poisson(), 3), (scipy.sparse.block_diag(paths), 8):
+    path = np.diag([1.0, *[2] * 5, 1]) - np.eye(7, k=1) - np.eye(7, k=-1)
+    for a, k in (poisson(), 3), (scipy.sparse.csr_array(np.kron(np.eye(7), path)), 8):
         want = np.linalg.eigvalsh(a.toarray())[:k]
         assert_pairs(a, linalg.eigsh(a, k, which="SA", v0=np.ones(N)), want)
 

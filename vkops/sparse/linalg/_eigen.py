@@ -22,7 +22,7 @@ from vkops.linalg import cholesky, eigh, solve_triangular, svd
 from vkops.random import Generator, default_rng
 from vkops.sparse.linalg._actions import Action, place_of, working_dtype
 from vkops.sparse.linalg._gradients import implicit, undifferentiable
-from vkops.sparse.linalg._inverses import dense_of, inverse_of
+from vkops.sparse.linalg._inverses import can_be_factored, dense_of, inverse_of
 from vkops.sparse.linalg._lanczos import ArpackError, Search, lanczos
 from vkops.sparse.linalg._loop import length
 from vkops.sparse.linalg._operators import (
@@ -32,7 +32,7 @@ from vkops.sparse.linalg._operators import (
     conjugate,
     dtype_of,
 )
-from vkops.sparse.linalg._systems import as_vector, unit_of
+from vkops.sparse.linalg._systems import as_vector, epsilon_of, unit_of
 
 __all__ = ["ArpackError", "ArpackNoConvergence", "eigsh", "svds"]
 
@@ -129,6 +129,11 @@ def eigsh(
     if shift is not None and B is not None:
         # M may be singular, and the vectors must lie in the operator's range.
         draw = _through(product, draw)
+    is_inexact = shift is not None and opinv is None and not can_be_factored(matrix, mass)
+    if is_inexact and which == "LM":
+        # Such solves differ most along the vector of a value at the shift, so it comes first.
+        start = draw() if v0 is None else as_vector("eigsh", "v0", as_array(v0, device), n)
+        v0 = product(start.detach().astype(dtype))
     search = _search("eigsh", product, B, k, which, ncv, tol, maxiter, draw)
     values, rows = _converged(search, v0, dtype, device)
     if shift is not None:
@@ -143,6 +148,8 @@ def eigsh(
         # With OPinv, A need be no more than a shape.
         if opinv is None:
             values = _quadratic(rows, [forward(v) for v in rows]) / weights
+        if is_inexact:
+            _check_residuals(search, forward, weight, values, rows)
         for action, factor in (forward, 1), (weight, -values):
             if action is not None and (products := _recorded(action, rows)):
                 sources.append(factor * _quadratic(rows, products) / weights)
@@ -306,6 +313,21 @@ def _converged(search: Search, v0: Any, dtype: DType, device: Device) -> tuple[A
         weighted = rows if search.B is None else stack([search.B(v) for v in rows])
         rows = 1.5 * rows - 0.5 * (rows @ conjugate_transpose(weighted)) @ rows
     return values, rows
+
+
+def _check_residuals(
+    search: Search, A: Action, M: Action | None, values: Array, rows: Array
+) -> None:
+    """Iterative solves with a singular matrix follow no one inverse, and mislead the estimates."""
+    probe = _random_vectors(None, rows.shape[1], rows.dtype, rows.device)()
+    scale, share = length(A(probe)) / length(probe), max(search.tol, epsilon_of(rows) ** 0.5)
+    for value, v in zip(values, rows, strict=True):
+        right = value * (v if M is None else M(v))
+        if not length(A(v) - right) <= 10 * share * (scale * length(v) + length(right)):
+            raise ValueError(
+                "eigsh: sigma is too close to an eigenvalue for iterative solves; move it a "
+                "little, or pass OPinv"
+            )
 
 
 def _check_count(search: Search, values: Array, vectors: Array) -> None:

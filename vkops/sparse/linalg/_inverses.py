@@ -39,7 +39,7 @@ def inverse_of(
 ) -> LinearOperator:
     """That of `A - sigma * M`, where M is by default the identity, or without a shift of A."""
     with GradMode(False):
-        if not all(_can_be_dense(each) for each in (A, M) if each is not None):
+        if not can_be_factored(A, M):
             if sigma:
                 A = A - sigma * (Functions(A.shape, _same, dtype=dtype) if M is None else M)
             return Functions(A.shape, _Refinement(Action(A, dtype, device)).solve, dtype=dtype)
@@ -62,8 +62,12 @@ def dense_of(A: Any, dtype: DType) -> Array:
     return dense
 
 
-def _can_be_dense(A: LinearOperator) -> bool:
-    return isinstance(A, Matrix) and (isinstance(A.A, Array) or A.shape[0] <= DENSE_ROWS)
+def can_be_factored(A: LinearOperator, M: LinearOperator | None) -> bool:
+    """Whether `inverse_of` takes LU factors, and so solves with the same rounding each time."""
+    return all(
+        isinstance(x, Matrix) and (isinstance(x.A, Array) or x.shape[0] <= DENSE_ROWS)
+        for x in (A, M or A)
+    )
 
 
 def _same(x: Array) -> Array:
