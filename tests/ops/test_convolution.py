@@ -48,8 +48,7 @@ def test_long_kernels_take_memory_in_proportion(m, n, mode):
     before = vk.memory_stats()["peak_in_use"]
     with split_launches():
         assert_same(vk.correlate(x, y, mode), np.correlate(a, v, mode))
-    # Each invocation of a full device keeps a run of 7 partial sums.
-    filling = 7 * 4 * 1024 * x.device._profile.cores
+    filling = 4 * 1024 * x.device._profile.cores
     assert vk.memory_stats()["peak_in_use"] - before < 4 * a.nbytes + filling
 
 

@@ -95,9 +95,11 @@ def _correlate(plan: Plan, x: View, v: View, origin: Shape, shape: Shape, dtype:
         for place, each in enumerate(axes)
     ]
     all_runs, all_steps, results = math.prod(runs), math.prod(steps), math.prod(shape)
-    # Steps are split among layers only until the device is full, which bounds the partial sums.
-    filling = ceil_div(plan.device._profile.cores * CORE_INVOCATIONS, all_runs)
-    layers = min(ceil_div(all_steps, MIN_STEPS), filling)
+    # Steps are split among layers only until the device is full, or until there is a partial sum
+    # for each of its invocations and each element of the operands.
+    full = plan.device._profile.cores * CORE_INVOCATIONS
+    affordable = max((full + x.size + v.size) // results, 1)
+    layers = min(ceil_div(all_steps, MIN_STEPS), ceil_div(full, all_runs), affordable)
     sums = plan.empty((layers, results), sum_dtype(dtype))
     constants: dict[str, Any] = source_constants(dtype)
     for launch in range(ceil_div(all_steps, layers * MAX_STEPS)):
