@@ -88,6 +88,7 @@ def test_densities_near_overflow_and_underflow():
 
 
 @pytest.mark.parametrize("mode", ["complex", "magnitude", "angle", "phase"])
+@pytest.mark.slow
 def test_modes_of_a_spectrogram(mode):
     compare("spectrogram", Z, nperseg=16, mode=mode, return_onesided=False)
 
@@ -138,9 +139,10 @@ def test_resampling(n, num):
 def test_resampling_with_windows_and_times():
     for window in "hann", lambda f: 1 / (2 + f), Y[0, :16]:
         compare("resample", X[0, :16], 4, np.arange(16) / 4, window=window)
-    compare("resample", Z[0, :4], 16, window=5.0, domain="freq")
+    compare("resample", Z[0, :4].astype("complex64"), 16, window=5.0, domain="freq")
 
 
+@pytest.mark.slow
 def test_analytic_signals():
     for n in None, 3:
         compare("hilbert", X[:, :16].T, n, 0, layout="transposed")
@@ -180,6 +182,15 @@ def test_a_rate_that_changes_needs_no_new_trace():
         for got, want in zip(jitted(X, fs), scipy.signal.welch(X, fs, nperseg=16), strict=True):
             assert_close(got, want, rtol=1e-12)
     assert jitted.cache_info().traces == 1
+
+
+@pytest.mark.slow
+def test_a_rate_of_float64_does_not_widen_the_result():
+    x, fs = Y[0].astype("float32"), np.float64(2.5)
+    compare("welch", x, fs, nperseg=16, tolerance=2e-6)
+    compare("spectrogram", x, fs, nperseg=16, tolerance=2e-6)
+    spectra = scipy.signal.stft(x, nperseg=16)[2]
+    assert signal.istft(spectra, vk.asarray(fs), scaling="psd")[1].dtype == "float32"
 
 
 def test_warnings():

@@ -45,6 +45,7 @@ def test_a_parameter_on_the_device_is_read_unless_it_needs_a_gradient():
 
 
 def test_other_spellings_of_a_window():
+    assert signal.get_window("boxcar", vk.asarray(2)).tolist() == [1, 1]
     others = ("exponential", 2, 3), ("kbd_symmetric", 4), ("general gauss", 1, 2)
     for window in 4.5, "han", "tri_symmetric", "hann_periodic", *others:
         want = scipy.signal.get_window(window, 10)

@@ -15,7 +15,6 @@ from vkops._default_dtype import rule_of
 from vkops._jit import jit
 from vkops._layout import as_axis, broadcast_shapes
 from vkops._ops.creation import empty
-from vkops._ops.elementwise.exponentials import sqrt
 from vkops._ops.functional import apply_along_axis
 from vkops._ops.joining import concat
 from vkops._ops.manipulation import moveaxis, slice_along
@@ -25,6 +24,7 @@ from vkops._tracing import assumed
 from vkops.signal._segments import (
     Segments,
     check_scaling,
+    gain_of,
     in_precision,
     power_of,
     precision_of,
@@ -200,7 +200,7 @@ def _averaged(
 ) -> Array:
     window = conjugated(window)
     # The scale goes into the window, so that no square is much larger than the result.
-    window = window / (abs(window.sum()) if fs is None else sqrt(power_of(window).sum() * fs))
+    window = window / (abs(window.sum()) if fs is None else gain_of(power_of(window).sum(), fs))
     lines = math.prod(broadcast_shapes("csd", *(each.shape[:-1] for each in signals)))
     count, step = (
         segments.number_in(signals[0]),

@@ -49,8 +49,9 @@ def resample(
         raise ValueError(f"resample: both lengths must be positive, but they are {n} and {num}")
     dtype = _dtypes.accumulator_of(rule_of(signal.device).floating(signal.dtype))
     signal = astype(signal, dtype, copy=False)
-    weights = None if window is None else _weights(window, signal)
-    if domain == "time" and dtype.kind != "c":
+    is_real = domain == "time" and dtype.kind != "c"
+    weights = None if window is None else _weights(window, signal, is_real)
+    if is_real:
         result = _of_reals(rfft(signal, norm="forward"), n, num, weights)
     else:
         spectrum = fft(signal, norm="forward") if domain == "time" else signal * (1 / n)
@@ -63,14 +64,16 @@ def resample(
     return result, times[0] + step * arange(num, device=signal.device)
 
 
-def _weights(window: Any, signal: Array) -> Array:
+def _weights(window: Any, signal: Array, is_real: bool) -> Array:
+    """As in SciPy, they widen a complex result, but not a real one."""
     n, device, real = signal.shape[-1], signal.device, _dtypes.real_dtype(signal.dtype)
     if not (callable(window) or hasattr(window, "shape")):
-        return fftshift(named_window(window, n, real, device))
+        dtype = real if is_real else _dtypes.promote_types(real, rule_of(device).real)
+        return fftshift(named_window(window, n, dtype, device))
     weights = as_array(window(fftfreq(n, device=device)) if callable(window) else window, device)
     if weights.shape != (n,):
         raise ValueError(f"resample: window.shape is {weights.shape}, but there are {n} bins")
-    return in_precision(weights, real)
+    return in_precision(weights, real) if is_real else weights
 
 
 def _of_reals(spectrum: Array, n: int, num: int, weights: Array | None) -> Array:

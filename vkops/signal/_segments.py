@@ -15,6 +15,7 @@ from vkops._dtypes import DType
 from vkops._kernels.fft.primitive import inner_times
 from vkops._layout import ceil_div
 from vkops._ops.data_types import astype
+from vkops._ops.elementwise.exponentials import sqrt
 from vkops._ops.elementwise.trigonometry import cos
 from vkops._ops.padding import pad
 from vkops._ops.ranges import arange
@@ -200,6 +201,11 @@ def signals_beside(window: Any, *values: ArrayLike) -> list[Array]:
     """The values as arrays. Those on the host go to the device of the others, or of the window."""
     device = device_of((*values, window))
     return [as_array(each, device) for each in values]
+
+
+def gain_of(energy: Array, fs: float) -> Array:
+    """The root of a window's energy times the rate, whose own dtype does not count."""
+    return in_precision(sqrt(energy * fs), _dtypes.real_dtype(energy.dtype))
 
 
 def power_of(x: Array) -> Array:

@@ -26,6 +26,7 @@ from vkops.signal._segments import (
     Segments,
     as_nperseg,
     check_scaling,
+    gain_of,
     in_precision,
     overlap_added,
     overlapped,
@@ -188,7 +189,7 @@ def _short_time(
 
 @jit
 def _shown(pieces: Array, window: Array, fs: float | None, segments: Segments, mode: str) -> Array:
-    gain = sqrt(window.sum() ** 2 if fs is None else (window * window).sum() * fs)
+    gain = sqrt(window.sum() ** 2) if fs is None else gain_of((window * window).sum(), fs)
     spectra = segments.spectra(pieces, window / gain)
     if mode == "psd":
         return segments.folded(power_of(spectra))
@@ -254,7 +255,7 @@ def _joined(
     spectra: Array, window: Array, fs: float | None, segments: Segments, margin: int
 ) -> Array:
     length, hop, nfft, onesided, _ = segments
-    gain = window.sum() if fs is None else sqrt((window * window).sum() * fs)
+    gain = window.sum() if fs is None else gain_of((window * window).sum(), fs)
     pieces = (irfft if onesided else ifft)(spectra, nfft)[..., :length] * (window * gain)
     weights = overlap_added(broadcast_to(window * window, pieces.shape[-2:]), hop)
     kept = slice(margin, len(weights) - margin)

@@ -239,6 +239,7 @@ def taper(name: str, length: Any, symmetric: bool, *parameters: Any) -> Values:
 
 def host_window(window: Any, length: int, periodic: bool = True) -> Values:
     """What `get_window` gives, on the host."""
+    length = on_host("get_window", length)
     if not isinstance(length, (int, np.integer)) or length < 1:
         raise ValueError(f"get_window: Nx must be a positive integer, not {length!r}")
     if not isinstance(periodic, (bool, np.bool_)):
