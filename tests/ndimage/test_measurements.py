@@ -34,6 +34,7 @@ def test_moments(name, dtype):
 
 
 @pytest.mark.parametrize("name", ["sum_labels", "mean", "variance", "median", "minimum"])
+@pytest.mark.slow
 def test_complex_values(name):
     x = distinct("int16") // 4 + 1j * distinct("int16").T.reshape(3, 7, 8)
     got, want = both(name, x, LABELS, 2)
@@ -77,6 +78,14 @@ def test_histogram():
             assert ours is None if theirs is None else ours.tolist() == theirs.tolist()
 
 
+def test_histogram_spaces_its_edges_in_the_dtype_of_their_ends():
+    x = np.arange(11, dtype="float32") / 10
+    for ends in (x[0], x[-1]), (0, 1), (x[3], x[3]):
+        assert_same(*both("histogram", x, *ends, 10))
+    with pytest.raises(ValueError, match="min must not exceed"):
+        ndimage.histogram(x, 1, 0, 10).tolist()
+
+
 @pytest.mark.parametrize("shape", [(), (9,), (70, 90), (5, 6, 7)])
 def test_find_objects(shape):
     marks = np.random.default_rng(0).integers(-1, np.prod(shape, dtype=int) // 2 + 2, shape)
@@ -107,6 +116,7 @@ def test_labeled_comprehension():
     assert sizes.tolist() == [2, None]
 
 
+@pytest.mark.slow
 def test_under_jit():
     @vk.jit
     def measure(x, labels, index):
@@ -122,6 +132,7 @@ def test_under_jit():
 
 
 @pytest.mark.parametrize("name", ["center_of_mass", "variance", "maximum", "median"])
+@pytest.mark.slow
 def test_gradients(name):
     labels = np.array([[1, 2], [2, 1], [0, 2]])
     check_gradients(lambda x: getattr(ndimage, name)(x, labels, [1, 2]), [[1, 2], [3, 4], [5, 7]])
@@ -149,6 +160,7 @@ def test_measurements_do_not_round_labels_or_python_floats(labels, index):
     assert_close(ndimage.sum_labels(x, labels, index), want, rtol=1e-15)
 
 
+@pytest.mark.slow
 def test_no_regions_and_no_cells():
     labels, count = ndimage.label(vk.zeros((3, 4)))
     assert ndimage.center_of_mass(labels, labels, range(1, count + 1)).shape == (0, 2)

@@ -7,14 +7,17 @@ from numpy.typing import NDArray
 
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike
+from vkops._kernels.reduce.checking import CHECK_VALUES
 from vkops._layout import check_limits
 from vkops._ops.arguments import as_count
+from vkops._ops.creation import asarray
 from vkops._ops.data_types import astype
 from vkops._ops.elementwise.choice import where
 from vkops._ops.elementwise.exponentials import sqrt
 from vkops._ops.joining import stack
-from vkops._ops.ranges import arange, linspace
+from vkops._ops.ranges import arange
 from vkops._ops.sorting import searchsorted
+from vkops._ops.statistics.bin_edges import spacing_dtype
 from vkops.ndimage._labelled import ManyRegions, OneRegion, regions_of, widest_like
 
 __all__ = [
@@ -107,10 +110,14 @@ def histogram(
     x, regions = regions_of("histogram", input, labels, index)
     bins = as_count("histogram", "bins", bins)
     check_limits((regions.count + 1, bins + 1))
-    edges = linspace(min, max, bins + 1, dtype=x.device._widest_float, device=x.device)
+    # The edges round as NumPy's do, so that a value on one goes to the same side.
+    dtype = spacing_dtype(x, (min, max))
+    first, last = (asarray(end, dtype, device=x.device).detach() for end in (min, max))
+    first = CHECK_VALUES(last < first, first, message="histogram: min must not exceed max")
+    edges = arange(1, bins, dtype=dtype, device=x.device) * ((last - first) / bins) + first
     # The values outside the edges go to one more bin.
-    found = searchsorted(edges[1:-1], x.detach(), "right")
-    found = where((x >= edges[0]) & (x <= edges[-1]), found, bins)
+    found = searchsorted(edges, x.detach(), "right")
+    found = where((x >= first) & (x <= last), found, bins)
     cells = (regions.count + 1) * (bins + 1)
     counts = ManyRegions(regions.slots * (bins + 1) + found, cells - 1, slice(None)).sizes()
     counts = astype(counts, x.device._default_int).reshape(-1, bins + 1)

@@ -118,7 +118,7 @@ def equal_bins(op: str, x: Array, span: Span, bins: Any, *, alone: bool = True) 
     `alone`, as for `histogram`, they are distinct and have a dtype that holds the values. As one
     axis of `histogramdd`, they may repeat and have the dtype of the span.
     """
-    count, computed, rule = _as_count(op, bins), _computed(x, span), rule_of(x.device)
+    count, computed, rule = _as_count(op, bins), spacing_dtype(x, span), rule_of(x.device)
     ends: list[Any]
     kinds: list[_dtypes.Promotable]
     if isinstance(span, Array):
@@ -139,7 +139,7 @@ def equal_bins(op: str, x: Array, span: Span, bins: Any, *, alone: bool = True) 
 
 def _surely_ascend(op: str, edges: Array, span: Span) -> bool:
     first, last = map(float, on_host(op, span))
-    dtypes = {edges.dtype, _computed(edges, span)}
+    dtypes = {edges.dtype, spacing_dtype(edges, span)}
     return all(_is_roomy(first, last, edges.size - 1, dtype) for dtype in dtypes)
 
 
@@ -157,7 +157,7 @@ def _edge_dtype(rule: Rule, *promotables: _dtypes.Promotable) -> DType:
     return rule.result_type(*promotables, float)
 
 
-def _computed(x: Array, span: Span) -> DType:
+def spacing_dtype(x: Array, span: Span) -> DType:
     """The float in which NumPy spaces edges, as far as the device of `x` allows."""
     ends = [span] if isinstance(span, Array) else span
     typed = (end.dtype for end in ends if isinstance(end, (Array, np.generic)))
