@@ -83,13 +83,15 @@ COMPRESSED = """
     a[a > 0], a[X > 0], a[[[0, 1], [2, 3]], [[1, 1], [0, 4]]], [x.nnz for x in a]
     do a[1, 1] = 9; do a[[0, 0, 2], [1, 1, 3]] = [1, 2, 3]; do a[2] = X[0]; do a[1:3, ::2] = 5
     do a[0, 0] += 2; do a[:2] = b[2:4]; do a[[1, 4], :] = 0 then a.eliminate_zeros()
+    do a[[3, 1], :] = b[:2]; do a[1:3, ::-2] = b[:2, :1]; do a[:, 1] = b[:, [0]]
+    do a @ X[0], a.indptr then a[0, :] = 3 then a.data *= 2 then a = a @ X[0], a.indptr
 """
 
 
 @pytest.mark.parametrize("kind", KINDS[1:])
 @pytest.mark.parametrize("code", table(COMPRESSED))
 def test_compressed_kinds(code, kind):
-    compare(lambda sp: run(code, sp, kind), exact_entries="= b[" not in code)
+    compare(lambda sp: run(code, sp, kind))
 
 
 OTHERS = """
@@ -101,6 +103,11 @@ OTHERS = """
     sp.eye_array(3, dtype="float32"), sp.eye_array(3, 5, k=-1, dtype="int32", format="coo")
     sp.expand_dims(a, axis=1), sp.swapaxes(a.tocoo(), 0, 1), sp.permute_dims(a.tocoo())
     a[:, [1]].multiply(b), a[:, [1]].multiply(b[[0]]), a[[0]].multiply(b[:, [0]]), a * b[0]
+    abs(a).power(-0.5), a * np.inf, np.nan * a
+    (t := sp.coo_array(cells((4, 2, 5))))[0, :, [1, 2]], t[0, None, :, [1, 2]], t[:, 0, [1, 2]]
+    do a = sp.coo_array(cells((4, 2, 5))) then a[0, :, [1, 2]] = X[:2, :2] then a = a.toarray()
+    do c = a.tolil() then c[0, :] = 0 then c[0, 0] = 1 then a = a, c, c.tocsr()
+    do c = sp.dok_matrix(a) then c *= 2 then a = a, c.tocsr(), sp.diags(DATA, format="lil")
     sp.eye(3, 4, 1, "float32"), sp.identity(2, "float32", "csc")
     (m := sp.csr_matrix(A)) * m.T, m * X[0], X.T * m, 2 * m, m * X.T, m.getnnz(1), m.getrow(1)
     (m := sp.csc_matrix(A[:5])) ** 3, (m**0).toarray(), m**1, m.getcol(1)
@@ -121,10 +128,10 @@ REFUSED = """
     make((DATA, vk.asarray([0, 1, 9, 0, 0]), vk.asarray(INDPTR)), shape=(3, 4))
     make((DATA, vk.asarray(COL), vk.asarray([0, 7, 5]))); make((DATA, [np.nan] * 5, INDPTR))
     make((DATA, (ROW, COL)), shape=(2, 4)); make((DATA, (ROW, COL[1:]))); make(([], ([], [])))
-    make(A, shape=(5, 6)); make((2, 3, 4)); make((-1, 2)); sp.csc_array(X[0]); a.asformat("lil")
+    make(A, shape=(5, 6)); make((2, 3, 4)); make((-1, 2)); sp.csc_array(X[0]); a.asformat("ell")
     a @ b; sp.hstack([a, b.T]); sp.diags_array([DATA, DATA[3:]], offsets=[0, 1])
     sp.diags_array([1, 2], offsets=[0, 0], shape=(3, 3)); sp.random_array((2, 2), density=2)
-    do a[:4, 0] = [[1, 2], [3, 4]]
+    do a[:4, 0] = [[1, 2], [3, 4]]; do a[:2] = b[:3]; a.power(0); 2 / a
     do a.indices[0] = 9; do a.indptr[1] = 99; do a.tocoo().row[0] = 9; do a.data = DATA
 """
 
@@ -179,9 +186,10 @@ def test_random_arrays_have_distinct_cells_and_follow_their_seed(shape):
     assert 0.4 < float(a.data.mean()) < 0.6
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [*KINDS, "dia_array", "bsr_matrix"])
 def test_files_are_scipys(kind, tmp_path):
     path, theirs = tmp_path / "a.npz", getattr(scipy.sparse, kind)(A)
+    theirs = theirs.tobsr((2, 5)) if "bsr" in kind else theirs
     scipy.sparse.save_npz(path, theirs)
     assert_like(ours := sparse.load_npz(path), theirs)
     sparse.save_npz(path, ours)
@@ -190,9 +198,9 @@ def test_files_are_scipys(kind, tmp_path):
 
 def test_formats_that_are_left_out_name_the_way_out():
     with pytest.raises(AttributeError, match="coo_array"):
-        _ = sparse.lil_array
+        _ = sparse.dia_array
     with pytest.raises(AttributeError, match="to_scipy"):
-        sparse.csr_array(A).tolil()
+        sparse.csr_array(A).tobsr()
 
 
 def test_what_keeps_its_shapes_is_traced_and_has_gradients():

@@ -360,7 +360,7 @@ def _distinct_cells(generator: Any, shape: Shape, count: int) -> Array:
 
 
 def _as_matrix(a: COO) -> COO:
-    return formatted(a._entries, a.format, True)
+    return formatted(a._entries, type(a).__name__[:3], True)
 
 
 def diags(
@@ -385,6 +385,7 @@ def spdiags(
     if len(rows) != len(places) or len(set(places)) < len(places):
         raise ValueError(f"spdiags: {len(rows)} diagonals need as many different offsets")
     pieces = [(k, rows[i, max(k, 0) :][: max(_length(shape, k), 0)]) for i, k in enumerate(places)]
+    pieces = pieces or [(0, rows.reshape(0))]
     return formatted(pruned(_banded(pieces, shape)), format or "csr", True, distinct=True)
 
 

@@ -49,12 +49,17 @@ _LINEAR = frozenset({"conj", "conjugate", "divide", "multiply", "negative", "pos
 def elementwise(name: str, *operands: Any) -> Entries:
     """The function of this name, for sparse arrays among scalars, or for one and a dense array."""
     sparse = [each for each in operands if isinstance(each, Entries)]
-    if not all(isinstance(each, Entries) or _is_scalar(each) for each in operands):
+    if not all(isinstance(each, Entries) or is_scalar(each) for each in operands):
         return _with_dense(name, *operands)
     operands = _checked(name, operands)
     if len(sparse) > 1:
         return _of_two(name, *operands)
-    a = sparse[0]
+    return at_entries(name, *operands)
+
+
+def at_entries(name: str, *operands: Any) -> Entries:
+    """The function of one sparse array among scalars, for the cells that have entries alone."""
+    (a,) = (each for each in operands if isinstance(each, Entries))
     if name in _LINEAR and _dtypes.is_inexact(a.dtype):
         return a.holding(FUNCTIONS[name](*(a.values if x is a else x for x in operands)))
     merged = merge(a)
@@ -78,7 +83,8 @@ def broadcast(a: Entries, shape: Shape) -> Entries:
     return tile(a, [new if old == 1 else 1 for old, new in zip(a.shape, shape, strict=True)])
 
 
-def _is_scalar(value: object) -> bool:
+def is_scalar(value: object) -> bool:
+    """Whether it is a number on the host, or an argument that is left out."""
     return value is None or isinstance(value, (int, float, complex, np.generic))
 
 

@@ -4,16 +4,19 @@ import operator
 from typing import Any, Self, SupportsIndex
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from vkops import _dtypes
 from vkops._array import Array, scalar_if_0d
 from vkops._array.derived import frozen
 from vkops._default_dtype import rule_of
+from vkops._layout import Shape
 from vkops._ops.creation import asarray, zeros
 from vkops._ops.ranges import arange
+from vkops._runtime.device import DeviceLike
 from vkops.sparse import _compressed
 from vkops.sparse._coo import COO
-from vkops.sparse._entries import Entries
+from vkops.sparse._entries import Entries, pruned
 from vkops.sparse._manipulation import arranged
 from vkops.sparse._methods import KINDS, has_no_axes, is_sparse
 from vkops.sparse._scipy_class import SciPyClass
@@ -25,11 +28,15 @@ __all__ = [
     "csc_matrix",
     "csr_array",
     "csr_matrix",
+    "dok_array",
+    "dok_matrix",
     "issparse",
     "isspmatrix",
     "isspmatrix_coo",
     "isspmatrix_csc",
     "isspmatrix_csr",
+    "lil_array",
+    "lil_matrix",
     "sparray",
     "spmatrix",
 ]
@@ -72,6 +79,20 @@ class _Compressed(SciPyClass):
     def _become(self, entries: Entries) -> None:
         same = entries.indices is self._entries.indices
         self._entries = entries if same else arranged(entries, self._format)
+
+
+class _Editable(_Compressed):
+    """Stands in for LIL and DOK: CSR that has its own values, and stores no assigned zero."""
+
+    __slots__ = ()
+    _format = "csr"
+
+    def _converted(self, given: Any, dtype: DTypeLike | None, device: DeviceLike) -> Entries:
+        entries = super()._converted(given, dtype, device)
+        return entries.holding(entries.values.copy())
+
+    def _become(self, entries: Entries) -> None:
+        super()._become(pruned(entries))
 
 
 class sparray(SciPyClass):
@@ -150,6 +171,14 @@ class spmatrix(SciPyClass):
         """The matrix in a floating dtype, sharing its values if they have one."""
         return self.astype(rule_of(self.device).floating(self.dtype), copy=False)
 
+    def get_shape(self) -> Shape:
+        """`shape`."""
+        return self.shape
+
+    def getH(self) -> COO:
+        """The conjugate transpose."""
+        return self.T.conj()
+
     def getnnz(self, axis: int | None = None) -> Any:
         """The number of entries, in all or along an axis."""
         if axis is None:
@@ -221,10 +250,38 @@ class csc_matrix(_Compressed, spmatrix):
     _format = "csc"
 
 
+class lil_array(_Editable, sparray):
+    """For programs that fill a `scipy.sparse.lil_array` by assignment. Its format is CSR."""
+
+    __slots__ = ()
+    _ranks = range(2, 3)
+
+
+class dok_array(_Editable, sparray):
+    """For programs that fill a `scipy.sparse.dok_array` by assignment. Its format is CSR."""
+
+    __slots__ = ()
+    _ranks = range(1, 3)
+
+
+class lil_matrix(_Editable, spmatrix):
+    """`lil_array` as an `spmatrix`."""
+
+    __slots__ = ()
+
+
+class dok_matrix(_Editable, spmatrix):
+    """`dok_array` as an `spmatrix`."""
+
+    __slots__ = ()
+
+
 KINDS.update(
-    ((kind._format, kind._is_matrix), kind)
-    for kind in (coo_array, csr_array, csc_array, coo_matrix, csr_matrix, csc_matrix)
+    ((kind.__name__[:3], kind._is_matrix), kind)
+    for kind in (*sparray.__subclasses__(), *spmatrix.__subclasses__())
 )
+KINDS.update({("dia", False): csr_array, ("dia", True): csr_matrix})
+KINDS.update({("bsr", False): coo_array, ("bsr", True): coo_matrix})
 
 
 def issparse(x: object) -> bool:

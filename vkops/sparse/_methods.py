@@ -47,8 +47,7 @@ def kind_of(format: str, is_matrix: bool, shape: Shape) -> "type[COO]":
     """The class for a format, which must be able to have this shape."""
     if (format, is_matrix) not in KINDS:
         raise ValueError(
-            f"sparse: format must be 'coo', 'csr' or 'csc', not {format!r}; for another, use SciPy "
-            "on the host, by way of .to_scipy()"
+            f"sparse: format must be one of {sorted({name for name, _ in KINDS})}, not {format!r}"
         )
     kind = KINDS[format, is_matrix]
     if len(shape) not in kind._ranks:
@@ -59,7 +58,7 @@ def kind_of(format: str, is_matrix: bool, shape: Shape) -> "type[COO]":
 def formatted(a: Entries, format: str, is_matrix: bool, distinct: bool = False) -> "COO":
     """An array of one of the classes with SciPy's names."""
     kind = kind_of(format, is_matrix, a.shape)
-    return kind._of(arranged(with_sparse_axes(a, a.ndim), format, distinct))
+    return kind._of(arranged(with_sparse_axes(a, a.ndim), kind._format, distinct))
 
 
 class Methods:
@@ -222,6 +221,14 @@ class Methods:
         """The array as a `csc_array`."""
         return self.asformat("csc", copy)
 
+    def tolil(self, copy: bool = False) -> "COO":
+        """The array as a `lil_array`."""
+        return self.asformat("lil", copy)
+
+    def todok(self, copy: bool = False) -> "COO":
+        """The array as a `dok_array`."""
+        return self.asformat("dok", copy)
+
     def sum_duplicates(self) -> None:
         """Sort the entries in place, and add up those of one index."""
         self._entries = self._canonical()
@@ -292,7 +299,7 @@ class Methods:
         return self._mapped("minimum", other)
 
     def power(self, n: Any, dtype: DTypeLike | None = None) -> "COO":
-        """Each cell to a positive power, computed in `dtype` if that is given."""
+        """Each entry to a power other than 0, computed in `dtype` if that is given."""
         base = self if dtype is None else self.with_values(asarray(self.data, dtype))
         return base._mapped("pow", n)
 

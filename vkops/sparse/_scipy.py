@@ -17,7 +17,7 @@ from vkops.sparse._manipulation import with_sparse_axes
 def lacking(owner: str, name: str) -> AttributeError:
     """The error for a missing attribute, which names the way out if it is for another format."""
     message = f"{owner} has no attribute {name!r}"
-    if name.removeprefix("to").partition("_")[0] in ("bsr", "dia", "dok", "lil"):
+    if name.removeprefix("to").partition("_")[0] in ("bsr", "dia"):
         message += (
             ": vkops has the formats coo, csr and csc, all of which take slices and assignment. "
             "Build a matrix with coo_array((data, (row, col))) or diags_array; or in SciPy, which "

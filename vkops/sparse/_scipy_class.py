@@ -17,10 +17,19 @@ from vkops._ops.creation import asarray, empty, zeros
 from vkops._ops.joining import check_casting
 from vkops._ops.manipulation import expand_dims
 from vkops._runtime.device import DeviceLike, as_device
+from vkops._tracing import assumed
 from vkops.sparse import _compressed, _products, _reductions
 from vkops.sparse._coo import _PICKLE_FORMAT, COO, _unpickle
 from vkops.sparse._duplicates import coalesce
-from vkops.sparse._elementwise import FUNCTIONS, FillError, broadcast, elementwise
+from vkops.sparse._elementwise import (
+    FUNCTIONS,
+    FillError,
+    at_entries,
+    broadcast,
+    elementwise,
+    is_scalar,
+    would_fill,
+)
 from vkops.sparse._entries import Entries, from_dense, pruned, to_dense
 from vkops.sparse._extremes import first_extremes
 from vkops.sparse._indices import index_dtype
@@ -63,6 +72,11 @@ def _broadcast_product(a: Entries, b: Entries) -> Entries:
     a = coalesce(broadcast(a, shape))
     cells = a.indices * np.array([size != 1 for size in b.shape], a.indices.dtype)
     return a.holding(a.values * values_at(b, cells))
+
+
+def _refuse_zero_power(power: object) -> None:
+    if power == 0:
+        raise would_fill("pow", "each zero becomes 1")
 
 
 def _no_out(out: Array | None) -> Array | None:
@@ -187,6 +201,13 @@ class SciPyClass(COO):
             if name == "multiply" and sparse[0].shape != sparse[1].shape:
                 return self._like(pruned(_broadcast_product(*sparse)), compressed)
             return self._like(pruned(elementwise(name, *operands)), compressed)
+        # As in SciPy, `a * inf` and `a.power(-1)` leave the cells with no entry at zero.
+        if name in ("multiply", "divide", "pow") and is_scalar(operands[1]):
+            if name == "pow":
+                assumed(_refuse_zero_power, operands[1])
+            return self._like(at_entries(name, *operands))
+        if name == "multiply" and is_scalar(operands[0]):
+            return self._like(at_entries(name, *operands))
         return self._like(elementwise(name, *operands), "coo" if dense else None)
 
     def _product(self, a: Any, b: Any) -> Any:

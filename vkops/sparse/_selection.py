@@ -22,9 +22,10 @@ from vkops._ops.sets import isin
 from vkops._ops.sorting import searchsorted
 from vkops._ops.statistics.cumulative import cumulative_sum
 from vkops.sparse._duplicates import coalesce, find_runs
+from vkops.sparse._elementwise import broadcast
 from vkops.sparse._entries import Entries, filtered, from_dense, to_dense
 from vkops.sparse._indices import index_dtype
-from vkops.sparse._manipulation import reshape
+from vkops.sparse._manipulation import reshape, transpose, with_sparse_axes
 
 _OP = "sparse indexing"
 # What a key picks on one axis. An array is within the axis, and is not negative.
@@ -75,7 +76,7 @@ def selected(a: Entries, key: Any, keep_axes: bool) -> Array | Entries:
 
     With `keep_axes` it has two axes, unless it is a scalar.
     """
-    picks, added = _parsed(a, key)
+    picks, added, leading = _parsed(a, key)
     arrays = [pick for pick in picks if isinstance(pick, Array)]
     if all(isinstance(pick, int) for pick in picks) and not added:
         return where(_within(a, picks), a.values, a.dtype.type(0)).sum(dtype=a.dtype)
@@ -94,24 +95,30 @@ def selected(a: Entries, key: Any, keep_axes: bool) -> Array | Entries:
     for place in added:
         sizes.insert(place, 1)
     keeps = tuple(sizes) == a.shape or (keep_axes and len(sizes) < 2)
-    return a if keeps else reshape(a, sizes)
+    a = a if keeps else reshape(a, sizes)
+    if leading is None:
+        return a
+    for place in added:
+        leading += place <= leading
+    return transpose(a, [leading, *(axis for axis in range(a.ndim) if axis != leading)])
 
 
 def assigned(a: Entries, key: Any, values: Any) -> Entries:
     """What `a[key] = values` makes of `a`."""
-    picks, _ = _parsed(a, key)
+    picks, _, leading = _parsed(a, key)
     is_sparse = isinstance(values, Entries)
+    if is_sparse and _is_outer(picks) and leading is None:
+        return _with_block(a, picks, values)
     given = asarray(to_dense(values) if is_sparse else values, a.dtype, device=a.device)
     if _is_outer(picks):
         if isinstance(values, (int, float)) and values == 0:
             return a.holding(where(_within(a, picks), given, a.values))
         # Each axis that stays gets an axis of its own in the cells.
         lines = [axis for axis, pick in enumerate(picks) if not isinstance(pick, int)]
+        if leading is not None:
+            lines.insert(0, lines.pop(leading))
         for after, axis in enumerate(reversed(lines)):
-            pick = picks[axis]
-            if isinstance(pick, range):
-                pick = arange(pick.start, pick.stop, pick.step, a.indices.dtype, device=a.device)
-            picks[axis] = asarray(pick).reshape(-1, *[1] * after)
+            picks[axis] = _listed(a, picks[axis]).reshape(-1, *[1] * after)
     elif any(isinstance(pick, range) for pick in picks):
         raise IndexError(f"{_OP}: beside a slice, one vector may index (key {key})")
     cells, shape = _cells(a, picks)
@@ -121,15 +128,43 @@ def assigned(a: Entries, key: Any, values: Any) -> Entries:
     return _overwritten(a, cells, given)
 
 
-def _parsed(a: Entries, key: Any) -> tuple[list[_Pick], list[int]]:
-    """A pick for each axis, and the places of the result's new axes."""
+def _listed(a: Entries, pick: _Pick) -> Array:
+    """The indices that a pick names, as a vector."""
+    if isinstance(pick, Array):
+        return pick.reshape(-1)
+    line = _as_range(pick)
+    return arange(line.start, line.stop, line.step, a.indices.dtype, device=a.device)
+
+
+def _with_block(a: Entries, picks: Sequence[_Pick], block: Entries) -> Entries:
+    """`a` with a sparse block on the lines that are picked. Memory follows the entries."""
+    lines = [_listed(a, pick) for pick in picks]
+    sizes = tuple(line.size for line in lines)
+    kept = tuple(n for n, pick in zip(sizes, picks, strict=True) if not isinstance(pick, int))
+    block = coalesce(with_sparse_axes(block, block.ndim))
+    if [n for n in block.shape if n != 1] != [n for n in sizes if n != 1]:
+        if broadcast_shapes(_OP, block.shape, kept) != kept:
+            raise ValueError(f"{_OP}: cannot assign shape {block.shape} to shape {kept}")
+        block = broadcast(block, kept)
+    block = reshape(block, sizes)
+    cells, _ = _cells(a, [take(line, block.indices[:, axis]) for axis, line in enumerate(lines)])
+    cleared = a.holding(where(_within(a, picks), a.dtype.type(0), a.values))
+    return _overwritten(cleared, cells, asarray(block.values, a.dtype))
+
+
+def _parsed(a: Entries, key: Any) -> tuple[list[_Pick], list[int], int | None]:
+    """A pick for each axis, the places of the result's new axes, and an axis that goes first.
+
+    As in NumPy, a vector's axis goes first if the key has an integer that is apart from it. It is
+    counted among the axes that no integer picks.
+    """
     items: list[Any] = []
     spanned = 0
     for item in key if isinstance(key, tuple) else (key,):
         if hasattr(item, "_entries"):
             if item is not key or item.dtype != _dtypes.bool_ or item.shape != a.shape:
                 raise IndexError(f"{_OP}: a sparse index must be one mask of shape {a.shape}")
-            return list(item.tocsr().nonzero()), []
+            return list(item.tocsr().nonzero()), [], None
         is_plain = item is None or item is ... or isinstance(item, slice) or type(item) is int
         items.append(item if is_plain else as_indices(item, _OP, "biu"))
         is_mask = not is_plain and items[-1].dtype == _dtypes.bool_
@@ -137,6 +172,7 @@ def _parsed(a: Entries, key: Any) -> tuple[list[_Pick], list[int]]:
     dots = [place for place, item in enumerate(items) if item is ...]
     if spanned > a.ndim or len(dots) > 1:
         raise IndexError(f"{_OP}: too many indices for shape {a.shape}")
+    fancy = [n for n, x in enumerate(items) if not (x is None or x is ... or isinstance(x, slice))]
     gap = dots[0] if dots else len(items)
     items[gap : gap + 1] = [slice(None)] * (a.ndim - spanned)
 
@@ -154,7 +190,10 @@ def _parsed(a: Entries, key: Any) -> tuple[list[_Pick], list[int]]:
             picks += nonzero(asarray(item, device=a.device))
         else:
             picks.append(_in_range(a, item, axis))
-    return picks, added
+    lines = [pick for pick in picks if not isinstance(pick, int)]
+    vectors = [place for place, pick in enumerate(lines) if isinstance(pick, Array)]
+    is_apart = len(vectors) == 1 and fancy[-1] - fancy[0] >= len(fancy)
+    return picks, added, vectors[0] if is_apart else None
 
 
 def _in_range(a: Entries, item: Any, axis: int) -> int | Array:
