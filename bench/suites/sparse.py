@@ -116,7 +116,15 @@ def tiling(label: str, shape: tuple[int, ...], split: int, nnz: int, reps: tuple
     )
 
 
-def densifying(label: str, shape: tuple[int, ...], split: int, nnz: int) -> Case:
+def densifying(label: str, shape: tuple[int, ...], split: int, nnz: int, fresh: bool) -> Case:
+    """With `fresh`, each call has a pattern for which nothing is cached."""
+
+    def ours(a: COO) -> Any:
+        if fresh:
+            # The copy is timed too. The constructor would also check the indices, and wait.
+            a = COO._of(a._entries._replace(indices=a.indices.copy()))
+        return a.to_dense()
+
     def reference(indices: NDArray[Any], values: NDArray[Any]) -> NDArray[Any]:
         dense = np.zeros(shape, values.dtype)
         np.add.at(dense, tuple(indices.T), values)
@@ -130,7 +138,7 @@ def densifying(label: str, shape: tuple[int, ...], split: int, nnz: int) -> Case
     return Case(
         f"sparse to_dense, {label}",
         entries(shape, split, nnz),
-        on_coo(COO.to_dense, shape),
+        on_coo(ours, shape),
         reference,
         peers,
         [Target(0.9, peer) for peer in peers],
@@ -190,4 +198,5 @@ def cases(full: bool) -> Iterator[Case]:
     yield tiling("three axes, 4x1x4", (side, side, side), 3, words // 64, (4, 1, 4))
     yield tiling("1,000 entries", (side, side), 2, 1000, (side // 64, side // 48))
     yield tiling("with a dense axis", (side, side, 16), 2, words // 136, (2, 2, 2))
-    yield densifying("one cell in 16", (side, side), 2, words // 16)
+    yield densifying("one cell in 16", (side, side), 2, words // 16, False)
+    yield densifying("one cell in 16, first call", (side, side), 2, words // 16, True)
