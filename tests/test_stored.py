@@ -25,6 +25,11 @@ FIXED = {
     "vkops.sparse._unpickle",
     "collections.OrderedDict",
 }
+SPARSE_KINDS = [
+    f"{format}_{kind}"
+    for format in ("coo", "csr", "csc", "lil", "dok")
+    for kind in ("array", "matrix")
+]
 
 
 def filled(module):
@@ -62,6 +67,13 @@ def stepped(kind, dtype="float32", **settings):
     return optimizer
 
 
+def scipy_named(name):
+    """With a stored zero; and where the class allows it, unsorted and with a duplicate."""
+    data, columns = np.float32([1, 2, 0, 4]), [2, 0, 1, 1]
+    parts = (data, columns, [0, 2, 4]) if name.startswith("cs") else (data, ([1, 1, 0, 0], columns))
+    return getattr(vk.sparse, name)(parts)
+
+
 def objects():
     generator, holder = vk.random.default_rng(7), nn.Module()
     generator.integers(100, size=5, dtype="int32")
@@ -74,6 +86,7 @@ def objects():
         "generator": generator,
         "packed": vk.packed.Packed(np.float32([[1, 2, 0, 0], [3, 0, 0, 0]]), (3,)),
         "sparse": vk.sparse.COO([[1, 0], [1, 0]], np.float32([1, 2]), (2, 2**20)),
+        **{name: scipy_named(name) for name in SPARSE_KINDS},
         "module with attributes": holder.eval(),
         "SGD": stepped(optim.SGD, momentum=0.5),
         "Adam": stepped(optim.Adam, amsgrad=True),
@@ -102,7 +115,7 @@ def contents(x):
     if isinstance(x, vk.packed.Packed):
         return x.shape, contents(x.texels)
     if isinstance(x, vk.sparse.COO):
-        return x.shape, contents(x.indices), contents(x.values)
+        return type(x), x.shape, contents([x.coords, x.indices, x.values])
     if isinstance(x, optim.Optimizer):
         return type(x), contents([x.defaults, x.state_dict(), x.param_groups[0]["params"]])
     if isinstance(x, nn.Module):
