@@ -21,7 +21,12 @@ INDPTR = [0, 2, 2, 5]
 
 
 def table(text):
-    return [line.strip() for line in text.strip().replace(";", "\n").splitlines()]
+    """Its cases. Those that compile many pipelines of their own are slow."""
+    costly = ("argm", "explicit", "multiply", "@ b.T", "ix_", "getnnz", "vk.asarray")
+    return [
+        pytest.param(code, marks=pytest.mark.slow) if any(x in code for x in costly) else code
+        for code in map(str.strip, text.strip().replace(";", "\n").splitlines())
+    ]
 
 
 def run(code, sp, kind):
@@ -251,6 +256,7 @@ def finite_elements(sp):
     return stiffness[free][:, free], stiffness[free][:, ~free] @ np.float32([1, 2])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("program", [poisson, laplacian, tf_idf, finite_elements])
 def test_programs_run_with_only_their_import_changed(program):
     compare(program)

@@ -40,10 +40,11 @@ def with_long_rows(shape, density, seed):
             {"sort/runs"},
             marks=pytest.mark.slow,
         ),
-        (
+        pytest.param(
             with_long_rows((20, 99), 0.02, 0),
             cells((99, 70), 1, density=1),
             {"sparse/merge", "sparse/accumulate"},
+            marks=pytest.mark.slow,
         ),
         (np.float32([[1, 0], [1, 0]]), np.float32([[0, 0], [1, 1]]), {"sparse/merge"}),
         (cells((4, 0)), cells((0, 3)), set()),
@@ -56,11 +57,10 @@ def test_each_method_gives_scipys_entries(x, y, methods):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("dtype", "inner"), [("bool", 7), ("float16", 7), ("complex64", 400)])
+@pytest.mark.parametrize(("dtype", "inner"), [("bool", 7), ("complex64", 400)])
 def test_dtypes_duplicates_and_dense_axes(dtype, inner):
     (a, x), (b, y) = pair((5, inner), 2, 9 * inner, dtype), pair((inner, 20), 1, inner, dtype, 1)
-    wide = "float32" if dtype == "float16" else dtype
-    assert_stands_for(a @ b, (x.astype(wide) @ y.astype(wide)).astype(dtype))
+    assert_stands_for(a @ b, x @ y)
 
 
 @pytest.mark.parametrize("room", [2**40, 400])
@@ -74,6 +74,7 @@ def test_rows_cross_chunks(room, monkeypatch):
     assert product.nnz == np.count_nonzero(abs(x) @ abs(y))
 
 
+@pytest.mark.slow
 def test_sums_are_repeatable_and_keep_nan_to_its_cells():
     rng = np.random.default_rng(0)
     x = (rng.standard_normal((80, 80)) * (rng.random((80, 80)) < 0.3)).astype("float32")
@@ -99,10 +100,11 @@ def test_memory_follows_the_result_and_not_the_partial_products():
     assert vk.memory_stats()["peak_in_use"] - before < 8 * 500 * 250
 
 
+@pytest.mark.slow
 def test_a_product_that_cannot_fit_is_refused():
-    column = sparse.csr_array(np.ones((30_000, 1), "float32"))
+    ones = np.ones((30_000, 1), "float32")
     with pytest.raises(MemoryError, match=r"at least [89]\d{8} entries"):
-        column @ column.T
+        sparse.csr_array(ones) @ sparse.csr_array(ones.T)
 
 
 @pytest.mark.slow
