@@ -34,6 +34,8 @@ SETTINGS = {
     "val": 0.5,
     "q": 0.25,
     "percentile": 50,
+    "angle": 30,
+    "zoom": 1.5,
     "dtype": "float32",
     **dict.fromkeys(("indices", "segment_ids"), (1, 0, 3, 1)),
 }
@@ -47,6 +49,7 @@ def coo(x):
 
 # Where those do not fit: the arguments, from a function that makes an array of a shape.
 SPECIAL = {
+    "affine_transform": lambda x: (x(4, 4), x(2, 2)),
     "batch_norm": lambda x: (x(2, 4), x(4), x(4), x(4), x(4)),
     "bincount": lambda x: ([1, 0, 3, 1], x(4)),
     "clip": lambda x: (x(4, 4), 0.25, 0.75),
@@ -65,6 +68,7 @@ SPECIAL = {
     "erosion2d": lambda x: (x(1, 4, 4, 2), x(2, 2, 2)),
     "instance_norm": lambda x: (x(2, 2, 4),),
     "interpolate": lambda x: (x(1, 2, 4, 4), (6, 5), None, "bilinear"),
+    "map_coordinates": lambda x: (x(4, 4), x(2, 4)),
     "nll_loss": lambda x: (x(4, 4), vk.asarray([1, 0, 3, 1])),
     "prelu": lambda x: (x(4, 4) - 0.5, x(4)),
     "put": lambda x: (x(4).detach(), [1, 0], x(2).detach()),
@@ -128,6 +132,8 @@ def arguments(path, dtype, trained=False):
         if each.kind is not each.VAR_KEYWORD
     ]
     options = {"size": 3} if "size" in parameters and "footprint" in parameters else {}
+    if "nperseg" in parameters:
+        options["nperseg"] = 4
     if "dtype" in parameters and not made:
         options["dtype"] = dtype
     return args, options, made

@@ -5,6 +5,8 @@ import operator
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike
 from vkops._core.interpreter import Operand
@@ -37,10 +39,16 @@ MAX_ORDER = 5
 MAX_TAPS = 1 << 20
 # The cells that SciPy adds at each end, for the modes that its prefilter has no rule for.
 _PADDING = 12
+# SciPy's default `output`. Unlike a float64 that the caller asks for, it follows the float32 rule.
+_DEFAULT_OUTPUT = np.dtype(np.float64, copy=True)
 
 
 def spline_filter1d(
-    input: ArrayLike, order: int = 3, axis: int = -1, output: Output = float, mode: str = "mirror"
+    input: ArrayLike,
+    order: int = 3,
+    axis: int = -1,
+    output: Output = _DEFAULT_OUTPUT,
+    mode: str = "mirror",
 ) -> Array:
     """The coefficients of the B-spline of `order` that passes through each line along `axis`.
 
@@ -54,7 +62,7 @@ def spline_filter1d(
 
 
 def spline_filter(
-    input: ArrayLike, order: int = 3, output: Output = float, mode: str = "mirror"
+    input: ArrayLike, order: int = 3, output: Output = _DEFAULT_OUTPUT, mode: str = "mirror"
 ) -> Array:
     """`spline_filter1d` along each axis in turn: the input for `prefilter=False`."""
     op = "spline_filter"
@@ -79,10 +87,9 @@ def as_spline_mode(op: str, mode: str) -> Mode:
 
 
 def _or_default_float(output: Output, x: Array) -> Output:
-    if output is not float:
+    if output is not _DEFAULT_OUTPUT:
         return output
-    dtype = rule_of(x.device).real
-    return _dtypes.promote_types(x.dtype, dtype)
+    return _dtypes.promote_types(x.dtype, rule_of(x.device).real)
 
 
 def _real_for(source: DType, result: DType, x: Array) -> DType:
