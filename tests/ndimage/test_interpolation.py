@@ -303,5 +303,7 @@ def test_what_is_refused_or_warned_of():
         np.asarray(ndimage.affine_transform(x, vk.ones((3, 3)), order=1))
     with pytest.raises(ValueError, match="lower the order"):
         ndimage.shift(vk.ones((2,) * 8), 0.5, order=5)
+    with pytest.raises(RuntimeError, match="NumPy output is not differentiable"):
+        vk.grad(lambda x: ndimage.shift(x, 0.5, np.zeros(x.shape), 1).sum())(x)
     with pytest.warns(UserWarning, match="grid-constant"):
         ndimage.zoom(x, 2, order=1, grid_mode=True)

@@ -76,6 +76,13 @@ def test_complex_input_weights_and_cval(name, dtype, args, cval):
     assert_close(getattr(ndimage, name)(x, *args, **options), want, rtol=1e-5, atol=1e-5)
 
 
+def test_complex_weights_take_a_traced_cval():
+    jitted = vk.jit(lambda x, cval: ndimage.convolve1d(x, [1j, 2], mode="constant", cval=cval))
+    for cval in 1.5, -3.0:
+        want = np.array([2 + 3j, 6 + cval * 1j], "complex64")
+        assert_same(jitted(vk.asarray([1, 3], "float32"), cval), want)
+
+
 def test_a_real_output_dtype_is_promoted_with_a_warning():
     with pytest.warns(UserWarning, match="promoting specified output dtype to complex"):
         assert ndimage.correlate1d([1, 2], [1j], output=np.float32).dtype == "complex64"

@@ -26,6 +26,13 @@ def test_vectorized_filter_is_scipys(options):
     agree("vectorized_filter", X, np.max, **options)
 
 
+def test_a_view_of_the_windows_is_copied():
+    x = vk.asarray(X)
+    got = ndimage.vectorized_filter(x, lambda w, axis: w[..., 1], size=3, axes=1, mode="valid")
+    assert_same(got, X[:, 1:-1])
+    assert not vk.shares_memory(got, x)
+
+
 @pytest.mark.slow
 def test_its_function_may_be_traced_and_differentiated():
     def spread(x):

@@ -86,7 +86,10 @@ def deliver(result: Array, dtype: DType, output: Output, x: Array | None = None)
         is_ready = result.dtype == dtype and result is not x
         return result if is_ready else astype(result, dtype)
     result = astype(result, dtype, copy=False)
-    output[...] = result if isinstance(output, Array) else as_numpy(result)
+    if isinstance(output, Array):
+        output[...] = result
+    else:
+        output[...] = read_on_host("a NumPy output", "the input", result)
     return cast(Array, output)
 
 

@@ -302,7 +302,7 @@ def _by_weights(
     if x.dtype.kind == "c":
         real, imag = (correlated(part, dtype) for part in parts)
         return COMPLEX(real.real - imag.imag, real.imag + imag.real)
-    if iscomplexobj(cval):
+    if not isinstance(cval, TracedFloat) and iscomplexobj(cval):
         raise ValueError(f"{op}: cval must be real if the input is, not {cval}")
     return COMPLEX(*(correlated(part, _dtypes.real_dtype(dtype)) for part in parts))
 

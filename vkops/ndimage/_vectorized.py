@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from vkops._array import Array, ArrayLike
 from vkops._core.operands import as_array, device_of
@@ -32,7 +33,7 @@ def vectorized_filter(
     *,
     size: ShapeLike | None = None,
     footprint: ArrayLike | None = None,
-    output: Array | None = None,
+    output: Array | NDArray[Any] | None = None,
     mode: str = "reflect",
     cval: complex | None = None,
     origin: ShapeLike | None = None,
@@ -86,7 +87,10 @@ def vectorized_filter(
 
     parts = [reduced(cells) for cells in _batches(x, window, batch_memory)]
     result = moveaxis(parts[0] if len(parts) == 1 else concat(parts), last, chosen)
-    return asarray(result) if output is None else deliver(result, output.dtype, output)
+    if output is not None:
+        return deliver(result, output.dtype, output)
+    # The function may have given a view of its windows.
+    return asarray(result, copy=True)
 
 
 def _check(
