@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import scipy.ndimage
 
 import vkops as vk
 from tests.support import assert_same, run_python
@@ -76,9 +77,6 @@ IN_PLACE = {
     "put_along_axis": lambda a: vk.put_along_axis(a, [[0], [0]], 1, 1),
     "shuffle": lambda a: vk.random.default_rng(0).shuffle(a),
     "out of random": lambda a: vk.random.default_rng(0).random(out=a),
-    "a filter": lambda a: ndimage.uniform_filter(a, output=a),
-    "label": lambda a: ndimage.label(a, output=a),
-    "distances": lambda a: ndimage.distance_transform_edt(a, distances=a),
     "relu": lambda a: F.relu(a, inplace=True),
     "dropout": lambda a: F.dropout(a, inplace=True),
     "running statistics": lambda a: F.batch_norm(a, a[0], a[1], training=True),
@@ -93,6 +91,17 @@ IN_PLACE = {
 def test_a_host_array_is_not_changed_in_place(name):
     with pytest.raises(TypeError, match="vkops array"):
         IN_PLACE[name](np.ones((2, 2)))
+
+
+@pytest.mark.parametrize(
+    ("name", "target"),
+    [("uniform_filter", "output"), ("label", "output"), ("distance_transform_edt", "distances")],
+)
+def test_ndimage_writes_to_a_host_array(name, target):
+    got, want = (np.array([[9.0, 0, 9], [9, 0, 18]]) for _ in range(2))
+    getattr(ndimage, name)(got, **{target: got})
+    getattr(scipy.ndimage, name)(want.copy(), **{target: want})
+    np.testing.assert_allclose(got, want, rtol=1e-15)
 
 
 class OldProducer:

@@ -138,6 +138,11 @@ def test_gradients(name):
     check_gradients(lambda x: getattr(ndimage, name)(x, labels, [1, 2]), [[1, 2], [3, 4], [5, 7]])
 
 
+def test_nan_outside_a_region_leaves_the_gradient_of_its_variance():
+    gradient = vk.grad(lambda x: ndimage.variance(x, [1, 1, 0]))(vk.asarray([1, 3, np.nan]))
+    assert gradient.tolist() == [-1, 1, 0]
+
+
 def test_unsigned_labels_meet_a_list_of_integers():
     labels = np.array([1, 2, 2], "uint64")
     assert ndimage.sum_labels([1, 2, 3], labels, [2, -1]).tolist() == [5, 0]

@@ -187,7 +187,8 @@ class Lowered(Exception):
 
 # Each with the least work that it can be: a byte for each cell read, or for 8 multiply-adds.
 LONG = {
-    "median": (lambda x: vk.ndimage.median_filter(x, 31), (4096, 4096), 31**2),
+    # One read of a cell serves 32 windows.
+    "median": (lambda x: vk.ndimage.median_filter(x, 31), (4096, 4096), 31**2 / 32),
     "correlate": (lambda x: vk.ndimage.correlate(x, np.ones((101, 101))), (4096, 4096), 101**2 / 8),
     "attention": (lambda x: F.scaled_dot_product_attention(x, x, x), (16, 16384, 64), 16384 / 4),
     "matmul": (lambda x: x @ x, (6400, 6400), 6400 / 8),

@@ -66,7 +66,9 @@ def variance(
 ) -> Array:
     """The variance of `input` over each region, or NaN for one with no cells. See `sum_labels`."""
     x, regions = regions_of("variance", input, labels, index)
-    x, sizes = _widened(x), regions.sizes()
+    # Or a NaN outside the regions would spoil the gradient.
+    x = _widened(where(regions.slots < regions.count, x, x.dtype.type(0)))
+    sizes = regions.sizes()
     gaps = x - regions.spread(_ratio(regions.total(x), where(sizes > 0, sizes, 1)))
     squares = regions.total(gaps * gaps.conj())
     return _ratio(regions.wanted(squares), regions.wanted(sizes))
