@@ -63,6 +63,21 @@ def test_savgol_filter_keeps_a_polynomial_of_high_degree_under_jit():
     assert_close(got, x, rtol=0, atol=1e-12)
 
 
+def test_savgol_filter_takes_each_delta_under_jit():
+    slope = vk.jit(lambda x, delta: signal.savgol_filter(x, 5, 2, 1, delta))
+    for delta in 0.5, 2.0, 0.5:
+        assert (
+            slope(vk.asarray(X), delta).tolist() == signal.savgol_filter(X, 5, 2, 1, delta).tolist()
+        )
+
+
+def test_savgol_filter_discards_an_imaginary_part():
+    x = sample(23, "complex128")
+    with pytest.warns(np.exceptions.ComplexWarning):
+        got = signal.savgol_filter(x, 5, 2)
+    assert_close(got, scipy.signal.savgol_filter(x.real, 5, 2), rtol=0, atol=1e-11)
+
+
 @pytest.mark.parametrize(
     ("name", "args", "message"),
     [

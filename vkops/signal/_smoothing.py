@@ -18,6 +18,7 @@ from vkops._ops.arguments import as_count
 from vkops._ops.data_types import astype
 from vkops._ops.elementwise.choice import where
 from vkops._ops.manipulation import atleast_1d, moveaxis
+from vkops._tracing import assumed
 from vkops.ndimage import convolve1d, median_filter, rank_filter, uniform_filter
 from vkops.ndimage._arguments import as_real
 
@@ -90,7 +91,8 @@ def savgol_filter(
     """The Savitzky-Golay filter: the value at each window's middle of a polynomial fitted to it.
 
     Args:
-        x: Real values. All but float32 and float64 become the default float.
+        x: The signal, of which only the real part counts. All dtypes but float32 and float64
+            become the default float.
         window_length: The samples in a window.
         polyorder: The polynomial's degree, which is less than `window_length`.
         deriv: Which of its derivatives to give.
@@ -103,8 +105,10 @@ def savgol_filter(
     op, values = "savgol_filter", as_array(x)
     if mode not in _SAVGOL_MODES:
         raise ValueError(f"{op}: mode must be one of {', '.join(_SAVGOL_MODES)}, not {mode!r}")
+    if values.dtype.kind == "c":
+        warnings.warn(f"{op} discards the imaginary part", np.exceptions.ComplexWarning, 2)
     if values.dtype not in (_dtypes.float32, _dtypes.float64):
-        values = astype(values, rule_of(values.device).real)
+        values = astype(values.real, rule_of(values.device).real)
     axis, taps = as_axis(axis, values.ndim, op), operator.index(window_length)
     if (polyorder := as_count(op, "polyorder", polyorder)) >= taps:
         raise ValueError(f"{op}: polyorder {polyorder} must be less than window_length {taps}")
@@ -113,7 +117,7 @@ def savgol_filter(
             f"{op}: in mode 'interp', window_length {taps} must be at most the size of x along "
             f"axis {axis} (shape {values.shape})"
         )
-    deriv, delta = as_count(op, "deriv", deriv), float(as_real(op, "delta", delta))
+    deriv, delta = as_count(op, "deriv", deriv), assumed(float, as_real(op, "delta", delta))
     fit, evaluate = _polynomial_fit(taps, polyorder, deriv, delta)
     weights = (evaluate[:, -1] @ fit.T)[::-1]
     result = convolve1d(values, weights, axis, mode=mode.replace("interp", "constant"), cval=cval)
