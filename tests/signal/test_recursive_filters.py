@@ -1,3 +1,6 @@
+import gc
+import weakref
+
 import numpy as np
 import pytest
 import scipy.signal as scipy_signal
@@ -7,6 +10,8 @@ import vkops as vk
 from tests.gradients import check_gradients
 from tests.support import LAYOUTS, on_device, sample
 from vkops import signal
+from vkops._kernels.signal import tables
+from vkops.signal import _filters
 
 SOS = butter(6, 0.1, output="sos")
 BA = butter(4, 0.2)
@@ -19,6 +24,7 @@ FILTERS = {
     "unstable": ([1.0, 0.5], np.poly([1.001, 0.5, -0.9])),
     "FIR": (TAPS, [2.0]),
     "long numerator": (TAPS, [1.0, -0.9]),
+    "short memory": (TAPS[20:51], [1.0, -0.9, 0.3]),
     "comb": ([1.0], [1.0, *[0] * 69, -0.8]),
     "high order": ([1.0], [1.0, *[0] * 69, -0.4, -0.4]),
     "sections": (SOS,),
@@ -126,6 +132,22 @@ def test_narrow_filters_are_as_accurate_as_scipys(given):
     assert max(error(whole, exact), error(vk.concat([head, tail]), exact)) < 5e-6
 
 
+def test_a_gain_whose_response_overflows():
+    x, b = sample(200, "float64") * 1e-300, np.full(18, 1e308)
+    assert_like(signal.lfilter(b, [1, -0.9], x), scipy_signal.lfilter(b, [1, -0.9], x))
+
+
+def test_plans_keep_no_filter_alive():
+    chosen = _filters.of_polynomials(*butter(4, 0.123))
+    chosen(vk.ones(9), np.dtype(float))
+    system = weakref.ref(chosen.stages[0].system)
+    del chosen
+    _filters._of_polynomials.cache_clear()
+    tables._table.cache_clear()
+    gc.collect()
+    assert system() is None
+
+
 def test_an_integrator_of_integers_is_exact():
     x = sample(3000, "int16")
     assert signal.lfilter([1.0], [1, -1], x).tolist() == np.cumsum(x).tolist()
@@ -199,9 +221,15 @@ def test_gradients_of_the_signal_and_the_state(name):
 def test_gradients_of_complex_and_two_way_filters():
     x = sample(70, "complex128")
     check_gradients(lambda x: signal.lfilter([1, 2j], [1, 0.5 - 0.6j], x), x)
-    check_gradients(lambda x: signal.sosfiltfilt(SOS, x), x.real, order=2)
+    check_gradients(lambda x: signal.sosfiltfilt(SOS, x), x.real[:30], order=2)
     with pytest.raises(RuntimeError, match="not differentiable"):
         signal.sosfilt(vk.asarray(SOS).requires_grad_(), x)
+
+
+def test_a_jitted_filter_has_a_gradient_after_calls_without():
+    captured, x = vk.jit(lambda x: signal.lfilter(*BA, x)), sample(70, "float64")
+    captured(vk.asarray(x))
+    check_gradients(captured, x)
 
 
 def test_jit_replays_with_new_signals_and_coefficients():

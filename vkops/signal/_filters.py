@@ -34,7 +34,7 @@ GROUP = 8
 MAX_MERGED = 16
 # A cascade is fragile if its later sections amplify the rounding of earlier ones by more than this.
 MAX_NOISE_GAIN = 32
-# Up to this order a filter is always one system, whose tables take the host a second at most.
+# Up to this order a filter is always one system, whose tables are quick to make.
 QUICK_ORDER = 64
 # Past this order a transition matrix is too large to square, and blocks go one after another.
 MAX_DOUBLED = 1024

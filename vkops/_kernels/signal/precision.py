@@ -65,7 +65,9 @@ class Complex:
 
 
 def widened(values: NDArray[Any]) -> Wide:
-    """Doubles or complex doubles, exactly."""
+    """Doubles or complex doubles, exactly. What is wide stays so."""
+    if values.dtype == object:
+        return values
     exact = Decimal.from_float
     wide = [Complex(exact(v.real), exact(v.imag)) if v.imag else exact(v.real) for v in values.flat]
     return np.array(wide, object).reshape(values.shape)
@@ -73,7 +75,8 @@ def widened(values: NDArray[Any]) -> Wide:
 
 def rounded(values: Wide) -> NDArray[Any]:
     """As doubles, or as complex doubles if any is complex."""
-    return values.astype(complex if Complex in map(type, values.flat) else float)
+    is_complex = values.dtype.kind == "c" or Complex in map(type, values.flat)
+    return values.astype(complex if is_complex else float)
 
 
 def exponent_of(value: Decimal) -> int:

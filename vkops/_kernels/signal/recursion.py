@@ -24,6 +24,7 @@ from vkops._kernels.signal.tables import BLOCK, RADIX, Places, table_of
 from vkops._layout import View, ceil_div, memory_order
 from vkops._runtime.device import Device
 from vkops._runtime.kernel import workgroup_of
+from vkops._tracing import state
 
 # The outputs that an invocation takes, and the bytes of signal that a workgroup stages.
 LANES = 8
@@ -34,7 +35,11 @@ def run(system: System, x: Array, dtype: DType, start: Array | None = None) -> l
     """The output for lines that are not empty and, if they have a first state, their last."""
     table, places = table_of(system, x.shape[-1], start is not None, dtype, x.device)
     starts = () if start is None else (start,)
-    return RECURSION.results(x, table, *starts, system=system, places=places)
+    # Only the gradient needs the system. Without it, filters share plans, and none is kept alive.
+    is_tracked = state.grad_enabled and any(each.requires_grad for each in (x, *starts))
+    return RECURSION.results(
+        x, table, *starts, places=places, system=system if is_tracked else None
+    )
 
 
 def _infer(device: Device, x: View, table: View, *starts: View, **_: Any) -> tuple[View, ...]:
@@ -43,12 +48,12 @@ def _infer(device: Device, x: View, table: View, *starts: View, **_: Any) -> tup
 
 
 def _lower(
-    plan: Plan, x: View, table: View, *starts: View, system: System, places: Places
+    plan: Plan, x: View, table: View, *starts: View, places: Places, **_: Any
 ) -> tuple[View, ...]:
     y, *ends = map(plan.allocate, _infer(plan.device, x, table, *starts))
     x, dtype, length = readable(plan, x, table.dtype), table.dtype, x.shape[-1]
     blocks = (*x.shape[:-1], ceil_div(length, BLOCK))
-    states = plan.empty((*blocks, system.order), dtype)
+    states = plan.empty((*blocks, places.order), dtype)
     leap = BLOCK if length > BLOCK else 0
     strides = [(*each.strides[:-1], each.strides[-1] * leap) for each in (x, y)]
     strides += [states.strides[:-1], (*[0] * (x.ndim - 1), BLOCK)]
@@ -61,7 +66,7 @@ def _lower(
         "signal/blocks",
         ceil_div(math.prod(blocks), invocations * lanes // BLOCK),
         tags=BUILDS[dtype],
-        work=PRODUCT_COST // 2 * work_of_products(x.size * (system.order + BLOCK // 2), dtype),
+        work=PRODUCT_COST // 2 * work_of_products(x.size * (places.order + BLOCK // 2), dtype),
         SOURCE_SIZE=x.dtype.itemsize,
         GROWS=places.factors > 0,
         BLOCK=BLOCK,
@@ -74,7 +79,7 @@ def _lower(
         y_step=y.strides[-1],
         count=math.prod(blocks),
         line_length=length,
-        order=system.order,
+        order=places.order,
         reach=places.reach,
         observe=places.observe,
         factors=places.factors,
@@ -83,7 +88,7 @@ def _lower(
     )
     launch(
         OUTPUTS=False,
-        work=PRODUCT_COST * work_of_products(x.size * system.order, dtype),
+        work=PRODUCT_COST * work_of_products(x.size * places.order, dtype),
         starts=None,
         ends=states,
         y=None,

@@ -20,6 +20,8 @@ from vkops._kernels.signal.precision import Wide, digits, exponent_of, rounded
 MAX_ORDER = 128
 # Enough for 2^31 steps of a system in a good basis.
 POWER_DIGITS = 50
+# Past this order such digits are slow, and are kept for a memory of more than so many samples.
+SMALL_ORDER, SHORT_MEMORY = 16, 1024
 # A filter that is not stable is damped by 1 + 2^k, for the least of these k that makes it so.
 _DAMPINGS = range(-32, 2100)
 
@@ -50,8 +52,16 @@ class System:
         if times not in self._squares:
             with digits(POWER_DIGITS):
                 root = self.square(times - 1) if times else None
-                self._squares[times] = +self.a if root is None else root @ root
+                self._squares[times] = self._first_power() if root is None else root @ root
         return self._squares[times]
+
+    def _first_power(self) -> Wide:
+        """Doubles do for a large system that forgets its state before their rounding adds up."""
+        if self.order > SMALL_ORDER:
+            doubles = rounded(self.a)
+            if np.linalg.norm(np.linalg.matrix_power(doubles, SHORT_MEMORY), np.inf) < 1:
+                return doubles
+        return +self.a
 
     @functools.cached_property
     def adjoint(self) -> "System":
@@ -73,15 +83,16 @@ def steady_state(b: Wide, a: Wide) -> Wide:
     return state
 
 
-def realized(b: Wide, a: Wide, gain: Any = 1) -> System:
+def realized(b: Wide, a: Wide, gain: Decimal = Decimal(1)) -> System:
     """The filter of two polynomials of one length, whose state is SciPy's over `gain`."""
     order = len(a) - 1
-    direct = np.eye(order, k=1, dtype=object)
-    direct[:, 0] = -a[1:]
     leave = _centred_basis(a) if order <= 2 else _lattice_basis(a)
-    enter = _lower_inverse(leave)
+    # The direct form shifts its state, and feeds the first component back.
+    stepped = np.concatenate([leave[1:], np.zeros((1, order), object)])
+    stepped[:, 0] -= a[1:] * leave[0, :1]
+    enter = _solved(leave, np.eye(order, dtype=object))
     inputs = enter @ (b[1:] - a[1:] * b[:1])
-    return System(enter @ direct @ leave, inputs, leave[0], b[0], enter / gain, leave * gain)
+    return System(_solved(leave, stepped), inputs, leave[0], b[0], enter / gain, leave * gain)
 
 
 def _centred_basis(a: Wide) -> Wide:
@@ -124,11 +135,14 @@ def _step_down(a: Wide, radius: Decimal) -> Wide | None:
     return basis
 
 
-def _lower_inverse(lower: Wide) -> Wide:
-    inverse = np.eye(len(lower), dtype=object)
+def _solved(lower: Wide, hessenberg: Wide) -> Wide:
+    """Forward substitution, for a right-hand side that is zero above its superdiagonal."""
+    result = hessenberg.copy()
     for row in range(len(lower)):
-        inverse[row] = (inverse[row] - lower[row, :row] @ inverse[:row]) / lower[row, row : row + 1]
-    return inverse
+        below, filled = row + 1 + np.flatnonzero(lower[row + 1 :, row]), slice(row + 2)
+        result[row, filled] /= lower[row, row : row + 1]
+        result[below, filled] -= np.outer(lower[below, row], result[row, filled])
+    return result
 
 
 def cascade(systems: Sequence[System]) -> System:

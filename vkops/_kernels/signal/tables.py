@@ -26,6 +26,7 @@ class Places(NamedTuple):
     """Where the parts start, after the impulse response. Matrices lie by columns.
 
     Attributes:
+        order: The components of the state.
         reach: For each sample of a block, the state that it leaves at the block's end.
         observe: For each component of the state, its free response.
         last: The transition over a line's last block, which may be short.
@@ -33,6 +34,7 @@ class Places(NamedTuple):
         factors: The factors of entries that are too large, or 0 if there are none.
     """
 
+    order: int
     reach: int
     observe: int
     last: int
@@ -58,11 +60,12 @@ def _table(
         values = np.concatenate(parts, axis=None).astype(dtype)
         size = values.size
         if not np.isfinite(values).all():
-            wide = np.concatenate([*_responses(system, last, np.asarray), powers], axis=None)
-            values = _factored(wide, dtype)
+            wide = [*_responses(system, last, widened), widened(powers)]
+            values = _factored(np.concatenate(wide, axis=None), dtype)
     reach, observe, final, first, _ = np.cumsum([part.size for part in parts]).tolist()
+    places = Places(system.order, reach, observe, final, first, values.size - size)
     with untraced():
-        return upload(values, device), Places(reach, observe, final, first, values.size - size)
+        return upload(values, device), places
 
 
 def _responses(system: System, last: int, convert: Any) -> list[NDArray[Any]]:
