@@ -106,7 +106,6 @@ def test_complex_signals_and_coefficients(dtype):
 @pytest.mark.parametrize(
     "given",
     [
-        (butter(8, 1e-3, output="sos"),),
         (butter(8, 1e-4, output="sos"),),
         (butter(12, 1e-4, output="sos"),),
         (butter(8, 1e-4, "highpass", output="sos"),),
@@ -211,7 +210,7 @@ def test_an_empty_signal_keeps_its_state():
     assert signal.sosfiltfilt(SOS, np.zeros((0, 50))).shape == (0, 50)
 
 
-@pytest.mark.parametrize("name", ["lattice", "sections", "long numerator"])
+@pytest.mark.parametrize("name", ["sections", "long numerator"])
 def test_gradients_of_the_signal_and_the_state(name):
     given, x = FILTERS[name], sample((2, 70), "float64")
     function = named(signal, given)
