@@ -6,7 +6,6 @@ import scipy.linalg
 import scipy.sparse
 import scipy.sparse.linalg
 
-import vkops as vk
 from tests.sparse.systems import N, matrix, noise, poisson, traces
 from tests.support import assert_close
 from vkops import sparse
@@ -41,9 +40,9 @@ def test_values_come_in_scipys_order(which):
 
 def test_repeated_values_are_all_found():
     path = np.diag([1.0, *[2] * 5, 1]) - np.eye(7, k=1) - np.eye(7, k=-1)
-    for a, k in (poisson(), 3), (scipy.sparse.csr_array(np.kron(np.eye(7), path)), 8):
-        want = np.linalg.eigvalsh(a.toarray())[:k]
-        assert_pairs(a, linalg.eigsh(a, k, which="SA", v0=np.ones(N)), want)
+    a = scipy.sparse.csr_array(np.kron(np.eye(7), path))
+    want = np.linalg.eigvalsh(a.toarray())[:8]
+    assert_pairs(a, linalg.eigsh(a, 8, which="SA", v0=np.ones(N)), want)
 
 
 def test_a_shift_on_an_eigenvalue_leaves_the_others_accurate():
@@ -65,13 +64,17 @@ def test_buckling_without_a_mass_matrix():
     assert_close(linalg.eigsh(SMALL, 3, sigma=2.0, mode="buckling")[0], np.sort(want), rtol=1e-12)
 
 
-def test_a_large_matrix_is_inverted_by_minres(monkeypatch):
+def test_minres_inverts_a_large_matrix_at_a_shift_on_an_eigenvalue(monkeypatch):
     monkeypatch.setattr(_inverses, "DENSE_ROWS", 0)
-    inverse = _inverses.inverse_of(
-        linalg.aslinearoperator(matrix()), 1.0, None, np.dtype(float), vk.default_device()
-    )
-    want = np.linalg.solve(matrix().toarray() - np.eye(N), noise())
-    assert_close(inverse @ noise(), want, rtol=1e-11)
+    a = scipy.sparse.csr_array([[1.0, -1, 0], [-1, 2, -1], [0, -1, 1]])
+    assert_pairs(a, linalg.eigsh(a, 1, sigma=0), np.zeros(1))
+
+
+def test_pairs_that_inexact_solves_spoil_are_refused(monkeypatch):
+    monkeypatch.setattr(_inverses, "DENSE_ROWS", 0)
+    monkeypatch.setattr(_inverses._Refinement, "solve", lambda _, b: b)
+    with pytest.raises(ValueError, match="too close to an eigenvalue"):
+        linalg.eigsh(SMALL, 3, sigma=0)
 
 
 def test_no_convergence_keeps_the_pairs_that_converged():

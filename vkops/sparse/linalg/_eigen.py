@@ -22,7 +22,7 @@ from vkops.linalg import cholesky, eigh, solve_triangular, svd
 from vkops.random import Generator, default_rng
 from vkops.sparse.linalg._actions import Action, place_of, working_dtype
 from vkops.sparse.linalg._gradients import implicit, undifferentiable
-from vkops.sparse.linalg._inverses import can_be_factored, dense_of, inverse_of
+from vkops.sparse.linalg._inverses import can_be_factored, cleared, dense_of, inverse_of
 from vkops.sparse.linalg._lanczos import ArpackError, Search, lanczos
 from vkops.sparse.linalg._loop import length
 from vkops.sparse.linalg._operators import (
@@ -122,14 +122,20 @@ def eigsh(
         raise ValueError("eigsh: OPinv needs sigma, and Minv needs M and no sigma")
 
     shift = None if sigma is None else _real(sigma)
+    if shift is not None and mode not in ("normal", "buckling", "cayley"):
+        raise ValueError(f"eigsh: unrecognized mode {mode!r}")
+    if shift == 0 and mode != "normal":
+        raise ValueError(f"eigsh: mode {mode!r} needs a sigma other than 0")
+    draw = _random_vectors(rng, n, dtype, device)
+    is_inexact = shift is not None and opinv is None and not can_be_factored(matrix, mass)
+    if shift is not None and is_inexact:
+        shift = cleared(matrix, shift, mass, draw())
     transformed, metric = _transformed(matrix, mass, shift, mode, minv or opinv, dtype, device)
     product = Action(transformed, dtype, device)
     B = None if metric is None else Action(metric, dtype, device)
-    draw = _random_vectors(rng, n, dtype, device)
     if shift is not None and B is not None:
         # M may be singular, and the vectors must lie in the operator's range.
         draw = _through(product, draw)
-    is_inexact = shift is not None and opinv is None and not can_be_factored(matrix, mass)
     if is_inexact and which == "LM":
         # Such solves differ most along the vector of a value at the shift, so it comes first.
         start = draw() if v0 is None else as_vector("eigsh", "v0", as_array(v0, device), n)
@@ -267,10 +273,6 @@ def _transformed(
     """The operator whose eigenvalues are sought, and the inner product in which it is Hermitian."""
     if sigma is None:
         return (A if M is None else (inverse or inverse_of(M, None, None, dtype, device)) @ A), M
-    if mode not in ("normal", "buckling", "cayley"):
-        raise ValueError(f"eigsh: unrecognized mode {mode!r}")
-    if mode != "normal" and not sigma:
-        raise ValueError(f"eigsh: mode {mode!r} needs a sigma other than 0")
     inverse = inverse or inverse_of(A, sigma, M, dtype, device)
     if mode == "buckling":
         return inverse @ A, A

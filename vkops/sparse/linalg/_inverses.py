@@ -1,6 +1,7 @@
 """The inverse of a Hermitian operator, for the spectral transformations of `eigsh`."""
 
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 from vkops._array import Array
@@ -14,7 +15,7 @@ from vkops._tracing import refuse_replay
 from vkops.linalg import lu_factor, lu_solve
 from vkops.sparse._coo import COO
 from vkops.sparse.linalg._actions import Action
-from vkops.sparse.linalg._loop import length
+from vkops.sparse.linalg._loop import length, over
 from vkops.sparse.linalg._minres import run_minres
 from vkops.sparse.linalg._operators import Derived, Functions, LinearOperator, Matrix
 from vkops.sparse.linalg._systems import Options, epsilon_of, scaled_solve
@@ -25,6 +26,8 @@ DENSE_ROWS = 4096
 REFINEMENTS, ROUNDS = 8, 20
 # A solve is done at a backward error of so many roundings, and has failed beyond so many.
 GOOD, BAD = 0.5, 100
+# A shift is kept from an eigenvalue by this power of the precision, relative to the norm.
+CLEARANCE = 2 / 3
 
 
 class Factored(Derived):
@@ -55,6 +58,21 @@ def inverse_of(
         return Factored(dtype, A.shape, lu, pivots)
 
 
+def cleared(A: LinearOperator, sigma: float, M: LinearOperator | None, v: Array) -> float:
+    """`sigma`, or a little less if it is an eigenvalue, where MINRES would not converge.
+
+    Two steps of inverse iteration from the random `v` tell whether it is.
+    """
+    with GradMode(False):
+        weight = _same if M is None else Action(M, v.dtype, v.device)
+        norm = _norm(Action(A, v.dtype, v.device), v) / _norm(weight, v) + abs(sigma)
+        gap = epsilon_of(v) ** CLEARANCE * (norm or 1)
+        inverse = inverse_of(A, sigma - gap, M, v.dtype, v.device)
+        for _ in range(2):
+            v = inverse.matvec(weight(v / length(v)))
+        return sigma - gap if length(v).item() * gap > 0.5 else sigma
+
+
 def dense_of(A: Any, dtype: DType) -> Array:
     """The matrix of an operator that has one."""
     matrix = A.A.astype(dtype, copy=False)
@@ -74,6 +92,13 @@ def _same(x: Array) -> Array:
     return x
 
 
+def _norm(A: Callable[[Array], Array], v: Array) -> float:
+    """An estimate, by a few steps of the power method."""
+    for _ in range(5):
+        v = A(over(v, length(v)))
+    return float(length(v).item())
+
+
 class _Refinement:
     """Solves by MINRES, and again for the true residual, which MINRES loses sight of."""
 
@@ -87,12 +112,7 @@ class _Refinement:
         error = size = length(b).item()
         if not 0 < size < float("inf"):
             return b
-        if not self._norm:
-            # A few steps of the power method.
-            v = b / size
-            for _ in range(5):
-                w = self._A(v)
-                v, self._norm = w / length(w), max(self._norm, length(w).item())
+        self._norm = self._norm or _norm(self._A, b)
         options = Options(eps, 0.0, ROUNDS * b.size, None)
         for _ in range(REFINEMENTS):
             # MINRES takes the norm of the right-hand side for a part of A's.
