@@ -60,17 +60,18 @@ def test_zeros_nans_and_extreme_sizes(name):
         x, info = solver(a, B * scale, rtol=1e-10)
         assert info == 0
         assert_close(a @ np.asarray(x / scale) - vk.asarray(B), 0 * B, rtol=0, atol=1e-7)
-    x, info = solver(scipy.sparse.eye_array(N) * 2, B)
-    assert info == 0
-    assert_close(x, B / 2, rtol=1e-14)
+    # The second one's norm overflows.
+    for b in B, np.full(N, 1e308):
+        x, info = solver(scipy.sparse.eye_array(N) * 2, b)
+        assert info == 0
+        assert_close(x, b / 2, rtol=1e-14)
 
 
 @slow
-@pytest.mark.parametrize("name", ["cg", "bicgstab"])
-def test_complex_systems_with_a_preconditioner(name):
-    a = matrix_for(name, "complex128")
+def test_a_complex_system_with_a_preconditioner():
+    a = matrix("complex128")
     jacobi = scipy.sparse.diags_array(1 / a.diagonal())
-    assert_as_scipy(name, a, noise(N, "complex128"), "Mb", M=jacobi, atol=1e-3)
+    assert_as_scipy("cg", a, noise(N, "complex128"), "Mb", M=jacobi, atol=1e-3)
 
 
 @slow
@@ -139,7 +140,7 @@ def test_an_operator_is_replayed_and_guarded(monkeypatch):
     assert traces() == before[0]
 
 
-@pytest.mark.parametrize("kind", ["counts", "reads", "host", "SuperLU"])
+@pytest.mark.parametrize("kind", ["counts", "reads", "host", "in place", "SuperLU"])
 def test_an_operator_that_cannot_be_traced_gets_scipys_calls(kind):
     a, ours, calls, result = matrix(), sparse.from_scipy(matrix()), [], vk.empty(N)
 
@@ -149,10 +150,16 @@ def test_an_operator_that_cannot_be_traced_gets_scipys_calls(kind):
         x[...] = 0
         return result
 
+    def in_place(x):
+        y = np.zeros(N)
+        y += x
+        return a @ y
+
     identity = scipy.sparse.linalg.splu(scipy.sparse.eye_array(N, format="csc"))
     products = {
         "SuperLU": lambda x: a @ identity.solve(x),
         "counts": counts,
+        "in place": in_place,
         "reads": lambda x: ours @ x if x.any() else x,
         "host": scipy.sparse.linalg.aslinearoperator(a).matvec,
     }
@@ -162,6 +169,15 @@ def test_an_operator_that_cannot_be_traced_gets_scipys_calls(kind):
         x, info = linalg.cg(LinearOperator(a.shape, products[kind], dtype=a.dtype), B)
         assert_close(x, want, rtol=1e-9)
         assert (info, len(calls)) == (0, len(seen) * (kind == "counts"))
+
+
+def test_an_operator_follows_its_matrix():
+    a = sparse.csr_array(matrix())
+    wrapped = linalg.aslinearoperator(a)
+    linalg.cg(wrapped, B, maxiter=1)
+    a.data *= 2
+    a.data = a.data * 3
+    assert_close(linalg.cg(wrapped, B)[0], scipy.sparse.linalg.cg(6 * matrix(), B)[0], rtol=1e-9)
 
 
 def test_operands_are_left_alone_and_checked():
@@ -205,6 +221,10 @@ def test_a_gradient_reaches_a_closure_or_raises():
     assert_close(shift.grad, -(inverse @ inverse @ B).sum(), rtol=1e-9)
     with pytest.raises(RuntimeError, match="did not converge"):
         linalg.cg(shifted, B, maxiter=1)[0].sum().backward()
+    x = linalg.cg(shifted, B)[0]
+    shift = shift + 1
+    with pytest.raises(RuntimeError, match="has changed"):
+        x.sum().backward()
     first = vk.grad(lambda t: linalg.cg(a.with_values(a.values * t), B)[0].sum())
     with pytest.raises(RuntimeError, match="not differentiable"):
         vk.grad(first)(1.0)

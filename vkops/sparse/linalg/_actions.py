@@ -52,8 +52,8 @@ class Action:
     is_constant: bool | None = None
 
     def __init__(self, A: LinearOperator, dtype: DType, device: Device) -> None:
-        self._given = A, dtype, device
         self.matrix: Array | COO | None = A.A if isinstance(A, Matrix) else None
+        self._given = A if self.matrix is None else Matrix(self.matrix), dtype, device
         if self.matrix is not None:
             self.is_constant = not any(each.requires_grad for each in arrays_in(self.matrix))
 

@@ -121,12 +121,12 @@ class LinearOperator:
         return self._call(function, given)
 
     def _call(self, function: Callable[[Any], Any], x: Array) -> Array:
-        """A function that refuses our arrays, as SuperLU's `solve` does, gets NumPy's."""
+        """A function that refuses our arrays, or adds them to NumPy's in place, gets NumPy's."""
         if not self._needs_numpy:
             try:
                 return as_array(function(x), x.device)
             except TypeError as error:
-                if not re.search(r"(not|got) \S*\bArray\b", str(error)):
+                if not re.search(r"(not|got) \S*\bArray\b|out must be a vkops array", str(error)):
                     raise
         result = as_array(function(np.asarray(x)), x.device)
         vars(self)["_needs_numpy"] = True
@@ -228,7 +228,7 @@ def as_operator(A: Any, device: Device) -> LinearOperator:
     if isinstance(A, LinearOperator):
         return A
     if issparse(A):
-        return Matrix(as_coo(A, device))
+        return Matrix(A if isinstance(A, COO) else from_scipy(A, device=device))
     if hasattr(A, "shape") and hasattr(A, "matvec"):
         names = "rmatvec", "matmat", "dtype", "rmatmat"
         return Functions(A.shape, A.matvec, **{name: getattr(A, name, None) for name in names})
@@ -236,11 +236,6 @@ def as_operator(A: Any, device: Device) -> LinearOperator:
         raise TypeError(f"aslinearoperator: a {type(A).__name__} is no matrix and has no matvec")
     dense = as_array(A, device)
     return Matrix(dense.reshape(1, dense.size) if dense.ndim < 2 else dense)
-
-
-def as_coo(A: Any, device: Device) -> COO:
-    """A sparse array of any class, ours or SciPy's, as a plain COO."""
-    return COO._of(A._entries) if isinstance(A, COO) else from_scipy(A, device=device)
 
 
 def dtype_of(A: LinearOperator, device: Device) -> DType:
@@ -298,7 +293,9 @@ class Matrix(Composed):
 
     @property
     def A(self) -> Any:
-        return self.args[0]
+        """The array as it is now. A sparse one of any class is a plain COO."""
+        given = self.args[0]
+        return COO._of(given._entries) if isinstance(given, COO) else given
 
     def _matmat(self, X: Array) -> Any:
         return self.A @ X

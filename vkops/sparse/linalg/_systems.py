@@ -109,13 +109,26 @@ def solve(
     options = options._replace(maxiter=maxiter)
     x, info, rtol = scaled_solve(method, action, preconditioner, right, guess, options)
 
+    product = action.recorded(x)
+    needed = [*arrays_in((matrix, inverse)), *(x for x in arrays_in(guess) if x.requires_grad)]
+    if product is None and not any(each.requires_grad for each in (right, *needed)):
+        return x, info
+    solution, slack = x.copy(), epsilon_of(x) ** 0.5
+    image = None if action.matrix is not None else action(x)
+    A_H, M_H = action, preconditioner
+    if not options.hermitian:
+        A_H = Action(matrix.H, dtype, device)
+        M_H = None if inverse is None else Action(inverse.H, dtype, device)
+
     def adjoint(gradient: Array) -> Array:
         if info:
             raise RuntimeError(f"backward: {op} did not converge (info {info}), so has no gradient")
-        A_H, M_H = action, preconditioner
-        if not options.hermitian:
-            A_H = Action(matrix.H, dtype, device)
-            M_H = None if inverse is None else Action(inverse.H, dtype, device)
+        # An operator's code runs again, and what it reads may have changed, as in a loop.
+        if image is not None and not length(action(solution) - image) <= slack * length(image):
+            raise RuntimeError(
+                f"backward: the operator of {op} has changed since the solve; bind what it reads, "
+                "as by functools.partial"
+            )
         # A first guess may have saved the solve iterations that this one needs.
         quiet = Options(rtol, 0.0, max(maxiter, options.rounds * n), None)
         how = options.adjoint_method or method
@@ -124,10 +137,6 @@ def solve(
             raise RuntimeError(f"backward: the adjoint solve of {op} failed (info {failure})")
         return pulled
 
-    product = action.recorded(x)
-    needed = [*arrays_in((matrix, inverse)), *(x for x in arrays_in(guess) if x.requires_grad)]
-    if product is None and not any(each.requires_grad for each in (right, *needed)):
-        return x, info
     return implicit(op, x, right if product is None else right - product, adjoint, *needed), info
 
 
@@ -139,17 +148,19 @@ def scaled_solve(
     size = length(b).item()
     if size == 0:
         return zeros_like(b), 0, rtol
-    unit = unit_of(size, b)
-    tolerance = max(float(options.atol), rtol * size)
+    unit = unit_of(min(size, float(_dtypes.finfo(b.dtype).max)), b)
+    b = b * (1 / unit)
+    size = size if unit == 1 else length(b).item()
+    tolerance = max(float(options.atol) / unit, rtol * size)
     assert options.maxiter is not None
     system = System(
         A,
         M,
-        b * (1 / unit),
+        b,
         None if x0 is None else x0.detach() * (1 / unit),
-        size / unit,
+        size,
         rtol,
-        tolerance / unit,
+        tolerance,
         options.maxiter,
         None if callback is None else lambda x: callback(x * unit),
     )
