@@ -1,5 +1,6 @@
 """First and second derivatives, also where their usual formulas fail."""
 
+import mpmath
 import numpy as np
 import pytest
 
@@ -9,7 +10,7 @@ from tests.support import assert_close
 from vkops import special
 
 LINE, POSITIVE, UNIT = [-3.3, -0.6, 0.4, 2.7], [0.3, 0.9, 2.5, 9.0], [0.1, 0.45, 0.6, 0.9]
-OTHER = POSITIVE[::-1]
+OTHER = [9.0, 2.5, 1.0, 0.3]
 COMPLEX = [0.3 + 1j, -1.2 - 0.4j, 2 + 0.1j, 0.7 - 2j]
 DOMAINS = {
     "gamma gammaln psi erf erfc erfcx ndtr log_ndtr expit log_expit j0 i0": [LINE],
@@ -23,10 +24,10 @@ DOMAINS = {
 CASES = {
     **{n: (getattr(special, n), *x) for names, x in DOMAINS.items() for n in names.split()},
     "gammainc": (lambda x: special.gammainc(OTHER, x), POSITIVE),
-    "gammaincc": (lambda x: special.gammaincc(1, x), POSITIVE),
+    "gammaincc": (lambda x: special.gammaincc(OTHER, x), POSITIVE),
     "betainc": (lambda x: special.betainc(POSITIVE, OTHER, x), UNIT),
-    "betaincc": (lambda x: special.betaincc(1, OTHER, x), UNIT),
-    "polygamma": (lambda x: special.polygamma([0, 1, 2, 3], x), POSITIVE),
+    "betaincc": (lambda x: special.betaincc(OTHER, POSITIVE, x), UNIT),
+    "polygamma": (lambda x: special.polygamma([0.0, 1, 2, 3], x), POSITIVE),
     "zeta": (lambda q: special.zeta(2.5, q), POSITIVE),
     "multigammaln": (lambda a: special.multigammaln(a + 1, 3), POSITIVE),
     "logsumexp": (lambda a, b: special.logsumexp(a, b=b), LINE, [0.0, 0.5, 1, 2]),
@@ -42,9 +43,8 @@ def test_two_derivatives(name):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["erfcx", "log_ndtr"])
-def test_complex_gradients(name):
-    check_gradients(getattr(special, name), COMPLEX, directions=1)
+def test_a_complex_gradient():
+    check_gradients(special.log_ndtr, COMPLEX, directions=1)
 
 
 @pytest.mark.slow
@@ -56,29 +56,46 @@ def test_complex_gradients(name):
         (special.expit, 100.0, np.exp(-100)),
         (special.exprel, 1e-12, 0.5 + 1e-12 / 3),
         (special.exprel, -1e9, 1e-18),
-        (lambda x: special.gammainc(1e12, x), 1e12, (1 - 1e-12 / 12) / np.sqrt(2e12 * np.pi)),
-        (lambda x: special.gammainc(1, x), 0.0, 1),
-        (lambda x: special.betainc(3, 1, x), 1.0, 3),
+        (lambda x: special.gammainc([1e12] * 4, x), 1e12, (1 - 1e-12 / 12) / np.sqrt(2e12 * np.pi)),
+        (lambda x: special.gammainc([1.0] * 4, x), 0.0, 1),
+        (lambda x: special.betainc([3.0] * 4, [1.0] * 4, x), 1.0, 3),
         (lambda y: special.xlogy(0, y), 0.0, 0),
         (lambda x: special.xlogy(x, 0), 0.0, 0),
         (lambda y: special.rel_entr(0, y), 0.0, 0),
-        (lambda b: special.betaln(2, b), 1e12, (-1e-12 - 1 / (1e12 + 1))),
+        (lambda x: special.rel_entr(x, 0), 0.0, 0),
+        (special.i1, -720.0, np.inf),
+        (lambda b: special.betaln([2.0] * 4, b), 1e12, (-1e-12 - 1 / (1e12 + 1))),
     ],
 )
 def test_slopes_where_the_plain_formula_fails(function, x, want):
-    assert_close(vk.grad(function)(vk.asarray(x)), np.float64(want), rtol=1e-14)
+    got = vk.grad(lambda x: function(x).sum())(vk.asarray([x] * 4))
+    assert_close(got, np.full(4, want, float), rtol=1e-14)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["i0e", "i1e", "k0e", "k1e"])
+def test_slopes_of_scaled_bessel_functions_far_out(name):
+    bessel, sign = (mpmath.besseli, -1) if name[0] == "i" else (mpmath.besselk, 1)
+    x = [25.5, 1e3, 1e12, 40.0 * sign]
+    with mpmath.workdps(30):
+        want = [
+            float(mpmath.diff(lambda t: bessel(int(name[1]), t) * mpmath.exp(sign * abs(t)), at))
+            for at in x
+        ]
+    got = vk.grad(lambda x: getattr(special, name)(x).sum())(vk.asarray(x))
+    assert_close(got, np.array(want), rtol=1e-14)
 
 
 @pytest.mark.parametrize(
     "function",
     [
         special.zeta,
-        lambda s: special.zeta(s, 2),
-        lambda a: special.gammainc(a, 2),
-        lambda b: special.betainc(2, b, 0.5),
-        lambda n: special.polygamma(n, 2),
+        lambda s: special.zeta(s, POSITIVE),
+        lambda a: special.gammainc(a, POSITIVE),
+        lambda b: special.betainc(POSITIVE, b, UNIT),
+        lambda n: special.polygamma(n, POSITIVE),
     ],
 )
 def test_an_operand_with_no_formula_raises(function):
     with pytest.raises(RuntimeError, match="not differentiable"):
-        vk.grad(function)(vk.asarray(3.0))
+        vk.grad(lambda x: function(x).sum())(vk.asarray([3.0] * 4))

@@ -235,6 +235,7 @@ def test_logsumexp(a, options, return_sign):
 def test_multigammaln():
     a = np.array([[1.6, 2], [30, 1e5]])
     assert_close(special.multigammaln(a, 4), scipy.special.multigammaln(a, 4), rtol=1e-14)
+    assert special.multigammaln(np.empty(0, "float32"), 4).dtype == "float64"
     with pytest.raises(ValueError, match="must be above"):
         np.asarray(special.multigammaln(a, 5))
     with pytest.raises(ValueError, match="must be an integer"):

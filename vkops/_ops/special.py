@@ -6,8 +6,8 @@ from vkops._array import Array, ArrayLike
 from vkops._core.operands import as_array, as_arrays, device_of
 from vkops._default_dtype import rule_of
 from vkops._dtypes import DType, accumulator_of, limits_of
-from vkops._kernels.elementwise.special import I0
 from vkops._layout import broadcast_shapes
+from vkops._ops.bessel import I0
 from vkops._ops.data_types import astype
 from vkops._ops.elementwise.choice import where
 from vkops._ops.elementwise.comparison import equal

@@ -5,7 +5,7 @@ import math
 from vkops._array import Array, ArrayLike
 from vkops._core.operands import device_of
 from vkops._default_dtype import rule_of
-from vkops._kernels.elementwise.special import I0E
+from vkops._ops.bessel import I0E
 from vkops._ops.creation import asarray
 from vkops._ops.elementwise.exponentials import exp, sqrt
 from vkops._ops.elementwise.trigonometry import cos

@@ -2,7 +2,8 @@
 
 from vkops._kernels.elementwise.gradients import unary
 from vkops._kernels.elementwise.pointwise import Elementwise
-from vkops._kernels.elementwise.special import I0, I0E, I1, I1E, Special, over_x, slope
+from vkops._kernels.elementwise.special import Special, slope
+from vkops._ops.bessel import I0, I0E, I1, I1E, over_x, scaled_slope
 from vkops._ops.ufuncs.declaring import unary_ufunc
 
 __all__ = ["i0", "i0e", "i1", "i1e", "j0", "j1", "k0", "k0e", "k1", "k1e", "y0", "y1"]
@@ -71,10 +72,12 @@ def k1() -> Elementwise:
 @unary_ufunc
 def k0e() -> Elementwise:
     """`exp(x) * k0(x)`, which does not underflow."""
-    return Special("k0e", unary(slope(lambda x: k0e(x) - k1e(x))))
+    return Special("k0e", unary(slope(lambda x: scaled_slope(k0e(x) - k1e(x), x, 0, 2))))
 
 
 @unary_ufunc
 def k1e() -> Elementwise:
     """`exp(x) * k1(x)`, which does not underflow."""
-    return Special("k1e", unary(slope(lambda x: k1e(x) - k0e(x) - k1e(x) / x)))
+    return Special(
+        "k1e", unary(slope(lambda x: scaled_slope(k1e(x) - k0e(x) - k1e(x) / x, x, 1, 2)))
+    )

@@ -10,7 +10,7 @@ from vkops._core.expression import Expr, call, select
 from vkops._core.operands import as_array
 from vkops._core.vjp import Vjp
 from vkops._default_dtype import rule_of
-from vkops._dtypes import accumulator_of, bool_
+from vkops._dtypes import accumulator_of, bool_, float32
 from vkops._kernels.elementwise.gradients import binary, holomorphic, unary, zero
 from vkops._kernels.elementwise.pointwise import Elementwise
 from vkops._kernels.elementwise.special import Special, slope, widened
@@ -167,7 +167,10 @@ def multigammaln(a: ArrayLike, d: int) -> Array:
     if np.ndim(d) or math.floor(d) != d:
         raise ValueError(f"multigammaln: d must be an integer, not {d!r}")
     values = as_array(a)
-    dtype = rule_of(values.device).floating(values.dtype)
+    rule = rule_of(values.device)
+    dtype = rule.floating(values.dtype)
+    if rule.is_numpy and dtype == float32:
+        dtype = rule.real
     x = astype(values, accumulator_of(dtype), copy=False)
     message = f"multigammaln: a must be above (d - 1) / 2, which is {(d - 1) / 2}"
     x = CHECK_VALUES(x <= (d - 1) / 2, x, message=message)

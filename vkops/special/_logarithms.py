@@ -70,10 +70,15 @@ def _times_log_op(name: str, logarithm: Callable[[Array], Array], offset: int) -
 
 def _divergence(name: str, offset: int) -> Special:
     """Of `x log(x / y) - offset * (x - y)`."""
-    vjp = binary(
-        lambda g, a, b: g * (log(widened(a, g)) - log(widened(b, g)) + (1 - offset)),
-        lambda g, a, b: g * (offset - _ratio(widened(a, g), widened(b, g))),
-    )
+
+    def by_first(g: Array, a: Any, b: Any) -> Array:
+        x, y = widened(a, g), widened(b, g)
+        # As in `xlogy`, the term of two zeros has no gradient.
+        is_void = (x == 0) & (y == 0)
+        rise = log(where(is_void, 1, x)) - log(where(is_void, 1, y)) + (1 - offset)
+        return g * where(is_void, 0, rise)
+
+    vjp = binary(by_first, lambda g, a, b: g * (offset - _ratio(widened(a, g), widened(b, g))))
     return Special(name, vjp, single_first=True)
 
 

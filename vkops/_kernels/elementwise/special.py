@@ -1,6 +1,5 @@
-"""Ops of shaders/math/special/, and those of them that NumPy's functions need too."""
+"""Ops of shaders/math/special/, and helpers for their gradients."""
 
-import math
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
@@ -10,8 +9,8 @@ import vkops as vk
 from vkops._array import Array
 from vkops._core.expression import Expr, call, cast
 from vkops._core.vjp import Vjp
-from vkops._dtypes import DType, Promotable, accumulator_of, float32, is_inexact, limits_of
-from vkops._kernels.elementwise.gradients import like, unary
+from vkops._dtypes import DType, Promotable, accumulator_of, float32, is_inexact
+from vkops._kernels.elementwise.gradients import like
 from vkops._kernels.elementwise.pointwise import Elementwise
 from vkops._layout import broadcast_shapes
 from vkops._promotion import Rule
@@ -70,27 +69,3 @@ def widened(value: Any, g: Array) -> Array:
 def slope(derivative: Callable[[Array], Array]) -> Callable[[Array, Array], Array]:
     """The gradient of a function of one operand, from its derivative."""
     return lambda g, x: g * derivative(widened(x, g))
-
-
-def over_x(order_one: Array, x: Array, sign: int, scale: Array | int = 1) -> Array:
-    """J1 (for a `sign` of -1) or I1 over x, both times `scale`. Next to 0 it takes the series."""
-    is_small = abs(x) < math.cbrt(16 * limits_of(x.dtype).eps) ** 0.5
-    square = vk.square(vk.where(is_small, x, 0))
-    series = 0.5 + square * (sign / 16 + square / 384)
-    return vk.where(is_small, series * scale, order_one / vk.where(is_small, 1, x))
-
-
-def _i0e_slope(x: Array) -> Array:
-    scaled = I0E(x)
-    return I1E(x) - vk.where(x < 0, -scaled, vk.where(x > 0, scaled, 0))
-
-
-def _i1e_slope(x: Array) -> Array:
-    scaled = I1E(x)
-    return I0E(x) - abs(scaled) - over_x(scaled, x, 1, vk.exp(-abs(x)))
-
-
-I0: Special = Special("i0", unary(slope(lambda x: I1(x))))
-I1: Special = Special("i1", unary(slope(lambda x: I0(x) - over_x(I1(x), x, 1))))
-I0E: Special = Special("i0e", unary(slope(_i0e_slope)))
-I1E: Special = Special("i1e", unary(slope(_i1e_slope)))
