@@ -254,7 +254,7 @@ def test_jit_replays_with_new_signals_and_coefficients():
         ("sosfilt", (SOS, np.ones(9)), {"axis": 1}, IndexError),
         ("filtfilt", (*BA, np.ones(15)), {}, ValueError),
         ("filtfilt", (*BA, np.ones(99)), {"padtype": "wrap"}, ValueError),
-        ("lfilter_zi", ([1.0], [1.0, -1.0]), {}, np.linalg.LinAlgError),
+        ("lfilter_zi", ([1.0], [1.0, -1.0]), {}, ValueError),
     ],
 )
 def test_errors_are_scipys(name, args, options, kind):
