@@ -110,7 +110,7 @@ class LinearOperator:
             raise ValueError(
                 f"{op}: dimension mismatch: {columns} columns meet shape {given.shape}"
             )
-        return self._call(function, given).reshape(rows, *given.shape[1:])
+        return self._call(function, given.reshape(-1)).reshape(rows, *given.shape[1:])
 
     def _on_matrix(self, op: str, function: Function, X: ArrayLike, columns: int) -> Array:
         given = _dense(op, X)
