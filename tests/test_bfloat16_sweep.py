@@ -63,6 +63,7 @@ SPECIAL = {
     "dilation2d_backward_input": lambda x: (x(1, 4, 4, 2), x(1, 4, 4, 2), x(1, 1, 2)),
     "dropout": lambda x: (x(4, 4), 0.0),
     "dsplit": lambda x: (x(2, 2, 2), 2),
+    "eigsh": lambda x: (x(4, 4), 2),
     "einsum": lambda x: ("ij,jk,kl", x(4, 4), x(4, 4), x(4, 4)),
     "embedding": lambda x: (vk.asarray([1, 0, 3, 1]), x(4, 4)),
     "erosion2d": lambda x: (x(1, 4, 4, 2), x(2, 2, 2)),
@@ -123,7 +124,7 @@ def arguments(path, dtype, trained=False):
         return x(3) if parameter == "weights" and name.endswith("1d") else x(4, 4)
 
     parameters = inspect.signature(FUNCTIONS[path]).parameters
-    if special := SPECIAL.get(path if path.startswith("sparse.") else name):
+    if special := SPECIAL.get(path if path.rpartition(".")[0] == "sparse" else name):
         return special(x), {}, made
     needed = [each for each in parameters.values() if each.default is each.empty]
     args = [

@@ -239,15 +239,17 @@ def test_gradients_for_what_moves_the_grid():
     check_gradients(lambda x: ndimage.spline_filter(x), x, order=2)
 
 
-def test_float32_gradients_are_those_of_float64(monkeypatch):
+def test_float32_gradients_are_scipy_s_differences(monkeypatch):
+    def loss(library, x, by):
+        return (library.shift(x, by) * weights).sum()
+
     monkeypatch.setattr("vkops._kernels.interpolation.primitive.TERMS_PER_SCATTER", 200)
-    x, weights = sample((6, 7), "float32"), vk.asarray(sample((6, 7), "float32", 1))
-    gradients = vk.grad(lambda x, by: (ndimage.shift(x, by) * weights).sum(), (0, 1))
-    single, double = (
-        gradients(vk.asarray(x, dtype), vk.asarray([0.25, -1.5], dtype)) for dtype in ("f4", "f8")
-    )
-    for got, want in zip(single, double, strict=True):
-        assert_close(got, np.asarray(want, "float32"), rtol=1e-5, atol=1e-4)
+    x, weights, by = sample((6, 7), "float64"), sample((6, 7), "float32", 1), np.array([0.25, -1.5])
+    got = vk.grad(loss, (1, 2))(ndimage, vk.asarray(x, "float32"), vk.asarray(by, "float32"))
+    cells = [loss(scipy.ndimage, cell, by) for cell in np.eye(x.size).reshape(-1, *x.shape)]
+    steps = [[loss(scipy.ndimage, x, by + h) for h in np.eye(2) * way] for way in (1e-6, -1e-6)]
+    assert_close(got[0].ravel(), np.float32(cells), rtol=1e-5, atol=1e-4)
+    assert_close(got[1], np.float32(np.subtract(*steps) / 2e-6), rtol=1e-5, atol=1e-4)
 
 
 def test_a_homogeneous_matrix_on_the_device_has_a_gradient_under_jit():
