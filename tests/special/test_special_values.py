@@ -106,8 +106,12 @@ def result_dtype(function, *operands):
 @pytest.mark.parametrize("name", [*UFUNCS, "zeta", "polygamma"])
 def test_dtypes_are_scipys(name):
     ours, theirs = getattr(special, name), getattr(scipy.special, name)
-    for first in ["bool", "int16", "uint32", "int64", "float32", "float64"]:
-        for other in [first, "float32", "int8", 2, 2.0, np.float32(2)]:
+    dtypes, others = ["uint32", "int64", "float32", "float64"], ["float32", np.float32(2)]
+    # Later versions of SciPy choose float32 for more of these.
+    if scipy.__version__.startswith("1.17."):
+        dtypes, others = [*dtypes, "bool", "int16"], [*others, "int8", 2, 2.0]
+    for first in dtypes:
+        for other in [first, *others]:
             operands = [other] * (getattr(ours, "nin", 2) - 1) + [first]
             assert result_dtype(ours, *operands) == result_dtype(theirs, *operands), operands
 

@@ -1,4 +1,4 @@
-// Written by tools/coefficients.py. A vector's components sum to the constant.
+// Written by tools/coefficients. A vector's components sum to the constant.
 
 const vec2 PI_32 = vec2(3.1415927, -8.742278e-08);
 const vec2 LN2_32 = vec2(0.6931472, -1.9046542e-09);
