@@ -49,8 +49,10 @@ lint: setup
 shaders:
 	@$(PYTHON) tools/build_shaders.py
 
+# Many tests start a Python, which takes a second longer if it has no bytecode and may not write any.
 setup: $(INSTALLED)
 	@$(BIN)/python tools/build_shaders.py
+	@$(BIN)/python -m compileall -q vkops
 
 system:
 	@tools/system-packages.sh
