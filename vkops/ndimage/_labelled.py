@@ -88,6 +88,11 @@ class ManyRegions:
 Regions: TypeAlias = OneRegion | ManyRegions
 
 
+def as_many(regions: Regions) -> ManyRegions:
+    """The regions by slot, even if there is only one."""
+    return ManyRegions(regions.slots, 1, 0) if isinstance(regions, OneRegion) else regions
+
+
 def regions_of(
     op: str, input: ArrayLike, labels: ArrayLike | None, index: ArrayLike | None
 ) -> tuple[Array, Regions]:

@@ -20,7 +20,7 @@ from vkops._ops.indexing.flat import unravel_index
 from vkops._ops.joining import stack
 from vkops._ops.sets import unique_counts
 from vkops._ops.sorting import argsort
-from vkops.ndimage._labelled import ManyRegions, OneRegion, regions_of
+from vkops.ndimage._labelled import as_many, regions_of
 
 __all__ = ["find_objects", "labeled_comprehension", "value_indices"]
 
@@ -90,7 +90,7 @@ def labeled_comprehension(
     if labels is None and index is not None:
         raise ValueError("labeled_comprehension: an index needs labels")
     x, regions = regions_of("labeled_comprehension", input, labels, index)
-    many = ManyRegions(regions.slots, 1, 0) if isinstance(regions, OneRegion) else regions
+    many = as_many(regions)
     positions, sizes = argsort(many.slots.reshape(-1), stable=True), many.sizes()
     arguments = [x.reshape(-1)[positions], positions][: 1 + bool(pass_positions)]
     spans = many.wanted(stack([sizes.cumsum(dtype=sizes.dtype), sizes], axis=-1))

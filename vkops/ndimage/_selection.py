@@ -1,12 +1,12 @@
 """The extreme and the middle values of labelled regions, and where the extremes are."""
 
-import math
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 from vkops import _dtypes
 from vkops._array import Array, ArrayLike
 from vkops._kernels.reduce.checking import CHECK_VALUES
+from vkops._layout import contiguous_strides
 from vkops._ops.creation import asarray, zeros
 from vkops._ops.data_types import astype
 from vkops._ops.elementwise.choice import where
@@ -16,7 +16,7 @@ from vkops._ops.ranges import arange
 from vkops._ops.sorting import order_by, real_keys
 from vkops._ops.statistics import order
 from vkops._tracing import is_tracing
-from vkops.ndimage._labelled import Extreme, ManyRegions, OneRegion, Regions, regions_of
+from vkops.ndimage._labelled import Extreme, OneRegion, Regions, as_many, regions_of
 
 __all__ = ["extrema", "maximum", "maximum_position", "median", "minimum", "minimum_position"]
 
@@ -77,7 +77,7 @@ def median(
     ranked = order_by([regions.slots.reshape(-1), *real_keys(flat.detach())], 0, _dtypes.int32)
     # A region with no cells takes one more place, past the end.
     ranked = concat([ranked, zeros(1, ranked.dtype, device=x.device)])
-    many = regions if isinstance(regions, ManyRegions) else ManyRegions(regions.slots, 1, 0)
+    many = as_many(regions)
     sizes = many.sizes()
     ends, sizes = many.wanted(sizes.cumsum(dtype=sizes.dtype)), many.wanted(sizes)
 
@@ -131,8 +131,7 @@ def _values_at(x: Array, places: Array) -> Array:
 def _positions(x: Array, places: Array) -> Positions:
     """Python's integers, which a trace cannot give; there they are arrays with no axes."""
     sizes = [max(size, 1) for size in x.shape]
-    steps = [math.prod(sizes[axis + 1 :]) for axis in range(x.ndim)]
-    radix = asarray([steps, sizes], places.dtype, device=x.device)
+    radix = asarray([contiguous_strides(x.shape), sizes], places.dtype, device=x.device)
     rows = where(places > 0, places - 1, 0).reshape(-1, 1) // radix[0] % radix[1]
     positions = list(map(tuple, rows if is_tracing() else rows.tolist()))
     return positions if places.ndim else positions[0]

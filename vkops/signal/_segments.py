@@ -23,6 +23,7 @@ from vkops._runtime.device import Device
 from vkops._tracing import untraced
 from vkops.fft import fft, fftfreq, rfft, rfftfreq
 from vkops.lib.stride_tricks import as_strided
+from vkops.signal._coefficients import like_kind
 from vkops.signal._tapers import Values, cosine_weights, host_window
 from vkops.signal._trends import is_linear, without_trend
 
@@ -98,8 +99,7 @@ def precision_of(*arrays: Array) -> DType:
 
 def in_precision(x: Array, real: DType) -> Array:
     """With parts of this dtype. A real array stays real."""
-    dtype = _dtypes.promote_types(real, _dtypes.complex64) if x.dtype.kind == "c" else real
-    return astype(x, dtype, copy=False)
+    return astype(x, like_kind(real, x.dtype), copy=False)
 
 
 def is_name(window: Any) -> bool:

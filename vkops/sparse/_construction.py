@@ -28,7 +28,7 @@ from vkops.sparse._indices import index_dtype, unraveled
 from vkops.sparse._manipulation import with_leading_axes
 from vkops.sparse._methods import formatted, has_no_axes, is_sparse
 from vkops.sparse._scipy_class import entries_from
-from vkops.sparse._selection import require_matrix
+from vkops.sparse._selection import diagonal_length, require_matrix
 
 __all__ = [
     "block_array",
@@ -95,18 +95,13 @@ def diags_array(
         dtype = common if dtype is None else rule_of(lines[0].device).floating(common)
     pieces = []
     for k, line in zip(places, lines, strict=True):
-        length = _length(sizes, k)
+        length = diagonal_length(sizes, k)
         if length < 0 or line.ndim > 1 or (line.size < length and line.size != 1):
             raise ValueError(
                 f"diags_array: a diagonal of shape {line.shape} at offset {k} does not fit {sizes}"
             )
         pieces.append((k, broadcast_to(asarray(line[:length], dtype), (length,))))
     return formatted(pruned(_banded(pieces, sizes)), format or "csr", False, distinct=True)
-
-
-def _length(shape: Shape, k: int) -> int:
-    height, width = shape
-    return min(height + min(k, 0), width - max(k, 0))
 
 
 def _banded(diagonals: Sequence[tuple[int, Array]], shape: Shape) -> Entries:
@@ -134,9 +129,9 @@ def eye_array(
 ) -> COO:
     """An m by n matrix with ones on diagonal k, by default square and as CSR."""
     shape, offset = as_shape((m, m if n is None else n), "eye_array"), operator.index(k)
-    if _length(shape, offset) < 0:
+    if diagonal_length(shape, offset) < 0:
         raise ValueError(f"eye_array: k is {offset}, which is outside shape {shape}")
-    line = ones(_length(shape, offset), None if dtype is float else dtype, device=device)
+    line = ones(diagonal_length(shape, offset), None if dtype is float else dtype, device=device)
     return formatted(_banded([(offset, line)], shape), format or "csr", False)
 
 
@@ -384,7 +379,9 @@ def spdiags(
     shape = as_shape((rows.shape[1],) * 2 if m is None else m if n is None else (m, n), "spdiags")
     if len(rows) != len(places) or len(set(places)) < len(places):
         raise ValueError(f"spdiags: {len(rows)} diagonals need as many different offsets")
-    pieces = [(k, rows[i, max(k, 0) :][: max(_length(shape, k), 0)]) for i, k in enumerate(places)]
+    pieces = [
+        (k, rows[i, max(k, 0) :][: max(diagonal_length(shape, k), 0)]) for i, k in enumerate(places)
+    ]
     pieces = pieces or [(0, rows.reshape(0))]
     return formatted(pruned(_banded(pieces, shape)), format or "csr", True, distinct=True)
 

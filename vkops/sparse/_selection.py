@@ -37,14 +37,16 @@ def require_matrix(a: Entries, op: str) -> None:
         raise ValueError(f"{op}: needs two axes, not shape {a.shape}")
 
 
-def _diagonal_length(a: Entries, k: int) -> int:
-    return max(0, min(a.shape[0] + min(k, 0), a.shape[1] - max(k, 0)))
+def diagonal_length(shape: Shape, k: int) -> int:
+    """The cells on diagonal k of a matrix; negative if that lies outside it."""
+    height, width = shape
+    return min(height + min(k, 0), width - max(k, 0))
 
 
 def diagonal(a: Entries, k: int) -> Array:
     """The cells (i, i + k)."""
     require_matrix(a, "diagonal")
-    result = zeros(_diagonal_length(a, k), a.dtype, device=a.device)
+    result = zeros(max(diagonal_length(a.shape, k), 0), a.dtype, device=a.device)
     if result.size:
         rows, columns = a.indices[:, 0], a.indices[:, 1]
         places = (rows if k >= 0 else columns).clip(0, result.size - 1)
@@ -57,7 +59,7 @@ def with_diagonal(a: Entries, values: ArrayLike, k: int) -> Entries:
     require_matrix(a, "setdiag")
     if k and not -a.shape[0] < k < a.shape[1]:
         raise ValueError(f"setdiag: k is {k}, which is outside shape {a.shape}")
-    given, length = asarray(values, a.dtype, device=a.device), _diagonal_length(a, k)
+    given, length = asarray(values, a.dtype, device=a.device), diagonal_length(a.shape, k)
     given = given[:length] if given.ndim else broadcast_to(given, (length,))
     places = arange(given.shape[0], dtype=a.indices.dtype, device=a.device)
     return _overwritten(a, _cells(a, [places - min(k, 0), places + max(k, 0)])[0], given)
