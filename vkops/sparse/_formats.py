@@ -1,7 +1,7 @@
 """The classes with SciPy's names: COO arrays, of which CSR and CSC keep their entries in order."""
 
 import operator
-from typing import Any, Self, SupportsIndex
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -11,11 +11,12 @@ from vkops._array import Array, scalar_if_0d
 from vkops._array.derived import frozen
 from vkops._default_dtype import rule_of
 from vkops._layout import Shape
-from vkops._ops.creation import asarray, zeros
+from vkops._ops.creation import zeros
 from vkops._ops.ranges import arange
 from vkops._runtime.device import DeviceLike
 from vkops.sparse import _compressed
 from vkops.sparse._coo import COO
+from vkops.sparse._dense_matrix import as_dense_matrix
 from vkops.sparse._entries import Entries, pruned
 from vkops.sparse._manipulation import arranged
 from vkops.sparse._methods import KINDS, has_no_axes, is_sparse
@@ -101,29 +102,6 @@ class sparray(SciPyClass):
     __slots__ = ()
 
 
-class _DenseMatrix(Array):
-    """Stands in for the `numpy.matrix` that SciPy's matrices give. Ops on it give plain arrays."""
-
-    __slots__ = ()
-
-    @property
-    def A(self) -> Array:
-        return asarray(self).copy()
-
-    @property
-    def A1(self) -> Array:
-        return self.A.reshape(-1)
-
-    def __mul__(self, other: Any) -> Any:
-        return self.A * other if has_no_axes(other) else self.A @ other
-
-    def __rmul__(self, other: Any) -> Any:
-        return other * self.A if has_no_axes(other) else other @ self.A
-
-    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
-        return self.A.__reduce_ex__(protocol)
-
-
 class spmatrix(SciPyClass):
     """The base of SciPy's older classes, which have two axes, and whose `*` is `@`."""
 
@@ -132,9 +110,7 @@ class spmatrix(SciPyClass):
     _ranks = range(2, 3)
 
     def _dense(self, result: Array) -> Array:
-        if result.ndim == 2:
-            result.__class__ = _DenseMatrix
-        return scalar_if_0d(result)
+        return scalar_if_0d(as_dense_matrix(result))
 
     def __getitem__(self, key: Any) -> Any:
         result = super().__getitem__(key)
